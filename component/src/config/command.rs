@@ -1,0 +1,125 @@
+//! mcpo runs one program with a list of arguments, and no shell.
+
+use serde_json::Value;
+
+use super::{dialect::Draft, invalid};
+use crate::error::{Error, Result};
+
+/// Programs that are never the first word of a path with spaces.
+const LAUNCHERS: &str = "npx npm pnpm pnpx yarn bun bunx deno node tsx uv uvx pipx python py poetry conda docker \
+                         podman java dotnet go cargo ruby php perl sh bash zsh cmd powershell pwsh wsl env ssh cd";
+/// Programs that pass their arguments to a shell, where operators do work.
+const SHELLS: &str = "sh bash zsh cmd powershell pwsh wsl ssh";
+
+/// Leaves `command` a single program and `args` a list.
+pub fn split(draft: &mut Draft) -> Result<()> {
+    if let Some(line) = draft.entry.get("args").and_then(Value::as_str) {
+        draft.entry["args"] = words(line, "args")?.into();
+        draft.note("split the args string into a list");
+    }
+    let words = match draft.entry.get("command") {
+        Some(Value::Array(words)) => {
+            let words = words.iter().map(|word| word.as_str().map(str::to_owned)).collect::<Option<_>>();
+            Some(words.ok_or_else(|| invalid("a command list must hold only strings"))?)
+        }
+        Some(Value::String(line)) if is_command_line(line)? => Some(words(line, "command")?),
+        _ => None,
+    };
+    if let Some(words) = words {
+        spread(draft, words)?;
+    }
+
+    let program = draft.entry.get("command").and_then(Value::as_str).unwrap_or_default();
+    let mut args = draft.entry.get("args").and_then(Value::as_array).into_iter().flatten();
+    match args.find_map(|arg| ["&&", "||", "|"].into_iter().find(|operator| arg == operator)) {
+        Some(operator) if !is_one_of(SHELLS, program) => Err(needs_shell("args", operator)),
+        _ => Ok(()),
+    }
+}
+
+fn is_one_of(programs: &str, word: &str) -> bool {
+    let file = word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase();
+    let name = file.trim_end_matches(".exe").trim_end_matches(".cmd");
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    programs.split(' ').any(|program| program == name)
+}
+
+fn is_path(word: &str) -> bool {
+    word.contains(['/', '\\'])
+}
+
+fn is_flag(word: &str) -> bool {
+    word.starts_with('-') && word.contains(|c: char| c.is_ascii_alphabetic())
+}
+
+fn assignment(word: &str) -> Option<(&str, &str)> {
+    word.split_once('=').filter(|(name, _)| super::variables::is_name(name))
+}
+
+/// Tells `npx -y notes` from `C:\Program Files\notes.exe`.
+fn is_command_line(line: &str) -> Result<bool> {
+    let words: Vec<_> = line.split_whitespace().collect();
+    let [first, second, rest @ ..] = words.as_slice() else {
+        return Ok(words.first().is_some_and(|only| only.len() < line.len() && !only.contains(['"', '\'', '\\'])));
+    };
+    let launcher = is_one_of(LAUNCHERS, first);
+    let chained = words.iter().any(|word| ["&&", "||", "|", ";"].contains(word));
+    if launcher || chained || is_flag(second) || first.starts_with(['"', '\'']) || assignment(first).is_some() {
+        return Ok(true);
+    }
+    match rest.iter().any(|word| is_flag(word)) {
+        true if is_path(first) => {
+            Err(invalid("command has both spaces and flags, so it is unclear where the program's path ends")
+                .hint("Put the program alone in command, and its arguments in args."))
+        }
+        flags => Ok(flags),
+    }
+}
+
+fn needs_shell(key: &str, operator: &str) -> Error {
+    invalid(format!("{key} holds the shell syntax {operator}, but mcpo runs no shell"))
+        .hint(r#"Give the program and its arguments, or use {"command": "sh", "args": ["-c", "…"]}."#)
+}
+
+fn words(line: &str, key: &str) -> Result<Vec<String>> {
+    let mut quote = None;
+    let unquoted: String = line
+        .chars()
+        .map(|c| {
+            match quote {
+                None if c == '"' || c == '\'' => quote = Some(c),
+                Some(open) if c == open => quote = None,
+                _ => {}
+            }
+            if quote.is_some() { '_' } else { c }
+        })
+        .collect();
+    // An `&`, `<` or `>` within a word is more likely part of a URL or a version.
+    let operators = ["&&", "||", "|", ";", "$(", "`", " & ", " >", " 2>", " < ", " #"];
+    if let Some(operator) = operators.into_iter().find(|operator| format!("{unquoted} ").contains(operator)) {
+        return Err(needs_shell(key, operator.trim()));
+    }
+    // In a Windows path a backslash escapes nothing.
+    let windows = line.contains(":\\") || line.contains(".\\");
+    let line = if windows { line.replace('\\', "\\\\") } else { line.to_owned() };
+    shlex::split(&line).ok_or_else(|| invalid(format!("{key} has an unclosed quote")))
+}
+
+/// Deals the words of a command line out to `env`, `command` and `args`.
+fn spread(draft: &mut Draft, words: Vec<String>) -> Result<()> {
+    let mut words = words.into_iter().peekable();
+    while let Some(word) = words.next_if(|word| assignment(word).is_some()) {
+        let env = draft.entry.entry("env").or_insert_with(|| super::Object::new().into());
+        if let (Some(env), Some((name, value))) = (env.as_object_mut(), assignment(&word)) {
+            env.insert(name.into(), value.into());
+        }
+        draft.note("moved a variable from command to env");
+    }
+    draft.entry["command"] = words.next().ok_or_else(|| invalid("command names no program"))?.into();
+    if words.peek().is_some() {
+        let args = draft.entry.entry("args").or_insert_with(|| Value::Array(Vec::new()));
+        args.as_array_mut().ok_or_else(|| invalid("args must be a list"))?.splice(..0, words.map(Value::from));
+    }
+    draft.note("split command into the program and its args");
+    Ok(())
+}

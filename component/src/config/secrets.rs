@@ -1,0 +1,105 @@
+//! Finds the secrets in an entry's text. It errs on the side of hiding, which costs nothing: a mask
+//! that is sent back keeps its value.
+
+use std::ops::Range;
+
+/// Keys whose every value is a secret.
+const SECRET_MAPS: [&str; 4] = ["env", "environment", "headers", "http_headers"];
+const SECRET_PARTS: [&str; 9] =
+    ["token", "secret", "passw", "passphrase", "credential", "apikey", "authorization", "bearer", "cookie"];
+const SECRET_WORDS: [&str; 9] = ["key", "keys", "auth", "pass", "pwd", "pat", "dsn", "header", "headers"];
+const TOKEN_PREFIXES: [&str; 10] =
+    ["sk-", "sk_", "ghp_", "gho_", "github_pat_", "glpat-", "xox", "AKIA", "AIza", "eyJ"];
+
+/// Whether a key, flag or variable is named like a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let mut words = lower.split(|c: char| !c.is_alphanumeric());
+    SECRET_PARTS.iter().any(|part| lower.contains(part))
+        || words.any(|word| SECRET_WORDS.contains(&word))
+        || name.ends_with("Key")
+}
+
+/// Whether the value under `keys` is a secret as a whole.
+pub fn is_secret_place(keys: &[String]) -> bool {
+    keys.iter().any(|key| SECRET_MAPS.contains(&key.as_str()) || is_secret_name(key))
+}
+
+/// Whether the word after this one is a secret: `--token`, `-H`, `Bearer`, `X-Api-Key:`.
+fn announces_secret(word: &str) -> bool {
+    let word = word.trim_matches(['"', '\'']);
+    let label = (word.starts_with('-') && !word.contains('=')) || word.ends_with(':');
+    (label && is_secret_name(word)) || ["-H", "Bearer", "Basic"].contains(&word)
+}
+
+/// The secret parts of `text`, in order. `previous` is the argument before it.
+pub fn spans(text: &str, previous: &str) -> Vec<Range<usize>> {
+    let announced = announces_secret(previous) && !text.starts_with("--");
+    let secret_json = text.starts_with('{') && text.split('"').any(is_secret_name);
+    let mut found = Vec::new();
+    if announced || secret_json {
+        found.push(text);
+    } else if let Some(value) = assigned_secret(text) {
+        found.push(value);
+    } else {
+        let mut previous = "";
+        for word in text.split_whitespace() {
+            if announces_secret(previous) && !announces_secret(word) {
+                found.push(word);
+            } else {
+                in_word(word, &mut found);
+            }
+            previous = word;
+        }
+    }
+    let start = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
+    found.into_iter().filter(|part| !part.is_empty()).map(|part| start(part)..start(part) + part.len()).collect()
+}
+
+/// The value of `--api-key=VALUE` or `TOKEN=VALUE`.
+fn assigned_secret(text: &str) -> Option<&str> {
+    let (name, value) = text.split_once('=')?;
+    let is_name = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    (is_name && is_secret_name(name)).then_some(value)
+}
+
+fn in_word<'a>(word: &'a str, found: &mut Vec<&'a str>) {
+    if let Some(value) = assigned_secret(word) {
+        return found.push(value);
+    }
+    if let Some((_, address)) = word.split_once("://") {
+        return in_url(address, found);
+    }
+    // A connection string has several pairs; `--env=TOKEN=VALUE` has one inside another.
+    for pair in word.split(';') {
+        let value = pair.split_once('=').map_or(pair, |(_, value)| value);
+        let header = pair.split_once(':').filter(|(name, _)| is_secret_name(name) && !name.contains('/'));
+        let named = assigned_secret(pair).or(assigned_secret(value)).or(header.map(|(_, value)| value));
+        found.extend(named.or(Some(value).filter(|value| is_token(value))));
+    }
+}
+
+/// `address` is what follows the scheme.
+fn in_url<'a>(address: &'a str, found: &mut Vec<&'a str>) {
+    // A password pasted without escaping can hold `/`, `?`, `#` and `@`.
+    let before_query = address.split('?').next().unwrap_or(address);
+    let authority = before_query.split('/').next().unwrap_or(address);
+    let has_password = authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    let end = if has_password { before_query.rfind('@').or(address.find('@')) } else { authority.rfind('@') };
+    let (credentials, rest) = address.split_at(end.unwrap_or(0));
+    found.push(credentials);
+
+    let (location, query) = rest.split_once(['?', '#', ';']).unwrap_or((rest, ""));
+    found.extend(location.split('/').skip(1).filter(|segment| is_token(segment)));
+    found.extend(query.split(['&', ';']).map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value)));
+}
+
+/// A known prefix, or a long run of mixed letters and digits.
+fn is_token(word: &str) -> bool {
+    let mixed =
+        |run: &str| run.contains(|c: char| c.is_ascii_digit()) && run.contains(|c: char| c.is_ascii_alphabetic());
+    let prefixed = word.len() >= 12 && TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix));
+    let uuid = word.len() == 36 && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    let random = word.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= 20 && mixed(run));
+    prefixed || uuid || (random && !word.starts_with(['/', '.', '~']) && !word.contains("sha256:"))
+}

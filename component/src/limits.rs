@@ -1,0 +1,27 @@
+//! Bounds on input. Past one, the answer is `too_large`.
+
+use crate::error::{Code, Error, Result};
+
+const MIB: usize = 1 << 20;
+
+/// Bytes of one HTTP reply.
+pub const REPLY_BYTES: usize = 64 * MIB;
+/// Bytes of a tool's arguments, a server entry or a config file.
+pub const INPUT_BYTES: usize = 16 * MIB;
+/// Levels of arrays and objects.
+pub const NESTING: usize = 128;
+
+pub fn too_many_bytes(what: &str, limit: usize) -> Error {
+    Code::TooLarge.because(format!("{what} is over the limit of {} MiB", limit / MIB))
+}
+
+pub fn too_deep(what: &str) -> Error {
+    Code::TooLarge.because(format!("{what} is nested deeper than the limit of {NESTING} levels"))
+}
+
+pub fn check_input(what: &str, text: &str) -> Result<()> {
+    if text.len() > INPUT_BYTES {
+        return Err(too_many_bytes(what, INPUT_BYTES));
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! All that the tools need from the outside.
+
+use std::{io, time::Duration};
+
+/// Settings, HTTP, files, time and randomness.
+pub trait Platform {
+    /// The environment variables.
+    fn environment(&self) -> Vec<(String, String)>;
+    /// Sends the requests at the same time, and gives up on those unfinished after `timeout`.
+    fn fetch(&self, requests: &[Request], timeout: Duration) -> Vec<Result<Reply, Transport>>;
+    /// Reads a whole file; `FileTooLarge` if it is over `limit` bytes.
+    fn read(&self, path: &str, limit: usize) -> io::Result<File>;
+    /// Writes a file in place, creating it and its folders if needed.
+    fn write(&self, path: &str, bytes: &[u8]) -> io::Result<()>;
+    /// A reading of a monotonic clock.
+    fn now(&self) -> Duration;
+    /// Pauses.
+    fn sleep(&self, time: Duration);
+    /// Unguessable bits.
+    fn random(&self) -> u128;
+}
+
+/// A file's content.
+pub struct File {
+    /// All of it.
+    pub bytes: Vec<u8>,
+    /// The time since it was written.
+    pub age: Duration,
+}
+
+/// An HTTP request.
+pub struct Request<'a> {
+    /// Whether the scheme is https.
+    pub secure: bool,
+    /// Host and port.
+    pub authority: &'a str,
+    /// The path, percent-encoded.
+    pub path: String,
+    /// Names and values.
+    pub headers: Vec<(&'static str, String)>,
+    /// The body of a POST. Without one, the request is a GET.
+    pub body: Option<&'a str>,
+}
+
+/// A complete HTTP reply.
+pub struct Reply {
+    /// The status code.
+    pub status: u16,
+    /// Whether it has an `Age` header, and so comes from a cache.
+    pub cached: bool,
+    /// The body.
+    pub body: Vec<u8>,
+}
+
+/// Why there is no reply.
+pub enum Transport {
+    /// The total deadline passed.
+    TimedOut,
+    /// No connection was made in time, so nothing was sent.
+    ConnectTimedOut,
+    /// The reply is over the size limit.
+    TooLarge,
+    /// No connection was made, so nothing was sent.
+    Unreachable(String),
+    /// The exchange broke off.
+    Broken(String),
+}

@@ -1,0 +1,26 @@
+//! One function for each exported tool. Each checks its errors in the documented order.
+
+mod call_tool;
+mod get_server;
+mod get_tool_schema;
+mod import_servers;
+mod list_servers;
+mod list_tools;
+mod read_result;
+mod remove_server;
+mod search_tools;
+mod upsert_server;
+
+use serde::Serialize;
+
+pub use self::{
+    call_tool::call_tool, get_server::get_server, get_tool_schema::get_tool_schema, import_servers::import_servers,
+    list_servers::list_servers, list_tools::list_tools, read_result::read_result, remove_server::remove_server,
+    search_tools::search_tools, upsert_server::upsert_server,
+};
+use crate::{error::Result, json};
+
+/// A tool's result or error as JSON text.
+pub fn respond<T: Serialize>(outcome: Result<T>) -> String {
+    outcome.map_or_else(|error| json::to_string(&error), |result| json::to_string(&result))
+}
