@@ -1,2 +1,5 @@
-//! x
-fn main() {}
+//! The `mcpo-tools` command.
+
+fn main() -> std::process::ExitCode {
+    mcpo_tools::cli::main()
+}

@@ -157,11 +157,21 @@ impl Config {
 
         let comments =
             self.had_comments.then(|| "The config's comments were removed: mcpo reads only strict JSON.".into());
-        let faults = self.servers().filter(|_| !context.managed()).filter_map(|(name, entry)| {
+        Ok(comments.into_iter().chain(self.faulty_entries(context)).collect())
+    }
+
+    /// Why plain mcpo would not start on the file as it stands.
+    pub fn faults(&self, context: &Context) -> Vec<String> {
+        let lenient = "mcpo will not start on this file, as it is not strict JSON in UTF-8. Any edit rewrites it.";
+        let lenient = (!self.strict && !context.managed()).then(|| lenient.into());
+        lenient.into_iter().chain(self.faulty_entries(context)).collect()
+    }
+
+    fn faulty_entries(&self, context: &Context) -> impl Iterator<Item = String> {
+        self.servers().filter(|_| !context.managed()).filter_map(|(name, entry)| {
             let fault = validate::stops_mcpo(entry.0)?;
             Some(format!("The entry {} keeps mcpo from starting: {fault}. Upsert or remove it.", quote(name)))
-        });
-        Ok(comments.into_iter().chain(faults).collect())
+        })
     }
 }
 

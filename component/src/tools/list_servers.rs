@@ -19,6 +19,8 @@ struct Servers<'a> {
     servers: Vec<Server>,
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -72,7 +74,8 @@ pub fn list_servers<'a>(context: &'a Context, probe: Option<bool>) -> Result<imp
         note.get_or_insert("No gateway is running and no base URL is set, so states are unknown.".into());
     }
     let mcpo_base_url = context.base_url().map(|url| mask_text(url.trim_end_matches('/')));
-    Ok(Servers { mcpo_base_url, config_path: context.config_path(), servers, note })
+    let warnings = config.map(|config| config.faults(context)).unwrap_or_default();
+    Ok(Servers { mcpo_base_url, config_path: context.config_path(), servers, note, warnings })
 }
 
 fn from_root_document(gateway: &Result<Gateway>) -> (Vec<String>, Option<String>) {

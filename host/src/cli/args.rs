@@ -1,0 +1,198 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, Parser, Subcommand, ValueEnum};
+
+use crate::{Error, Privilege, Settings, mcp, settings::variable};
+
+/// Install, configure, search and call MCP servers through mcpo.
+#[derive(Parser)]
+#[command(name = "mcpo-tools", version, after_help = "Start with: mcpo-tools demo --grant unsandboxed-exec")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the servers and their states
+    Servers,
+    /// Show one server: its state, and with --grant its masked entry
+    Show {
+        server: String,
+        /// Wait this long for it to be ready
+        #[arg(long, value_name = "SECONDS")]
+        wait: Option<f64>,
+    },
+    /// List a server's tools with their signatures
+    Tools { server: String },
+    /// Find tools on all servers
+    Search {
+        /// What you want to do
+        query: Vec<String>,
+        /// Search only this server
+        #[arg(long)]
+        server: Option<String>,
+        /// Most hits to show [default: 8]
+        #[arg(long)]
+        limit: Option<u32>,
+    },
+    /// Show a tool's description and schemas
+    Schema { server: String, tool: String },
+    /// Call a tool and print its whole reply
+    Call(Call),
+    /// Add a server, or replace its entry (gated)
+    Add(Add),
+    /// Remove a server (gated)
+    Remove { server: String },
+    /// Add the servers of another MCP client's config (gated)
+    Import {
+        /// The config file, or - for stdin
+        file: PathBuf,
+        /// Show what would happen, and write nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Replace servers of the same name
+        #[arg(long)]
+        overwrite: bool,
+    },
+    /// Install mcpo and prove that it starts (gated)
+    Install {
+        /// A pip requirement [default: mcpo>=0.0.20]
+        package_spec: Option<String>,
+    },
+    /// Run a gateway on which every config change takes effect
+    Up {
+        /// The address to listen on
+        #[arg(long, default_value = "127.0.0.1")]
+        host: String,
+        /// The port to listen on; 0 picks a free one
+        #[arg(long, default_value_t = 8000)]
+        port: u16,
+    },
+    /// Print that gateway's API key
+    Key,
+    /// Print a server's log from that gateway
+    Logs { server: String },
+    /// Check Python, mcpo, the config, the gateway, the key and each server
+    Doctor,
+    /// Offer the tools to an MCP client
+    Serve {
+        /// Also run the gateway of `up`, or join the one that is running
+        #[arg(long)]
+        up: bool,
+        #[command(flatten)]
+        http: mcp::http::Options,
+    },
+    /// Run any tool and print its result as one line of JSON
+    Invoke {
+        /// Its name, such as mcpo_list_servers
+        tool: String,
+        /// Its parameters as a JSON object, or - for stdin
+        #[arg(value_name = "ARGS_JSON")]
+        parameters: Option<String>,
+    },
+    /// Print the tools' function-calling definitions; with --grant, the gated ones too
+    Definitions {
+        #[arg(long, value_enum, default_value = "mcp")]
+        format: Format,
+    },
+    /// Write the WebAssembly component to stdout
+    Component {
+        /// Write to this file instead
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Install mcpo and a time server, and run the core tools on them (gated)
+    Demo,
+}
+
+#[derive(Args)]
+pub struct Call {
+    pub server: String,
+    pub tool: String,
+    /// key=text or key:=json; or one JSON object, or - to read that from stdin
+    pub arguments: Vec<String>,
+    /// Total time to wait [default: 120]
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<f64>,
+}
+
+#[derive(Args)]
+pub struct Add {
+    pub name: String,
+    /// The address of a remote server
+    #[arg(long, conflicts_with_all = ["command", "env"], required_unless_present = "command")]
+    pub url: Option<String>,
+    /// sse or streamable-http [default: by the URL]
+    #[arg(long = "type", value_name = "TYPE", requires = "url")]
+    pub transport: Option<String>,
+    /// A variable for the server's process
+    #[arg(long, short, value_name = "NAME=VALUE")]
+    pub env: Vec<String>,
+    /// A header for a remote server
+    #[arg(long, short = 'H', value_name = "NAME: VALUE", conflicts_with = "command")]
+    pub header: Vec<String>,
+    /// The server's program and its arguments
+    #[arg(last = true)]
+    pub command: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Openai,
+    Anthropic,
+    Mcp,
+}
+
+/// Each setting's variable, flag, value and help.
+const SETTINGS: [[&str; 4]; 13] = [
+    ["MCPO_BASE_URL", "base-url", "URL", "Where mcpo answers; without it, the gateway of `up`"],
+    ["MCPO_API_KEY", "api-key", "KEY", "The gateway's key; prefer the variable, since `ps` shows flags"],
+    ["MCPO_CONFIG_PATH", "config-path", "FILE", "mcpo's config file"],
+    ["MCPO_PRIVILEGES", "grant", "PRIVILEGE", "unsandboxed-exec opens the gated commands"],
+    ["MCPO_MAX_RESULT_CHARS", "max-result-chars", "COUNT", "The cap on a call's body"],
+    ["MCPO_CHECK_ARGUMENTS", "check-arguments", "BOOL", "false skips the check before a call"],
+    ["MCPO_ALLOW_TOOLS", "allow-tools", "GLOBS", "Allow only these server/tool globs"],
+    ["MCPO_DENY_TOOLS", "deny-tools", "GLOBS", "Hide and refuse these server/tool globs"],
+    ["MCPO_RESULTS_DIR", "results-dir", "FOLDER", "Where oversized results wait"],
+    ["MCPO_AUDIT_LOG", "audit-log", "FILE", "Record each call here"],
+    ["MCPO_PYTHON", "python", "FILE", "The interpreter that has, or gets, mcpo"],
+    ["MCPO_TOOLS_HOME", "home", "FOLDER", "One folder for all that is stored"],
+    ["MCPO_WAIT_SECONDS", "wait-seconds", "SECONDS", "How long an edit waits for a new server"],
+];
+
+pub fn grammar() -> clap::Command {
+    let flags = SETTINGS.map(|[variable, flag, value, help]| {
+        let arg = Arg::new(variable).long(flag).value_name(value).help(format!("{help} [{variable}]"));
+        let arg = arg.global(true).help_heading("Settings");
+        match flag {
+            "grant" => arg
+                .alias("privileges")
+                .value_parser(["unsandboxed-exec", "UNSANDBOXED_EXEC"])
+                .hide_possible_values(true),
+            "config-path" => arg.alias("config"),
+            "home" => arg.alias("tools-home"),
+            "allow-tools" | "deny-tools" => arg.action(ArgAction::Append),
+            _ => arg,
+        }
+    });
+    Cli::command().args(flags)
+}
+
+/// A flag wins over its variable.
+pub fn settings(matches: &ArgMatches) -> Result<(Settings, Privilege), Error> {
+    let lookup = |name: &str| {
+        let flags = matches.get_many::<String>(name).map(|values| values.cloned().collect::<Vec<_>>().join(","));
+        flags.or_else(|| variable(name))
+    };
+    let privileges = lookup("MCPO_PRIVILEGES").unwrap_or_default();
+    let granted = privileges.split(',').any(|name| ["UNSANDBOXED_EXEC", "unsandboxed-exec"].contains(&name.trim()));
+    Ok((Settings::from_lookup(lookup)?, if granted { Privilege::UnsandboxedExec } else { Privilege::None }))
+}

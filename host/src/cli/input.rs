@@ -1,0 +1,40 @@
+//! What a command reads from a file or stdin.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+use super::args::Command;
+use crate::{outcome::Fault, parameters::MAX_BYTES};
+
+/// Empty for a command that reads nothing.
+pub fn read(command: &Command) -> Result<String, Fault> {
+    match command {
+        Command::Invoke { parameters: Some(text), .. } if text != "-" => Ok(text.clone()),
+        Command::Invoke { parameters: Some(_), .. } => text_of("-".as_ref()),
+        Command::Call(call) if call.arguments == ["-"] => text_of("-".as_ref()),
+        Command::Import { file, .. } => text_of(file),
+        _ => Ok(String::new()),
+    }
+}
+
+fn text_of(path: &Path) -> Result<String, Fault> {
+    let (source, name): (io::Result<Box<dyn Read>>, &Path) = match path.to_str() {
+        Some("-") => (Ok(Box::new(io::stdin())), "stdin".as_ref()),
+        _ => (File::open(path).map(|file| Box::new(file) as _), path),
+    };
+    let mut bytes = Vec::new();
+    // One byte more than any tool takes, so that the tool is the one to refuse.
+    source
+        .and_then(|source| source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(Fault::io("read", name))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (_, _, true) if bytes.len() <= MAX_BYTES => Err(Fault::new(
+            "io_error",
+            format!("{} is neither UTF-8 nor UTF-16 with a byte order mark", name.display()),
+        )),
+        (text, ..) => Ok(text.into_owned()),
+    }
+}

@@ -1,0 +1,128 @@
+//! Writing to the terminal, or to a pipe that may close.
+
+use std::{
+    fmt::Display,
+    io::{self, ErrorKind, IsTerminal, Write},
+    time::Duration,
+};
+
+use console::{Alignment, StyledObject, Term, measure_text_width, pad_str, style, truncate_str};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::Value;
+use tokio::sync::watch;
+
+use super::{Result, usage};
+use crate::{outcome::Fault, terminal};
+
+pub fn is_terminal() -> bool {
+    io::stdout().is_terminal()
+}
+
+/// A reader that has seen enough, such as `head`, is not an error.
+pub fn bytes(bytes: &[u8]) -> Result {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Fault::io("write to", "stdout".as_ref())(error).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn binary(content: &[u8]) -> Result {
+    if is_terminal() {
+        return Err(usage("the component is binary: redirect it, or use -o FILE").into());
+    }
+    bytes(content)
+}
+
+/// Any outside text in it must have been through [`terminal`].
+pub fn line(line: impl Display) -> Result {
+    bytes(format!("{line}\n").as_bytes())
+}
+
+pub fn pretty(value: &Value) -> Result {
+    line(terminal::json(&format!("{value:#}")))
+}
+
+/// A remark on stderr, such as `warning: …`.
+pub fn remark(label: &'static str, text: &str) {
+    let styled = style(format!("{label}:")).for_stderr().bold();
+    let styled = match label {
+        "error" => styled.red(),
+        "warning" => styled.yellow(),
+        _ => styled.cyan(),
+    };
+    writeln!(io::stderr(), "{styled} {}", terminal::text(text.trim_end())).unwrap_or_default();
+}
+
+/// Hints are written for models, and name tools where a person needs commands.
+pub fn for_people(hint: &str) -> String {
+    let commands = [
+        ("mcpo_search_tools", "`mcpo-tools search`"),
+        ("mcpo_get_tool_schema", "`mcpo-tools schema`"),
+        ("mcpo_list_servers", "`mcpo-tools servers`"),
+        ("mcpo_get_server", "`mcpo-tools show`"),
+        ("mcpo_call_tool", "`mcpo-tools call`"),
+        ("mcpo_upsert_server", "`mcpo-tools add`"),
+        ("timeout_seconds", "--timeout"),
+        ("wait_seconds", "--wait"),
+    ];
+    commands.iter().fold(hint.to_owned(), |hint, (tool, command)| hint.replace(tool, command))
+}
+
+pub fn hint(hint: &str) {
+    remark("hint", &for_people(hint));
+}
+
+pub fn fault(fault: &Fault) {
+    remark("error", &fault.message);
+    if let Some(tail) = fault.details.get("stderr_tail").and_then(Value::as_str).filter(|tail| !tail.is_empty()) {
+        remark("stderr_tail", &format!("\n{tail}"));
+    }
+    fault.hint.iter().for_each(|text| hint(text));
+}
+
+pub fn state(state: &str) -> StyledObject<String> {
+    let styled = style(terminal::line(state).into_owned());
+    match state {
+        "ready" | "ok" => styled.green(),
+        "starting" | "disabled" | "unknown" | "skipped" => styled.yellow(),
+        _ => styled.red(),
+    }
+}
+
+/// Aligned under a header on a terminal, and separated by tabs elsewhere.
+pub fn table<const N: usize>(header: [&str; N], rows: Vec<[String; N]>) -> Result {
+    if !is_terminal() {
+        return rows.iter().try_for_each(|row| line(row.join("\t")));
+    }
+    let header = header.map(|title| style(title).bold().to_string());
+    let rows: Vec<_> = [header].into_iter().chain(rows).collect();
+    let width = |column: usize| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    let columns = usize::from(Term::stdout().size().1);
+    rows.iter().try_for_each(|row| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None));
+        line(truncate_str(cells.collect::<Vec<_>>().join("  ").trim_end(), columns, "…"))
+    })
+}
+
+/// Shows the latest `progress` beside a spinner until `work` is done. Off a terminal, nothing shows.
+pub async fn spin<T>(mut progress: watch::Receiver<String>, work: impl Future<Output = T>) -> T {
+    let look = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let spinner = ProgressBar::new_spinner().with_style(look).with_message("Working");
+    let turn = async {
+        loop {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            if progress.has_changed().unwrap_or(false) {
+                spinner.set_message(terminal::line(&progress.borrow_and_update()).into_owned());
+            }
+            spinner.tick();
+        }
+    };
+    let outcome = tokio::select! { outcome = work => outcome, never = turn => never };
+    spinner.finish_and_clear();
+    outcome
+}

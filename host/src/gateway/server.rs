@@ -1,0 +1,185 @@
+//! The life of one version of one entry: start, serve, restart with back-off, stop.
+
+use std::{
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
+
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::logs::Log;
+use crate::{
+    handle::Host,
+    runtime::{Launch, Process, Python},
+    terminal::{self, report},
+};
+
+/// When a silent server is reported as failed: within an upsert's default wait.
+const HANG_TIME: Duration = Duration::from_secs(25);
+/// It may be downloading itself, so it is left running for this much longer.
+const GIVE_UP_TIME: Duration = Duration::from_secs(275);
+/// What calls in flight get when their server is replaced.
+const DRAIN_TIME: Duration = Duration::from_secs(10);
+/// What they get when it has died: only enough to hear so from mcpo.
+const DEAD_DRAIN_TIME: Duration = Duration::from_secs(1);
+const FIRST_DELAY: Duration = Duration::from_millis(250);
+/// Calls wait out a restart up to this delay, and get the reason after that.
+const QUIET_DELAY: Duration = Duration::from_secs(2);
+const MAX_DELAY: Duration = Duration::from_secs(30);
+/// A server that ran for this long starts its back-off afresh.
+const STABLE_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub enum State {
+    Starting,
+    Ready(Backend),
+    Failed { message: String, stderr_tail: String },
+    Stopped,
+}
+
+/// A running mcpo.
+#[derive(Clone)]
+pub struct Backend {
+    pub address: SocketAddr,
+    pub key: Arc<str>,
+    pub calls: TaskTracker,
+    /// Cancelled by the front door when mcpo says that it has lost its server.
+    pub dead: CancellationToken,
+}
+
+pub struct Server {
+    pub launch: Launch,
+    pub state: watch::Sender<State>,
+    /// Cancelled once its last process is gone.
+    pub ended: CancellationToken,
+    stopping: CancellationToken,
+}
+
+/// Why a process is not running any more.
+struct End {
+    reason: String,
+    stderr_tail: String,
+    /// How long it served, if it ever did.
+    served: Option<Duration>,
+}
+
+impl Server {
+    pub fn new(launch: Launch) -> Self {
+        let (ended, stopping) = Default::default();
+        Self { launch, state: watch::Sender::new(State::Starting), ended, stopping }
+    }
+
+    pub fn stop(&self) {
+        self.state.send_replace(State::Stopped);
+        self.stopping.cancel();
+    }
+
+    fn set(&self, new: State) {
+        self.state.send_if_modified(|state| {
+            !matches!(state, State::Stopped) && {
+                *state = new;
+                true
+            }
+        });
+    }
+
+    fn announce(&self, host: &Host, event: &str) {
+        let time = humantime::format_rfc3339_seconds(SystemTime::now());
+        Log::new(&host.home, &self.launch.name).write(&format!("[{time} {event}]\n"));
+        report(format!("{}: {event}", terminal::line(&self.launch.name)));
+    }
+
+    /// Waits for its `predecessor` first, since the two may need the same port or file.
+    pub async fn run(self: Arc<Self>, host: Arc<Host>, predecessor: Option<Arc<Self>>) {
+        let _ended = self.ended.clone().drop_guard();
+        if let Some(predecessor) = predecessor {
+            predecessor.ended.cancelled().await;
+        }
+        let mut delay = FIRST_DELAY;
+        while !self.stopping.is_cancelled() {
+            let End { reason, stderr_tail, served } = self.attempt(&host).await;
+            if self.stopping.is_cancelled() {
+                break;
+            }
+            if served > Some(STABLE_TIME) {
+                delay = FIRST_DELAY;
+            }
+            let event = match self.launch.error {
+                Some(_) => format!("failed: {reason}"),
+                None => format!("failed: {reason}; next try in {delay:?}"),
+            };
+            self.announce(&host, &event);
+            if served.is_none() || delay > QUIET_DELAY {
+                self.set(State::Failed { message: reason, stderr_tail });
+            }
+            // Only an edit can mend an entry that is wrong in itself.
+            let pause = if self.launch.error.is_some() { Duration::MAX } else { delay };
+            self.stopping.run_until_cancelled(sleep(pause)).await;
+            delay = MAX_DELAY.min(delay * 2);
+        }
+        self.announce(&host, "stopped");
+    }
+
+    async fn attempt(&self, host: &Host) -> End {
+        let unstarted = |reason: String| End { reason, stderr_tail: String::new(), served: None };
+        if let Some(error) = &self.launch.error {
+            return unstarted(error.clone());
+        }
+        if let Some(cwd) = self.launch.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
+            return unstarted(format!("its cwd {} is not a folder", cwd.display()));
+        }
+        let mut log = Log::new(&host.home, &self.launch.name);
+        let mut process =
+            match Process::start(host, &Python::chosen(host), &self.launch, move |line| log.write(line)).await {
+                Ok(process) => process,
+                Err(error) => return unstarted(format!("cannot start mcpo: {error}")),
+            };
+        let (reason, served) = match self.stopping.run_until_cancelled(self.connect(host, &mut process)).await {
+            Some(Ok(())) => {
+                let since = Instant::now();
+                (self.serve(host, &mut process).await, Some(since.elapsed()))
+            }
+            Some(Err(reason)) => (reason, None),
+            None => ("it was stopped", None),
+        };
+        End { reason: reason.into(), stderr_tail: process.stop().await, served }
+    }
+
+    async fn connect(&self, host: &Host, process: &mut Process) -> Result<(), &'static str> {
+        let mut ready = timeout(HANG_TIME, process.ready(host)).await;
+        if ready.is_err() {
+            let message =
+                format!("it has not answered mcpo within {HANG_TIME:?} of starting, and is still being waited for");
+            self.announce(host, &message);
+            self.set(State::Failed { message, stderr_tail: process.log_tail() });
+            ready = timeout(GIVE_UP_TIME, process.ready(host)).await;
+        }
+        match ready {
+            Ok(true) => Ok(()),
+            Ok(false) => Err("it did not start, or has no tools"),
+            Err(_) => Err("it never answered mcpo"),
+        }
+    }
+
+    /// Returns why it has to end, once the calls in flight have had their time.
+    async fn serve(&self, host: &Host, process: &mut Process) -> &'static str {
+        let (calls, dead) = Default::default();
+        let backend = Backend { address: process.address, key: process.key.as_str().into(), calls, dead };
+        self.set(State::Ready(backend.clone()));
+        self.announce(host, "ready");
+        let (reason, drain) = tokio::select! {
+            () = self.stopping.cancelled() => ("it was stopped", DRAIN_TIME),
+            () = process.gone() => ("its process ended", DEAD_DRAIN_TIME),
+            () = backend.dead.cancelled() => ("mcpo lost its session with it", DEAD_DRAIN_TIME),
+        };
+        self.set(State::Starting);
+        backend.calls.close();
+        timeout(drain, backend.calls.wait()).await.unwrap_or_default();
+        reason
+    }
+}

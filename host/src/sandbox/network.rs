@@ -1,0 +1,72 @@
+//! Pins the guest's requests to the gateway, and adds the key that the guest never sees.
+
+use std::{sync::Arc, time::Duration};
+
+use http::{HeaderValue, Method, Request, Response, Uri, header::AUTHORIZATION};
+use percent_encoding::percent_decode_str;
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
+
+use super::client::Client;
+use crate::target::Target;
+
+/// Leave to GET anything under a base URL, and perhaps to POST to one tool, once.
+pub struct Network {
+    base: Uri,
+    key: Option<HeaderValue>,
+    /// `server/tool`, until it has been called.
+    post: Option<String>,
+    connect: Duration,
+}
+
+impl Network {
+    /// `None` without a usable base URL, which the guest reports.
+    pub fn new(target: &Target, post: Option<String>, connect: Duration) -> Option<Self> {
+        let mut key = target.key.as_ref().and_then(|key| HeaderValue::try_from(format!("Bearer {key}")).ok());
+        key.iter_mut().for_each(|key| key.set_sensitive(true));
+        Some(Self { base: target.base_url.as_ref()?.parse().ok()?, key, post, connect })
+    }
+
+    /// The decoded path below the base URL, if the request stays there.
+    fn path_within(&self, uri: &Uri) -> Option<String> {
+        let same_origin = uri.scheme() == self.base.scheme() && uri.authority() == self.base.authority();
+        let rest = uri.path().strip_prefix(self.base.path().trim_end_matches('/'))?.strip_prefix('/')?;
+        let rest = percent_decode_str(rest).decode_utf8().ok()?;
+        let climbs = rest.contains('\\') || rest.split('/').any(|segment| segment.bytes().all(|byte| byte == b'.'));
+        (same_origin && uri.query().is_none() && !climbs).then(|| rest.into_owned())
+    }
+
+    fn admit(&mut self, request: &mut Request<WasiBody>) -> Option<Duration> {
+        let path = self.path_within(request.uri())?;
+        match *request.method() {
+            Method::GET => {}
+            Method::POST => drop(self.post.take_if(|tool| *tool == path)?),
+            _ => return None,
+        }
+        request.headers_mut().remove(AUTHORIZATION);
+        request.headers_mut().extend(self.key.clone().map(|key| (AUTHORIZATION, key)));
+        Some(self.connect)
+    }
+}
+
+pub struct Hooks {
+    pub network: Option<Network>,
+    pub client: Arc<Client>,
+}
+
+type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
+
+impl WasiHttpHooks for Hooks {
+    fn send_request(
+        &mut self,
+        mut request: Request<WasiBody>,
+        _: Option<RequestOptions>,
+        _: Pending<()>,
+    ) -> Pending<(Response<WasiBody>, Pending<()>)> {
+        let admitted = self.network.as_mut().and_then(|network| network.admit(&mut request));
+        let client = self.client.clone();
+        Box::new(async move {
+            let response = client.send(request, admitted.ok_or(Error::HttpRequestDenied)?).await?;
+            Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
+        })
+    }
+}

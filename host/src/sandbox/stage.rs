@@ -1,0 +1,102 @@
+//! A private copy of the config. Granting the real folder would show the guest its neighbours, such
+//! as a Compose `.env`, and would let a trap leave the file half written.
+
+use std::{
+    fs::{self, File},
+    io::{self, ErrorKind, Read, Write},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use tempfile::TempDir;
+
+use super::Folder;
+use crate::{files::folder_of, outcome::Fault};
+
+/// One byte past the component's limit, so that it is the one to refuse.
+const MAX_READ_BYTES: u64 = (16 << 20) + 1;
+
+/// A file as it was read: `None` if there is none, or the reason that it could not be.
+pub type Content = Result<Option<Version>, String>;
+
+#[derive(PartialEq)]
+pub struct Version {
+    pub bytes: Vec<u8>,
+    modified: SystemTime,
+}
+
+pub struct Stage {
+    real: PathBuf,
+    original: Content,
+    copy: PathBuf,
+    folder: TempDir,
+}
+
+impl Stage {
+    pub fn read(path: &Path) -> Content {
+        let read = || {
+            // Opening a pipe would block.
+            let metadata = fs::metadata(path)?;
+            if !metadata.is_file() {
+                return Err(io::Error::other("it is not a file"));
+            }
+            let mut bytes = Vec::with_capacity(metadata.len().min(MAX_READ_BYTES) as usize + 1);
+            File::open(path)?.take(MAX_READ_BYTES).read_to_end(&mut bytes)?;
+            Ok(Version { bytes, modified: metadata.modified()? })
+        };
+        match read() {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            outcome => outcome.map(Some).map_err(|error| format!("cannot read {}: {error}", path.display())),
+        }
+    }
+
+    pub fn new(real: &Path, original: Content) -> Result<Self, Fault> {
+        let stage = || {
+            let folder = tempfile::Builder::new()
+                .prefix("mcpo-tools-")
+                .permissions(fs::Permissions::from_mode(0o700))
+                .tempdir()?;
+            let copy = folder.path().join(real.file_name().unwrap_or_default());
+            if let Ok(Some(version)) = &original {
+                let mut file = File::create(&copy)?;
+                file.write_all(&version.bytes)?;
+                // The component judges by its age whether a server may still be connecting.
+                file.set_modified(version.modified)?;
+            }
+            Ok((folder, copy))
+        };
+        let (folder, copy) = stage().map_err(Fault::io("copy the config into", &std::env::temp_dir()))?;
+        Ok(Self { real: real.into(), original, copy, folder })
+    }
+
+    /// Whether this is a copy of `content` that no cleaner of temporary files has got to.
+    pub fn holds(&self, real: &Path, content: &Content) -> bool {
+        let staged = if self.original().is_some() { &self.copy } else { self.folder.path() };
+        self.real == real && self.original == *content && staged.exists()
+    }
+
+    pub fn original(&self) -> Option<&[u8]> {
+        Some(&self.original.as_ref().ok()?.as_ref()?.bytes)
+    }
+
+    pub fn unreadable(&self) -> Option<Fault> {
+        self.original.as_ref().err().map(|reason| Fault::new("io_error", reason))
+    }
+
+    /// The copy's folder under the real one's name, so that results name the real file.
+    pub fn folder(&self, writable: bool) -> Option<Folder> {
+        let guest = folder_of(&self.real).to_string_lossy().into_owned();
+        self.original.is_ok().then(|| Folder { host: self.folder.path().into(), guest, writable })
+    }
+
+    /// What the guest wrote, if that differs from the original.
+    pub fn changed(&self) -> Result<Option<Vec<u8>>, Fault> {
+        // A link would lead the host to a file that the guest cannot reach itself.
+        if self.copy.is_symlink() {
+            return Err(Fault::internal("the component left a link in place of the config"));
+        }
+        let written = Self::read(&self.copy).map_err(|reason| Fault::new("io_error", reason))?;
+        Ok(written.map(|version| version.bytes).filter(|bytes| Some(&bytes[..]) != self.original()))
+    }
+}

@@ -1,0 +1,119 @@
+//! A misbehaving guest gets nothing beyond its grant.
+
+use std::{
+    fs,
+    sync::{Mutex, OnceLock},
+};
+
+use http::{Request, StatusCode, header::AUTHORIZATION};
+
+use super::*;
+use crate::{http_server, target::Target};
+
+fn sandbox() -> Sandbox {
+    static WASM: OnceLock<Vec<u8>> = OnceLock::new();
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rogue/rogue.wasm");
+    Sandbox::new(WASM.get_or_init(|| fs::read(path).unwrap()), None, true).unwrap()
+}
+
+fn grant() -> Grant {
+    Grant::nothing(Duration::from_secs(60))
+}
+
+async fn obey(sandbox: &Sandbox, orders: &[&str], grant: Grant) -> Result<Vec<String>, Fault> {
+    let answers = sandbox.call(&["obey"], &[Val::String(orders.join("\n"))], grant).await?;
+    Ok(answers.lines().map(Into::into).collect())
+}
+
+/// A server that answers 200 and records `METHOD PATH AUTHORIZATION`.
+async fn recorder() -> (String, Arc<Mutex<Vec<String>>>) {
+    let (listener, address) = http_server::listen("127.0.0.1", 0).await.unwrap();
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let record = seen.clone();
+    tokio::spawn(http_server::serve(listener, move |request: Request<_>| {
+        let key = request.headers().get(AUTHORIZATION).map(|key| key.to_str().unwrap()).unwrap_or_default();
+        record.lock().unwrap().push(format!("{} {} {key}", request.method(), request.uri()));
+        async { http_server::json_response(StatusCode::OK, &().into()) }
+    }));
+    (address.to_string(), seen)
+}
+
+#[tokio::test]
+async fn requests_are_pinned_to_the_base_url_and_one_post() {
+    let ((gateway, seen), (other, seen_by_other)) = (recorder().await, recorder().await);
+    let target =
+        Target { base_url: Some(format!("http://{gateway}/api/")), key: Some("k".into()), ..Target::default() };
+    let network = Network::new(&target, Some("git/log all".into()), Duration::from_secs(5));
+    let refused = [
+        format!("GET {other} /api/git/openapi.json"),
+        format!("GET {gateway} /admin"),
+        format!("GET {gateway} /apiary/x"),
+        format!("GET {gateway} /api/../admin"),
+        format!("GET {gateway} /api/%2e%2E/admin"),
+        format!("GET {gateway} /api/..%2fadmin"),
+        format!("GET {gateway} /api/..%5cadmin"),
+        format!("DELETE {gateway} /api/git/log%20all"),
+        format!("POST {gateway} /api/git/reset"),
+    ];
+    let (get, post) = (format!("GET {gateway} /api/git/docs"), format!("POST {gateway} /api/git/log%20all"));
+    let orders: Vec<_> = refused.iter().chain([&get, &post, &post]).map(String::as_str).collect();
+
+    let answers = obey(&sandbox(), &orders, Grant { network, ..grant() }).await.unwrap();
+    let denied = "ErrorCode::HttpRequestDenied";
+    assert_eq!(answers, [&[denied; 9][..], &["200", "200", denied]].concat());
+    assert_eq!(*seen.lock().unwrap(), ["GET /api/git/docs Bearer k", "POST /api/git/log%20all Bearer k"]);
+    assert!(seen_by_other.lock().unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_guest_with_no_grant_has_no_network_files_or_environment() {
+    let (gateway, _) = recorder().await;
+    let answers = obey(&sandbox(), &[&format!("GET {gateway} /"), "read .", "environment"], grant()).await.unwrap();
+    assert_eq!(answers, ["ErrorCode::HttpRequestDenied", "refused", "[]"]);
+}
+
+#[tokio::test]
+async fn only_the_config_is_visible_and_only_a_privileged_copy_is_writable() {
+    let folder = tempfile::tempdir().unwrap();
+    let (config, neighbour) = (folder.path().join("config.json"), folder.path().join(".env"));
+    fs::write(&config, "{}").unwrap();
+    fs::write(&neighbour, "SECRET=1").unwrap();
+    let (sandbox, stage) = (sandbox(), Stage::new(&config, Stage::read(&config)).unwrap());
+    let granted = |writable| Grant { folders: stage.folder(writable).into_iter().collect(), ..grant() };
+
+    let (absolute, climbing) = (format!("read {}", neighbour.display()), format!("read ../..{}", neighbour.display()));
+    let orders = ["read config.json", "read .env", &absolute, &climbing, "write config.json", "write new"];
+    let answers = obey(&sandbox, &orders, granted(false)).await.unwrap();
+    assert_eq!(answers, ["opened", "refused", "refused", "refused", "refused", "refused"]);
+
+    let fault = obey(&sandbox, &["write config.json", "trap"], granted(true)).await.unwrap_err();
+    assert_eq!(&*fault.error, "internal_error");
+    assert_eq!(stage.changed().unwrap(), Some(Vec::new()));
+    assert_eq!(fs::read_to_string(&config).unwrap(), "{}");
+}
+
+#[tokio::test]
+async fn an_endless_loop_is_stopped_and_holds_up_no_other_call() {
+    let sandbox = sandbox();
+    let mut spinning = std::pin::pin!(obey(&sandbox, &["spin"], Grant::nothing(Duration::from_secs(3))));
+    tokio::select! {
+        biased;
+        _ = &mut spinning => panic!("the loop kept the thread"),
+        answers = obey(&sandbox, &["environment"], grant()) => assert_eq!(answers.unwrap(), ["[]"]),
+    }
+    assert_eq!(spinning.await.unwrap_err().details["timed_out"], true);
+}
+
+#[tokio::test]
+async fn runaway_memory_is_too_large_and_the_next_call_works() {
+    let sandbox = sandbox();
+    assert_eq!(&*obey(&sandbox, &["hoard"], grant()).await.unwrap_err().error, "too_large");
+    assert_eq!(obey(&sandbox, &["environment"], grant()).await.unwrap(), ["[]"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_past_the_bound_on_instances_is_too_large() {
+    let sandbox = sandbox();
+    let _all = sandbox.instances.acquire_many(MAX_INSTANCES).await.unwrap();
+    assert_eq!(&*obey(&sandbox, &["environment"], grant()).await.unwrap_err().error, "too_large");
+}
