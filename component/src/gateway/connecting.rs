@@ -26,7 +26,7 @@ const LATER_FASTAPI: Caution = Caution { patience: Duration::from_secs(8), settl
 
 impl Gateway<'_> {
     fn written_within(&self, time: Duration) -> bool {
-        self.written.is_some_and(|(age, then)| age + self.context.platform.now().saturating_sub(then) < time)
+        self.config.is_some_and(|config| config.age + self.context.platform.now().saturating_sub(self.created) < time)
     }
 
     pub(super) fn config_is_young(&self) -> bool {

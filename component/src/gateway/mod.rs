@@ -19,6 +19,7 @@ use crate::{
     names::{ServerName, ToolName, encode},
     openapi::Spec,
     platform::{Reply, Request, Transport},
+    text::{did_you_mean, near},
 };
 
 pub const SPEC_TIMEOUT: Duration = Duration::from_secs(30);
@@ -38,14 +39,15 @@ pub enum Wanted {
 pub struct Gateway<'a> {
     context: &'a Context<'a>,
     base: BaseUrl<'a>,
-    /// When the config was written, as an age at a reading of the clock.
-    written: Option<(Duration, Duration)>,
+    config: Option<&'a Config>,
+    /// The clock's reading when the config had the age that it gives.
+    created: Duration,
 }
 
 impl<'a> Gateway<'a> {
-    pub fn new(context: &'a Context<'a>, config: Option<&Config>) -> Result<Self> {
+    pub fn new(context: &'a Context<'a>, config: Option<&'a Config>) -> Result<Self> {
         let base = BaseUrl::parse(context.require_base_url()?)?;
-        Ok(Self { context, base, written: config.map(|config| (config.age, context.platform.now())) })
+        Ok(Self { context, base, config, created: context.platform.now() })
     }
 
     fn request<'r>(&'r self, path: &str, body: Option<&'r str>, wanted: Wanted) -> Request<'r> {
@@ -116,8 +118,22 @@ impl<'a> Gateway<'a> {
         let reply = self.spec(server, Wanted::Recent, timeout)?;
         match parse_spec(&reply).and_then(|spec| read(&spec)) {
             Err(_) if reply.cached => read(&parse_spec(&self.spec(server, Wanted::Fresh, timeout)?)?),
+            Err(error) if reply.status == 404 => {
+                let hint = did_you_mean(&self.near_servers(server, timeout), error.hint.as_deref().unwrap_or_default());
+                Err(error.hint(hint))
+            }
             outcome => outcome,
         }
+    }
+
+    /// The servers that one which the gateway lacks may be a slip for.
+    pub fn near_servers(&self, server: ServerName, timeout: Duration) -> Vec<String> {
+        let names = match self.config {
+            Some(config) if config.server(server.as_str()).is_some() => Vec::new(),
+            Some(config) => config.servers().map(|(name, _)| name.into()).collect(),
+            None => self.boot_servers(timeout).unwrap_or_default(),
+        };
+        near(server.as_str(), names.iter().map(String::as_str))
     }
 
     /// The servers that mcpo's root document links: those that connected when it started.

@@ -98,7 +98,7 @@ impl Status {
             State::Starting => "Ask mcpo_get_server again, with wait_seconds.",
             State::Failed if managed => "Fix what reason and stderr_tail show, then upsert the entry again.",
             State::Failed if self.http_status == Some(404) => {
-                "The reason is in mcpo's log. Fix or remove the entry: mcpo adds no other server while it is there."
+                "mcpo's log says which new entry failed, and why. Fix or remove it: no server is added while it is there."
             }
             State::Failed => {
                 "mcpo mounted it with no tools; the reason is in mcpo's log. Fix the entry and restart mcpo."
@@ -143,7 +143,7 @@ impl Gateway<'_> {
             let (mut status, now) = (Status::of(&reply, server, policy), platform.now());
             let settled = match status.state {
                 State::NotMounted if mounted && !self.context.managed() => {
-                    let problem = "it failed to start, and mcpo rolled the reload back";
+                    let problem = "it or another new entry failed to start, and mcpo rolled the reload back";
                     return Status { http_status: Some(404), ..Status::new(State::Failed, problem) };
                 }
                 State::Failed if arriving && status.is_silent(server) => {

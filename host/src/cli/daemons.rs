@@ -2,8 +2,6 @@
 
 use std::{convert::Infallible, time::Duration};
 
-use tokio_util::sync::CancellationToken;
-
 use super::{Exit, Result, Session, interruption, output, usage};
 use crate::{
     gateway::{self, Claim, Gateway, Record, logs},
@@ -50,22 +48,20 @@ impl Session {
         if up && self.host.settings.base_url.is_some() {
             return Err(usage("--up runs a gateway of its own, but a base URL names another").into());
         }
-        let gateway_up = CancellationToken::new();
-        let server = mcp::Server { host: self.host.clone(), privilege: self.privilege, gateway_up: gateway_up.clone() };
+
+        let server = mcp::Server { host: self.host.clone(), privilege: self.privilege, awaits_gateway: up };
         let serving = async {
             match &http.http {
                 Some(address) => server.over_http(address, http).await,
                 None => server.over_stdio().await,
             }
         };
-        if !up {
-            gateway_up.cancel();
-        }
+
         let mut gateway = None;
         let outcome = tokio::select! {
             biased;
             () = interruption()? => Ok(()),
-            Err(exit) = self.keep_gateway(&mut gateway, &gateway_up), if up => Err(exit),
+            Err(exit) = self.keep_gateway(&mut gateway), if up => Err(exit),
             outcome = serving => outcome.map_err(Exit::from),
         };
         if let Some(gateway) = gateway {
@@ -75,17 +71,14 @@ impl Session {
     }
 
     /// Uses the running gateway for as long as there is one, and then starts its own.
-    async fn keep_gateway(&self, own: &mut Option<Gateway>, up: &CancellationToken) -> Result<Infallible> {
-        while own.is_none() {
+    async fn keep_gateway(&self, own: &mut Option<Gateway>) -> Result<Infallible> {
+        loop {
             if let Some(claim) = Claim::take(&self.host)? {
                 *own = Some(self.start_gateway(claim, "127.0.0.1", 0).await?);
-            }
-            if Record::of_running(&self.host.home).is_some() {
-                up.cancel();
+                return std::future::pending().await;
             }
             tokio::time::sleep(TAKEOVER_POLL).await;
         }
-        std::future::pending().await
     }
 
     pub(super) fn key(&self) -> Result {

@@ -171,7 +171,7 @@ impl Server {
         let (calls, dead) = Default::default();
         let backend = Backend { address: process.address, key: process.key.as_str().into(), calls, dead };
         self.set(State::Ready(backend.clone()));
-        self.announce(host, "ready");
+        self.announce(host, &format!("ready, with its mcpo at http://{}", process.address));
         let (reason, drain) = tokio::select! {
             () = self.stopping.cancelled() => ("it was stopped", DRAIN_TIME),
             () = process.gone() => ("its process ended", DEAD_DRAIN_TIME),

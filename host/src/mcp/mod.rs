@@ -2,7 +2,7 @@
 
 pub mod http;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
@@ -14,15 +14,16 @@ use rmcp::{
 };
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use tokio_util::sync::CancellationToken;
 
 use crate::{
     Outcome, Privilege, Tool,
     catalog::{self, Access},
+    gateway::Record,
     handle::Host,
     outcome::Fault,
 };
 
+const GATEWAY_POLL: Duration = Duration::from_millis(50);
 const INSTRUCTIONS: &str = "These tools reach many MCP servers. To do a task: 1. mcpo_search_tools with a few \
 words about it. 2. mcpo_call_tool with the hit's server and tool, and the arguments of its signature as \
 arguments_json. 3. If a result is truncated, mcpo_read_result. On an error, follow its hint.";
@@ -31,8 +32,8 @@ arguments_json. 3. If a result is truncated, mcpo_read_result. On an error, foll
 pub struct Server {
     pub host: Arc<Host>,
     pub privilege: Privilege,
-    /// Cancelled once there is a gateway to call. A client will not wait that long to initialise.
-    pub gateway_up: CancellationToken,
+    /// A gateway is on its way whenever none is running, so calls wait for it. Initialising does not.
+    pub awaits_gateway: bool,
 }
 
 pub fn definition(tool: &Tool) -> rmcp::model::Tool {
@@ -78,7 +79,9 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let parameters = Value::from(request.arguments.unwrap_or_default()).to_string();
         let call = async {
-            self.gateway_up.cancelled().await;
+            while self.awaits_gateway && Record::of_running(&self.host.home).is_none() {
+                tokio::time::sleep(GATEWAY_POLL).await;
+            }
             self.host.invoke(&request.name, &parameters, self.privilege).await
         };
         let outcome =

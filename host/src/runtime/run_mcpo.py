@@ -25,15 +25,18 @@ PR_SET_CHILD_SUBREAPER = 36
 def descendants() -> list[int]:
     """The living processes below this one. Empty where there is no /proc."""
     children: dict[int, list[int]] = {}
+    zombies = set()
     for name in os.listdir("/proc") if os.path.isdir("/proc") else []:
         with contextlib.suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as stat:
             state, parent = stat.read().rpartition(b")")[2].split()[:2]
-            if state != b"Z":
-                children.setdefault(int(parent), []).append(int(name))
+            children.setdefault(int(parent), []).append(int(name))
+            if state == b"Z":
+                zombies.add(int(name))
+    # A zombie keeps its children until its last thread has ended.
     found = [os.getpid()]
     for pid in found:
         found.extend(children.get(pid, []))
-    return found[1:]
+    return [pid for pid in found[1:] if pid not in zombies]
 
 
 def send(pids: list[int], number: signal.Signals) -> None:

@@ -23,7 +23,10 @@ type Connector = HttpsConnector<HttpConnector>;
 
 /// Reading the system's certificates takes longer than a call, so only https pays for it.
 pub fn connection_pool<B: Body<Data: Send> + Send>(https: bool) -> legacy::Client<Connector, B> {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler, and quickly")]
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds with only a C compiler, and quickly"
+    )]
     let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
     let builder = builder.with_safe_default_protocol_versions().expect("ring supports the default versions");
     let system = https.then(|| builder.clone().with_native_roots().ok()).flatten();

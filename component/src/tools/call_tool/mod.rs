@@ -151,9 +151,8 @@ impl Call<'_> {
                 (format!("unknown tool: the server {} has no tool {}", quote(server), quote(tool)), hint)
             }
             Some((404, _)) => {
-                let names = self.gateway.boot_servers(self.spec_timeout()).unwrap_or_default();
-                let others = names.iter().map(String::as_str).filter(|name| *name != server);
-                let hint = did_you_mean(&near(server, others), "mcpo_list_servers gives each server's state.");
+                let others = self.gateway.near_servers(self.server, self.spec_timeout());
+                let hint = did_you_mean(&others, "mcpo_list_servers gives each server's state.");
                 (format!("unknown server: the gateway has not mounted {}", quote(server)), hint)
             }
             _ => (

@@ -1,0 +1,56 @@
+//! The reference pages keep in step with the code.
+
+use std::fs;
+
+use crate::support::{ROOT, User, assert_has};
+
+fn page(name: &str) -> String {
+    fs::read_to_string(format!("{ROOT}/docs/{name}")).unwrap()
+}
+
+#[test]
+fn each_tool_has_its_description_and_parameters() {
+    let page = page("tools.md");
+    assert_eq!(page.matches("\n## mcpo_").count(), mcpo_tools::tools().len());
+    for tool in mcpo_tools::tools() {
+        let mut expected = format!(
+            "## {}\n\n{}{}\n\n",
+            tool.name(),
+            if tool.is_gated() { "**Gated.** " } else { "" },
+            tool.description()
+        );
+        expected += "| parameter | type | |\n|---|---|---|\n";
+        let schema = tool.input_schema();
+        for (name, parameter) in schema["properties"].as_object().unwrap() {
+            let mark = if schema["required"].as_array().unwrap().contains(&name.as_str().into()) { "" } else { "?" };
+            let [kind, description] = ["type", "description"].map(|key| parameter[key].as_str().unwrap());
+            expected += &format!("| `{name}{mark}` | {kind} | {description} |\n");
+        }
+        assert!(page.contains(&format!("{expected}\n")), "docs/tools.md should have:\n{expected}");
+    }
+}
+
+#[test]
+fn each_error_code_of_the_component_is_there() {
+    let source = fs::read_to_string(format!("{ROOT}/component/src/error.rs")).unwrap();
+    let (_, variants) = source.split_once("pub enum Code {").unwrap();
+    let page = page("tools.md").replace('_', "");
+    for variant in variants.split('}').next().unwrap().split_whitespace() {
+        assert_has(&page, &format!("`{}`", variant.trim_end_matches(',').to_lowercase()));
+    }
+}
+
+#[test]
+fn each_setting_and_command_is_there() {
+    let (help, settings, commands) = (User::bare().run(&["--help"]).stdout, page("settings.md"), page("commands.md"));
+    let (usage, flags) = help.split_once("Settings:").unwrap();
+    for word in flags.split([' ', '\n', '[', ']']).filter(|word| word.starts_with("MCPO_") || word.starts_with("--")) {
+        assert_has(&settings, &format!("`{word}"));
+    }
+    let listed = usage.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    for command in
+        listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|word| !["", "help"].contains(word))
+    {
+        assert_has(&commands, &format!("| `{command}"));
+    }
+}

@@ -1,0 +1,121 @@
+//! The config file survives whatever happens around an edit.
+
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, PermissionsExt, symlink},
+    time::{Duration, Instant},
+};
+
+use serde_json::json;
+
+use crate::support::{BINARY, Ran, User, assert_has, mode};
+
+#[test]
+fn thirty_processes_at_once_leave_thirty_entries() {
+    let user = User::new().granted().with("MCPO_CONFIG_PATH", "new/folder/config.json");
+    user.run(&["servers"]);
+    let adding: Vec<_> =
+        (0..30).map(|index| user.command(&["add", &format!("s{index}"), "--", "x"]).spawn().unwrap()).collect();
+    for child in adding {
+        assert_eq!(Ran::from(child.wait_with_output().unwrap()).code, 0);
+    }
+    assert_eq!(user.invoke("mcpo_list_servers", json!({}))["servers"].as_array().unwrap().len(), 30);
+    assert_eq!(mode(user.path("new/folder/config.json")), 0o600);
+}
+
+#[test]
+fn kill_9_at_any_moment_leaves_the_old_file_or_the_new_one() {
+    let user = User::new().granted();
+    let user = user.with("TMPDIR", user.path("home").display());
+    user.write_servers(json!({ "large": { "command": "x".repeat(500_000) } }));
+    user.run(&["servers"]);
+    let started = Instant::now();
+    user.run(&["add", "s", "--", "first"]);
+    let (whole_run, mut random) = (started.elapsed(), fastrand::Rng::with_seed(1));
+    for round in 0..60 {
+        let (before, command) = (user.servers(), format!("round{round}"));
+        let mut child = user.command(&["add", "s", "--", &command]).spawn().unwrap();
+        std::thread::sleep(whole_run.mul_f64(random.f64() * 1.2).min(Duration::from_secs(1)));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        let after = user.servers();
+        assert!(after["large"] == before["large"] && (after["s"] == before["s"] || after["s"]["command"] == command));
+    }
+    user.run(&["add", "s", "--", "last"]);
+    let mut left: Vec<_> = fs::read_dir(user.path("")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    left.sort();
+    assert_eq!(left, ["config.json", "config.json.bak", "home"]);
+}
+
+#[test]
+fn symlinks_mode_and_owner_survive_and_the_old_version_is_kept() {
+    let (user, old) = (User::new(), r#"{"mcpServers": {}}"#);
+    let real = user.path("home/real.json");
+    fs::write(&real, old).unwrap();
+    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
+    // Only root can give a file away; for anyone else the owner to keep is their own.
+    std::os::unix::fs::chown(&real, Some(1234), Some(1234)).unwrap_or_default();
+    let owner = |path| fs::metadata(path).map(|file| (file.uid(), file.gid())).unwrap();
+    let original_owner = owner(real.clone());
+    symlink("home/real.json", user.config_path()).unwrap();
+
+    assert_eq!(user.upsert("a", json!({ "command": "x" }))["ok"], true);
+    assert!(user.config_path().is_symlink() && user.servers()["a"].is_object());
+    let backup = user.path("home/real.json.bak");
+    assert_eq!(fs::read_to_string(&backup).unwrap(), old);
+    for file in [real, backup] {
+        assert_eq!((mode(&file), owner(file)), (0o640, original_owner));
+    }
+}
+
+#[test]
+fn a_write_that_changes_nothing_touches_nothing() {
+    let user = User::new();
+    user.write_servers(json!({ "a": { "args": [], "command": "x" } }));
+    let identity = || fs::metadata(user.config_path()).map(|file| (file.ino(), file.modified().unwrap())).unwrap();
+    let before = identity();
+    let result = user.upsert("a", json!({ "command": "x", "args": [] }));
+    assert_eq!(
+        (&result["action"], &result["restart_required"], identity()),
+        (&json!("unchanged"), &json!(false), before)
+    );
+    assert!(!user.path("config.json.bak").exists());
+
+    let nowhere = user.with("MCPO_CONFIG_PATH", "new/config.json");
+    assert!(nowhere.upsert("a", json!({}))["ok"] == false && !user.path("new").exists());
+}
+
+/// Runs a shell script, in which `$0` is the binary, with mounts of its own.
+fn with_mounts(user: &User, script: &str) -> Ran {
+    user.granted()
+        .program("unshare")
+        .args(["--map-root-user", "--mount", "sh", "-ec", script, BINARY])
+        .output()
+        .unwrap()
+        .into()
+}
+
+#[test]
+#[ignore = "needs Linux user namespaces; .ci/run includes it"]
+fn a_single_file_bind_mount_is_written_in_place_with_a_warning() {
+    let user = User::new();
+    user.write_servers(json!({ "old": { "command": "x".repeat(200) } }));
+    let script = r#"touch inside.json; mount --bind config.json inside.json; export MCPO_CONFIG_PATH=inside.json
+                    "$0" add new --json -- x; "$0" remove old"#;
+    let ran = with_mounts(&user, script);
+    assert_has(&format!("{ran:?}"), "will not reload");
+    assert_has(&ran.stdout, r#""restart_required":true"#);
+    assert_eq!(user.servers(), json!({ "new": { "command": "x" } }));
+}
+
+#[test]
+#[ignore = "needs Linux user namespaces; .ci/run includes it"]
+fn a_full_disk_leaves_the_old_file() {
+    let user = User::new();
+    user.write_servers(json!({ "old": { "command": "x" } }));
+    let script = r#"mkdir small; mount -t tmpfs -o size=16k none small; cp config.json small; cat /dev/zero >small/rest || true
+                    "$0" --config-path small/config.json add new -- x || true; cmp config.json small/config.json; ls -A small"#;
+    let ran = with_mounts(&user, script);
+    assert_has(&ran.stderr, "error: cannot write");
+    assert_eq!((ran.code, ran.stdout.as_str()), (0, "config.json\nrest\n"));
+}

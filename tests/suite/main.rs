@@ -1,0 +1,22 @@
+//! Runs the built component in wasmtime, through the binary and the library, against the real mcpo.
+//! Mocks stand in only for faults that mcpo cannot produce.
+#![allow(clippy::unwrap_used, reason = "a panic fails the test")]
+
+mod calls;
+mod cli;
+mod component;
+mod dialects;
+mod docs;
+mod edits;
+mod errors;
+mod files;
+mod hostile;
+mod install;
+mod library;
+mod listing;
+mod policy;
+mod reload;
+mod serve;
+mod support;
+mod up;
+mod up_faults;

@@ -1,0 +1,130 @@
+//! Against plain `mcpo --hot-reload`, what an edit reports is what the gateway then does.
+
+use std::thread;
+
+use serde_json::{Value, json};
+
+use crate::support::{
+    User, assert_has,
+    mcpo::{Dependencies, Mcpo, fixture},
+};
+
+fn start(dependencies: Dependencies) -> Mcpo {
+    let user = User::new();
+    user.write_servers(json!({ "boot": fixture(&["--tag", "old"]) }));
+    Mcpo::start(&user, dependencies, &["--hot-reload"])
+}
+
+/// Asks with no config, and so past our own refusals.
+fn about(mcpo: &Mcpo, server: &str) -> Value {
+    User::of(&mcpo.url).call(server, "about", json!({}))
+}
+
+#[track_caller]
+fn assert_reports(result: &Value, state: &str, restart_required: bool) {
+    assert_eq!((&result["state"], &result["restart_required"]), (&json!(state), &json!(restart_required)), "{result}");
+}
+
+fn adds_take_turns_and_are_not_poisoned(dependencies: Dependencies) {
+    let mcpo = start(dependencies);
+    thread::scope(|scope| {
+        let adding = ["one", "two"].map(|name| {
+            let user = &mcpo.user;
+            scope.spawn(move || {
+                assert_reports(&user.upsert(name, fixture(&["--delay", "2", "--tag", name])), "ready", false)
+            })
+        });
+        // An agent that looks around meanwhile must do no harm either.
+        while !adding.iter().all(|thread| thread.is_finished()) {
+            assert!(mcpo.user.invoke("mcpo_list_servers", json!({}))["servers"].is_array());
+        }
+    });
+    for name in ["one", "two"] {
+        assert_eq!(about(&mcpo, name)["body"]["tag"], name);
+        assert_eq!(mcpo.user.get_server(name, 0)["tool_count"], 11);
+    }
+
+    let impatient = mcpo.user.with("MCPO_WAIT_SECONDS", 2);
+    assert_reports(&impatient.upsert("slow", fixture(&["--delay", "5"])), "starting", false);
+    assert_eq!(mcpo.user.get_server("slow", 0)["state"], "starting");
+    assert_reports(&mcpo.user.upsert("next", fixture(&[])), "ready", false);
+    assert_eq!(
+        (&about(&mcpo, "slow")["status_code"], &mcpo.user.get_server("slow", 0)["tool_count"]),
+        (&json!(200), &json!(11))
+    );
+}
+
+fn updates_and_removals_need_a_restart(dependencies: Dependencies) {
+    let mcpo = start(dependencies);
+    let user = &mcpo.user;
+    assert_reports(&user.upsert("hot", fixture(&[])), "ready", false);
+
+    assert_reports(&user.upsert("hot", fixture(&["--tag", "new"])), "unknown", true);
+    assert_reports(&user.upsert("boot", fixture(&["--tag", "new"])), "unknown", true);
+    // Once a later add has been applied, so has everything before it.
+    assert_reports(&user.upsert("later", fixture(&[])), "ready", false);
+    assert_eq!(
+        (&about(&mcpo, "boot")["body"]["tag"], &about(&mcpo, "later")["status_code"]),
+        (&json!("old"), &json!(200))
+    );
+
+    assert_has(&about(&mcpo, "hot")["message"], "the server is dead");
+
+    assert_eq!(user.remove("boot")["restart_required"], true);
+    assert_reports(&user.upsert("last", fixture(&[])), "ready", false);
+    assert_eq!(about(&mcpo, "boot")["status_code"], 200);
+    assert_eq!(user.call("boot", "about", json!({}))["error"], "server_not_found");
+
+    let again = user.upsert("boot", fixture(&["--tag", "again"]));
+    assert_reports(&again, "unknown", true);
+    assert_has(&again["hint"], "earlier server of this name");
+}
+
+fn a_failed_add_blocks_others_until_it_is_fixed(dependencies: Dependencies) {
+    let mcpo = start(dependencies);
+    let user = &mcpo.user;
+    let crashing = json!({ "command": "sh", "args": ["-c", "sleep 1"] });
+    assert_reports(&user.upsert("bad", crashing), "failed", false);
+    assert_eq!(about(&mcpo, "bad")["status_code"], 404);
+
+    let blocked = user.upsert("good", fixture(&[]));
+    assert_ne!(blocked["state"], "ready", "{blocked}");
+    assert_has(&blocked["warnings"], "bad");
+    assert_eq!(about(&mcpo, "good")["status_code"], 404);
+
+    assert_reports(&user.upsert("bad", fixture(&[])), "ready", false);
+    assert_eq!((&about(&mcpo, "bad")["status_code"], &about(&mcpo, "good")["status_code"]), (&json!(200), &json!(200)));
+}
+
+macro_rules! on_both_dependency_sets {
+    ($($test:ident),*) => {
+        mod current { $(#[test] fn $test() { super::$test(super::Dependencies::Current) })* }
+        mod locked { $(#[test] fn $test() { super::$test(super::Dependencies::Locked) })* }
+    };
+}
+
+on_both_dependency_sets!(
+    adds_take_turns_and_are_not_poisoned,
+    updates_and_removals_need_a_restart,
+    a_failed_add_blocks_others_until_it_is_fixed
+);
+
+#[test]
+fn a_server_named_like_its_mount_becomes_ready() {
+    let mcpo = start(Dependencies::Current);
+    assert_reports(&mcpo.user.upsert("twin", fixture(&["--name", "twin"])), "ready", false);
+}
+
+#[test]
+fn waiting_after_an_editors_write_does_not_poison_the_spec() {
+    let mcpo = start(Dependencies::Locked);
+    mcpo.user.write_servers(json!({ "boot": fixture(&["--tag", "old"]), "typed": fixture(&["--delay", "2"]) }));
+    assert_eq!(mcpo.user.get_server("typed", 60)["tool_count"], 11);
+}
+
+#[test]
+fn without_hot_reload_an_add_needs_a_restart() {
+    let mcpo = Mcpo::standard();
+    assert_reports(&mcpo.user.upsert("new", fixture(&[])), "not_mounted", true);
+    assert_eq!(mcpo.user.remove("new")["restart_required"], false);
+}

@@ -1,0 +1,115 @@
+//! The real mcpo, installed once, and the fixture server.
+
+use std::{
+    fs::{self, File},
+    net::{TcpListener, TcpStream},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use serde_json::{Value, json};
+
+use super::{ROOT, Running, User, eventually};
+
+/// The versions that mcpo runs on.
+#[derive(Clone, Copy, Debug)]
+pub enum Dependencies {
+    /// The newest that work.
+    Current,
+    /// Those of mcpo's own lock file, whose FastAPI caches an empty spec.
+    Locked,
+}
+
+impl Dependencies {
+    /// The environment's `bin` folder.
+    pub fn bin(self) -> PathBuf {
+        let packages: &[&str] = match self {
+            Self::Current => &["mcpo==0.0.20", "mcp<2", "fastapi>=0.137,<0.145"],
+            Self::Locked => &["mcpo==0.0.20", "mcp==1.17.0", "fastapi==0.116.1", "pydantic==2.11.7"],
+        };
+        let venv = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("mcpo-{self:?}").to_lowercase());
+        let lock = File::create(venv.with_extension("lock")).unwrap();
+        lock.lock().unwrap();
+        let stamp = venv.join("installed");
+        if fs::read_to_string(&stamp).ok() != Some(packages.join(" ")) {
+            let run = |command: &mut Command| {
+                let output = command.output().expect("the tests need python3, 3.11 or newer");
+                assert!(output.status.success(), "cannot install mcpo: {}", String::from_utf8_lossy(&output.stderr));
+            };
+            run(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&venv));
+            run(Command::new(venv.join("bin/python")).args(["-m", "pip", "install"]).args(packages));
+            fs::write(stamp, packages.join(" ")).unwrap();
+        }
+        venv.join("bin")
+    }
+}
+
+pub fn python() -> String {
+    Dependencies::Current.bin().join("python").display().to_string()
+}
+
+fn fixture_arguments(options: &[&str]) -> Vec<String> {
+    [format!("{ROOT}/tests/fixtures/server.py")]
+        .into_iter()
+        .chain(options.iter().map(|option| (*option).into()))
+        .collect()
+}
+
+/// An entry for `tests/fixtures/server.py`.
+pub fn fixture(options: &[&str]) -> Value {
+    json!({ "command": python(), "args": fixture_arguments(options) })
+}
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// Starts a program and waits until it listens.
+pub fn listening(command: &mut Command, port: u16) -> Running {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.reopen().unwrap());
+    let mut running = Running(command.spawn().unwrap());
+    eventually("the port opens", || {
+        assert!(running.0.try_wait().unwrap().is_none(), "it exited: {}", fs::read_to_string(&log).unwrap());
+        TcpStream::connect(("127.0.0.1", port)).is_ok()
+    });
+    running
+}
+
+/// The fixture over `sse` or `streamable-http`.
+pub fn remote_fixture(transport: &str, port: u16) -> Running {
+    let arguments = fixture_arguments(&["--transport", transport, "--port", &port.to_string(), "--tag", transport]);
+    listening(Command::new(python()).args(arguments), port)
+}
+
+/// Plain mcpo on a user's config.
+pub struct Mcpo {
+    /// That user, with the base URL set.
+    pub user: User,
+    pub url: String,
+    _process: Running,
+}
+
+impl Mcpo {
+    pub fn start(user: &User, dependencies: Dependencies, flags: &[&str]) -> Self {
+        let port = free_port();
+        let mut command = Command::new(dependencies.bin().join("mcpo"));
+        command
+            .args(["--host", "127.0.0.1", "--port", &port.to_string(), "--config"])
+            .arg(user.config_path())
+            .args(flags);
+        let url = format!("http://127.0.0.1:{port}");
+        Self { user: user.with("MCPO_BASE_URL", &url), url, _process: listening(&mut command, port) }
+    }
+
+    pub fn of(servers: Value, flags: &[&str]) -> Self {
+        let user = User::new();
+        user.write_servers(servers);
+        Self::start(&user, Dependencies::Current, flags)
+    }
+
+    /// With the fixture as `fx`.
+    pub fn standard() -> Self {
+        Self::of(json!({ "fx": fixture(&[]) }), &[])
+    }
+}

@@ -1,0 +1,75 @@
+//! A running `mcpo-tools up`, and the processes around it.
+
+use std::{
+    fs::{self, File},
+    process::Command,
+};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use super::{Running, User, eventually, mcpo::python};
+
+pub struct Up {
+    pub user: User,
+    pub url: String,
+    pub process: Running,
+}
+
+impl Up {
+    /// Other commands find it with nothing set but the home folder and the config path.
+    pub fn start(user: &User) -> Self {
+        let user = user.with("MCPO_PYTHON", python());
+        let mut command = user.command(&["up", "--port", "0"]);
+        let process = Running(command.stderr(File::create(user.path("up.stderr")).unwrap()).spawn().unwrap());
+        let mut up = Self { user, url: String::new(), process };
+        eventually("up serves", || up.stderr().contains("prints the API key"));
+        up.url = up.stderr().split(' ').find(|word| word.starts_with("http://")).unwrap().into();
+        up
+    }
+
+    pub fn stderr(&self) -> String {
+        fs::read_to_string(self.user.path("up.stderr")).unwrap()
+    }
+
+    pub fn authorization(&self) -> String {
+        format!("Authorization: Bearer {}", self.user.run(&["key"]).stdout.trim())
+    }
+
+    /// What the fixture says of its process.
+    pub fn about(&self, server: &str) -> Value {
+        self.user.call(server, "about", json!({}))["body"].take()
+    }
+
+    /// The command lines of all processes below it.
+    pub fn descendants(&self) -> Vec<(u64, String)> {
+        let all = processes();
+        let mut found = vec![(u64::from(self.process.0.id()), String::new())];
+        let mut next = 0;
+        while let Some((parent, _)) = found.get(next).cloned() {
+            found.extend(all.iter().filter(|process| process.1 == parent).map(|(pid, _, line)| (*pid, line.clone())));
+            next += 1;
+        }
+        found.split_off(1)
+    }
+}
+
+/// The id, parent and command line of each living process.
+pub fn processes() -> Vec<(u64, u64, String)> {
+    let listing = Command::new("ps").args(["-Aww", "-o", "pid=,ppid=,stat=,args="]).output().unwrap().stdout;
+    let process = |line: &str| {
+        let words: Vec<_> = line.split_whitespace().collect();
+        let living = !words.get(2)?.starts_with('Z');
+        living.then_some((words[0].parse().ok()?, words[1].parse().ok()?, words[3..].join(" ")))
+    };
+    String::from_utf8_lossy(&listing).lines().filter_map(process).collect()
+}
+
+pub fn is_alive(pid: u64) -> bool {
+    processes().iter().any(|process| process.0 == pid)
+}
+
+/// The process may have ended already.
+pub fn signal(pid: u64, signal: Signal) {
+    kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap_or_default();
+}
