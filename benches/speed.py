@@ -103,6 +103,7 @@ def warm(url: str, serve: Serve, names: list[str]) -> None:
             lambda: serve.call("mcpo_list_tools", server_name=LARGE[0], max_total_chars=120_000),
             lambda: json.dumps(tools_of(client.get(f"{url}/{LARGE[0]}/openapi.json").json())),
         )
+    direct = Direct(url)
     compare(
         f"search of {len(names)} servers, against fetching their specs in turn",
         "≤ 1.0 ×",

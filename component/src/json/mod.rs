@@ -30,8 +30,8 @@ impl<'a> Json<'a> {
     }
 
     /// The value that `text` starts with, whatever follows it.
-    pub fn first_in(text: &'a str) -> Option<Self> {
-        let raw = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text));
+    pub fn first_in(text: &'a [u8]) -> Option<Self> {
+        let raw = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_slice(text));
         raw.ok().map(|raw| Self(raw.get()))
     }
 

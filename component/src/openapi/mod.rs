@@ -1,6 +1,7 @@
 //! A server's `openapi.json`, read as a catalogue of tools.
 
 pub mod check;
+pub mod excerpt;
 mod inline;
 pub mod shrink;
 pub mod signature;

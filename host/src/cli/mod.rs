@@ -101,8 +101,9 @@ fn run(cli: Cli, mut settings: Settings, privilege: Privilege) -> Result {
         files.current = files.current.max(files.maximum.or(Some(10_240)).min(Some(10_240)));
         rustix::process::setrlimit(rustix::process::Resource::Nofile, files).unwrap_or_default();
     }
-    let mut builder = match cli.command {
-        Command::Serve { .. } => tokio::runtime::Builder::new_multi_thread(),
+    // For one client, waking a second thread costs more than it saves.
+    let mut builder = match &cli.command {
+        Command::Serve { http, .. } if http.http.is_some() => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = builder.enable_all().build().map_err(Fault::internal)?;

@@ -11,7 +11,7 @@ use std::{
 };
 
 use rustix::process::{Resource, geteuid, getrlimit};
-use wasmtime::{Config, Engine, PoolingAllocationConfig, component::Component};
+use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, component::Component};
 
 use super::{MAX_INSTANCES, MAX_MEMORY_BYTES};
 use crate::files;
@@ -19,7 +19,7 @@ use crate::files;
 /// How long a guest computes before it lets other calls run.
 const TIME_SLICE: Duration = Duration::from_millis(20);
 /// Memory that a pooled instance keeps, since clearing it is quicker than faulting it in again.
-const RESIDENT_BYTES: usize = 256 << 10;
+const RESIDENT_BYTES: usize = 512 << 10;
 const KEPT_COMPILED_FOR: Duration = Duration::from_hours(30 * 24);
 
 pub fn new(pooled: bool) -> wasmtime::Result<Engine> {
@@ -36,12 +36,16 @@ pub fn new(pooled: bool) -> wasmtime::Result<Engine> {
         let mut pool = PoolingAllocationConfig::new();
         pool.total_component_instances(MAX_INSTANCES).total_memories(MAX_INSTANCES).total_stacks(MAX_INSTANCES);
         pool.total_core_instances(4 * MAX_INSTANCES).total_tables(4 * MAX_INSTANCES).max_memory_size(MAX_MEMORY_BYTES);
-        pool.linear_memory_keep_resident(RESIDENT_BYTES).table_keep_resident(RESIDENT_BYTES).max_unused_warm_slots(4);
+        pool.table_keep_resident(RESIDENT_BYTES).max_unused_warm_slots(4);
+        // Without the scan, pages that were never touched would be cleared, and so made resident, too.
+        if PoolingAllocationConfig::is_pagemap_scan_available() {
+            pool.pagemap_scan(Enabled::Auto).linear_memory_keep_resident(RESIDENT_BYTES);
+        }
         config.allocation_strategy(pool);
     }
     // Some machines have too little address space for the pool.
     let engine = Engine::new(&config)
-        .or_else(|_| Engine::new(config.allocation_strategy(wasmtime::InstanceAllocationStrategy::OnDemand)))?;
+        .or_else(|_| Engine::new(config.allocation_strategy(InstanceAllocationStrategy::OnDemand)))?;
 
     let weak = engine.weak();
     thread::Builder::new().name("epoch".into()).spawn(move || {

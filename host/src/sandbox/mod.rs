@@ -57,7 +57,7 @@ pub struct Folder {
 pub struct Sandbox {
     component: InstancePre<Guest>,
     client: Arc<Client>,
-    instances: Semaphore,
+    instances: Arc<Semaphore>,
 }
 
 impl Sandbox {
@@ -68,7 +68,7 @@ impl Sandbox {
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
         let component = linker.instantiate_pre(&engine::load(&engine, wasm, cache)?)?;
-        Ok(Self { component, client: Arc::default(), instances: Semaphore::new(MAX_INSTANCES as usize) })
+        Ok(Self { component, client: Arc::default(), instances: Semaphore::new(MAX_INSTANCES as usize).into() })
     }
 
     pub fn forget_specs(&self) {
@@ -77,7 +77,7 @@ impl Sandbox {
 
     /// Calls a function that returns a string. `export` is its name, after its interface's if any.
     pub async fn call(&self, export: &[&str], parameters: &[Val], grant: Grant) -> Result<String, Fault> {
-        let _permit = timeout(QUEUE_TIME, self.instances.acquire()).await.map_err(|_| {
+        let permit = timeout(QUEUE_TIME, self.instances.clone().acquire_owned()).await.map_err(|_| {
             Fault::new("too_large", format!("{MAX_INSTANCES} calls are already running, which is the limit"))
                 .hint("This call did not start. Try it again when others have finished.")
         })?;
@@ -91,7 +91,14 @@ impl Sandbox {
         store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
 
         match timeout(time, self.run(&mut store, export, parameters)).await {
-            Ok(Ok(result)) => Ok(result),
+            Ok(Ok(result)) => {
+                // Clearing the instance's memory can wait until the result is on its way.
+                tokio::spawn(async move {
+                    tokio::task::yield_now().await;
+                    drop((store, permit));
+                });
+                Ok(result)
+            }
             Ok(Err(_)) if store.data().limiter.exceeded => {
                 Err(Fault::new("too_large", format!("the call needs over {} MiB of memory", MAX_MEMORY_BYTES >> 20)))
             }

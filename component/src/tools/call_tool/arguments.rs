@@ -5,21 +5,21 @@ use serde_json::Value;
 use super::Call;
 use crate::{
     error::{Code, Error, Result},
-    gateway::{Wanted, parse_spec},
+    gateway::Wanted,
     json::{Compact, Json},
     limits,
     openapi::{
+        Spec,
         check::{Findings, check},
+        excerpt::excerpt,
         signature::signature,
     },
-    platform::Reply,
     text::quote,
 };
 
 pub struct Arguments<'a> {
     /// What is sent.
     text: Compact<'a>,
-    value: Value,
 }
 
 impl<'a> Arguments<'a> {
@@ -29,13 +29,12 @@ impl<'a> Arguments<'a> {
         let json = Json::parse(if text.trim().is_empty() { "{}" } else { text }).map_err(invalid)?;
         let text = json.compact().ok_or_else(|| limits::too_deep("arguments_json"))?;
         // This also refuses a lone surrogate, which would hang mcpo and kill other servers.
-        let value = text.to_value().map_err(invalid)?;
-        if !value.is_object() {
+        if !text.to_value().map_err(invalid)?.is_object() {
             return Err(Code::ArgumentsMustBeObject
                 .because("arguments_json must be a JSON object")
                 .hint(r#"Name each argument, as in {"path": "a.txt"}."#));
         }
-        Ok(Self { text, value })
+        Ok(Self { text })
     }
 
     pub fn as_str(&self) -> &str {
@@ -48,34 +47,49 @@ impl<'a> Arguments<'a> {
         if self.as_str() == "{}" {
             return Ok(Vec::new());
         }
-        // A cached spec may only say that all is well.
+        let tool = call.tool.as_str();
+        // An excerpt or a cached spec may only say that all is well.
         for wanted in [Wanted::Recent, Wanted::Fresh] {
-            let Ok(reply) = call.gateway.spec(call.server, wanted, call.spec_timeout()) else { break };
-            let Some(schema) = request_schema(&reply, call.tool.as_str()) else {
-                if reply.cached { continue } else { break }
-            };
-            let mut value = self.value.clone();
-            let findings = check(&mut value, schema.as_ref());
-            if findings.unknown.is_empty() && findings.decoded.is_empty() {
-                break;
-            } else if reply.cached {
-                continue;
-            } else if !findings.unknown.is_empty() {
-                return Err(refusal(&findings, signature(call.tool.as_str(), schema.as_ref())));
+            let reply = call.gateway.spec(call.server, wanted, call.spec_timeout());
+            let Some(reply) = reply.ok().filter(|reply| reply.status == 200) else { break };
+            let quick = excerpt(&reply.body, tool).and_then(|spec| self.compare(spec.as_bytes(), tool));
+            match quick.filter(Comparison::is_clean).or_else(|| self.compare(&reply.body, tool)) {
+                Some(comparison) if comparison.is_clean() => break,
+                _ if reply.cached => {}
+                None => break,
+                Some(Comparison { findings, schema, .. }) if !findings.unknown.is_empty() => {
+                    return Err(refusal(&findings, signature(tool, schema.as_ref())));
+                }
+                Some(Comparison { findings, decoded, .. }) => {
+                    self.text = Compact::of(&decoded);
+                    let note = |path: &String| {
+                        format!("Decoded {} from a JSON string, as its schema allows no string.", quote(path))
+                    };
+                    return Ok(findings.decoded.iter().map(note).collect());
+                }
             }
-            self.text = Compact::of(&value);
-            let note =
-                |path: &String| format!("Decoded {} from a JSON string, as its schema allows no string.", quote(path));
-            return Ok(findings.decoded.iter().map(note).collect());
         }
         Ok(Vec::new())
     }
+
+    /// `None` if the spec does not parse, or lacks the tool.
+    fn compare(&self, spec: &[u8], tool: &str) -> Option<Comparison> {
+        let spec = Spec::parse(spec).ok()?;
+        let (schema, mut decoded) = (spec.request_schema(&spec.tool(tool)?), self.text.to_value().ok()?);
+        Some(Comparison { findings: check(&mut decoded, schema.as_ref()), schema, decoded })
+    }
 }
 
-/// `None` if the spec lacks the tool; `Some(None)` if the tool takes no arguments.
-fn request_schema(reply: &Reply, tool: &str) -> Option<Option<Value>> {
-    let spec = parse_spec(reply).ok()?;
-    Some(spec.request_schema(&spec.tool(tool)?))
+struct Comparison {
+    findings: Findings,
+    schema: Option<Value>,
+    decoded: Value,
+}
+
+impl Comparison {
+    fn is_clean(&self) -> bool {
+        self.findings.unknown.is_empty() && self.findings.decoded.is_empty()
+    }
 }
 
 fn refusal(findings: &Findings, signature: String) -> Error {

@@ -19,7 +19,7 @@ pub fn lift(body: Compact) -> (Compact, Vec<Image>) {
     let (mut images, mut rest, mut done) = (Vec::new(), String::new(), 0);
     // An unescaped quote before a letter can only open a string.
     let starts = memchr::memmem::find_iter(text.as_bytes(), OPENING).filter(|at| !text[..*at].ends_with('\\'));
-    for (at, uri) in starts.filter_map(|at| Some((at, Json::first_in(&text[at..])?))) {
+    for (at, uri) in starts.filter_map(|at| Some((at, Json::first_in(&text.as_bytes()[at..])?))) {
         if let Some(image) = image(uri).filter(|_| images.len() < MAX_IMAGES) {
             images.push(image);
             rest += &format!("{}\"[image {}]\"", &text[done..at], images.len());
