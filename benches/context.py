@@ -64,7 +64,9 @@ def ranking() -> None:
         for query in queries:
             found = json.loads(serve.call("mcpo_search_tools", query=query["query"], limit=5))
             assert not found["unavailable"]
-            query["hits"] = [{key: hit[key] for key in ("server", "tool")} in query["tools"] for hit in found["results"]]
+            query["hits"] = [
+                {key: hit[key] for key in ("server", "tool")} in query["tools"] for hit in found["results"]
+            ]
 
     print("\n| queries | hit@1 | hit@5 |\n|---|---|---|")
     for kind in ["step", "agent", "all"]:

@@ -31,9 +31,7 @@ def environment(**settings: object) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def listening(
-    command: list[Any], port: int, env: dict[str, str] | None = None
-) -> Iterator[subprocess.Popen[bytes]]:
+def listening(command: list[Any], port: int, env: dict[str, str] | None = None) -> Iterator[subprocess.Popen[bytes]]:
     """Runs a server for the length of the block, which starts once its port is open."""
     quiet = subprocess.DEVNULL
     process = subprocess.Popen([str(word) for word in command], env=env, stdout=quiet, stderr=quiet)
@@ -111,6 +109,7 @@ def mebibytes(pid: int, field: str) -> float:
 @contextlib.contextmanager
 def canned_gateway(replies: dict[str, bytes]) -> Iterator[str]:
     """Serves fixed bodies by path, for catalogues and sizes that no real server here has."""
+
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError), contextlib.closing(writer):
             while head := (await reader.readuntil(b"\r\n\r\n")).decode():

@@ -74,12 +74,12 @@ impl<'a> Context<'a> {
 
     /// Whether the gateway is `mcpo-tools up`, which applies all that plain mcpo ignores.
     pub(crate) fn managed(&self) -> bool {
-        self.setting("MCPO_GATEWAY") == Some("managed")
+        self.setting("MCPO_HOST_MANAGES_GATEWAY") == Some("true")
     }
 
     pub(crate) fn checks_arguments(&self) -> bool {
         let setting = self.setting("MCPO_CHECK_ARGUMENTS");
-        !setting.is_some_and(|value| value.eq_ignore_ascii_case("false"))
+        !setting.is_some_and(|value| ["false", "0", "no", "off"].contains(&value.to_lowercase().as_str()))
     }
 
     pub(crate) fn max_result_chars(&self) -> Result<usize> {

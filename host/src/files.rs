@@ -1,7 +1,7 @@
 //! Files that only their user may read.
 
 use std::{
-    fs::{DirBuilder, File, OpenOptions, TryLockError},
+    fs::{DirBuilder, DirEntry, File, OpenOptions, TryLockError},
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::Path,
@@ -16,6 +16,12 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
 
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
+}
+
+/// The time since it was written; zero if that is unknown.
+pub fn age(entry: &DirEntry) -> Duration {
+    let modified = entry.metadata().and_then(|metadata| metadata.modified());
+    modified.ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
 }
 
 /// Opens a file to append to, creating it and its folders if needed.

@@ -149,7 +149,7 @@ impl Host {
             return Ok(stage.clone());
         }
         self.sandbox.forget_specs();
-        Ok(snapshot.insert(Arc::new(Stage::new(config, content)?)).clone())
+        Ok(snapshot.insert(Arc::new(Stage::new(config, content, &self.home.cache)?)).clone())
     }
 
     /// Runs a tool for the host's own purposes, unprivileged and unaudited.
@@ -219,9 +219,9 @@ impl Host {
             ("MCPO_CHECK_ARGUMENTS", settings.check_arguments.map(|check| check.to_string())),
             ("MCPO_ALLOW_TOOLS", Some(settings.allow_tools.join(","))),
             ("MCPO_DENY_TOOLS", Some(settings.deny_tools.join(","))),
-            ("MCPO_GATEWAY", target.managed.then(|| "managed".into())),
-            ("MCPO_CONNECTING", Some(edit::connecting(&self.home, target).join(","))),
-            ("MCPO_LIFT_IMAGES", self.options.lift_images.then(|| "true".into())),
+            ("MCPO_HOST_MANAGES_GATEWAY", target.managed.then(|| "true".into())),
+            ("MCPO_HOST_CONNECTING", Some(edit::connecting(&self.home, target).join(","))),
+            ("MCPO_HOST_SHOWS_IMAGES", self.options.lift_images.then(|| "true".into())),
         ];
         variables
             .into_iter()
@@ -232,8 +232,9 @@ impl Host {
 
 fn unknown_tool(name: &str) -> Fault {
     let name = clip(name);
-    let names = catalog::tools().iter().map(Tool::name);
-    let nearest = names.min_by_key(|known| strsim::damerau_levenshtein(known, &name)).unwrap_or_default();
+    let near = catalog::tools().iter().map(|tool| (strsim::damerau_levenshtein(tool.name, &name), tool.name)).min();
+    let near =
+        near.filter(|(edits, _)| *edits <= 5).map(|(_, name)| format!("Did you mean {name}? ")).unwrap_or_default();
     Fault::new("unknown_tool", format!("there is no tool {name:?}"))
-        .hint(format!("The nearest is {nearest}. An MCP server's own tools run through mcpo_call_tool."))
+        .hint(format!("{near}An MCP server's own tools run through mcpo_call_tool."))
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 /// A shorter secret, such as `test`, would be found in ordinary text.
-const MIN_HIDDEN_BYTES: usize = 8;
+pub(crate) const MIN_HIDDEN_BYTES: usize = 8;
 
 /// A tool's result: a JSON object, for errors too.
 #[derive(Clone, Debug)]
@@ -58,7 +58,7 @@ impl Outcome {
         serde_json::from_str(&self.json).map_err(Fault::internal)
     }
 
-    /// Masks a secret wherever a string has it, as when a tool prints its environment.
+    /// Masks a secret wherever a string has it, as when a caller or the config has it.
     pub(crate) fn hide(self, secret: &str) -> Self {
         let quoted = Value::from(secret).to_string();
         let secret = &quoted[1..quoted.len() - 1];

@@ -23,7 +23,7 @@ pub fn tidy(folder: &Path) {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let results = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_result)).filter_map(|entry| {
         let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
-        Some((metadata.modified().ok()?.elapsed().unwrap_or_default(), metadata, entry.path()))
+        Some((crate::files::age(&entry), metadata, entry.path()))
     });
     let mut results: Vec<_> = results.collect();
     results.sort_by_key(|(age, ..)| *age);

@@ -52,8 +52,8 @@ pub struct Settings {
     pub python: Option<PathBuf>,
     /// `MCPO_TOOLS_HOME`: one folder for all that is stored. Default: the platform's user folders.
     pub home: Option<PathBuf>,
-    /// `MCPO_WAIT_SECONDS`: how long an edit waits for a new server. Default 30 s.
-    pub wait: Option<Duration>,
+    /// `MCPO_EDIT_WAIT_SECONDS`: how long an edit waits for a new server. Default 30 s.
+    pub edit_wait: Option<Duration>,
 }
 
 impl std::fmt::Debug for Settings {
@@ -93,7 +93,7 @@ impl Settings {
             audit_log: path("MCPO_AUDIT_LOG"),
             python: path("MCPO_PYTHON"),
             home: path("MCPO_TOOLS_HOME"),
-            wait: parsed(text, "MCPO_WAIT_SECONDS", "a number of seconds", seconds)?,
+            edit_wait: parsed(text, "MCPO_EDIT_WAIT_SECONDS", "a number of seconds", seconds)?,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Which gateway and config a call is about.
 
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use crate::{Settings, gateway::Record, home::Home};
 
@@ -22,8 +22,7 @@ impl Target {
         let applies = |record: &Record| config.as_ref().is_none_or(|config| same_file(config, &record.config));
         match (&settings.base_url, running) {
             (Some(url), running) => {
-                let port = |url: &str| url.parse::<http::Uri>().ok()?.port_u16();
-                let managed = running.is_some_and(|record| port(&record.url) == port(url) && applies(&record));
+                let managed = running.is_some_and(|record| same_gateway(url, &record.url) && applies(&record));
                 Self { base_url: Some(url.clone()), key: settings.api_key.clone(), config, managed }
             }
             (None, Some(record)) => Self {
@@ -40,6 +39,11 @@ impl Target {
     }
 }
 
-fn same_file(a: &std::path::Path, b: &std::path::Path) -> bool {
+fn same_gateway(url: &str, managed: &str) -> bool {
+    let spelling = |url: &str| url.trim_end_matches('/').to_lowercase().replace("//localhost:", "//127.0.0.1:");
+    spelling(url) == spelling(managed)
+}
+
+fn same_file(a: &Path, b: &Path) -> bool {
     a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }

@@ -13,7 +13,10 @@ from harness import ROOT, environment, free_port, listening, real_mcpo
 BINARY, EXAMPLES, WASM = ROOT / "target/debug/mcpo-tools", ROOT / "examples", ROOT / "host/mcpo-tools.wasm"
 FIXTURE = {"command": sys.executable, "args": [str(ROOT / "tests/fixtures/server.py")]}
 ECHO = json.dumps({"server_name": "fx", "tool_name": "echo", "arguments_json": {"text": "hé", "times": 2}})
-CLIENTS = [([sys.executable, "mcp-clients/client.py"], "2025-11-25"), (["node", "mcp-clients/client.mjs"], "2026-07-28")]
+CLIENTS = [
+    ([sys.executable, "mcp-clients/client.py"], "2025-11-25"),
+    (["node", "mcp-clients/client.mjs"], "2026-07-28"),
+]
 
 
 class Examples(unittest.TestCase):
@@ -39,8 +42,8 @@ class Examples(unittest.TestCase):
         self.assertTrue(tool("mcpo-call-tool", "fx", "sleep", '{"seconds": 3}', 0.5)["timed_out"])
 
         stored = {"MCPO_RESULTS_DIR": tempfile.mkdtemp(dir=self.folder), "MCPO_MAX_RESULT_CHARS": "200"}
-        cut = tool("mcpo-call-tool", "fx", "echo", json.dumps({"text": "x" * 300_000 + "end"}), None, **stored)
-        self.assertEqual(tool("mcpo-read-result", cut["result_id"], None, 300_000, None, **stored)["value"], "end")
+        cut = tool("mcpo-call-tool", "fx", "echo", json.dumps({"text": "x" * 100_000 + "end"}), None, **stored)
+        self.assertEqual(tool("mcpo-read-result", cut["result_id"], None, 100_000, None, **stored)["value"], "end")
 
         upsert = ["mcpo-upsert-server", "new", '{"command": "npx notes"}']
         self.assertEqual(tool(*upsert)["error"], "forbidden")

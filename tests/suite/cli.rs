@@ -52,7 +52,7 @@ fn browsing_and_calling() {
         assert_has(&ran.stderr, said);
     }
 
-    let table = on_terminal(&user.with("NO_COLOR", ""), &["servers"]);
+    let table = on_terminal(user, &["servers"]);
     assert!(table.contains("NAME") && table.contains("\x1b[32mready"), "{table:?}");
     assert!(on_terminal(&user.with("NO_COLOR", 1), &["servers"]).starts_with("NAME  STATE  TOOLS"));
 }

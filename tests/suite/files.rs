@@ -3,12 +3,17 @@
 use std::{
     fs,
     os::unix::fs::{MetadataExt, PermissionsExt, symlink},
-    time::{Duration, Instant},
+    sync::Once,
+    time::{Duration, Instant, SystemTime},
 };
 
 use serde_json::json;
 
-use crate::support::{BINARY, Ran, User, assert_has, mode};
+use crate::support::{
+    BINARY, Ran, User, assert_has,
+    mock::{Mock, reply},
+    mode,
+};
 
 #[test]
 fn thirty_processes_at_once_leave_thirty_entries() {
@@ -26,7 +31,7 @@ fn thirty_processes_at_once_leave_thirty_entries() {
 #[test]
 fn kill_9_at_any_moment_leaves_the_old_file_or_the_new_one() {
     let user = User::new().granted();
-    let user = user.with("TMPDIR", user.path("home").display());
+
     user.write_servers(json!({ "large": { "command": "x".repeat(500_000) } }));
     user.run(&["servers"]);
     let started = Instant::now();
@@ -118,4 +123,28 @@ fn a_full_disk_leaves_the_old_file() {
     let ran = with_mounts(&user, script);
     assert_has(&ran.stderr, "error: cannot write");
     assert_eq!((ran.code, ran.stdout.as_str()), (0, "config.json\nrest\n"));
+}
+
+#[test]
+fn an_editors_save_during_an_edit_is_kept() {
+    let user = User::new().with("MCPO_EDIT_WAIT_SECONDS", 0);
+    user.write_servers(json!({}));
+    let (editor, once) = (user.clone(), Once::new());
+    // The gateway is asked between the edit's reading and its writing.
+    let mock = Mock::raw(move |_, stream| {
+        once.call_once(|| editor.write_servers(json!({ "typed": { "command": "x" } })));
+        reply(stream, 404, "")
+    });
+    user.with("MCPO_BASE_URL", &mock.url).upsert("added", json!({ "command": "y" }));
+    assert_eq!(user.servers(), json!({ "typed": { "command": "x" }, "added": { "command": "y" } }));
+}
+
+#[test]
+fn a_copy_that_a_killed_process_left_is_swept_away() {
+    let user = User::new();
+    let left = user.path("home/staged/mcpo-tools-killed");
+    fs::create_dir_all(&left).unwrap();
+    fs::File::open(&left).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    assert_eq!(user.with("TMPDIR", "/no/such/folder").upsert("a", json!({ "command": "x" }))["ok"], true);
+    assert_eq!(fs::read_dir(user.path("home/staged")).unwrap().count(), 0);
 }

@@ -104,6 +104,8 @@ fn input_past_a_limit_is_too_large() {
         fs::remove_file(user.config_path()).unwrap();
     }
     assert_eq!(mock.posts(), 1);
+    let dotted = format!("{}c=1{}", format!("{}b={{", "b.".repeat(75)).repeat(70), "}".repeat(70));
+    assert_eq!(user.granted().invoke("mcpo_import_servers", json!({ "config_text": dotted }))["error"], "too_large");
     assert_eq!(mock.user().invoke("mcpo_list_tools", json!({ "server_name": "s" }))["error"], "no_paths_in_openapi");
 }
 

@@ -19,7 +19,7 @@ async fn handle(user: &User, url: &str) -> McpoTools {
     settings.home = Some(user.path("home"));
     settings.config_path = Some(user.config_path());
     settings.base_url = Some(url.into());
-    settings.wait = Some(Duration::ZERO);
+    settings.edit_wait = Some(Duration::ZERO);
     McpoTools::new(settings).await.unwrap()
 }
 

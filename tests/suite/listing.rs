@@ -43,7 +43,9 @@ fn they_work_with_a_strict_key_and_say_when_it_is_missing_or_wrong() {
     let mcpo = Mcpo::of(json!({ "fx": fixture(&[]) }), &["--api-key", "the-right-key", "--strict-auth"]);
     let keyed = mcpo.user.with("MCPO_API_KEY", "the-right-key");
     happy_path(&keyed);
-    assert_eq!(keyed.call("fx", "echo", json!({ "text": "is the-right-key" }))["body"], "is ***");
+    let echoed = keyed.with("MCPO_MAX_RESULT_CHARS", 9).call("fx", "echo", json!({ "text": "is the-right-key" }));
+    let stored = keyed.invoke("mcpo_read_result", json!({ "result_id": echoed["result_id"], "offset": 4 }));
+    assert_eq!((&echoed["body"], &stored["value"]), (&json!("is ***…"), &json!("*".repeat(12))));
 
     assert_eq!(mcpo.user.invoke("mcpo_list_servers", json!({}))["servers"][0]["state"], "unauthorized");
     let (missing, wrong) =

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::{
-    User, each,
+    User, assert_has, each,
     mcpo::{Mcpo, fixture},
     mode,
 };
@@ -38,6 +38,8 @@ fn a_denied_tool_is_hidden_and_refused() {
     entry["disabled"] = true.into();
     mcpo.user.write_servers(json!({ "fx": entry }));
     assert_eq!(user.call("fx", "about", json!({}))["error"], "tool_not_allowed");
+    fs::write(user.config_path(), "{").unwrap();
+    assert_has(&user.call("fx", "about", json!({}))["notes"], "were not applied");
 }
 
 #[test]

@@ -32,6 +32,7 @@ fn a_server_that_fails_or_hangs_says_why_and_affects_only_itself() {
         up.stderr().contains("bad: failed: it did not start, or has no tools; next try in 1s")
     });
     assert_has(&up.user.upsert("bad", json!({ "command": "/no/such/program" }))["stderr_tail"], "/no/such/program");
+    assert_eq!(up.user.granted().run(&["add", "bad", "--json", "--", "false"]).code, 1);
     assert_eq!(up.user.upsert("bad", fixture(&[]))["state"], "ready");
 
     let hung = up.user.get_server("hangs", 60);
@@ -96,7 +97,7 @@ fn a_hundred_random_changes_end_in_the_config_and_never_fail_a_bystander() {
     up.user.upsert("steady", fixture(&["--tag", "steady"]));
     let (steady, authorization) = (up.about("steady")["pid"].take(), up.authorization());
     let (hasty, mut random, mut expected) =
-        (up.user.with("MCPO_WAIT_SECONDS", 0), fastrand::Rng::with_seed(7), BTreeMap::new());
+        (up.user.with("MCPO_EDIT_WAIT_SECONDS", 0), fastrand::Rng::with_seed(7), BTreeMap::new());
     thread::scope(|scope| {
         let changes = scope.spawn(|| {
             for step in 0..100 {
@@ -135,4 +136,19 @@ fn a_hundred_random_changes_end_in_the_config_and_never_fail_a_bystander() {
         running == wanted
     });
     assert_eq!(up.about("steady")["pid"], steady);
+}
+
+#[test]
+fn a_call_to_a_starting_server_is_still_checked_and_a_tools_words_restart_nothing() {
+    let user = User::new();
+    user.write_servers(json!({ "fx": fixture(&["--delay", "6"]) }));
+    let up = Up::start(&user);
+    assert_eq!(
+        up.user.call("fx", "edit", json!({ "path": "", "edits": [], "dryRun": true }))["error"],
+        "unknown_arguments"
+    );
+
+    let before = up.about("fx")["pid"].take();
+    assert_eq!(up.user.call("fx", "fail", json!({ "message": "'MCP session is not available'" }))["status_code"], 500);
+    assert_eq!(up.about("fx")["pid"], before);
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{dialect::Draft, invalid};
 use crate::error::{Error, Result};
 
-/// Programs that are never the first word of a path with spaces.
+/// Programs that start other programs.
 const LAUNCHERS: &str = "npx npm pnpm pnpx yarn bun bunx deno node tsx uv uvx pipx python py poetry conda docker \
                          podman java dotnet go cargo ruby php perl sh bash zsh cmd powershell pwsh wsl env ssh cd";
 /// Programs that pass their arguments to a shell, where operators do work.
@@ -30,11 +30,19 @@ pub fn split(draft: &mut Draft) -> Result<()> {
     }
 
     let program = draft.entry.get("command").and_then(Value::as_str).unwrap_or_default();
-    let mut args = draft.entry.get("args").and_then(Value::as_array).into_iter().flatten();
-    match args.find_map(|arg| ["&&", "||", "|"].into_iter().find(|operator| arg == operator)) {
-        Some(operator) if !is_one_of(SHELLS, program) => Err(needs_shell("args", operator)),
+    let args = draft.entry.get("args").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+    // After a flag, as in `--separator &&`, it is only a value.
+    let mut operators = std::iter::once("").chain(args.clone()).zip(args);
+    match operators.find(|(previous, arg)| ["&&", "||"].contains(arg) && !is_flag(previous)) {
+        Some((_, operator)) if !is_one_of(SHELLS, program) => Err(needs_shell("args", operator)),
         _ => Ok(()),
     }
+}
+
+/// Whether a command that was kept whole, such as `/home/me/Python Projects/run`, could also be a
+/// program and its argument.
+pub fn is_doubtful(command: &str) -> bool {
+    command.split_once(' ').is_some_and(|(first, _)| !is_path(command) || is_one_of(LAUNCHERS, first))
 }
 
 fn is_one_of(programs: &str, word: &str) -> bool {
@@ -62,7 +70,12 @@ fn is_command_line(line: &str) -> Result<bool> {
     let [first, second, rest @ ..] = words.as_slice() else {
         return Ok(words.first().is_some_and(|only| only.len() < line.len() && !only.contains(['"', '\'', '\\'])));
     };
-    let launcher = is_one_of(LAUNCHERS, first);
+    // A folder can be named `Python Projects`, but its second word does not start a path or name a script.
+    let argument = second.starts_with(['/', '.', '~', '@', '"', '\''])
+        || second.contains(":\\")
+        || (second.contains('.') && !is_path(second));
+    let launcher = is_one_of(LAUNCHERS, first)
+        && (!is_path(first) || argument || rest.iter().any(|word| is_flag(word)) && !is_path(second));
     let chained = words.iter().any(|word| ["&&", "||", "|", ";"].contains(word));
     if launcher || chained || is_flag(second) || first.starts_with(['"', '\'']) || assignment(first).is_some() {
         return Ok(true);

@@ -38,7 +38,9 @@ pub struct Draft {
 pub fn is_entry(value: &Value) -> bool {
     let aliases = ALIASES.iter().filter(|(_, ours)| ["url", "command"].contains(ours));
     let mut keys = aliases.map(|(theirs, _)| *theirs).chain(["url", "command"]);
-    value["command"]["path"].is_string() || keys.any(|key| value[key].is_string() || value[key].is_array())
+    value["command"]["path"].is_string()
+        || value.get("transport").is_some_and(is_entry)
+        || keys.any(|key| value[key].is_string() || value[key].is_array())
 }
 
 /// Normalises what was pasted for one server, which may be a whole snippet around its entry.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Entry, variables};
+use super::{Entry, command, variables};
 use crate::context::Context;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -35,8 +35,10 @@ impl Effect {
     pub fn of(action: Action, context: &Context) -> Self {
         let (restart_required, hint) = match (action, context.managed()) {
             (Action::Unchanged, _) => (false, "The config already says this, so nothing changes."),
-            (Action::Removed, true) => (false, "The gateway of `mcpo-tools up` stops the server."),
-            (_, true) => (false, "The gateway of `mcpo-tools up` starts the server; mcpo_get_server gives its state."),
+            (Action::Removed, true) => (false, "A running `mcpo-tools up` stops the server by itself."),
+            (_, true) => {
+                (false, "A running `mcpo-tools up` applies this by itself. mcpo_get_server gives a server's state.")
+            }
             (Action::Added, false) => {
                 (false, "mcpo starts a new server by itself if it runs with --hot-reload; otherwise restart it.")
             }
@@ -72,7 +74,7 @@ pub fn warnings(entry: &Value, context: &Context) -> Vec<String> {
         (plain && has(&["cwd"]), "Plain mcpo ignores cwd; `mcpo-tools up` honours it."),
         (command.starts_with("~/"), "Nothing expands the ~ in command: give the full path."),
         (
-            command.contains(' ') && !command.contains(['/', '\\']),
+            command::is_doubtful(command),
             "command is taken as one program's name, spaces and all: arguments belong in args.",
         ),
         (has(&["envFile"]), "mcpo ignores envFile: put the variables in env."),

@@ -1,10 +1,16 @@
 //! Finds the servers in another client's config.
 
 use serde_json::Value;
-use toml::de::{DeTable, DeValue};
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
 
 use super::{Object, dialect, lenient};
-use crate::error::{Code, Result};
+use crate::{
+    error::{Code, Result},
+    limits::{self, NESTING},
+};
 
 /// Where each client keeps its servers.
 const SECTIONS: [&str; 6] = [
@@ -24,27 +30,35 @@ pub fn parse(text: &str) -> Result<Value> {
         if json || error.code == Code::TooLarge {
             return Err(error);
         }
-        DeTable::parse(text).map(|table| from_toml(DeValue::Table(table.into_inner()))).map_err(|error| {
+        let table = DeTable::parse(text).map_err(|error| {
             let problem = format!("the config text is neither JSON nor TOML: {}", error.message());
             lenient::located(Code::InvalidJson, &problem, text, error.span().map_or(0, |span| span.start))
+        })?;
+        let table = DeValue::Table(table.into_inner());
+        from_toml(&table, NESTING).ok_or_else(|| {
+            // Dotted keys nest past the parser's own limit, and dropping that many levels overflows the stack.
+            std::mem::forget(table);
+            limits::too_deep("the config text")
         })
     })
 }
 
-fn from_toml(value: DeValue) -> Value {
-    match value {
-        DeValue::String(text) => text.into(),
-        DeValue::Boolean(flag) => flag.into(),
+/// `None` if the value has more than `levels` levels.
+fn from_toml(value: &DeValue, levels: usize) -> Option<Value> {
+    let inner = |value: &Spanned<DeValue>| from_toml(value.get_ref(), levels.checked_sub(1)?);
+    Some(match value {
+        DeValue::String(text) => text.as_ref().into(),
+        DeValue::Boolean(flag) => (*flag).into(),
         DeValue::Integer(number) => {
             i64::from_str_radix(number.as_str(), number.radix()).map_or(number.as_str().into(), Value::from)
         }
         DeValue::Float(number) => number.as_str().parse().map_or(number.as_str().into(), Value::Number),
         DeValue::Datetime(time) => time.to_string().into(),
-        DeValue::Array(items) => items.into_iter().map(|item| from_toml(item.into_inner())).collect(),
+        DeValue::Array(items) => items.iter().map(inner).collect::<Option<_>>()?,
         DeValue::Table(table) => {
-            table.into_iter().map(|(key, value)| (key.into_inner(), from_toml(value.into_inner()))).collect()
+            table.iter().map(|(key, value)| Some((key.get_ref().as_ref(), inner(value)?))).collect::<Option<_>>()?
         }
-    }
+    })
 }
 
 /// The names and entries of a whole config, or of a fragment that is only names and entries.

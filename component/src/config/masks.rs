@@ -172,6 +172,9 @@ mod tests {
             ("serve --token hunter2 --verbose", "serve --token *** --verbose"),
             (r#"{"apiKey":"hunter2"}"#, "***"),
             ("ghp_hunter2hunter2", "***"),
+            ("Name=a;AccountKey=hunter2;At=https://a.example", "Name=a;AccountKey=***;At=https://a.example"),
+            (r#"--config={"url":"https://a.example","apiKey":"hunter2"}"#, "--config=***"),
+            ("root:hunter2@tcp(db:3306)/app", "***@tcp(db:3306)/app"),
             ("@modelcontextprotocol/server-filesystem", "@modelcontextprotocol/server-filesystem"),
             ("/srv/monkey/data", "/srv/monkey/data"),
         ];

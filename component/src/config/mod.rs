@@ -21,7 +21,7 @@ use crate::{
     error::{Code, Error, Result},
     json::Json,
     limits::{self, INPUT_BYTES},
-    text::{did_you_mean, near, quote},
+    text::{did_you_mean, near, quote, shorten},
 };
 
 pub const SERVERS: &str = "mcpServers";
@@ -176,10 +176,15 @@ impl Config {
 }
 
 pub fn server_not_found<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Error {
-    let candidates = near(name, known);
+    let known: Vec<_> = known.collect();
+    let candidates = near(name, known.iter().copied());
+    let otherwise = match known.len() {
+        1..=10 if candidates.is_empty() => shorten(&format!("The servers are {}.", known.join(", ")), 400),
+        _ => "mcpo_list_servers lists them.".into(),
+    };
     Code::ServerNotFound
         .because(format!("there is no server {}", quote(name)))
-        .hint(did_you_mean(&candidates, "mcpo_list_servers lists them."))
+        .hint(did_you_mean(&candidates, &otherwise))
         .with("candidates", candidates)
 }
 

@@ -35,11 +35,11 @@ fn announces_secret(word: &str) -> bool {
 /// The secret parts of `text`, in order. `previous` is the argument before it.
 pub fn spans(text: &str, previous: &str) -> Vec<Range<usize>> {
     let announced = announces_secret(previous) && !text.starts_with("--");
-    let secret_json = text.starts_with('{') && text.split('"').any(is_secret_name);
+    let json = Some(text).filter(|text| text.starts_with('{')).or(text.find("={").map(|at| &text[at + 1..]));
     let mut found = Vec::new();
-    if announced || secret_json {
+    if announced {
         found.push(text);
-    } else if let Some(value) = assigned_secret(text) {
+    } else if let Some(value) = assigned_secret(text).or(json.filter(|json| json.split('"').any(is_secret_name))) {
         found.push(value);
     } else {
         let mut previous = "";
@@ -67,16 +67,24 @@ fn in_word<'a>(word: &'a str, found: &mut Vec<&'a str>) {
     if let Some(value) = assigned_secret(word) {
         return found.push(value);
     }
-    if let Some((_, address)) = word.split_once("://") {
-        return in_url(address, found);
-    }
-    // A connection string has several pairs; `--env=TOKEN=VALUE` has one inside another.
-    for pair in word.split(';') {
+    // A connection string has several pairs, and perhaps a URL among them.
+    let (pairs, address) = word.split_once("://").map_or((word, None), |(before, address)| (before, Some(address)));
+    let (pairs, _) = address.map_or((pairs, ""), |_| pairs.rsplit_once(';').unwrap_or_default());
+    for pair in pairs.split(';') {
+        // `--env=TOKEN=VALUE` has one pair inside another.
         let value = pair.split_once('=').map_or(pair, |(_, value)| value);
         let header = pair.split_once(':').filter(|(name, _)| is_secret_name(name) && !name.contains('/'));
         let named = assigned_secret(pair).or(assigned_secret(value)).or(header.map(|(_, value)| value));
-        found.extend(named.or(Some(value).filter(|value| is_token(value))));
+        let login = value.rsplit_once('@').map(|(login, _)| login).filter(|login| is_login(login));
+        found.extend(named.or(login).or(Some(value).filter(|value| is_token(value))));
     }
+    address.inspect(|address| in_url(address, found));
+}
+
+/// The `user:password` before an `@` with no scheme, as opposed to `npm:package@1` or `image:tag@digest`.
+fn is_login(text: &str) -> bool {
+    text.split_once(':')
+        .is_some_and(|(user, password)| !["npm", "jsr"].contains(&user) && !user.contains('/') && !password.is_empty())
 }
 
 /// `address` is what follows the scheme.

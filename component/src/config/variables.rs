@@ -9,8 +9,17 @@ use crate::{error::Result, text::quote};
 /// The keys in which variables count.
 const KEYS: [&str; 7] = ["command", "args", "env", "url", "headers", "cwd", "oauth"];
 /// Placeholders that only an editor can fill.
-const EDITOR_ONLY: [&str; 7] =
-    ["${input:", "${workspace", "${userHome}", "${command:", "${config:", "${user_config.", "{file:"];
+const EDITOR_ONLY: [&str; 9] = [
+    "${input:",
+    "${workspace",
+    "${userHome}",
+    "${command:",
+    "${config:",
+    "${user_config.",
+    "{file:.",
+    "{file:~",
+    "{file:/",
+];
 
 pub fn is_name(name: &str) -> bool {
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
@@ -26,15 +35,21 @@ fn each_text(entry: &mut super::Object, mut visit: impl FnMut(&[String], &mut St
 pub fn respell(draft: &mut Draft) -> Result<()> {
     each_text(&mut draft.entry, |keys, text| {
         if let Some(placeholder) = EDITOR_ONLY.iter().find(|start| text.contains(**start)) {
-            let placeholder = placeholder.trim_end_matches([':', '.', '}']);
+            let placeholder = placeholder.trim_end_matches([':', '.', '}', '~', '/']);
             return Err(invalid(format!(
                 "{} holds a {placeholder}…}} placeholder, which only its own client can fill",
                 place(keys)
             ))
             .hint("Put the value itself there, or a ${VAR} from the gateway's environment."));
         }
-        let respelled = text.replace("${env:", "\0").replace("{env:", "${").replace('\0', "${env:");
-        if respelled != *text && !text.contains('\0') {
+        let mut parts = text.split("{env:");
+        let respelled = parts.next().map(str::to_owned).unwrap_or_default();
+        // `{env:process.env}` is code, and `${env:VAR}` is ours already.
+        let respelled = parts.fold(respelled, |before, part| {
+            let variable = !before.ends_with('$') && part.split_once('}').is_some_and(|(name, _)| is_name(name));
+            before + if variable { "${" } else { "{env:" } + part
+        });
+        if respelled != *text {
             *text = respelled;
             draft.changes.push(format!("rewrote {{env:VAR}} as ${{VAR}} in {}", place(keys)));
         }

@@ -35,12 +35,12 @@ impl Gateway<'_> {
 
     /// Whether the host has added this server and not yet seen it connect.
     pub(super) fn was_just_added(&self, server: ServerName) -> bool {
-        self.context.list("MCPO_CONNECTING").any(|name| name == server.as_str()) && self.config_is_young()
+        self.context.list("MCPO_HOST_CONNECTING").any(|name| name == server.as_str()) && self.config_is_young()
     }
 
     /// What to use in place of the spec while it is unsafe to GET.
     pub(super) fn stand_in(&self, server: ServerName) -> Option<Result<Reply>> {
-        let request = self.request(&format!("{}/docs", server.as_str()), None, Wanted::Immediate);
+        let request = self.request(&format!("{}/docs", server.as_str()), None, Wanted::FreshNow);
         let page = match self.send_one(request, DOCS_TIMEOUT) {
             Ok(page) if page.status == 200 => page,
             Ok(page) if page.status != 404 => return None,

@@ -70,7 +70,7 @@ pub fn explain_call(status: u16, body: Json, signature: impl FnOnce() -> Option<
         422 => {
             signature().map_or("mcpo_get_tool_schema shows the arguments.".into(), |line| format!("Call it as {line}"))
         }
-        _ if detail.is_object() => "The tool itself reported this. mcpo_get_tool_schema shows how to use it.".into(),
+        _ if detail.is_object() => "This is the tool's own error; the gateway and the server are working.".into(),
         _ => "This came from the gateway or a proxy before it. The tool may have run.".into(),
     };
     Explanation::new(&message, hint)

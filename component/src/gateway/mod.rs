@@ -27,13 +27,15 @@ pub const SPEC_TIMEOUT: Duration = Duration::from_secs(30);
 const MIN_HIDDEN_KEY_BYTES: usize = 8;
 
 /// What a GET accepts.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Wanted {
     /// A reply from the host's short-lived cache will do.
     Recent,
     Fresh,
-    /// Fresh, and the managed gateway must not hold it while the server starts.
-    Immediate,
+    /// As `Recent`, but the managed gateway must not hold the request while the server starts.
+    RecentNow,
+    /// As `Fresh`, likewise.
+    FreshNow,
 }
 
 pub struct Gateway<'a> {
@@ -56,8 +58,9 @@ impl<'a> Gateway<'a> {
         if let Some(body) = body {
             headers.extend([("content-type", "application/json".into()), ("content-length", body.len().to_string())]);
         }
-        headers.extend((wanted != Wanted::Recent).then(|| ("cache-control", "no-cache".into())));
-        headers.extend((wanted == Wanted::Immediate).then(|| ("prefer", "wait=0".into())));
+        headers
+            .extend(matches!(wanted, Wanted::Fresh | Wanted::FreshNow).then(|| ("cache-control", "no-cache".into())));
+        headers.extend(matches!(wanted, Wanted::RecentNow | Wanted::FreshNow).then(|| ("prefer", "wait=0".into())));
         let BaseUrl { secure, authority, prefix } = self.base;
         Request { secure, authority, path: format!("{prefix}/{}", encode(path)), headers, body }
     }
@@ -76,12 +79,13 @@ impl<'a> Gateway<'a> {
         replies.map(finish).collect()
     }
 
-    /// Servers inherit mcpo's environment, so a tool can print the key.
+    /// Servers inherit mcpo's environment, so a tool can print the key. A host that keeps the key from
+    /// the guest does this itself.
     fn hide_key(&self, mut reply: Reply) -> Reply {
         if let Some(key) = self.key().filter(|key| key.len() >= MIN_HIDDEN_KEY_BYTES)
             && memchr::memmem::find(&reply.body, key.as_bytes()).is_some()
         {
-            reply.body = String::from_utf8_lossy(&reply.body).replace(key, "***").into_bytes();
+            reply.body = String::from_utf8_lossy(&reply.body).replace(key, &"*".repeat(key.len())).into_bytes();
         }
         reply
     }
@@ -113,6 +117,13 @@ impl<'a> Gateway<'a> {
         self.specs(&[server], wanted, timeout).swap_remove(0)
     }
 
+    /// Whether the managed gateway would hold a call to this server until it has started.
+    pub fn is_holding(&self, server: ServerName, spec: &Reply) -> bool {
+        let starting =
+            || json_body(spec).pointer("/detail/state").and_then(Json::text).is_some_and(|state| state == "starting");
+        spec.status == 503 && starting() && !self.was_just_added(server)
+    }
+
     /// Runs `read` on a server's spec. If it fails on a cached one, it gets a fresh one.
     pub fn read_spec<T>(&self, server: ServerName, timeout: Duration, read: impl Fn(&Spec) -> Result<T>) -> Result<T> {
         let reply = self.spec(server, Wanted::Recent, timeout)?;
@@ -138,7 +149,7 @@ impl<'a> Gateway<'a> {
 
     /// The servers that mcpo's root document links: those that connected when it started.
     pub fn boot_servers(&self, timeout: Duration) -> Result<Vec<String>> {
-        let reply = self.send_one(self.request("openapi.json", None, Wanted::Immediate), timeout)?;
+        let reply = self.send_one(self.request("openapi.json", None, Wanted::FreshNow), timeout)?;
         let description = parse_spec(&reply)?.info("description").unwrap_or_default();
         let name = |line: &str| {
             let (_, target) = line.trim().strip_prefix("- [")?.strip_suffix("/docs)")?.rsplit_once("](")?;

@@ -96,7 +96,9 @@ impl Status {
         match self.state {
             State::Ready => "Find its tools with mcpo_search_tools.",
             State::Starting => "Ask mcpo_get_server again, with wait_seconds.",
-            State::Failed if managed => "Fix what reason and stderr_tail show, then upsert the entry again.",
+            State::Failed if managed => {
+                "The entry is saved, but does not start. Correct it, and save it again with mcpo_upsert_server."
+            }
             State::Failed if self.http_status == Some(404) => {
                 "mcpo's log says which new entry failed, and why. Fix or remove it: no server is added while it is there."
             }
@@ -117,7 +119,7 @@ impl Status {
 
 impl Gateway<'_> {
     pub fn statuses(&self, servers: &[ServerName], policy: &Policy) -> Vec<Status> {
-        let replies = self.specs(servers, Wanted::Immediate, PROBE_TIMEOUT);
+        let replies = self.specs(servers, Wanted::FreshNow, PROBE_TIMEOUT);
         let status = |(reply, server): (_, &ServerName)| {
             let status = Status::of(reply, *server, policy);
             let starting = status.is_silent(*server) && self.was_just_added(*server);
@@ -139,7 +141,7 @@ impl Gateway<'_> {
         loop {
             let reply = cautious.then(|| self.stand_in(server)).flatten();
             let reply =
-                reply.unwrap_or_else(|| self.send_one(self.spec_request(server, Wanted::Immediate), PROBE_TIMEOUT));
+                reply.unwrap_or_else(|| self.send_one(self.spec_request(server, Wanted::FreshNow), PROBE_TIMEOUT));
             let (mut status, now) = (Status::of(&reply, server, policy), platform.now());
             let settled = match status.state {
                 State::NotMounted if mounted && !self.context.managed() => {

@@ -26,27 +26,34 @@ fn fit(json: Json, budget: usize, levels: usize) -> String {
     shrunk.unwrap_or_else(|| to_string(fitting("…", budget.saturating_sub(2))))
 }
 
+/// Says what is missing, and the `offset` at which mcpo_read_result finds it.
+fn missing(kept: usize, total: usize, units: &str) -> String {
+    format!("({} more {units} from offset {kept})", total - kept)
+}
+
+/// The most characters that [`missing`] gives.
+fn longest_marker(total: usize, units: &str) -> usize {
+    missing(total, 2 * total, units).len()
+}
+
 fn string(text: &str, budget: usize) -> String {
-    let room = budget.saturating_sub(2);
-    let marker = |left: usize| format!("… ({left} more characters)");
-    let total = text.chars().count();
-    match room.checked_sub(2 * marker(total).chars().count()) {
-        // Escapes in the original can be all that made it too long.
-        _ if fitting(text, room).len() == text.len() => to_string(text),
-        Some(_) => {
-            let kept = fitting(text, room - marker(total).chars().count());
-            to_string(&(kept.to_owned() + &marker(total - kept.chars().count())))
-        }
-        None if room == 0 => to_string(""),
-        None => to_string(&format!("{}…", fitting(text, room - 1))),
+    let (room, total) = (budget.saturating_sub(2), text.chars().count());
+    let reserved = "… ".chars().count() + longest_marker(total, "characters");
+    // Escapes in the original can be all that made it too long.
+    if fitting(text, room).len() == text.len() {
+        to_string(text)
+    } else if room >= 2 * reserved {
+        let kept = fitting(text, room - reserved);
+        to_string(&format!("{kept}… {}", missing(kept.chars().count(), total, "characters")))
+    } else {
+        to_string(&room.checked_sub(1).map(|room| format!("{}…", fitting(text, room))).unwrap_or_default())
     }
 }
 
 /// Whole items from the start; the next one shrunk if they leave most of the room.
 fn array(json: Json, budget: usize, levels: usize) -> String {
     let total = json.children().count();
-    let marker = |left: usize| format!("\"… ({left} more items)\"");
-    let reserved = if total > 1 { marker(total).chars().count() } else { 0 };
+    let reserved = if total > 1 { "\"… \"".chars().count() + longest_marker(total, "items") } else { 0 };
     let Some(mut room) = budget.checked_sub(2 + reserved) else {
         return "[]".to_owned();
     };
@@ -63,7 +70,7 @@ fn array(json: Json, budget: usize, levels: usize) -> String {
         }
     }
     if items.len() < total && reserved > 0 {
-        items.push(marker(total - items.len()));
+        items.push(format!("\"… {}\"", missing(items.len(), total, "items")));
     }
     format!("[{}]", items.join(","))
 }
@@ -71,8 +78,8 @@ fn array(json: Json, budget: usize, levels: usize) -> String {
 /// As many members as can have a useful share, small values whole, large ones sharing the rest.
 fn object(json: Json, budget: usize, levels: usize) -> String {
     let total = json.children().count();
-    let marker = |left: usize| format!("\"…\":\"({left} more members)\"");
-    let Some(mut room) = budget.checked_sub(2 + marker(total).chars().count()) else {
+    let reserved = r#""…":"""#.chars().count() + longest_marker(total, "members");
+    let Some(mut room) = budget.checked_sub(2 + reserved) else {
         return "{}".to_owned();
     };
     let mut members = Vec::new();
@@ -99,7 +106,7 @@ fn object(json: Json, budget: usize, levels: usize) -> String {
         shown[index] = format!("{}:{value}", key.as_str());
     }
     if shown.len() < total {
-        shown.push(marker(total - shown.len()));
+        shown.push(format!(r#""…":"{}""#, missing(shown.len(), total, "members")));
     }
     format!("{{{}}}", shown.join(","))
 }
@@ -121,8 +128,8 @@ mod tests {
         let rows: Vec<_> = (0..1000).map(|id| json!({ "id": id })).collect();
         let small = shrunk(&json!({ "rows": rows, "log": "x".repeat(9000), "next": "abc" }), 300);
         assert_eq!(small["rows"][1], json!({ "id": 1 }));
-        let marker = small["rows"].as_array().unwrap().last().unwrap().as_str().unwrap();
-        assert!(marker.ends_with("more items)"), "{marker}");
+        let (marker, kept) = small["rows"].as_array().unwrap().split_last().unwrap();
+        assert_eq!(*marker, format!("… ({} more items from offset {})", 1000 - kept.len(), kept.len()));
         assert!(small["log"].as_str().unwrap().starts_with("xxxx"));
         assert_eq!(small["next"], "abc");
     }

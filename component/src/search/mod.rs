@@ -3,10 +3,12 @@
 mod query;
 mod tokens;
 
-use self::query::Query;
+use self::query::{Count, Query};
 
-/// How quickly repeats of a term stop counting.
-const SATURATION: f32 = 1.2;
+/// How slowly repeats of a term stop counting. Above BM25's usual 1.2, as one word of a name counts as three.
+const SATURATION: f32 = 3.0;
+/// The worth of a match that is not exact.
+const LOOSE: f32 = 0.35;
 
 /// The weight of a field, and how much its length counts against it.
 const FIELDS: [(f32, f32); 4] = [(3.0, 0.5), (2.0, 0.3), (1.0, 0.6), (0.3, 0.6)];
@@ -37,6 +39,37 @@ impl Document<'_> {
     }
 }
 
+/// How a document matches the query.
+struct Matched {
+    /// For each term, its weighted frequency, and whether the term itself is among those matches.
+    terms: Vec<(f32, bool)>,
+    /// The share of its name's words that the query has.
+    name_share: f32,
+}
+
+impl Matched {
+    fn new(counts: &[Count; 4], averages: [f32; 4], terms: usize) -> Self {
+        let mut terms = vec![(0.0, false); terms];
+        for ((count, (weight, slope)), average) in counts.iter().zip(FIELDS).zip(averages) {
+            for found in &count.matches {
+                let (frequency, exact) = &mut terms[found.term];
+                *frequency +=
+                    if found.exact { weight } else { LOOSE * weight } / (1.0 - slope + slope * count.words / average);
+                *exact |= found.exact;
+            }
+        }
+        let [name, ..] = counts;
+        Self { terms, name_share: name.matches.iter().filter(|found| found.exact).count() as f32 / name.words.max(1.0) }
+    }
+
+    /// Of `create_issue` and `create_issue_link`, "create an issue" means the one with no word to spare.
+    fn score(&self, rarities: &[f32]) -> f32 {
+        let terms = self.terms.iter().zip(rarities);
+        let sum: f32 = terms.map(|((frequency, _), rarity)| rarity * frequency / (frequency + SATURATION)).sum();
+        sum * (1.0 + self.name_share)
+    }
+}
+
 /// The indices of the documents that match, the best first. An empty query matches all, in order.
 pub fn rank(text: &str, documents: &[Document]) -> Vec<usize> {
     let text = text.trim();
@@ -46,32 +79,22 @@ pub fn rank(text: &str, documents: &[Document]) -> Vec<usize> {
     let mut query = Query::new(text);
     let counts: Vec<_> = documents.iter().map(|document| document.fields().map(|field| query.count(field))).collect();
     let total = documents.len() as f32;
-    let average = |field: usize| (counts.iter().map(|counts| counts[field].words).sum::<f32>() / total).max(1.0);
-    let averages: [f32; 4] = std::array::from_fn(average);
+    let averages =
+        std::array::from_fn(|field| (counts.iter().map(|counts| counts[field].words).sum::<f32>() / total).max(1.0));
+    let matched: Vec<_> = counts.iter().map(|counts| Matched::new(counts, averages, query.terms())).collect();
 
-    let frequencies: Vec<Vec<f32>> = counts
-        .iter()
-        .map(|counts| {
-            let mut frequencies = vec![0.0; query.terms()];
-            for ((count, (weight, slope)), average) in counts.iter().zip(FIELDS).zip(averages) {
-                for (term, strength) in &count.matches {
-                    frequencies[*term] += strength * weight / (1.0 - slope + slope * count.words / average);
-                }
-            }
-            frequencies
-        })
-        .collect();
     let rarity = |term: usize| {
-        let having = frequencies.iter().filter(|frequencies| frequencies[term] > 0.0).count() as f32;
+        // A common synonym must not make a rare word look common.
+        let having = match matched.iter().filter(|document| document.terms[term].1).count() {
+            0 => matched.iter().filter(|document| document.terms[term].0 > 0.0).count(),
+            exactly => exactly,
+        } as f32;
         query.weight(term) * (1.0 + (total - having + 0.5) / (having + 0.5)).ln()
     };
     let rarities: Vec<_> = (0..query.terms()).map(rarity).collect();
 
-    let scored = documents.iter().zip(&frequencies).enumerate().map(|(index, (document, frequencies))| {
-        let terms = frequencies.iter().zip(&rarities);
-        let score: f32 = terms.map(|(frequency, rarity)| rarity * frequency / (frequency + SATURATION)).sum();
-        (document.exactness(text), score, index)
-    });
+    let scored =
+        (0..documents.len()).map(|index| (documents[index].exactness(text), matched[index].score(&rarities), index));
     let mut scored: Vec<_> = scored.filter(|(exactness, score, _)| *exactness > 0 || *score > 0.0).collect();
     scored.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
     scored.into_iter().map(|(_, _, index)| index).collect()

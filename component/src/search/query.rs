@@ -9,8 +9,6 @@ use crate::text::head;
 
 const MAX_QUERY_CHARS: usize = 2000;
 const MAX_TERMS: usize = 128;
-/// The strength of a match by synonym, or by prefix as of `repo` and `repository`.
-const LOOSE: f32 = 0.35;
 const MIN_PREFIX_BYTES: usize = 4;
 
 /// Words that tool authors use for the same thing, whatever their subject.
@@ -33,19 +31,23 @@ struct Term {
     repeats: f32,
 }
 
-/// The terms that a word matches, and how strongly.
-type Matches = Vec<(usize, f32)>;
+/// A word that matches a term: exactly, or by synonym or prefix, as of `repo` and `repository`.
+#[derive(Clone, Copy)]
+pub struct Match {
+    pub term: usize,
+    pub exact: bool,
+}
 
 pub struct Count {
     pub words: f32,
-    pub matches: Matches,
+    pub matches: Vec<Match>,
 }
 
 pub struct Query<'a> {
     stemmer: Stemmer,
     terms: Vec<Term>,
     /// Stemming is most of the work, and most words repeat. `None` is a stop word.
-    seen: HashMap<&'a str, Option<Matches>>,
+    seen: HashMap<&'a str, Option<Vec<Match>>>,
 }
 
 impl<'a> Query<'a> {
@@ -79,8 +81,8 @@ impl<'a> Query<'a> {
         each_word(text, |word| {
             let matches = self.seen.entry(word).or_insert_with(|| {
                 let stem = stem(&self.stemmer, word)?;
-                let strengths = self.terms.iter().map(|term| term.strength(&stem)).enumerate();
-                Some(strengths.filter(|(_, strength)| *strength > 0.0).collect())
+                let matching = self.terms.iter().enumerate().filter(|(_, term)| term.matches(&stem));
+                Some(matching.map(|(index, term)| Match { term: index, exact: term.stem == stem }).collect())
             });
             if let Some(matches) = matches {
                 count.words += 1.0;
@@ -92,18 +94,10 @@ impl<'a> Query<'a> {
 }
 
 impl Term {
-    fn strength(&self, stem: &str) -> f32 {
+    fn matches(&self, stem: &str) -> bool {
         let prefixed = |short: &str, long: &str| short.len() >= MIN_PREFIX_BYTES && long.starts_with(short);
-        if stem == self.stem {
-            1.0
-        } else if prefixed(stem, &self.stem)
-            || prefixed(&self.stem, stem)
-            || self.synonyms.iter().any(|word| word == stem)
-        {
-            LOOSE
-        } else {
-            0.0
-        }
+        let synonym = self.synonyms.iter().any(|word| word == stem);
+        stem == self.stem || prefixed(stem, &self.stem) || prefixed(&self.stem, stem) || synonym
     }
 }
 

@@ -120,6 +120,8 @@ impl Search<'_> {
             Some("The size cap cut this list: search one server, or with more words.")
         } else if !unavailable.is_empty() {
             Some("mcpo_get_server tells why a server is unavailable.")
+        } else if specs.is_empty() {
+            Some("There are no servers yet. mcpo_upsert_server adds one, if the operator has granted it.")
         } else {
             ranked.is_empty().then_some("Nothing matched. Try other words, or an empty query to list the tools.")
         };

@@ -6,9 +6,12 @@ use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, Parser, Subcommand,
 
 use crate::{Error, Privilege, Settings, mcp, settings::variable};
 
+const AFTER_HELP: &str = "Gated commands can run any program, so they need --grant unsandboxed-exec.
+Start with: mcpo-tools demo --grant unsandboxed-exec";
+
 /// Install, configure, search and call MCP servers through mcpo.
 #[derive(Parser)]
-#[command(name = "mcpo-tools", version, after_help = "Start with: mcpo-tools demo --grant unsandboxed-exec")]
+#[command(name = "mcpo-tools", version, after_help = AFTER_HELP)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -20,6 +23,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// List the servers and their states
+    #[command(alias = "list")]
     Servers,
     /// Show one server: its state, and with --grant its masked entry
     Show {
@@ -74,9 +78,9 @@ pub enum Command {
         #[arg(long, default_value_t = 8000)]
         port: u16,
     },
-    /// Print that gateway's API key
+    /// Print the API key of `up`
     Key,
-    /// Print a server's log from that gateway
+    /// Print the log that `up` keeps for a server
     Logs { server: String },
     /// Check Python, mcpo, the config, the gateway, the key and each server
     Doctor,
@@ -114,6 +118,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example: mcpo-tools call git git_add repo_path=. files:='[\"a.txt\"]'")]
 pub struct Call {
     pub server: String,
     pub tool: String,
@@ -125,6 +130,9 @@ pub struct Call {
 }
 
 #[derive(Args)]
+#[command(
+    override_usage = "mcpo-tools add NAME [OPTIONS] -- COMMAND [ARGS]...\n       mcpo-tools add NAME [OPTIONS] --url URL"
+)]
 pub struct Add {
     pub name: String,
     /// The address of a remote server
@@ -165,7 +173,7 @@ const SETTINGS: [[&str; 4]; 13] = [
     ["MCPO_AUDIT_LOG", "audit-log", "FILE", "Record each call here"],
     ["MCPO_PYTHON", "python", "FILE", "The interpreter that has, or gets, mcpo"],
     ["MCPO_TOOLS_HOME", "home", "FOLDER", "One folder for all that is stored"],
-    ["MCPO_WAIT_SECONDS", "wait-seconds", "SECONDS", "How long an edit waits for a new server"],
+    ["MCPO_EDIT_WAIT_SECONDS", "edit-wait-seconds", "SECONDS", "How long an edit waits for a new server"],
 ];
 
 pub fn grammar() -> clap::Command {
@@ -192,7 +200,8 @@ pub fn settings(matches: &ArgMatches) -> Result<(Settings, Privilege), Error> {
         let flags = matches.get_many::<String>(name).map(|values| values.cloned().collect::<Vec<_>>().join(","));
         flags.or_else(|| variable(name))
     };
-    let privileges = lookup("MCPO_PRIVILEGES").unwrap_or_default();
-    let granted = privileges.split(',').any(|name| ["UNSANDBOXED_EXEC", "unsandboxed-exec"].contains(&name.trim()));
+    let privileges = variable("MCPO_PRIVILEGES").unwrap_or_default();
+    let granted =
+        matches.contains_id("MCPO_PRIVILEGES") || privileges.split(',').any(|name| name.trim() == "UNSANDBOXED_EXEC");
     Ok((Settings::from_lookup(lookup)?, if granted { Privilege::UnsandboxedExec } else { Privilege::None }))
 }

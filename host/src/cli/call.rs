@@ -33,7 +33,8 @@ impl Session {
             called.notes.iter().for_each(|note| output::remark("note", note));
             if let Some(message) = called.message {
                 let fault = Fault::new("tool_error", format!("{message} (HTTP {})", called.status_code));
-                return Err(fault.hint(called.hint.unwrap_or_default()).into());
+                let typing = if called.status_code == 422 { "\nGive a list or an object as key:=JSON." } else { "" };
+                return Err(fault.hint(called.hint.unwrap_or_default() + typing).into());
             }
             // A pipe always gets JSON; a person gets text as text.
             match output::is_terminal().then(|| serde_json::from_str(called.body.get())) {

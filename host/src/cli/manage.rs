@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Exit, Result, Session, args::Add, browse::state_of, output, usage};
+use super::{Result, Session, args::Add, browse::state_of, output, usage};
 use crate::{outcome::Fault, terminal};
 
 impl Session {
@@ -27,7 +27,7 @@ impl Session {
             let state = report.get("state").map(|_| format!(": {}", state_of(&report))).unwrap_or_default();
             output::line(format!("{verb} {} in {}{state}", terminal::line(&add.name), text(&report["path"])))?;
             remarks(&report);
-            if report["state"] == "failed" { Err(Exit::Failed) } else { Ok(()) }
+            Ok(())
         })
         .await
     }
@@ -45,7 +45,7 @@ impl Session {
         self.present(
             "mcpo_import_servers",
             json!({ "config_text": config, "overwrite": overwrite }),
-            |mut report: Value| {
+            |report: Value| {
                 let dry_run = self.host.options.dry_run;
                 for name in items(&report["imported"]) {
                     let state = report["states"][name.as_str().unwrap_or_default()].as_str();
@@ -59,9 +59,7 @@ impl Session {
                 for skipped in items(&report["skipped"]) {
                     output::line(format!("Skipped {}: {}", text(&skipped["name"]), text(&skipped["reason"])))?;
                 }
-                if dry_run {
-                    report["hint"] = "Nothing was written.".into();
-                }
+
                 remarks(&report);
                 Ok(())
             },

@@ -11,10 +11,10 @@ mod input;
 mod manage;
 mod output;
 
-use std::{process::ExitCode, sync::Arc};
+use std::{collections::BTreeMap, process::ExitCode, sync::Arc};
 
 use clap::FromArgMatches;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -123,6 +123,15 @@ fn interruption() -> Result<impl Future<Output = ()>> {
     })
 }
 
+/// What the result of an edit says of the servers that it wrote.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Written {
+    ok: bool,
+    state: Option<String>,
+    states: BTreeMap<String, String>,
+}
+
 /// What every command runs in.
 struct Session {
     host: Arc<Host>,
@@ -180,7 +189,11 @@ impl Session {
         show: impl FnOnce(T) -> Result,
     ) -> Result {
         let outcome = self.invoke(tool, parameters).await;
-        if self.json { print_json(&outcome) } else { show(outcome.read()?) }
+        if self.json { print_json(&outcome) } else { show(outcome.read()?) }?;
+        // A script must not go on after writing a server that does not start.
+        let written: Written = outcome.read().unwrap_or_default();
+        let mut states = written.state.iter().chain(written.states.values());
+        if written.ok && states.any(|state| state == "failed") { Err(Exit::Failed) } else { Ok(()) }
     }
 
     /// Shows a spinner on a terminal while a gated tool, which can take long, is at work.

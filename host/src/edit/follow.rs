@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -30,11 +30,25 @@ pub fn connecting(home: &Home, target: &Target) -> Vec<String> {
     marker(home, target).and_then(|path| serde_json::from_slice(&fs::read(path).ok()?).ok()).unwrap_or_default()
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum State {
+    Ready,
+    Starting,
+    Failed,
+    NotMounted,
+    Unauthorized,
+    Unreachable,
+    Disabled,
+    #[default]
+    Unknown,
+}
+
+#[derive(Default, Deserialize)]
 struct Server {
     #[serde(alias = "server")]
     name: String,
-    state: String,
+    state: State,
     hint: Option<String>,
     tool_count: Option<u64>,
     reason: Option<String>,
@@ -48,11 +62,17 @@ struct Servers {
 
 /// Each server's state on plain mcpo before the write.
 #[derive(Default)]
-pub struct Before(BTreeMap<String, String>);
+pub struct Before(BTreeMap<String, State>);
 
 impl Before {
-    fn is(&self, name: &str, states: &[&str]) -> bool {
-        self.0.get(name).is_some_and(|state| states.contains(&state.as_str()))
+    /// Whether the name was free, so that a reload will start its entry.
+    fn lacked(&self, name: &str) -> bool {
+        self.0.get(name) == Some(&State::NotMounted)
+    }
+
+    /// Whether the name was taken, so that whatever answers under it is not the entry just written.
+    fn had(&self, name: &str) -> bool {
+        matches!(self.0.get(name), Some(State::Ready | State::Failed | State::Starting))
     }
 }
 
@@ -65,7 +85,7 @@ pub struct Follower<'a> {
 
 impl<'a> Follower<'a> {
     pub fn new(host: &'a Host, target: &'a Target, config: &'a Path) -> Self {
-        Self { host, target, config, wait: host.settings.wait.unwrap_or(DEFAULT_WAIT).min(MAX_WAIT) }
+        Self { host, target, config, wait: host.settings.edit_wait.unwrap_or(DEFAULT_WAIT).min(MAX_WAIT) }
     }
 
     /// The marker only adds caution, so a home that cannot be written does not fail the edit.
@@ -87,7 +107,7 @@ impl<'a> Follower<'a> {
     /// Waits until `mounted_by` for a server to appear, and until `deadline` for it to start.
     async fn settled(&self, name: &str, mounted_by: Instant, deadline: Instant) -> Result<Server, Fault> {
         let server = self.server(name, mounted_by.min(deadline)).await?;
-        if server.state == "starting" { self.server(name, deadline).await } else { Ok(server) }
+        if server.state == State::Starting { self.server(name, deadline).await } else { Ok(server) }
     }
 
     /// Waits for what an earlier edit left connecting, and returns warnings for those that still are.
@@ -97,7 +117,7 @@ impl<'a> Follower<'a> {
             if self
                 .settled(&name, now + MOUNT_TIME / 4, now + self.wait)
                 .await
-                .is_ok_and(|server| server.state == "starting")
+                .is_ok_and(|server| server.state == State::Starting)
             {
                 warnings.push(format!("{name} was still starting, and this write leaves it dead until mcpo restarts."));
             }
@@ -112,8 +132,7 @@ impl<'a> Follower<'a> {
         }
         let listed: Servers = self.host.ask("mcpo_list_servers", json!({}), self.target, Some(stage)).await?.read()?;
         let mut before = Before(listed.servers.into_iter().map(|server| (server.name, server.state)).collect());
-        let arriving: Vec<_> =
-            before.0.keys().map(String::as_str).filter(|name| before.is(name, &["not_mounted"])).collect();
+        let arriving: Vec<_> = before.0.keys().map(String::as_str).filter(|name| before.lacked(name)).collect();
         self.mark(&arriving);
         if let Some(removed) = report.rest.get("removed").and_then(Value::as_str) {
             before.0.insert(removed.into(), self.server(removed, Instant::now()).await?.state);
@@ -131,7 +150,7 @@ impl<'a> Follower<'a> {
             return Ok(());
         }
         if let Some(Value::String(removed)) = report.rest.get("removed")
-            && before.0.remove(removed).is_some_and(|state| state == "not_mounted")
+            && before.0.remove(removed).is_some_and(|state| state == State::NotMounted)
         {
             (report.restart_required, report.hint) = (false, "mcpo had not mounted it.".into());
         }
@@ -140,27 +159,28 @@ impl<'a> Follower<'a> {
         let written: Vec<String> = written.map(Into::into).collect();
 
         // The same reload starts every entry that is not mounted, and one that fails undoes them all.
-        let others = before.0.keys().filter(|name| before.is(name, &["not_mounted"]) && !written.contains(name));
+        let others = before.0.keys().filter(|name| before.lacked(name) && !written.contains(name));
         let now = Instant::now();
         let deadline = if reloads { now + self.wait } else { now };
         let mut servers = Vec::new();
         for name in others.chain(&written) {
-            let expected = self.target.managed || before.is(name, &["not_mounted"]);
+            let expected = self.target.managed || before.lacked(name);
             let mounted_by = if expected { now + MOUNT_TIME } else { now };
             // Another edit may have removed it since.
             servers.extend(self.settled(name, mounted_by, deadline).await.ok());
         }
-        if servers.len() > 1 && !self.target.managed && servers.iter().any(|server| server.state != "ready") {
-            for server in servers.iter_mut().filter(|server| server.state == "ready") {
+        if servers.len() > 1 && !self.target.managed && servers.iter().any(|server| server.state != State::Ready) {
+            for server in servers.iter_mut().filter(|server| server.state == State::Ready) {
                 *server = self.server(&server.name, now).await?;
             }
         }
-        let unsettled =
-            |server: &&Server| server.state == "starting" || (server.state == "not_mounted" && self.wait < MOUNT_TIME);
+        let unsettled = |server: &&Server| {
+            server.state == State::Starting || (server.state == State::NotMounted && self.wait < MOUNT_TIME)
+        };
         self.mark(&servers.iter().filter(unsettled).map(|server| server.name.as_str()).collect::<Vec<_>>());
 
         let (ours, others): (Vec<_>, Vec<_>) = servers.into_iter().partition(|server| written.contains(&server.name));
-        let blockers = others.iter().filter(|server| ["failed", "not_mounted"].contains(&server.state.as_str()));
+        let blockers = others.iter().filter(|server| matches!(server.state, State::Failed | State::NotMounted));
         report.warnings.extend(blockers.map(|Server { name, .. }| {
             format!("mcpo has not mounted {name:?}. If that entry fails, it blocks every later add until it is fixed or removed.")
         }));
@@ -169,36 +189,31 @@ impl<'a> Follower<'a> {
     }
 }
 
+/// Replaces what the component foresaw with what was seen.
 fn amend(report: &mut Report, mut servers: Vec<Server>, before: &Before, reloads: bool) {
-    let shadowed = |server: &Server| before.is(&server.name, &["ready", "failed", "starting"]);
-    let told = |server: &Server| shadowed(server) || before.is(&server.name, &["not_mounted"]);
-    if reloads && !servers.is_empty() && servers.iter().all(told) {
-        let foreseen = report.restart_required;
-        report.restart_required = servers.iter().any(|server| shadowed(server) || server.state == "not_mounted");
-        if servers.iter().any(shadowed) && !foreseen {
+    let surveyed = |server: &Server| before.had(&server.name) || before.lacked(&server.name);
+    if reloads && !servers.is_empty() && servers.iter().all(surveyed) {
+        let hidden = servers.iter().any(|server| before.had(&server.name));
+        if hidden && !report.restart_required {
             report.hint =
                 "Restart mcpo: it still has an earlier server of this name mounted, which hides the new one.".into();
         }
+        report.restart_required = hidden || servers.iter().any(|server| server.state == State::NotMounted);
     }
-    // Whatever answers under such a name is not the entry that was written.
-    for server in servers.iter_mut().filter(|server| shadowed(server)) {
-        *server = Server {
-            name: server.name.clone(),
-            state: "unknown".into(),
-            hint: None,
-            tool_count: None,
-            reason: None,
-            stderr_tail: None,
-        };
+    for server in servers.iter_mut().filter(|server| before.had(&server.name)) {
+        *server = Server { name: std::mem::take(&mut server.name), ..Server::default() };
     }
     if report.rest.contains_key("imported") {
-        report.rest.insert("states".into(), servers.into_iter().map(|server| (server.name, server.state)).collect());
+        report
+            .rest
+            .insert("states".into(), servers.into_iter().map(|server| (server.name, json!(server.state))).collect());
     } else if let Some(server) = servers.pop() {
-        if reloads && (before.is(&server.name, &["not_mounted"]) || !report.restart_required) {
-            report.hint = server.hint.unwrap_or(std::mem::take(&mut report.hint));
+        if let Some(hint) = server.hint.filter(|_| reloads && (before.lacked(&server.name) || !report.restart_required))
+        {
+            report.hint = hint;
         }
         let details = [
-            ("state", Some(server.state.into())),
+            ("state", Some(json!(server.state))),
             ("tool_count", server.tool_count.map(Value::from)),
             ("reason", server.reason.map(Value::from)),
             ("stderr_tail", server.stderr_tail.map(Value::from)),

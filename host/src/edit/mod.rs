@@ -24,6 +24,8 @@ use crate::{
 /// Each edit ahead in the queue may wait for a server.
 const LOCK_TIME: Duration = Duration::from_mins(15);
 
+const MAX_TRIES: u32 = 5;
+
 /// An edit's result, with the keys that the host reads or amends.
 #[derive(Deserialize, Serialize)]
 struct Report {
@@ -42,7 +44,7 @@ pub async fn run(
     config: &Path,
 ) -> Result<Outcome, Fault> {
     let attempt = async || {
-        let stage = Stage::new(config, Stage::read(config))?;
+        let stage = Stage::new(config, Stage::read(config), &host.home.cache)?;
         let outcome = host.run(tool, parameters, target, Some(&stage), Privilege::UnsandboxedExec).await?;
         let report: Report = outcome.read().map_err(|fault| match stage.unreadable() {
             Some(cause) if &*fault.error == "io_error" => cause,
@@ -51,7 +53,9 @@ pub async fn run(
         Ok::<_, Fault>((stage, report))
     };
     if host.options.dry_run {
-        return Ok(Outcome::of(&attempt().await?.1));
+        let (_, mut report) = attempt().await?;
+        report.rest.insert("dry_run".into(), true.into());
+        return Ok(Outcome::of(&Report { hint: "Nothing was written.".into(), ..report }));
     }
     let real = commit::resolve(config).map_err(Fault::io("follow", config))?;
     let folder = folder_of(&real);
@@ -67,9 +71,19 @@ pub async fn run(
 
     let follower = Follower::new(host, target, config);
     let interrupted = follower.await_turn().await?;
-    let (stage, mut report) = attempt().await?;
-    let written = stage.changed()?;
-    let before = follower.survey(&stage, &report, written.is_some()).await?;
+    let mut tries = 0..MAX_TRIES;
+    let (stage, mut report, written, before) = loop {
+        tries
+            .next()
+            .ok_or_else(|| Fault::new("io_error", "another program keeps writing the config, so it was left alone"))?;
+        let (stage, report) = attempt().await?;
+        let written = stage.changed()?;
+        let before = follower.survey(&stage, &report, written.is_some()).await?;
+        // An editor takes no lock, and the survey can take seconds.
+        if stage.holds(config, &Stage::read(config)) {
+            break (stage, report, written, before);
+        }
+    };
     let mut reloads = true;
     if let Some(bytes) = written {
         let committed = commit::commit(&real, stage.original(), &bytes).map_err(Fault::io("write", &real))?;

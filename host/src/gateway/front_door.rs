@@ -8,7 +8,7 @@ use hyper::body::{Body as _, Incoming};
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::{Client, connect::HttpConnector};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
@@ -24,7 +24,8 @@ use crate::{
 /// How long a request waits for a starting server, unless it has `Prefer: wait=0`.
 const HOLD_TIME: Duration = Duration::from_secs(30);
 /// What mcpo says, from then on, once it has lost a server or a remote one has lost its session.
-const DEATH_NOTICES: [&str; 2] = ["'MCP session is not available'", "\"message\":\"Session terminated\""];
+const DEATH_NOTICES: [(&str, &str); 2] =
+    [("error", "500: {'message': 'MCP session is not available'}"), ("message", "Session terminated")];
 const MAX_NOTICE_BYTES: u64 = 512;
 
 pub struct FrontDoor {
@@ -68,11 +69,7 @@ impl FrontDoor {
     }
 
     /// The server's process, with this call counted among those in flight.
-    async fn backend(
-        &self,
-        name: &str,
-        hold: Duration,
-    ) -> Result<(Backend, TaskTrackerToken), (StatusCode, serde_json::Value)> {
+    async fn backend(&self, name: &str, hold: Duration) -> Result<(Backend, TaskTrackerToken), (StatusCode, Value)> {
         let deadline = Instant::now() + hold;
         loop {
             let server = self.supervisor.server(name).await.ok_or((StatusCode::NOT_FOUND, json!("Not Found")))?;
@@ -117,7 +114,8 @@ async fn forward(
         let (head, body) = client.request(request).await.ok()?.into_parts();
         if head.status.is_server_error() && body.size_hint().upper().is_some_and(|bytes| bytes <= MAX_NOTICE_BYTES) {
             let body = body.collect().await.ok()?.to_bytes();
-            if DEATH_NOTICES.iter().any(|notice| String::from_utf8_lossy(&body).contains(notice)) {
+            let said: Value = serde_json::from_slice(&body).unwrap_or_default();
+            if DEATH_NOTICES.iter().any(|(key, notice)| said["detail"][key] == *notice) {
                 backend.dead.cancel();
             }
             return Some(Response::from_parts(head, full(body)));

@@ -20,6 +20,8 @@ from typing import Any, NoReturn
 
 GRACE_SECONDS = 2.0
 PR_SET_CHILD_SUBREAPER = 36
+# What mcpo goes on to say after "Failed to connect to MCP server".
+REPETITIONS = ("Failed to establish connection", "Failed to connect to:", "No MCP servers", "  ")
 
 
 def descendants() -> list[int]:
@@ -109,7 +111,7 @@ def watch(lifeline: int, report: int, stdio: bool) -> NoReturn:
     sweep()
 
 
-def causes(error: BaseException | None) -> list[str]:
+def causes(error: BaseException) -> list[str]:
     if isinstance(error, BaseExceptionGroup):
         return [line for inner in error.exceptions for line in causes(inner)]
     return [f"{type(error).__name__}: {error}"]
@@ -121,14 +123,16 @@ def run_mcpo(order: dict[str, Any], lifeline: int, report: int) -> None:
     import tempfile
     import threading
 
-    class Terse(logging.Formatter):
-        """mcpo's tracebacks would push the server's own words out of the log's tail."""
-
-        def formatException(self, ei: Any) -> str:
-            return "\n".join(causes(ei[1]))
+    def terse(record: logging.LogRecord) -> bool:
+        """mcpo's tracebacks and summaries would bury the server's own words."""
+        message, error = record.getMessage(), record.exc_info and record.exc_info[1]
+        unsaid = [cause for cause in causes(error) if cause not in message] if error else []
+        record.msg, record.args, record.exc_info = "\n".join([message, *unsaid]), (), None
+        return not message.startswith(REPETITIONS)
 
     handler = logging.StreamHandler()
-    handler.setFormatter(Terse("mcpo: %(message)s"))
+    handler.setFormatter(logging.Formatter("mcpo: %(message)s"))
+    handler.addFilter(terse)
     logging.basicConfig(handlers=[handler])
     # At this level mcpo logs every call's arguments.
     logging.disable(logging.INFO)
@@ -136,7 +140,7 @@ def run_mcpo(order: dict[str, Any], lifeline: int, report: int) -> None:
     (entry,) = order["config"]["mcpServers"].values()
     threading.Thread(target=watch, args=(lifeline, report, "command" in entry), daemon=True).start()
 
-    from mcpo.main import run
+    from mcpo.main import run  # type: ignore[import-untyped]
 
     with tempfile.TemporaryFile("w+") as config:
         json.dump(order["config"], config)

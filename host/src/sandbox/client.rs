@@ -2,7 +2,7 @@
 
 use std::{error::Error as _, io, sync::OnceLock, time::Duration};
 
-use http::{Request, Response, uri::Scheme};
+use http::{Request, Response, header::AUTHORIZATION, uri::Scheme};
 use http_body_util::BodyExt;
 use hyper::body::Body;
 use hyper_rustls::{ConfigBuilderExt, HttpsConnector, HttpsConnectorBuilder};
@@ -13,7 +13,8 @@ use hyper_util::{
 use rustls::{ClientConfig, RootCertStore, crypto::ring};
 use wasmtime_wasi_http::{Error, WasiBody};
 
-use super::spec_cache::SpecCache;
+use super::{redact::Redacted, spec_cache::SpecCache};
+use crate::outcome::MIN_HIDDEN_BYTES;
 
 /// mcpo closes a connection that has idled for 5 s. A POST sent at that moment would fail, and may not
 /// be sent again, so ours are dropped well before.
@@ -53,6 +54,8 @@ impl Client {
     async fn fetch(&self, mut request: Request<WasiBody>, connect: Duration) -> Result<Response<WasiBody>, Error> {
         let https = request.uri().scheme() == Some(&Scheme::HTTPS);
         let pool = self.pools[usize::from(https)].get_or_init(|| connection_pool(https));
+        let key = request.headers().get(AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
+        let key = key.filter(|key| key.len() >= MIN_HIDDEN_BYTES).map(<[u8]>::to_vec);
         let connection = capture_connection(&mut request);
         let unconnected = async {
             tokio::time::sleep(connect).await;
@@ -64,7 +67,11 @@ impl Client {
             response = pool.request(request) => response.map_err(classify)?,
             () = unconnected => return Err(Error::ConnectionTimeout),
         };
-        Ok(response.map(|body| body.map_err(|_| Error::HttpResponseIncomplete).boxed_unsync()))
+        let response = response.map(|body| body.map_err(|_| Error::HttpResponseIncomplete));
+        Ok(match key {
+            Some(key) => response.map(|body| Redacted::new(body, key).boxed_unsync()),
+            None => response.map(BodyExt::boxed_unsync),
+        })
     }
 }
 

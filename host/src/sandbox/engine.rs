@@ -100,8 +100,7 @@ fn checksum(file: &File) -> io::Result<u32> {
 /// Each release compiles its own file. Recent ones stay, as two versions may be in use.
 fn discard_old(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let age = entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
-        if age > Some(KEPT_COMPILED_FOR) && entry.path().extension().is_some_and(|kind| kind == "cwasm") {
+        if files::age(&entry) > KEPT_COMPILED_FOR && entry.path().extension().is_some_and(|kind| kind == "cwasm") {
             fs::remove_file(entry.path()).unwrap_or_default();
         }
     }

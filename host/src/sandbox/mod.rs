@@ -3,6 +3,7 @@
 mod client;
 mod engine;
 mod network;
+mod redact;
 mod spec_cache;
 mod stage;
 #[cfg(test)]

@@ -55,11 +55,17 @@ impl SpecCache {
             return fetch(request).await;
         }
         let slot = self.slot(request.uri(), request.headers().contains_key(CACHE_CONTROL));
+        let queued = slot.try_lock().is_err();
         let mut cached = slot.lock().await;
         if let Some((at, spec)) = cached.as_ref().filter(|(at, _)| at.elapsed() < LIFETIME) {
             let mut response = whole(spec.clone());
             response.headers_mut().insert(AGE, at.elapsed().as_secs().into());
             return Ok(response);
+        }
+        if queued {
+            // The fetch ahead gave nothing to keep, and those behind should not each wait for another.
+            drop(cached);
+            return fetch(request).await;
         }
         let response = fetch(request).await?;
         let small = response.body().size_hint().upper().is_some_and(|bytes| bytes <= MAX_SPEC_BYTES);

@@ -6,16 +6,23 @@ use std::{
     io::{self, ErrorKind, Read, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
 use tempfile::TempDir;
 
 use super::Folder;
-use crate::{files::folder_of, outcome::Fault};
+use crate::{
+    files::{self, folder_of},
+    outcome::Fault,
+};
 
 /// One byte past the component's limit, so that it is the one to refuse.
 const MAX_READ_BYTES: u64 = (16 << 20) + 1;
+
+const PREFIX: &str = "mcpo-tools-";
+/// A copy this young may not be locked yet.
+const SWEEP_AGE: Duration = Duration::from_secs(10);
 
 /// A file as it was read: `None` if there is none, or the reason that it could not be.
 pub type Content = Result<Option<Version>, String>;
@@ -31,6 +38,7 @@ pub struct Stage {
     original: Content,
     copy: PathBuf,
     folder: TempDir,
+    _in_use: File,
 }
 
 impl Stage {
@@ -51,12 +59,15 @@ impl Stage {
         }
     }
 
-    pub fn new(real: &Path, original: Content) -> Result<Self, Fault> {
-        let stage = || {
+    /// The copy goes under `cache`, or among temporary files if that cannot be written.
+    pub fn new(real: &Path, original: Content, cache: &Path) -> Result<Self, Fault> {
+        let stage = |parent: &Path| {
             let folder = tempfile::Builder::new()
-                .prefix("mcpo-tools-")
+                .prefix(PREFIX)
                 .permissions(fs::Permissions::from_mode(0o700))
-                .tempdir()?;
+                .tempdir_in(parent)?;
+            let in_use = File::open(&folder)?;
+            in_use.lock()?;
             let copy = folder.path().join(real.file_name().unwrap_or_default());
             if let Ok(Some(version)) = &original {
                 let mut file = File::create(&copy)?;
@@ -64,10 +75,12 @@ impl Stage {
                 // The component judges by its age whether a server may still be connecting.
                 file.set_modified(version.modified)?;
             }
-            Ok((folder, copy))
+            Ok((folder, in_use, copy))
         };
-        let (folder, copy) = stage().map_err(Fault::io("copy the config into", &std::env::temp_dir()))?;
-        Ok(Self { real: real.into(), original, copy, folder })
+        let parent = cache.join("staged");
+        let staged = sweep(&parent).and_then(|()| stage(&parent)).or_else(|_| stage(&std::env::temp_dir()));
+        let (folder, _in_use, copy) = staged.map_err(Fault::io("copy the config into", &parent))?;
+        Ok(Self { real: real.into(), original, copy, folder, _in_use })
     }
 
     /// Whether this is a copy of `content` that no cleaner of temporary files has got to.
@@ -99,4 +112,15 @@ impl Stage {
         let written = Self::read(&self.copy).map_err(|reason| Fault::new("io_error", reason))?;
         Ok(written.map(|version| version.bytes).filter(|bytes| Some(&bytes[..]) != self.original()))
     }
+}
+
+/// Removes the copies, with their secrets, that killed processes left in `parent`, or creates it.
+fn sweep(parent: &Path) -> io::Result<()> {
+    let Ok(entries) = fs::read_dir(parent) else { return files::create_folder(parent) };
+    for entry in entries.flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
+        if files::age(&entry) > SWEEP_AGE && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            fs::remove_dir_all(entry.path()).unwrap_or_default();
+        }
+    }
+    Ok(())
 }

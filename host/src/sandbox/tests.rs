@@ -78,7 +78,8 @@ async fn only_the_config_is_visible_and_only_a_privileged_copy_is_writable() {
     let (config, neighbour) = (folder.path().join("config.json"), folder.path().join(".env"));
     fs::write(&config, "{}").unwrap();
     fs::write(&neighbour, "SECRET=1").unwrap();
-    let (sandbox, stage) = (sandbox(), Stage::new(&config, Stage::read(&config)).unwrap());
+    let (sandbox, stage) =
+        (sandbox(), Stage::new(&config, Stage::read(&config), &folder.path().join("cache")).unwrap());
     let granted = |writable| Grant { folders: stage.folder(writable).into_iter().collect(), ..grant() };
 
     let (absolute, climbing) = (format!("read {}", neighbour.display()), format!("read ../..{}", neighbour.display()));

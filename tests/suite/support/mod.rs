@@ -80,7 +80,7 @@ impl User {
 
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("MCPO_")) {
+        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("MCPO_") || name.contains("COLOR")) {
             command.env_remove(name);
         }
         command.envs(&self.variables).current_dir(self.folder.path());

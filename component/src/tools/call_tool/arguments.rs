@@ -49,9 +49,8 @@ impl<'a> Arguments<'a> {
         }
         let tool = call.tool.as_str();
         // An excerpt or a cached spec may only say that all is well.
-        for wanted in [Wanted::Recent, Wanted::Fresh] {
-            let reply = call.gateway.spec(call.server, wanted, call.spec_timeout());
-            let Some(reply) = reply.ok().filter(|reply| reply.status == 200) else { break };
+        for wanted in [Wanted::RecentNow, Wanted::FreshNow] {
+            let Some(reply) = call.spec_once_started(wanted)? else { break };
             let quick = excerpt(&reply.body, tool).and_then(|spec| self.compare(spec.as_bytes(), tool));
             match quick.filter(Comparison::is_clean).or_else(|| self.compare(&reply.body, tool)) {
                 Some(comparison) if comparison.is_clean() => break,

@@ -18,6 +18,7 @@ use crate::{
     json::{Compact, Json, shrink::shrink},
     names::{ServerName, ToolName},
     openapi::signature::signature,
+    platform::Reply,
     policy::Policy,
     results,
     text::{did_you_mean, near, quote},
@@ -26,6 +27,8 @@ use crate::{
 const DEFAULT_TIMEOUT_SECONDS: f64 = 120.0;
 /// For each spec that is fetched to check or explain a call.
 const SPEC_TIMEOUT: Duration = Duration::from_secs(5);
+
+const START_POLL: Duration = Duration::from_millis(100);
 
 #[derive(Serialize)]
 struct Called {
@@ -71,7 +74,8 @@ pub fn call_tool(
     let server = ServerName::existing(server_name, Code::InvalidName)?;
     let tool = ToolName::parse(tool_name)?;
     let mut arguments = Arguments::parse(arguments_json.unwrap_or_default())?;
-    let config = Config::if_readable(context);
+    // A file that is being edited must not stop calls, but the caller should know what that costs.
+    let (config, unreadable) = Config::current(context).map_or((None, true), |config| (config, false));
     let gateway = Gateway::new(context, config.as_ref())?;
     let deadline = context.platform.now().saturating_add(timeout(timeout_seconds)?);
     let cap = context.max_result_chars()?;
@@ -81,6 +85,9 @@ pub fn call_tool(
 
     let call = Call { context, gateway, policy, server, tool, deadline };
     let mut notes = if context.checks_arguments() { arguments.check(&call)? } else { Vec::new() };
+    notes.extend(
+        unreadable.then(|| "The config cannot be read, so its disabled and disabledTools were not applied.".into()),
+    );
     let reply = call.gateway.post(server, tool, arguments.as_str(), call.time_left())?;
 
     let text = String::from_utf8_lossy(&reply.body);
@@ -89,7 +96,7 @@ pub fn call_tool(
     let body = json.unwrap_or_else(|| Compact::of(&text));
     let explanation = (reply.status >= 300).then(|| call.explain(reply.status, body.json()));
     let (body, images) =
-        if context.setting("MCPO_LIFT_IMAGES").is_some() { images::lift(body) } else { (body, Vec::new()) };
+        if context.setting("MCPO_HOST_SHOWS_IMAGES") == Some("true") { images::lift(body) } else { (body, Vec::new()) };
     let (body, cut) = if body.json().fits(cap) {
         (body.into_owned(), None)
     } else {
@@ -122,6 +129,21 @@ impl Call<'_> {
         SPEC_TIMEOUT.min(self.time_left() / 3)
     }
 
+    /// `None` if the spec cannot be had. A call that the gateway would hold for a starting server waits
+    /// here instead, or it would run unchecked.
+    fn spec_once_started(&self, wanted: Wanted) -> Result<Option<Reply>> {
+        loop {
+            match self.gateway.spec(self.server, wanted, self.spec_timeout()) {
+                Ok(reply) if self.gateway.is_holding(self.server, &reply) => self.context.platform.sleep(START_POLL),
+                reply => return Ok(reply.ok().filter(|reply| reply.status == 200)),
+            }
+            if self.time_left() < START_POLL {
+                let problem = "the server is still starting, so the tool was not called";
+                return Err(Code::HttpError.because(problem).hint("Call it again.").with("timed_out", true));
+            }
+        }
+    }
+
     fn explain(&self, status: u16, body: Json) -> Explanation {
         if failure::is_unrouted(status, body) {
             return self.explain_unrouted();
@@ -137,7 +159,7 @@ impl Call<'_> {
     /// mcpo's 404 does not say whether it lacks the server or the tool; the spec does.
     fn explain_unrouted(&self) -> Explanation {
         let (server, tool) = (self.server.as_str(), self.tool.as_str());
-        let reply = self.gateway.spec(self.server, Wanted::Immediate, self.spec_timeout()).ok();
+        let reply = self.gateway.spec(self.server, Wanted::FreshNow, self.spec_timeout()).ok();
         let (message, hint) = match reply.as_ref().map(|reply| (reply.status, parse_spec(reply))) {
             Some((_, Ok(spec))) if spec.tools().next().is_none() => (
                 format!("the server {} has no tools: it failed to start, or is still starting", quote(server)),
