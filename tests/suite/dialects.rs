@@ -116,6 +116,7 @@ fn a_config_reads_the_same_however_it_was_saved() {
     for bytes in [
         clean.replace('\n', "\r\n").into(),
         format!("\u{feff}{clean}").into(),
+        format!("```json\n{clean}```\n").into(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
     ] {

@@ -17,16 +17,16 @@ pub fn split(draft: &mut Draft) -> Result<()> {
         draft.entry["args"] = words(line, "args")?.into();
         draft.note("split the args string into a list");
     }
-    let words = match draft.entry.get("command") {
-        Some(Value::Array(words)) => {
-            let words = words.iter().map(|word| word.as_str().map(str::to_owned)).collect::<Option<_>>();
-            Some(words.ok_or_else(|| invalid("a command list must hold only strings"))?)
+    if let Some(Value::Array(words)) = draft.entry.get("command") {
+        let words = words.iter().map(|word| word.as_str().map(str::to_owned)).collect::<Option<_>>();
+        spread(draft, words.ok_or_else(|| invalid("a command list must hold only strings"))?)?;
+    }
+    // A list's first item can be a whole line, and a line can be in quotes as a whole.
+    for _ in 0..2 {
+        match draft.entry.get("command").and_then(Value::as_str) {
+            Some(line) if is_command_line(line)? => spread(draft, words(line, "command")?)?,
+            _ => break,
         }
-        Some(Value::String(line)) if is_command_line(line)? => Some(words(line, "command")?),
-        _ => None,
-    };
-    if let Some(words) = words {
-        spread(draft, words)?;
     }
 
     let program = draft.entry.get("command").and_then(Value::as_str).unwrap_or_default();

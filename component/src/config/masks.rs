@@ -107,7 +107,7 @@ pub fn secrets_of(entry: &Value) -> Vec<String> {
 /// Puts the secrets of `stored` in place of the draft's masks. A mask is never left in.
 pub fn restore(draft: &mut Draft, stored: Value) -> Result<()> {
     let mut secrets: BTreeMap<_, VecDeque<String>> = BTreeMap::new();
-    let mut literal = Vec::new();
+    let (mut literal, mut last_masked) = (Vec::new(), String::new());
     inspect_texts(&stored, |text| {
         let masked = text.masked();
         let spans = text.secrets();
@@ -115,12 +115,14 @@ pub fn restore(draft: &mut Draft, stored: Value) -> Result<()> {
             literal.push(masked.clone());
         }
         // Labels come from the masked text, since that is what comes back.
-        let (shown, mut shift) = (Text { value: &masked, ..text }, 0);
+        let previous = if text.previous.is_empty() { "" } else { &last_masked };
+        let (shown, mut shift) = (Text { value: &masked, previous, ..text }, 0);
         for span in spans {
             let at = span.start.wrapping_add(shift);
             shift = shift.wrapping_add(MASK.len()).wrapping_sub(span.len());
             secrets.entry(shown.label(at)).or_default().push_back(text.value[span].to_owned());
         }
+        last_masked = masked;
     });
 
     let mut entry = Value::from(std::mem::take(&mut draft.entry));
@@ -189,6 +191,12 @@ mod tests {
         let edited = json!({ "command": "x", "args": ["-v", "--password", "***", "https://***@h/b?n=1&k=***", "--token", "***"] });
         let restored = normalise(&edited, Some(Entry(&stored))).unwrap().entry;
         assert_eq!(restored["args"], json!(["-v", "--password", "p", "https://u:w@h/b?n=1&k=v", "--token", "t"]));
+    }
+
+    #[test]
+    fn a_mask_after_a_masked_flag_finds_its_secret() {
+        let stored = json!({ "command": "x", "args": ["--token=a", "ghp_0123456789", "-H", "-key", "b"] });
+        assert_eq!(Value::from(normalise(&mask(&stored), Some(Entry(&stored))).unwrap().entry), stored);
     }
 
     #[test]

@@ -64,7 +64,7 @@ impl Config {
             let problem = "the config is neither UTF-8 nor UTF-16 with a byte order mark";
             return Err(lenient::located(invalid, problem, &text, at));
         }
-        let document = lenient::parse(&text, "the config", invalid)?;
+        let document = lenient::parse(lenient::unfenced(&text), "the config", invalid)?;
         let root = match document.value {
             None => Object::new(),
             Some(Value::Object(root)) if root.get(SERVERS).is_none_or(|s| s.is_object() || s.is_null()) => root,
