@@ -7,7 +7,7 @@ use crate::{
     config::{Config, Entry},
     context::Context,
     error::{Code, Result},
-    text::quote,
+    text::{head, quote},
 };
 
 pub struct Policy<'a> {
@@ -63,7 +63,8 @@ impl<'a> Policy<'a> {
 
 /// One form for every spelling that a proxy on the way might take for the same name.
 fn fold(target: &str) -> String {
-    let mut text = target.to_owned();
+    // A name past this length cannot be called, and each round of decoding reads all of it.
+    let mut text = head(target, 1024).to_owned();
     loop {
         let decoded = percent_decode_str(&text).decode_utf8_lossy().into_owned();
         if decoded == text {

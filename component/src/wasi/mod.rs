@@ -23,6 +23,11 @@ mod bindings {
     static PACKAGE_DOCS: [u8; DOCS.len()] = *DOCS.first_chunk().expect("the lengths are equal");
 }
 
+/// Unlike the standard library's copy, this one uses the memory that the instance starts with, which
+/// spares most calls the system calls of growing it.
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
 struct Wasi;
 
 /// A time as WASI counts it. Hosts add these to their own clocks, so a year is the most.

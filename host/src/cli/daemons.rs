@@ -15,10 +15,11 @@ const TAKEOVER_POLL: Duration = Duration::from_millis(200);
 
 impl Session {
     pub(super) async fn start_gateway(&self, claim: Claim, host: &str, port: u16) -> Result<Gateway> {
+        output::spin(self.host.progress.subscribe(), gateway::require_runtime(&self.host, self.privilege)).await?;
+        // Only now, since whoever sees the port open expects other commands to find the gateway.
         let listener = http_server::listen(host, port)
             .await
             .map_err(|fault| fault.hint("Choose another --port, or 0 for a free one."))?;
-        output::spin(self.host.progress.subscribe(), gateway::require_runtime(&self.host, self.privilege)).await?;
         let gateway = Gateway::start(self.host.clone(), claim, listener).await?;
         report(format!(
             "Serving {} at {} (`mcpo-tools key` prints the API key)",
