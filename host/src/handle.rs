@@ -59,7 +59,7 @@ pub(crate) struct Options {
     /// In place of the one that the settings give.
     pub home: Option<Home>,
     /// The process makes only a few calls, so a pool of instances would not repay its set-up.
-    pub short_lived: bool,
+    pub few_calls: bool,
     /// Return images under `images`, whole, instead of in the body.
     pub lift_images: bool,
     /// Run edits, but keep nothing.
@@ -83,7 +83,7 @@ impl Host {
             return Err(Error("MCPO_API_KEY has a character that an HTTP header cannot hold".into()));
         }
         let home = options.home.clone().map_or_else(|| Home::new(settings.home.as_deref()), Ok)?;
-        let sandbox = Sandbox::new(crate::COMPONENT, Some(&home.cache.join("compiled")), !options.short_lived)
+        let sandbox = Sandbox::new(crate::COMPONENT, Some(&home.cache.join("compiled")), !options.few_calls)
             .map_err(|error| Error(format!("cannot load the component: {error:#}")))?;
         Ok(Self { settings, options, home, sandbox, progress: watch::Sender::default(), snapshot: Mutex::default() })
     }

@@ -127,4 +127,6 @@ fn without_hot_reload_an_add_needs_a_restart() {
     let mcpo = Mcpo::standard();
     assert_reports(&mcpo.user.upsert("new", fixture(&[])), "not_mounted", true);
     assert_eq!(mcpo.user.remove("new")["restart_required"], false);
+    // Without waiting, there is no telling whether mcpo reloads.
+    assert_reports(&mcpo.user.with("MCPO_EDIT_WAIT_SECONDS", 0).upsert("new", fixture(&[])), "not_mounted", false);
 }

@@ -22,6 +22,17 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    Once(Once),
+    #[command(flatten)]
+    Lasting(Lasting),
+    #[command(flatten)]
+    Print(Print),
+}
+
+// Commands that an interruption simply drops.
+#[derive(Subcommand)]
+pub enum Once {
     /// List the servers and their states
     #[command(alias = "list")]
     Servers,
@@ -69,6 +80,25 @@ pub enum Command {
         /// A pip requirement [default: mcpo>=0.0.20]
         package_spec: Option<String>,
     },
+    /// Print the API key of `up`
+    Key,
+    /// Print the log that `up` keeps for a server
+    Logs { server: String },
+    /// Check Python, mcpo, the config, the gateway, the key and each server
+    Doctor,
+    /// Run any tool and print its result as one line of JSON
+    Invoke {
+        /// Its name, such as mcpo_list_servers
+        tool: String,
+        /// Its parameters as a JSON object, or - for stdin
+        #[arg(value_name = "ARGS_JSON")]
+        parameters: Option<String>,
+    },
+}
+
+// Commands that may run a gateway, which has to be stopped in good order.
+#[derive(Subcommand)]
+pub enum Lasting {
     /// Run a gateway on which every config change takes effect
     Up {
         /// The address to listen on
@@ -78,12 +108,6 @@ pub enum Command {
         #[arg(long, default_value_t = 8000)]
         port: u16,
     },
-    /// Print the API key of `up`
-    Key,
-    /// Print the log that `up` keeps for a server
-    Logs { server: String },
-    /// Check Python, mcpo, the config, the gateway, the key and each server
-    Doctor,
     /// Offer the tools to an MCP client
     Serve {
         /// Also run the gateway of `up`, or join the one that is running
@@ -92,14 +116,13 @@ pub enum Command {
         #[command(flatten)]
         http: mcp::http::Options,
     },
-    /// Run any tool and print its result as one line of JSON
-    Invoke {
-        /// Its name, such as mcpo_list_servers
-        tool: String,
-        /// Its parameters as a JSON object, or - for stdin
-        #[arg(value_name = "ARGS_JSON")]
-        parameters: Option<String>,
-    },
+    /// Install mcpo and a time server, and run the core tools on them (gated)
+    Demo,
+}
+
+// Commands that need no sandbox.
+#[derive(Subcommand)]
+pub enum Print {
     /// Print the tools' function-calling definitions; with --grant, the gated ones too
     Definitions {
         #[arg(long, value_enum, default_value = "mcp")]
@@ -113,8 +136,6 @@ pub enum Command {
     },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
-    /// Install mcpo and a time server, and run the core tools on them (gated)
-    Demo,
 }
 
 #[derive(Args)]

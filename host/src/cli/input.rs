@@ -6,16 +6,16 @@ use std::{
     path::Path,
 };
 
-use super::args::Command;
+use super::args::Once;
 use crate::{outcome::Fault, parameters::MAX_BYTES};
 
 /// Empty for a command that reads nothing.
-pub fn read(command: &Command) -> Result<String, Fault> {
+pub fn read(command: &Once) -> Result<String, Fault> {
     match command {
-        Command::Invoke { parameters: Some(text), .. } if text != "-" => Ok(text.clone()),
-        Command::Invoke { parameters: Some(_), .. } => text_of("-".as_ref()),
-        Command::Call(call) if call.arguments == ["-"] => text_of("-".as_ref()),
-        Command::Import { file, .. } => text_of(file),
+        Once::Invoke { parameters: Some(text), .. } if text != "-" => Ok(text.clone()),
+        Once::Invoke { parameters: Some(_), .. } => text_of("-".as_ref()),
+        Once::Call(call) if call.arguments == ["-"] => text_of("-".as_ref()),
+        Once::Import { file, .. } => text_of(file),
         _ => Ok(String::new()),
     }
 }

@@ -4,28 +4,31 @@ mod args;
 mod browse;
 mod call;
 mod daemons;
-mod definitions;
 mod demo;
 mod doctor;
 mod input;
 mod manage;
 mod output;
+mod print;
+mod session;
 
-use std::{collections::BTreeMap, process::ExitCode, sync::Arc};
+use std::{process::ExitCode, time::Duration};
 
-use clap::FromArgMatches;
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
-use tokio::signal::unix::{SignalKind, signal};
-
-use self::args::{Cli, Command};
-use crate::{
-    Outcome, Privilege, Settings,
-    handle::{Host, Options},
-    outcome::Fault,
-    terminal,
+use clap::{ArgMatches, FromArgMatches};
+use rustix::process::{Resource, getrlimit, setrlimit};
+use tokio::{
+    runtime::Builder,
+    signal::unix::{SignalKind, signal},
 };
 
+use self::{
+    args::{Cli, Command, Lasting, Once},
+    session::Session,
+};
+use crate::{Privilege, Settings, handle::Options, outcome::Fault};
+
+/// Each call in flight holds a socket and two folders, and many systems allow only 256 or 1024.
+const OPEN_FILES: u64 = 10_240;
 /// A model's context is smaller than a script's.
 const SERVE_RESULT_CHARS: u32 = 60_000;
 
@@ -51,12 +54,7 @@ fn usage(problem: impl std::fmt::Display) -> Fault {
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
-    let matches = args::grammar().get_matches();
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    match args::settings(&matches)
-        .map_err(|error| usage(error).into())
-        .and_then(|(settings, privilege)| run(cli, settings, privilege))
-    {
+    match run(&args::grammar().get_matches()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(Exit::Failed) => ExitCode::FAILURE,
         Err(Exit::Interrupted) => ExitCode::from(130),
@@ -67,49 +65,63 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(cli: Cli, mut settings: Settings, privilege: Privilege) -> Result {
-    let long_lived = matches!(cli.command, Command::Serve { .. } | Command::Up { .. });
-    let mut options = Options { short_lived: !matches!(cli.command, Command::Serve { .. }), ..Options::default() };
-    // Reading stdin blocks, so it comes before Ctrl-C is taken over.
-    let input = input::read(&cli.command)?;
-    let mut _scratch = None;
-    match &cli.command {
-        Command::Definitions { format } => return definitions::print(*format, privilege),
-        Command::Component { output: Some(path) } => {
-            return Ok(std::fs::write(path, crate::COMPONENT).map_err(Fault::io("write", path))?);
-        }
-        Command::Component { output: None } => return output::binary(crate::COMPONENT),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut args::grammar(), "mcpo-tools", &mut script);
-            return output::bytes(&script);
-        }
-        Command::Serve { .. } => {
-            settings.max_result_chars.get_or_insert(SERVE_RESULT_CHARS);
-            options.lift_images = true;
-        }
-        Command::Call(_) | Command::Tools { .. } | Command::Schema { .. } => settings.max_result_chars = Some(u32::MAX),
-        Command::Import { dry_run, .. } => options.dry_run = *dry_run,
-        Command::Demo => _scratch = Some(demo::isolate(&mut settings, &mut options)?),
-        _ => {}
+fn run(matches: &ArgMatches) -> Result {
+    let Cli { command, json } = Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
+    let (settings, privilege) = args::settings(matches).map_err(usage)?;
+    match command {
+        Command::Once(command) => run_once(command, settings, privilege, json),
+        Command::Lasting(command) => run_lasting(&command, settings, privilege),
+        Command::Print(command) => print::run(&command, privilege),
     }
-    let session = Session { host: Arc::new(Host::new(settings, options).map_err(usage)?), privilege, json: cli.json };
+}
 
-    if long_lived {
-        // Each call in flight holds a socket and two folders, and many systems start at 256 or 1024.
-        let mut files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
-        files.current = files.current.max(files.maximum.or(Some(10_240)).min(Some(10_240)));
-        rustix::process::setrlimit(rustix::process::Resource::Nofile, files).unwrap_or_default();
+fn run_once(command: Once, mut settings: Settings, privilege: Privilege, json: bool) -> Result {
+    // Reading stdin blocks, so it comes before Ctrl-C is taken over.
+    let input = input::read(&command)?;
+    if matches!(command, Once::Call(_) | Once::Tools { .. } | Once::Schema { .. }) {
+        settings.max_result_chars = Some(u32::MAX);
     }
-    // For one client, waking a second thread costs more than it saves.
-    let mut builder = match &cli.command {
-        Command::Serve { http, .. } if http.http.is_some() => tokio::runtime::Builder::new_multi_thread(),
-        _ => tokio::runtime::Builder::new_current_thread(),
-    };
+    let dry_run = matches!(command, Once::Import { dry_run: true, .. });
+    let session = Session::new(settings, Options { few_calls: true, dry_run, ..Options::default() }, privilege, json)?;
+    // Dropping the command ends its processes and removes its temporary files.
+    block_on(Builder::new_current_thread(), async {
+        tokio::select! {
+            biased;
+            () = interruption()? => Err(Exit::Interrupted),
+            outcome = session.run(command, input) => outcome,
+        }
+    })
+}
+
+fn run_lasting(command: &Lasting, mut settings: Settings, privilege: Privilege) -> Result {
+    let mut files = getrlimit(Resource::Nofile);
+    files.current = files.current.map(|current| current.max(files.maximum.unwrap_or(OPEN_FILES).min(OPEN_FILES)));
+    setrlimit(Resource::Nofile, files).unwrap_or_default();
+
+    let session = |settings, options| Session::new(settings, options, privilege, false);
+    let mut options = Options { few_calls: true, ..Options::default() };
+    match command {
+        Lasting::Up { host, port } => {
+            block_on(Builder::new_current_thread(), session(settings, options)?.up(host, *port))
+        }
+        Lasting::Demo => {
+            let _scratch = demo::isolate(&mut settings, &mut options)?;
+            block_on(Builder::new_current_thread(), session(settings, options)?.demo())
+        }
+        Lasting::Serve { up, http } => {
+            settings.max_result_chars.get_or_insert(SERVE_RESULT_CHARS);
+            // For one client, waking a second thread costs more than it saves.
+            let threads = if http.http.is_some() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+            block_on(threads, session(settings, Options { lift_images: true, ..Options::default() })?.serve(*up, http))
+        }
+    }
+}
+
+fn block_on(mut builder: Builder, command: impl Future<Output = Result>) -> Result {
     let runtime = builder.enable_all().build().map_err(Fault::internal)?;
-    let outcome = runtime.block_on(session.run(cli.command, input));
+    let outcome = runtime.block_on(command);
     // A blocked read of stdin or a name lookup must not hold up the exit.
-    runtime.shutdown_timeout(std::time::Duration::from_millis(100));
+    runtime.shutdown_timeout(Duration::from_millis(100));
     outcome
 }
 
@@ -121,91 +133,4 @@ fn interruption() -> Result<impl Future<Output = ()>> {
     Ok(async move {
         tokio::select! { _ = a.recv() => {}, _ = b.recv() => {}, _ = c.recv() => {} }
     })
-}
-
-/// What the result of an edit says of the servers that it wrote.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Written {
-    ok: bool,
-    state: Option<String>,
-    states: BTreeMap<String, String>,
-}
-
-/// What every command runs in.
-struct Session {
-    host: Arc<Host>,
-    privilege: Privilege,
-    json: bool,
-}
-
-impl Session {
-    async fn run(&self, command: Command, input: String) -> Result {
-        match command {
-            Command::Up { host, port } => self.up(&host, port).await,
-            Command::Serve { up, http } => self.serve(up, &http).await,
-            Command::Demo => self.demo().await,
-            // Dropping the command ends its processes and removes its temporary files.
-            command => tokio::select! {
-                biased;
-                () = interruption()? => Err(Exit::Interrupted),
-                outcome = self.run_once(command, input) => outcome,
-            },
-        }
-    }
-
-    async fn run_once(&self, command: Command, input: String) -> Result {
-        match command {
-            Command::Invoke { tool, .. } => {
-                let outcome = self.with_progress(&tool, self.host.invoke(&tool, &input, self.privilege)).await;
-                print_json(&outcome)
-            }
-            Command::Servers => self.servers().await,
-            Command::Show { server, wait } => self.show(&server, wait).await,
-            Command::Tools { server } => self.search("", Some(&server), Some(u32::MAX)).await,
-            Command::Search { query, server, limit } => self.search(&query.join(" "), server.as_deref(), limit).await,
-            Command::Schema { server, tool } => self.schema(&server, &tool).await,
-            Command::Call(call) => self.call(call, input).await,
-            Command::Add(add) => self.add(add).await,
-            Command::Remove { server } => self.remove(&server).await,
-            Command::Import { overwrite, .. } => self.import(input, overwrite).await,
-            Command::Install { package_spec } => self.install(package_spec).await,
-            Command::Key => self.key(),
-            Command::Logs { server } => self.logs(&server),
-            Command::Doctor => self.doctor().await,
-            _ => Ok(()),
-        }
-    }
-
-    async fn invoke(&self, tool: &str, parameters: Value) -> Outcome {
-        self.with_progress(tool, self.host.invoke(tool, &parameters.to_string(), self.privilege)).await
-    }
-
-    /// Runs a tool and shows its result: with `show` for people, or as it is under `--json`.
-    async fn present<T: DeserializeOwned>(
-        &self,
-        tool: &str,
-        parameters: Value,
-        show: impl FnOnce(T) -> Result,
-    ) -> Result {
-        let outcome = self.invoke(tool, parameters).await;
-        if self.json { print_json(&outcome) } else { show(outcome.read()?) }?;
-        // A script must not go on after writing a server that does not start.
-        let written: Written = outcome.read().unwrap_or_default();
-        let mut states = written.state.iter().chain(written.states.values());
-        if written.ok && states.any(|state| state == "failed") { Err(Exit::Failed) } else { Ok(()) }
-    }
-
-    /// Shows a spinner on a terminal while a gated tool, which can take long, is at work.
-    async fn with_progress<T>(&self, tool: &str, work: impl Future<Output = T>) -> T {
-        if !crate::catalog::find(tool).is_some_and(crate::Tool::is_gated) {
-            return work.await;
-        }
-        output::spin(self.host.progress.subscribe(), work).await
-    }
-}
-
-fn print_json(outcome: &Outcome) -> Result {
-    output::line(terminal::json(outcome.as_json()))?;
-    if outcome.is_failure() { Err(Exit::Failed) } else { Ok(()) }
 }

@@ -60,7 +60,7 @@ pub fn commit(path: &Path, old: Option<&[u8]>, new: &[u8]) -> io::Result<Committ
         Some(Err(error)) if error.kind() == ErrorKind::ResourceBusy => {
             overwrite(path, old.len(), new)?;
             committed.bind_mount = true;
-            let warning = "The config is a single-file bind mount, which mcpo will not reload: restart mcpo, and mount the folder.";
+            let warning = "The config is a single-file bind mount, which mcpo will not reload: mount its folder.";
             committed.warnings.push(warning.into());
         }
         Some(outcome) => outcome?,

@@ -114,11 +114,8 @@ impl<'a> Follower<'a> {
     pub async fn await_turn(&self) -> Result<Vec<String>, Fault> {
         let (now, mut warnings) = (Instant::now(), Vec::new());
         for name in connecting(&self.host.home, self.target) {
-            if self
-                .settled(&name, now + MOUNT_TIME / 4, now + self.wait)
-                .await
-                .is_ok_and(|server| server.state == State::Starting)
-            {
+            let server = self.settled(&name, now + MOUNT_TIME / 4, now + self.wait).await;
+            if server.is_ok_and(|server| server.state == State::Starting) {
                 warnings.push(format!("{name} was still starting, and this write leaves it dead until mcpo restarts."));
             }
         }
@@ -182,15 +179,15 @@ impl<'a> Follower<'a> {
         let (ours, others): (Vec<_>, Vec<_>) = servers.into_iter().partition(|server| written.contains(&server.name));
         let blockers = others.iter().filter(|server| matches!(server.state, State::Failed | State::NotMounted));
         report.warnings.extend(blockers.map(|Server { name, .. }| {
-            format!("mcpo has not mounted {name:?}. If that entry fails, it blocks every later add until it is fixed or removed.")
+            format!("mcpo has not mounted {name:?}. If that entry fails, it blocks later adds: fix or remove it.")
         }));
-        amend(report, ours, &before, reloads);
+        amend(report, ours, &before, reloads, self.wait >= MOUNT_TIME);
         Ok(())
     }
 }
 
-/// Replaces what the component foresaw with what was seen.
-fn amend(report: &mut Report, mut servers: Vec<Server>, before: &Before, reloads: bool) {
+/// Replaces what the component foresaw with what was seen. `waited` is whether mcpo had time to reload.
+fn amend(report: &mut Report, mut servers: Vec<Server>, before: &Before, reloads: bool, waited: bool) {
     let surveyed = |server: &Server| before.had(&server.name) || before.lacked(&server.name);
     if reloads && !servers.is_empty() && servers.iter().all(surveyed) {
         let hidden = servers.iter().any(|server| before.had(&server.name));
@@ -198,15 +195,14 @@ fn amend(report: &mut Report, mut servers: Vec<Server>, before: &Before, reloads
             report.hint =
                 "Restart mcpo: it still has an earlier server of this name mounted, which hides the new one.".into();
         }
-        report.restart_required = hidden || servers.iter().any(|server| server.state == State::NotMounted);
+        report.restart_required = hidden || (waited && servers.iter().any(|server| server.state == State::NotMounted));
     }
     for server in servers.iter_mut().filter(|server| before.had(&server.name)) {
         *server = Server { name: std::mem::take(&mut server.name), ..Server::default() };
     }
     if report.rest.contains_key("imported") {
-        report
-            .rest
-            .insert("states".into(), servers.into_iter().map(|server| (server.name, json!(server.state))).collect());
+        let states = servers.into_iter().map(|server| (server.name, json!(server.state)));
+        report.rest.insert("states".into(), states.collect());
     } else if let Some(server) = servers.pop() {
         if let Some(hint) = server.hint.filter(|_| reloads && (before.lacked(&server.name) || !report.restart_required))
         {

@@ -84,7 +84,8 @@ impl FrontDoor {
                 Some(State::Ready(backend)) => return Ok((backend.clone(), backend.calls.token())),
                 Some(State::Stopped) => continue,
                 Some(State::Failed { message, stderr_tail }) => {
-                    json!({ "state": "failed", "message": format!("the server failed: {message}"), "stderr_tail": stderr_tail })
+                    let message = format!("the server failed: {message}");
+                    json!({ "state": "failed", "message": message, "stderr_tail": stderr_tail })
                 }
                 Some(State::Starting) | None => {
                     json!({ "state": "starting", "message": "the server is still starting" })

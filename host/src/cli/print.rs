@@ -1,0 +1,39 @@
+//! `definitions`, `component` and `completions`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{
+    Result,
+    args::{self, Format, Print},
+    output,
+};
+use crate::{COMPONENT, Privilege, Tool, catalog, mcp, outcome::Fault};
+
+pub fn run(command: &Print, privilege: Privilege) -> Result {
+    match command {
+        Print::Definitions { format } => {
+            output::pretty(&catalog::offered(privilege).map(|tool| definition(tool, *format)).collect())
+        }
+        Print::Component { output: Some(path) } => Ok(fs::write(path, COMPONENT).map_err(Fault::io("write", path))?),
+        Print::Component { output: None } => output::binary(COMPONENT),
+        Print::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut args::grammar(), "mcpo-tools", &mut script);
+            output::bytes(&script)
+        }
+    }
+}
+
+fn definition(tool: &Tool, format: Format) -> Value {
+    let (name, description, schema) = (tool.name, tool.description, tool.input_schema());
+    match format {
+        Format::Openai => {
+            let function = json!({ "name": name, "description": description, "parameters": schema });
+            json!({ "type": "function", "function": function })
+        }
+        Format::Anthropic => json!({ "name": name, "description": description, "input_schema": schema }),
+        Format::Mcp => json!(mcp::definition(tool)),
+    }
+}
