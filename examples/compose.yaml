@@ -4,8 +4,14 @@
 # that key, MCPO_BASE_URL=http://127.0.0.1:8000 and MCPO_CONFIG_PATH=./mcpo/config.json.
 services:
   mcpo:
-    image: ${MCPO_IMAGE:?set it to the image that mcpo's README names}
+    build:
+      # mcpo 0.0.20 does not start without these bounds. uv and npm are for the servers.
+      dockerfile_inline: |
+        FROM python:3.12-slim
+        RUN apt-get update && apt-get install -y --no-install-recommends npm
+        RUN pip install 'mcpo==0.0.20' 'mcp<2' 'fastapi>=0.137,<0.145' uv
     command:
+      - mcpo
       - --config=/config/config.json
       - --hot-reload
       - --strict-auth

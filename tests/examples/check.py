@@ -100,7 +100,7 @@ class Examples(unittest.TestCase):
         self.assertTrue(refused.startswith("forbidden"))
 
     def test_compose_file_is_valid(self):
-        resolved = json.loads(self.output(["docker-compose", "config", "--format", "json"], MCPO_IMAGE="mcpo"))
+        resolved = json.loads(self.output(["docker-compose", "config", "--format", "json"]))
         self.assertIn("--api-key=the-key", resolved["services"]["mcpo"]["command"])
 
 

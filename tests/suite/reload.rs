@@ -44,8 +44,8 @@ fn adds_take_turns_and_are_not_poisoned(dependencies: Dependencies) {
         assert_eq!(mcpo.user.get_server(name, 0)["tool_count"], 11);
     }
 
-    let impatient = mcpo.user.with("MCPO_EDIT_WAIT_SECONDS", 2);
-    assert_reports(&impatient.upsert("slow", fixture(&["--delay", "5"])), "starting", false);
+    let impatient = mcpo.user.with("MCPO_EDIT_WAIT_SECONDS", 4);
+    assert_reports(&impatient.upsert("slow", fixture(&["--delay", "8"])), "starting", false);
     assert_eq!(mcpo.user.get_server("slow", 0)["state"], "starting");
     assert_reports(&mcpo.user.upsert("next", fixture(&[])), "ready", false);
     assert_eq!(
