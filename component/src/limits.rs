@@ -10,6 +10,8 @@ pub const REPLY_BYTES: usize = 64 * MIB;
 pub const INPUT_BYTES: usize = 16 * MIB;
 /// Levels of arrays and objects.
 pub const NESTING: usize = 128;
+/// Characters of a search query. Ranking takes time and memory for each of its words and each tool.
+const QUERY_CHARS: usize = 2000;
 
 pub fn too_many_bytes(what: &str, limit: usize) -> Error {
     Code::TooLarge.because(format!("{what} is over the limit of {} MiB", limit / MIB))
@@ -22,6 +24,15 @@ pub fn too_deep(what: &str) -> Error {
 pub fn check_input(what: &str, text: &str) -> Result<()> {
     if text.len() > INPUT_BYTES {
         return Err(too_many_bytes(what, INPUT_BYTES));
+    }
+    Ok(())
+}
+
+pub fn check_query(query: &str) -> Result<()> {
+    if query.chars().nth(QUERY_CHARS).is_some() {
+        return Err(Code::TooLarge
+            .because(format!("the query is over the limit of {QUERY_CHARS} characters"))
+            .hint("Search with a few words about one step of the task."));
     }
     Ok(())
 }

@@ -110,6 +110,16 @@ fn input_past_a_limit_is_too_large() {
 }
 
 #[test]
+fn a_query_counts_to_its_last_word_or_is_refused() {
+    let mock = Mock::always(200, spec([("zebra", json!({})), ("other", json!({}))]));
+    let search = |query: &str| mock.user().invoke("mcpo_search_tools", json!({ "server_name": "s", "query": query }));
+    let longest = ('一'..).take(1994).collect::<String>() + " zebra";
+    let found = search(&longest);
+    assert_eq!((&found["total"], &found["results"][0]["tool"]), (&json!(1), &json!("zebra")));
+    assert_eq!(search(&format!("{longest}s"))["error"], "too_large");
+}
+
+#[test]
 fn references_that_double_get_an_answer_from_every_tool() {
     let reference = |level: usize| json!({ "$ref": format!("#/components/schemas/{level}") });
     let names: Vec<_> = (0..300).map(|index| format!("t{index}")).collect();

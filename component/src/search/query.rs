@@ -7,8 +7,6 @@ use rust_stemmers::{Algorithm, Stemmer};
 use super::tokens::{each_word, is_stop_word};
 use crate::text::head;
 
-const MAX_QUERY_CHARS: usize = 2000;
-const MAX_TERMS: usize = 128;
 const MIN_PREFIX_BYTES: usize = 4;
 
 /// Words that tool authors use for the same thing, whatever their subject.
@@ -55,11 +53,11 @@ impl<'a> Query<'a> {
         let stemmer = Stemmer::create(Algorithm::English);
         let groups = SYNONYMS.map(|group| group.iter().map(|word| stemmer.stem(word).into_owned()).collect::<Vec<_>>());
         let mut terms: Vec<Term> = Vec::new();
-        each_word(head(text, MAX_QUERY_CHARS), |word| {
+        each_word(text, |word| {
             let Some(stem) = stem(&stemmer, word) else { return };
             if let Some(term) = terms.iter_mut().find(|term| term.stem == stem) {
                 term.repeats += 1.0;
-            } else if terms.len() < MAX_TERMS {
+            } else {
                 let synonyms = groups.iter().find(|group| group.contains(&stem)).cloned().unwrap_or_default();
                 terms.push(Term { stem, synonyms, repeats: 1.0 });
             }

@@ -8,6 +8,7 @@ use crate::{
     error::{Code, Result},
     gateway::{Gateway, SPEC_TIMEOUT, Wanted, parse_spec},
     json::size,
+    limits,
     names::ServerName,
     openapi::{Spec, signature::signature},
     policy::Policy,
@@ -45,6 +46,7 @@ pub fn search_tools(
     limit: Option<u32>,
 ) -> Result<impl Serialize + use<>> {
     context.require_base_url()?;
+    limits::check_query(query)?;
     // Models send "" for a parameter that they mean to leave out.
     let only = server_name
         .filter(|name| !name.is_empty())
