@@ -1,4 +1,5 @@
-//! Turns the documented functions of `wit/world.wit` into the table that `catalog.rs` includes.
+//! Turns the documented functions of `wit/world.wit` into Rust: the table of tools, and for each
+//! tool a struct of its parameters.
 
 use std::{env, error::Error, fmt::Write, fs, path::Path};
 
@@ -8,27 +9,44 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const WIT: &str = "wit/world.wit";
 
-fn main() -> Result<()> {
-    println!("cargo::rerun-if-changed={WIT}");
-    let package = UnresolvedPackageGroup::parse(WIT, &fs::read_to_string(WIT)?)
-        .map_err(|(sources, error)| error.render(&sources))?
-        .main;
-    let mut table = String::new();
-    for item in package.worlds.iter().flat_map(|(_, world)| world.exports.values()) {
-        if let WorldItem::Function(function) = item {
-            table += &tool(&package, function)?;
-        }
-    }
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("tools.rs"), format!("&[{table}]"))?)
+struct Tool {
+    export: String,
+    description: String,
+    access: String,
+    parameters: Vec<Parameter>,
 }
 
-fn tool(package: &UnresolvedPackage, function: &Function) -> Result<String> {
-    let (export, docs) = (&function.name, function.docs.contents.as_deref().unwrap_or_default());
-    let line = |start: &str| {
-        let rest = docs.lines().find_map(|line| line.trim().strip_prefix(start));
-        rest.ok_or_else(|| format!("the docs of {export} lack a line that starts with {start:?}"))
+struct Parameter {
+    name: String,
+    description: String,
+    kind: Type,
+    required: bool,
+}
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed={WIT}");
+    let group = UnresolvedPackageGroup::parse(WIT, &fs::read_to_string(WIT)?);
+    let package = group.map_err(|(sources, error)| error.render(&sources))?.main;
+    let mut tools = Vec::new();
+    for item in package.worlds.iter().flat_map(|(_, world)| world.exports.values()) {
+        if let WorldItem::Function(function) = item {
+            tools.push(read_tool(&package, function)?);
+        }
+    }
+    let folder = env::var("OUT_DIR")?;
+    fs::write(Path::new(&folder).join("tools.rs"), table(&tools)?)?;
+    fs::write(Path::new(&folder).join("requests.rs"), requests(&tools)?)?;
+    Ok(())
+}
+
+fn read_tool(package: &UnresolvedPackage, function: &Function) -> Result<Tool> {
+    let export = function.name.clone();
+    let docs = function.docs.contents.as_deref().unwrap_or_default();
+    let line_after = |start: &str| match docs.lines().find_map(|line| line.trim().strip_prefix(start)) {
+        Some(rest) => Ok(rest.to_owned()),
+        None => Err(format!("the docs of {export} lack a line that starts with {start:?}")),
     };
-    let mut parameters = String::new();
+    let mut parameters = Vec::new();
     for parameter in &function.params {
         let (kind, required) = match parameter.ty {
             Type::Id(id) => match package.types[id].kind {
@@ -37,14 +55,45 @@ fn tool(package: &UnresolvedPackage, function: &Function) -> Result<String> {
             },
             kind => (kind, true),
         };
-        let (name, description) = (parameter.name.replace('-', "_"), line(&format!("- `{}`: ", parameter.name))?);
-        write!(parameters, "Parameter {{ name: {name:?}, description: {description:?}, ")?;
-        write!(parameters, "kind: Kind::{kind:?}, required: {required} }},")?;
+        let description = line_after(&format!("- `{}`: ", parameter.name))?;
+        parameters.push(Parameter { name: parameter.name.replace('-', "_"), description, kind, required });
     }
-    let description = docs.lines().map(str::trim).take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
-    let (name, access) = (export.replace('-', "_"), line("Access: ")?);
-    Ok(format!(
-        "Tool {{ name: {name:?}, export: {export:?}, description: {description:?}, \
-         access: Access::{access}, parameters: &[{parameters}] }},"
-    ))
+    let first_paragraph: Vec<_> = docs.lines().map(str::trim).take_while(|line| !line.is_empty()).collect();
+    let access = line_after("Access: ")?;
+    Ok(Tool { export, description: first_paragraph.join(" "), access, parameters })
+}
+
+fn table(tools: &[Tool]) -> Result<String> {
+    let mut code = String::from("&[");
+    for Tool { export, description, access, parameters } in tools {
+        let name = export.replace('-', "_");
+        write!(code, "Tool {{ name: {name:?}, export: {export:?}, description: {description:?}, ")?;
+        write!(code, "access: Access::{access}, parameters: &[")?;
+        for Parameter { name, description, kind, required } in parameters {
+            write!(code, "Parameter {{ name: {name:?}, description: {description:?}, ")?;
+            write!(code, "kind: Kind::{kind:?}, required: {required} }},")?;
+        }
+        code += "] },";
+    }
+    Ok(code + "]")
+}
+
+fn requests(tools: &[Tool]) -> Result<String> {
+    let mut code = String::new();
+    for (index, tool) in tools.iter().enumerate() {
+        let words = tool.export.split('-').skip(1);
+        let name: String = words.map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+        let (mut fields, mut values) = (String::new(), String::new());
+        for Parameter { name, kind, required, .. } in &tool.parameters {
+            let scalar = if *kind == Type::String { "String".into() } else { format!("{kind:?}").to_lowercase() };
+            let kind = if *required { scalar } else { format!("Option<{scalar}>") };
+            write!(fields, "pub {name}: {kind},")?;
+            write!(values, "self.{name}.into_val(),")?;
+        }
+        writeln!(code, "#[allow(dead_code)] #[derive(Default)] pub struct {name} {{ {fields} }}")?;
+        writeln!(code, "impl Request for {name} {{")?;
+        writeln!(code, "fn tool() -> &'static Tool {{ &tools()[{index}] }}")?;
+        writeln!(code, "fn into_values(self) -> Vec<Val> {{ vec![{values}] }} }}")?;
+    }
+    Ok(code)
 }

@@ -44,8 +44,7 @@ pub enum Code {
 
 impl Code {
     pub fn because(self, message: impl Into<String>) -> Error {
-        let (message, details) = (message.into(), BTreeMap::new());
-        Error { ok: false, code: self, message, hint: None, details }
+        Error { ok: false, code: self, message: message.into(), hint: None, details: BTreeMap::new() }
     }
 }
 

@@ -1,27 +1,45 @@
 //! The sandboxed half of mcpo-tools: everything that parses, validates, shrinks or ranks.
 //!
-//! [`tools`] holds one function for each export of `wit/world.wit`. They reach the outside only
-//! through [`Platform`], which the `wasi` module implements, so all else also runs natively.
+//! [`tools`] holds one function for each tool of `wit/world.wit`; [`launch`] and [`edits`] hold those
+//! of `wit/seam`. They reach the outside only through [`Platform`], which the `wasi` module
+//! implements, so all else also runs natively.
+//!
+//! The modules form layers. Each uses only those that come before it here:
+//!
+//! 1. `seam`, `text`, `words`, `error`, `limits`, `json`, `names`: plain values.
+//! 2. `platform`, `settings`, `context`, `results`: one call's surroundings.
+//! 3. `schema`, `catalog`, `search`: a server's tools.
+//! 4. `config`, `policy`: the config file, and what it allows.
+//! 5. `gateway`: requests, states, and what each kind of gateway makes of an edit.
+//! 6. `tools`, `launch`, `edits`: what is exported.
+//! 7. `wasi`: the bindings.
 
+mod catalog;
 mod config;
 mod context;
+pub mod edits;
 mod error;
 mod gateway;
 mod json;
+pub mod launch;
 mod limits;
 mod names;
-mod openapi;
 mod platform;
 mod policy;
 mod results;
+mod schema;
+mod seam;
 mod search;
+mod settings;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod text;
 pub mod tools;
 #[cfg(target_family = "wasm")]
 mod wasi;
+mod words;
 
-pub use config::launch::plan;
 pub use context::Context;
-pub use platform::{File, Platform, Reply, Request, Transport};
+pub use platform::{BundledHost, File, Platform, Reply, Request, Transport};

@@ -1,5 +1,7 @@
 //! Bounds on input. Past one, the answer is `too_large`.
 
+use std::time::Duration;
+
 use crate::error::{Code, Error, Result};
 
 const MIB: usize = 1 << 20;
@@ -12,6 +14,15 @@ pub const INPUT_BYTES: usize = 16 * MIB;
 pub const NESTING: usize = 128;
 /// Characters of a search query. Ranking takes time and memory for each of its words and each tool.
 const QUERY_CHARS: usize = 2000;
+/// Servers that a config may ask to have started. Each takes memory to plan, however short its entry.
+pub const SERVERS: usize = 100_000;
+/// Values and words in the part of one entry that says how to start it, for the same reason.
+pub const ENTRY_PIECES: usize = 100_000;
+
+/// A wait that a caller gave in seconds. One that is negative or no number is no wait.
+pub fn wait_of(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)
+}
 
 pub fn too_many_bytes(what: &str, limit: usize) -> Error {
     Code::TooLarge.because(format!("{what} is over the limit of {} MiB", limit / MIB))

@@ -2,6 +2,8 @@
 
 use std::{io, time::Duration};
 
+use crate::seam::{Facts, Image};
+
 /// Settings, HTTP, files, time and randomness.
 pub trait Platform {
     /// The environment variables.
@@ -12,12 +14,26 @@ pub trait Platform {
     fn read(&self, path: &str, limit: usize) -> io::Result<File>;
     /// Writes a file in place, creating it and its folders if needed.
     fn write(&self, path: &str, bytes: &[u8]) -> io::Result<()>;
+    /// Removes a file, if it can.
+    fn remove(&self, path: &str);
     /// A reading of a monotonic clock.
     fn now(&self) -> Duration;
     /// Pauses.
     fn sleep(&self, time: Duration);
     /// Unguessable bits.
     fn random(&self) -> u128;
+    /// `None` under any other host.
+    fn bundled_host(&self) -> Option<&dyn BundledHost>;
+}
+
+/// What the bundled host offers beyond WASI.
+pub trait BundledHost {
+    /// What it knows of this call.
+    fn facts(&self) -> Facts;
+    /// Hands the caller an image.
+    fn show_image(&self, image: &Image);
+    /// Keeps a body, and returns its id if there was room.
+    fn store_result(&self, body: &[u8]) -> Option<String>;
 }
 
 /// A file's content.

@@ -1,10 +1,12 @@
 //! Which tools the operator and the config allow.
 
+use std::{borrow::Cow, collections::BTreeSet};
+
 use percent_encoding::percent_decode_str;
 use wildmatch::WildMatch;
 
 use crate::{
-    config::{Config, Entry},
+    config::{entry::stored::Entry, file::Config},
     context::Context,
     error::{Code, Result},
     text::{head, quote},
@@ -16,43 +18,63 @@ pub struct Policy<'a> {
     config: Option<&'a Config>,
 }
 
+/// The policy for one server's tools, with its entry read once for them all.
+pub struct ServerPolicy<'a> {
+    policy: &'a Policy<'a>,
+    server: &'a str,
+    is_disabled: bool,
+    disabled_tools: BTreeSet<Cow<'a, str>>,
+}
+
 impl<'a> Policy<'a> {
     pub fn new(context: &Context, config: Option<&'a Config>) -> Self {
-        Self::from_globs(context.list("MCPO_ALLOW_TOOLS"), context.list("MCPO_DENY_TOOLS"), config)
+        Self::from_globs(&context.settings.allow_tools, &context.settings.deny_tools, config)
     }
 
-    fn from_globs<'g>(
-        allow: impl Iterator<Item = &'g str>,
-        deny: impl Iterator<Item = &'g str>,
-        config: Option<&'a Config>,
-    ) -> Self {
-        // A glob with no slash allows a whole server, and denies a server or a tool.
-        let allow = allow.map(|glob| if glob.contains('/') { glob.into() } else { format!("{glob}/*") });
-        let deny = deny.map(fold).flat_map(|glob| match glob.contains('/') {
-            true => vec![glob],
-            false => vec![format!("{glob}/*"), format!("*/{glob}")],
-        });
-        Self {
-            allow: allow.map(|glob| WildMatch::new(&glob)).collect(),
-            deny: deny.map(|glob| WildMatch::new(&glob)).collect(),
-            config,
+    /// A glob with no slash allows a whole server, and denies a server or a tool.
+    fn from_globs(allow: &[impl AsRef<str>], deny: &[impl AsRef<str>], config: Option<&'a Config>) -> Self {
+        let mut policy = Self { allow: Vec::new(), deny: Vec::new(), config };
+        for glob in allow.iter().map(AsRef::as_ref) {
+            let glob = if glob.contains('/') { glob.to_owned() } else { format!("{glob}/*") };
+            policy.allow.push(WildMatch::new(&glob));
+        }
+        for glob in deny.iter().map(|glob| fold(glob.as_ref())) {
+            if glob.contains('/') {
+                policy.deny.push(WildMatch::new(&glob));
+            } else {
+                policy.deny.push(WildMatch::new(&format!("{glob}/*")));
+                policy.deny.push(WildMatch::new(&format!("*/{glob}")));
+            }
+        }
+        policy
+    }
+
+    pub fn for_server<'s>(&'s self, server: &'s str) -> ServerPolicy<'s> {
+        let entry = self.config.and_then(|config| config.server(server));
+        ServerPolicy {
+            policy: self,
+            server,
+            is_disabled: entry.is_some_and(Entry::is_disabled),
+            disabled_tools: entry.map(Entry::disabled_tools).unwrap_or_default(),
         }
     }
+}
 
-    pub fn allows(&self, server: &str, tool: &str) -> bool {
-        self.check(server, tool).is_ok()
+impl ServerPolicy<'_> {
+    pub fn allows(&self, tool: &str) -> bool {
+        self.check(tool).is_ok()
     }
 
-    pub fn check(&self, server: &str, tool: &str) -> Result<()> {
-        let target = format!("{server}/{tool}");
-        let entry = self.config.and_then(|config| config.server(server));
-        let reason = if self.deny.iter().any(|glob| glob.matches(&fold(&target))) {
+    pub fn check(&self, tool: &str) -> Result<()> {
+        let Policy { allow, deny, .. } = self.policy;
+        let target = format!("{}/{tool}", self.server);
+        let reason = if deny.iter().any(|glob| glob.matches(&fold(&target))) {
             "MCPO_DENY_TOOLS denies it"
-        } else if !self.allow.is_empty() && !self.allow.iter().any(|glob| glob.matches(&target)) {
+        } else if !allow.is_empty() && !allow.iter().any(|glob| glob.matches(&target)) {
             "MCPO_ALLOW_TOOLS does not allow it"
-        } else if entry.is_some_and(Entry::disabled) {
+        } else if self.is_disabled {
             "the config disables its server"
-        } else if entry.is_some_and(|entry| entry.disabled_tools().any(|name| name == tool)) {
+        } else if self.disabled_tools.contains(tool) {
             "it is among its server's disabledTools"
         } else {
             return Ok(());
@@ -80,7 +102,13 @@ mod tests {
     use super::*;
 
     fn policy(allow: &[&str], deny: &[&str]) -> Policy<'static> {
-        Policy::from_globs(allow.iter().copied(), deny.iter().copied(), None)
+        Policy::from_globs(allow, deny, None)
+    }
+
+    impl Policy<'_> {
+        fn allows(&self, server: &str, tool: &str) -> bool {
+            self.for_server(server).allows(tool)
+        }
     }
 
     #[test]

@@ -7,6 +7,8 @@ use proptest::{
 };
 use serde_json::{Value, json};
 
+use crate::catalog::openapi;
+
 /// Seeded and quick, unless `scripts/fuzz` sets `PROPTEST_RNG_SEED` and `PROPTEST_CASES`.
 pub fn config() -> Config {
     let mut config = Config { failure_persistence: None, ..Config::default() };
@@ -43,4 +45,21 @@ pub fn json_of(
 
 pub fn json() -> impl Strategy<Value = Value> {
     json_of(text(), text())
+}
+
+/// JSON made of schema keywords and references, sensible or not.
+pub fn schemas() -> impl Strategy<Value = Value> {
+    json_of(
+        "properties|properties|items|anyOf|type|required|description|default|title|enum|\\$ref|a|b|é\"",
+        prop_oneof!["object|array|string|a|#/components/schemas/[AB]|#|#/paths", text()],
+    )
+}
+
+/// The request schema of a tool whose body is the component `A`.
+pub fn request_schema(components: &Value) -> Value {
+    let body = json!({ "content": { "application/json": { "schema": { "$ref": "#/components/schemas/A" } } } });
+    let paths = json!({ "/t": { "post": { "requestBody": body } } });
+    let text = json!({ "paths": paths, "components": { "schemas": components } }).to_string();
+    let catalog = openapi::read(text.as_bytes()).unwrap();
+    catalog.request_schema(catalog.tool("t").unwrap()).unwrap()
 }

@@ -9,8 +9,10 @@ pub fn head(text: &str, chars: usize) -> &str {
 
 /// At most `chars` characters, the last an ellipsis if any are missing.
 pub fn shorten(text: &str, chars: usize) -> String {
+    if head(text, chars).len() == text.len() {
+        return text.to_owned();
+    }
     match chars {
-        _ if head(text, chars).len() == text.len() => text.to_owned(),
         0 => String::new(),
         _ => format!("{}…", head(text, chars - 1).trim_end()),
     }

@@ -17,32 +17,62 @@
 //! # }
 //! ```
 //!
+//! # Features
+//!
+//! The default feature `cli` builds the command line, the MCP server and the gateway. It also turns on
+//! serde_json's `preserve_order`, which Cargo then turns on for your own use of that crate. With
+//! `default-features = false` you get the same API with fewer dependencies, your serde_json behaves
+//! as it did, and the keys of [`Tool::input_schema`] come in the order that it gives them.
+//!
+//! Diagnostics are [tracing](https://docs.rs/tracing) events, which hold no argument and no key.
+//!
 //! [mcpo]: https://github.com/open-webui/mcpo
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "the lower layers also serve `cli`"))]
 
-mod audit;
-mod catalog;
+// The layers, from the bottom up. A module uses only those in the groups above its own.
+
+mod error;
+#[cfg(feature = "cli")]
+mod lines;
+mod seam;
+mod text;
+
+mod child;
+mod os;
+
+mod settings;
+mod tool;
+
+mod http;
+mod store;
+
+mod target;
+
+mod grant;
+
+mod sandbox;
+
+mod python;
+
+#[cfg(feature = "cli")]
+mod daemon;
+mod edit;
+
+mod invoke;
+
+#[cfg(feature = "cli")]
+mod mcp;
+
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod edit;
-mod files;
-mod gateway;
-mod handle;
-mod home;
-mod http_server;
-mod mcp;
-mod outcome;
-mod parameters;
-mod results;
-mod runtime;
-mod sandbox;
-mod settings;
-mod target;
-mod terminal;
 
-pub use catalog::{Tool, tools};
-pub use handle::McpoTools;
-pub use outcome::Outcome;
-pub use settings::{Error, Privilege, Settings};
+pub use self::{
+    error::Error,
+    invoke::McpoTools,
+    settings::Settings,
+    tool::{Outcome, Privilege, Tool, tools},
+};
 
 /// The WebAssembly component, for loading into another host.
 pub const COMPONENT: &[u8] = include_bytes!("../mcpo-tools.wasm");

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::support::{User, assert_has, chars, mcpo::Mcpo, mock::Mock, mode};
+use crate::support::{User, assert_has, chars, client::Client, mcpo::Mcpo, mock::Mock, mode};
 
 #[test]
 fn a_misspelt_argument_is_refused_before_the_tool_runs() {
@@ -131,4 +131,15 @@ fn stored_results_are_private_and_bounded_and_optional() {
 
     let unstored = user.with("MCPO_RESULTS_DIR", "/dev/null/x").call("s", "t", json!({}));
     assert!(unstored["total_chars"] == 900 && unstored.get("result_id").is_none() && chars(&unstored["body"]) <= 100);
+}
+
+#[test]
+fn a_redirect_is_a_failure_to_the_shell_the_audit_log_and_an_mcp_client() {
+    let user = Mock::always(307, "").user();
+    let log = user.path("audit");
+    let ran = user.with("MCPO_AUDIT_LOG", log.display()).run(&["call", "fx", "t", "--json"]);
+    assert_has(&ran.stdout, r#""status_code":307"#);
+    let line: Value = serde_json::from_slice(&fs::read(log).unwrap()).unwrap();
+    let (result, _) = Client::start(&user, &["serve"]).call("t", json!({}));
+    assert_eq!((ran.code, &line["outcome"], &result["isError"]), (1, &json!("tool_error"), &json!(true)));
 }

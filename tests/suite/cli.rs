@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{
     BINARY, Ran, User, assert_has,
     mcpo::{Mcpo, fixture, python},
-    mock::{Mock, reply},
+    mock::{Mock, reply, spec},
 };
 
 /// Runs a command with a terminal as its stdout and stderr.
@@ -148,4 +148,21 @@ fn doctor_proves_the_key_of_an_outside_gateway_without_running_a_tool() {
         assert_has(&sick.stdout, line);
     }
     assert_has(&User::bare().run(&["doctor"]).stdout, "fix: Run `mcpo-tools up`");
+}
+
+#[test]
+fn hints_name_commands_but_leave_a_servers_own_names_alone() {
+    let schema =
+        json!({ "properties": { "timeout_seconds": { "type": "number" }, "wait_seconds": { "type": "number" } } });
+    let spec = spec([("mcpo_call_tool", schema)]).to_string();
+    let mock = Mock::raw(move |request, stream| match request.second_word() {
+        "/s/openapi.json" => reply(stream, 200, &spec),
+        _ => reply(stream, 404, r#"{"detail":"Not Found"}"#),
+    });
+    let hint = |arguments| mock.user().run(arguments).stderr;
+    assert_has(
+        &hint(&["call", "s", "mcpo_call_tool", "other=1"]),
+        "hint: Call it as mcpo_call_tool(timeout_seconds?: number, wait_seconds?: number)",
+    );
+    assert_has(&hint(&["call", "s", "mcpo_call_tol"]), "hint: Did you mean mcpo_call_tool? `mcpo-tools search`");
 }

@@ -1,29 +1,26 @@
 //! The committed wasm.
 
-use std::{fs, path::PathBuf};
+use std::{fs, path::Path};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use wasmtime::{Engine, component::Component};
+use wasmtime::{
+    Engine, Store,
+    component::{Component, Linker, ResourceTable},
+};
+use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView};
 
-use crate::support::{ROOT, User};
-
-fn sources(path: PathBuf) -> Vec<String> {
-    match fs::read_dir(&path) {
-        Ok(entries) => entries.flat_map(|entry| sources(entry.unwrap().path())).collect(),
-        Err(_) if path.extension().is_some_and(|kind| kind == "rs" || kind == "toml" || kind == "wit") => {
-            vec![path.display().to_string()]
-        }
-        Err(_) => Vec::new(),
-    }
-}
+use crate::support::{ROOT, User, each, source};
 
 #[test]
 fn the_wasm_is_built_from_these_sources() {
-    let roots = ["component", "tests/rogue", "wit/world.wit"];
-    let mut files: Vec<_> = roots.iter().flat_map(|root| sources(PathBuf::from(ROOT).join(root))).collect();
+    let roots = ["component", "tests/rogue", "wit/world.wit", "wit/seam", "Cargo.lock", "Cargo.toml"];
+    let mut files: Vec<_> = roots.into_iter().flat_map(source::files).collect();
+    files.retain(|file| file == "Cargo.lock" || [".rs", ".toml", ".wit"].iter().any(|kind| file.ends_with(kind)));
     files.sort();
-    let hash = files.iter().fold(Sha256::new(), |hash, file| hash.chain_update(fs::read(file).unwrap()));
+    let hash =
+        files.iter().fold(Sha256::new(), |hash, file| hash.chain_update(fs::read(Path::new(ROOT).join(file)).unwrap()));
     let recorded = fs::read_to_string(format!("{ROOT}/host/mcpo-tools.wasm.sources")).unwrap();
     assert_eq!(format!("{:x}", hash.finalize()), recorded.trim(), "the wasm is stale: run scripts/build-wasm");
 }
@@ -57,4 +54,70 @@ fn the_component_command_writes_it_with_its_descriptions() {
     let described = &docs["worlds"]["root"]["func_exports"];
     assert_eq!(described.as_object().unwrap().len(), 10);
     assert!(described["mcpo-search-tools"]["docs"].as_str().unwrap().starts_with("Start here."));
+}
+
+#[test]
+fn it_exports_only_the_ten_tools_and_launch() {
+    let engine = Engine::default();
+    let shape = Component::new(&engine, mcpo_tools::COMPONENT).unwrap().component_type();
+    let (tools, others): (Vec<_>, Vec<_>) =
+        shape.exports(&engine).map(|(name, _)| name).partition(|name| name.starts_with("mcpo-"));
+    assert_eq!((tools.len(), others), (10, vec!["mcpo:tools/launch@0.1.0"]));
+}
+
+/// A host that knows nothing of mcpo-tools.
+struct Stock {
+    wasi: WasiCtx,
+    http: WasiHttpCtx,
+    table: ResourceTable,
+    hooks: Offline,
+}
+
+struct Offline;
+
+type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
+
+impl WasiHttpHooks for Offline {
+    fn send_request(
+        &mut self,
+        _: http::Request<WasiBody>,
+        _: Option<RequestOptions>,
+        _: Pending<()>,
+    ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
+        Box::new(async { Err(Error::HttpRequestDenied) })
+    }
+}
+
+impl WasiView for Stock {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for Stock {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.hooks }
+    }
+}
+
+#[test]
+fn it_runs_in_plain_wasmtime_with_stock_wasi() {
+    let (user, engine) = (User::new(), Engine::default());
+    let mut linker = Linker::new(&engine);
+    wasmtime_wasi::p2::add_to_linker_sync(&mut linker).unwrap();
+    wasmtime_wasi_http::p2::add_only_http_to_linker_sync(&mut linker).unwrap();
+    let mut wasi = WasiCtx::builder();
+    wasi.env("MCPO_CONFIG_PATH", "/folder/config.json").env("MCPO_PRIVILEGES", "UNSANDBOXED_EXEC");
+    wasi.preopened_dir(user.path(""), "/folder", FsPerms::ReadWrite).unwrap();
+    let stock = Stock { wasi: wasi.build(), http: WasiHttpCtx::new(), table: ResourceTable::new(), hooks: Offline };
+    let mut store = Store::new(&engine, stock);
+    let instance = linker.instantiate(&mut store, &Component::new(&engine, mcpo_tools::COMPONENT).unwrap()).unwrap();
+
+    let upsert = instance.get_typed_func::<(&str, &str), (String,)>(&mut store, "mcpo-upsert-server").unwrap();
+    let (added,) = upsert.call(&mut store, ("a", r#"{"command": "x"}"#)).unwrap();
+    assert_eq!(user.servers(), json!({ "a": { "command": "x" } }), "{added}");
+
+    let list = instance.get_typed_func::<(Option<bool>,), (String,)>(&mut store, "mcpo-list-servers").unwrap();
+    let (listed,) = list.call(&mut store, (Some(false),)).unwrap();
+    assert_eq!(each(&serde_json::from_str::<Value>(&listed).unwrap()["servers"], "name"), ["a"]);
 }

@@ -1,10 +1,12 @@
 //! The config file survives whatever happens around an edit.
 
 use std::{
+    collections::BTreeSet,
     fs,
     os::unix::fs::{MetadataExt, PermissionsExt, symlink},
+    path::Path,
     sync::Once,
-    time::{Duration, Instant, SystemTime},
+    time::SystemTime,
 };
 
 use serde_json::json;
@@ -12,7 +14,7 @@ use serde_json::json;
 use crate::support::{
     BINARY, Ran, User, assert_has,
     mock::{Mock, reply},
-    mode,
+    mode, with_mounts,
 };
 
 #[test]
@@ -28,24 +30,49 @@ fn thirty_processes_at_once_leave_thirty_entries() {
     assert_eq!(mode(user.path("new/folder/config.json")), 0o600);
 }
 
+/// Sets the command of the server `s` under strace, and returns the trace.
+fn traced_edit(user: &User, options: &[&str], command: &str) -> String {
+    let trace = user.path("home/trace");
+    let mut strace = user.program("strace");
+    strace.args(["-f", "-o"]).arg(&trace).args(options).args([BINARY, "add", "s", "--", command]);
+    strace.output().expect("this test needs strace");
+    fs::read_to_string(trace).unwrap()
+}
+
 #[test]
+#[ignore = "needs strace; .ci/run includes it"]
 fn kill_9_at_any_moment_leaves_the_old_file_or_the_new_one() {
     let user = User::new().granted();
-
     user.write_servers(json!({ "large": { "command": "x".repeat(500_000) } }));
     user.run(&["servers"]);
-    let started = Instant::now();
-    user.run(&["add", "s", "--", "first"]);
-    let (whole_run, mut random) = (started.elapsed(), fastrand::Rng::with_seed(1));
-    for round in 0..60 {
-        let (before, command) = (user.servers(), format!("round{round}"));
-        let mut child = user.command(&["add", "s", "--", &command]).spawn().unwrap();
-        std::thread::sleep(whole_run.mul_f64(random.f64() * 1.2).min(Duration::from_secs(1)));
-        child.kill().unwrap();
-        child.wait().unwrap();
-        let after = user.servers();
-        assert!(after["large"] == before["large"] && (after["s"] == before["s"] || after["s"]["command"] == command));
+
+    // Two rehearsals find the files that an edit touches beside the config, and its system calls on them.
+    let (trace, folder) = (traced_edit(&user, &["--trace=%file"], "first"), user.path(""));
+    let beside = |path: &&str| Path::new(path).starts_with(&folder) && !Path::new(path).starts_with(user.path("home"));
+    let paths: BTreeSet<_> = trace.split('"').filter(beside).collect();
+    let on_paths: Vec<_> = paths.iter().flat_map(|path| ["-P", path]).collect();
+    let trace = traced_edit(&user, &on_paths, "second");
+    let calls: BTreeSet<_> =
+        trace.lines().filter_map(|line| line.split_once('(')?.0.split_whitespace().nth(1)).collect();
+    assert!(calls.contains("write") && calls.iter().any(|call| call.starts_with("rename")), "{trace}");
+
+    let mut written_when_killed = BTreeSet::new();
+    for call in calls.iter().filter(|call| call.starts_with(char::is_alphabetic)) {
+        for nth in 1.. {
+            let (before, command) = (user.servers(), format!("{call}{nth}"));
+            let kill = format!("--inject={call}:signal=KILL:when={nth}");
+            let trace = traced_edit(&user, &[on_paths.as_slice(), &[&kill]].concat(), &command);
+            let after = user.servers();
+            assert!(
+                after["large"] == before["large"] && (after["s"] == before["s"] || after["s"]["command"] == command)
+            );
+            if !trace.contains("killed by SIGKILL") {
+                break;
+            }
+            written_when_killed.insert(after["s"] != before["s"]);
+        }
     }
+    assert_eq!(written_when_killed, [false, true].into());
     user.run(&["add", "s", "--", "last"]);
     let mut left: Vec<_> = fs::read_dir(user.path("")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
     left.sort();
@@ -90,16 +117,6 @@ fn a_write_that_changes_nothing_touches_nothing() {
     assert!(nowhere.upsert("a", json!({}))["ok"] == false && !user.path("new").exists());
 }
 
-/// Runs a shell script, in which `$0` is the binary, with mounts of its own.
-fn with_mounts(user: &User, script: &str) -> Ran {
-    user.granted()
-        .program("unshare")
-        .args(["--map-root-user", "--mount", "sh", "-ec", script, BINARY])
-        .output()
-        .unwrap()
-        .into()
-}
-
 #[test]
 #[ignore = "needs Linux user namespaces; .ci/run includes it"]
 fn a_single_file_bind_mount_is_written_in_place_with_a_warning() {
@@ -130,9 +147,11 @@ fn an_editors_save_during_an_edit_is_kept() {
     let user = User::new().with("MCPO_EDIT_WAIT_SECONDS", 0);
     user.write_servers(json!({}));
     let (editor, once) = (user.clone(), Once::new());
-    // The gateway is asked between the edit's reading and its writing.
-    let mock = Mock::raw(move |_, stream| {
-        once.call_once(|| editor.write_servers(json!({ "typed": { "command": "x" } })));
+    // The gateway is asked about each server between the edit's reading and its writing.
+    let mock = Mock::raw(move |request, stream| {
+        if request.second_word().starts_with("/added/") {
+            once.call_once(|| editor.write_servers(json!({ "typed": { "command": "x" } })));
+        }
         reply(stream, 404, "")
     });
     user.with("MCPO_BASE_URL", &mock.url).upsert("added", json!({ "command": "y" }));

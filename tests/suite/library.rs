@@ -9,9 +9,10 @@ use mcpo_tools::{McpoTools, Privilege, Settings};
 use serde_json::{Value, json};
 
 use crate::support::{
-    User,
+    User, eventually,
     mcpo::Mcpo,
     mock::{Mock, reply, spec},
+    relay::Relay,
 };
 
 async fn handle(user: &User, url: &str) -> McpoTools {
@@ -53,11 +54,15 @@ async fn one_handle_serves_many_tasks_each_with_its_own_privilege() {
 #[tokio::test]
 async fn a_call_works_around_the_moment_that_mcpo_closes_idle_connections() {
     let mcpo = Mcpo::standard();
-    let tools = handle(&mcpo.user, &mcpo.url).await;
-    for (runs, pause) in (1..).zip([4990, 5005, 0]) {
+    let relay = Relay::to(&mcpo.url);
+    let tools = handle(&mcpo.user, &relay.url).await;
+    for runs in 1..=3 {
+        // This blocks the runtime, so the pool still has the connections that mcpo has closed.
+        eventually("mcpo closes its idle connections", || relay.open_connections() == 0);
+        // With no arguments to check, the first request is the POST, which may not be sent twice.
+        assert_eq!(call(&tools, "about", json!({})).await["body"]["runs"], runs - 1);
         assert_eq!(call(&tools, "rows", json!({ "count": 0 })).await["status_code"], 200);
         assert_eq!(call(&tools, "about", json!({})).await["body"]["runs"], runs);
-        tokio::time::sleep(Duration::from_millis(pause)).await;
     }
 }
 
@@ -86,4 +91,10 @@ async fn a_spec_is_cached_but_never_the_ground_for_a_refusal() {
     user.write_servers(json!({ "fx": { "edited": true } }));
     let listing = tools.invoke("mcpo_list_tools", r#"{"server_name": "fx"}"#, Privilege::None).await;
     assert!(listing.as_json().contains("renamed"));
+}
+
+#[test]
+fn a_library_users_serde_json_still_parses_numbers_as_f64() {
+    let number: Value = serde_json::from_str("1.10").unwrap();
+    assert_eq!((number.to_string(), number), ("1.1".into(), json!(1.1)));
 }

@@ -1,12 +1,13 @@
 //! Against plain `mcpo --hot-reload`, what an edit reports is what the gateway then does.
 
-use std::thread;
+use std::{fs, thread};
 
 use serde_json::{Value, json};
 
 use crate::support::{
-    User, assert_has,
+    User, assert_has, eventually,
     mcpo::{Dependencies, Mcpo, fixture},
+    relay::Relay,
 };
 
 fn start(dependencies: Dependencies) -> Mcpo {
@@ -44,12 +45,22 @@ fn adds_take_turns_and_are_not_poisoned(dependencies: Dependencies) {
         assert_eq!(mcpo.user.get_server(name, 0)["tool_count"], 11);
     }
 
-    let impatient = mcpo.user.with("MCPO_EDIT_WAIT_SECONDS", 4);
-    assert_reports(&impatient.upsert("slow", fixture(&["--delay", "8"])), "starting", false);
-    assert_eq!(mcpo.user.get_server("slow", 0)["state"], "starting");
-    assert_reports(&mcpo.user.upsert("next", fixture(&[])), "ready", false);
+    let (relay, gate) = (Relay::to(&mcpo.url), mcpo.user.path("gate"));
+    let user = mcpo.user.with("MCPO_BASE_URL", &relay.url);
+    let impatient = user.with("MCPO_EDIT_WAIT_SECONDS", 4);
+    assert_reports(&impatient.upsert("slow", fixture(&["--gate", gate.to_str().unwrap()])), "starting", false);
+    assert_eq!(user.get_server("slow", 0)["state"], "starting");
+    thread::scope(|scope| {
+        let asked = || relay.sent().matches("GET /slow/").count();
+        let before = asked();
+        let next = scope.spawn(|| user.upsert("next", fixture(&[])));
+        eventually("the next edit keeps asking after the slow server", || asked() >= before + 4);
+        assert!(user.servers().get("next").is_none());
+        fs::write(&gate, "").unwrap();
+        assert_reports(&next.join().unwrap(), "ready", false);
+    });
     assert_eq!(
-        (&about(&mcpo, "slow")["status_code"], &mcpo.user.get_server("slow", 0)["tool_count"]),
+        (&about(&mcpo, "slow")["status_code"], &user.get_server("slow", 0)["tool_count"]),
         (&json!(200), &json!(11))
     );
 }

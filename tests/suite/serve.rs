@@ -2,62 +2,22 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader, Read, Write},
-    process::ChildStdout,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
 };
 
 use serde_json::{Value, json};
 
 use crate::support::{
-    Running, User, assert_has, chars, each, eventually,
+    User, assert_has, chars,
+    client::Client,
+    each, eventually,
     mcpo::{Mcpo, fixture, free_port, listening, python},
-    mock::request,
+    mock::{Mock, reply, request, spec},
     up::is_alive,
 };
-
-struct Client {
-    process: Running,
-    replies: BufReader<ChildStdout>,
-}
-
-impl Client {
-    fn start(user: &User, arguments: &[&str]) -> Self {
-        let mut process = Running(user.command(arguments).spawn().unwrap());
-        let mut client = Self { replies: BufReader::new(process.0.stdout.take().unwrap()), process };
-        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
-        client.send(json!({ "id": 0, "method": "initialize", "params": hello }));
-        assert_has(&client.receive()["result"]["instructions"], "mcpo_search_tools");
-        client.send(json!({ "method": "notifications/initialized" }));
-        client
-    }
-
-    fn send(&mut self, mut message: Value) {
-        message["jsonrpc"] = "2.0".into();
-        writeln!(self.process.0.stdin.as_mut().unwrap(), "{message}").unwrap();
-    }
-
-    fn receive(&mut self) -> Value {
-        serde_json::from_str(&self.replies.by_ref().lines().next().unwrap().unwrap()).unwrap()
-    }
-
-    fn begin(&mut self, id: u32, tool: &str, arguments: Value) {
-        let parameters = json!({ "server_name": "fx", "tool_name": tool, "arguments_json": arguments });
-        self.send(json!({ "id": id, "method": "tools/call", "params": { "name": "mcpo_call_tool", "arguments": parameters } }));
-    }
-
-    /// The MCP result, and its text parsed.
-    fn call(&mut self, tool: &str, arguments: Value) -> (Value, Value) {
-        self.begin(1, tool, arguments);
-        let result = self.receive()["result"].take();
-        let text = serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap();
-        (result, text)
-    }
-
-    fn tools(&mut self) -> Value {
-        self.send(json!({ "id": 1, "method": "tools/list" }));
-        self.receive()["result"]["tools"].take()
-    }
-}
 
 #[test]
 fn the_list_is_small_true_and_gated() {
@@ -79,6 +39,10 @@ fn results_failures_and_images() {
     let labels: Value = serde_json::from_str(r#"{"large": 123456789012345678901234567890, "small": 0.1}"#).unwrap();
     let (result, text) = client.call("edit", json!({ "path": "", "edits": [], "labels": labels }));
     assert_eq!((&result["isError"], &text["body"]["labels"]), (&json!(false), &labels));
+    // Only as text, since a parsed number has lost its last digits.
+    let exact = r#""labels":{"large":123456789012345678901234567890,"small":0.1}"#;
+    client.begin_raw(1, "edit", &format!(r#"{{"path":"","edits":[],{exact}}}"#));
+    assert_has(client.receive()["result"]["content"][0]["text"].as_str().unwrap(), exact);
     assert_eq!(client.call("fail", json!({ "message": "no" })).0["isError"], true);
     assert_eq!(client.call("echo", json!({ "text": "x", "times": 70_000 })).1["truncated"], true);
 
@@ -148,4 +112,69 @@ fn http_checks_host_origin_and_token() {
         [status(&[token]), status(&[token, "Host: mcp.example"]), status(&[token, "Origin: http://localhost:3000"])],
         ["200"; 3]
     );
+}
+
+#[test]
+fn a_misspelt_argument_is_refused_while_another_request_for_the_spec_is_held() {
+    let spec = spec([("edit", json!({ "properties": { "dry_run": { "type": "boolean" } } }))]).to_string();
+    for (other, parameters) in [
+        ("mcpo_list_tools", json!({ "server_name": "fx" })),
+        ("mcpo_search_tools", json!({ "server_name": "fx", "query": "edit" })),
+    ] {
+        let (gate, holding) = (Arc::new(Mutex::new(())), Arc::new(AtomicBool::new(false)));
+        let _closed = gate.lock().unwrap();
+        let (gate, held, spec) = (gate.clone(), holding.clone(), spec.clone());
+        let mock = Mock::raw(move |request, stream| {
+            if request.second_word() == "/fx/openapi.json" && !held.swap(true, SeqCst) {
+                drop(gate.lock());
+            }
+            reply(stream, 200, if request.is_post() { "0" } else { &spec })
+        });
+        let mut client = Client::start(&mock.user(), &["serve"]);
+        client.send(json!({ "id": 1, "method": "tools/call", "params": { "name": other, "arguments": parameters } }));
+        eventually("the gateway holds the request", || holding.load(SeqCst));
+
+        // The check gets a third of this time, which is less than a search waits.
+        let call = json!({
+            "server_name": "fx", "tool_name": "edit", "arguments_json": { "dryRun": true }, "timeout_seconds": 9,
+        });
+        client.send(
+            json!({ "id": 2, "method": "tools/call", "params": { "name": "mcpo_call_tool", "arguments": call } }),
+        );
+        assert_eq!((&client.result(2).1["error"], mock.posts()), (&json!("unknown_arguments"), 0), "behind {other}");
+    }
+}
+
+/// Arguments whose quotes, once escaped, make them half as large again as text.
+fn words(mebibytes: usize) -> String {
+    format!(r#"{{"words":[{}"a"]}}"#, r#""a","#.repeat(mebibytes << 18))
+}
+
+#[test]
+fn stdio_takes_15_mib_of_arguments_as_an_object_or_as_text() {
+    let mock = Mock::with_spec(spec([("t", json!({ "properties": { "words": { "type": "array" } } }))]));
+    let (mut client, arguments) = (Client::start(&mock.user(), &["serve"]), words(15));
+    for (id, sent) in [(1, arguments.clone()), (2, json!(arguments).to_string())] {
+        client.begin_raw(id, "t", &sent);
+        assert_eq!(client.result(id).1["status_code"], 200);
+        assert!(mock.requests().last().unwrap().body == arguments);
+    }
+}
+
+#[test]
+fn stdio_answers_larger_arguments_with_too_large_and_carries_on() {
+    let mock = Mock::always(200, "0");
+    let mut client = Client::start(&mock.user(), &["serve"]);
+    // The second is past the limit of a whole message.
+    for mebibytes in [17, 101] {
+        let call = format!(r#"{{"server_name":"fx","tool_name":"t","arguments_json":{}}}"#, words(mebibytes));
+        let members = format!(r#""method":"tools/call","params":{{"name":"mcpo_call_tool","arguments":{call}}}"#);
+        // The TypeScript SDK writes the id last.
+        for (id, before, after) in [(7, r#""id":7,"#, ""), (8, "", r#","id":8"#)] {
+            client.send_raw(&format!(r#"{{"jsonrpc":"2.0",{before}{members}{after}}}"#));
+            let (result, text) = client.result(id);
+            assert_eq!((&result["isError"], &text["error"]), (&json!(true), &json!("too_large")), "{mebibytes} MiB");
+        }
+    }
+    assert_eq!((&client.call("t", json!({})).1["status_code"], mock.posts()), (&json!(200), 1));
 }

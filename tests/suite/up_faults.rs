@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::{
-    User, assert_has, eventually,
+    User, assert_has, each, eventually,
     mcpo::fixture,
     mock::request,
     up::{Up, is_alive, signal},
@@ -151,4 +151,22 @@ fn a_call_to_a_starting_server_is_still_checked_and_a_tools_words_restart_nothin
     let before = up.about("fx")["pid"].take();
     assert_eq!(up.user.call("fx", "fail", json!({ "message": "'MCP session is not available'" }))["status_code"], 500);
     assert_eq!(up.about("fx")["pid"], before);
+}
+
+#[test]
+fn a_server_with_no_tools_is_ready_and_is_started_once() {
+    let user = User::new();
+    let starts = user.path("starts");
+    user.write_servers(json!({ "empty": fixture(&["--no-tools", "--starts", starts.to_str().unwrap()]) }));
+    let up = Up::start(&user);
+    let server = up.user.get_server("empty", 60);
+    assert_eq!((&server["state"], &server["tool_count"]), (&json!("ready"), &json!(0)), "{server}");
+    let processes = up.descendants();
+
+    // A restart would have come and gone while another server starts.
+    assert_eq!(up.user.upsert("fx", fixture(&[]))["state"], "ready");
+    let listed = up.user.invoke("mcpo_list_servers", json!({}));
+    assert_eq!(each(&listed["servers"], "state"), ["ready"; 2]);
+    assert!(processes.iter().all(|(pid, _)| is_alive(*pid)));
+    assert_eq!(fs::read_to_string(starts).unwrap(), "started\n");
 }

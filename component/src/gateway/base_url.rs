@@ -1,8 +1,10 @@
 //! Where mcpo answers.
 
-use crate::error::{Code, Result};
+use http::{Uri, uri::Scheme};
 
-#[derive(Debug, PartialEq)]
+use crate::error::{Code, Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BaseUrl<'a> {
     pub secure: bool,
     pub authority: &'a str,
@@ -13,26 +15,25 @@ pub struct BaseUrl<'a> {
 impl<'a> BaseUrl<'a> {
     /// The error never quotes the URL, which may hold a password.
     pub fn parse(url: &'a str) -> Result<Self> {
-        let bad = |problem: &str| {
-            Code::BadRequest.because(format!("the base URL {problem}")).hint("It looks like http://127.0.0.1:8000.")
-        };
-        let (scheme, rest) = url.split_once("://").unwrap_or_default();
-        let secure = scheme.eq_ignore_ascii_case("https");
-        if !secure && !scheme.eq_ignore_ascii_case("http") {
-            return Err(bad("must start with http:// or https://"));
+        let url = url.trim_end_matches('/');
+        if url.contains(['?', '#']) {
+            return Err(bad("may have no query or fragment"));
         }
-        let rest = rest.trim_end_matches('/');
-        let (authority, prefix) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let (host, port) =
-            authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((authority, "0"));
-        let climbs = |segment: &str| segment.to_lowercase().replace("%2e", "").trim_matches('.').is_empty();
-        if rest.contains(['?', '#']) {
-            Err(bad("may have no query or fragment"))
+        // `Uri` lets characters through that some wasm hosts refuse.
+        if !url.chars().all(|c| c.is_ascii_alphanumeric() || "-._~:/[]@!$&'()*+,;=%".contains(c)) {
+            return Err(bad("has a character that needs percent-encoding"));
+        }
+        let uri: Uri = url.parse().map_err(|_| bad("has no valid host and port"))?;
+        let secure = uri.scheme() == Some(&Scheme::HTTPS);
+        let (Some(parsed), Some((_, rest))) = (uri.authority(), url.split_once("://")) else {
+            return Err(bad("must start with http:// or https://"));
+        };
+        let (authority, prefix) = rest.split_at(parsed.as_str().len());
+        if !secure && uri.scheme() != Some(&Scheme::HTTP) {
+            Err(bad("must start with http:// or https://"))
         } else if authority.contains('@') {
             Err(bad("may hold no credentials: set MCPO_API_KEY"))
-        } else if !rest.chars().all(|c| c.is_ascii_alphanumeric() || "-._~:/[]@!$&'()*+,;=%".contains(c)) {
-            Err(bad("has a character that needs percent-encoding"))
-        } else if host.is_empty() || port.parse::<u16>().is_err() {
+        } else if parsed.host().is_empty() || (parsed.host() != authority && parsed.port().is_none()) {
             Err(bad("has no valid host and port"))
         } else if prefix.split('/').skip(1).any(climbs) {
             Err(bad("has an empty or dot segment in its path"))
@@ -40,6 +41,14 @@ impl<'a> BaseUrl<'a> {
             Ok(Self { secure, authority, prefix })
         }
     }
+}
+
+fn bad(problem: &str) -> Error {
+    Code::BadRequest.because(format!("the base URL {problem}")).hint("It looks like http://127.0.0.1:8000.")
+}
+
+fn climbs(segment: &str) -> bool {
+    segment.to_lowercase().replace("%2e", "").trim_matches('.').is_empty()
 }
 
 #[cfg(test)]

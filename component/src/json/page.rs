@@ -2,7 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Child, Compact, Json, fitting, shrink::shrink};
+use super::{
+    shrink::shrink,
+    value::{Child, Compact, Json, fitting, size},
+};
 use crate::text::head;
 
 #[derive(Serialize)]
@@ -25,20 +28,24 @@ struct Shrunk {
 /// holds at least one item or character, so that paging ends.
 pub fn page(json: Json, pointer: &str, offset: usize, budget: usize) -> Page {
     let room = budget.saturating_sub(2);
-    let (value, taken, total, shrunk) = if let Some(text) = json.text() {
+    let next_offset = |taken: usize, total: usize| {
+        let next = offset.saturating_add(taken);
+        (next < total).then_some(next)
+    };
+    if let Some(text) = json.text() {
         let rest = &text[head(&text, offset).len()..];
         let part = std::cmp::max(fitting(rest, room), head(rest, 1));
-        (Compact::of(part), part.chars().count(), text.chars().count(), None)
+        let total = text.chars().count();
+        Page { value: Compact::of(part), next_offset: next_offset(part.chars().count(), total), total, shrunk: None }
     } else if json.is_array() || json.is_object() {
         let (parts, shrunk) = children(json, pointer, offset, room);
-        let (open, close) = if json.is_array() { ('[', ']') } else { ('{', '}') };
-        let value = Compact(format!("{open}{}{close}", parts.join(",")).into());
-        (value, parts.len(), json.children().count(), shrunk)
+        let inner = parts.join(",");
+        let text = if json.is_array() { format!("[{inner}]") } else { format!("{{{inner}}}") };
+        let total = json.children().count();
+        Page { value: Compact(text.into()), next_offset: next_offset(parts.len(), total), total, shrunk }
     } else {
-        (Compact(json.as_str().to_owned().into()), 1, 1, None)
-    };
-    let next_offset = Some(offset.saturating_add(taken)).filter(|next| *next < total);
-    Page { value, next_offset, total, shrunk }
+        Page { value: Compact(json.as_str().to_owned().into()), next_offset: None, total: 1, shrunk: None }
+    }
 }
 
 fn children(json: Json, pointer: &str, offset: usize, mut room: usize) -> (Vec<String>, Option<Shrunk>) {
@@ -56,7 +63,7 @@ fn children(json: Json, pointer: &str, offset: usize, mut room: usize) -> (Vec<S
                 None => offset.to_string(),
             };
             let shrunk = Shrunk { truncated: true, pointer: format!("{pointer}/{step}") };
-            let value = shrink(value, left.saturating_sub(super::size(&shrunk)));
+            let value = shrink(value, left.saturating_sub(size(&shrunk)));
             return (vec![label + value.json().as_str()], Some(shrunk));
         } else {
             break;

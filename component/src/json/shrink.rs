@@ -1,6 +1,6 @@
 //! Shrinks any JSON to a budget, keeping its shape and its first items.
 
-use super::{Child, Compact, Json, fitting, to_string};
+use super::value::{Child, Compact, Json, fitting, to_string};
 
 /// Levels below this become a bare marker. Each level scans its text again.
 const MAX_LEVELS: usize = 12;
@@ -37,7 +37,8 @@ fn longest_marker(total: usize, units: &str) -> usize {
 }
 
 fn string(text: &str, budget: usize) -> String {
-    let (room, total) = (budget.saturating_sub(2), text.chars().count());
+    let room = budget.saturating_sub(2);
+    let total = text.chars().count();
     let reserved = "… ".chars().count() + longest_marker(total, "characters");
     // Escapes in the original can be all that made it too long.
     if fitting(text, room).len() == text.len() {
@@ -45,8 +46,10 @@ fn string(text: &str, budget: usize) -> String {
     } else if room >= 2 * reserved {
         let kept = fitting(text, room - reserved);
         to_string(&format!("{kept}… {}", missing(kept.chars().count(), total, "characters")))
+    } else if room > 0 {
+        to_string(&format!("{}…", fitting(text, room - 1)))
     } else {
-        to_string(&room.checked_sub(1).map(|room| format!("{}…", fitting(text, room))).unwrap_or_default())
+        to_string("")
     }
 }
 
@@ -86,7 +89,8 @@ fn object(json: Json, budget: usize, levels: usize) -> String {
     let mut promised = 0;
     for Child { key, value } in json.children() {
         let Some(key) = key else { break };
-        let (punctuated, size) = (key.chars() + 2, value.chars());
+        let punctuated = key.chars() + 2;
+        let size = value.chars();
         let least = size.min(if members.is_empty() { 2 } else { MIN_SHARE });
         if punctuated + promised + least > room {
             break;

@@ -88,7 +88,8 @@ pub fn each_word<'a>(text: &'a str, mut visit: impl FnMut(&'a str)) {
 
 fn split_run<'a>(run: &'a str, visit: &mut impl FnMut(&'a str)) {
     let mut chars = run.char_indices().peekable();
-    let (mut start, mut previous) = (0, None::<char>);
+    let mut start = 0;
+    let mut previous: Option<char> = None;
     while let Some((at, c)) = chars.next() {
         if let Some(previous) = previous {
             let next_is_lower = chars.peek().is_some_and(|(_, next)| next.is_lowercase());

@@ -1,18 +1,16 @@
-use std::time::Duration;
+//! mcpo_get_server: one server's state, and its masked entry.
 
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    config::{Config, Entry, masks, server_not_found},
+    config::{file::Config, secrets},
     context::Context,
     error::{Code, Result},
-    gateway::{
-        Gateway,
-        status::{PROBE_TIMEOUT, State, Status},
-    },
+    gateway::{Seen, probe},
+    limits,
     names::ServerName,
-    policy::Policy,
+    seam::State,
 };
 
 #[derive(Serialize)]
@@ -35,32 +33,20 @@ pub fn get_server<'a>(context: &Context, name: &'a str, wait_seconds: Option<f64
     context.require_any_config()?;
     let server = ServerName::existing(name, Code::InvalidServerName)?;
     let config = Config::current(context)?;
-    let entry = config.as_ref().map(|config| config.require_server(name)).transpose()?;
-    let wait = Duration::try_from_secs_f64(wait_seconds.unwrap_or(0.0).max(0.0)).unwrap_or(Duration::MAX);
-
-    let (status, hint) = match Gateway::new(context, config.as_ref()) {
-        _ if entry.is_some_and(Entry::disabled) => (Status::disabled(), None),
-        Err(_) if entry.is_none() && context.base_url().is_none() => {
-            return Err(server_not_found(name, [].into_iter()));
-        }
-        Err(error) => (Status::new(State::Unknown, error.message), error.hint),
-        Ok(gateway) => {
-            let status = gateway.wait_for(server, &Policy::new(context, config.as_ref()), wait);
-            if status.state == State::NotMounted && entry.is_none() {
-                let known = gateway.boot_servers(PROBE_TIMEOUT).unwrap_or_default();
-                return Err(server_not_found(name, known.iter().map(String::as_str)));
-            }
-            (status, None)
-        }
+    let wait = limits::wait_of(wait_seconds.unwrap_or(0.0));
+    let Seen { status, hint, .. } = probe::look(context, config.as_ref(), server, wait)?;
+    let entry = match &config {
+        Some(config) if context.settings.privileged => config.server(name),
+        _ => None,
     };
     Ok(Server {
         server: name,
-        hint: hint.unwrap_or_else(|| status.hint(context.managed()).into()),
         state: status.state,
         tool_count: status.tool_count,
         instructions: status.instructions,
         reason: status.problem,
         stderr_tail: status.stderr_tail,
-        config: entry.filter(|_| context.privileged()).map(|Entry(entry)| masks::mask(entry)),
+        hint: hint.unwrap_or_default(),
+        config: entry.map(|entry| secrets::mask(&entry.whole())),
     })
 }

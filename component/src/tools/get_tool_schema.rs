@@ -1,19 +1,24 @@
+//! mcpo_get_tool_schema: one tool's description and schemas.
+
 use serde::Serialize;
 
 use crate::{
-    config::Config,
+    catalog::{Catalog, Tool},
+    config::file::Config,
     context::Context,
     error::{Code, Error, Result},
-    gateway::{Gateway, SPEC_TIMEOUT},
+    gateway::Gateway,
     json::{Compact, fitting, size},
     names::{ServerName, ToolName, encode},
-    openapi::{Spec, Tool, shrink::shrink},
-    policy::Policy,
+    policy::{Policy, ServerPolicy},
+    schema::shrink::shrink,
     text::{did_you_mean, near, quote},
+    words::Words,
 };
 
 const DEFAULT_CHARS: usize = 200_000;
 const MIN_CHARS: usize = 1000;
+const MAX_CANDIDATES: usize = 50;
 const MAX_SHRUNK_SUMMARY_CHARS: usize = 80;
 
 #[derive(Serialize)]
@@ -38,63 +43,78 @@ pub fn get_tool_schema<'a>(
     context.require_base_url()?;
     let server = ServerName::existing(server_name, Code::InvalidName)?;
     ToolName::parse(tool_name)?;
-    let budget = context.budget(max_chars, DEFAULT_CHARS)?.max(MIN_CHARS);
+    let budget = context.settings.budget(max_chars, DEFAULT_CHARS)?.max(MIN_CHARS);
     let config = Config::if_readable(context);
     let policy = Policy::new(context, config.as_ref());
+    let gateway = Gateway::new(context, config.as_ref())?;
 
-    Gateway::new(context, config.as_ref())?.read_spec(server, SPEC_TIMEOUT, |spec| {
-        spec.require_paths(Code::NoPaths)?;
-        let tool = find(spec, tool_name, |name| policy.allows(server_name, name))?;
-        let (request, response) = (spec.request_schema(&tool), spec.response_schema(&tool));
-        let mut described = Described {
-            server: server_name,
-            summary: tool.summary.to_string(),
-            description: tool.description.to_string(),
-            tool: tool.name,
-            request_schema: Compact::of(&request),
-            response_schema_200: Compact::of(&response),
-            truncated: false,
-        };
-        if size(&described) > budget {
-            described.truncated = true;
-            described.summary = fitting(&tool.summary, MAX_SHRUNK_SUMMARY_CHARS).into();
-            described.description.clear();
-            (described.request_schema, described.response_schema_200) = (Compact::of(&0), Compact::of(&0));
-            // Long names can leave less than the usual shares.
-            let room = budget.saturating_sub(size(&described));
-            described.request_schema = shrink(request, (budget / 2).min(room * 2 / 3)).0;
-            described.response_schema_200 = shrink(response, (budget / 4).min(room / 3)).0;
-            described.description = fitting(&tool.description, budget.saturating_sub(size(&described))).into();
-        }
-        Ok(described)
+    gateway.with_catalog(server, |catalog| {
+        gateway.require_listing(catalog, Code::NoPaths)?;
+        let tool = find(catalog, tool_name, &policy.for_server(server_name), context.words)?;
+        Ok(describe(server_name, catalog, tool, budget))
     })
 }
 
-fn find<'s>(spec: &Spec<'s>, name: &str, visible: impl Fn(&str) -> bool) -> Result<Tool<'s>> {
-    let mut tools: Vec<_> = spec.tools().filter(|tool| visible(&tool.name)).collect();
+fn describe<'a, 'c>(server: &'a str, catalog: &Catalog<'c>, tool: &Tool<'c>, budget: usize) -> Described<'a> {
+    let request = catalog.request_schema(tool);
+    let response = catalog.response_schema(tool);
+    let whole = Described {
+        server,
+        tool: tool.name.clone(),
+        summary: tool.summary.to_string(),
+        description: tool.description.to_string(),
+        request_schema: Compact::of(&request),
+        response_schema_200: Compact::of(&response),
+        truncated: false,
+    };
+    if size(&whole) <= budget {
+        return whole;
+    }
+    // The parts start as small as they can be, to measure the room that is left for them.
+    let mut shrunk = Described {
+        summary: fitting(&tool.summary, MAX_SHRUNK_SUMMARY_CHARS).into(),
+        description: String::new(),
+        request_schema: Compact::of(&0),
+        response_schema_200: Compact::of(&0),
+        truncated: true,
+        ..whole
+    };
+    // Long names can leave less than the usual shares.
+    let room = budget.saturating_sub(size(&shrunk));
+    shrunk.request_schema = shrink(request, (budget / 2).min(room * 2 / 3)).0;
+    shrunk.response_schema_200 = shrink(response, (budget / 4).min(room / 3)).0;
+    shrunk.description = fitting(&tool.description, budget.saturating_sub(size(&shrunk))).into();
+    shrunk
+}
+
+/// By its whole name, or else by the last segment of its path.
+fn find<'t, 'c>(catalog: &'t Catalog<'c>, name: &str, policy: &ServerPolicy, words: &Words) -> Result<&'t Tool<'c>> {
+    let visible: Vec<_> = catalog.tools.iter().filter(|tool| policy.allows(&tool.name)).collect();
     let spellings = [name.to_owned(), encode(name)];
-    if let Some(index) = spellings.iter().find_map(|name| tools.iter().position(|tool| tool.name == *name)) {
-        return Ok(tools.swap_remove(index));
+    for spelling in &spellings {
+        if let Some(tool) = visible.iter().find(|tool| tool.name == *spelling) {
+            return Ok(tool);
+        }
     }
     let ends_in_name = |path: &str| spellings.iter().any(|name| path.rsplit('/').next() == Some(name));
-    let mut sharing: Vec<_> = tools.extract_if(.., |tool| ends_in_name(&tool.name)).collect();
-    let without_post = |(path, item): (std::borrow::Cow<str>, crate::json::Json)| {
-        let named = ends_in_name(&path) || spellings.iter().any(|name| path.strip_prefix('/') == Some(name));
-        named && !item.get("post").is_some_and(|post| post.is_object())
-    };
-    match sharing.len() {
-        1 => Ok(sharing.swap_remove(0)),
-        0 if spec.paths().any(without_post) => {
+    let is_named = |path: &str| ends_in_name(path) || spellings.iter().any(|name| path.strip_prefix('/') == Some(name));
+    let sharing: Vec<_> = visible.iter().filter(|tool| ends_in_name(&tool.name)).collect();
+    match sharing.as_slice() {
+        [only] => Ok(only),
+        [] if catalog.uncallable.iter().any(|path| is_named(path)) => {
             Err(Code::NoPostForTool.because(format!("{} has no POST operation", quote(name))))
         }
-        0 => Err(not_found(name, near(name, tools.iter().map(|tool| tool.name.as_str())))),
-        _ => Err(not_found(name, sharing.into_iter().take(50).map(|tool| tool.name).collect())),
+        [] => Err(not_found(name, near(name, visible.iter().map(|tool| tool.name.as_str())), words)),
+        several => {
+            let candidates = several.iter().take(MAX_CANDIDATES).map(|tool| tool.name.clone());
+            Err(not_found(name, candidates.collect(), words))
+        }
     }
 }
 
-fn not_found(name: &str, candidates: Vec<String>) -> Error {
+fn not_found(name: &str, candidates: Vec<String>, words: &Words) -> Error {
     Code::ToolNotFound
         .because(format!("the server has no tool {}", quote(name)))
-        .hint(did_you_mean(&candidates, "mcpo_search_tools finds tools."))
+        .hint(did_you_mean(&candidates, &format!("{} finds tools.", words.search)))
         .with("candidates", candidates)
 }

@@ -1,3 +1,5 @@
+//! mcpo_import_servers: adds the servers of another client's config.
+
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -5,14 +7,18 @@ use serde_json::Value;
 
 use crate::{
     config::{
-        Config, Entry, dialect,
-        effect::{self, Action, Effect},
-        foreign,
+        entry::{
+            foreign, keys,
+            normalise::{Normalised, normalise},
+        },
+        file::{Document, pasted::parse_foreign},
     },
     context::Context,
     error::{Code, Result},
+    gateway::{Action, Applier, Effect},
     names::ServerName,
     text::{quote, shorten},
+    words::Words,
 };
 
 #[derive(Default, Serialize)]
@@ -43,30 +49,34 @@ pub fn import_servers<'a>(
 ) -> Result<impl Serialize + use<'a>> {
     context.require_privilege()?;
     let path = context.require_config_path()?;
-    let source = foreign::parse(text)?;
+    let source = parse_foreign(text)?;
     let servers = foreign::servers(&source);
     if servers.is_empty() {
         return Err(Code::NoMcpServersInConfig
             .because("the text has no servers under mcpServers, servers, context_servers, mcp or mcp_servers")
-            .hint("For a single entry with no name, use mcpo_upsert_server."));
+            .hint(format!("For a single entry with no name, use {}.", context.words.upsert)));
     }
-    let mut config = Config::load_to_edit(context, path, Code::ExistingConfigInvalidJson)?.unwrap_or_default();
+    let mut config = Document::load(context, path, Code::ExistingConfigInvalidJson)?.unwrap_or_default();
 
     let mut result = Imported { ok: true, path, ..Imported::default() };
-    let (mut taken, mut overall) = (BTreeSet::new(), Action::Unchanged);
+    let applier = Applier::new(context);
+    let mut taken = BTreeSet::new();
+    let mut overall = Action::Unchanged;
     for (given, entry) in servers {
-        let (name, draft) = match admit(given, entry, &config, &taken, overwrite.unwrap_or(false)) {
-            Ok(admitted) => admitted,
-            Err(reason) => {
-                result.skipped.push(Skipped { name: shorten(given, 256), reason });
-                continue;
-            }
-        };
-        let entry = Value::from(draft.entry);
-        let renamed = (name != *given).then(|| format!("renamed from {}", quote(given)));
+        let (name, Normalised { entry, mut changes }) =
+            match admit(given, entry, &config, &taken, overwrite.unwrap_or(false), context.words) {
+                Ok(admitted) => admitted,
+                Err(reason) => {
+                    result.skipped.push(Skipped { name: shorten(given, 256), reason });
+                    continue;
+                }
+            };
+        if name != *given {
+            changes.insert(0, format!("renamed from {}", quote(given)));
+        }
         let labelled = |line: String| format!("{name}: {line}");
-        result.changes.extend(renamed.into_iter().chain(draft.changes).map(labelled));
-        result.warnings.extend(effect::warnings(&entry, context).into_iter().map(labelled));
+        result.changes.extend(changes.into_iter().map(labelled));
+        result.warnings.extend(applier.entry_warnings(&entry).into_iter().map(labelled));
         match Action::of_writing(&entry, config.server(&name)) {
             Action::Updated => {
                 overall = Action::Updated;
@@ -81,27 +91,32 @@ pub fn import_servers<'a>(
     }
     if overall != Action::Unchanged {
         result.warnings.extend(config.save(context, path)?);
+        result.warnings.extend(applier.file_warnings(&config));
     }
-    Ok(Imported { effect: Some(Effect::of(overall, context)), ..result })
+    Ok(Imported { effect: Some(applier.effect(overall)), ..result })
 }
 
 /// The name and entry to store, or the reason to skip the server.
 fn admit(
     given: &str,
     entry: &Value,
-    config: &Config,
+    config: &Document,
     taken: &BTreeSet<String>,
     overwrite: bool,
-) -> Result<(String, dialect::Draft), String> {
+    words: &Words,
+) -> Result<(String, Normalised), String> {
     let name = ServerName::repair(given).ok_or("its name has no ASCII letter or digit: add it under another name")?;
     let stored = config.server(&name);
-    if Entry(entry).disabled() {
+    if keys::is_disabled(entry) {
         Err("it is disabled".into())
     } else if taken.contains(&name) {
         Err(format!("an earlier server of this import is already named {name}"))
     } else if stored.is_some() && !overwrite {
-        Err(format!("the config already has a server named {name}; overwrite replaces it"))
+        Err(format!("the config already has a server named {name}; {} replaces it", words.overwrite))
     } else {
-        dialect::normalise(entry, stored).map(|draft| (name, draft)).map_err(|error| error.message)
+        match normalise(entry, stored) {
+            Ok(normalised) => Ok((name, normalised)),
+            Err(error) => Err(error.message),
+        }
     }
 }

@@ -1,15 +1,16 @@
+//! mcpo_list_servers: the configured servers and their states.
+
 use serde::Serialize;
 
 use crate::{
-    config::{Config, Entry, masks::mask_text},
+    config::{file::Config, secrets::mask_text},
     context::Context,
-    error::{Code, Result},
+    error::Result,
     gateway::{
-        Gateway,
-        status::{PROBE_TIMEOUT, State, Status},
+        Gateway, Status, plain,
+        probe::{self, PROBE_TIMEOUT},
     },
-    names::ServerName,
-    policy::Policy,
+    seam::{Kind, State},
 };
 
 #[derive(Serialize)]
@@ -41,9 +42,9 @@ struct Server {
 }
 
 impl Server {
-    fn probed(name: &str, status: Status) -> Self {
+    fn probed(name: String, status: Status) -> Self {
         Self {
-            name: name.into(),
+            name,
             state: Some(status.state),
             tool_count: status.tool_count,
             openapi_status: status.http_status,
@@ -58,29 +59,54 @@ impl Server {
 pub fn list_servers<'a>(context: &'a Context, probe: Option<bool>) -> Result<impl Serialize + use<'a>> {
     context.require_any_config()?;
     let config = Config::current(context)?;
-    let gateway = context.base_url().map(|_| Gateway::new(context, config.as_ref()));
-    let (mut names, mut note) = match (&config, &gateway) {
-        (Some(config), _) => (config.servers().map(|(name, _)| name.to_owned()).collect(), None),
-        (None, None) => (Vec::new(), Some("The config file does not exist yet. mcpo_upsert_server creates it.".into())),
-        (None, Some(gateway)) => from_root_document(gateway),
+    let gateway = Gateway::new(context, config.as_ref());
+    let probe = probe.unwrap_or(true);
+    let (mut names, note) = match &config {
+        Some(config) if context.has_base_url() => (config.names(), None),
+        Some(config) => (config.names(), note_without_gateway(context, true, probe)),
+        None if context.has_base_url() => from_root_document(&gateway),
+        None => (Vec::new(), note_without_gateway(context, false, probe)),
     };
     names.sort();
 
-    let servers = match gateway.filter(|_| probe.unwrap_or(true)) {
-        Some(gateway) => probe_all(context, &gateway, &names, config.as_ref()),
-        None => names.into_iter().map(|name| Server { name, ..Server::default() }).collect(),
+    let servers = if probe && context.has_base_url() {
+        let statuses = probe::statuses(&gateway, config.as_ref(), &names);
+        names.into_iter().zip(statuses).map(|(name, status)| Server::probed(name, status)).collect()
+    } else {
+        names.into_iter().map(|name| Server { name, ..Server::default() }).collect()
     };
-    if context.base_url().is_none() && probe.unwrap_or(true) {
-        note.get_or_insert("No gateway is running and no base URL is set, so states are unknown.".into());
+    let warnings = match &config {
+        Some(config) => warnings(context, &gateway, config),
+        None => Vec::new(),
+    };
+    Ok(Servers {
+        mcpo_base_url: context.settings.base_url.as_ref().map(|url| mask_text(url.trim_end_matches('/'))),
+        config_path: context.settings.config_path.as_deref(),
+        servers,
+        note,
+        warnings,
+    })
+}
+
+fn note_without_gateway(context: &Context, config_exists: bool, probe: bool) -> Option<String> {
+    let mut sentences = Vec::new();
+    if !config_exists {
+        sentences.push(format!("The config file does not exist yet. {} creates it.", context.words.upsert));
     }
-    let mcpo_base_url = context.base_url().map(|url| mask_text(url.trim_end_matches('/')));
-    let warnings = config.map(|config| config.faults(context)).unwrap_or_default();
-    Ok(Servers { mcpo_base_url, config_path: context.config_path(), servers, note, warnings })
+    if let Some(unjoined) = context.unjoined() {
+        sentences.push(format!("States are unknown, since {}. {}", unjoined.cause(), unjoined.fix()));
+    } else if config_exists && probe {
+        sentences.push("No gateway is running and no base URL is set, so states are unknown.".into());
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 fn from_root_document(gateway: &Result<Gateway>) -> (Vec<String>, Option<String>) {
-    let names = gateway.as_ref().map_err(|error| error.message.clone());
-    match names.and_then(|gateway| gateway.boot_servers(PROBE_TIMEOUT).map_err(|error| error.message)) {
+    let names = match gateway {
+        Ok(gateway) => gateway.boot_servers(PROBE_TIMEOUT).map_err(|error| error.message),
+        Err(error) => Err(error.message.clone()),
+    };
+    match names {
         Ok(names) => {
             let note = "There is no config file, so this list comes from mcpo's root document. It lacks servers \
                         that failed, or were added since mcpo started.";
@@ -92,23 +118,14 @@ fn from_root_document(gateway: &Result<Gateway>) -> (Vec<String>, Option<String>
     }
 }
 
-fn probe_all(context: &Context, gateway: &Result<Gateway>, names: &[String], config: Option<&Config>) -> Vec<Server> {
-    let (mut servers, mut probed) = (Vec::new(), Vec::new());
-    for name in names {
-        match (ServerName::existing(name, Code::InvalidServerName).as_ref(), gateway) {
-            _ if config.and_then(|config| config.server(name)).is_some_and(Entry::disabled) => {
-                servers.push(Server::probed(name, Status::disabled()));
-            }
-            (Err(error), _) | (_, Err(error)) => {
-                servers.push(Server::probed(name, Status::new(State::Unknown, &error.message)));
-            }
-            (Ok(name), Ok(_)) => probed.push(*name),
-        }
+/// The gateway is asked for its kind only if the file has faults, which matter to plain mcpo alone.
+fn warnings(context: &Context, gateway: &Result<Gateway>, config: &Config) -> Vec<String> {
+    if context.facts.gateway.as_ref().is_some_and(|kind| *kind != Kind::Plain) {
+        return Vec::new();
     }
-    if let Ok(gateway) = gateway {
-        let statuses = gateway.statuses(&probed, &Policy::new(context, config));
-        servers.extend(probed.iter().zip(statuses).map(|(name, status)| Server::probed(name.as_str(), status)));
+    let faults = plain::edits::faults(config, context.words);
+    if !faults.is_empty() && gateway.as_ref().is_ok_and(Gateway::is_managed) {
+        return Vec::new();
     }
-    servers.sort_by(|a, b| a.name.cmp(&b.name));
-    servers
+    faults
 }

@@ -1,15 +1,19 @@
+//! mcpo_list_tools: every tool of one server, within a budget.
+
 use serde::Serialize;
 
 use crate::{
-    config::Config,
+    catalog::{Catalog, Tool},
+    config::file::Config,
     context::Context,
     error::{Code, Result},
-    gateway::{Gateway, SPEC_TIMEOUT},
+    gateway::Gateway,
     json::{Compact, size},
     names::ServerName,
-    openapi::{Spec, Tool, shrink::shrink},
     policy::Policy,
+    schema::shrink::shrink,
     text::shorten,
+    words::Words,
 };
 
 const DEFAULT_TOTAL_CHARS: usize = 120_000;
@@ -23,7 +27,9 @@ struct Listing<'a> {
     tools: Vec<Listed>,
     truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    hint_truncated: Option<&'static str>,
+    hint_truncated: Option<String>,
+    #[serde(skip)]
+    words: &'static Words,
 }
 
 #[derive(Serialize)]
@@ -66,22 +72,30 @@ pub fn list_tools<'a>(
 ) -> Result<impl Serialize + use<'a>> {
     context.require_base_url()?;
     let server = ServerName::existing(name, Code::BadRequest)?;
-    let budget = context.budget(max_total_chars, DEFAULT_TOTAL_CHARS)?;
+    let budget = context.settings.budget(max_total_chars, DEFAULT_TOTAL_CHARS)?;
     let schema_budget = max_schema_chars.map_or(DEFAULT_SCHEMA_CHARS, |chars| chars as usize);
     let config = Config::if_readable(context);
     let policy = Policy::new(context, config.as_ref());
+    let policy = policy.for_server(name);
+    let gateway = Gateway::new(context, config.as_ref())?;
 
-    Gateway::new(context, config.as_ref())?.read_spec(server, SPEC_TIMEOUT, |spec| {
-        spec.require_paths(Code::NoPathsInOpenapi)?;
-        let tools: Vec<_> = spec.tools().filter(|tool| policy.allows(name, &tool.name)).collect();
+    gateway.with_catalog(server, |catalog| {
+        gateway.require_listing(catalog, Code::NoPathsInOpenapi)?;
+        let tools: Vec<_> = catalog.tools.iter().filter(|tool| policy.allows(&tool.name)).collect();
         let listed = tools.iter().map(|tool| {
             let prose = Prose { summary: tool.summary.to_string(), description: tool.description.to_string() };
             Listed { name: tool.name.clone(), prose: Some(prose), schemas: None }
         });
-        let mut listing = Listing { server: name, tools: listed.collect(), truncated: false, hint_truncated: None };
+        let mut listing = Listing {
+            server: name,
+            tools: listed.collect(),
+            truncated: false,
+            hint_truncated: None,
+            words: context.words,
+        };
         let mut used = size(&listing);
         if include_schemas.unwrap_or(true) {
-            used = listing.add_schemas(spec, &tools, used, budget, schema_budget);
+            used = listing.add_schemas(catalog, &tools, used, budget, schema_budget);
         }
         if used > budget {
             listing.cut_prose(budget);
@@ -91,7 +105,7 @@ pub fn list_tools<'a>(
 }
 
 impl Listing<'_> {
-    fn mark(&mut self, hint: &'static str) {
+    fn mark(&mut self, hint: String) {
         self.truncated = true;
         self.hint_truncated = Some(hint);
     }
@@ -99,30 +113,33 @@ impl Listing<'_> {
     /// Gives schemas to as many of the first tools as fit, and returns the size that is then `used`.
     fn add_schemas<'s>(
         &mut self,
-        spec: &Spec<'s>,
-        tools: &[Tool<'s>],
+        catalog: &Catalog<'s>,
+        tools: &[&Tool<'s>],
         mut used: usize,
         budget: usize,
         each: usize,
     ) -> usize {
-        const HINT: &str = "Schemas were shrunk or left out: mcpo_get_tool_schema gives any one in full.";
         let mut cut = false;
         for (listed, tool) in self.tools.iter_mut().zip(tools) {
             if used > budget {
                 break;
             }
-            let (request_schema, request_cut) = shrink(spec.request_schema(tool), each);
+            let (request_schema, request_cut) = shrink(catalog.request_schema(tool), each);
             let (response_schema_200, response_cut) =
-                shrink(spec.response_schema(tool), each.min(MAX_RESPONSE_SCHEMA_CHARS));
+                shrink(catalog.response_schema(tool), each.min(MAX_RESPONSE_SCHEMA_CHARS));
             cut |= request_cut || response_cut;
-            used += listed.schemas.insert(Schemas { request_schema, response_schema_200 }).chars();
+            let schemas = Schemas { request_schema, response_schema_200 };
+            used += schemas.chars();
+            listed.schemas = Some(schemas);
         }
         if cut || used > budget {
-            self.mark(HINT);
+            self.mark(format!("Schemas were shrunk or left out: {} gives any one in full.", self.words.get_schema));
             used = size(self);
         }
         for listed in self.tools.iter_mut().rev() {
-            if let Some(dropped) = listed.schemas.take_if(|_| used > budget) {
+            if used > budget
+                && let Some(dropped) = listed.schemas.take()
+            {
                 used -= dropped.chars();
             }
         }
@@ -130,7 +147,7 @@ impl Listing<'_> {
     }
 
     fn cut_prose(&mut self, budget: usize) {
-        self.mark("Schemas and text were cut: mcpo_get_tool_schema gives any tool in full.");
+        self.mark(format!("Schemas and text were cut: {} gives any tool in full.", self.words.get_schema));
         for chars in DESCRIPTION_STEPS {
             if size(self) <= budget {
                 return;
@@ -143,7 +160,7 @@ impl Listing<'_> {
             self.tools.iter_mut().for_each(|listed| listed.prose = None);
         }
         if size(self) > budget {
-            self.mark("Names only.");
+            self.mark("Names only.".into());
         }
     }
 }

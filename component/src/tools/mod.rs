@@ -22,5 +22,8 @@ use crate::{error::Result, json};
 
 /// A tool's result or error as JSON text.
 pub fn respond<T: Serialize>(outcome: Result<T>) -> String {
-    outcome.map_or_else(|error| json::to_string(&error), |result| json::to_string(&result))
+    match outcome {
+        Ok(result) => json::to_string(&result),
+        Err(error) => json::to_string(&error),
+    }
 }

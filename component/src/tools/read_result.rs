@@ -1,3 +1,5 @@
+//! mcpo_read_result: one page of a stored body.
+
 use serde::Serialize;
 
 use crate::{
@@ -22,14 +24,14 @@ pub fn read_result(
 ) -> Result<impl Serialize + use<>> {
     let stored = results::load(context, id)?;
     let body = str::from_utf8(&stored).ok().and_then(|text| Json::parse(text).ok());
-    let body = body.ok_or_else(|| results::not_found(id))?;
+    let body = body.ok_or_else(|| results::not_found(context, id))?;
     let pointer = pointer.unwrap_or_default();
     let value = body.pointer(pointer).ok_or_else(|| {
         Code::InvalidPointer.because(format!("the stored body has nothing at {}", quote(pointer))).hint(
             "A pointer is empty for the whole body, or steps from it such as /items/0/name. It does not start with /body.",
         )
     })?;
-    let budget = context.budget(max_chars, DEFAULT_CHARS)?;
+    let budget = context.settings.budget(max_chars, DEFAULT_CHARS)?;
     let room = budget.saturating_sub(ENVELOPE_CHARS).max(budget / 4);
     Ok(page(value, pointer, offset.unwrap_or(0) as usize, room))
 }

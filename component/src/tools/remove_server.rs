@@ -1,12 +1,12 @@
+//! mcpo_remove_server: takes one entry out of the config.
+
 use serde::Serialize;
 
 use crate::{
-    config::{
-        Config,
-        effect::{Action, Effect},
-    },
+    config::file::{Document, server_not_found},
     context::Context,
     error::{Code, Result},
+    gateway::{Action, Applier, Effect},
     names::ServerName,
 };
 
@@ -25,17 +25,19 @@ pub fn remove_server<'a>(context: &'a Context, name: &'a str) -> Result<impl Ser
     context.require_privilege()?;
     let path = context.require_config_path()?;
     ServerName::existing(name, Code::InvalidServerName)?;
-    let mut config = Config::load_to_edit(context, path, Code::ConfigInvalidJson)?
+    let mut config = Document::load(context, path, Code::ConfigInvalidJson)?
         .ok_or_else(|| Code::ConfigMissing.because(format!("there is no config at {path}")))?;
     if !config.has_servers_key() {
         return Err(Code::NoMcpServersInConfig.because(format!("{path} has no mcpServers")));
     }
-    config.require_server(name)?;
+    if config.server(name).is_none() {
+        let known: Vec<_> = config.servers().map(|(name, _)| name.clone()).collect();
+        return Err(server_not_found(name, &known, context.words));
+    }
 
     config.remove(name);
-    let mut warnings = config.save(context, path)?;
-    if config.servers().next().is_none() && !context.managed() {
-        warnings.push("That was the last server: plain mcpo will not start on a config with none.".into());
-    }
-    Ok(Removed { ok: true, removed: name, path, warnings, effect: Effect::of(Action::Removed, context) })
+    let applier = Applier::new(context);
+    let mut warnings = Vec::from_iter(config.save(context, path)?);
+    warnings.extend(applier.file_warnings(&config));
+    Ok(Removed { ok: true, removed: name, path, warnings, effect: applier.effect(Action::Removed) })
 }

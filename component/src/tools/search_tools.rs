@@ -1,19 +1,22 @@
+//! mcpo_search_tools: the tools that best match a few words.
+
 use std::time::Duration;
 
 use serde::Serialize;
 
 use crate::{
-    config::Config,
+    catalog::Catalog,
+    config::file::Config,
     context::Context,
     error::{Code, Result},
-    gateway::{Gateway, SPEC_TIMEOUT, Wanted, parse_spec},
+    gateway::{Gateway, Wanted, read_catalog},
     json::size,
     limits,
     names::ServerName,
-    openapi::{Spec, signature::signature},
     policy::Policy,
     search::{Document, rank},
     text::{head, shorten},
+    words::Words,
 };
 
 const DEFAULT_LIMIT: u32 = 8;
@@ -27,7 +30,7 @@ struct Found {
     total: usize,
     unavailable: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    hint: Option<&'static str>,
+    hint: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -48,39 +51,49 @@ pub fn search_tools(
     context.require_base_url()?;
     limits::check_query(query)?;
     // Models send "" for a parameter that they mean to leave out.
-    let only = server_name
-        .filter(|name| !name.is_empty())
-        .map(|name| ServerName::existing(name, Code::BadRequest))
-        .transpose()?;
+    let only = match server_name {
+        None | Some("") => None,
+        Some(name) => Some(ServerName::existing(name, Code::BadRequest)?),
+    };
     let config = Config::if_readable(context);
     let gateway = Gateway::new(context, config.as_ref())?;
     let search = Search {
         query,
         limit: limit.unwrap_or(DEFAULT_LIMIT) as usize,
-        budget: context.max_result_chars()?,
+        budget: context.settings.max_result_chars()?,
         policy: Policy::new(context, config.as_ref()),
+        words: context.words,
     };
     if let Some(server) = only {
-        return gateway.read_spec(server, SPEC_TIMEOUT, |spec| {
-            spec.require_paths(Code::NoPathsInOpenapi)?;
-            Ok(search.run(&[(server.as_str(), spec)], Vec::new()))
+        return gateway.with_catalog(server, |catalog| {
+            gateway.require_listing(catalog, Code::NoPathsInOpenapi)?;
+            Ok(search.run(&[(server.as_str(), catalog)], Vec::new()))
         });
     }
 
     let mut names = match &config {
-        Some(config) => config.servers().filter(|(_, entry)| !entry.disabled()).map(|(name, _)| name.into()).collect(),
+        Some(config) => enabled_names(config),
         None => gateway.boot_servers(TIMEOUT)?,
     };
     names.sort();
     let servers: Vec<_> = names.iter().filter_map(|name| ServerName::existing(name, Code::BadRequest).ok()).collect();
     let replies = gateway.specs(&servers, Wanted::Recent, TIMEOUT);
-    let specs =
-        replies.iter().map(|reply| parse_spec(reply.as_ref().ok()?).ok().filter(|spec| spec.paths().next().is_some()));
-    let specs: Vec<_> = specs.collect();
-    let available: Vec<_> =
-        servers.iter().zip(&specs).filter_map(|(server, spec)| Some((server.as_str(), spec.as_ref()?))).collect();
+    let mut catalogs = Vec::new();
+    for (server, reply) in servers.iter().zip(&replies) {
+        let Ok(reply) = reply else { continue };
+        let Ok(catalog) = read_catalog(reply, context.words) else { continue };
+        // On plain mcpo, a blank one stands for a server that did not start.
+        if !catalog.is_blank || gateway.is_managed() {
+            catalogs.push((server.as_str(), catalog));
+        }
+    }
+    let available: Vec<_> = catalogs.iter().map(|(server, catalog)| (*server, catalog)).collect();
     let missing = |name: &&String| available.binary_search_by_key(&name.as_str(), |(server, _)| server).is_err();
     Ok(search.run(&available, names.iter().filter(missing).cloned().collect()))
+}
+
+fn enabled_names(config: &Config) -> Vec<String> {
+    config.servers().filter(|(_, entry)| !entry.is_disabled()).map(|(name, _)| name.into_owned()).collect()
 }
 
 struct Search<'a> {
@@ -88,44 +101,50 @@ struct Search<'a> {
     limit: usize,
     budget: usize,
     policy: Policy<'a>,
+    words: &'a Words,
 }
 
 impl Search<'_> {
-    fn run(&self, specs: &[(&str, &Spec)], unavailable: Vec<String>) -> Found {
-        let tools = specs.iter().flat_map(|(server, spec)| spec.tools().map(move |tool| (*server, *spec, tool)));
-        let tools: Vec<_> = tools.filter(|(server, _, tool)| self.policy.allows(server, &tool.name)).collect();
-        let documents = tools.iter().map(|(server, spec, tool)| Document {
-            server,
-            name: &tool.name,
-            description: &tool.description,
-            arguments: spec.argument_names(tool).join(" "),
-        });
-        let ranked = rank(self.query, &documents.collect::<Vec<_>>());
-
-        let hits = ranked.iter().take(self.limit).map(|index| {
-            let (server, spec, tool) = &tools[*index];
-            Hit {
-                server: (*server).into(),
-                tool: tool.name.clone(),
-                signature: signature(&tool.name, spec.request_schema(tool).as_ref()),
-                description: gist(&tool.description),
+    fn run(&self, catalogs: &[(&str, &Catalog)], unavailable: Vec<String>) -> Found {
+        let mut tools = Vec::new();
+        let mut documents = Vec::new();
+        for &(server, catalog) in catalogs {
+            let policy = self.policy.for_server(server);
+            for tool in catalog.tools.iter().filter(|tool| policy.allows(&tool.name)) {
+                let arguments = catalog.argument_names(tool).join(" ");
+                documents.push(Document { server, name: &tool.name, description: &tool.description, arguments });
+                tools.push((server, catalog, tool));
             }
-        });
+        }
+        let ranked = rank(self.query, &documents);
+
+        let mut results = Vec::new();
         let mut used = 0;
-        let within_budget = |hit: &Hit| {
-            let first = used == 0;
-            used += size(hit) + 1;
-            first || used <= self.budget
-        };
-        let results: Vec<_> = hits.take_while(within_budget).collect();
+        for &index in ranked.iter().take(self.limit) {
+            let (server, catalog, tool) = tools[index];
+            let hit = Hit {
+                server: server.into(),
+                tool: tool.name.clone(),
+                signature: catalog.signature(tool),
+                description: gist(&tool.description),
+            };
+            used += size(&hit) + 1;
+            if used > self.budget && !results.is_empty() {
+                break;
+            }
+            results.push(hit);
+        }
+
         let hint = if results.len() < ranked.len().min(self.limit) {
-            Some("The size cap cut this list: search one server, or with more words.")
+            Some("The size cap cut this list: search one server, or with more words.".into())
         } else if !unavailable.is_empty() {
-            Some("mcpo_get_server tells why a server is unavailable.")
-        } else if specs.is_empty() {
-            Some("There are no servers yet. mcpo_upsert_server adds one, if the operator has granted it.")
+            Some(format!("{} tells why a server is unavailable.", self.words.get_server))
+        } else if catalogs.is_empty() {
+            Some(format!("There are no servers yet. {} adds one, if the operator has granted it.", self.words.upsert))
+        } else if ranked.is_empty() {
+            Some("Nothing matched. Try other words, or an empty query to list the tools.".into())
         } else {
-            ranked.is_empty().then_some("Nothing matched. Try other words, or an empty query to list the tools.")
+            None
         };
         Found { results, total: ranked.len(), unavailable, hint }
     }

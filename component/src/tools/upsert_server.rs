@@ -1,14 +1,15 @@
+//! mcpo_upsert_server: adds an entry to the config, or replaces it.
+
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::{
     config::{
-        Config, dialect,
-        effect::{self, Action, Effect},
-        lenient,
+        entry::normalise::{Normalised, normalise_pasted},
+        file::{Document, pasted::parse_pasted},
     },
     context::Context,
     error::{Code, Result},
+    gateway::{Action, Applier, Effect},
     names::ServerName,
 };
 
@@ -29,22 +30,26 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     context.require_privilege()?;
     let path = context.require_config_path()?;
     // A broken file is reported last, but the checks before that need to know what is stored.
-    let config = Config::load_to_edit(context, path, Code::ExistingConfigInvalidJson);
-    let stored = config.as_ref().ok().and_then(|config| config.as_ref()?.server(name));
+    let config = Document::load(context, path, Code::ExistingConfigInvalidJson);
+    let stored = match &config {
+        Ok(Some(config)) => config.server(name),
+        _ => None,
+    };
     match stored {
         Some(_) => ServerName::existing(name, Code::InvalidServerName)?,
         None => ServerName::new(name)?,
     };
-    let draft = dialect::normalise_pasted(&lenient::parse_pasted(text, "the server's config")?, stored)?;
-    let entry = Value::from(draft.entry);
+    let pasted = parse_pasted(text, "the server's config")?;
+    let Normalised { entry, changes } = normalise_pasted(&pasted, stored, context.words)?;
     let action = Action::of_writing(&entry, stored);
     let mut config = config?.unwrap_or_default();
 
-    let mut warnings = effect::warnings(&entry, context);
-    if action != Action::Unchanged || config.needs_rewriting() {
+    let applier = Applier::new(context);
+    let mut warnings = applier.entry_warnings(&entry);
+    if action != Action::Unchanged || !config.is_strict {
         config.insert(name, entry);
         warnings.extend(config.save(context, path)?);
+        warnings.extend(applier.file_warnings(&config));
     }
-    let effect = Effect::of(action, context);
-    Ok(Upserted { ok: true, path, server: name, action, changes: draft.changes, warnings, effect })
+    Ok(Upserted { ok: true, path, server: name, action, changes, warnings, effect: applier.effect(action) })
 }

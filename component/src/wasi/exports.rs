@@ -1,19 +1,17 @@
 //! Connects each export of `wit/world.wit` to its function.
 
 use super::{
-    Wasi,
-    bindings::{Guest, exports::mcpo::tools::launch},
+    bindings::{self, Guest, exports::mcpo::tools::launch},
+    platform::context,
 };
-use crate::{
-    Context,
-    tools::{self, respond},
+use crate::tools::{self, respond};
+
+struct Component;
+
+#[allow(unsafe_code, reason = "generated")]
+const _: () = {
+    bindings::export!(Component with_types_in bindings);
 };
-
-pub struct Component;
-
-fn context() -> Context<'static> {
-    Context::new(&Wasi)
-}
 
 impl Guest for Component {
     fn mcpo_search_tools(query: String, server: Option<String>, limit: Option<u32>) -> String {
@@ -59,6 +57,6 @@ impl Guest for Component {
 
 impl launch::Guest for Component {
     fn plan(config: Vec<u8>, environment: Vec<(String, String)>) -> String {
-        crate::plan(&config, &environment)
+        crate::launch::plan_as_json(config, &environment)
     }
 }

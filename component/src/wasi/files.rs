@@ -20,14 +20,21 @@ const CHUNK_BYTES: usize = 1 << 20;
 
 /// The granted folder nearest to `path`, and the rest of the path.
 fn locate(path: &str) -> io::Result<(Descriptor, String)> {
-    let relative = |folder: &str| {
-        let path = Path::new(path);
-        let rest = if folder == "." && path.is_relative() { path } else { path.strip_prefix(folder).ok()? };
-        rest.to_str().map(str::to_owned)
-    };
-    let granted = preopens::get_directories().into_iter();
-    let around = granted.filter_map(|(folder, name)| Some((folder, relative(&name)?)));
-    around.min_by_key(|(_, rest)| rest.len()).ok_or_else(|| io::Error::other("the host grants no folder that holds it"))
+    let mut nearest: Option<(Descriptor, String)> = None;
+    for (folder, name) in preopens::get_directories() {
+        let Some(rest) = relative_to(&name, path) else { continue };
+        if nearest.as_ref().is_none_or(|(_, shortest)| rest.len() < shortest.len()) {
+            nearest = Some((folder, rest.to_owned()));
+        }
+    }
+    nearest.ok_or_else(|| io::Error::other("the host grants no folder that holds it"))
+}
+
+fn relative_to<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    if folder == "." && Path::new(path).is_relative() {
+        return Some(path);
+    }
+    Path::new(path).strip_prefix(folder).ok()?.to_str()
 }
 
 fn error(code: ErrorCode) -> io::Error {
@@ -44,7 +51,10 @@ pub fn read(path: &str, limit: usize) -> io::Result<File> {
     let file =
         folder.open_at(PathFlags::SYMLINK_FOLLOW, &path, OpenFlags::empty(), DescriptorFlags::READ).map_err(error)?;
     let stat = file.stat().map_err(error)?;
-    let size = usize::try_from(stat.size).ok().filter(|size| *size <= limit).ok_or(ErrorKind::FileTooLarge)?;
+    if stat.size > limit as u64 {
+        return Err(ErrorKind::FileTooLarge.into());
+    }
+    let size = stat.size as usize;
     let mut bytes = Vec::with_capacity(size);
     while bytes.len() < size {
         let (chunk, _) = file.read(CHUNK_BYTES.min(size - bytes.len()) as u64, bytes.len() as u64).map_err(error)?;
@@ -69,11 +79,17 @@ pub fn write(path: &str, bytes: &[u8]) -> io::Result<()> {
     let file =
         folder.open_at(PathFlags::SYMLINK_FOLLOW, &path, OpenFlags::CREATE, DescriptorFlags::WRITE).map_err(error)?;
     let mut done = 0;
-    while let Some(rest) = bytes.get(done..).filter(|rest| !rest.is_empty()) {
+    while done < bytes.len() {
+        let rest = &bytes[done..];
         match file.write(&rest[..rest.len().min(CHUNK_BYTES)], done as u64).map_err(error)? {
             0 => return Err(ErrorKind::WriteZero.into()),
             written => done += written as usize,
         }
     }
     file.set_size(done as u64).map_err(error)
+}
+
+pub fn remove(path: &str) -> io::Result<()> {
+    let (folder, path) = locate(path)?;
+    folder.unlink_file_at(&path).map_err(error)
 }

@@ -18,7 +18,7 @@ use super::{
             streams::{InputStream, OutputStream, StreamError},
         },
     },
-    nanoseconds,
+    clock::nanoseconds,
 };
 use crate::{
     limits::REPLY_BYTES,
@@ -48,7 +48,12 @@ pub fn fetch(requests: &[Request], timeout: Duration) -> Vec<Outcome> {
             }
         }
         in_flight.retain_mut(|(index, exchange)| {
-            exchange.advance().transpose().map(|done| outcomes[*index] = done).is_none()
+            outcomes[*index] = match exchange.advance() {
+                Ok(None) => return true,
+                Ok(Some(reply)) => Ok(reply),
+                Err(failure) => Err(failure),
+            };
+            false
         });
         if monotonic_clock::now() >= deadline || (in_flight.is_empty() && waiting.len() == 0) {
             return outcomes;
@@ -93,11 +98,10 @@ impl<'a> Exchange<'a> {
             .and(outgoing.set_authority(Some(request.authority)))
             .and(outgoing.set_path_with_query(Some(&request.path)))
             .map_err(|()| refused("URL"))?;
-        let upload = request.body.map(|text| {
-            let body = outgoing.body()?;
-            Ok(Upload { stream: body.write()?, body, rest: text.as_bytes() })
-        });
-        let mut upload = upload.transpose().map_err(|()| refused("body"))?;
+        let upload = match request.body {
+            Some(text) => Some(Upload::start(&outgoing, text).ok_or_else(|| refused("body"))?),
+            None => None,
+        };
 
         // jco runs the connect time-out until the reply's headers arrive, so all three are the total.
         // A host may decline them; the deadline holds regardless.
@@ -106,13 +110,14 @@ impl<'a> Exchange<'a> {
         options.set_first_byte_timeout(Some(timeout)).unwrap_or_default();
         options.set_between_bytes_timeout(Some(timeout)).unwrap_or_default();
         let response = outgoing_handler::handle(outgoing, Some(options)).map_err(failure)?;
-        upload = upload.and_then(Upload::advance);
-        Ok(Self { upload, download: None, response })
+        Ok(Self { upload: upload.and_then(Upload::advance), download: None, response })
     }
 
     fn events(&self) -> impl Iterator<Item = Pollable> {
-        let reply =
-            self.download.as_ref().map_or_else(|| self.response.subscribe(), |download| download.stream.subscribe());
+        let reply = match &self.download {
+            Some(download) => download.stream.subscribe(),
+            None => self.response.subscribe(),
+        };
         self.upload.iter().map(|upload| upload.stream.subscribe()).chain([reply])
     }
 
@@ -124,12 +129,20 @@ impl<'a> Exchange<'a> {
         {
             self.download = Some(Download::start(response.map_err(failure)?)?);
         }
-        let finished = self.download.as_mut().map_or(Ok(false), Download::advance)?;
-        Ok(self.download.take_if(|_| finished).map(|download| download.reply))
+        let Some(download) = &mut self.download else { return Ok(None) };
+        if !download.advance()? {
+            return Ok(None);
+        }
+        Ok(self.download.take().map(|download| download.reply))
     }
 }
 
-impl Upload<'_> {
+impl<'a> Upload<'a> {
+    fn start(request: &OutgoingRequest, text: &'a str) -> Option<Self> {
+        let body = request.body().ok()?;
+        Some(Self { stream: body.write().ok()?, body, rest: text.as_bytes() })
+    }
+
     /// `None` once it is over. If it fails, the reply or its absence says why.
     fn advance(mut self) -> Option<Self> {
         while !self.rest.is_empty() {
@@ -139,6 +152,7 @@ impl Upload<'_> {
             }
             self.stream.write(self.rest.split_off(..room)?).ok()?;
         }
+        // WASI traps if a body is finished while its stream lives.
         drop(self.stream);
         OutgoingBody::finish(self.body, None).unwrap_or_default();
         None
@@ -147,15 +161,12 @@ impl Upload<'_> {
 
 impl Download {
     fn start(response: IncomingResponse) -> Result<Self, Transport> {
-        let headers = response.headers();
-        let length =
-            headers.get("content-length").pop().and_then(|value| str::from_utf8(&value).ok()?.parse::<u64>().ok());
+        let length = content_length(&response);
         if length.is_some_and(|length| length > REPLY_BYTES as u64) {
             return Err(Transport::TooLarge);
         }
         let declared = length.map(|length| length as usize);
-        let reply = Reply { status: response.status(), cached: headers.has("age"), body: Vec::new() };
-        drop(headers);
+        let reply = Reply { status: response.status(), cached: response.headers().has("age"), body: Vec::new() };
         let unreadable = |()| Transport::Broken("the reply's body cannot be read".into());
         let body = response.consume().map_err(unreadable)?;
         Ok(Self { stream: body.stream().map_err(unreadable)?, _body: body, _response: response, declared, reply })
@@ -181,6 +192,11 @@ impl Download {
             }
         }
     }
+}
+
+fn content_length(response: &IncomingResponse) -> Option<u64> {
+    let value = response.headers().get("content-length").pop()?;
+    str::from_utf8(&value).ok()?.parse().ok()
 }
 
 fn failure(code: ErrorCode) -> Transport {

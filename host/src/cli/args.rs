@@ -4,7 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use crate::{Error, Privilege, Settings, mcp, settings::variable};
+use crate::{
+    error::Error,
+    mcp,
+    settings::{SETTINGS, Setting, Settings, variable},
+    tool::Privilege,
+};
 
 const AFTER_HELP: &str = "Gated commands can run any program, so they need --grant unsandboxed-exec.
 Start with: mcpo-tools demo --grant unsandboxed-exec";
@@ -18,6 +23,9 @@ pub struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// Say on stderr what is being done, as RUST_LOG=debug does
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -180,49 +188,40 @@ pub enum Format {
     Mcp,
 }
 
-/// Each setting's variable, flag, value and help.
-const SETTINGS: [[&str; 4]; 13] = [
-    ["MCPO_BASE_URL", "base-url", "URL", "Where mcpo answers; without it, the gateway of `up`"],
-    ["MCPO_API_KEY", "api-key", "KEY", "The gateway's key; prefer the variable, since `ps` shows flags"],
-    ["MCPO_CONFIG_PATH", "config-path", "FILE", "mcpo's config file"],
-    ["MCPO_PRIVILEGES", "grant", "PRIVILEGE", "unsandboxed-exec opens the gated commands"],
-    ["MCPO_MAX_RESULT_CHARS", "max-result-chars", "COUNT", "The cap on a call's body"],
-    ["MCPO_CHECK_ARGUMENTS", "check-arguments", "BOOL", "false skips the check before a call"],
-    ["MCPO_ALLOW_TOOLS", "allow-tools", "GLOBS", "Allow only these server/tool globs"],
-    ["MCPO_DENY_TOOLS", "deny-tools", "GLOBS", "Hide and refuse these server/tool globs"],
-    ["MCPO_RESULTS_DIR", "results-dir", "FOLDER", "Where oversized results wait"],
-    ["MCPO_AUDIT_LOG", "audit-log", "FILE", "Record each call here"],
-    ["MCPO_PYTHON", "python", "FILE", "The interpreter that has, or gets, mcpo"],
-    ["MCPO_TOOLS_HOME", "home", "FOLDER", "One folder for all that is stored"],
-    ["MCPO_EDIT_WAIT_SECONDS", "edit-wait-seconds", "SECONDS", "How long an edit waits for a new server"],
-];
-
 pub fn grammar() -> clap::Command {
-    let flags = SETTINGS.map(|[variable, flag, value, help]| {
-        let arg = Arg::new(variable).long(flag).value_name(value).help(format!("{help} [{variable}]"));
-        let arg = arg.global(true).help_heading("Settings");
-        match flag {
-            "grant" => arg
-                .alias("privileges")
-                .value_parser(["unsandboxed-exec", "UNSANDBOXED_EXEC"])
-                .hide_possible_values(true),
-            "config-path" => arg.alias("config"),
-            "home" => arg.alias("tools-home"),
-            "allow-tools" | "deny-tools" => arg.action(ArgAction::Append),
-            _ => arg,
-        }
-    });
-    Cli::command().args(flags)
+    let grant = Arg::new(Privilege::VARIABLE)
+        .long("grant")
+        .alias("privileges")
+        .value_name("PRIVILEGE")
+        .value_parser(["unsandboxed-exec", Privilege::WORD])
+        .hide_possible_values(true)
+        .help(format!("unsandboxed-exec opens the gated commands. [{}]", Privilege::VARIABLE));
+    let flags = [grant].into_iter().chain(SETTINGS.iter().map(flag));
+    Cli::command().args(flags.map(|flag| flag.global(true).help_heading("Settings")))
+}
+
+fn flag(setting: &Setting) -> Arg {
+    Arg::new(setting.variable)
+        .long(&*setting.flag().leak())
+        .visible_aliases(setting.nickname)
+        .value_name(setting.placeholder)
+        .action(if setting.repeats { ArgAction::Append } else { ArgAction::Set })
+        .help(format!("{} [{}]", setting.description, setting.variable))
 }
 
 /// A flag wins over its variable.
-pub fn settings(matches: &ArgMatches) -> Result<(Settings, Privilege), Error> {
-    let lookup = |name: &str| {
-        let flags = matches.get_many::<String>(name).map(|values| values.cloned().collect::<Vec<_>>().join(","));
-        flags.or_else(|| variable(name))
-    };
-    let privileges = variable("MCPO_PRIVILEGES").unwrap_or_default();
-    let granted =
-        matches.contains_id("MCPO_PRIVILEGES") || privileges.split(',').any(|name| name.trim() == "UNSANDBOXED_EXEC");
-    Ok((Settings::from_lookup(lookup)?, if granted { Privilege::UnsandboxedExec } else { Privilege::None }))
+pub fn settings(matches: &ArgMatches) -> Result<Settings, Error> {
+    Settings::from_lookup(|name| match matches.get_many::<String>(name) {
+        Some(values) => Some(values.cloned().collect::<Vec<_>>().join(",")),
+        None => variable(name),
+    })
+}
+
+pub fn privilege(matches: &ArgMatches) -> Privilege {
+    let words = variable(Privilege::VARIABLE).unwrap_or_default();
+    if matches.contains_id(Privilege::VARIABLE) || words.split(',').any(|word| word.trim() == Privilege::WORD) {
+        Privilege::UnsandboxedExec
+    } else {
+        Privilege::None
+    }
 }

@@ -1,11 +1,19 @@
 //! `servers`, `show`, `tools`, `search` and `schema`.
 
+use std::collections::BTreeMap;
+
 use console::style;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Value, value::RawValue};
 
-use super::{Result, Session, output};
-use crate::terminal;
+use super::{exit::Result, output, session::Session};
+use crate::{
+    text,
+    tool::request::{GetServer, GetToolSchema, ListServers, SearchTools},
+};
+
+/// A result's members as text, in which numbers keep their digits.
+type Members = BTreeMap<String, Box<RawValue>>;
 
 #[derive(Deserialize)]
 pub struct Servers {
@@ -37,78 +45,82 @@ struct Hit {
     description: String,
 }
 
-impl Session {
-    pub(super) async fn servers(&self) -> Result {
-        self.present("mcpo_list_servers", json!({}), |listing: Servers| {
-            let row = |server: &Listed| {
-                let title = [&server.api_title, &server.api_version].map(|part| part.as_deref().unwrap_or_default());
-                let about = server.openapi_error.clone().unwrap_or_else(|| title.join(" "));
-                [
-                    terminal::line(&server.name).into(),
-                    output::state(server.state.as_deref().unwrap_or("unknown")).to_string(),
-                    server.tool_count.map_or("-".into(), |count| count.to_string()),
-                    terminal::line(about.trim()).into(),
-                ]
-            };
-            match &listing.note {
-                Some(note) => output::remark("note", &output::for_people(note)),
-                None if listing.servers.is_empty() => {
-                    output::hint("There are no servers yet: `mcpo-tools add` adds one.")
-                }
-                None => {}
-            }
-            if listing.servers.is_empty() {
-                return Ok(());
-            }
-            output::table(["NAME", "STATE", "TOOLS", "ABOUT"], listing.servers.iter().map(row).collect())
-        })
-        .await
-    }
+pub async fn servers(session: &Session) -> Result {
+    session.present(ListServers::default(), show_servers).await
+}
 
-    pub(super) async fn show(&self, server: &str, wait: Option<f64>) -> Result {
-        self.present("mcpo_get_server", json!({ "server_name": server, "wait_seconds": wait }), |found: Value| {
-            output::line(format!("{}: {}", style(terminal::line(server)).bold(), state_of(&found)))?;
-            sections(&found, &["reason", "stderr_tail", "instructions", "config"])?;
+fn show_servers(listing: Servers) -> Result {
+    let row = |server: &Listed| {
+        let title = [&server.api_title, &server.api_version].map(|part| part.as_deref().unwrap_or_default());
+        let about = server.openapi_error.clone().unwrap_or_else(|| title.join(" "));
+        [
+            text::line(&server.name).into(),
+            output::state(server.state.as_deref().unwrap_or("unknown")).to_string(),
+            server.tool_count.map_or("-".into(), |count| count.to_string()),
+            text::line(about.trim()).into(),
+        ]
+    };
+    match &listing.note {
+        Some(note) => output::remark("note", note),
+        None if listing.servers.is_empty() => output::hint("There are no servers yet: `mcpo-tools add` adds one."),
+        None => {}
+    }
+    if listing.servers.is_empty() {
+        return Ok(());
+    }
+    output::table(["NAME", "STATE", "TOOLS", "ABOUT"], listing.servers.iter().map(row).collect())
+}
+
+pub async fn show(session: &Session, server: &str, wait: Option<f64>) -> Result {
+    let request = GetServer { server_name: server.into(), wait_seconds: wait };
+    session
+        .present(request, |members: Members| {
+            let found = serde_json::to_value(&members).unwrap_or_default();
+            output::line(format!("{}: {}", style(text::line(server)).bold(), state_of(&found)))?;
+            sections(&members, &["reason", "stderr_tail", "instructions", "config"])?;
             if found["state"] != "ready" {
                 output::hint(found["hint"].as_str().unwrap_or_default());
             }
             Ok(())
         })
         .await
-    }
+}
 
-    pub(super) async fn search(&self, query: &str, server: Option<&str>, limit: Option<u32>) -> Result {
-        let parameters = json!({ "query": query, "server_name": server, "limit": limit });
-        self.present("mcpo_search_tools", parameters, |found: Found| {
-            for hit in &found.results {
-                let signature = terminal::line(&hit.signature);
-                let (name, arguments) = signature.split_at(signature.find('(').unwrap_or(0));
-                let place = if server.is_some() { String::new() } else { format!("{} ", terminal::line(&hit.server)) };
-                output::line(format!("{}{}{arguments}", style(place).cyan(), style(name).bold()))?;
-                if !hit.description.is_empty() {
-                    output::line(format!("    {}", style(terminal::line(&hit.description)).dim()))?;
-                }
-            }
-            if !found.unavailable.is_empty() {
-                output::remark("warning", &format!("no answer from {}", found.unavailable.join(", ")));
-            }
-            match found.total - found.results.len() {
-                0 if found.total == 0 => output::remark("note", "no tool matches"),
-                0 => {}
-                more => output::remark("note", &format!("{more} more; --limit shows them")),
-            }
-            Ok(())
+pub async fn search(session: &Session, query: &str, server: Option<&str>, limit: Option<u32>) -> Result {
+    let request = SearchTools { query: query.into(), server_name: server.map(Into::into), limit };
+    session.present(request, |found| show_hits(&found, server.is_none())).await
+}
+
+fn show_hits(found: &Found, with_servers: bool) -> Result {
+    for hit in &found.results {
+        let signature = text::line(&hit.signature);
+        let (name, arguments) = signature.split_at(signature.find('(').unwrap_or(0));
+        let place = if with_servers { format!("{} ", text::line(&hit.server)) } else { String::new() };
+        output::line(format!("{}{}{arguments}", style(place).cyan(), style(name).bold()))?;
+        if !hit.description.is_empty() {
+            output::line(format!("    {}", style(text::line(&hit.description)).dim()))?;
+        }
+    }
+    if !found.unavailable.is_empty() {
+        output::remark("warning", &format!("no answer from {}", found.unavailable.join(", ")));
+    }
+    match found.total - found.results.len() {
+        0 if found.total == 0 => output::remark("note", "no tool matches"),
+        0 => {}
+        more => output::remark("note", &format!("{more} more; --limit shows them")),
+    }
+    Ok(())
+}
+
+pub async fn schema(session: &Session, server: &str, tool: &str) -> Result {
+    let request = GetToolSchema { server_name: server.into(), tool_name: tool.into(), max_chars: None };
+    session
+        .present(request, |members: Members| {
+            let name: Option<String> = members.get("tool").and_then(|name| serde_json::from_str(name.get()).ok());
+            output::line(style(text::line(&name.unwrap_or_default())).bold())?;
+            sections(&members, &["description", "request_schema", "response_schema_200"])
         })
         .await
-    }
-
-    pub(super) async fn schema(&self, server: &str, tool: &str) -> Result {
-        self.present("mcpo_get_tool_schema", json!({ "server_name": server, "tool_name": tool }), |found: Value| {
-            output::line(style(terminal::line(found["tool"].as_str().unwrap_or_default())).bold())?;
-            sections(&found, &["description", "request_schema", "response_schema_200"])
-        })
-        .await
-    }
 }
 
 /// `ready, 2 tools`.
@@ -121,12 +133,13 @@ pub fn state_of(server: &Value) -> String {
 }
 
 /// Prints each of these keys that has a value, under its name.
-fn sections(result: &Value, keys: &[&str]) -> Result {
-    for key in keys.iter().filter(|key| !result[key].is_null() && result[key] != "") {
+fn sections(result: &Members, keys: &[&str]) -> Result {
+    for key in keys {
+        let Some(raw) = result.get(*key).filter(|raw| !["null", "\"\""].contains(&raw.get())) else { continue };
         output::line(format!("\n{}", style(key).cyan()))?;
-        match &result[key] {
-            Value::String(text) => output::line(terminal::text(text.trim_end()))?,
-            value => output::pretty(value)?,
+        match serde_json::from_str::<String>(raw.get()) {
+            Ok(prose) => output::line(text::lines(prose.trim_end()))?,
+            _ => output::pretty(raw.get())?,
         }
     }
     Ok(())

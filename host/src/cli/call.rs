@@ -1,10 +1,10 @@
 //! `call`.
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json, value::RawValue};
+use serde_json::{Value, value::RawValue};
 
-use super::{Result, Session, args::Call, output, usage};
-use crate::{outcome::Fault, terminal};
+use super::{args::Call, exit::Result, output, session::Session};
+use crate::{error::Fault, text, tool::request::CallTool};
 
 #[derive(Deserialize)]
 struct Called {
@@ -16,58 +16,65 @@ struct Called {
     notes: Vec<String>,
 }
 
-impl Session {
-    pub(super) async fn call(&self, call: Call, stdin: String) -> Result {
-        let arguments = match call.arguments.as_slice() {
-            [only] if only == "-" => stdin,
-            [only] if only.trim_start().starts_with('{') => only.clone(),
-            pairs => Value::from(arguments(pairs)?).to_string(),
-        };
-        let parameters = json!({
-            "server_name": call.server,
-            "tool_name": call.tool,
-            "arguments_json": arguments,
-            "timeout_seconds": call.timeout,
-        });
-        self.present("mcpo_call_tool", parameters, |called: Called| {
-            called.notes.iter().for_each(|note| output::remark("note", note));
-            if let Some(message) = called.message {
-                let fault = Fault::new("tool_error", format!("{message} (HTTP {})", called.status_code));
-                let typing = if called.status_code == 422 { "\nGive a list or an object as key:=JSON." } else { "" };
-                return Err(fault.hint(called.hint.unwrap_or_default() + typing).into());
-            }
-            // A pipe always gets JSON; a person gets text as text.
-            match output::is_terminal().then(|| serde_json::from_str(called.body.get())) {
-                Some(Ok(Value::String(text))) => output::line(terminal::text(text.trim_end_matches('\n'))),
-                Some(Ok(value)) => output::pretty(&value),
-                _ => output::line(terminal::json(called.body.get())),
-            }
-        })
-        .await
+pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
+    let arguments = match call.arguments.as_slice() {
+        [only] if only == "-" => stdin,
+        [only] if only.trim_start().starts_with('{') => only.clone(),
+        pairs => object_of(pairs)?,
+    };
+    let request = CallTool {
+        server_name: call.server,
+        tool_name: call.tool,
+        arguments_json: Some(arguments),
+        timeout_seconds: call.timeout,
+    };
+    session.present(request, show).await
+}
+
+fn show(called: Called) -> Result {
+    for note in &called.notes {
+        output::remark("note", note);
+    }
+    if let Some(message) = called.message {
+        let fault = Fault::new("tool_error", format!("{message} (HTTP {})", called.status_code));
+        let typing = if called.status_code == 422 { "\nGive a list or an object as key:=JSON." } else { "" };
+        return Err(fault.hint(called.hint.unwrap_or_default() + typing).into());
+    }
+    // A pipe always gets JSON; a person gets text as text.
+    let body = called.body.get();
+    if !output::is_terminal() {
+        return output::line(text::json(body));
+    }
+    match serde_json::from_str::<String>(body) {
+        Ok(prose) => output::line(text::lines(prose.trim_end_matches('\n'))),
+        Err(_) => output::pretty(body),
     }
 }
 
-/// Values may be secrets, so errors name only keys.
-fn arguments(pairs: &[String]) -> std::result::Result<Map<String, Value>, Fault> {
-    let mut arguments = Map::new();
+/// Joins the pairs as text, so that numbers keep their digits. Values may be secrets, so errors name only keys.
+fn object_of(pairs: &[String]) -> std::result::Result<String, Fault> {
+    let mut keys = Vec::new();
+    let mut members = Vec::new();
     for (position, pair) in (1..).zip(pairs) {
-        let pair = pair.split_once('=').filter(|(key, _)| !["", ":"].contains(key));
-        let (key, value) =
-            pair.ok_or_else(|| usage(format!("argument {position} is neither key=text nor key:=json")))?;
-        let (key, value) = match key.strip_suffix(':') {
-            None => (key, value.into()),
-            Some(key) => {
-                let invalid = |error| {
-                    usage(format!("{key}:= is not followed by JSON: {error}")).hint(format!("For text, use {key}=."))
-                };
-                (key, serde_json::from_str(value).map_err(invalid)?)
-            }
+        let Some((key, value)) = pair.split_once('=').filter(|(key, _)| !["", ":"].contains(key)) else {
+            return Err(Fault::usage(format!("argument {position} is neither key=text nor key:=json")));
         };
-        if arguments.insert(key.into(), value).is_some() {
-            return Err(
-                usage(format!("{key} is given twice")).hint(format!("For a list, use {key}:='[\"a\", \"b\"]'."))
-            );
+        let (key, json) = match key.strip_suffix(':') {
+            None => (key, Value::from(value).to_string()),
+            Some(key) => (key, checked_json(key, value)?.into()),
+        };
+        if keys.contains(&key) {
+            let hint = format!("For a list, use {key}:='[\"a\", \"b\"]'.");
+            return Err(Fault::usage(format!("{key} is given twice")).hint(hint));
         }
+        keys.push(key);
+        members.push(format!("{}:{json}", Value::from(key)));
     }
-    Ok(arguments)
+    Ok(format!("{{{}}}", members.join(",")))
+}
+
+fn checked_json<'a>(key: &str, value: &'a str) -> std::result::Result<&'a str, Fault> {
+    serde_json::from_str::<&RawValue>(value).map(RawValue::get).map_err(|error| {
+        Fault::usage(format!("{key}:= is not followed by JSON: {error}")).hint(format!("For text, use {key}=."))
+    })
 }

@@ -1,100 +1,126 @@
 //! `up` and `serve`, and the gateway's `key` and `logs`.
 
-use std::{convert::Infallible, time::Duration};
+use std::{convert::Infallible, pin::pin, time::Duration};
 
-use super::{Exit, Result, Session, interruption, output, usage};
+use serde::de::IgnoredAny;
+
+use super::{
+    exit::{Exit, Result, interruption},
+    output,
+    session::Session,
+};
 use crate::{
-    gateway::{self, Claim, Gateway, Record, logs},
-    http_server, mcp,
-    outcome::Fault,
-    terminal::{self, report},
+    daemon::{Gateway, Launcher},
+    error::Fault,
+    http::server::listen,
+    invoke::Invoker,
+    mcp, seam,
+    store::{Claim, Log, Record, keys::gateway_key},
+    text,
+    tool::request::InstallRuntime,
 };
 
 /// How soon a `serve --up` takes over from a gateway that has ended.
 const TAKEOVER_POLL: Duration = Duration::from_millis(200);
 
-impl Session {
-    pub(super) async fn start_gateway(&self, claim: Claim, host: &str, port: u16) -> Result<Gateway> {
-        output::spin(self.host.progress.subscribe(), gateway::require_runtime(&self.host, self.privilege)).await?;
-        // Only now, since whoever sees the port open expects other commands to find the gateway.
-        let listener = http_server::listen(host, port)
-            .await
-            .map_err(|fault| fault.hint("Choose another --port, or 0 for a free one."))?;
-        let gateway = Gateway::start(self.host.clone(), claim, listener).await?;
-        report(format!(
-            "Serving {} at {} (`mcpo-tools key` prints the API key)",
-            gateway.config.display(),
-            gateway.url
-        ));
-        Ok(gateway)
-    }
+pub async fn up(session: &Session, host: &str, port: u16) -> Result {
+    let home = &session.invoker.home;
+    let mut interrupted = pin!(interruption()?);
+    let Some(claim) = Claim::take(home)? else {
+        let place = Record::of_running(home).map(|record| format!(" at {}", record.url)).unwrap_or_default();
+        let fault = Fault::new("io_error", format!("a gateway is already running for this home folder{place}"));
+        return Err(fault.hint("Use that one, or give this one another --home.").into());
+    };
+    let gateway = tokio::select! {
+        gateway = start_announced(session, claim, host, port) => gateway?,
+        () = &mut interrupted => return Err(Exit::Interrupted),
+    };
+    interrupted.await;
+    stop(gateway).await
+}
 
-    pub(super) async fn up(&self, host: &str, port: u16) -> Result {
-        let mut interrupted = std::pin::pin!(interruption()?);
-        let claim = Claim::take(&self.host)?.ok_or_else(|| {
-            let place =
-                Record::of_running(&self.host.home).map(|record| format!(" at {}", record.url)).unwrap_or_default();
-            Fault::new("io_error", format!("a gateway is already running for this home folder{place}"))
-                .hint("Use that one, or give this one another --home.")
-        })?;
-        let gateway = tokio::select! {
-            gateway = self.start_gateway(claim, host, port) => gateway?,
-            () = &mut interrupted => return Err(Exit::Interrupted),
-        };
-        interrupted.await;
-        stop(gateway).await
+pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Result {
+    if up && session.invoker.settings.base_url.is_some() {
+        return Err(Fault::usage("--up runs a gateway of its own, but a base URL names another").into());
     }
-
-    pub(super) async fn serve(&self, up: bool, http: &mcp::http::Options) -> Result {
-        if up && self.host.settings.base_url.is_some() {
-            return Err(usage("--up runs a gateway of its own, but a base URL names another").into());
+    let server =
+        mcp::Server { invoker: session.invoker.clone(), privilege: session.caller.privilege, awaits_gateway: up };
+    let serving = async {
+        match &http.http {
+            Some(address) => mcp::http::serve(server, address, http).await,
+            None => mcp::stdio::serve(server).await,
         }
+    };
+    let mut gateway = None;
+    let outcome = tokio::select! {
+        biased;
+        () = interruption()? => Ok(()),
+        Err(exit) = keep_gateway(session, &mut gateway), if up => Err(exit),
+        outcome = serving => outcome.map_err(Exit::from),
+    };
+    if let Some(gateway) = gateway {
+        stop(gateway).await?;
+    }
+    outcome
+}
 
-        let server = mcp::Server { host: self.host.clone(), privilege: self.privilege, awaits_gateway: up };
-        let serving = async {
-            match &http.http {
-                Some(address) => server.over_http(address, http).await,
-                None => server.over_stdio().await,
-            }
-        };
+pub fn key(invoker: &Invoker) -> Result {
+    match Record::of_running(&invoker.home) {
+        Some(record) => output::line(record.key),
+        None => output::line(gateway_key(&invoker.home, invoker.settings.api_key.as_deref())?),
+    }
+}
 
-        let mut gateway = None;
-        let outcome = tokio::select! {
-            biased;
-            () = interruption()? => Ok(()),
-            Err(exit) = self.keep_gateway(&mut gateway), if up => Err(exit),
-            outcome = serving => outcome.map_err(Exit::from),
-        };
-        if let Some(gateway) = gateway {
-            stop(gateway).await?;
+pub fn logs(invoker: &Invoker, server: &str) -> Result {
+    let Some(log) = Log::new(&invoker.home, server).read() else {
+        let hint =
+            "Logs are kept for the servers that `mcpo-tools up` has started; `mcpo-tools servers` has their names.";
+        return Err(Fault::new("server_not_found", format!("there is no log for {server:?}")).hint(hint).into());
+    };
+    output::bytes(text::lines(&log).as_bytes())
+}
+
+pub async fn start_gateway(invoker: &Invoker, claim: Claim, host: &str, port: u16) -> Result<Gateway> {
+    let listener =
+        listen(host, port).await.map_err(|fault| fault.hint("Choose another --port, or 0 for a free one."))?;
+    let launcher =
+        Launcher { runtime: invoker.runtime.clone(), component: invoker.component.clone(), home: invoker.home.clone() };
+    Ok(Gateway::start(launcher, &invoker.settings, claim, listener)?)
+}
+
+async fn start_announced(session: &Session, claim: Claim, host: &str, port: u16) -> Result<Gateway> {
+    // First, since whoever sees the port open expects other commands to find the gateway.
+    require_mcpo(session).await?;
+    let gateway = start_gateway(&session.invoker, claim, host, port).await?;
+    tracing::info!("Serving {} at {} (`mcpo-tools key` prints the API key)", gateway.config.display(), gateway.url);
+    Ok(gateway)
+}
+
+/// Installs mcpo if it is missing and the privilege allows.
+async fn require_mcpo(session: &Session) -> Result {
+    if session.invoker.runtime.python().mcpo_version().await.is_some() {
+        return Ok(());
+    }
+    if !session.caller.privilege.opens_gate() {
+        let hint = "Run `mcpo-tools install --grant unsandboxed-exec`, or add that flag here.";
+        return Err(Fault::new("forbidden", "mcpo is not installed").hint(hint).into());
+    }
+    session.call(InstallRuntime::default()).await.read::<IgnoredAny>()?;
+    Ok(())
+}
+
+/// Uses the running gateway for as long as there is one, and then starts its own.
+async fn keep_gateway(session: &Session, own: &mut Option<Gateway>) -> Result<Infallible> {
+    loop {
+        if let Some(claim) = Claim::take(&session.invoker.home)? {
+            *own = Some(start_announced(session, claim, "127.0.0.1", 0).await?);
+            return std::future::pending().await;
         }
-        outcome
-    }
-
-    /// Uses the running gateway for as long as there is one, and then starts its own.
-    async fn keep_gateway(&self, own: &mut Option<Gateway>) -> Result<Infallible> {
-        loop {
-            if let Some(claim) = Claim::take(&self.host)? {
-                *own = Some(self.start_gateway(claim, "127.0.0.1", 0).await?);
-                return std::future::pending().await;
-            }
-            tokio::time::sleep(TAKEOVER_POLL).await;
+        if let Some(seam::Gateway::OtherConfig(path)) = session.invoker.target().gateway {
+            let fault = Fault::new("io_error", format!("this home folder's gateway serves another config, {path}"));
+            return Err(fault.hint("Use that config, or give this one another --home.").into());
         }
-    }
-
-    pub(super) fn key(&self) -> Result {
-        output::line(
-            Record::of_running(&self.host.home).map_or_else(|| gateway::key(&self.host), |record| Ok(record.key))?,
-        )
-    }
-
-    pub(super) fn logs(&self, server: &str) -> Result {
-        let log = logs::read(&self.host.home, server).ok_or_else(|| {
-            Fault::new("server_not_found", format!("there is no log for {server:?}")).hint(
-                "Logs are kept for the servers that `mcpo-tools up` has started; mcpo_list_servers has their names.",
-            )
-        })?;
-        output::bytes(terminal::text(&log).as_bytes())
+        tokio::time::sleep(TAKEOVER_POLL).await;
     }
 }
 

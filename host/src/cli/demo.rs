@@ -1,76 +1,80 @@
 //! `demo`: the seven core tools against a real mcpo, with a config of its own.
 
+use std::path::Path;
+
 use console::style;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use super::{Exit, Result, Session, interruption, output, usage};
+use super::{
+    daemons::start_gateway,
+    exit::{Exit, Result, interruption},
+    output,
+    session::Session,
+};
 use crate::{
-    Settings,
-    gateway::{Claim, Gateway},
-    handle::Options,
-    home::Home,
-    http_server,
-    outcome::Fault,
-    terminal,
+    daemon::Gateway,
+    error::Fault,
+    settings::Settings,
+    store::{Claim, Home},
+    text,
+    tool::request::{
+        CallTool, GetToolSchema, InstallRuntime, ListServers, ListTools, RemoveServer, Request, UpsertServer,
+    },
 };
 
 const SHOWN_CHARS: usize = 600;
 
 /// Keeps the user's Python environment and compiled code, and nothing else of theirs.
-pub fn isolate(settings: &mut Settings, options: &mut Options) -> Result<TempDir> {
-    let scratch = tempfile::tempdir().map_err(Fault::io("write in", &std::env::temp_dir()))?;
-    let home = Home::new(settings.home.as_deref()).map_err(usage)?;
-    options.home = Some(Home { config: scratch.path().join("config.json"), state: scratch.path().into(), ..home });
-    *settings =
-        Settings { python: settings.python.take(), audit_log: settings.audit_log.take(), ..Settings::default() };
-    Ok(scratch)
+pub fn isolate(settings: Settings, home: Home, scratch: &Path) -> (Settings, Home) {
+    let settings = Settings { python: settings.python, audit_log: settings.audit_log, ..Settings::default() };
+    (settings, Home { config: scratch.join("config.json"), state: scratch.into(), ..home })
 }
 
-impl Session {
-    pub(super) async fn demo(&self) -> Result {
-        let mut gateway = None;
-        let outcome = tokio::select! {
-            biased;
-            () = interruption()? => Err(Exit::Interrupted),
-            outcome = self.tour(&mut gateway) => outcome,
-        };
-        if let Some(gateway) = gateway {
-            gateway.stop().await;
-        }
-        outcome?;
-        output::line("\nAll seven tools ran. Next: `mcpo-tools up`, and `mcpo-tools add` in another terminal.")
+pub async fn demo(session: &Session) -> Result {
+    let mut gateway = None;
+    let outcome = tokio::select! {
+        biased;
+        () = interruption()? => Err(Exit::Interrupted),
+        outcome = tour(session, &mut gateway) => outcome,
+    };
+    if let Some(gateway) = gateway {
+        gateway.stop().await;
     }
+    outcome?;
+    output::line("\nAll seven tools ran. Next: `mcpo-tools up`, and `mcpo-tools add` in another terminal.")
+}
 
-    async fn tour(&self, gateway: &mut Option<Gateway>) -> Result {
-        self.step("mcpo_install_runtime", json!({})).await?;
-        let installed = self.step("mcpo_install_runtime", json!({ "package_spec": "mcp-server-time" })).await?;
+async fn tour(session: &Session, gateway: &mut Option<Gateway>) -> Result {
+    step::<InstallRuntime>(session, json!({})).await?;
+    let installed = step::<InstallRuntime>(session, json!({ "package_spec": "mcp-server-time" })).await?;
 
-        let claim = Claim::take(&self.host)?.ok_or_else(|| Fault::internal("the demo's own folder is in use"))?;
-        let started = Gateway::start(self.host.clone(), claim, http_server::listen("127.0.0.1", 0).await?).await?;
-        output::line(format!("\nThe gateway is at {}", gateway.insert(started).url))?;
+    let claim =
+        Claim::take(&session.invoker.home)?.ok_or_else(|| Fault::internal("the demo's own folder is in use"))?;
+    let gateway = gateway.insert(start_gateway(&session.invoker, claim, "127.0.0.1", 0).await?);
+    output::line(format!("\nThe gateway is at {}", gateway.url))?;
 
-        let entry =
-            json!({ "command": installed["python"], "args": ["-m", "mcp_server_time", "--local-timezone", "UTC"] });
-        self.step("mcpo_upsert_server", json!({ "server_name": "time", "server_config_json": entry })).await?;
-        self.step("mcpo_list_servers", json!({})).await?;
-        self.step("mcpo_list_tools", json!({ "server_name": "time", "include_schemas": false })).await?;
-        let mut tool = json!({ "server_name": "time", "tool_name": "get_current_time" });
-        self.step("mcpo_get_tool_schema", tool.clone()).await?;
-        tool["arguments_json"] = json!({ "timezone": "Asia/Tokyo" });
-        self.step("mcpo_call_tool", tool).await?;
-        self.step("mcpo_remove_server", json!({ "server_name": "time" })).await.map(drop)
+    let entry = json!({ "command": installed["python"], "args": ["-m", "mcp_server_time", "--local-timezone", "UTC"] });
+    step::<UpsertServer>(session, json!({ "server_name": "time", "server_config_json": entry })).await?;
+    step::<ListServers>(session, json!({})).await?;
+    step::<ListTools>(session, json!({ "server_name": "time", "include_schemas": false })).await?;
+    let mut tool = json!({ "server_name": "time", "tool_name": "get_current_time" });
+    step::<GetToolSchema>(session, tool.clone()).await?;
+    tool["arguments_json"] = json!({ "timezone": "Asia/Tokyo" });
+    step::<CallTool>(session, tool).await?;
+    step::<RemoveServer>(session, json!({ "server_name": "time" })).await?;
+    Ok(())
+}
+
+/// Shows a call as a model would make it, and its result.
+async fn step<R: Request>(session: &Session, parameters: Value) -> Result<Value> {
+    let (name, parameters) = (R::tool().name, parameters.to_string());
+    output::line(format!("\n{} {}", style(name).bold().cyan(), text::json(&parameters)))?;
+    let outcome = session.invoke(name, &parameters).await;
+    let mut result: Value = outcome.read()?;
+    // pip's chatter is of interest only when it fails.
+    if let Some(result) = result.as_object_mut().filter(|result| result.contains_key("mcpo_version")) {
+        result.retain(|key, _| !key.ends_with("_tail"));
     }
-
-    async fn step(&self, tool: &str, parameters: Value) -> Result<Value> {
-        output::line(format!("\n{} {}", style(tool).bold().cyan(), terminal::json(&parameters.to_string())))?;
-        let outcome = self.invoke(tool, parameters).await;
-        let mut result: Value = outcome.read()?;
-        // pip's chatter is of interest only when it fails.
-        if let Some(result) = result.as_object_mut().filter(|result| result.contains_key("mcpo_version")) {
-            result.retain(|key, _| !key.ends_with("_tail"));
-        }
-        output::line(console::truncate_str(&terminal::json(&result.to_string()), SHOWN_CHARS, "…"))?;
-        if outcome.is_failure() || result["state"] == "failed" { Err(Exit::Failed) } else { Ok(result) }
-    }
+    output::line(console::truncate_str(&text::json(&result.to_string()), SHOWN_CHARS, "…"))?;
+    if outcome.is_failure() || result["state"] == "failed" { Err(Exit::Failed) } else { Ok(result) }
 }

@@ -4,15 +4,21 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    Exit, Result, Session,
     browse::{Listed, Servers, state_of},
+    exit::{Exit, Result},
     output,
+    session::Session,
 };
 use crate::{
-    outcome::Fault,
-    runtime::{self, Python},
-    terminal,
+    error::Fault,
+    python::{self, Runtime},
+    seam::{Gateway, Identity},
+    target::Target,
+    text,
+    tool::request::{CallTool, GetServer, ListServers, ListTools, SearchTools},
 };
+
+const INSTALL: &str = "Run `mcpo-tools install --grant unsandboxed-exec`.";
 
 #[derive(Serialize)]
 struct Check {
@@ -34,7 +40,7 @@ impl Check {
     }
 
     fn failed(name: &str, detail: impl Into<String>, fix: &str) -> Self {
-        Self { status: "failed", fix: Some(output::for_people(fix)), ..Self::ok(name, detail) }
+        Self { status: "failed", fix: Some(fix.into()), ..Self::ok(name, detail) }
     }
 
     fn of_fault(name: &str, fault: Fault, otherwise: &str) -> Self {
@@ -42,151 +48,168 @@ impl Check {
     }
 }
 
-impl Session {
-    pub(super) async fn doctor(&self) -> Result {
-        let mut checks = self.check_runtime().await;
-        checks.push(self.check_config().await);
-        checks.extend(self.check_gateway().await);
-
-        let healthy = checks.iter().all(|check| check.status != "failed");
-        if self.json {
-            output::line(terminal::json(&json!({ "ok": healthy, "checks": checks }).to_string()))?;
-        } else {
-            for Check { name, status, detail, fix } in &checks {
-                let detail = terminal::text(detail.trim_end()).replace('\n', "\n         ");
-                output::line(format!("{:8} {}: {detail}", output::state(status), terminal::line(name)))?;
-                fix.iter().try_for_each(|fix| output::line(format!("         fix: {}", terminal::line(fix))))?;
-            }
-        }
-        if healthy { Ok(()) } else { Err(Exit::Failed) }
+pub async fn doctor(session: &Session) -> Result {
+    let managed = is_managed(session).await;
+    let mut checks = vec![check_python(&session.invoker.runtime).await, check_mcpo(session).await];
+    if session.invoker.settings.base_url.is_some() && !managed {
+        checks = checks.into_iter().map(excuse).collect();
     }
+    checks.push(check_config(session, managed).await);
+    checks.extend(check_gateway(session, managed).await);
 
-    async fn check_runtime(&self) -> Vec<Check> {
-        const INSTALL: &str = "Run `mcpo-tools install --grant unsandboxed-exec`.";
-        let (host, chosen) = (&*self.host, Python::chosen(&self.host));
-        let private_and_missing = host.settings.python.is_none() && !chosen.path.exists();
-        let python = async {
-            let python = if private_and_missing { Python::system(host).await? } else { chosen.clone() };
-            Ok(format!("{} at {}", python.version().await?, python.path.display()))
-        };
-        let python = python
-            .await
-            .map_or_else(|fault| Check::of_fault("python", fault, INSTALL), |found| Check::ok("python", found));
-        let mcpo = match chosen.mcpo_version().await {
-            None => Check::failed("runtime", "mcpo is not installed", INSTALL),
-            Some(version) => match runtime::prove(host, &chosen).await {
-                Ok(()) => Check::ok("runtime", format!("mcpo {version} starts")),
-                Err(log) => {
-                    Check::failed("runtime", format!("mcpo {version} does not start: {}", last_lines(&log, 1)), INSTALL)
-                }
-            },
-        };
-        let outside = host.settings.base_url.is_some() && !host.target().managed;
-        let excused = |check: Check| match check.status {
-            "failed" if outside => {
-                Check::skipped(&check.name, &format!("{}, but an outside gateway needs none here", check.detail))
+    let healthy = checks.iter().all(|check| check.status != "failed");
+    if session.json {
+        output::line(text::json(&json!({ "ok": healthy, "checks": checks }).to_string()))?;
+    } else {
+        for Check { name, status, detail, fix } in &checks {
+            let detail = text::lines(detail.trim_end()).replace('\n', "\n         ");
+            output::line(format!("{:8} {}: {detail}", output::state(status), text::line(name)))?;
+            if let Some(fix) = fix {
+                output::line(format!("         fix: {}", text::line(fix)))?;
             }
-            _ => check,
-        };
-        [python, mcpo].map(excused).into()
-    }
-
-    async fn check_config(&self) -> Check {
-        let Some(path) = self.host.target().config else {
-            return Check::skipped("config", "no config path is set, so servers cannot be edited");
-        };
-        match self.invoke("mcpo_list_servers", json!({ "probe_openapi": false })).await.read::<Value>() {
-            Err(fault) => {
-                Check::of_fault("config", fault, &format!("Correct {}, or restore its .bak.", path.display()))
-            }
-            Ok(_) if !path.exists() && self.host.target().managed => {
-                Check::ok("config", format!("{} does not exist yet", path.display()))
-            }
-            Ok(_) if !path.exists() => Check::failed(
-                "config",
-                format!("there is no {}", path.display()),
-                "Set MCPO_CONFIG_PATH to the file that mcpo reads.",
-            ),
-            Ok(listing) => match listing["warnings"][0].as_str() {
-                Some(warning) => Check::failed(
-                    "config",
-                    warning,
-                    "`mcpo-tools add` rewrites an entry, and the file, in mcpo's form.",
-                ),
-                None => Check::ok("config", path.display().to_string()),
-            },
         }
     }
+    if healthy { Ok(()) } else { Err(Exit::Failed) }
+}
 
-    async fn check_gateway(&self) -> Vec<Check> {
-        let target = self.host.target();
-        if target.base_url.is_none() {
-            return vec![Check::failed(
-                "gateway",
-                "none is running",
-                "Run `mcpo-tools up`, or set MCPO_BASE_URL to an outside mcpo.",
-            )];
+async fn is_managed(session: &Session) -> bool {
+    let target = session.invoker.target();
+    match &target.gateway {
+        Some(gateway) => *gateway == Gateway::Managed,
+        None => matches!(session.invoker.component.identify(&target).await, Ok(Identity::Managed(_))),
+    }
+}
+
+async fn check_python(runtime: &Runtime) -> Check {
+    let describe = async {
+        let mut python = runtime.python();
+        if runtime.configured.is_none() && !python.path.exists() {
+            python = runtime.system_python().await?;
         }
-        // With no config, the list comes from the root document, which every gateway has.
-        let bare = crate::target::Target { config: None, ..target.clone() };
-        let root = self.host.ask("mcpo_search_tools", json!({ "query": "", "limit": 0 }), &bare, None).await;
-        if let Err(fault) = root.and_then(|outcome| outcome.read::<Value>()) {
-            return match fault.details.get("status_code").and_then(Value::as_u64) {
-                Some(401 | 403) => vec![Check::ok("gateway", "it answers"), Check::of_fault("key", fault, "")],
-                _ => vec![Check::of_fault("gateway", fault, "Check the base URL.")],
-            };
+        Ok(format!("{} at {}", python.version().await?, python.path.display()))
+    };
+    match describe.await {
+        Ok(found) => Check::ok("python", found),
+        Err(fault) => Check::of_fault("python", fault, INSTALL),
+    }
+}
+
+async fn check_mcpo(session: &Session) -> Check {
+    let runtime = &session.invoker.runtime;
+    let Some(version) = runtime.python().mcpo_version().await else {
+        return Check::failed("runtime", "mcpo is not installed", INSTALL);
+    };
+    match python::prove(runtime, &session.invoker.component).await {
+        Ok(()) => Check::ok("runtime", format!("mcpo {version} starts")),
+        Err(log) => {
+            Check::failed("runtime", format!("mcpo {version} does not start: {}", last_lines(&log, 1)), INSTALL)
         }
-        let kind = if target.managed { "managed" } else { "outside" };
-        let mut checks = vec![Check::ok("gateway", format!("{} ({kind})", target.base_url.unwrap_or_default()))];
-        let servers = self
-            .invoke("mcpo_list_servers", json!({}))
+    }
+}
+
+fn excuse(check: Check) -> Check {
+    match check.status {
+        "failed" => Check::skipped(&check.name, &format!("{}, but an outside gateway needs none here", check.detail)),
+        _ => check,
+    }
+}
+
+async fn check_config(session: &Session, managed: bool) -> Check {
+    let Some(path) = session.invoker.target().config else {
+        return Check::skipped("config", "no config path is set, so servers cannot be edited");
+    };
+    match session.call(ListServers { probe_openapi: Some(false) }).await.read::<Value>() {
+        Err(fault) => Check::of_fault("config", fault, &format!("Correct {}, or restore its .bak.", path.display())),
+        Ok(_) if !path.exists() && managed => Check::ok("config", format!("{} does not exist yet", path.display())),
+        Ok(_) if !path.exists() => Check::failed(
+            "config",
+            format!("there is no {}", path.display()),
+            "Set MCPO_CONFIG_PATH to the file that mcpo reads.",
+        ),
+        Ok(listing) => match listing["warnings"][0].as_str() {
+            Some(warning) => {
+                Check::failed("config", warning, "`mcpo-tools add` rewrites an entry, and the file, in mcpo's form.")
+            }
+            None => Check::ok("config", path.display().to_string()),
+        },
+    }
+}
+
+async fn check_gateway(session: &Session, managed: bool) -> Vec<Check> {
+    let target = session.invoker.target();
+    if let Some(Gateway::OtherConfig(path)) = &target.gateway {
+        let problem = format!("this home folder's gateway serves another config, {path}");
+        return vec![Check::failed("gateway", problem, "Use that config, or give this one another --home.")];
+    }
+    if target.base_url.is_none() {
+        return vec![Check::failed(
+            "gateway",
+            "none is running",
+            "Run `mcpo-tools up`, or set MCPO_BASE_URL to an outside mcpo.",
+        )];
+    }
+    // With no config, the list comes from the root document, which every gateway has.
+    let bare = Target { config: None, ..target.clone() };
+    let search = SearchTools { limit: Some(0), ..SearchTools::default() };
+    if let Err(fault) = session.invoker.call(search.into(), bare, session.caller).await.read::<Value>() {
+        return match fault.details.get("status_code").and_then(Value::as_u64) {
+            Some(401 | 403) => vec![Check::ok("gateway", "it answers"), Check::of_fault("key", fault, "")],
+            _ => vec![Check::of_fault("gateway", fault, "Check the base URL.")],
+        };
+    }
+    let kind = if managed { "managed" } else { "outside" };
+    let mut checks = vec![Check::ok("gateway", format!("{} ({kind})", target.base_url.unwrap_or_default()))];
+    let servers =
+        session.call(ListServers::default()).await.read().map_or(Vec::new(), |listing: Servers| listing.servers);
+    checks.push(if managed { Check::ok("key", "accepted") } else { check_key(session, &servers).await });
+    for server in &servers {
+        checks.push(check_server(session, &server.name).await);
+    }
+    checks
+}
+
+/// mcpo asks for the key only on a call. One that lacks required arguments gets past the key
+/// check and no further, so no tool runs.
+async fn check_key(session: &Session, servers: &[Listed]) -> Check {
+    for server in servers.iter().filter(|server| server.state.as_deref() == Some("ready")) {
+        let listing: Value = session
+            .call(ListTools { server_name: server.name.clone(), ..ListTools::default() })
             .await
             .read()
-            .map_or(Vec::new(), |listing: Servers| listing.servers);
-        checks.push(if target.managed { Check::ok("key", "accepted") } else { self.check_key(&servers).await });
-        for server in &servers {
-            checks.push(self.check_server(&server.name).await);
-        }
-        checks
-    }
-
-    /// mcpo asks for the key only on a call. One that lacks required arguments gets past the key
-    /// check and no further, so no tool runs.
-    async fn check_key(&self, servers: &[Listed]) -> Check {
-        for server in servers.iter().filter(|server| server.state.as_deref() == Some("ready")) {
-            let listing: Value =
-                self.invoke("mcpo_list_tools", json!({ "server_name": server.name })).await.read().unwrap_or_default();
-            let mut tools = listing["tools"].as_array().into_iter().flatten();
-            let Some(tool) = tools.find(|tool| tool["request_schema"]["required"][0].is_string()) else { continue };
-            let called =
-                self.invoke("mcpo_call_tool", json!({ "server_name": server.name, "tool_name": tool["name"] })).await;
-            let called: Value = called.read().unwrap_or_default();
-            let text = |key: &str| called[key].as_str().unwrap_or_default();
-            match called["status_code"].as_u64() {
-                Some(422) if self.host.settings.api_key.is_none() => return Check::ok("key", "the gateway needs none"),
-                Some(422) => return Check::ok("key", "accepted"),
-                Some(401 | 403) => return Check::failed("key", text("message"), text("hint")),
-                _ => {}
+            .unwrap_or_default();
+        let mut tools = listing["tools"].as_array().into_iter().flatten();
+        let Some(tool) = tools.find(|tool| tool["request_schema"]["required"][0].is_string()) else { continue };
+        let tool_name = tool["name"].as_str().unwrap_or_default().into();
+        let called =
+            session.call(CallTool { server_name: server.name.clone(), tool_name, ..CallTool::default() }).await;
+        let called: Value = called.read().unwrap_or_default();
+        let text = |key: &str| called[key].as_str().unwrap_or_default();
+        match called["status_code"].as_u64() {
+            Some(422) if session.invoker.settings.api_key.is_none() => {
+                return Check::ok("key", "the gateway needs none");
             }
+            Some(422) => return Check::ok("key", "accepted"),
+            Some(401 | 403) => return Check::failed("key", text("message"), text("hint")),
+            _ => {}
         }
-        Check::skipped("key", "not proven: no ready server has a tool that can be tried without running it")
     }
+    Check::skipped("key", "not proven: no ready server has a tool that can be tried without running it")
+}
 
-    async fn check_server(&self, name: &str) -> Check {
-        let label = format!("server {name}");
-        let server: Value = match self.invoke("mcpo_get_server", json!({ "server_name": name })).await.read() {
-            Ok(server) => server,
-            Err(fault) => return Check::of_fault(&label, fault, "Rename or remove the entry."),
-        };
-        let text = |key: &str| server[key].as_str().unwrap_or_default();
-        let state = console::strip_ansi_codes(&state_of(&server)).into_owned();
-        match text("state") {
-            "ready" => Check::ok(&label, state),
-            "disabled" | "starting" => Check::skipped(&label, &state),
-            _ => {
-                let detail = [state.as_str(), text("reason"), &last_lines(text("stderr_tail"), 8)].join("\n");
-                Check::failed(&label, detail.trim_end(), text("hint"))
-            }
+async fn check_server(session: &Session, name: &str) -> Check {
+    let label = format!("server {name}");
+    let server: Value = match session.call(GetServer { server_name: name.into(), wait_seconds: None }).await.read() {
+        Ok(server) => server,
+        Err(fault) => return Check::of_fault(&label, fault, "Rename or remove the entry."),
+    };
+    let text = |key: &str| server[key].as_str().unwrap_or_default();
+    let state = console::strip_ansi_codes(&state_of(&server)).into_owned();
+    match text("state") {
+        "ready" => Check::ok(&label, state),
+        "disabled" | "starting" => Check::skipped(&label, &state),
+        _ => {
+            let detail = [state.as_str(), text("reason"), &last_lines(text("stderr_tail"), 8)].join("\n");
+            Check::failed(&label, detail.trim_end(), text("hint"))
         }
     }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::args::Once;
-use crate::{outcome::Fault, parameters::MAX_BYTES};
+use crate::{error::Fault, tool::MAX_PARAMETER_BYTES as MAX_BYTES};
 
 /// Empty for a command that reads nothing.
 pub fn read(command: &Once) -> Result<String, Fault> {

@@ -1,82 +1,78 @@
 //! `add`, `remove`, `import` and `install`.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{Result, Session, args::Add, browse::state_of, output, usage};
-use crate::{outcome::Fault, terminal};
+use super::{args::Add, browse::state_of, exit::Result, output, session::Session};
+use crate::{
+    error::Fault,
+    text::line,
+    tool::request::{ImportServers, InstallRuntime, RemoveServer, UpsertServer},
+};
 
-impl Session {
-    pub(super) async fn add(&self, add: Add) -> Result {
-        let (program, args) = add.command.split_first().unzip();
-        let members = [
-            ("type", add.transport.map(Value::from)),
-            ("url", add.url.map(Value::from)),
-            ("headers", pairs(&add.header, "--header", &[':', '='])?),
-            ("command", program.map(|program| program.as_str().into())),
-            ("args", args.filter(|args| !args.is_empty()).map(Value::from)),
-            ("env", pairs(&add.env, "--env", &['='])?),
-        ];
-        let entry: Value = members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
-        let parameters = json!({ "server_name": add.name, "server_config_json": entry });
-        self.present("mcpo_upsert_server", parameters, |report: Value| {
+pub async fn add(session: &Session, add: Add) -> Result {
+    let (program, args) = add.command.split_first().unzip();
+    let members = [
+        ("type", add.transport.map(Value::from)),
+        ("url", add.url.map(Value::from)),
+        ("headers", pairs(&add.header, "--header", &[':', '='])?),
+        ("command", program.map(|program| program.as_str().into())),
+        ("args", args.filter(|args| !args.is_empty()).map(Value::from)),
+        ("env", pairs(&add.env, "--env", &['='])?),
+    ];
+    let entry: Value = members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+    let request = UpsertServer { server_name: add.name.clone(), server_config_json: entry.to_string() };
+    session
+        .present(request, |report: Value| {
             let verb = match report["action"].as_str() {
                 Some("added") => "Added",
                 Some("updated") => "Updated",
                 _ => "Kept",
             };
             let state = report.get("state").map(|_| format!(": {}", state_of(&report))).unwrap_or_default();
-            output::line(format!("{verb} {} in {}{state}", terminal::line(&add.name), text(&report["path"])))?;
+            output::line(format!("{verb} {} in {}{state}", line(&add.name), text(&report["path"])))?;
             remarks(&report);
             Ok(())
         })
         .await
-    }
+}
 
-    pub(super) async fn remove(&self, server: &str) -> Result {
-        self.present("mcpo_remove_server", json!({ "server_name": server }), |report: Value| {
-            output::line(format!("Removed {} from {}", terminal::line(server), text(&report["path"])))?;
+pub async fn remove(session: &Session, server: &str) -> Result {
+    session
+        .present(RemoveServer { server_name: server.into() }, |report: Value| {
+            output::line(format!("Removed {} from {}", line(server), text(&report["path"])))?;
             remarks(&report);
             Ok(())
         })
         .await
-    }
+}
 
-    pub(super) async fn import(&self, config: String, overwrite: bool) -> Result {
-        self.present(
-            "mcpo_import_servers",
-            json!({ "config_text": config, "overwrite": overwrite }),
-            |report: Value| {
-                let dry_run = self.host.options.dry_run;
-                for name in items(&report["imported"]) {
-                    let state = report["states"][name.as_str().unwrap_or_default()].as_str();
-                    let state = state.map(|state| format!(": {}", output::state(state))).unwrap_or_default();
-                    output::line(format!(
-                        "{} {}{state}",
-                        if dry_run { "Would import" } else { "Imported" },
-                        text(name)
-                    ))?;
-                }
-                for skipped in items(&report["skipped"]) {
-                    output::line(format!("Skipped {}: {}", text(&skipped["name"]), text(&skipped["reason"])))?;
-                }
+pub async fn import(session: &Session, config_text: String, overwrite: bool) -> Result {
+    let verb = if session.caller.dry_run { "Would import" } else { "Imported" };
+    let show = |report: Value| {
+        for name in items(&report["imported"]) {
+            let state = report["states"][name.as_str().unwrap_or_default()].as_str();
+            let state = state.map(|state| format!(": {}", output::state(state))).unwrap_or_default();
+            output::line(format!("{verb} {}{state}", text(name)))?;
+        }
+        for skipped in items(&report["skipped"]) {
+            output::line(format!("Skipped {}: {}", text(&skipped["name"]), text(&skipped["reason"])))?;
+        }
+        remarks(&report);
+        Ok(())
+    };
+    session.present(ImportServers { config_text, overwrite: Some(overwrite) }, show).await
+}
 
-                remarks(&report);
-                Ok(())
-            },
-        )
-        .await
-    }
-
-    pub(super) async fn install(&self, package_spec: Option<String>) -> Result {
-        self.present("mcpo_install_runtime", json!({ "package_spec": package_spec }), |report: Value| {
+pub async fn install(session: &Session, package_spec: Option<String>) -> Result {
+    session
+        .present(InstallRuntime { package_spec }, |report: Value| {
             output::line(format!("mcpo {} runs in {}", text(&report["mcpo_version"]), text(&report["python"])))
         })
         .await
-    }
 }
 
 fn text(value: &Value) -> String {
-    terminal::line(value.as_str().unwrap_or_default()).into_owned()
+    line(value.as_str().unwrap_or_default()).into_owned()
 }
 
 fn items(value: &Value) -> impl Iterator<Item = &Value> {
@@ -85,10 +81,14 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
 
 fn remarks(report: &Value) {
     for (key, label) in [("changes", "changed"), ("warnings", "warning")] {
-        items(&report[key]).for_each(|line| output::remark(label, &output::for_people(&text(line))));
+        for remark in items(&report[key]) {
+            output::remark(label, &text(remark));
+        }
     }
     for key in ["reason", "stderr_tail"] {
-        report[key].as_str().filter(|text| !text.is_empty()).inspect(|text| output::remark(key, text));
+        if let Some(words) = report[key].as_str().filter(|words| !words.is_empty()) {
+            output::remark(key, words);
+        }
     }
     if report["state"] != "ready" || report["restart_required"] == true {
         output::hint(&text(&report["hint"]));
@@ -102,6 +102,6 @@ fn pairs(given: &[String], flag: &str, separators: &[char]) -> std::result::Resu
         Some((name.trim().to_owned(), if separators.contains(&':') { value.trim() } else { value }.into()))
     };
     let pairs: Option<Map<_, _>> = given.iter().map(pair).collect();
-    let pairs = pairs.ok_or_else(|| usage(format!("{flag} takes NAME{}VALUE", separators[0])))?;
+    let pairs = pairs.ok_or_else(|| Fault::usage(format!("{flag} takes NAME{}VALUE", separators[0])))?;
     Ok((!pairs.is_empty()).then(|| pairs.into()))
 }

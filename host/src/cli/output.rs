@@ -11,8 +11,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{Result, usage};
-use crate::{outcome::Fault, terminal};
+use super::{exit::Result, indent::indent};
+use crate::{error::Fault, text};
 
 pub fn is_terminal() -> bool {
     io::stdout().is_terminal()
@@ -31,48 +31,34 @@ pub fn bytes(bytes: &[u8]) -> Result {
 
 pub fn binary(content: &[u8]) -> Result {
     if is_terminal() {
-        return Err(usage("the component is binary: redirect it, or use -o FILE").into());
+        return Err(Fault::usage("the component is binary: redirect it, or use -o FILE").into());
     }
     bytes(content)
 }
 
-/// Any outside text in it must have been through [`terminal`].
+/// Any outside text in it must have been through [`text`].
 pub fn line(line: impl Display) -> Result {
     bytes(format!("{line}\n").as_bytes())
 }
 
-pub fn pretty(value: &Value) -> Result {
-    line(terminal::json(&format!("{value:#}")))
+/// Prints compact JSON indented.
+pub fn pretty(json: &str) -> Result {
+    line(text::json(&indent(json)))
 }
 
 /// A remark on stderr, such as `warning: …`.
-pub fn remark(label: &'static str, text: &str) {
+pub fn remark(label: &'static str, remark: &str) {
     let styled = style(format!("{label}:")).for_stderr().bold();
     let styled = match label {
         "error" => styled.red(),
         "warning" => styled.yellow(),
         _ => styled.cyan(),
     };
-    writeln!(io::stderr(), "{styled} {}", terminal::text(text.trim_end())).unwrap_or_default();
-}
-
-/// Hints are written for models, and name tools where a person needs commands.
-pub fn for_people(hint: &str) -> String {
-    let commands = [
-        ("mcpo_search_tools", "`mcpo-tools search`"),
-        ("mcpo_get_tool_schema", "`mcpo-tools schema`"),
-        ("mcpo_list_servers", "`mcpo-tools servers`"),
-        ("mcpo_get_server", "`mcpo-tools show`"),
-        ("mcpo_call_tool", "`mcpo-tools call`"),
-        ("mcpo_upsert_server", "`mcpo-tools add`"),
-        ("timeout_seconds", "--timeout"),
-        ("wait_seconds", "--wait"),
-    ];
-    commands.iter().fold(hint.to_owned(), |hint, (tool, command)| hint.replace(tool, command))
+    let _ = writeln!(io::stderr(), "{styled} {}", text::lines(remark.trim_end()));
 }
 
 pub fn hint(hint: &str) {
-    remark("hint", &for_people(hint));
+    remark("hint", hint);
 }
 
 pub fn fault(fault: &Fault) {
@@ -80,11 +66,13 @@ pub fn fault(fault: &Fault) {
     if let Some(tail) = fault.details.get("stderr_tail").and_then(Value::as_str).filter(|tail| !tail.is_empty()) {
         remark("stderr_tail", &format!("\n{tail}"));
     }
-    fault.hint.iter().for_each(|text| hint(text));
+    if let Some(advice) = &fault.hint {
+        hint(advice);
+    }
 }
 
 pub fn state(state: &str) -> StyledObject<String> {
-    let styled = style(terminal::line(state).into_owned());
+    let styled = style(text::line(state).into_owned());
     match state {
         "ready" | "ok" => styled.green(),
         "starting" | "disabled" | "unknown" | "skipped" => styled.yellow(),
@@ -117,7 +105,7 @@ pub async fn spin<T>(mut progress: watch::Receiver<String>, work: impl Future<Ou
         loop {
             tokio::time::sleep(Duration::from_millis(100)).await;
             if progress.has_changed().unwrap_or(false) {
-                spinner.set_message(terminal::line(&progress.borrow_and_update()).into_owned());
+                spinner.set_message(text::line(&progress.borrow_and_update()).into_owned());
             }
             spinner.tick();
         }

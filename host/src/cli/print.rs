@@ -5,16 +5,22 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{
-    Result,
     args::{self, Format, Print},
+    exit::Result,
     output,
 };
-use crate::{COMPONENT, Privilege, Tool, catalog, mcp, outcome::Fault};
+use crate::{
+    COMPONENT,
+    error::Fault,
+    mcp,
+    tool::{self, Privilege, Tool},
+};
 
 pub fn run(command: &Print, privilege: Privilege) -> Result {
     match command {
         Print::Definitions { format } => {
-            output::pretty(&catalog::offered(privilege).map(|tool| definition(tool, *format)).collect())
+            let definitions: Value = tool::offered(privilege).map(|tool| definition(tool, *format)).collect();
+            output::pretty(&definitions.to_string())
         }
         Print::Component { output: Some(path) } => Ok(fs::write(path, COMPONENT).map_err(Fault::io("write", path))?),
         Print::Component { output: None } => output::binary(COMPONENT),

@@ -2,14 +2,21 @@
 
 use std::sync::Arc;
 
-use http::StatusCode;
-use http_body_util::BodyExt;
+use bytes::Bytes;
+use http::{Request, Response, StatusCode};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
+use serde_json::json;
 
-use super::Server;
-use crate::{http_server, outcome::Fault, parameters, terminal::report};
+use super::{arguments, server::Server};
+use crate::{
+    error::Fault,
+    http::server::{self, Body},
+    tool::{self, MAX_PARAMETER_BYTES},
+};
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
@@ -35,46 +42,58 @@ fn address(text: &str) -> Result<(String, u16), &'static str> {
     Ok((host.into(), port.parse().map_err(|_| "expected HOST:PORT or PORT")?))
 }
 
-impl Server {
-    /// Serves until it is dropped.
-    pub async fn over_http(self, (host, port): &(String, u16), options: &Options) -> Result<(), Fault> {
-        let token: Option<Arc<str>> =
-            options.token.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(Into::into);
-        let needs_token = |what: &str| {
-            Fault::new("usage", format!("{what} needs a bearer token"))
-                .hint("Set MCPO_SERVE_TOKEN to a long random text.")
-        };
-        if token.is_none() && self.privilege.opens_gate() {
-            return Err(needs_token("offering gated tools over HTTP"));
-        }
-        let (listener, address) = http_server::listen(host, *port).await?;
-        if token.is_none() && !address.ip().is_loopback() {
-            return Err(needs_token("listening beyond loopback"));
-        }
-        let hosts = LOOPBACK.into_iter().chain([host.as_str()]).chain(options.allow_host.iter().map(String::as_str));
-        let origins =
-            LOOPBACK.into_iter().flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")));
-        let config = StreamableHttpServerConfig::default()
-            .with_legacy_session_mode(false)
-            .with_json_response(true)
-            .with_allowed_hosts(hosts)
-            .with_allowed_origins(origins.chain(options.allow_origin.iter().cloned()))
-            .with_max_request_body_bytes(parameters::MAX_BYTES);
-        let service =
-            StreamableHttpService::new(move || Ok(self.clone()), Arc::new(NeverSessionManager::default()), config);
+/// Serves until it is dropped.
+pub async fn serve(server: Server, (host, port): &(String, u16), options: &Options) -> Result<(), Fault> {
+    let token = options.token.as_deref().map(str::trim).filter(|token| !token.is_empty());
+    let needs_token = |what: &str| {
+        Fault::usage(format!("{what} needs a bearer token")).hint("Set MCPO_SERVE_TOKEN to a long random text.")
+    };
+    if token.is_none() && server.privilege.opens_gate() {
+        return Err(needs_token("offering gated tools over HTTP"));
+    }
+    let (listener, address) = server::listen(host, *port).await?;
+    if token.is_none() && !address.ip().is_loopback() {
+        return Err(needs_token("listening beyond loopback"));
+    }
+    let service = StreamableHttpService::new(move || Ok(server.clone()), Arc::default(), config(host, options));
+    let endpoint = Arc::new(Endpoint { service, token: token.map(Into::into) });
+    tracing::info!("Serving MCP at http://{address}/mcp");
+    match server::serve(listener, move |request| endpoint.clone().handle(request)).await {}
+}
 
-        report(format!("Serving MCP at http://{address}/mcp"));
-        let handle = move |request: http::Request<_>| {
-            let (service, token) = (service.clone(), token.clone());
-            async move {
-                match token
-                    .and_then(|token| http_server::refuse_without(&token, request.headers(), StatusCode::UNAUTHORIZED))
-                {
-                    Some(refusal) => refusal,
-                    None => service.handle(request).await.map(|body| body.map_err(|never| match never {}).boxed()),
-                }
-            }
+fn config(host: &str, options: &Options) -> StreamableHttpServerConfig {
+    let hosts = LOOPBACK.into_iter().chain([host]).chain(options.allow_host.iter().map(String::as_str));
+    let origins = LOOPBACK.into_iter().flat_map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
+    StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_allowed_hosts(hosts)
+        .with_allowed_origins(origins.chain(options.allow_origin.iter().cloned()))
+        .with_max_request_body_bytes(MAX_PARAMETER_BYTES)
+}
+
+struct Endpoint {
+    service: StreamableHttpService<Server, NeverSessionManager>,
+    token: Option<String>,
+}
+
+impl Endpoint {
+    async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
+        if let Some(token) = &self.token
+            && let Some(refusal) =
+                server::refuse_without(token, request.headers(), StatusCode::UNAUTHORIZED, &json!({}))
+        {
+            return refusal;
+        }
+        let (mut head, body) = request.into_parts();
+        let Ok(body) = Limited::new(body, MAX_PARAMETER_BYTES).collect().await else {
+            return server::json_response(StatusCode::PAYLOAD_TOO_LARGE, &json!(tool::too_large()));
         };
-        match http_server::serve(listener, handle).await {}
+        let mut message = Vec::from(body.to_bytes());
+        if let Some(arguments) = arguments::take(&mut message) {
+            head.extensions.insert(arguments);
+        }
+        let response = self.service.handle(Request::from_parts(head, Full::new(Bytes::from(message)))).await;
+        response.map(|body| body.map_err(|never| match never {}).boxed())
     }
 }

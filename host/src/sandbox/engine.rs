@@ -1,27 +1,15 @@
-//! The wasmtime engine, and compiled code kept between runs.
+//! The wasmtime engine, and the bounds on its instances.
 
-use std::{
-    fs::{self, File},
-    hash::{DefaultHasher, Hash, Hasher},
-    io::{self, BufRead, BufReader},
-    os::unix::fs::MetadataExt,
-    path::Path,
-    thread,
-    time::Duration,
-};
+use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
-use rustix::process::{Resource, geteuid, getrlimit};
-use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, component::Component};
+use crate::os::limits;
 
-use super::{MAX_INSTANCES, MAX_MEMORY_BYTES};
-use crate::files;
-
-/// How long a guest computes before it lets other calls run.
-const TIME_SLICE: Duration = Duration::from_millis(20);
+pub const MAX_INSTANCES: u32 = 256;
+pub const MAX_MEMORY_BYTES: usize = 1 << 30;
 /// Memory that a pooled instance keeps, since clearing it is quicker than faulting it in again.
 const RESIDENT_BYTES: usize = 512 << 10;
-const KEPT_COMPILED_FOR: Duration = Duration::from_hours(30 * 24);
 
+/// With `pooled`, instances reuse memory, which repays its set-up only over many calls.
 pub fn new(pooled: bool) -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     config
@@ -29,7 +17,7 @@ pub fn new(pooled: bool) -> wasmtime::Result<Engine> {
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false)
         .native_unwind_info(false);
-    if getrlimit(Resource::As).current.is_some() {
+    if limits::address_space_is_limited() {
         // Under `ulimit -v` there is no room to reserve 4 GiB for each instance.
         config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
     } else if pooled {
@@ -44,64 +32,5 @@ pub fn new(pooled: bool) -> wasmtime::Result<Engine> {
         config.allocation_strategy(pool);
     }
     // Some machines have too little address space for the pool.
-    let engine = Engine::new(&config)
-        .or_else(|_| Engine::new(config.allocation_strategy(InstanceAllocationStrategy::OnDemand)))?;
-
-    let weak = engine.weak();
-    thread::Builder::new().name("epoch".into()).spawn(move || {
-        while weak.upgrade().map(|engine| engine.increment_epoch()).is_some() {
-            thread::sleep(TIME_SLICE);
-        }
-    })?;
-    Ok(engine)
-}
-
-/// A cache that is missing, damaged or unwritable costs a compilation and nothing else.
-pub fn load(engine: &Engine, wasm: &[u8], cache: Option<&Path>) -> wasmtime::Result<Component> {
-    let Some(folder) = cache else { return Component::new(engine, wasm) };
-    let mut hasher = DefaultHasher::new();
-    (engine.precompile_compatibility_hash(), crc32fast::hash(wasm), wasm.len()).hash(&mut hasher);
-    let key = format!("{:016x}-", hasher.finish());
-
-    let cached = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut cached = cached.filter(|entry| entry.file_name().to_string_lossy().starts_with(&key));
-    if let Some(component) = cached.find_map(|entry| load_compiled(engine, &entry.path()).ok()) {
-        return Ok(component);
-    }
-    let component = Component::new(engine, wasm)?;
-    let compiled = component.serialize()?;
-    discard_old(folder);
-    drop(files::replace(&folder.join(format!("{key}{:08x}.cwasm", crc32fast::hash(&compiled))), &compiled));
-    Ok(component)
-}
-
-/// The file is native code, so it must be one that only this user could have written, and whole: its
-/// name ends with its checksum.
-fn load_compiled(engine: &Engine, path: &Path) -> wasmtime::Result<Component> {
-    let file = File::open(path)?;
-    let private = |metadata: fs::Metadata| metadata.uid() == geteuid().as_raw() && metadata.mode() & 0o022 == 0;
-    wasmtime::ensure!(private(file.metadata()?) && private(files::folder_of(path).metadata()?), "others can write it");
-    wasmtime::ensure!(path.to_string_lossy().ends_with(&format!("-{:08x}.cwasm", checksum(&file)?)), "it is damaged");
-    #[expect(unsafe_code, reason = "checked above to be what `serialize` wrote; it is replaced, never changed")]
-    unsafe {
-        Component::deserialize_file(engine, path)
-    }
-}
-
-fn checksum(file: &File) -> io::Result<u32> {
-    let (mut reader, mut hasher) = (BufReader::with_capacity(64 << 10, file), crc32fast::Hasher::new());
-    while !reader.fill_buf()?.is_empty() {
-        hasher.update(reader.buffer());
-        reader.consume(reader.buffer().len());
-    }
-    Ok(hasher.finalize())
-}
-
-/// Each release compiles its own file. Recent ones stay, as two versions may be in use.
-fn discard_old(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if files::age(&entry) > KEPT_COMPILED_FOR && entry.path().extension().is_some_and(|kind| kind == "cwasm") {
-            fs::remove_file(entry.path()).unwrap_or_default();
-        }
-    }
+    Engine::new(&config).or_else(|_| Engine::new(config.allocation_strategy(InstanceAllocationStrategy::OnDemand)))
 }

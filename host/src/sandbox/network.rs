@@ -6,8 +6,7 @@ use http::{HeaderValue, Method, Request, Response, Uri, header::AUTHORIZATION};
 use percent_encoding::percent_decode_str;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
-use super::client::Client;
-use crate::target::Target;
+use crate::{grant::Grant, http::Client, target::Target};
 
 /// Leave to GET anything under a base URL, and perhaps to POST to one tool, once.
 pub struct Network {
@@ -19,11 +18,15 @@ pub struct Network {
 }
 
 impl Network {
-    /// `None` without a usable base URL, which the guest reports.
-    pub fn new(target: &Target, post: Option<String>, connect: Duration) -> Option<Self> {
+    /// `None` if the grant has no network, or there is no usable base URL, which the guest reports.
+    pub fn new(target: &Target, grant: &Grant) -> Option<Self> {
+        let connect = grant.get?;
+        let base = target.base_url.as_ref()?.parse().ok()?;
         let mut key = target.key.as_ref().and_then(|key| HeaderValue::try_from(format!("Bearer {key}")).ok());
-        key.iter_mut().for_each(|key| key.set_sensitive(true));
-        Some(Self { base: target.base_url.as_ref()?.parse().ok()?, key, post, connect })
+        if let Some(key) = &mut key {
+            key.set_sensitive(true);
+        }
+        Some(Self { base, key, post: grant.post.clone(), connect })
     }
 
     /// The decoded path below the base URL, if the request stays there.
@@ -35,11 +38,12 @@ impl Network {
         (same_origin && uri.query().is_none() && !climbs).then(|| rest.into_owned())
     }
 
+    /// Adds the key to a request that may go, and returns the time that it has to connect.
     fn admit(&mut self, request: &mut Request<WasiBody>) -> Option<Duration> {
         let path = self.path_within(request.uri())?;
         match *request.method() {
             Method::GET => {}
-            Method::POST => drop(self.post.take_if(|tool| *tool == path)?),
+            Method::POST if self.post == Some(path) => self.post = None,
             _ => return None,
         }
         request.headers_mut().remove(AUTHORIZATION);

@@ -2,26 +2,34 @@
 
 use std::{
     fs,
-    sync::{Mutex, OnceLock},
+    sync::{Arc, Mutex, OnceLock},
+    time::Duration,
 };
 
 use http::{Request, StatusCode, header::AUTHORIZATION};
+use wasmtime::component::Val;
 
-use super::*;
-use crate::{http_server, target::Target};
+use super::{component::config_folder, engine::MAX_INSTANCES, guest::Reach, instances::Instances, network::Network};
+use crate::{
+    error::Fault,
+    grant::{Files, Grant},
+    http::server as http_server,
+    store::Stage,
+    target::Target,
+};
 
-fn sandbox() -> Sandbox {
+fn sandbox() -> Instances {
     static WASM: OnceLock<Vec<u8>> = OnceLock::new();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rogue/rogue.wasm");
-    Sandbox::new(WASM.get_or_init(|| fs::read(path).unwrap()), None, true).unwrap()
+    Instances::new(WASM.get_or_init(|| fs::read(path).unwrap()), None, true).unwrap()
 }
 
-fn grant() -> Grant {
-    Grant::nothing(Duration::from_secs(60))
+fn grant() -> Reach {
+    Reach::nothing(Duration::from_secs(60))
 }
 
-async fn obey(sandbox: &Sandbox, orders: &[&str], grant: Grant) -> Result<Vec<String>, Fault> {
-    let answers = sandbox.call(&["obey"], &[Val::String(orders.join("\n"))], grant).await?;
+async fn obey(sandbox: &Instances, orders: &[&str], reach: Reach) -> Result<Vec<String>, Fault> {
+    let answers = sandbox.start(reach).await?.call("obey", &[Val::String(orders.join("\n"))]).await?;
     Ok(answers.lines().map(Into::into).collect())
 }
 
@@ -43,7 +51,8 @@ async fn requests_are_pinned_to_the_base_url_and_one_post() {
     let ((gateway, seen), (other, seen_by_other)) = (recorder().await, recorder().await);
     let target =
         Target { base_url: Some(format!("http://{gateway}/api/")), key: Some("k".into()), ..Target::default() };
-    let network = Network::new(&target, Some("git/log all".into()), Duration::from_secs(5));
+    let call = Grant { get: Some(Duration::from_secs(5)), post: Some("git/log all".into()), ..Grant::default() };
+    let network = Network::new(&target, &call);
     let refused = [
         format!("GET {other} /api/git/openapi.json"),
         format!("GET {gateway} /admin"),
@@ -58,7 +67,7 @@ async fn requests_are_pinned_to_the_base_url_and_one_post() {
     let (get, post) = (format!("GET {gateway} /api/git/docs"), format!("POST {gateway} /api/git/log%20all"));
     let orders: Vec<_> = refused.iter().chain([&get, &post, &post]).map(String::as_str).collect();
 
-    let answers = obey(&sandbox(), &orders, Grant { network, ..grant() }).await.unwrap();
+    let answers = obey(&sandbox(), &orders, Reach { network, ..grant() }).await.unwrap();
     let denied = "ErrorCode::HttpRequestDenied";
     assert_eq!(answers, [&[denied; 9][..], &["200", "200", denied]].concat());
     assert_eq!(*seen.lock().unwrap(), ["GET /api/git/docs Bearer k", "POST /api/git/log%20all Bearer k"]);
@@ -80,14 +89,14 @@ async fn only_the_config_is_visible_and_only_a_privileged_copy_is_writable() {
     fs::write(&neighbour, "SECRET=1").unwrap();
     let (sandbox, stage) =
         (sandbox(), Stage::new(&config, Stage::read(&config), &folder.path().join("cache")).unwrap());
-    let granted = |writable| Grant { folders: stage.folder(writable).into_iter().collect(), ..grant() };
+    let granted = |files| Reach { folders: config_folder(&stage, files).into_iter().collect(), ..grant() };
 
     let (absolute, climbing) = (format!("read {}", neighbour.display()), format!("read ../..{}", neighbour.display()));
     let orders = ["read config.json", "read .env", &absolute, &climbing, "write config.json", "write new"];
-    let answers = obey(&sandbox, &orders, granted(false)).await.unwrap();
+    let answers = obey(&sandbox, &orders, granted(Files::Read)).await.unwrap();
     assert_eq!(answers, ["opened", "refused", "refused", "refused", "refused", "refused"]);
 
-    let fault = obey(&sandbox, &["write config.json", "trap"], granted(true)).await.unwrap_err();
+    let fault = obey(&sandbox, &["write config.json", "trap"], granted(Files::Write)).await.unwrap_err();
     assert_eq!(&*fault.error, "internal_error");
     assert_eq!(stage.changed().unwrap(), Some(Vec::new()));
     assert_eq!(fs::read_to_string(&config).unwrap(), "{}");
@@ -96,7 +105,7 @@ async fn only_the_config_is_visible_and_only_a_privileged_copy_is_writable() {
 #[tokio::test]
 async fn an_endless_loop_is_stopped_and_holds_up_no_other_call() {
     let sandbox = sandbox();
-    let mut spinning = std::pin::pin!(obey(&sandbox, &["spin"], Grant::nothing(Duration::from_secs(3))));
+    let mut spinning = std::pin::pin!(obey(&sandbox, &["spin"], Reach::nothing(Duration::from_secs(3))));
     tokio::select! {
         biased;
         _ = &mut spinning => panic!("the loop kept the thread"),
@@ -112,9 +121,9 @@ async fn runaway_memory_is_too_large_and_the_next_call_works() {
     assert_eq!(obey(&sandbox, &["environment"], grant()).await.unwrap(), ["[]"]);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_call_past_the_bound_on_instances_is_too_large() {
     let sandbox = sandbox();
-    let _all = sandbox.instances.acquire_many(MAX_INSTANCES).await.unwrap();
+    let _all = sandbox.permits.acquire_many(MAX_INSTANCES).await.unwrap();
     assert_eq!(&*obey(&sandbox, &["environment"], grant()).await.unwrap_err().error, "too_large");
 }

@@ -14,7 +14,7 @@ use super::{ROOT, Running, User, eventually};
 /// The versions that mcpo runs on.
 #[derive(Clone, Copy, Debug)]
 pub enum Dependencies {
-    /// The newest that work.
+    /// The newest that worked when they were pinned.
     Current,
     /// Those of mcpo's own lock file, whose FastAPI caches an empty spec.
     Locked,
@@ -23,22 +23,15 @@ pub enum Dependencies {
 impl Dependencies {
     /// The environment's `bin` folder.
     pub fn bin(self) -> PathBuf {
-        let packages: &[&str] = match self {
-            Self::Current => &["mcpo==0.0.20", "mcp<2", "fastapi>=0.137,<0.145"],
-            Self::Locked => &["mcpo==0.0.20", "mcp==1.17.0", "fastapi==0.116.1", "pydantic==2.11.7"],
-        };
-        let venv = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("mcpo-{self:?}").to_lowercase());
+        let name = format!("mcpo-{self:?}").to_lowercase();
+        let pins = format!("{ROOT}/tests/fixtures/{name}.txt");
+        let venv = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
         let lock = File::create(venv.with_extension("lock")).unwrap();
         lock.lock().unwrap();
-        let stamp = venv.join("installed");
-        if fs::read_to_string(&stamp).ok() != Some(packages.join(" ")) {
-            let run = |command: &mut Command| {
-                let output = command.output().expect("the tests need python3, 3.11 or newer");
-                assert!(output.status.success(), "cannot install mcpo: {}", String::from_utf8_lossy(&output.stderr));
-            };
-            run(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&venv));
-            run(Command::new(venv.join("bin/python")).args(["-m", "pip", "install"]).args(packages));
-            fs::write(stamp, packages.join(" ")).unwrap();
+        if fs::read(venv.join("requirements.txt")).ok() != Some(fs::read(&pins).unwrap()) {
+            let made = Command::new(format!("{ROOT}/scripts/python-env")).arg(pins).arg(&venv).output().unwrap();
+            let problem = String::from_utf8_lossy(&made.stderr);
+            assert!(made.status.success(), "cannot install mcpo, which needs python3, 3.11 or newer: {problem}");
         }
         venv.join("bin")
     }

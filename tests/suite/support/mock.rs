@@ -70,6 +70,12 @@ impl Mock {
         Self::raw(move |_, stream| reply(stream, status, &body))
     }
 
+    /// Serves one spec for every server, and answers every call with `0`.
+    pub fn with_spec(spec: Value) -> Self {
+        let spec = spec.to_string();
+        Self::raw(move |request, stream| reply(stream, 200, if request.is_post() { "0" } else { &spec }))
+    }
+
     pub fn user(&self) -> User {
         User::of(&self.url)
     }

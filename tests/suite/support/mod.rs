@@ -1,7 +1,10 @@
 //! A user's machine in a temporary folder.
 
+pub mod client;
 pub mod mcpo;
 pub mod mock;
+pub mod relay;
+pub mod source;
 pub mod up;
 
 use std::{
@@ -83,7 +86,7 @@ impl User {
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("MCPO_") || name.contains("COLOR")) {
             command.env_remove(name);
         }
-        command.envs(&self.variables).current_dir(self.folder.path());
+        command.env_remove("RUST_LOG").envs(&self.variables).current_dir(self.folder.path());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -105,7 +108,7 @@ impl User {
         let ran = Ran::from(child.wait_with_output().unwrap());
         assert_eq!(ran.stdout.lines().count(), 1, "{ran:?}");
         let result: Value = serde_json::from_str(&ran.stdout).unwrap();
-        let failed = result.get("error").is_some() || result["status_code"].as_u64() >= Some(400);
+        let failed = result.get("error").is_some() || result["status_code"].as_u64() >= Some(300);
         assert_eq!(ran.code, i32::from(failed), "{ran:?}");
         result
     }
@@ -193,4 +196,10 @@ pub fn script(path: &Path, body: &str) {
         .arg(body)
         .status();
     assert!(write.unwrap().success());
+}
+
+/// Runs a shell script, in which `$0` is the binary, with mounts of its own.
+pub fn with_mounts(user: &User, script: &str) -> Ran {
+    let mut command = user.granted().program("unshare");
+    command.args(["--map-root-user", "--mount", "sh", "-ec", script, BINARY]).output().unwrap().into()
 }

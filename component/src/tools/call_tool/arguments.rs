@@ -1,97 +1,155 @@
 //! A call's arguments, and their check against the tool's schema.
 
+use std::{fmt::Display, time::Duration};
+
 use serde_json::Value;
 
-use super::Call;
+use super::call::Call;
 use crate::{
+    catalog::{excerpt::excerpt, openapi},
     error::{Code, Error, Result},
-    gateway::Wanted,
+    gateway::{Wanted, managed},
     json::{Compact, Json},
     limits,
-    openapi::{
-        Spec,
+    platform::Reply,
+    schema::{
         check::{Findings, check},
-        excerpt::excerpt,
         signature::signature,
     },
+    seam::State,
     text::quote,
 };
 
-pub struct Arguments<'a> {
-    /// What is sent.
-    text: Compact<'a>,
+const START_POLL: Duration = Duration::from_millis(100);
+
+pub fn parse(text: &str) -> Result<Compact<'_>> {
+    limits::check_input("arguments_json", text)?;
+    let json = Json::parse(if text.trim().is_empty() { "{}" } else { text }).map_err(invalid)?;
+    let arguments = json.compact().ok_or_else(|| limits::too_deep("arguments_json"))?;
+    // One would hang mcpo, and kill other servers.
+    if let Some(escape) = json.lone_surrogate() {
+        return Err(invalid(format!("{escape} is a lone surrogate")));
+    }
+    if !json.is_object() {
+        return Err(Code::ArgumentsMustBeObject
+            .because("arguments_json must be a JSON object")
+            .hint(r#"Name each argument, as in {"path": "a.txt"}."#));
+    }
+    Ok(arguments)
 }
 
-impl<'a> Arguments<'a> {
-    pub fn parse(text: &'a str) -> Result<Self> {
-        limits::check_input("arguments_json", text)?;
-        let invalid = |error| Code::InvalidArgumentsJson.because(format!("arguments_json is not valid JSON: {error}"));
-        let json = Json::parse(if text.trim().is_empty() { "{}" } else { text }).map_err(invalid)?;
-        let text = json.compact().ok_or_else(|| limits::too_deep("arguments_json"))?;
-        // This also refuses a lone surrogate, which would hang mcpo and kill other servers.
-        if !text.to_value().map_err(invalid)?.is_object() {
-            return Err(Code::ArgumentsMustBeObject
-                .because("arguments_json must be a JSON object")
-                .hint(r#"Name each argument, as in {"path": "a.txt"}."#));
-        }
-        Ok(Self { text })
-    }
+fn invalid(cause: impl Display) -> Error {
+    Code::InvalidArgumentsJson.because(format!("arguments_json is not valid JSON: {cause}"))
+}
 
-    pub fn as_str(&self) -> &str {
-        self.text.json().as_str()
-    }
+/// What the check makes of a call that it does not refuse.
+pub enum Verdict {
+    Send,
+    /// Send this text, in which JSON strings were decoded as the notes say.
+    SendDecoded {
+        text: String,
+        notes: Vec<String>,
+    },
+    /// The spec did not arrive, for this reason. The call goes ahead.
+    SpecLost(String),
+    /// The gateway's answer was of no use, for this reason. The call goes ahead, and most likely fails
+    /// for the same reason.
+    SpecUnfit(String),
+    /// The gateway says that the server is down. A POST might reach it just as it came back, unchecked.
+    Answered(Reply),
+}
 
-    /// Refuses unknown names and decodes misplaced JSON text, and returns notes on the latter. With
-    /// no schema to go by, the arguments stand.
-    pub(super) fn check(&mut self, call: &Call) -> Result<Vec<String>> {
-        if self.as_str() == "{}" {
-            return Ok(Vec::new());
-        }
-        let tool = call.tool.as_str();
+/// Refuses unknown names, and decodes misplaced JSON text.
+pub fn check_against_spec(arguments: Json, call: &Call) -> Result<Verdict> {
+    if !call.context.settings.check_arguments || arguments.as_str() == "{}" {
+        return Ok(Verdict::Send);
+    }
+    let tool = call.tool.as_str();
+    for wanted in [Wanted::RecentNow, Wanted::FreshNow] {
+        let reply = match spec_once_started(call, wanted)? {
+            Spec::Found(reply) => reply,
+            Spec::Missing(verdict) => return Ok(verdict),
+        };
         // An excerpt or a cached spec may only say that all is well.
-        for wanted in [Wanted::RecentNow, Wanted::FreshNow] {
-            let Some(reply) = call.spec_once_started(wanted)? else { break };
-            let quick = excerpt(&reply.body, tool).and_then(|spec| self.compare(spec.as_bytes(), tool));
-            match quick.filter(Comparison::is_clean).or_else(|| self.compare(&reply.body, tool)) {
-                Some(comparison) if comparison.is_clean() => break,
-                _ if reply.cached => {}
-                None => break,
-                Some(Comparison { findings, schema, .. }) if !findings.unknown.is_empty() => {
-                    return Err(refusal(&findings, signature(tool, schema.as_ref())));
-                }
-                Some(Comparison { findings, decoded, .. }) => {
-                    self.text = Compact::of(&decoded);
-                    let note = |path: &String| {
-                        format!("Decoded {} from a JSON string, as its schema allows no string.", quote(path))
-                    };
-                    return Ok(findings.decoded.iter().map(note).collect());
-                }
-            }
+        if passes_excerpt(arguments, &reply.body, tool) {
+            return Ok(Verdict::Send);
         }
-        Ok(Vec::new())
+        match compare(arguments, &reply.body, tool) {
+            Some(comparison) if comparison.findings.is_clean() => return Ok(Verdict::Send),
+            _ if reply.cached => {}
+            Some(comparison) => return comparison.verdict(tool),
+            None => return Ok(Verdict::SpecUnfit("the server's spec does not describe this tool".into())),
+        }
     }
+    Ok(Verdict::SpecUnfit("only a cached spec could be had".into()))
+}
 
-    /// `None` if the spec does not parse, or lacks the tool.
-    fn compare(&self, spec: &[u8], tool: &str) -> Option<Comparison> {
-        let spec = Spec::parse(spec).ok()?;
-        let (schema, mut decoded) = (spec.request_schema(&spec.tool(tool)?), self.text.to_value().ok()?);
-        Some(Comparison { findings: check(&mut decoded, schema.as_ref()), schema, decoded })
+enum Spec {
+    Found(Reply),
+    Missing(Verdict),
+}
+
+/// A call that the gateway would hold for a starting server waits here instead, or it would run unchecked.
+fn spec_once_started(call: &Call, wanted: Wanted) -> Result<Spec> {
+    loop {
+        match call.spec(wanted) {
+            Ok(reply) if call.gateway.is_holding(call.server, &reply) => call.context.platform.sleep(START_POLL),
+            Ok(reply) => return Ok(spec_in(reply)),
+            Err(error) => return Ok(Spec::Missing(Verdict::SpecLost(error.message))),
+        }
+        if call.time_left() < START_POLL {
+            let problem = "the server is still starting, so the tool was not called";
+            return Err(Code::HttpError.because(problem).hint("Call it again.").with("timed_out", true));
+        }
     }
+}
+
+fn spec_in(reply: Reply) -> Spec {
+    let verdict = match managed::state_in(&reply) {
+        Some(State::Starting) => {
+            Verdict::SpecUnfit("the server's spec is not safe to ask for while it connects".into())
+        }
+        Some(_) => Verdict::Answered(reply),
+        None if reply.status != 200 => {
+            Verdict::SpecUnfit(format!("the gateway answered {} for the server's spec", reply.status))
+        }
+        // A gateway that publishes no specs has no check to miss.
+        None if reply.body.is_empty() => Verdict::Send,
+        None => return Spec::Found(reply),
+    };
+    Spec::Missing(verdict)
+}
+
+fn passes_excerpt(arguments: Json, spec: &[u8], tool: &str) -> bool {
+    let Some(excerpt) = excerpt(spec, tool) else { return false };
+    compare(arguments, excerpt.as_bytes(), tool).is_some_and(|comparison| comparison.findings.is_clean())
 }
 
 struct Comparison {
     findings: Findings,
     schema: Option<Value>,
-    decoded: Value,
+}
+
+/// `None` if the spec does not parse, or lacks the tool.
+fn compare(arguments: Json, spec: &[u8], tool: &str) -> Option<Comparison> {
+    let catalog = openapi::read(spec).ok()?;
+    let schema = catalog.request_schema(catalog.tool(tool)?);
+    Some(Comparison { findings: check(arguments, schema.as_ref()), schema })
 }
 
 impl Comparison {
-    fn is_clean(&self) -> bool {
-        self.findings.unknown.is_empty() && self.findings.decoded.is_empty()
+    fn verdict(self, tool: &str) -> Result<Verdict> {
+        if !self.findings.unknown.is_empty() {
+            return Err(refusal(&self.findings, &signature(tool, self.schema.as_ref())));
+        }
+        let Some(text) = self.findings.rewritten else { return Ok(Verdict::Send) };
+        let note =
+            |path: &String| format!("Decoded {} from a JSON string, as its schema allows no string.", quote(path));
+        Ok(Verdict::SendDecoded { text, notes: self.findings.decoded.iter().map(note).collect() })
     }
 }
 
-fn refusal(findings: &Findings, signature: String) -> Error {
+fn refusal(findings: &Findings, signature: &str) -> Error {
     let named = findings.unknown.iter().map(|unknown| match &unknown.likely {
         Some(likely) => format!("{} (did you mean {}?)", quote(&unknown.path), quote(likely)),
         None => quote(&unknown.path),

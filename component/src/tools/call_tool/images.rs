@@ -1,39 +1,33 @@
 //! Takes images out of a body before it is shrunk, for a host that can show them as images.
 
-use serde::Serialize;
-
-use crate::json::{Compact, Json};
+use crate::{
+    json::{Compact, Json, Splice},
+    seam::Image,
+};
 
 const MAX_IMAGES: usize = 16;
 const OPENING: &str = "\"data:image/";
 
-#[derive(Serialize)]
-pub struct Image {
-    mime_type: String,
-    data: String,
-}
-
-/// Replaces each string that is an image's `data:` URI with `[image N]`.
-pub fn lift(body: Compact) -> (Compact, Vec<Image>) {
-    let text = body.json().as_str();
-    let (mut images, mut rest, mut done) = (Vec::new(), String::new(), 0);
-    // An unescaped quote before a letter can only open a string.
-    let starts = memchr::memmem::find_iter(text.as_bytes(), OPENING).filter(|at| !text[..*at].ends_with('\\'));
-    for (at, uri) in starts.filter_map(|at| Some((at, Json::first_in(&text.as_bytes()[at..])?))) {
-        if let Some(image) = image(uri).filter(|_| images.len() < MAX_IMAGES) {
-            images.push(image);
-            rest += &format!("{}\"[image {}]\"", &text[done..at], images.len());
-            done = at + uri.as_str().len();
+/// The body with `[image N]` for each string that is an image's `data:` URI, and those images. `None`
+/// if it has none.
+pub fn lift(body: Json) -> Option<(Compact<'static>, Vec<Image>)> {
+    let text = body.as_str();
+    let mut images = Vec::new();
+    let mut splice = Splice::new(body);
+    for at in memchr::memmem::find_iter(text.as_bytes(), OPENING) {
+        // An unescaped quote before a letter can only open a string.
+        if text[..at].ends_with('\\') {
+            continue;
+        }
+        let Some(uri) = Json::first_in(&text.as_bytes()[at..]) else { continue };
+        let Some(image) = image(uri) else { continue };
+        images.push(image);
+        splice.replace(uri, &format!("\"[image {}]\"", images.len()));
+        if images.len() == MAX_IMAGES {
+            break;
         }
     }
-    if images.is_empty() {
-        return (body, images);
-    }
-    rest += &text[done..];
-    match Json::parse(&rest).ok().and_then(Json::compact) {
-        Some(rest) => (rest.into_owned(), images),
-        None => (body, Vec::new()),
-    }
+    Some((Compact::from_string(splice.finish()?)?, images))
 }
 
 fn image(uri: Json) -> Option<Image> {

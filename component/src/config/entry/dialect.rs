@@ -1,0 +1,149 @@
+//! Gives an entry in any client's dialect the keys and the shapes that mcpo reads.
+
+use serde_json::Value;
+
+use super::{
+    command,
+    draft::Draft,
+    keys::{ALIASES, HEADER_VARIABLES, MCPO_KEYS},
+    variables,
+};
+use crate::{
+    config::strings::{Object, invalid},
+    error::{Code, Result},
+    text::quote,
+};
+
+/// These steps need no real values, and so come before masks are restored.
+pub fn reshape(entry: Value) -> Result<Draft> {
+    let Value::Object(entry) = entry else {
+        return Err(Code::ServerConfigMustBeObject
+            .because("a server's config must be a JSON object")
+            .hint(r#"For example {"command": "npx", "args": ["-y", "PACKAGE"]} or {"url": "https://HOST/mcp"}."#));
+    };
+    let mut draft = Draft { entry, changes: Vec::new() };
+    flatten(&mut draft, "command", "path")?;
+    flatten(&mut draft, "transport", "")?;
+    drop_blanks(&mut draft);
+    rename_aliases(&mut draft)?;
+    turn_enabled_into_disabled(&mut draft)?;
+    turn_env_list_into_object(&mut draft)?;
+    spell_values_as_strings(&mut draft);
+    headers_from_variables(&mut draft)?;
+    variables::respell(&mut draft)?;
+    command::split(&mut draft)?;
+    Ok(draft)
+}
+
+/// Lifts the members of a nested object, such as Zed's `command: {path, args, env}`.
+fn flatten(draft: &mut Draft, key: &str, own_value: &str) -> Result<()> {
+    let Some(Value::Object(members)) = draft.entry.get_mut(key) else { return Ok(()) };
+    let members = std::mem::take(members);
+    draft.entry.shift_remove(key);
+    for (name, value) in members {
+        draft.merge(if name == own_value { key } else { &name }, value, key)?;
+    }
+    draft.note(format!("moved the members of {key} up into the entry"));
+    Ok(())
+}
+
+fn drop_blanks(draft: &mut Draft) {
+    let is_blank = |value: &Value| value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty());
+    let aliases = ALIASES.map(|(theirs, _)| theirs);
+    for key in MCPO_KEYS.into_iter().chain(aliases).chain(["cwd"]) {
+        if draft.entry.get(key).is_some_and(is_blank) {
+            draft.entry.shift_remove(key);
+            draft.note(format!("removed the empty {key}"));
+        }
+    }
+}
+
+fn rename_aliases(draft: &mut Draft) -> Result<()> {
+    for (theirs, ours) in ALIASES {
+        if let Some(value) = draft.entry.shift_remove(theirs) {
+            draft.merge(ours, value, theirs)?;
+            draft.note(format!("renamed {theirs} to {ours}"));
+        }
+    }
+    Ok(())
+}
+
+fn turn_enabled_into_disabled(draft: &mut Draft) -> Result<()> {
+    let Some(&Value::Bool(enabled)) = draft.entry.get("enabled") else { return Ok(()) };
+    draft.entry.shift_remove("enabled");
+    if enabled {
+        draft.note("removed enabled, which is the default");
+    } else {
+        draft.merge("disabled", true.into(), "enabled")?;
+        draft.note("turned enabled into disabled");
+    }
+    Ok(())
+}
+
+fn turn_env_list_into_object(draft: &mut Draft) -> Result<()> {
+    let Some(Value::Array(pairs)) = draft.entry.get("env") else { return Ok(()) };
+    let mut env = Object::new();
+    for pair in pairs {
+        let Some((name, value)) = pair.as_str().and_then(|pair| pair.split_once('=')) else {
+            return Err(invalid("env must be an object of names and values"));
+        };
+        env.insert(name.into(), value.into());
+    }
+    draft.entry["env"] = env.into();
+    draft.note("turned the env list into an object");
+    Ok(())
+}
+
+/// mcpo needs strings: with a number among them it mounts the server with no tools.
+fn spell_values_as_strings(draft: &mut Draft) {
+    let Draft { entry, changes } = draft;
+    for key in ["command", "args", "env", "headers"] {
+        match entry.get_mut(key) {
+            Some(Value::Array(items)) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    spell_as_string(item, &format!("{key}[{index}]"), changes);
+                }
+            }
+            Some(Value::Object(members)) => {
+                for (name, _) in members.iter().filter(|(_, value)| value.is_null()) {
+                    changes.push(format!("removed the null {}", quote(&format!("{key}.{name}"))));
+                }
+                members.retain(|_, value| !value.is_null());
+                for (name, value) in members {
+                    spell_as_string(value, &format!("{key}.{name}"), changes);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn spell_as_string(value: &mut Value, place: &str, changes: &mut Vec<String>) {
+    if value.is_number() || value.is_boolean() {
+        *value = value.to_string().into();
+        changes.push(format!("turned {} into a string", quote(place)));
+    }
+}
+
+fn headers_from_variables(draft: &mut Draft) -> Result<()> {
+    for key in HEADER_VARIABLES {
+        let Some(variables) = draft.entry.shift_remove(key) else { continue };
+        let headers = headers_of(&variables).ok_or_else(|| invalid(format!("{key} must name variables")))?;
+        draft.merge("headers", headers.into(), key)?;
+        draft.note(format!("turned {key} into headers"));
+    }
+    Ok(())
+}
+
+/// `variables` is the name of a bearer token's variable, or an object of headers and their variables.
+fn headers_of(variables: &Value) -> Option<Object> {
+    let mut headers = Object::new();
+    if let Value::String(name) = variables {
+        headers.insert("Authorization".into(), format!("Bearer ${{{name}}}").into());
+        return Some(headers);
+    }
+    for (header, name) in variables.as_object()? {
+        headers.insert(header.clone(), format!("${{{}}}", name.as_str()?).into());
+    }
+    Some(headers)
+}

@@ -1,0 +1,40 @@
+//! An entry on its way to mcpo's form. Changes and errors name keys and never values, which may be
+//! secrets.
+
+use serde_json::Value;
+
+use crate::{
+    config::strings::{Object, invalid},
+    error::Result,
+    text::quote,
+};
+
+pub struct Draft {
+    pub entry: Object,
+    pub changes: Vec<String>,
+}
+
+impl Draft {
+    pub fn note(&mut self, change: impl Into<String>) {
+        self.changes.push(change.into());
+    }
+
+    /// Sets a key that the entry may have given in another way too.
+    pub fn merge(&mut self, key: &str, value: Value, from: &str) -> Result<()> {
+        let Some(present) = self.entry.get_mut(key) else {
+            self.entry.insert(key.into(), value);
+            return Ok(());
+        };
+        if *present == value {
+            return Ok(());
+        }
+        match (present, value) {
+            (Value::Array(present), Value::Array(more)) if key == "disabledTools" => present.extend(more),
+            (Value::Object(present), Value::Object(more)) if more.keys().all(|name| !present.contains_key(name)) => {
+                present.extend(more);
+            }
+            _ => return Err(invalid(format!("{} and {} disagree: keep one", quote(key), quote(from)))),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! What mcpo cannot start on, and what it starts on but cannot run.
+
+use serde_json::Value;
+
+use crate::{
+    config::strings::{Object, invalid},
+    error::Result,
+    text::quote,
+};
+
+/// Why mcpo would exit on this entry, taking every other server down with it.
+pub fn stops_mcpo(entry: &Value) -> Option<&'static str> {
+    let given = |key: &str| entry[key].as_str().is_some_and(|text| !text.is_empty());
+    let remote =
+        ["sse", "streamable-http", "streamable_http", "streamablehttp"].iter().any(|kind| entry["type"] == *kind);
+    let optional = |value: &Value, valid: fn(&Value) -> bool| value.is_null() || valid(value);
+    let forwarding = &entry["client_header_forwarding"];
+    let faults = [
+        (remote && !given("url"), "a remote server needs a url"),
+        (!remote && !given("command") && given("url") && given("type"), "its type is not sse or streamable-http"),
+        (!given("command") && !given("url"), "command or url must be a string"),
+        (!optional(&entry["args"], Value::is_array), "args must be a list"),
+        (given("command") && entry.get("env").is_some_and(|env| !env.is_object()), "env must be an object"),
+        (!optional(&entry["disabledTools"], is_strings), "disabledTools must be a list of tool names"),
+        (!optional(&entry["disabled_tools"], is_strings), "disabled_tools must be a list of tool names"),
+        (
+            !optional(forwarding, Value::is_object)
+                || !["enabled", "debug_headers"].iter().all(|key| forwarding.get(key).is_none_or(Value::is_boolean))
+                || !["whitelist", "blacklist"].iter().all(|key| forwarding.get(key).is_none_or(Value::is_array)),
+            "client_header_forwarding must be an object, with true or false for enabled and debug_headers, \
+             and lists for whitelist and blacklist",
+        ),
+    ];
+    faults.into_iter().find_map(|(found, fault)| found.then_some(fault))
+}
+
+fn is_strings(value: &Value) -> bool {
+    value.as_array().is_some_and(|items| items.iter().all(Value::is_string))
+}
+
+/// Refuses a normalised entry that cannot work.
+pub fn check(entry: &Value) -> Result<()> {
+    if let Some(fault) = stops_mcpo(entry) {
+        return Err(invalid(fault));
+    }
+    let wrong = |key: &str, valid: fn(&Value) -> bool| entry.get(key).is_some_and(|value| !valid(value));
+    let faults = [
+        (wrong("command", is_argument), "command must be a string with no NUL character"),
+        (
+            wrong("args", |args| args.as_array().into_iter().flatten().all(is_argument)),
+            "args must be strings with no NUL character",
+        ),
+        (wrong("url", is_http_url), "url must be an http:// or https:// address with no spaces"),
+        (wrong("cwd", is_argument), "cwd must be a string"),
+        (wrong("disabled", |flag| flag.is_boolean() || flag.is_null()), "disabled must be true or false"),
+        (wrong("oauth", is_oauth), "oauth must be an object with a server_url, in mcpo's own format"),
+    ];
+    if let Some((_, fault)) = faults.into_iter().find(|(found, _)| *found) {
+        return Err(invalid(fault));
+    }
+    check_pairs(entry, "env", |name| !name.contains(['=', '\0']), &['\0'])?;
+    let token = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c));
+    check_pairs(entry, "headers", token, &['\0', '\r', '\n'])
+}
+
+fn is_argument(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| !text.contains('\0'))
+}
+
+fn is_http_url(url: &Value) -> bool {
+    let url = url.as_str().unwrap_or_default().to_lowercase();
+    let rest = url.strip_prefix("http://").or(url.strip_prefix("https://")).or(url.strip_prefix("${"));
+    let has_host = rest.is_some_and(|rest| !rest.is_empty() && !rest.starts_with(['/', '?', '#']));
+    has_host && !url.contains(|c: char| c.is_whitespace() || c.is_control())
+}
+
+/// mcpo ignores the `false` and `{}` of other clients.
+fn is_oauth(oauth: &Value) -> bool {
+    oauth == false || oauth.as_object().is_some_and(Object::is_empty) || oauth["server_url"].is_string()
+}
+
+fn check_pairs(entry: &Value, key: &str, valid_name: fn(&str) -> bool, forbidden: &[char]) -> Result<()> {
+    let Some(pairs) = entry.get(key) else { return Ok(()) };
+    let pairs = pairs.as_object().ok_or_else(|| invalid(format!("{key} must be an object of names and values")))?;
+    for (position, (name, value)) in (1..).zip(pairs) {
+        // A bad name is often a whole `NAME=secret` or `Name: secret`, so it is not quoted.
+        if name.is_empty() || !valid_name(name) {
+            return Err(invalid(format!("name {position} in {key} is empty or has a character that no name may have")));
+        }
+        if value.as_str().is_none_or(|text| text.contains(forbidden)) {
+            let place = quote(&format!("{key}.{name}"));
+            return Err(invalid(format!("{place} must be a string with none of {forbidden:?}")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! `${VAR}`, `${VAR:-default}` and `${env:VAR}`. They are stored as written, and only the managed
+//! gateway expands them. `$${` is a literal `${`.
+
+use serde_json::Value;
+
+use super::draft::Draft;
+use crate::{
+    config::strings::{Object, edit_strings, invalid, place},
+    error::Result,
+    text::quote,
+};
+
+/// The keys in which variables count.
+const KEYS: [&str; 7] = ["command", "args", "env", "url", "headers", "cwd", "oauth"];
+/// Placeholders that only an editor can fill.
+const EDITOR_ONLY: [&str; 9] = [
+    "${input:",
+    "${workspace",
+    "${userHome}",
+    "${command:",
+    "${config:",
+    "${user_config.",
+    "{file:.",
+    "{file:~",
+    "{file:/",
+];
+
+pub fn is_name(name: &str) -> bool {
+    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    starts_well && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+fn each_text(entry: &mut Object, mut visit: impl FnMut(&[String], &mut String) -> Result<()>) -> Result<()> {
+    for (key, value) in entry {
+        if KEYS.contains(&key.as_str()) {
+            edit_strings(value, &mut vec![key.clone()], &mut visit)?;
+        }
+    }
+    Ok(())
+}
+
+/// Rewrites opencode's `{env:VAR}`, and refuses placeholders that nothing here can fill.
+pub(super) fn respell(draft: &mut Draft) -> Result<()> {
+    each_text(&mut draft.entry, |keys, text| {
+        if let Some(placeholder) = EDITOR_ONLY.iter().find(|start| text.contains(**start)) {
+            let placeholder = placeholder.trim_end_matches([':', '.', '}', '~', '/']);
+            return Err(invalid(format!(
+                "{} holds a {placeholder}…}} placeholder, which only its own client can fill",
+                place(keys)
+            ))
+            .hint("Put the value itself there, or a ${VAR} from the gateway's environment."));
+        }
+        let respelled = respelled(text);
+        if respelled != *text {
+            *text = respelled;
+            draft.changes.push(format!("rewrote {{env:VAR}} as ${{VAR}} in {}", place(keys)));
+        }
+        Ok(())
+    })
+}
+
+fn respelled(text: &str) -> String {
+    let mut parts = text.split("{env:");
+    let mut respelled = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        // `{env:process.env}` is code, and `${env:VAR}` is ours already.
+        let is_variable = !respelled.ends_with('$') && part.split_once('}').is_some_and(|(name, _)| is_name(name));
+        respelled.push_str(if is_variable { "${" } else { "{env:" });
+        respelled.push_str(part);
+    }
+    respelled
+}
+
+/// Replaces each variable in an entry with what `lookup` gives for its name.
+pub fn expand(entry: &mut Value, mut lookup: impl FnMut(&str) -> Option<String>) -> Result<()> {
+    let Value::Object(entry) = entry else { return Ok(()) };
+    each_text(entry, |keys, text| {
+        let mut parts = text.split("${");
+        let mut expanded = parts.next().unwrap_or_default().to_owned();
+        let mut escaped = expanded.ends_with('$');
+        for part in parts {
+            if escaped {
+                expanded.extend(["{", part]);
+            } else if let Some((name, default, rest)) = variable(part) {
+                let value = value_or_default(lookup(name), default).ok_or_else(|| {
+                    invalid(format!("{} needs the variable {}, which is not set", place(keys), quote(name)))
+                })?;
+                expanded.extend([&value, rest]);
+            } else {
+                expanded.extend(["${", part]);
+            }
+            escaped = part.ends_with('$');
+        }
+        *text = expanded;
+        Ok(())
+    })
+}
+
+/// As in a shell, a default also stands in for an empty value.
+fn value_or_default(value: Option<String>, default: Option<&str>) -> Option<String> {
+    match default {
+        Some(default) if value.as_ref().is_none_or(String::is_empty) => Some(default.to_owned()),
+        _ => value,
+    }
+}
+
+/// Splits what follows a `${` into the name, the default and the text after the variable.
+fn variable(text: &str) -> Option<(&str, Option<&str>, &str)> {
+    let (inside, rest) = text.split_once('}')?;
+    let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
+    let name = name.strip_prefix("env:").unwrap_or(name);
+    is_name(name).then_some((name, default, rest))
+}
+
+pub fn used_in(entry: &Value) -> bool {
+    let mut used = false;
+    let outcome = expand(&mut entry.clone(), |_| {
+        used = true;
+        None
+    });
+    used || outcome.is_err()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn expanded(text: &str) -> Result<Value> {
+        let mut entry = json!({ "command": text });
+        expand(&mut entry, |name| {
+            ["A", "EMPTY"].contains(&name).then(|| if name == "A" { "${B}".into() } else { String::new() })
+        })?;
+        Ok(entry["command"].take())
+    }
+
+    #[test]
+    fn every_form_expands_once() {
+        let text = "${A} ${env:A} ${B:-b} ${EMPTY:-e} [${EMPTY}] $${A} ${#x} $A ${";
+        assert_eq!(expanded(text).unwrap(), "${B} ${B} b e [] ${A} ${#x} $A ${");
+    }
+
+    #[test]
+    fn an_unset_variable_is_named() {
+        assert!(expanded("x${TOKEN}").unwrap_err().message.contains("\"TOKEN\""));
+    }
+}

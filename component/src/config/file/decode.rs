@@ -1,0 +1,72 @@
+//! The steps from a path to a config's text, which reading and editing share.
+
+use std::{borrow::Cow, io::ErrorKind};
+
+use super::lenient::{Source, Strict, unfenced};
+use crate::{
+    context::Context,
+    error::{Code, Error, Result},
+    json::Json,
+    limits::{self, INPUT_BYTES},
+    platform::File,
+};
+
+pub const SERVERS: &str = "mcpServers";
+const WHAT: &str = "the config";
+
+/// `None` if there is no such file.
+pub fn read(context: &Context, path: &str) -> Result<Option<File>> {
+    match context.platform.read(path, INPUT_BYTES) {
+        Ok(file) => Ok(Some(file)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(limits::too_many_bytes(WHAT, INPUT_BYTES)),
+        Err(error) => Err(Error::io("read", path, &error)),
+    }
+}
+
+/// Whether mcpo can parse the file as it stands.
+pub fn is_strict(bytes: &[u8]) -> bool {
+    str::from_utf8(bytes).is_ok_and(|text| Json::parse(text).is_ok())
+}
+
+pub struct Decoded<'a> {
+    text: Cow<'a, str>,
+    invalid: Code,
+}
+
+impl<'a> Decoded<'a> {
+    /// `invalid` is the code for a file that does not parse.
+    pub fn new(bytes: &'a [u8], invalid: Code) -> Result<Self> {
+        if bytes.len() > INPUT_BYTES {
+            return Err(limits::too_many_bytes(WHAT, INPUT_BYTES));
+        }
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+        if malformed {
+            let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
+            let source = Source { text: &text, what: WHAT, invalid };
+            return Err(source.error_at("is neither UTF-8 nor UTF-16 with a byte order mark", at));
+        }
+        Ok(Self { text, invalid })
+    }
+
+    pub fn source(&self) -> Source<'_> {
+        Source { text: unfenced(&self.text), what: WHAT, invalid: self.invalid }
+    }
+
+    /// The `mcpServers` object of this text's JSON. It fails if that is not shaped like a config.
+    pub fn servers_in<'s>(&self, strict: &'s Strict) -> Result<Option<Json<'s>>> {
+        let Some(root) = &strict.json else { return Ok(None) };
+        let source = Source { text: &self.text, what: WHAT, invalid: self.invalid };
+        if !root.json().is_object() {
+            return Err(source.error_at("is not a JSON object", 0));
+        }
+        match root.json().get_last(SERVERS) {
+            Some(servers) if servers.is_object() => Ok(Some(servers)),
+            Some(other) if other.as_str() != "null" => {
+                let at = self.text.find(SERVERS).unwrap_or_default();
+                Err(Source { what: "the config's mcpServers", ..source }.error_at("is not an object", at))
+            }
+            _ => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! What `mcpo-tools up` adds to mcpo's interface: it says what it is, says why a server is not ready,
+//! and applies every edit.
+
+use std::time::Duration;
+
+use super::{
+    client::json_body,
+    effect::{Action, Effect},
+    report::Report,
+    watch::{MOUNT_TIME, Watch},
+};
+use crate::{
+    platform::Reply,
+    seam::{Identity, State},
+    words::Words,
+};
+
+/// The key of the root document, and of a refusal of the API key, that marks an `up`.
+const MARK: &str = "x-mcpo-tools";
+/// All that an `up` of release 0.1.0 says of itself.
+const TITLE: &str = "mcpo-tools gateway";
+
+/// It serves a spec only for a server that has started, so an empty one means what it says.
+pub const NO_TOOLS: &str = "is running, and offers no tools";
+
+pub const NOT_MOUNTED_HINT: &str =
+    "`mcpo-tools up` has not taken up this entry. `mcpo-tools doctor` checks the config that it reads.";
+
+/// Reads the reply to a request for the root document.
+pub fn identify(root: &Reply) -> Identity {
+    let body = json_body(root);
+    if let Some(mark) = body.get(MARK) {
+        return Identity::Managed(mark.text_at("config").map(String::from));
+    }
+    match body.get("info").and_then(|info| info.text_at("title")) {
+        Some(title) if title == TITLE => Identity::Managed(None),
+        _ => Identity::Plain,
+    }
+}
+
+/// The state in a 503 for a server that is not ready. Plain mcpo never sends one.
+pub fn state_in(reply: &Reply) -> Option<State> {
+    if reply.status != 503 {
+        return None;
+    }
+    match &*json_body(reply).get("detail")?.text_at("state")? {
+        "starting" => Some(State::Starting),
+        "failed" => Some(State::Failed),
+        _ => Some(State::Unknown),
+    }
+}
+
+pub fn no_tools_hint(words: &Words) -> String {
+    format!("{} gives each server's number of tools.", words.list_servers)
+}
+
+pub fn failed_hint(words: &Words) -> String {
+    format!("The entry is saved, but does not start. Correct it, and save it again with {}.", words.upsert)
+}
+
+pub fn effect(action: Action, words: &Words) -> Effect {
+    match action {
+        Action::Unchanged => Effect::unchanged(),
+        Action::Removed => Effect::without_restart("A running `mcpo-tools up` stops the server by itself."),
+        Action::Added | Action::Updated => Effect::without_restart(format!(
+            "A running `mcpo-tools up` applies this by itself. {} gives a server's state.",
+            words.get_server
+        )),
+    }
+}
+
+/// For a gateway that knows its config by another path, as one in a container may know the same file.
+pub fn other_config_effect(action: Action, path: &str) -> Effect {
+    match action {
+        Action::Unchanged => Effect::unchanged(),
+        _ => Effect::without_restart(format!("If {path} is this same file, the gateway applies the change by itself.")),
+    }
+}
+
+pub fn other_config_warning(path: &str) -> String {
+    format!("The gateway reads its config from {path}. Unless that is this same file, the change does not reach it.")
+}
+
+pub fn other_config_hint(path: &str) -> String {
+    format!("The gateway reads {path}, and has no such server. Set MCPO_CONFIG_PATH (--config-path) to that file.")
+}
+
+/// Waits for the written servers, and records their states.
+pub fn follow(watch: &Watch, report: &mut Report, wait: Duration) {
+    let now = watch.platform.now();
+    let mut servers = Vec::new();
+    for name in report.written() {
+        servers.extend(watch.settled(&name, now + MOUNT_TIME, now.saturating_add(wait)));
+    }
+    report.record(servers);
+}

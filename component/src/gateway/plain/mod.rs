@@ -1,0 +1,6 @@
+//! All that is known of plain mcpo's faults. `docs/gateway.md` has them in a table.
+
+pub mod connecting;
+pub mod edits;
+pub mod reload;
+pub mod replies;

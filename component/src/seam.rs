@@ -1,0 +1,38 @@
+//! The types of `wit/seam`, which the bundled host generates from the same file.
+
+use serde::{Serialize, Serializer};
+
+pub use self::bindings::{
+    exports::mcpo::seam::{
+        edits::{Commit, Followed, Identity, Survey, Written},
+        servers::{Launch, Load, Setup},
+    },
+    mcpo::seam::types::{Facts, Gateway as Kind, Image, Reader, State},
+};
+
+/// Only the bundled build calls the imports and adds the exports. The other keeps no trace of them.
+#[allow(unsafe_code, missing_docs, unused, clippy::all, reason = "generated")]
+pub mod bindings {
+    // With a public macro, the world's exports are declared only where that macro is used.
+    wit_bindgen::generate!({
+        path: "../wit/seam",
+        world: "seam",
+        additional_derives: [PartialEq],
+        pub_export_macro: true,
+    });
+}
+
+impl Serialize for State {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(match self {
+            Self::Ready => "ready",
+            Self::Starting => "starting",
+            Self::Failed => "failed",
+            Self::NotMounted => "not_mounted",
+            Self::Unauthorized => "unauthorized",
+            Self::Unreachable => "unreachable",
+            Self::Disabled => "disabled",
+            Self::Unknown => "unknown",
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! The `MCPO_*` variables, read in one place.
+
+use crate::error::{Code, Result};
+
+const DEFAULT_MAX_RESULT_CHARS: usize = 500_000;
+
+#[derive(Clone)]
+pub struct Settings {
+    pub base_url: Option<String>,
+    /// Absent under the bundled host, which adds the key itself.
+    pub api_key: Option<String>,
+    pub config_path: Option<String>,
+    pub privileged: bool,
+    pub check_arguments: bool,
+    pub allow_tools: Vec<String>,
+    pub deny_tools: Vec<String>,
+    pub results_dir: Option<String>,
+    /// `None` if it is no number, which stops only the tools that use it.
+    max_result_chars: Option<usize>,
+}
+
+impl Settings {
+    pub fn parse(environment: &[(String, String)]) -> Self {
+        let text = |name| variable(environment, name).map(str::to_owned);
+        let list = |name| items(variable(environment, name).unwrap_or_default());
+        let max_result_chars = match variable(environment, "MCPO_MAX_RESULT_CHARS") {
+            Some(count) => count.parse().ok(),
+            None => Some(DEFAULT_MAX_RESULT_CHARS),
+        };
+        Self {
+            base_url: text("MCPO_BASE_URL"),
+            api_key: text("MCPO_API_KEY"),
+            config_path: text("MCPO_CONFIG_PATH"),
+            privileged: list("MCPO_PRIVILEGES").iter().any(|privilege| privilege == "UNSANDBOXED_EXEC"),
+            check_arguments: !variable(environment, "MCPO_CHECK_ARGUMENTS").is_some_and(means_no),
+            allow_tools: list("MCPO_ALLOW_TOOLS"),
+            deny_tools: list("MCPO_DENY_TOOLS"),
+            results_dir: text("MCPO_RESULTS_DIR"),
+            max_result_chars,
+        }
+    }
+
+    pub fn max_result_chars(&self) -> Result<usize> {
+        self.max_result_chars.ok_or_else(|| Code::BadRequest.because("MCPO_MAX_RESULT_CHARS is not a whole number"))
+    }
+
+    /// A size parameter, whose default the result cap lowers.
+    pub fn budget(&self, given: Option<u32>, default: usize) -> Result<usize> {
+        match given {
+            Some(chars) => Ok(chars as usize),
+            None => Ok(default.min(self.max_result_chars()?)),
+        }
+    }
+}
+
+/// A blank variable counts as unset, as a Compose file leaves many so.
+fn variable<'a>(environment: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    let (_, value) = environment.iter().find(|(key, _)| key == name)?;
+    let value = value.trim();
+    (!value.is_empty()).then_some(value)
+}
+
+fn items(list: &str) -> Vec<String> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+}
+
+fn means_no(value: &str) -> bool {
+    ["false", "0", "no", "off"].contains(&value.to_lowercase().as_str())
+}

@@ -1,0 +1,79 @@
+//! What any child process is given, and how its output is kept.
+
+use std::{
+    cmp::Reverse,
+    env,
+    ffi::OsString,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+
+use crate::text::tail;
+
+/// How much of the end of a process's output a result holds.
+pub const TAIL_CHARS: usize = 4000;
+/// A line that never ends is taken in pieces of this size.
+const MAX_LINE_BYTES: u64 = 64 << 10;
+/// A shorter secret would be found all over a log.
+const MIN_MASKED_BYTES: usize = 4;
+/// Variables that hold this program's own secrets.
+const SECRET_VARIABLES: [&str; 2] = ["MCPO_API_KEY", "MCPO_SERVE_TOKEN"];
+
+/// This process's environment without its secrets. `key` may have been copied from another variable.
+pub fn environment(key: Option<&str>) -> Vec<(OsString, OsString)> {
+    let is_secret = |(name, value): &(OsString, OsString)| {
+        SECRET_VARIABLES.iter().any(|secret| name == secret) || key.is_some_and(|key| value == key)
+    };
+    env::vars_os().filter(|variable| !is_secret(variable)).collect()
+}
+
+pub async fn each_line(stream: impl AsyncRead + Unpin, mut visit: impl FnMut(&str)) {
+    let mut reader = BufReader::new(stream);
+    let mut line = Vec::new();
+    while (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await.is_ok_and(|read| read > 0) {
+        visit(&String::from_utf8_lossy(&line));
+        line.clear();
+    }
+}
+
+/// The end of what a process has written. Clones share it.
+#[derive(Clone, Default)]
+pub struct Tail(Arc<Mutex<String>>);
+
+impl Tail {
+    fn kept(&self) -> MutexGuard<'_, String> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn push(&self, line: &str) {
+        let mut kept = self.kept();
+        kept.push_str(line);
+        if kept.len() > 8 * TAIL_CHARS {
+            *kept = tail(&kept, TAIL_CHARS).into();
+        }
+    }
+
+    pub fn text(&self) -> String {
+        tail(&self.kept(), TAIL_CHARS).into()
+    }
+}
+
+/// Hides a server's secrets in what it writes.
+#[derive(Clone)]
+pub struct Masks(Arc<[String]>);
+
+impl Masks {
+    pub fn new<'a>(secrets: impl IntoIterator<Item = &'a String>) -> Self {
+        // Output is masked a line at a time.
+        let lines = secrets.into_iter().flat_map(|secret| secret.lines());
+        let mut secrets: Vec<String> = lines.filter(|line| line.len() >= MIN_MASKED_BYTES).map(Into::into).collect();
+        // One secret may hold another.
+        secrets.sort_by_key(|secret| Reverse(secret.len()));
+        Self(secrets.into())
+    }
+
+    pub fn apply(&self, text: &str) -> String {
+        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    }
+}

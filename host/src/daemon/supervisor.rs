@@ -1,0 +1,164 @@
+//! The one loop that brings the servers in line with the config.
+
+use std::{
+    collections::BTreeMap,
+    convert::Infallible,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use tokio::sync::{Mutex, MutexGuard};
+use tokio_util::task::TaskTracker;
+
+use super::server::{Launcher, Server};
+use crate::{
+    child,
+    os::files::{self, Fingerprint},
+    seam::Launch,
+    store::Stage,
+};
+
+/// Each request looks at the file too, so this only bounds how long an edit waits when there is none.
+const POLL: Duration = Duration::from_secs(1);
+/// An editor that saves by truncating or renaming leaves the file empty or missing for a moment.
+const BLANK_TIME: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+struct Applied {
+    /// Of the file when it was last read. The outer `None` is for a file not yet read.
+    fingerprint: Option<Option<Fingerprint>>,
+    /// Whether a second reading has shown the same fingerprint. Until then it may hide a write.
+    confirmed: bool,
+    /// The last content that was acted on or reported.
+    content: Option<Result<Vec<u8>, String>>,
+    blank_since: Option<Instant>,
+    servers: BTreeMap<String, Arc<Server>>,
+    /// Removed servers that are still stopping, which a new one of that name must wait for.
+    leaving: BTreeMap<String, Arc<Server>>,
+    stopped: bool,
+}
+
+pub struct Supervisor {
+    pub config: PathBuf,
+    launcher: Arc<Launcher>,
+    /// What `${VAR}` is expanded from.
+    environment: Vec<(String, String)>,
+    applied: Mutex<Applied>,
+    tasks: TaskTracker,
+}
+
+impl Supervisor {
+    /// `key` is kept out of what entries can read.
+    pub fn new(launcher: Launcher, config: PathBuf, key: &str) -> Self {
+        let variables = child::environment(Some(key)).into_iter();
+        let environment =
+            variables.map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
+        Self {
+            config,
+            launcher: launcher.into(),
+            environment: environment.collect(),
+            applied: Mutex::default(),
+            tasks: TaskTracker::new(),
+        }
+    }
+
+    /// Polls, because file events miss symlinks, bind mounts and network folders.
+    pub async fn watch(self: Arc<Self>) -> Infallible {
+        loop {
+            let mut applied = self.applied.lock().await;
+            if !applied.confirmed || self.has_changed(&applied) {
+                self.reconcile(&mut applied).await;
+            }
+            drop(applied);
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    pub async fn server(&self, name: &str) -> Option<Arc<Server>> {
+        self.current().await.servers.get(name).cloned()
+    }
+
+    pub async fn names(&self) -> Vec<String> {
+        self.current().await.servers.keys().cloned().collect()
+    }
+
+    pub async fn stop(&self) {
+        let mut applied = self.applied.lock().await;
+        applied.stopped = true;
+        for server in std::mem::take(&mut applied.servers).values() {
+            server.stop();
+        }
+        drop(applied);
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    /// A request that follows a write must never reach the process that the write replaced.
+    async fn current(&self) -> MutexGuard<'_, Applied> {
+        let mut applied = self.applied.lock().await;
+        if self.has_changed(&applied) {
+            self.reconcile(&mut applied).await;
+        }
+        applied
+    }
+
+    fn has_changed(&self, applied: &Applied) -> bool {
+        applied.fingerprint != Some(files::fingerprint(&self.config))
+    }
+
+    async fn reconcile(&self, applied: &mut Applied) {
+        let fingerprint = Some(files::fingerprint(&self.config));
+        let content = Stage::read(&self.config).map(|file| file.map(|file| file.bytes).unwrap_or_default());
+        let blank = content.as_ref().is_ok_and(|bytes| bytes.trim_ascii().is_empty());
+        applied.blank_since = blank.then(|| applied.blank_since.unwrap_or_else(Instant::now));
+        let settling = applied.blank_since.is_some_and(|since| since.elapsed() < BLANK_TIME);
+        if !applied.stopped && !settling && applied.content.as_ref() != Some(&content) {
+            match self.plan(&content).await {
+                Ok(plan) => self.apply(plan, applied),
+                Err(reason) => tracing::warn!("{}: {reason}. The servers stay as they are.", self.config.display()),
+            }
+            applied.content = Some(content);
+        }
+        applied.confirmed = !settling && applied.fingerprint == fingerprint;
+        applied.fingerprint = fingerprint;
+    }
+
+    async fn plan(&self, content: &Result<Vec<u8>, String>) -> Result<Vec<Launch>, String> {
+        let planned = self.launcher.component.plan(content.as_ref()?, &self.environment).await;
+        let mut plan = planned.map_err(|fault| fault.message)?;
+        for cwd in plan.iter_mut().filter_map(|launch| launch.setup.as_mut().ok()?.cwd.as_mut()) {
+            *cwd = files::folder_of(&self.config).join(&cwd).to_string_lossy().into();
+        }
+        Ok(plan)
+    }
+
+    fn apply(&self, plan: Vec<Launch>, applied: &mut Applied) {
+        let mut old = std::mem::take(&mut applied.servers);
+        for launch in plan {
+            let server = match old.remove(&launch.name) {
+                Some(unchanged) if unchanged.launch == launch => unchanged,
+                Some(replaced) => self.start(launch, Some(replaced)),
+                None => {
+                    let leaving = applied.leaving.remove(&launch.name);
+                    self.start(launch, leaving)
+                }
+            };
+            applied.servers.insert(server.launch.name.clone(), server);
+        }
+        for removed in old.values() {
+            removed.stop();
+        }
+        applied.leaving.extend(old);
+        applied.leaving.retain(|_, server| !server.ended.is_cancelled());
+    }
+
+    fn start(&self, launch: Launch, predecessor: Option<Arc<Server>>) -> Arc<Server> {
+        if let Some(predecessor) = &predecessor {
+            predecessor.stop();
+        }
+        let server = Arc::new(Server::new(launch));
+        self.tasks.spawn(server.clone().run(self.launcher.clone(), predecessor));
+        server
+    }
+}

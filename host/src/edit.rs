@@ -1,0 +1,144 @@
+//! A privileged edit: lock, run the guest on a copy, commit, and see what the gateway makes of it.
+
+use std::{fs::File, path::Path, time::Duration};
+
+use tokio::time::timeout;
+
+use crate::{
+    error::Fault,
+    grant::Grant,
+    os::{commit, files},
+    sandbox::{Component, Scene},
+    seam::{Commit, Gateway, Identity, Survey, Written},
+    store::{Home, Stage, connecting},
+    target::{Target, gateway_reading},
+    tool::{Call, Caller, Outcome},
+};
+
+const DEFAULT_WAIT: Duration = Duration::from_secs(30);
+const MAX_WAIT: Duration = Duration::from_hours(1);
+/// Each edit ahead in the queue may wait for a server.
+const LOCK_TIME: Duration = Duration::from_mins(15);
+const MAX_TRIES: u32 = 5;
+
+pub struct Edit<'a> {
+    pub component: &'a Component,
+    pub home: &'a Home,
+    pub call: &'a Call,
+    pub grant: &'a Grant,
+    pub caller: Caller,
+    pub target: Target,
+    pub config: &'a Path,
+    /// How long to wait for a new server, if not the default.
+    pub wait: Option<Duration>,
+}
+
+/// The edit as the guest made it, on a copy.
+struct Draft {
+    stage: Stage,
+    report: Outcome,
+    /// The new content, unless it equals the old.
+    content: Option<Vec<u8>>,
+    before: Survey,
+}
+
+impl Edit<'_> {
+    pub async fn run(mut self) -> Result<Outcome, Fault> {
+        if self.target.gateway.is_none() {
+            self.target.gateway = Some(self.identify().await?);
+        }
+        if self.caller.dry_run {
+            let Draft { stage, report, before, .. } = self.draft().await?;
+            let scene = self.scene(&stage);
+            let followed = self.component.follow(scene, &report, &before, &Commit::DryRun, Duration::ZERO).await?;
+            return Ok(Outcome::parse(followed.report));
+        }
+        let real = commit::resolve(self.config).map_err(Fault::io("follow", self.config))?;
+        let lock = self.lock(files::folder_of(&real)).await?;
+        let interrupted = self.await_turn().await?;
+        let draft = self.current_draft().await?;
+        let commit = match &draft.content {
+            None => Commit::Unchanged,
+            Some(content) => {
+                let commit::Committed { backup_failure, bind_mount } =
+                    commit::commit(&real, draft.stage.original(), content).map_err(Fault::io("write", &real))?;
+                Commit::Written(Written { bind_mount, backup_failure, interrupted })
+            }
+        };
+        // Under `up`, the next edit need not wait for this one's server.
+        let _lock = self.target.plain_url().map(|_| lock);
+
+        let stage = self.component.snapshot(self.config)?;
+        let scene = self.scene(&stage);
+        let followed = self.component.follow(scene, &draft.report, &draft.before, &commit, self.wait()).await?;
+        self.note_connecting(&followed.connecting);
+        Ok(Outcome::parse(followed.report))
+    }
+
+    fn wait(&self) -> Duration {
+        self.wait.unwrap_or(DEFAULT_WAIT).min(MAX_WAIT)
+    }
+
+    fn scene<'a>(&'a self, stage: &'a Stage) -> Scene<'a> {
+        Scene { target: &self.target, config: Some(stage), caller: self.caller }
+    }
+
+    async fn identify(&self) -> Result<Gateway, Fault> {
+        Ok(match self.component.identify(&self.target).await? {
+            Identity::Plain => Gateway::Plain,
+            Identity::Managed(None) => Gateway::Managed,
+            Identity::Managed(Some(its_config)) => gateway_reading(its_config.as_ref(), self.config),
+        })
+    }
+
+    /// Locks the folder, because the file is replaced and a lock file would litter it.
+    async fn lock(&self, folder: &Path) -> Result<File, Fault> {
+        if !folder.exists() {
+            // A refused edit leaves no folders behind.
+            self.draft().await?;
+            files::create_folder(folder).map_err(Fault::io("create", folder))?;
+        }
+        let file = File::open(folder).map_err(Fault::io("open", folder))?;
+        let locked = timeout(LOCK_TIME, files::lock(file)).await.unwrap_or_else(|elapsed| Err(elapsed.into()));
+        locked.map_err(Fault::io("lock", folder))
+    }
+
+    /// Returns the servers of earlier edits that are still connecting after the wait.
+    async fn await_turn(&self) -> Result<Vec<String>, Fault> {
+        if self.target.plain_url().is_none() {
+            return Ok(Vec::new());
+        }
+        let stage = self.component.snapshot(self.config)?;
+        self.component.await_turn(self.scene(&stage), self.wait()).await
+    }
+
+    /// The error is also the guest's refusal.
+    async fn draft(&self) -> Result<Draft, Fault> {
+        let stage = Stage::new(self.config, Stage::read(self.config), &self.home.cache)?;
+        let report = self.component.run(self.call, self.grant, self.scene(&stage)).await?.outcome;
+        report.read::<serde::de::IgnoredAny>()?;
+        let content = stage.changed()?;
+        Ok(Draft { stage, report, content, before: Survey { states: Vec::new(), arriving: Vec::new() } })
+    }
+
+    /// A draft of the file as it still is. An editor takes no lock, and the survey can take seconds.
+    async fn current_draft(&self) -> Result<Draft, Fault> {
+        for _ in 0..MAX_TRIES {
+            let mut draft = self.draft().await?;
+            if draft.content.is_some() && self.target.plain_url().is_some() {
+                draft.before = self.component.take_survey(self.scene(&draft.stage), &draft.report).await?;
+                self.note_connecting(&draft.before.arriving);
+            }
+            if draft.stage.holds(self.config, &Stage::read(self.config)) {
+                return Ok(draft);
+            }
+        }
+        Err(Fault::new("io_error", "another program keeps writing the config, so it was left alone"))
+    }
+
+    fn note_connecting(&self, servers: &[String]) {
+        if let Some(url) = self.target.plain_url() {
+            connecting::write(self.home, url, servers);
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! HTTP, as a client of gateways and as a server.
+
+mod client;
+mod redact;
+#[cfg(feature = "cli")]
+pub mod server;
+mod spec_cache;
+
+pub use self::client::{Client, Pool, connection_pool};

@@ -1,0 +1,86 @@
+//! What the gateway's front door and MCP over HTTP share.
+
+use std::{convert::Infallible, io, net::SocketAddr, time::Duration};
+
+use bytes::Bytes;
+use http::{
+    HeaderMap, HeaderValue, Request, Response, StatusCode,
+    header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE},
+};
+use http_body_util::{BodyExt, Full, combinators::BoxBody};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use serde_json::Value;
+use subtle::ConstantTimeEq;
+use tokio::net::{TcpListener, TcpSocket};
+
+use crate::error::Fault;
+
+pub type Body = BoxBody<Bytes, hyper::Error>;
+
+/// Tokio's default of 128 would drop connections that arrive in a burst.
+const BACKLOG: u32 = 1024;
+
+pub async fn listen(host: &str, port: u16) -> Result<(TcpListener, SocketAddr), Fault> {
+    let bind = async {
+        let addresses = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await?;
+        let address = addresses.min_by_key(SocketAddr::is_ipv6).ok_or(io::ErrorKind::AddrNotAvailable)?;
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        let address = socket.local_addr()?;
+        Ok::<_, io::Error>((socket.listen(BACKLOG)?, address))
+    };
+    bind.await.map_err(|error| Fault::new("io_error", format!("cannot listen on {host}:{port}: {error}")))
+}
+
+/// Accepts connections until it is dropped.
+pub async fn serve<F>(
+    listener: TcpListener,
+    handle: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
+) -> Infallible
+where
+    F: Future<Output = Response<Body>> + Send + 'static,
+{
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            // Out of descriptors: some will be closed soon.
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            continue;
+        };
+        let _ = stream.set_nodelay(true);
+        let handle = handle.clone();
+        let service = service_fn(move |request| {
+            let response = handle(request);
+            async { Ok::<_, Infallible>(response.await) }
+        });
+        tokio::spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service));
+    }
+}
+
+pub fn full(bytes: impl Into<Bytes>) -> Body {
+    Full::new(bytes.into()).map_err(|never| match never {}).boxed()
+}
+
+pub fn json_response(status: StatusCode, body: &Value) -> Response<Body> {
+    let mut response = Response::new(full(body.to_string()));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+/// The refusal for a request that lacks the bearer token: 401 for none, `wrong` for another. Its body is
+/// `body` with a `detail`.
+pub fn refuse_without(token: &str, headers: &HeaderMap, wrong: StatusCode, body: &Value) -> Option<Response<Body>> {
+    let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let (status, detail) = match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+        Some((_, given)) if given.trim().as_bytes().ct_eq(token.as_bytes()).into() => return None,
+        Some(_) => (wrong, "The bearer token is wrong"),
+        None => (StatusCode::UNAUTHORIZED, "A bearer token is required"),
+    };
+    let mut body = body.clone();
+    body["detail"] = detail.into();
+    let mut response = json_response(status, &body);
+    response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    Some(response)
+}

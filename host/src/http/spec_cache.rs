@@ -1,0 +1,114 @@
+//! Keeps each `openapi.json` for a few seconds, as any HTTP cache would: a hit has an `Age` header,
+//! and `Cache-Control: no-cache` goes past it. The guest decides when stale will not do.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+use http::{
+    HeaderValue, Method, Request, Response, StatusCode, Uri,
+    header::{AGE, CACHE_CONTROL, CONTENT_LENGTH},
+};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Body;
+use wasmtime_wasi_http::{Error, WasiBody};
+
+const LIFETIME: Duration = Duration::from_secs(5);
+const MAX_SPEC_BYTES: u64 = 4 << 20;
+
+/// Locked while a spec is fetched, so that many calls at once make one GET.
+type Turn = Arc<tokio::sync::Mutex<()>>;
+
+#[derive(Default)]
+pub struct SpecCache(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    specs: HashMap<Uri, (Instant, Bytes)>,
+    /// By the request's `Prefer` too: one that wants an answer at once must not queue behind one
+    /// that the gateway may hold.
+    turns: HashMap<(Uri, Option<HeaderValue>), Turn>,
+    /// Counts the clearings, so that a spec asked for before one is not kept after it.
+    generation: u64,
+}
+
+impl SpecCache {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn clear(&self) {
+        let mut state = self.state();
+        *state = State { generation: state.generation + 1, ..State::default() };
+    }
+
+    pub async fn through<F: Future<Output = Result<Response<WasiBody>, Error>>>(
+        &self,
+        request: Request<WasiBody>,
+        fetch: impl FnOnce(Request<WasiBody>) -> F,
+    ) -> Result<Response<WasiBody>, Error> {
+        if request.method() != Method::GET || !request.uri().path().ends_with("/openapi.json") {
+            return fetch(request).await;
+        }
+        let uri = request.uri().clone();
+        let mut leading = None;
+        if request.headers().contains_key(CACHE_CONTROL) {
+            self.state().specs.remove(&uri);
+        } else {
+            if let Some(hit) = self.hit(&uri) {
+                return Ok(hit);
+            }
+            let turn = self.turn(&request);
+            leading = turn.clone().try_lock_owned().ok();
+            if leading.is_none() {
+                // If the fetch ahead gives nothing to keep, those behind it all go on at once.
+                drop(turn.lock().await);
+                if let Some(hit) = self.hit(&uri) {
+                    return Ok(hit);
+                }
+            }
+        }
+        let generation = self.state().generation;
+        let response = self.keep(uri, generation, fetch(request).await?).await;
+        drop(leading);
+        response
+    }
+
+    fn hit(&self, uri: &Uri) -> Option<Response<WasiBody>> {
+        let (fetched, spec) = self.state().specs.get(uri).filter(|(at, _)| at.elapsed() < LIFETIME)?.clone();
+        let mut response = whole(spec);
+        response.headers_mut().insert(AGE, fetched.elapsed().as_secs().into());
+        Some(response)
+    }
+
+    fn turn(&self, request: &Request<WasiBody>) -> Turn {
+        let mut state = self.state();
+        state.turns.retain(|_, turn| Arc::strong_count(turn) > 1);
+        let key = (request.uri().clone(), request.headers().get("prefer").cloned());
+        state.turns.entry(key).or_default().clone()
+    }
+
+    async fn keep(&self, uri: Uri, generation: u64, response: Response<WasiBody>) -> Result<Response<WasiBody>, Error> {
+        let small = response.body().size_hint().upper().is_some_and(|bytes| bytes <= MAX_SPEC_BYTES);
+        if response.status() != StatusCode::OK || !small {
+            return Ok(response);
+        }
+        let spec = response.into_body().collect().await?.to_bytes();
+        let mut state = self.state();
+        if state.generation == generation {
+            state.specs.retain(|_, (fetched, _)| fetched.elapsed() < LIFETIME);
+            state.specs.insert(uri, (Instant::now(), spec.clone()));
+        }
+        Ok(whole(spec))
+    }
+}
+
+fn whole(body: Bytes) -> Response<WasiBody> {
+    let length = body.len();
+    let mut response = Response::new(Full::new(body).map_err(|never| match never {}).boxed_unsync());
+    response.headers_mut().insert(CONTENT_LENGTH, length.into());
+    response
+}

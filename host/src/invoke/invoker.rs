@@ -1,0 +1,91 @@
+//! Takes a call through the audit log, the grant and the sandbox.
+
+use std::{sync::Arc, time::Instant};
+
+use crate::{
+    edit::Edit,
+    error::{Error, Fault},
+    grant::{Files, grant},
+    python::{self, Runtime},
+    sandbox::{Component, Ran, Scene},
+    settings::Settings,
+    store::{Audit, Home},
+    target::Target,
+    text,
+    tool::{Access, Call, Caller, Outcome},
+};
+
+pub struct Invoker {
+    pub settings: Settings,
+    pub home: Home,
+    pub component: Arc<Component>,
+    pub runtime: Arc<Runtime>,
+}
+
+impl Invoker {
+    /// `many_calls` makes each call cheaper, at a cost in set-up.
+    pub fn new(settings: Settings, home: Home, many_calls: bool) -> Result<Self, Error> {
+        let fits_a_header = |key: &String| key.chars().all(|c| c == ' ' || c.is_ascii_graphic());
+        if !settings.api_key.as_ref().is_none_or(fits_a_header) {
+            return Err(Error("MCPO_API_KEY has a character that an HTTP header cannot hold".into()));
+        }
+        let component = Arc::new(Component::load(&settings, &home, many_calls)?);
+        let runtime = Arc::new(Runtime::new(&settings, &home));
+        Ok(Self { settings, home, component, runtime })
+    }
+
+    pub fn target(&self) -> Target {
+        Target::find(&self.settings, &self.home)
+    }
+
+    /// Runs a tool that is named in text, with its parameters as a JSON object.
+    pub async fn invoke(&self, name: &str, parameters: &str, caller: Caller) -> Outcome {
+        self.recorded(name, Call::parse(name, parameters), self.target(), caller).await
+    }
+
+    pub async fn call(&self, call: Call, target: Target, caller: Caller) -> Outcome {
+        self.recorded(call.tool.name, Ok(call), target, caller).await
+    }
+
+    /// A call that could not even be read is recorded too.
+    pub async fn recorded(&self, name: &str, call: Result<Call, Fault>, target: Target, caller: Caller) -> Outcome {
+        let started = Instant::now();
+        let key = target.key.clone();
+        let subject = call.as_ref().ok().and_then(Call::subject);
+        let audit = self.settings.audit_log.as_ref().map(|path| Audit::begin(path, name, subject, key.clone()));
+        let audit = match audit.transpose() {
+            Ok(audit) => audit,
+            Err(fault) => return fault.into(),
+        };
+        let known_name = call.as_ref().map_or("an unreadable call", |call| call.tool.name);
+        let ran = match call {
+            Ok(call) => self.dispatch(&call, target, caller).await,
+            Err(fault) => Err(fault),
+        };
+        let Ran { outcome, _stored } = ran.unwrap_or_else(|fault| Outcome::from(fault).into());
+        let outcome = outcome.hide(key.as_deref().unwrap_or_default());
+        tracing::debug!("{known_name}: {} after {:.1?}", text::line(outcome.verdict()), started.elapsed());
+        if let Some(audit) = audit {
+            audit.end(&outcome);
+        }
+        outcome
+    }
+
+    async fn dispatch(&self, call: &Call, target: Target, caller: Caller) -> Result<Ran, Fault> {
+        let grant = grant(call.tool.access, call.subject(), call.wait(), caller.privilege);
+        if call.tool.access == Access::Install {
+            let installing = python::install(&self.runtime, &self.component, call.text("package_spec"), &grant);
+            return Box::pin(installing).await.map(Ran::from);
+        }
+        let stage = match (grant.config, target.config.clone()) {
+            (Files::Write, Some(config)) => {
+                let (component, home, wait) = (&*self.component, &self.home, self.settings.edit_wait);
+                let edit = Edit { component, home, call, grant: &grant, caller, target, config: &config, wait };
+                return Box::pin(edit.run()).await.map(Ran::from);
+            }
+            (Files::Read, Some(config)) => Some(self.component.snapshot(&config)?),
+            (Files::Hidden, _) | (_, None) => None,
+        };
+        self.component.run(call, &grant, Scene { target: &target, config: stage.as_deref(), caller }).await
+    }
+}

@@ -1,0 +1,43 @@
+//! Takes a call's arguments around rmcp as text. rmcp would parse them into a tree, which rounds
+//! large numbers and takes fifty times the memory.
+
+use std::{borrow::Cow, sync::Arc};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+/// Travels in a request's extensions.
+#[derive(Clone)]
+pub enum Arguments {
+    Text(Arc<str>),
+    /// The message was past the bound on its size, and was not kept.
+    TooLarge,
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    #[serde(borrow)]
+    method: Cow<'a, str>,
+    params: Parameters<'a>,
+}
+
+#[derive(Deserialize)]
+struct Parameters<'a> {
+    #[serde(borrow)]
+    arguments: &'a RawValue,
+}
+
+pub const CALL: &str = "tools/call";
+
+/// Takes the arguments out of a message that calls a tool, and leaves `{}` in their place.
+pub fn take(message: &mut Vec<u8>) -> Option<Arguments> {
+    let Message { method, params } = serde_json::from_slice(message).ok()?;
+    let text = params.arguments.get();
+    if method != CALL || !text.starts_with('{') {
+        return None;
+    }
+    let start = text.as_ptr().addr() - message.as_ptr().addr();
+    let arguments = Arguments::Text(text.into());
+    *message = [&message[..start], b"{}", &message[start + text.len()..]].concat();
+    Some(arguments)
+}

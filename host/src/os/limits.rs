@@ -1,0 +1,21 @@
+//! The bounds that the system puts on this process.
+
+use rustix::process::{Resource, getrlimit, setrlimit};
+
+/// Each call in flight holds a socket and a folder, and many systems allow only 256 or 1024.
+const OPEN_FILES: u64 = 10_240;
+
+/// Whether it runs under `ulimit -v`.
+pub fn address_space_is_limited() -> bool {
+    getrlimit(Resource::As).current.is_some()
+}
+
+/// Raises the bound as far as is needed and allowed.
+pub fn allow_many_open_files() {
+    let mut limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(OPEN_FILES).min(OPEN_FILES);
+    if limit.current.is_some_and(|current| current < wanted) {
+        limit.current = Some(wanted);
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
+}

@@ -1,0 +1,8 @@
+//! The only code that knows which operating system it runs on.
+
+pub mod commit;
+pub mod files;
+pub mod limits;
+pub mod process;
+pub mod signals;
+pub mod sockets;

@@ -1,0 +1,170 @@
+//! `mcpo_install_runtime`.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::json;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::{
+    interpreter::{Output, Python, not_found, version_numbers},
+    process::Process,
+    runtime::Runtime,
+};
+use crate::{
+    error::Fault,
+    grant::Grant,
+    os::{files, process::venv_program},
+    sandbox::Component,
+    seam::{Load, Setup},
+    tool::Outcome,
+};
+
+const DEFAULT_SPEC: &str = "mcpo>=0.0.20";
+const PIP_TIME: Duration = Duration::from_secs(600);
+const START_TIME: Duration = Duration::from_secs(60);
+/// mcpo up to this version declares no upper bounds, and cannot start on newer releases of these.
+const LAST_UNBOUNDED: [u32; 3] = [0, 0, 20];
+const BOUNDS: [&str; 2] = ["mcp<2", "fastapi>=0.137,<0.145"];
+
+#[derive(Serialize)]
+struct Installed {
+    ok: bool,
+    mcpo_version: String,
+    python: String,
+    #[serde(flatten)]
+    output: Output,
+}
+
+pub async fn install(
+    runtime: &Runtime,
+    component: &Component,
+    spec: Option<&str>,
+    grant: &Grant,
+) -> Result<Outcome, Fault> {
+    if !grant.install {
+        return Err(Fault::new(
+            "forbidden",
+            "installing needs the UNSANDBOXED_EXEC privilege, since pip runs a package's code",
+        )
+        .hint("The operator can grant it with --grant unsandboxed-exec or MCPO_PRIVILEGES=UNSANDBOXED_EXEC."));
+    }
+    let spec = spec.unwrap_or(DEFAULT_SPEC).trim();
+    if spec.is_empty() || spec.starts_with('-') || spec.contains(char::is_control) || spec.len() > 4096 {
+        return Err(Fault::new("invalid_package_spec", "package_spec must be one pip requirement, and not an option")
+            .hint(format!("For example {DEFAULT_SPEC}.")));
+    }
+    let path = runtime.venv.with_extension("lock");
+    let file = files::append(&path).map_err(Fault::io("lock", &path))?;
+    let _lock = files::lock(file).await.map_err(Fault::io("lock", &path))?;
+    install_within(runtime, component, spec, PIP_TIME).await
+}
+
+async fn install_within(
+    runtime: &Runtime,
+    component: &Component,
+    spec: &str,
+    pip_time: Duration,
+) -> Result<Outcome, Fault> {
+    let python = interpreter(runtime).await?;
+    let deadline = Instant::now() + pip_time;
+    let mut output = pip(runtime, &python, &[spec], deadline).await?;
+    let Some(mcpo_version) = python.mcpo_version().await else {
+        return Err(failure("runtime_wont_start", "pip succeeded, but mcpo is not installed", output)
+            .hint(format!("Install {DEFAULT_SPEC} too.")));
+    };
+    let mut proof = prove(runtime, component).await;
+    if proof.is_err() && version_numbers(&mcpo_version).as_slice() <= LAST_UNBOUNDED.as_slice() {
+        output = pip(runtime, &python, &[&[spec][..], &BOUNDS].concat(), deadline).await?;
+        proof = prove(runtime, component).await;
+    }
+    if let Err(log) = proof {
+        output.stderr_tail = log;
+        let message = format!("mcpo {mcpo_version} is installed, but does not start");
+        return Err(failure("runtime_wont_start", &message, output).hint("stderr_tail has its own words."));
+    }
+    Ok(Outcome::of(&Installed { ok: true, mcpo_version, python: python.path.to_string_lossy().into(), output }))
+}
+
+fn failure(code: &str, message: &str, output: Output) -> Fault {
+    let fault = Fault::new(code, message).with("exit_code", output.exit_code);
+    fault.with("stdout_tail", output.stdout_tail).with("stderr_tail", output.stderr_tail)
+}
+
+/// Makes the private environment if that is the one to use and it is missing or half made.
+async fn interpreter(runtime: &Runtime) -> Result<Python, Fault> {
+    let (python, venv) = (runtime.python(), &runtime.venv);
+    let version = python.version().await;
+    if runtime.configured.is_some() {
+        return version.map(|_| python);
+    }
+    if version.is_ok() && venv_program(venv, "pip").exists() {
+        return Ok(python);
+    }
+    runtime.report("Creating a virtual environment");
+    let arguments = ["-m", "venv", "--clear", &venv.to_string_lossy()];
+    let made = runtime.system_python().await?.run(&arguments, |_| {}).await.map_err(Fault::io("create", venv))?;
+    if made.exit_code != Some(0) {
+        let words = format!("{}{}", made.stdout_tail, made.stderr_tail);
+        return Err(not_found(&format!("Python cannot create a virtual environment: {}", words.trim()))
+            .hint("On Debian and Ubuntu, install python3-venv."));
+    }
+    Ok(python)
+}
+
+async fn pip(runtime: &Runtime, python: &Python, specs: &[&str], deadline: Instant) -> Result<Output, Fault> {
+    let arguments = [&["-m", "pip", "install"], specs].concat();
+    let run = python.run(&arguments, |line| runtime.report(line));
+    let output = timeout_at(deadline, run).await.map_err(|_| {
+        Fault::new("pip_timeout", "pip ran out of time and was killed").hint("Check the network and pip's index.")
+    })?;
+    let output = output.map_err(Fault::io("run", &python.path))?;
+    match output.exit_code {
+        Some(0) => Ok(output),
+        _ => {
+            Err(failure("pip_failed", "pip could not install the package", output)
+                .hint("stderr_tail has pip's own words."))
+        }
+    }
+}
+
+/// Starts mcpo with a server of one tool. The error is mcpo's log.
+pub async fn prove(runtime: &Runtime, component: &Component) -> Result<(), String> {
+    runtime.report("Starting mcpo to check it");
+    let python = runtime.python().path;
+    let entry = json!({ "command": python.to_string_lossy(), "args": ["-P", "-c", include_str!("probe_server.py")] });
+    let mcpo_config = json!({ "mcpServers": { "probe": entry } }).to_string();
+    let setup = Setup { mcpo_config, local: true, cwd: None, secrets: Vec::new() };
+    let mut process = Process::start(runtime, "probe", &setup, |_| {}).await.map_err(|error| error.to_string())?;
+    let load = timeout(START_TIME, process.loaded(component)).await;
+    let log = process.stop().await;
+    if load == Ok(Load::HasTools) { Ok(()) } else { Err(log) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, os::unix::fs::PermissionsExt};
+
+    use super::*;
+    use crate::{settings::Settings, store::Home};
+
+    #[tokio::test]
+    async fn a_pip_that_hangs_is_killed_with_its_children() {
+        let home = tempfile::tempdir().unwrap();
+        let (python, pipe) = (home.path().join("python"), home.path().join("pipe"));
+        rustix::fs::mkfifoat(rustix::fs::CWD, &pipe, 0o600.into()).unwrap();
+        let script =
+            format!("#!/bin/sh\n[ $1 = --version ] && exec echo Python 3.12.0\nsleep 600 >{} & wait\n", pipe.display());
+        fs::write(&python, script).unwrap();
+        fs::set_permissions(&python, fs::Permissions::from_mode(0o700)).unwrap();
+        let settings = Settings { python: Some(python), ..Settings::default() };
+        let home = Home::new(Some(home.path())).unwrap();
+        let (runtime, component) = (Runtime::new(&settings, &home), Component::load(&settings, &home, false).unwrap());
+
+        // The pipe ends only when `sleep` does.
+        let child_ended = std::thread::spawn(move || fs::read(pipe));
+        let fault = install_within(&runtime, &component, "mcpo", Duration::from_secs(2)).await.unwrap_err();
+        assert_eq!(&*fault.error, "pip_timeout");
+        assert!(child_ended.join().unwrap().unwrap().is_empty());
+    }
+}

@@ -1,0 +1,135 @@
+//! One mcpo process with one server, on a loopback port and a key of its own.
+
+use std::{fs, io, net::SocketAddr, path::Path, time::Duration};
+
+use serde_json::json;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+    process::{ChildStdin, ChildStdout},
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
+
+use super::runtime::Runtime;
+use crate::{
+    child::{Masks, Tail, each_line},
+    os::{
+        files,
+        process::{Group, Pipes},
+        sockets::ReservedPort,
+    },
+    sandbox::Component,
+    seam::{Gateway, Load, Setup},
+    store::keys::new_key,
+    target::Target,
+};
+
+const RUNNER: &str = include_str!("run_mcpo.py");
+const POLL: Duration = Duration::from_millis(25);
+/// How long mcpo gets to log what it makes of its server's end.
+const LAST_WORDS_TIME: Duration = Duration::from_millis(200);
+/// The runner takes at most 4 s to end its processes.
+const STOP_TIME: Duration = Duration::from_secs(6);
+
+pub struct Process {
+    pub key: String,
+    pub log: Tail,
+    name: String,
+    port: ReservedPort,
+    runner: Group,
+    /// Closing it ends the runner and all below it.
+    orders: ChildStdin,
+    reports: ChildStdout,
+    logger: JoinHandle<()>,
+}
+
+impl Process {
+    /// `on_line` gets each line of stderr, with secrets masked.
+    pub async fn start(
+        runtime: &Runtime,
+        name: &str,
+        setup: &Setup,
+        mut on_line: impl FnMut(&str) + Send + 'static,
+    ) -> io::Result<Self> {
+        write_runner(&runtime.runner)?;
+        let (port, key) = (ReservedPort::new()?, new_key()?);
+        let mut command = runtime.python().command();
+        // The name is there for `ps`. uvicorn would exit on a LOG_LEVEL that is meant for another program.
+        command.arg("-P").arg(&runtime.runner).arg(name).env_remove("LOG_LEVEL");
+        if let Some(cwd) = &setup.cwd {
+            command.current_dir(cwd);
+        }
+        let (runner, Pipes { stdin: mut orders, stdout: reports, stderr }) = Group::spawn(command)?;
+        let order =
+            json!({ "port": port.address.port(), "key": key, "config": setup.mcpo_config, "local": setup.local });
+        // If the runner has died already, its log says why.
+        let _ = orders.write_all(format!("{order}\n").as_bytes()).await;
+
+        let masks = Masks::new(setup.secrets.iter().chain([&key]));
+        let log = Tail::default();
+        let tail = log.clone();
+        let logger = tokio::spawn(each_line(stderr, move |line| {
+            let line = masks.apply(line);
+            on_line(&line);
+            tail.push(&line);
+        }));
+        Ok(Self { key, log, name: name.into(), port, runner, orders, reports, logger })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.port.address
+    }
+
+    /// Waits for mcpo's port, which opens once it has connected to its server or failed to.
+    pub async fn loaded(&mut self, component: &Component) -> Load {
+        let address = self.address();
+        let opened = async {
+            while TcpStream::connect(address).await.is_err() {
+                sleep(POLL).await;
+            }
+        };
+        tokio::select! {
+            () = opened => {}
+            () = self.gone() => {
+                sleep(LAST_WORDS_TIME).await;
+                return Load::Failed;
+            }
+        }
+        let target = Target {
+            base_url: Some(format!("http://{address}")),
+            key: Some(self.key.clone()),
+            config: None,
+            gateway: Some(Gateway::Managed),
+        };
+        component.check_load(&target, &self.name).await.unwrap_or(Load::Failed)
+    }
+
+    /// Resolves when mcpo or its stdio server has ended.
+    pub async fn gone(&mut self) {
+        tokio::select! {
+            _ = self.reports.read_u8() => {}
+            _ = self.runner.wait() => {}
+        }
+    }
+
+    /// Ends it and all that it started, and returns the end of its stderr.
+    pub async fn stop(self) -> String {
+        let Self { orders, mut runner, logger, log, .. } = self;
+        drop(orders);
+        runner.kill_on_drop();
+        let ended = async {
+            let _ = runner.wait().await;
+            let _ = logger.await;
+        };
+        let _ = timeout(STOP_TIME, ended).await;
+        log.text()
+    }
+}
+
+fn write_runner(path: &Path) -> io::Result<()> {
+    if !fs::read(path).is_ok_and(|content| content == RUNNER.as_bytes()) {
+        files::replace(path, RUNNER.as_bytes())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! Compiled code, kept between runs.
+
+use std::{
+    fs::{self, File},
+    hash::{DefaultHasher, Hash, Hasher},
+    io::{self, BufRead, BufReader},
+    path::Path,
+    time::Duration,
+};
+
+use wasmtime::{Engine, component::Component};
+
+use crate::os::files;
+
+const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
+
+/// A cache that is missing, damaged or unwritable costs a compilation and nothing else.
+pub fn load(engine: &Engine, wasm: &[u8], cache: Option<&Path>) -> wasmtime::Result<Component> {
+    let Some(folder) = cache else { return Component::new(engine, wasm) };
+    let mut hasher = DefaultHasher::new();
+    (engine.precompile_compatibility_hash(), crc32fast::hash(wasm), wasm.len()).hash(&mut hasher);
+    let key = format!("{:016x}-", hasher.finish());
+
+    let cached = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut cached = cached.filter(|entry| entry.file_name().to_string_lossy().starts_with(&key));
+    if let Some(component) = cached.find_map(|entry| load_compiled(engine, &entry.path()).ok()) {
+        return Ok(component);
+    }
+    tracing::debug!("compiling the component into {}", folder.display());
+    let component = Component::new(engine, wasm)?;
+    let compiled = component.serialize()?;
+    discard_old(folder);
+    let _ = files::replace(&folder.join(format!("{key}{:08x}.cwasm", crc32fast::hash(&compiled))), &compiled);
+    Ok(component)
+}
+
+/// The file is native code, so it must be one that only this user could have written, and whole: its
+/// name ends with its checksum.
+fn load_compiled(engine: &Engine, path: &Path) -> wasmtime::Result<Component> {
+    let file = File::open(path)?;
+    let folder = files::folder_of(path).metadata()?;
+    wasmtime::ensure!(files::is_own(&file.metadata()?) && files::is_own(&folder), "others can write it");
+    wasmtime::ensure!(path.to_string_lossy().ends_with(&format!("-{:08x}.cwasm", checksum(&file)?)), "it is damaged");
+    #[expect(unsafe_code, reason = "checked above to be what `serialize` wrote; it is replaced, never changed")]
+    unsafe {
+        Component::deserialize_file(engine, path)
+    }
+}
+
+fn checksum(file: &File) -> io::Result<u32> {
+    let (mut reader, mut hasher) = (BufReader::with_capacity(64 << 10, file), crc32fast::Hasher::new());
+    while !reader.fill_buf()?.is_empty() {
+        hasher.update(reader.buffer());
+        reader.consume(reader.buffer().len());
+    }
+    Ok(hasher.finalize())
+}
+
+/// Each release compiles its own file. Recent ones stay, as two versions may be in use.
+fn discard_old(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let old = entry.metadata().is_ok_and(|metadata| files::age(&metadata) > KEPT_FOR);
+        if old && entry.path().extension().is_some_and(|kind| kind == "cwasm") {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Our own component: its tools, and the functions of the seam.
+
+use std::{
+    mem,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use super::{
+    guest::{Folder, Reach},
+    instances::{Instance, Instances},
+    network::Network,
+};
+use crate::{
+    error::{Error, Fault},
+    grant::{Files, Grant, grant},
+    os::files,
+    seam::{Commit, Facts, Followed, Identity, Launch, Load, Survey},
+    settings::{Scope, Settings},
+    store::{Home, Results, Stage, Stored, connecting},
+    target::Target,
+    tool::{Access, Call, Caller, Outcome, Privilege},
+};
+
+/// The build that has the seam as well as the tools.
+const BUNDLED: &[u8] = include_bytes!("../../bundled.wasm");
+/// Where the guest sees the results folder.
+const GUEST_RESULTS: &str = "/.mcpo-results";
+
+/// What a call is about. The guest gets only as much of it as its grant says.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub target: &'a Target,
+    pub config: Option<&'a Stage>,
+    pub caller: Caller,
+}
+
+impl<'a> Scene<'a> {
+    /// For the host's own questions to a gateway.
+    pub fn of(target: &'a Target) -> Self {
+        Self { target, config: None, caller: Caller::model(Privilege::None) }
+    }
+}
+
+/// A finished call.
+pub struct Ran {
+    pub outcome: Outcome,
+    /// The results that it stored, which stay at least as long as this does.
+    pub _stored: Vec<Stored>,
+}
+
+impl From<Outcome> for Ran {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, _stored: Vec::new() }
+    }
+}
+
+pub struct Component {
+    instances: Instances,
+    settings: Settings,
+    home: Home,
+    results: Results,
+    /// The copy of the config that reading tools share while the file stays the same.
+    snapshot: Mutex<Option<Arc<Stage>>>,
+}
+
+impl Component {
+    /// `many_calls` makes each call cheaper, at a cost in set-up.
+    pub fn load(settings: &Settings, home: &Home, many_calls: bool) -> Result<Self, Error> {
+        let instances = Instances::new(BUNDLED, Some(&home.cache.join("compiled")), many_calls)
+            .map_err(|error| Error(format!("cannot load the component: {error:#}")))?;
+        let results = Results(settings.results_dir.clone().unwrap_or_else(|| home.cache.join("results")));
+        Ok(Self { instances, settings: settings.clone(), home: home.clone(), results, snapshot: Mutex::default() })
+    }
+
+    /// A copy of the config as it is now, to read.
+    pub fn snapshot(&self, config: &Path) -> Result<Arc<Stage>, Fault> {
+        let content = Stage::read(config);
+        let mut snapshot = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(stage) = snapshot.as_ref().filter(|stage| stage.holds(config, &content)) {
+            return Ok(stage.clone());
+        }
+        self.instances.client.specs.clear();
+        let stage = Arc::new(Stage::new(config, content, &self.home.cache)?);
+        *snapshot = Some(stage.clone());
+        Ok(stage)
+    }
+
+    pub async fn run(&self, call: &Call, grant: &Grant, scene: Scene<'_>) -> Result<Ran, Fault> {
+        let mut instance = self.instances.start(self.reach(grant, scene)).await?;
+        let mut outcome = Outcome::parse(instance.call(call.tool.export, &call.values).await?);
+        let guest = instance.store.data_mut();
+        outcome.images = mem::take(&mut guest.images).into();
+        let stored = mem::take(&mut guest.stored);
+        instance.drop_later();
+
+        // Of a config that the host could not read, the guest only saw that it had no file.
+        match scene.config.and_then(Stage::unreadable) {
+            Some(cause) if outcome.error_code() == Some("io_error") => Err(cause),
+            _ => Ok(Ran { outcome, _stored: stored }),
+        }
+    }
+
+    fn reach(&self, grant: &Grant, Scene { target, config, caller }: Scene) -> Reach {
+        let mut reach = Reach::nothing(grant.time);
+        let mut settings = Settings {
+            base_url: target.base_url.clone(),
+            config_path: target.config.clone(),
+            results_dir: None,
+            ..self.settings.clone()
+        };
+        reach.network = Network::new(target, grant);
+        if grant.config != Files::Hidden {
+            reach.folders.extend(config.and_then(|stage| config_folder(stage, grant.config)));
+        }
+        match grant.results {
+            Files::Write => reach.results = Some(self.results.clone()),
+            Files::Read if files::create_folder(&self.results.0).is_ok() => {
+                self.results.expire();
+                settings.results_dir = Some(GUEST_RESULTS.into());
+                reach.folders.push(Folder {
+                    host: self.results.0.clone(),
+                    guest: GUEST_RESULTS.into(),
+                    writable: false,
+                });
+            }
+            Files::Read | Files::Hidden => {}
+        }
+        reach.environment = settings.variables(&[Scope::Guest]);
+        if caller.privilege.opens_gate() {
+            reach.environment.push((Privilege::VARIABLE, Privilege::WORD.into()));
+        }
+        reach.facts = Facts {
+            gateway: target.gateway.clone(),
+            connecting: target.plain_url().map(|url| connecting::read(&self.home, url)).unwrap_or_default(),
+            reader: caller.reader,
+            shows_images: caller.shows_images,
+        };
+        reach
+    }
+
+    /// An instance for a function of the seam. None of them needs the privilege.
+    async fn start(&self, access: Access, wait: Duration, scene: Scene<'_>) -> Result<Instance, Fault> {
+        let caller = Caller { privilege: Privilege::None, ..scene.caller };
+        let grant = grant(access, None, wait, caller.privilege);
+        self.instances.start(self.reach(&grant, Scene { caller, ..scene })).await
+    }
+}
+
+/// The copy's folder under the real one's name, so that results name the real file.
+pub fn config_folder(stage: &Stage, files: Files) -> Option<Folder> {
+    let (copy, real) = stage.folders()?;
+    Some(Folder { host: copy.into(), guest: real.to_string_lossy().into(), writable: files == Files::Write })
+}
+
+/// Calls `interface.function(arguments)` of the seam in an instance, within its bounds.
+macro_rules! call {
+    ($instance:expr, $interface:ident.$function:ident($($argument:expr),*)) => {{
+        let mut instance = $instance;
+        let seam = instance.seam()?;
+        instance.bounds.enforce(seam.$interface().$function(&mut instance.store, $($argument),*)).await
+    }};
+}
+
+/// `wit/seam/seam.wit` says what each of these does.
+impl Component {
+    pub async fn plan(&self, config: &[u8], environment: &[(String, String)]) -> Result<Vec<Launch>, Fault> {
+        let instance = self.start(Access::Nothing, Duration::ZERO, Scene::of(&Target::default())).await?;
+        let plan = call!(instance, mcpo_seam_servers.call_plan(config, environment))?;
+        plan.map_err(|reason| Fault::new("config_invalid_json", reason))
+    }
+
+    pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Fault> {
+        let instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
+        call!(instance, mcpo_seam_servers.call_check_load(server))
+    }
+
+    pub async fn identify(&self, target: &Target) -> Result<Identity, Fault> {
+        let instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
+        call!(instance, mcpo_seam_edits.call_identify())
+    }
+
+    pub async fn await_turn(&self, scene: Scene<'_>, wait: Duration) -> Result<Vec<String>, Fault> {
+        let instance = self.start(Access::Probe, wait, scene).await?;
+        call!(instance, mcpo_seam_edits.call_await_turn(wait.as_secs_f64()))
+    }
+
+    pub async fn take_survey(&self, scene: Scene<'_>, report: &Outcome) -> Result<Survey, Fault> {
+        let instance = self.start(Access::Probe, Duration::ZERO, scene).await?;
+        call!(instance, mcpo_seam_edits.call_take_survey(report.as_json()))
+    }
+
+    pub async fn follow(
+        &self,
+        scene: Scene<'_>,
+        report: &Outcome,
+        before: &Survey,
+        commit: &Commit,
+        wait: Duration,
+    ) -> Result<Followed, Fault> {
+        let instance = self.start(Access::Probe, wait, scene).await?;
+        call!(instance, mcpo_seam_edits.call_follow(report.as_json(), before, commit, wait.as_secs_f64()))
+    }
+}

@@ -1,0 +1,152 @@
+//! What one instance owns, and the imports through which it reaches that.
+
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use wasmtime::{ResourceLimiter, component::ResourceTable};
+use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+
+use super::{
+    engine::MAX_MEMORY_BYTES,
+    network::{Hooks, Network},
+};
+use crate::{
+    http::Client,
+    seam::{self, Facts, Image, Reader},
+    store::{Results, Stored},
+};
+
+const MAX_TABLE_ELEMENTS: usize = 20_000;
+/// More than the component ever hands over. They keep one that was taken over from filling the host.
+const MAX_IMAGES: usize = 16;
+const MAX_STORED: usize = 4;
+
+/// A grant, made concrete: all that one instance can reach.
+pub struct Reach {
+    pub environment: Vec<(&'static str, String)>,
+    pub facts: Facts,
+    pub folders: Vec<Folder>,
+    pub network: Option<Network>,
+    /// Where it may add results.
+    pub results: Option<Results>,
+    pub time: Duration,
+}
+
+impl Reach {
+    pub fn nothing(time: Duration) -> Self {
+        let facts = Facts { gateway: None, connecting: Vec::new(), reader: Reader::Model, shows_images: false };
+        Self { environment: Vec::new(), facts, folders: Vec::new(), network: None, results: None, time }
+    }
+}
+
+pub struct Folder {
+    pub host: PathBuf,
+    pub guest: String,
+    pub writable: bool,
+}
+
+pub struct Guest {
+    wasi: WasiCtx,
+    http: WasiHttpCtx,
+    hooks: Hooks,
+    table: ResourceTable,
+    facts: Facts,
+    results: Option<Results>,
+    pub limiter: Limiter,
+    pub images: Vec<Image>,
+    pub stored: Vec<Stored>,
+}
+
+impl Guest {
+    pub fn new(reach: Reach, client: Arc<Client>) -> Self {
+        let mut wasi = WasiCtx::builder();
+        wasi.envs(&reach.environment).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        // The files are small or rare, and a trip to another thread costs more than reading them.
+        wasi.allow_blocking_current_thread(true);
+        for Folder { host, guest, writable } in reach.folders {
+            // A folder that cannot be opened is not granted, which the guest reports.
+            let _ = wasi.preopened_dir(host, guest, if writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly });
+        }
+        Self {
+            wasi: wasi.build(),
+            http: WasiHttpCtx::new(),
+            hooks: Hooks { network: reach.network, client },
+            table: ResourceTable::new(),
+            facts: reach.facts,
+            results: reach.results,
+            limiter: Limiter::default(),
+            images: Vec::new(),
+            stored: Vec::new(),
+        }
+    }
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for Guest {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { ctx: &mut self.http, hooks: &mut self.hooks, table: &mut self.table }
+    }
+}
+
+impl seam::Types for Guest {}
+
+impl seam::Imports for Guest {
+    fn get_facts(&mut self) -> Facts {
+        self.facts.clone()
+    }
+
+    fn show_image(&mut self, image: Image) {
+        if self.facts.shows_images && self.images.len() < MAX_IMAGES {
+            self.images.push(image);
+        }
+    }
+
+    fn store_result(&mut self, body: Vec<u8>) -> Option<String> {
+        let results = self.results.as_ref().filter(|_| self.stored.len() < MAX_STORED)?;
+        let stored =
+            results.store(&body).inspect_err(|error| tracing::debug!("cannot store a result: {error}")).ok()?;
+        let id = stored.id.clone();
+        self.stored.push(stored);
+        Some(id)
+    }
+}
+
+/// Remembers a refusal, so that the trap that follows can be told from a bug.
+#[derive(Clone, Default)]
+pub struct Limiter {
+    exceeded: Arc<AtomicBool>,
+}
+
+impl Limiter {
+    pub fn was_exceeded(&self) -> bool {
+        self.exceeded.load(Ordering::Relaxed)
+    }
+}
+
+impl ResourceLimiter for Limiter {
+    fn memory_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.exceeded.fetch_or(desired > MAX_MEMORY_BYTES, Ordering::Relaxed);
+        Ok(desired <= MAX_MEMORY_BYTES)
+    }
+
+    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
+        self.exceeded.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        Ok(desired <= MAX_TABLE_ELEMENTS)
+    }
+}

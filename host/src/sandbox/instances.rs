@@ -1,0 +1,126 @@
+//! Makes instances of any component, and holds each to its bounds on number, time and memory.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
+use wasmtime::{
+    Store, UpdateDeadline,
+    component::{self, HasSelf, InstancePre, Linker, Val},
+};
+
+use super::{
+    compiled,
+    engine::{self, MAX_INSTANCES, MAX_MEMORY_BYTES},
+    guest::{Guest, Limiter, Reach},
+    ticker::Ticker,
+};
+use crate::{error::Fault, http::Client, seam::Seam};
+
+/// How long a call waits for an instance when all are taken.
+const QUEUE_TIME: Duration = Duration::from_secs(5);
+
+/// What calls share.
+pub struct Instances {
+    component: InstancePre<Guest>,
+    ticker: Arc<Ticker>,
+    pub client: Arc<Client>,
+    pub(super) permits: Arc<Semaphore>,
+}
+
+impl Instances {
+    /// Compiled code is kept in `cache`.
+    pub fn new(wasm: &[u8], cache: Option<&Path>, pooled: bool) -> wasmtime::Result<Self> {
+        let engine = engine::new(pooled)?;
+        let mut linker = Linker::new(&engine);
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+        Seam::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+        Ok(Self {
+            component: linker.instantiate_pre(&compiled::load(&engine, wasm, cache)?)?,
+            ticker: Ticker::new(engine)?.into(),
+            client: Arc::default(),
+            permits: Semaphore::new(MAX_INSTANCES as usize).into(),
+        })
+    }
+
+    pub async fn start(&self, reach: Reach) -> Result<Instance, Fault> {
+        let Ok(Ok(permit)) = timeout(QUEUE_TIME, self.permits.clone().acquire_owned()).await else {
+            return Err(Fault::new(
+                "too_large",
+                format!("{MAX_INSTANCES} calls are already running, which is the limit"),
+            )
+            .hint("This call did not start. Try it again when others have finished."));
+        };
+        let time = reach.time;
+        let guest = Guest::new(reach, self.client.clone());
+        let bounds = Bounds { time, limiter: guest.limiter.clone(), ticker: self.ticker.clone() };
+        let mut store = Store::new(self.component.engine(), guest);
+        store.limiter(|guest| &mut guest.limiter);
+        // A result can be as large as the memory that holds it.
+        store.set_hostcall_fuel(MAX_MEMORY_BYTES);
+        // Yielding lets other calls run, and lets the time-out end a busy loop.
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
+        let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
+        Ok(Instance { store, bounds, exports, _permit: permit })
+    }
+}
+
+pub struct Instance {
+    pub store: Store<Guest>,
+    pub bounds: Bounds,
+    exports: component::Instance,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl Instance {
+    pub fn seam(&mut self) -> Result<Seam, Fault> {
+        Seam::new(&mut self.store, &self.exports).map_err(Fault::internal)
+    }
+
+    /// Calls an export that returns a string, as every tool does.
+    pub async fn call(&mut self, export: &str, parameters: &[Val]) -> Result<String, Fault> {
+        let function = self.exports.get_func(&mut self.store, export);
+        let function = function.ok_or_else(|| Fault::internal(format!("the component has no export {export}")))?;
+        let mut results = [Val::Bool(false)];
+        self.bounds.enforce(function.call_async(&mut self.store, parameters, &mut results)).await?;
+        match results {
+            [Val::String(result)] => Ok(result),
+            _ => Err(Fault::internal(format!("{export} returned no string"))),
+        }
+    }
+
+    /// Clearing the instance's memory can wait until the result is on its way.
+    pub fn drop_later(self) {
+        tokio::spawn(async move {
+            tokio::task::yield_now().await;
+            drop(self);
+        });
+    }
+}
+
+pub struct Bounds {
+    time: Duration,
+    limiter: Limiter,
+    ticker: Arc<Ticker>,
+}
+
+impl Bounds {
+    /// Runs guest code, and says which bound it broke if it does not finish.
+    pub async fn enforce<T>(&self, work: impl Future<Output = wasmtime::Result<T>>) -> Result<T, Fault> {
+        let _ticking = self.ticker.start();
+        match timeout(self.time, work).await {
+            Ok(Ok(value)) => Ok(value),
+            Ok(Err(_)) if self.limiter.was_exceeded() => {
+                Err(Fault::new("too_large", format!("the call needs over {} MiB of memory", MAX_MEMORY_BYTES >> 20)))
+            }
+            Ok(Err(error)) => Err(Fault::internal(format!("the component failed: {}", error.root_cause()))),
+            Err(_) => {
+                Err(Fault::internal(format!("the component was stopped after {:?}", self.time)).with("timed_out", true))
+            }
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! What the operator decides.
+
+mod table;
+mod value;
+
+pub use self::table::{SETTINGS, Scope, Setting, Settings, variable};

@@ -1,0 +1,178 @@
+//! Each setting, described once. Its field, flag, help, row in the manual and way to the guest all
+//! follow from its entry here.
+
+use std::{env, fmt, path::PathBuf, time::Duration};
+
+use super::value::Value;
+use crate::error::Error;
+
+/// Who reads a setting.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// The host alone.
+    Host,
+    /// The component too, from its WASI environment.
+    Guest,
+    /// The component under other hosts. This one keeps it from the guest.
+    Secret,
+}
+
+pub struct Setting {
+    pub variable: &'static str,
+    /// What the help calls its value.
+    pub placeholder: &'static str,
+    pub scope: Scope,
+    /// A shorter name for its flag.
+    pub nickname: Option<&'static str>,
+    pub repeats: bool,
+    pub description: &'static str,
+    read: fn(&mut Settings, &str) -> Result<(), &'static str>,
+    spell: fn(&Settings) -> String,
+}
+
+impl Setting {
+    /// The flag of `MCPO_BASE_URL` is `base-url`.
+    pub fn flag(&self) -> String {
+        self.variable.trim_start_matches("MCPO_").replace('_', "-").to_lowercase()
+    }
+}
+
+macro_rules! settings {
+    ($(
+        $(#[doc = $line:literal])+
+        $field:ident: $kind:ty = $variable:literal, $placeholder:literal, $scope:ident $(, $nickname:literal)?;
+    )+) => {
+        /// Each field stands for the `MCPO_*` variable that it names. Start from [`Settings::default`]
+        /// or [`Settings::from_env`].
+        #[derive(Clone, Default)]
+        #[non_exhaustive]
+        pub struct Settings {$(
+            #[doc = concat!("`", $variable, "`:", $($line),+)]
+            pub $field: $kind,
+        )+}
+
+        pub const SETTINGS: &[Setting] = &[$(Setting {
+            variable: $variable,
+            placeholder: $placeholder,
+            scope: Scope::$scope,
+            nickname: [$(Some($nickname),)? None][0],
+            repeats: <$kind>::REPEATS,
+            description: concat!($($line),+).trim_ascii(),
+            read: |settings, text| {
+                settings.$field = Value::parse(text).ok_or(<$kind>::EXPECTED)?;
+                Ok(())
+            },
+            spell: |settings| settings.$field.spell(),
+        }),+];
+    };
+}
+
+settings! {
+    /// Where the gateway answers, over http or https and with any path prefix. The default is the
+    /// gateway that `up` is running.
+    base_url: Option<String> = "MCPO_BASE_URL", "URL", Guest;
+
+    /// The bearer token for that URL, or the key that `up` requires. Prefer the variable, since `ps`
+    /// shows flags.
+    api_key: Option<String> = "MCPO_API_KEY", "KEY", Secret;
+
+    /// The config file, in mcpo's format. It has a default only without a base URL.
+    config_path: Option<PathBuf> = "MCPO_CONFIG_PATH", "FILE", Guest, "config";
+
+    /// The cap on a call's body and on a search. The default is 500,000, or 60,000 under `serve`. It
+    /// also lowers the default sizes of listings and schemas.
+    max_result_chars: Option<u32> = "MCPO_MAX_RESULT_CHARS", "COUNT", Guest;
+
+    /// `false` turns off the check for unknown arguments before a call.
+    check_arguments: Option<bool> = "MCPO_CHECK_ARGUMENTS", "BOOL", Guest;
+
+    /// Comma-separated `server/tool` globs. If there are any, nothing else may be called.
+    allow_tools: Vec<String> = "MCPO_ALLOW_TOOLS", "GLOBS", Guest;
+
+    /// Globs that are hidden and may not be called. Deny wins over allow.
+    deny_tools: Vec<String> = "MCPO_DENY_TOOLS", "GLOBS", Guest;
+
+    /// The folder where oversized results wait. The default is in the home folder.
+    results_dir: Option<PathBuf> = "MCPO_RESULTS_DIR", "FOLDER", Guest;
+
+    /// A JSON Lines file that gets a line for each call.
+    audit_log: Option<PathBuf> = "MCPO_AUDIT_LOG", "FILE", Host;
+
+    /// The interpreter that has or gets mcpo. The default is a private virtual environment.
+    python: Option<PathBuf> = "MCPO_PYTHON", "FILE", Host;
+
+    /// One folder for all that is stored. The default is the platform's user folders.
+    home: Option<PathBuf> = "MCPO_TOOLS_HOME", "FOLDER", Host, "home";
+
+    /// How long an edit waits for a new server. The default is 30.
+    edit_wait: Option<Duration> = "MCPO_EDIT_WAIT_SECONDS", "SECONDS", Host;
+}
+
+impl Settings {
+    /// Reads the `MCPO_*` variables. A blank one counts as unset.
+    pub fn from_env() -> Result<Self, Error> {
+        Self::from_lookup(variable)
+    }
+
+    pub(crate) fn from_lookup(lookup: impl Fn(&str) -> Option<String>) -> Result<Self, Error> {
+        let mut settings = Self::default();
+        for setting in SETTINGS {
+            let text = lookup(setting.variable).unwrap_or_default();
+            if !text.trim().is_empty() {
+                let read = (setting.read)(&mut settings, text.trim());
+                read.map_err(|expected| Error(format!("{} must be {expected}", setting.variable)))?;
+            }
+        }
+        Ok(settings)
+    }
+
+    /// The variables of those settings that are set, and whose scope is among `scopes`.
+    pub(crate) fn variables(&self, scopes: &[Scope]) -> Vec<(&'static str, String)> {
+        let wanted = SETTINGS.iter().filter(|setting| scopes.contains(&setting.scope));
+        let spelt = wanted.map(|setting| (setting.variable, (setting.spell)(self)));
+        spelt.filter(|(_, value)| !value.is_empty()).collect()
+    }
+}
+
+impl fmt::Debug for Settings {
+    /// Leaves out the key and the base URL, which can hold secrets.
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let mut fields = formatter.debug_struct("Settings");
+        fields.field("config_path", &self.config_path).field("home", &self.home).finish_non_exhaustive()
+    }
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn read(path: &str) -> String {
+        fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    }
+
+    #[test]
+    fn the_manual_has_each_settings_row() {
+        let page = read("docs/settings.md");
+        for setting in SETTINGS {
+            let nickname = setting.nickname.map(|name| format!(", `--{name}`")).unwrap_or_default();
+            let scope = if setting.scope == Scope::Host { "*Host.* " } else { "" };
+            let Setting { variable, description, .. } = setting;
+            let row = format!("| `{variable}` | `--{}`{nickname} | {scope}{description} |\n", setting.flag());
+            assert!(page.contains(&row), "docs/settings.md should have:\n{row}");
+        }
+    }
+
+    #[test]
+    fn the_component_reads_exactly_the_settings_that_are_not_the_hosts_alone() {
+        let source = read("component/src/settings.rs");
+        for Setting { variable, scope, .. } in SETTINGS {
+            assert_eq!(source.contains(&format!("\"{variable}\"")), *scope != Scope::Host, "{variable}");
+        }
+    }
+}

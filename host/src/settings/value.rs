@@ -1,0 +1,107 @@
+//! The kinds of value that a setting can have, and how each is spelt in a variable.
+
+use std::{env, path::PathBuf, time::Duration};
+
+pub trait Value: Sized {
+    /// Completes "NAME must be …".
+    const EXPECTED: &str;
+    /// Whether its flag may be given several times.
+    const REPEATS: bool = false;
+
+    fn parse(text: &str) -> Option<Self>;
+    /// Empty if it is unset.
+    fn spell(&self) -> String;
+}
+
+impl<T: Value> Value for Option<T> {
+    const EXPECTED: &str = T::EXPECTED;
+
+    fn parse(text: &str) -> Option<Self> {
+        T::parse(text).map(Some)
+    }
+
+    fn spell(&self) -> String {
+        self.as_ref().map(T::spell).unwrap_or_default()
+    }
+}
+
+impl Value for String {
+    const EXPECTED: &str = "text";
+
+    fn parse(text: &str) -> Option<Self> {
+        Some(text.into())
+    }
+
+    fn spell(&self) -> String {
+        self.clone()
+    }
+}
+
+impl Value for Vec<String> {
+    const EXPECTED: &str = "a list with commas";
+    const REPEATS: bool = true;
+
+    fn parse(text: &str) -> Option<Self> {
+        Some(text.split(',').map(Into::into).collect())
+    }
+
+    fn spell(&self) -> String {
+        self.join(",")
+    }
+}
+
+impl Value for PathBuf {
+    const EXPECTED: &str = "a path";
+
+    /// An MCP client passes `~/mcpo.json` on with no shell to expand it.
+    fn parse(text: &str) -> Option<Self> {
+        match (text.strip_prefix("~/"), env::home_dir()) {
+            (Some(rest), Some(home)) => Some(home.join(rest)),
+            _ => Some(text.into()),
+        }
+    }
+
+    fn spell(&self) -> String {
+        self.to_string_lossy().into()
+    }
+}
+
+impl Value for u32 {
+    const EXPECTED: &str = "a whole number";
+
+    fn parse(text: &str) -> Option<Self> {
+        text.parse().ok()
+    }
+
+    fn spell(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl Value for bool {
+    const EXPECTED: &str = "true or false";
+
+    fn parse(text: &str) -> Option<Self> {
+        match text.to_lowercase().as_str() {
+            "true" | "1" | "yes" | "on" => Some(true),
+            "false" | "0" | "no" | "off" => Some(false),
+            _ => None,
+        }
+    }
+
+    fn spell(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl Value for Duration {
+    const EXPECTED: &str = "a number of seconds";
+
+    fn parse(text: &str) -> Option<Self> {
+        Self::try_from_secs_f64(text.parse().ok()?).ok()
+    }
+
+    fn spell(&self) -> String {
+        self.as_secs_f64().to_string()
+    }
+}

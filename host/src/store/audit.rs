@@ -1,0 +1,67 @@
+//! One line for each call, with no argument values.
+
+use std::{
+    fs::File,
+    io::Write,
+    path::Path,
+    time::{Instant, SystemTime},
+};
+
+use serde::Serialize;
+
+use crate::{
+    error::Fault,
+    os::files,
+    text::{self, clip},
+    tool::Outcome,
+};
+
+#[derive(Serialize)]
+struct Line {
+    time: String,
+    tool: String,
+    target: Option<String>,
+    outcome: String,
+    status_code: Option<u16>,
+    duration_ms: f64,
+}
+
+/// Writes its line when dropped, so that a cancelled call has one too.
+pub struct Audit {
+    file: File,
+    started: Instant,
+    line: Line,
+    key: Option<String>,
+}
+
+impl Audit {
+    /// A call that cannot be recorded does not run.
+    pub fn begin(path: &Path, tool: &str, target: Option<String>, key: Option<String>) -> Result<Self, Fault> {
+        let line = Line {
+            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            tool: clip(tool),
+            target: target.as_deref().map(clip),
+            outcome: "cancelled".into(),
+            status_code: None,
+            duration_ms: 0.0,
+        };
+        let file = files::append(path).map_err(Fault::io("open the audit log", path))?;
+        Ok(Self { file, started: Instant::now(), line, key })
+    }
+
+    pub fn end(mut self, outcome: &Outcome) {
+        self.line.outcome = outcome.verdict().into();
+        self.line.status_code = outcome.status_code();
+    }
+}
+
+impl Drop for Audit {
+    fn drop(&mut self) {
+        self.line.duration_ms = self.started.elapsed().as_micros() as f64 / 1000.0;
+        let line = Outcome::of(&self.line).hide(self.key.as_deref().unwrap_or_default());
+        // One write, so that lines from several processes do not mix.
+        if let Err(error) = self.file.write_all(format!("{}\n", text::json(line.as_json())).as_bytes()) {
+            tracing::error!("cannot write the audit log: {error}");
+        }
+    }
+}

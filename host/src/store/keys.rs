@@ -1,0 +1,43 @@
+//! Random keys, and the one that a home folder's gateway keeps.
+
+use std::{
+    fs,
+    io::{self, ErrorKind, Write},
+    path::Path,
+};
+
+use super::home::Home;
+use crate::{error::Fault, os::files};
+
+const KEY_BYTES: usize = 24;
+
+/// Unguessable bytes, in hexadecimal.
+pub fn random_hex(bytes: usize) -> io::Result<String> {
+    let mut random = vec![0; bytes];
+    getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(random.iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+pub fn new_key() -> io::Result<String> {
+    random_hex(KEY_BYTES)
+}
+
+/// The key that the user chose, or else the one that is generated once for this home folder.
+pub fn gateway_key(home: &Home, chosen: Option<&str>) -> Result<String, Fault> {
+    let path = home.state.join("api-key");
+    match chosen {
+        Some(key) => Ok(key.into()),
+        None => read_or_make(&path).map_err(Fault::io("keep a key in", &path)),
+    }
+}
+
+fn read_or_make(path: &Path) -> io::Result<String> {
+    // The lock keeps two first runs from making two keys.
+    let mut file = files::append(path)?;
+    file.lock()?;
+    if fs::read_to_string(path)?.trim().is_empty() {
+        file.write_all(format!("{}\n", new_key()?).as_bytes())?;
+    }
+    let key = fs::read_to_string(path)?.trim().to_owned();
+    if key.chars().all(|c| c.is_ascii_graphic()) { Ok(key) } else { Err(ErrorKind::InvalidData.into()) }
+}

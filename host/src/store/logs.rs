@@ -1,0 +1,57 @@
+//! Each server's stderr, in two files of bounded size.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use super::home::Home;
+use crate::os::files;
+
+const MAX_FILE_BYTES: u64 = 512 << 10;
+const ESCAPED: &AsciiSet = &CONTROLS.add(b'/').add(b'\\').add(b'%');
+
+/// The older file and the current one.
+fn paths(home: &Home, server: &str) -> [PathBuf; 2] {
+    let mut name = utf8_percent_encode(server, ESCAPED).to_string();
+    if name.len() > 200 {
+        name = format!("{}-{:08x}", &name[..160], crc32fast::hash(server.as_bytes()));
+    }
+    [".log.1", ".log"].map(|suffix| home.state.join("logs").join(name.clone() + suffix))
+}
+
+pub struct Log {
+    paths: [PathBuf; 2],
+    file: Option<File>,
+}
+
+impl Log {
+    pub fn new(home: &Home, server: &str) -> Self {
+        Self { paths: paths(home, server), file: None }
+    }
+
+    /// `None` if the server has no log.
+    pub fn read(&self) -> Option<String> {
+        let parts: Vec<_> = self.paths.iter().filter_map(|path| fs::read(path).ok()).collect();
+        (!parts.is_empty()).then(|| String::from_utf8_lossy(&parts.concat()).into_owned())
+    }
+
+    /// A log that cannot be written does not stop its server.
+    pub fn write(&mut self, line: &str) {
+        self.file = self.append(line).ok();
+    }
+
+    fn append(&mut self, line: &str) -> io::Result<File> {
+        let [older, current] = &self.paths;
+        let mut file = self.file.take().map_or_else(|| files::append(current), Ok)?;
+        if file.metadata()?.len() + line.len() as u64 > MAX_FILE_BYTES {
+            fs::rename(current, older)?;
+            file = files::append(current)?;
+        }
+        file.write_all(line.as_bytes())?;
+        Ok(file)
+    }
+}

@@ -1,0 +1,48 @@
+//! Makes outside text safe to show, and short enough.
+
+use std::borrow::Cow;
+
+/// A shorter secret, such as `test`, would be found in ordinary text.
+pub const MIN_HIDDEN_BYTES: usize = 8;
+
+/// Control characters, and those that reorder the text around them.
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escape<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
+    let escaped = |c: char| is_unsafe(c) && !kept.contains(&c);
+    if !text.contains(escaped) {
+        return text.into();
+    }
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if escaped(c) { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
+    }
+    safe.into()
+}
+
+/// Text that stays on its line.
+pub fn line(text: &str) -> Cow<'_, str> {
+    escape(text, &[])
+}
+
+/// Text with its line breaks and tabs.
+pub fn lines(text: &str) -> String {
+    escape(&text.replace("\r\n", "\n"), &['\n', '\t']).into_owned()
+}
+
+/// The same JSON value. Within its strings, JSON leaves DEL and the C1 controls unescaped.
+pub fn json(json: &str) -> Cow<'_, str> {
+    escape(json, &['\n'])
+}
+
+/// As much of a name as a message or log may hold.
+pub fn clip(name: &str) -> String {
+    name.chars().take(400).collect()
+}
+
+/// The last `chars` characters.
+pub fn tail(text: &str, chars: usize) -> &str {
+    text.char_indices().rev().take(chars).last().map_or("", |(start, _)| &text[start..])
+}

@@ -1,0 +1,104 @@
+//! The tools, as `wit/world.wit` describes them.
+
+use serde_json::{Map, Value, json};
+
+use super::caller::Privilege;
+
+/// The kind of work that a tool does, from which the host decides what to grant it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    /// Computes from its parameters alone.
+    Nothing,
+    /// Asks the gateway how servers are doing.
+    Probe,
+    /// Reads the gateway's specs.
+    Gateway,
+    /// Calls one tool of a server.
+    Call,
+    /// Reads a stored result.
+    Results,
+    /// Edits the config.
+    Edit,
+    /// Installs a package.
+    Install,
+}
+
+/// A parameter's WIT type.
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    String,
+    Bool,
+    U32,
+    F64,
+}
+
+impl Kind {
+    pub fn json_type(self) -> &'static str {
+        match self {
+            Self::String => "string",
+            Self::Bool => "boolean",
+            Self::U32 => "integer",
+            Self::F64 => "number",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub kind: Kind,
+    pub required: bool,
+}
+
+/// The definition of a tool, for offering it to a model.
+#[derive(Debug)]
+pub struct Tool {
+    pub(crate) name: &'static str,
+    pub(crate) export: &'static str,
+    pub(crate) description: &'static str,
+    pub(crate) access: Access,
+    pub(crate) parameters: &'static [Parameter],
+}
+
+/// Every tool, the gated ones too.
+pub fn tools() -> &'static [Tool] {
+    include!(concat!(env!("OUT_DIR"), "/tools.rs"))
+}
+
+pub fn find(name: &str) -> Option<&'static Tool> {
+    tools().iter().find(|tool| tool.name == name)
+}
+
+/// The tools that a caller with this privilege can use.
+pub fn offered(privilege: Privilege) -> impl Iterator<Item = &'static Tool> {
+    tools().iter().filter(move |tool| privilege.opens_gate() || !tool.is_gated())
+}
+
+impl Tool {
+    /// The name that [`McpoTools::invoke`](crate::McpoTools::invoke) takes.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What it does, written for a model.
+    pub fn description(&self) -> &'static str {
+        self.description
+    }
+
+    /// Whether it needs [`Privilege::UnsandboxedExec`](crate::Privilege::UnsandboxedExec).
+    pub fn is_gated(&self) -> bool {
+        matches!(self.access, Access::Edit | Access::Install)
+    }
+
+    /// The JSON Schema of its parameters.
+    pub fn input_schema(&self) -> Map<String, Value> {
+        let property = |p: &Parameter| (p.name, json!({ "type": p.kind.json_type(), "description": p.description }));
+        let required = self.parameters.iter().filter(|p| p.required).map(|p| p.name);
+        Map::from_iter([
+            ("type".into(), "object".into()),
+            ("properties".into(), self.parameters.iter().map(property).collect()),
+            ("required".into(), required.collect()),
+        ])
+    }
+}

@@ -1,0 +1,109 @@
+//! What a tool returns.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{error::Fault, seam::Image, text::MIN_HIDDEN_BYTES};
+
+/// A tool's result: a JSON object, for errors too.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    json: String,
+    head: Head,
+    /// Those that the text stands for as `[image N]`, if the caller shows images.
+    pub(crate) images: Arc<[Image]>,
+}
+
+/// The keys that the host acts on.
+#[derive(Clone, Debug, Deserialize)]
+struct Head {
+    error: Option<String>,
+    status_code: Option<u16>,
+}
+
+impl Outcome {
+    /// The result as compact JSON, to hand to the model.
+    pub fn as_json(&self) -> &str {
+        &self.json
+    }
+
+    /// The `error` key, such as `forbidden` or `http_error`.
+    pub fn error_code(&self) -> Option<&str> {
+        self.head.error.as_deref()
+    }
+
+    /// Whether it has an `error`, or a `status_code` of 300 or more. A redirect is not followed, so the
+    /// tool did not run.
+    pub fn is_failure(&self) -> bool {
+        self.head.error.is_some() || self.head.status_code.is_some_and(|status| status >= 300)
+    }
+
+    /// One word for a log: `ok`, `tool_error` or the error code.
+    pub(crate) fn verdict(&self) -> &str {
+        self.error_code().unwrap_or(if self.is_failure() { "tool_error" } else { "ok" })
+    }
+
+    pub(crate) fn status_code(&self) -> Option<u16> {
+        self.head.status_code
+    }
+
+    pub(crate) fn parse(json: String) -> Self {
+        match serde_json::from_str(&json) {
+            Ok(head) => Self { json, head, images: Arc::default() },
+            Err(error) => Fault::internal(format!("the component's result is malformed: {error}")).into(),
+        }
+    }
+
+    pub(crate) fn of(result: &impl Serialize) -> Self {
+        serde_json::to_string(result).map_or_else(|error| Fault::internal(error).into(), Self::parse)
+    }
+
+    /// The result as a type, or the error that it is.
+    pub(crate) fn read<T: DeserializeOwned>(&self) -> Result<T, Fault> {
+        if self.head.error.is_some() {
+            return Err(serde_json::from_str(&self.json).map_err(Fault::internal)?);
+        }
+        serde_json::from_str(&self.json).map_err(Fault::internal)
+    }
+
+    /// Masks a secret wherever a string has it, as when a caller or the config has it.
+    pub(crate) fn hide(self, secret: &str) -> Self {
+        let quoted = Value::from(secret).to_string();
+        let secret = &quoted[1..quoted.len() - 1];
+        if secret.len() < MIN_HIDDEN_BYTES || !self.json.contains(secret) {
+            return self;
+        }
+        let (mut hidden, mut rest, mut in_string) = (String::new(), self.json.as_str(), false);
+        while let Some(first) = rest.chars().next() {
+            let (shown, taken) = match first {
+                _ if in_string && rest.starts_with(secret) => ("***", secret.len()),
+                '\\' if rest.starts_with("\\u") => (&rest[..6], 6),
+                '\\' => (&rest[..2], 2),
+                _ => (&rest[..first.len_utf8()], first.len_utf8()),
+            };
+            in_string ^= first == '"';
+            hidden.push_str(shown);
+            rest = &rest[taken..];
+        }
+        Self { json: hidden, ..self }
+    }
+}
+
+impl From<Fault> for Outcome {
+    fn from(fault: Fault) -> Self {
+        Self::of(&fault)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_hidden_in_strings_and_the_json_stays_valid() {
+        let outcome = Outcome::parse(r#"{"n":12345678,"s":"\"12345678\u12345678 é12345678"}"#.into());
+        assert_eq!(outcome.hide("12345678").as_json(), r#"{"n":12345678,"s":"\"***\u12345678 é***"}"#);
+    }
+}

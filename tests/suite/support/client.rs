@@ -1,0 +1,81 @@
+//! An MCP client of `serve` over stdio, at the level of the wire.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    process::{ChildStdout, Command},
+};
+
+use serde_json::{Value, json};
+
+use super::{Running, User, assert_has};
+
+pub struct Client {
+    pub process: Running,
+    replies: BufReader<ChildStdout>,
+}
+
+impl Client {
+    pub fn start(user: &User, arguments: &[&str]) -> Self {
+        Self::spawn(&mut user.command(arguments))
+    }
+
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut process = Running(command.spawn().unwrap());
+        let mut client = Self { replies: BufReader::new(process.0.stdout.take().unwrap()), process };
+        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
+        client.send(json!({ "id": 0, "method": "initialize", "params": hello }));
+        assert_has(&client.receive()["result"]["instructions"], "mcpo_search_tools");
+        client.send(json!({ "method": "notifications/initialized" }));
+        client
+    }
+
+    pub fn send(&mut self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        self.send_raw(&message.to_string());
+    }
+
+    pub fn send_raw(&mut self, line: &str) {
+        writeln!(self.process.0.stdin.as_mut().unwrap(), "{line}").unwrap();
+    }
+
+    pub fn receive(&mut self) -> Value {
+        serde_json::from_str(&self.replies.by_ref().lines().next().unwrap().unwrap()).unwrap()
+    }
+
+    /// Starts a call to a tool of the server `fx`.
+    pub fn begin(&mut self, id: u32, tool: &str, arguments: Value) {
+        self.begin_raw(id, tool, &arguments.to_string());
+    }
+
+    /// For arguments that a `Value` would change, or make too large.
+    pub fn begin_raw(&mut self, id: u32, tool: &str, arguments: &str) {
+        let call = format!(r#"{{"server_name":"fx","tool_name":"{tool}","arguments_json":{arguments}}}"#);
+        let params = format!(r#"{{"name":"mcpo_call_tool","arguments":{call}}}"#);
+        self.send_raw(&format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{params}}}"#));
+    }
+
+    /// The MCP result of a request, and its text parsed. The results of other requests are dropped.
+    pub fn result(&mut self, id: u32) -> (Value, Value) {
+        loop {
+            let mut reply = self.receive();
+            assert!(reply.get("error").is_none(), "{reply}");
+            if reply["id"] == id {
+                let text = serde_json::from_str(reply["result"]["content"][0]["text"].as_str().unwrap()).unwrap();
+                return (reply["result"].take(), text);
+            }
+        }
+    }
+
+    /// As [`Self::result`], for a call whose reply must be the next message.
+    pub fn call(&mut self, tool: &str, arguments: Value) -> (Value, Value) {
+        self.begin(1, tool, arguments);
+        let result = self.receive()["result"].take();
+        let text = serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap();
+        (result, text)
+    }
+
+    pub fn tools(&mut self) -> Value {
+        self.send(json!({ "id": 1, "method": "tools/list" }));
+        self.receive()["result"]["tools"].take()
+    }
+}
