@@ -62,9 +62,11 @@ def real_mcpo(config: Path, servers: Json, *flags: str) -> Iterator[str]:
 class Serve:
     """`mcpo-tools serve` over stdio. It adds less time of its own than an SDK's client."""
 
-    def __init__(self, binary: Path, env: dict[str, str]) -> None:
+    def __init__(self, binary: Path, env: dict[str, str], *flags: str) -> None:
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen([binary, "serve"], env=env, stdin=pipe, stdout=pipe)
+        self.process = subprocess.Popen(
+            [binary, "serve", *flags], env=env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+        )
         assert self.process.stdin and self.process.stdout
         self.requests, self.replies, self.last_id = self.process.stdin, self.process.stdout, 0
         client = {"name": "bench", "version": "1"}

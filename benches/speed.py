@@ -5,71 +5,21 @@ Usage: speed.py BINARY CORPUS_FOLDER
 
 import asyncio
 import contextlib
-import http.client
 import json
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import httpx
 from harness import Json, Serve, canned_gateway, environment, free_port, listening, mebibytes, real_mcpo, tools_of
+from measure import Direct, children, compare, medians, parameters, row, run
 
 BINARY, CORPUS = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
 TIME_SERVER = {"command": sys.executable, "args": ["-m", "mcp_server_time", "--local-timezone", "UTC"]}
 SMALL = ("time", "get_current_time", {"timezone": "UTC"})
 LARGE = ("atlassian", "jira_get_issue", {"issue_key": "A-1"})
-Call = tuple[str, str, Json]
-Work = Callable[[], object]
-
-
-def medians(rounds: int, *works: Work) -> list[float]:
-    """Seconds for each. They take turns, so that all meet the same machine."""
-    times: list[list[float]] = [[] for _ in works]
-    for _ in range(rounds + 1):
-        for work, taken in zip(works, times, strict=True):
-            start = time.perf_counter()
-            work()
-            taken.append(time.perf_counter() - start)
-    return [statistics.median(taken[1:]) for taken in times]
-
-
-def row(work: str, measured: str, target: str = "") -> None:
-    print(f"| {work} | {measured} | {target} |", flush=True)
-
-
-def compare(work: str, target: str, rounds: int, ours: Work, theirs: Work) -> None:
-    a, b = medians(rounds, ours, theirs)
-    row(work, f"{a / b:.2f} × ({a * 1000:.2f} ms against {b * 1000:.2f} ms)", target)
-
-
-def parameters(call: Call) -> Json:
-    return {"server_name": call[0], "tool_name": call[1], "arguments_json": json.dumps(call[2])}
-
-
-class Direct:
-    """A kept-alive connection with the thinnest client that Python has."""
-
-    def __init__(self, url: str, key: str = "") -> None:
-        self.connection = http.client.HTTPConnection(url.removeprefix("http://"))
-        self.headers = {"content-type": "application/json", "authorization": f"Bearer {key}"}
-
-    def send(self, method: str, path: str, body: Json = None) -> bytes:
-        self.connection.request(method, path, body and json.dumps(body).encode(), self.headers)
-        reply = self.connection.getresponse()
-        assert reply.status == 200, reply.read()
-        return reply.read()
-
-    def call(self, call: Call) -> Json:
-        return json.loads(self.send("POST", f"/{call[0]}/{call[1]}", call[2]))
-
-
-def run(command: list[str], env: dict[str, str]) -> Work:
-    return lambda: subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
 
 
 def peak_mebibytes(command: list[str], env: dict[str, str]) -> float:
@@ -152,7 +102,7 @@ def managed(home: Path) -> None:
     port, added = free_port(), iter(range(100))
     with (
         real_mcpo(home / "alone.json", {"time": TIME_SERVER}, "--api-key", "bench-key") as url,
-        listening([BINARY, "up", "--port", port], port, env) as up,
+        listening([BINARY, "up", "--engine", "mcpo", "--port", port], port, env) as up,
     ):
 
         def add(name: str, entry: Json) -> None:
@@ -160,18 +110,14 @@ def managed(home: Path) -> None:
 
         add("time", TIME_SERVER)
         ours, theirs = Direct(f"http://127.0.0.1:{port}", "bench-key"), Direct(url, "bench-key")
-        label = "call through `up`, against mcpo alone"
+        label = "call through `up --engine mcpo`, against mcpo alone"
         compare(label, "≤ 1.15 ×", 1000, lambda: ours.call(SMALL), lambda: theirs.call(SMALL))
         (start,) = medians(5, lambda: add(f"s{next(added)}", replay("time")))
-        row("`up`: from `add` to ready, for a server that starts at once", f"{start:.2f} s")
+        row("the same: from `add` to ready, for a server that starts at once", f"{start:.2f} s")
         keepers = children(up.pid)
         each = sum(mebibytes(pid, "Pss") for keeper in keepers for pid in [keeper, *children(keeper)]) / len(keepers)
-        row("`up`: memory (PSS) of mcpo and its keeper, per server", f"{each:.0f} MiB")
-        row("`up`: its own memory (PSS)", f"{mebibytes(up.pid, 'Pss'):.0f} MiB")
-
-
-def children(pid: int) -> list[int]:
-    return [int(line) for line in subprocess.run(["pgrep", "-P", str(pid)], capture_output=True).stdout.split()]
+        row("the same: memory (PSS) of mcpo and its keeper, per server", f"{each:.0f} MiB")
+        row("the same: memory (PSS) of `up` itself", f"{mebibytes(up.pid, 'Pss'):.0f} MiB")
 
 
 def scaling(home: Path) -> None:

@@ -3,7 +3,7 @@
 use crate::{
     error::{Code, Error, Result},
     platform::Platform,
-    seam::{Facts, Kind, Reader},
+    seam::{Facts, Kind},
     settings::Settings,
     words::Words,
 };
@@ -22,7 +22,7 @@ impl<'a> Context<'a> {
     pub fn new(platform: &'a dyn Platform) -> Self {
         let facts = match platform.bundled_host() {
             Some(host) => host.facts(),
-            None => Facts { gateway: None, connecting: Vec::new(), reader: Reader::Model, shows_images: false },
+            None => Facts::default(),
         };
         let settings = Settings::parse(&platform.environment());
         Self { platform, settings, words: Words::of(facts.reader), facts }

@@ -1,4 +1,4 @@
-//! Tells a host that runs mcpo itself how to start each server and whether that worked, so that it
+//! Tells a host that runs the gateway how to start each server and whether that worked, so that it
 //! need not read an entry or a spec.
 
 use serde::Serialize;
@@ -16,7 +16,7 @@ use crate::{
     json::{self, Compact},
     limits,
     names::ServerName,
-    seam::{Launch, Load, Setup},
+    seam::{Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup},
     tools::respond,
 };
 
@@ -55,7 +55,7 @@ fn prepare(name: &str, stored: Entry, environment: &[(String, String)]) -> Resul
 }
 
 /// How to start each server that is not disabled. The error is why the file cannot be used.
-pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Vec<Launch>, String> {
+pub fn plan(config: Vec<u8>, environment: &[(String, String)], engine: Engine) -> Result<Vec<Launch>, String> {
     let config = Config::parse(config).map_err(|error| error.message)?;
     let mut launches = Vec::new();
     for (name, entry) in config.servers().filter(|(_, entry)| !entry.is_disabled()) {
@@ -63,7 +63,7 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Vec<Lau
             return Err(format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS));
         }
         let setup = match prepare(&name, entry, environment) {
-            Ok(prepared) => Ok(setup_of(&name, entry, prepared)),
+            Ok(prepared) => Ok(setup_of(&name, entry, prepared, engine)),
             Err(error) => Err(error.message),
         };
         launches.push(Launch { name: name.into_owned(), setup });
@@ -71,14 +71,47 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Vec<Lau
     Ok(launches)
 }
 
-fn setup_of(name: &str, stored: Entry, prepared: Prepared) -> Setup {
-    let Prepared { entry, cwd, secrets } = prepared;
+fn setup_of(name: &str, stored: Entry, prepared: Prepared, engine: Engine) -> Setup {
+    let Prepared { mut entry, cwd, secrets } = prepared;
     let local = entry.get("command").is_some();
-    let mut config = Value::Null;
-    config[SERVERS][name] = entry;
-    // Growing a huge text for its last few bytes would take three times its size.
-    let mcpo_config = json::to_string_of_about(stored.0.as_str().len() + SPARE_BYTES, &config);
-    Setup { mcpo_config, local, cwd, secrets }
+    let disabled_tools = strings(entry.get("disabledTools").cloned().unwrap_or_default());
+    let mut take = |key: &str| entry.get_mut(key).map(Value::take).unwrap_or_default();
+    let runner = match engine {
+        Engine::Builtin if local => Runner::Program(Program {
+            command: string(take("command")),
+            args: strings(take("args")),
+            env: pairs(take("env")),
+        }),
+        Engine::Builtin => Runner::Remote(Remote {
+            url: string(take("url")),
+            headers: pairs(take("headers")),
+            sse_first: take("type") == "sse",
+        }),
+        Engine::Mcpo => {
+            let mut config = Value::Null;
+            config[SERVERS][name] = entry;
+            // Growing a huge text for its last few bytes would take three times its size.
+            let config = json::to_string_of_about(stored.0.as_str().len() + SPARE_BYTES, &config);
+            Runner::Mcpo(McpoSetup { config, local })
+        }
+    };
+    Setup { runner, cwd, secrets, disabled_tools }
+}
+
+// The entry has been validated, so these meet only strings.
+
+fn string(value: Value) -> String {
+    if let Value::String(text) = value { text } else { String::new() }
+}
+
+fn strings(list: Value) -> Vec<String> {
+    let Value::Array(items) = list else { return Vec::new() };
+    items.into_iter().map(string).collect()
+}
+
+fn pairs(object: Value) -> Vec<(String, String)> {
+    let Value::Object(members) = object else { return Vec::new() };
+    members.into_iter().map(|(name, value)| (name, string(value))).collect()
 }
 
 /// The result of the `launch.plan` export, which other hosts use.

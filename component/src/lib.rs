@@ -1,7 +1,7 @@
 //! The sandboxed half of mcpo-tools: everything that parses, validates, shrinks or ranks.
 //!
-//! [`tools`] holds one function for each tool of `wit/world.wit`; [`launch`] and [`edits`] hold those
-//! of `wit/seam`. They reach the outside only through [`Platform`], which the `wasi` module
+//! [`tools`] holds one function for each tool of `wit/world.wit`; [`launch`], [`bridge`] and [`edits`] hold
+//! those of `wit/seam`. They reach the outside only through [`Platform`], which the `wasi` module
 //! implements, so all else also runs natively.
 //!
 //! The modules form layers. Each uses only those that come before it here:
@@ -11,9 +11,10 @@
 //! 3. `schema`, `catalog`, `search`: a server's tools.
 //! 4. `config`, `policy`: the config file, and what it allows.
 //! 5. `gateway`: requests, states, and what each kind of gateway makes of an edit.
-//! 6. `tools`, `launch`, `edits`: what is exported.
+//! 6. `tools`, `launch`, `bridge`, `edits`: what is exported.
 //! 7. `wasi`: the bindings.
 
+pub mod bridge;
 mod catalog;
 mod config;
 mod context;

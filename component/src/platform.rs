@@ -64,6 +64,8 @@ pub struct Reply {
     pub status: u16,
     /// Whether it has an `Age` header, and so comes from a cache.
     pub cached: bool,
+    /// Whether it has a `Preference-Applied` header, and so is in the form that was asked for.
+    pub preferred: bool,
     /// The body.
     pub body: Vec<u8>,
 }

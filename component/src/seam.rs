@@ -4,8 +4,9 @@ use serde::{Serialize, Serializer};
 
 pub use self::bindings::{
     exports::mcpo::seam::{
+        bridge::{About, Form, Listing, Rendered, Reply as Response, Request as Rpc, Route},
         edits::{Commit, Followed, Identity, Survey, Written},
-        servers::{Launch, Load, Setup},
+        servers::{Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup},
     },
     mcpo::seam::types::{Facts, Gateway as Kind, Image, Reader, State},
 };
@@ -20,6 +21,13 @@ pub mod bindings {
         additional_derives: [PartialEq],
         pub_export_macro: true,
     });
+}
+
+impl Default for Facts {
+    /// All that can be assumed under another host.
+    fn default() -> Self {
+        Self { gateway: None, connecting: Vec::new(), reader: Reader::Model, shows_images: false, wants_raw: false }
+    }
 }
 
 impl Serialize for State {

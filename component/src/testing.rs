@@ -50,7 +50,7 @@ pub fn json() -> impl Strategy<Value = Value> {
 /// JSON made of schema keywords and references, sensible or not.
 pub fn schemas() -> impl Strategy<Value = Value> {
     json_of(
-        "properties|properties|items|anyOf|type|required|description|default|title|enum|\\$ref|a|b|é\"",
+        "properties|properties|items|anyOf|allOf|oneOf|patternProperties|additionalProperties|type|required|description|default|title|enum|\\$ref|a|b|é\"",
         prop_oneof!["object|array|string|a|#/components/schemas/[AB]|#|#/paths", text()],
     )
 }

@@ -55,6 +55,13 @@ impl<R: AsyncRead + Unpin> Lines<R> {
     }
 }
 
+/// As [`Line::Outline`], of a text that is at hand.
+pub fn outline(text: &[u8]) -> Vec<u8> {
+    let mut outline = Outline::default();
+    outline.feed(text);
+    outline.kept
+}
+
 #[derive(Default)]
 struct Outline {
     kept: Vec<u8>,

@@ -9,11 +9,21 @@ wasmtime::component::bindgen!({
 
 pub use self::{
     exports::mcpo::seam::{
+        bridge::{About, Form, Listing, Rendered, Reply, Request as Rpc, Route},
         edits::{Commit, Followed, Identity, Survey, Written},
-        servers::{Launch, Load, Setup},
+        servers::{Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup},
     },
     mcpo::seam::{
         host::Host as Imports,
         types::{Facts, Gateway, Host as Types, Image, Reader},
     },
 };
+
+impl Engine {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Builtin => "builtin",
+            Self::Mcpo => "mcpo",
+        }
+    }
+}

@@ -23,7 +23,7 @@ fn the_root_document_of_up_names_its_config() {
     let up = Up::start(&User::new());
     let root = request(&up.url, "GET /openapi.json", &[&up.authorization()], "").body;
     let root: Value = serde_json::from_str(&root).unwrap();
-    assert_eq!(root["x-mcpo-tools"], json!({ "config": up.user.config_path() }));
+    assert_eq!(root["x-mcpo-tools"], json!({ "config": up.user.config_path(), "engine": "builtin" }));
 }
 
 #[test]

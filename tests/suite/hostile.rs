@@ -1,21 +1,12 @@
 //! Gateways that misbehave, and input past the limits.
 
-use std::{
-    fs,
-    io::Write,
-    net::TcpListener,
-    os::unix::fs::PermissionsExt,
-    sync::Arc,
-    thread::{self, sleep},
-    time::Duration,
-};
+use std::{fs, io::Write, os::unix::fs::PermissionsExt, thread::sleep, time::Duration};
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use serde_json::{Value, json};
 
 use crate::support::{
     BINARY, Ran, User, assert_has,
-    mock::{Message, Mock, reply, spec},
+    mock::{Mock, reply, spec},
 };
 
 fn call(user: &User) -> Value {
@@ -144,26 +135,10 @@ fn references_that_double_get_an_answer_from_every_tool() {
 
 #[test]
 fn https_trusts_the_systems_certificates_and_no_others() {
-    let mut authority = CertificateParams::new([]).unwrap();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    let key = KeyPair::generate().unwrap();
-    let certificate = CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority).unwrap();
-    #[allow(deprecated, reason = "ring is the provider that the host is built with")]
-    let config = rustls::ServerConfig::builder().with_no_client_auth();
-    let config =
-        Arc::new(config.with_single_cert(vec![certificate.into()], key.serialize_der().try_into().unwrap()).unwrap());
-
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let user = User::of(&format!("https://{}", listener.local_addr().unwrap()));
-    thread::spawn(move || {
-        for stream in listener.incoming().flatten() {
-            let mut tls = rustls::StreamOwned::new(rustls::ServerConnection::new(config.clone()).unwrap(), stream);
-            Message::read(&mut tls).inspect(|_| reply(&mut tls, 200, "7").unwrap());
-        }
-    });
+    let (url, authority) = crate::support::tls::serve(|_, stream| reply(stream, 200, "7"));
+    let user = User::of(&url);
     assert_has(&call(&user)["message"], "certificate is not trusted");
-    fs::write(user.path("ca.pem"), authority.pem()).unwrap();
+    fs::write(user.path("ca.pem"), authority).unwrap();
     assert_eq!(call(&user.with("SSL_CERT_FILE", user.path("ca.pem").display()))["body"], 7);
 }
 

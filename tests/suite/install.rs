@@ -46,7 +46,7 @@ fn the_demo_installs_an_mcpo_that_runs_and_leaves_nothing_else() {
     user.write_servers(json!({ "mine": { "command": "x" } }));
     let before = fs::read(user.config_path()).unwrap();
     assert_has(&user.run(&["demo"]).stderr, "--grant unsandboxed-exec");
-    assert_has(&user.run(&["up", "--port", "0"]).stderr, "mcpo-tools install");
+    assert_has(&user.run(&["up", "--engine", "mcpo", "--port", "0"]).stderr, "mcpo-tools install");
 
     let demo = user.run(&["demo", "--grant", "unsandboxed-exec"]);
     assert_eq!(demo.code, 0, "{demo:?}");

@@ -9,12 +9,21 @@ use crate::support::{
     mcpo::{fixture, free_port, remote_fixture},
     mock::request,
     mode,
-    up::{Up, is_alive},
+    up::{Engine, is_alive, on_both_engines},
 };
 
-#[test]
-fn add_update_and_remove_take_effect_and_disturb_no_other_server() {
-    let up = Up::start(&User::bare());
+on_both_engines!(
+    add_update_and_remove_take_effect_and_disturb_no_other_server,
+    an_editors_changes_take_effect_unless_they_do_not_parse,
+    a_call_in_flight_gets_a_bounded_time_to_finish,
+    variables_and_cwd_are_honoured,
+    remote_servers_work_and_come_back_after_a_restart,
+    there_is_always_a_key_and_no_server_sees_one,
+    logs_are_private_bounded_and_free_of_secrets_and_arguments,
+);
+
+fn add_update_and_remove_take_effect_and_disturb_no_other_server(engine: Engine) {
+    let up = engine.up(&User::bare());
     let user = &up.user;
     assert_eq!(user.invoke("mcpo_list_servers", json!({}))["mcpo_base_url"], up.url);
     user.upsert("other", fixture(&[]));
@@ -36,11 +45,10 @@ fn add_update_and_remove_take_effect_and_disturb_no_other_server() {
     eventually("nothing is left", || up.descendants().is_empty());
 }
 
-#[test]
-fn an_editors_changes_take_effect_unless_they_do_not_parse() {
+fn an_editors_changes_take_effect_unless_they_do_not_parse(engine: Engine) {
     let user = User::new();
     user.write_servers(json!({ "fx": fixture(&["--tag", "one"]) }));
-    let up = Up::start(&user);
+    let up = engine.up(&user);
     let first = up.about("fx");
 
     fs::write(user.config_path(), "{ oops").unwrap();
@@ -64,9 +72,8 @@ fn an_editors_changes_take_effect_unless_they_do_not_parse() {
     eventually("it stops unasked", || up.descendants().is_empty());
 }
 
-#[test]
-fn a_call_in_flight_gets_a_bounded_time_to_finish() {
-    let up = Up::start(&User::new());
+fn a_call_in_flight_gets_a_bounded_time_to_finish(engine: Engine) {
+    let up = engine.up(&User::new());
     let user = &up.user;
     user.upsert("fx", fixture(&["--tag", "old"]));
     thread::scope(|scope| {
@@ -83,9 +90,8 @@ fn a_call_in_flight_gets_a_bounded_time_to_finish() {
     });
 }
 
-#[test]
-fn variables_and_cwd_are_honoured() {
-    let up = Up::start(&User::new().with("FROM_SHELL", "a \"secret\""));
+fn variables_and_cwd_are_honoured(engine: Engine) {
+    let up = engine.up(&User::new().with("FROM_SHELL", "a \"secret\""));
     let mut entry = fixture(&["--tag", "${UNSET:-fallback}"]);
     entry["env"] = json!({ "A": "${FROM_SHELL}", "B": "<${env:FROM_SHELL}>" });
     entry["cwd"] = "home".into();
@@ -101,9 +107,8 @@ fn variables_and_cwd_are_honoured() {
     assert_has(&failed["reason"], "NOT_SET");
 }
 
-#[test]
-fn remote_servers_work_and_come_back_after_a_restart() {
-    let up = Up::start(&User::new());
+fn remote_servers_work_and_come_back_after_a_restart(engine: Engine) {
+    let up = engine.up(&User::new());
     for (transport, path) in [("sse", "sse"), ("streamable-http", "mcp")] {
         let port = free_port();
         let entry = json!({ "url": format!("http://127.0.0.1:{port}/{path}") });
@@ -116,15 +121,14 @@ fn remote_servers_work_and_come_back_after_a_restart() {
     }
 }
 
-#[test]
-fn there_is_always_a_key_and_no_server_sees_one() {
-    let generated = Up::start(&User::new());
+fn there_is_always_a_key_and_no_server_sees_one(engine: Engine) {
+    let generated = engine.up(&User::new());
     let key = fs::read_to_string(generated.user.path("home/api-key")).unwrap();
     assert_eq!((generated.user.run(&["key"]).stdout, mode(generated.user.path("home/api-key"))), (key, 0o600));
     let second = generated.user.run(&["up", "--port", "0"]);
     assert!(second.code == 1 && second.stderr.contains("already running"), "{second:?}");
 
-    let up = Up::start(&User::new().with("MCPO_API_KEY", "the-users-key").with("COPY", "the-users-key"));
+    let up = engine.up(&User::new().with("MCPO_API_KEY", "the-users-key").with("COPY", "the-users-key"));
     up.user.upsert("fx", fixture(&[]));
     let status = |url: &str, line, headers: &[&str]| request(url, line, headers, "").second_word().to_owned();
     assert_eq!(status(&up.url, "GET /fx/openapi.json", &[]), "401");
@@ -140,18 +144,23 @@ fn there_is_always_a_key_and_no_server_sees_one() {
         "x"
     );
 
-    let log = up.user.run(&["logs", "fx"]).stdout;
-    let inner = log.split([' ', ']']).find(|word| word.starts_with("http://")).unwrap();
-    assert_eq!(
-        [status(inner, "POST /fx/about", &[]), status(inner, "POST /fx/about", &[&up.authorization()])],
-        ["401", "403"]
-    );
+    assert_eq!(request(&up.url, "GET /health", &[], "").body, r#"{"status":"ok"}"#);
+    assert_eq!(status(&up.url, "GET /fx/docs", &[&up.authorization()]), "200");
+    assert_eq!(status(&up.url, "GET /fx/about", &[&up.authorization()]), "405");
+    if engine == Engine::Mcpo {
+        let log = up.user.run(&["logs", "fx"]).stdout;
+        let inner = log.split([' ', ']']).find(|word| word.starts_with("http://")).unwrap();
+        assert_eq!(
+            [status(inner, "POST /fx/about", &[]), status(inner, "POST /fx/about", &[&up.authorization()])],
+            ["401", "403"]
+        );
+    }
+    assert_eq!(up.user.run(&["doctor"]).stdout.contains("mcpo loses enums"), engine == Engine::Mcpo);
     assert_eq!(up.user.run(&["doctor"]).code, 0);
 }
 
-#[test]
-fn logs_are_private_bounded_and_free_of_secrets_and_arguments() {
-    let up = Up::start(&User::new());
+fn logs_are_private_bounded_and_free_of_secrets_and_arguments(engine: Engine) {
+    let up = engine.up(&User::new());
     let mut entry = fixture(&[]);
     entry["env"] = json!({ "TOKEN": "hunter2" });
     up.user.upsert("fx", entry);

@@ -7,18 +7,28 @@ use serde_json::json;
 
 use crate::support::{
     User, assert_has, each, eventually,
-    mcpo::fixture,
+    mcpo::{fixture, scripted},
     mock::request,
-    up::{Up, is_alive, signal},
+    up::{Engine, is_alive, on_both_engines, signal},
 };
 
-#[test]
-fn a_server_that_fails_or_hangs_says_why_and_affects_only_itself() {
+on_both_engines!(
+    a_death_in_a_call_is_told_as_that_and_the_next_call_waits_for_the_restart,
+    a_search_that_misses_a_starting_server_says_to_try_again,
+    a_server_that_fails_or_hangs_says_why_and_affects_only_itself,
+    a_killed_server_or_mcpo_is_restarted_and_no_post_is_replayed,
+    no_process_outlives_the_gateway,
+    a_hundred_random_changes_end_in_the_config_and_never_fail_a_bystander,
+    a_call_to_a_starting_server_is_still_checked_and_a_tools_words_restart_nothing,
+    a_server_with_no_tools_is_ready_and_is_started_once,
+);
+
+fn a_server_that_fails_or_hangs_says_why_and_affects_only_itself(engine: Engine) {
     let user = User::new();
     user.write_servers(
         json!({ "hangs": { "command": "sh", "args": ["-c", "echo waiting >&2; sleep 600"] }, "fx": fixture(&[]) }),
     );
-    let up = Up::start(&user);
+    let up = engine.up(&user);
     assert!(up.about("fx")["pid"].is_number());
 
     let script = "echo \"bad flag, token $TOKEN\" >&2; exit 2";
@@ -28,9 +38,11 @@ fn a_server_that_fails_or_hangs_says_why_and_affects_only_itself() {
     assert_has(&failed["stderr_tail"], "bad flag, token ***");
     assert_has(&up.user.get_server("bad", 0)["stderr_tail"], "bad flag");
     assert_eq!(up.user.call("bad", "t", json!({}))["status_code"], 503);
-    eventually("it backs off", || {
-        up.stderr().contains("bad: failed: it did not start, or has no tools; next try in 1s")
-    });
+    let reason = match engine {
+        Engine::Builtin => "its process ended (exit status 2)",
+        Engine::Mcpo => "it did not start, or has no tools",
+    };
+    eventually("it backs off", || up.stderr().contains(&format!("bad: failed: {reason}; next try in 1s")));
     assert_has(&up.user.upsert("bad", json!({ "command": "/no/such/program" }))["stderr_tail"], "/no/such/program");
     assert_eq!(up.user.granted().run(&["add", "bad", "--json", "--", "false"]).code, 1);
     assert_eq!(up.user.upsert("bad", fixture(&[]))["state"], "ready");
@@ -40,9 +52,8 @@ fn a_server_that_fails_or_hangs_says_why_and_affects_only_itself() {
     assert_has(&up.user.run(&["doctor"]).stdout, "failed   server hangs");
 }
 
-#[test]
-fn a_killed_server_or_mcpo_is_restarted_and_no_post_is_replayed() {
-    let up = Up::start(&User::new());
+fn a_killed_server_or_mcpo_is_restarted_and_no_post_is_replayed(engine: Engine) {
+    let up = engine.up(&User::new());
     up.user.upsert("fx", fixture(&[]));
     let restarted = |old: u64| {
         eventually("a new one runs unasked", || {
@@ -70,12 +81,11 @@ fn a_killed_server_or_mcpo_is_restarted_and_no_post_is_replayed() {
     restarted(server);
 }
 
-#[test]
-fn no_process_outlives_the_gateway() {
+fn no_process_outlives_the_gateway(engine: Engine) {
     for ending in [Signal::INT, Signal::TERM, Signal::KILL] {
         let user = User::new();
         user.write_servers(json!({ "fx": fixture(&[]), "hangs": { "command": "sleep", "args": ["600"] } }));
-        let mut up = Up::start(&user);
+        let mut up = engine.up(&user);
         let daemon = up.user.call("fx", "daemonise", json!({}))["body"].as_u64().unwrap();
         let all: Vec<_> = up.descendants().into_iter().map(|(pid, _)| pid).collect();
         assert!(all.contains(&daemon));
@@ -91,9 +101,8 @@ fn no_process_outlives_the_gateway() {
     }
 }
 
-#[test]
-fn a_hundred_random_changes_end_in_the_config_and_never_fail_a_bystander() {
-    let up = Up::start(&User::new());
+fn a_hundred_random_changes_end_in_the_config_and_never_fail_a_bystander(engine: Engine) {
+    let up = engine.up(&User::new());
     up.user.upsert("steady", fixture(&["--tag", "steady"]));
     let (steady, authorization) = (up.about("steady")["pid"].take(), up.authorization());
     let (hasty, mut random, mut expected) =
@@ -125,9 +134,12 @@ fn a_hundred_random_changes_end_in_the_config_and_never_fail_a_bystander() {
     for (name, tag) in &expected {
         eventually(name, || up.about(name)["tag"] == *tag);
     }
-    // Each server has a keeper and an mcpo, whose command lines end with its name, and itself.
-    let wanted = expected.iter().flat_map(|(name, tag)| [name, name, tag]).map(String::as_str).chain(["steady"; 3]);
-    let mut wanted: Vec<_> = wanted.collect();
+    // Each server has a keeper and perhaps an mcpo, whose command lines end with its name, and itself.
+    let named = if engine == Engine::Mcpo { 2 } else { 1 };
+    let mut wanted = vec!["steady"; named + 1];
+    for (name, tag) in &expected {
+        wanted.extend(std::iter::repeat_n(name.as_str(), named).chain([tag.as_str()]));
+    }
     wanted.sort_unstable();
     eventually("the processes match the config", || {
         let all = up.descendants();
@@ -138,11 +150,10 @@ fn a_hundred_random_changes_end_in_the_config_and_never_fail_a_bystander() {
     assert_eq!(up.about("steady")["pid"], steady);
 }
 
-#[test]
-fn a_call_to_a_starting_server_is_still_checked_and_a_tools_words_restart_nothing() {
+fn a_call_to_a_starting_server_is_still_checked_and_a_tools_words_restart_nothing(engine: Engine) {
     let user = User::new();
     user.write_servers(json!({ "fx": fixture(&["--delay", "6"]) }));
-    let up = Up::start(&user);
+    let up = engine.up(&user);
     assert_eq!(
         up.user.call("fx", "edit", json!({ "path": "", "edits": [], "dryRun": true }))["error"],
         "unknown_arguments"
@@ -153,12 +164,11 @@ fn a_call_to_a_starting_server_is_still_checked_and_a_tools_words_restart_nothin
     assert_eq!(up.about("fx")["pid"], before);
 }
 
-#[test]
-fn a_server_with_no_tools_is_ready_and_is_started_once() {
+fn a_server_with_no_tools_is_ready_and_is_started_once(engine: Engine) {
     let user = User::new();
     let starts = user.path("starts");
     user.write_servers(json!({ "empty": fixture(&["--no-tools", "--starts", starts.to_str().unwrap()]) }));
-    let up = Up::start(&user);
+    let up = engine.up(&user);
     let server = up.user.get_server("empty", 60);
     assert_eq!((&server["state"], &server["tool_count"]), (&json!("ready"), &json!(0)), "{server}");
     let processes = up.descendants();
@@ -169,4 +179,31 @@ fn a_server_with_no_tools_is_ready_and_is_started_once() {
     assert_eq!(each(&listed["servers"], "state"), ["ready"; 2]);
     assert!(processes.iter().all(|(pid, _)| is_alive(*pid)));
     assert_eq!(fs::read_to_string(starts).unwrap(), "started\n");
+}
+
+fn a_death_in_a_call_is_told_as_that_and_the_next_call_waits_for_the_restart(engine: Engine) {
+    let up = engine.up(&User::new());
+    let tools = ["die", "mirror"].map(|name| json!({ "name": name, "inputSchema": { "type": "object" } }));
+    up.user.upsert("s", scripted(json!({ "tools": tools, "instructions": "" })));
+    for crashes in 1..=2 {
+        let died = up.user.call("s", "die", json!({}));
+        assert_eq!(died["status_code"], 502, "{died}");
+        assert_has(&died["message"], "the server died");
+        assert_has(&died["hint"], "may have run");
+        assert_eq!(up.post("s/mirror", &[], "{}").second_word(), "200");
+        assert_eq!(up.user.run(&["logs", "s"]).stdout.matches("failed: ").count(), crashes);
+    }
+}
+
+fn a_search_that_misses_a_starting_server_says_to_try_again(engine: Engine) {
+    let user = User::new();
+    let gate = user.path("gate");
+    user.write_servers(json!({ "slow": fixture(&["--gate", gate.to_str().unwrap()]) }));
+    let up = engine.up(&user);
+    let search = || up.user.invoke("mcpo_search_tools", json!({ "query": "echo" }));
+    let missed = search();
+    assert_eq!(missed["unavailable"], json!(["slow"]));
+    assert_has(&missed["hint"], "still starting, and were not searched: slow. Try again");
+    fs::write(gate, "").unwrap();
+    eventually("it is found", || search()["results"][0]["tool"] == "echo");
 }

@@ -1,4 +1,4 @@
-//! Cuts one tool's request out of a spec that mcpo wrote, by searching instead of parsing. On a spec
+//! Cuts one tool's request out of a gateway's spec, by searching instead of parsing. On a spec
 //! of a hundred tools, parsing it all would take about as long as the call that it checks.
 
 use memchr::memmem;
@@ -25,7 +25,7 @@ pub fn excerpt(spec: &[u8], tool: &str) -> Option<String> {
     let mut unread = vec![request];
     while let Some(schema) = unread.pop() {
         for reference in schema.as_str().split(MODELS).skip(1) {
-            let name = reference.split('"').next()?;
+            let name = reference.split(['"', '/']).next()?;
             // No property is likely to have the name of one of mcpo's models.
             if !name.ends_with("_model") || models.len() >= MAX_MODELS {
                 return None;

@@ -1,7 +1,8 @@
-//! A server's tools: one model, and the ways to read it.
+//! A server's tools: one model, the ways to read it, and the spec that is written from MCP's own list.
 
 pub mod excerpt;
 mod model;
 pub mod openapi;
+pub mod publish;
 
 pub use self::model::{Catalog, Tool};

@@ -5,7 +5,13 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::{json::Json, schema::signature::signature};
+use crate::{
+    json::{Compact, Json},
+    schema::signature::signature,
+};
+
+const HINTS: [&str; 4] = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
+const MAX_ANNOTATION_CHARS: usize = 400;
 
 pub struct Catalog<'a> {
     pub about: About<'a>,
@@ -32,9 +38,30 @@ pub struct Tool<'a> {
     pub name: String,
     pub summary: Cow<'a, str>,
     pub description: Cow<'a, str>,
+    /// MCP's hints on what the tool does, which only the built-in gateway passes on.
+    pub(super) annotations: Option<Json<'a>>,
     /// The parts of the document in which [`Schemas`] finds the tool's schemas.
     pub(super) request: Option<Json<'a>>,
     pub(super) response: Option<Json<'a>>,
+}
+
+impl Tool<'_> {
+    /// All of its annotations, unless they are too long for a listing.
+    pub fn annotations(&self) -> Option<Compact<'static>> {
+        match self.annotations.and_then(Json::compact) {
+            Some(all) if all.json().fits(MAX_ANNOTATION_CHARS) => Some(all.into_owned()),
+            _ => self.true_hints(),
+        }
+    }
+
+    pub fn true_hints(&self) -> Option<Compact<'static>> {
+        let hints: Value = HINTS.into_iter().filter(|hint| self.claims(hint)).map(|hint| (hint, true)).collect();
+        hints.as_object().is_some_and(|hints| !hints.is_empty()).then(|| Compact::of(&hints))
+    }
+
+    fn claims(&self, hint: &str) -> bool {
+        self.annotations.and_then(|all| all.get_last(hint)).is_some_and(|value| value.as_str() == "true")
+    }
 }
 
 /// How one kind of document holds schemas. Those that it gives stand alone.

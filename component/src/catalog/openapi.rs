@@ -66,6 +66,7 @@ fn read_tool<'a>(path: &str, post: Json<'a>) -> Option<Tool<'a>> {
             "operationId" => from_mcpo = value.as_str().starts_with("\"tool_"),
             "summary" => tool.summary = value.text().unwrap_or_default(),
             "description" => tool.description = value.text().unwrap_or_default(),
+            "x-mcp-annotations" if value.is_object() => tool.annotations = Some(value),
             "requestBody" => tool.request = Some(value),
             "responses" => tool.response = Some(value),
             _ => {}

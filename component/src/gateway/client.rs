@@ -62,6 +62,8 @@ impl<'a> Client<'a> {
         let mut request = self.request(path);
         request.headers.push(("content-type", "application/json".into()));
         request.headers.push(("content-length", body.len().to_string()));
+        let form = if self.context.facts.wants_raw { "return=mcp" } else { "structured" };
+        request.headers.push(("prefer", form.into()));
         request.body = Some(body);
         self.send(&[request], timeout).swap_remove(0)
     }

@@ -71,6 +71,18 @@ impl<'a> Gateway<'a> {
         *self.kind() != Kind::Plain
     }
 
+    /// Fails unless the gateway runs the built-in engine, which `what` needs.
+    pub fn require_builtin(&self, what: &str) -> Result<()> {
+        let root = self.root(IDENTITY_TIMEOUT)?;
+        // A refusal of the key says more than this would.
+        if root.status != 200 || managed::is_builtin(root) {
+            return Ok(());
+        }
+        Err(Code::BadRequest
+            .because(format!("{what} needs the built-in gateway, and this one is mcpo"))
+            .hint("The tool was not called. `mcpo-tools up` runs the built-in gateway."))
+    }
+
     /// The servers that the root document links: on plain mcpo, those that connected when it started.
     pub fn boot_servers(&self, timeout: Duration) -> Result<Vec<String>> {
         linked_servers(self.root(timeout)?, self.context.words)
@@ -112,6 +124,11 @@ impl<'a> Gateway<'a> {
     /// For a caller that has made sure by itself that the GET does no harm.
     pub(super) fn spec_unguarded(&self, server: ServerName, timeout: Duration) -> Result<Reply> {
         self.client.get(&spec_path(server), Wanted::FreshNow, timeout)
+    }
+
+    /// Waits until the managed gateway has started the server, and says whether it has.
+    pub(super) fn await_start(&self, server: ServerName, timeout: Duration) -> bool {
+        self.client.get(&spec_path(server), Wanted::Fresh, timeout).is_ok_and(|reply| reply.status == 200)
     }
 
     /// Whether the managed gateway would hold a call to this server until it has started.

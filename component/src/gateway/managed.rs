@@ -38,6 +38,10 @@ pub fn identify(root: &Reply) -> Identity {
     }
 }
 
+pub fn is_builtin(root: &Reply) -> bool {
+    json_body(root).get(MARK).and_then(|mark| mark.text_at("engine")).is_some_and(|engine| engine == "builtin")
+}
+
 /// The state in a 503 for a server that is not ready. Plain mcpo never sends one.
 pub fn state_in(reply: &Reply) -> Option<State> {
     if reply.status != 503 {

@@ -115,7 +115,11 @@ impl Gateway<'_> {
             if arrival.settles(&mut status, now) || now >= deadline {
                 return status;
             }
-            platform.sleep(POLL.min(deadline - now));
+            // The managed gateway answers a request that it holds the moment that the server is ready.
+            let is_held = !cautious && reply.as_ref().is_ok_and(|reply| self.is_holding(server, reply));
+            if !(is_held && self.await_start(server, PROBE_TIMEOUT.min(deadline - now))) {
+                platform.sleep(POLL.min(deadline.saturating_sub(platform.now())));
+            }
         }
     }
 

@@ -5,8 +5,9 @@ use std::time::Duration;
 use super::status::Status;
 use crate::{platform::Platform, seam::State};
 
-/// A gateway that reloads its config mounts a new server within a second.
-pub const MOUNT_TIME: Duration = Duration::from_secs(4);
+/// A gateway that reloads its config mounts a new server within a second, unless it is still stopping and
+/// starting others on a busy machine.
+pub const MOUNT_TIME: Duration = Duration::from_secs(10);
 
 pub struct Seen {
     pub name: String,

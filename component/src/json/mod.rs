@@ -1,6 +1,7 @@
 //! JSON handled as text. A large input is never built into a tree, and its numbers, escapes and
 //! key order pass through as they came.
 
+mod compare;
 pub mod page;
 pub mod shrink;
 mod splice;

@@ -1,14 +1,14 @@
-//! Compares arguments with a schema before the call. mcpo reports a missing or ill-typed argument
-//! itself, but drops one that it does not know and runs the tool without it.
+//! Compares arguments with a schema before the call. The gateway reports a missing or ill-typed
+//! argument itself, but drops one that it does not know and runs the tool without it.
 //!
 //! The arguments are walked as text. As a tree, small numbers would take fifty times their size.
 
 use serde_json::Value;
 
-use super::shape::Shape;
+use super::{branch::Kind, path::Path, shape::Shape};
 use crate::{
     json::{Compact, Json, Splice},
-    text::{near, shorten},
+    text::near,
 };
 
 /// Enough to show the mistake; the same one often repeats in every item of a list.
@@ -32,7 +32,7 @@ pub struct Unknown {
 pub fn check(arguments: Json, schema: Option<&Value>) -> Findings {
     let mut findings = Findings::default();
     match schema {
-        Some(schema) => findings.rewritten = findings.visit(arguments, &Shape::new([schema]), &Path::Root),
+        Some(schema) => findings.rewritten = findings.visit(arguments, &Shape::root(schema), &Path::Root),
         None => {
             for (name, _) in arguments.members().take(MAX_FINDINGS) {
                 findings.unknown.push(Unknown { path: Path::Member(&Path::Root, &name).spell(), likely: None });
@@ -42,52 +42,31 @@ pub fn check(arguments: Json, schema: Option<&Value>) -> Findings {
     findings
 }
 
-/// The way to a value. It is spelt out only for a finding.
-enum Path<'p> {
-    Root,
-    Item(&'p Path<'p>, usize),
-    Member(&'p Path<'p>, &'p str),
-}
-
-impl Path<'_> {
-    fn spell(&self) -> String {
-        match self {
-            Self::Root => String::new(),
-            Self::Item(list, index) => format!("{}[{index}]", list.spell()),
-            Self::Member(Self::Root, name) => shorten(name, 80),
-            Self::Member(object, name) => format!("{}.{}", object.spell(), shorten(name, 80)),
-        }
-    }
-}
-
 impl Findings {
     pub fn is_clean(&self) -> bool {
         self.unknown.is_empty() && self.decoded.is_empty()
     }
 
     /// Returns the value's new text, if anything in it was decoded. A value of the wrong type is left
-    /// for mcpo, which says so better than we could.
+    /// for the gateway, which may convert it.
     fn visit(&mut self, value: Json, shape: &Shape, path: &Path) -> Option<String> {
         if shape.is_free {
             None
-        } else if value.is_array() && shape.allows_array() {
-            self.visit_items(value, shape.items(), path)
-        } else if value.is_object() && shape.allows_object() {
+        } else if value.is_array() && shape.expects(Kind::Array) {
+            self.visit_items(value, shape, path)
+        } else if value.is_object() && shape.expects(Kind::Object) {
             self.visit_members(value, shape, path)
-        } else if value.is_string() && !shape.allows_string {
+        } else if value.is_string() && !shape.expects(Kind::String) {
             self.visit_string(value, shape, path)
         } else {
             None
         }
     }
 
-    fn visit_items(&mut self, array: Json, item_shape: &Shape, path: &Path) -> Option<String> {
-        if item_shape.is_free {
-            return None;
-        }
+    fn visit_items(&mut self, array: Json, shape: &Shape, path: &Path) -> Option<String> {
         let mut splice = Splice::new(array);
         for (index, item) in array.children().enumerate() {
-            if let Some(text) = self.visit(item.value, item_shape, &Path::Item(path, index)) {
+            if let Some(text) = self.visit(item.value, shape.item(index), &Path::Item(path, index)) {
                 splice.replace(item.value, &text);
             }
         }
@@ -99,7 +78,7 @@ impl Findings {
         for (name, member) in object.members() {
             let path = Path::Member(path, &name);
             if let Some(member_shape) = shape.member(&name) {
-                if let Some(text) = self.visit(member, member_shape, &path) {
+                if let Some(text) = self.visit(member, &member_shape, &path) {
                     splice.replace(member, &text);
                 }
             } else if self.unknown.len() < MAX_FINDINGS {
@@ -124,8 +103,8 @@ impl Findings {
 fn decode(string: Json, shape: &Shape) -> Option<Compact<'static>> {
     let text = string.text()?;
     let is_wanted = match text.trim_start().as_bytes().first() {
-        Some(b'{') => shape.allows_object(),
-        Some(b'[') => shape.allows_array(),
+        Some(b'{') => shape.expects(Kind::Object),
+        Some(b'[') => shape.expects(Kind::Array),
         _ => false,
     };
     if !is_wanted {
@@ -185,6 +164,28 @@ mod tests {
         let decoded = rewritten(r#"{"anything":1.10,"labels":"{ \"n\": 1E400 }","either":"\u00e9"}"#);
         assert_eq!(decoded.unwrap(), r#"{"anything":1.10,"labels":{"n":1E400},"either":"\u00e9"}"#);
         assert_eq!(rewritten(r#"{"labels":"{\"a\":\"\\ud800\"}"}"#), None);
+    }
+
+    #[test]
+    fn combined_and_open_schemas_allow_their_names_and_no_others() {
+        let has = |name: &str| json!({ "properties": { name: {} } });
+        let rows = [
+            (json!({ "oneOf": [has("a"), has("b")] }), "c xa"),
+            (json!({ "allOf": [has("a"), has("b")] }), "c xa"),
+            (json!({ "properties": { "a": {} }, "anyOf": [has("b"), { "required": ["c"] }] }), "xa"),
+            (json!({ "properties": { "a": {} }, "if": has("a"), "then": has("b") }), "c xa"),
+            (json!({ "properties": { "a": {} }, "patternProperties": { "^x": {} } }), "b c"),
+            (json!({ "patternProperties": { "^(?!q)": {} } }), ""),
+            (json!({ "properties": { "a": {} }, "additionalProperties": { "type": "integer" } }), ""),
+            (json!({ "type": "object" }), ""),
+            (json!({ "type": "object", "properties": {} }), "a b c xa"),
+            (json!({ "type": "object", "additionalProperties": false }), "a b c xa"),
+        ];
+        for (schema, expected) in rows {
+            let unknown = check(&mut json!({ "a": 1, "b": 1, "c": 1, "xa": 1 }), Some(&schema)).unknown;
+            let names: Vec<_> = unknown.into_iter().map(|found| found.path).collect();
+            assert_eq!(names.join(" "), expected, "{schema}");
+        }
     }
 
     proptest! {

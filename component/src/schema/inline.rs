@@ -56,14 +56,16 @@ impl<'a> Inliner<'a> {
     /// The target of a local reference.
     fn resolve(&self, reference: &str) -> Option<Json<'a>> {
         let pointer = reference.strip_prefix('#')?;
-        if let Some(schema) = pointer.strip_prefix("/components/schemas/").and_then(|name| self.components.get(name)) {
-            return Some(*schema);
-        }
-        // Any other pointer takes a scan of the spec, which is far cheaper than inlining it.
-        if !self.spend(self.root.as_str().len() / 64, 0) {
+        let within_component = pointer.strip_prefix("/components/schemas/").and_then(|rest| {
+            let (name, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            Some((*self.components.get(name)?, rest))
+        });
+        let (start, pointer) = within_component.unwrap_or((self.root, pointer));
+        // Following a pointer takes a scan, which is far cheaper than inlining as much.
+        if !pointer.is_empty() && !self.spend(start.as_str().len() / 64, 0) {
             return None;
         }
-        self.root.pointer(&percent_decode_str(pointer).decode_utf8_lossy())
+        start.pointer(&percent_decode_str(pointer).decode_utf8_lossy())
     }
 
     pub fn inline(&self, schema: Json<'a>) -> Value {
@@ -101,14 +103,13 @@ impl<'a> Walk<'_, 'a> {
             return data(schema);
         }
         let mut keywords = Map::new();
+        let mut target = None;
         for (keyword, value) in schema.members() {
             let value = match (&*keyword, holds(&keyword)) {
                 ("title" | "$defs" | "definitions", _) => continue,
                 ("description", _) if value.as_str() == "\"\"" => continue,
                 ("$ref", _) => {
-                    // Keywords beside a reference are the more specific.
-                    let own = std::mem::replace(&mut keywords, self.follow(value, levels));
-                    keywords.extend(own);
+                    target = Some(self.follow(value, levels));
                     continue;
                 }
                 (_, Holds::NamedSchemas) => {
@@ -119,7 +120,10 @@ impl<'a> Walk<'_, 'a> {
             };
             keywords.insert(keyword.into_owned(), value);
         }
-        keywords.into()
+        match target {
+            Some(target) => merge(target, keywords).into(),
+            None => keywords.into(),
+        }
     }
 
     fn follow(&mut self, reference: Json<'a>, levels: usize) -> Map<String, Value> {
@@ -152,6 +156,18 @@ impl<'a> Walk<'_, 'a> {
         stub.insert(TRUNCATED.into(), true.into());
         stub
     }
+}
+
+/// Keywords beside a reference are the more specific, but lists of names add up.
+fn merge(mut target: Map<String, Value>, beside: Map<String, Value>) -> Map<String, Value> {
+    for (keyword, value) in beside {
+        match (keyword.as_str(), target.get_mut(&keyword), value) {
+            ("properties", Some(Value::Object(names)), Value::Object(more)) => names.extend(more),
+            ("required", Some(Value::Array(names)), Value::Array(more)) => names.extend(more),
+            (_, _, value) => drop(target.insert(keyword, value)),
+        }
+    }
+    target
 }
 
 fn data(value: Json) -> Value {

@@ -1,8 +1,14 @@
 //! One tool's JSON Schema: made to stand alone, shrunk, written on a line, and held against arguments.
 
+mod branch;
 pub mod check;
+mod convert;
+pub mod fit;
 pub mod inline;
 mod keywords;
+pub mod objections;
+mod path;
+pub mod relocate;
 mod shape;
 pub mod shrink;
 pub mod signature;

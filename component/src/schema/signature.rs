@@ -1,19 +1,22 @@
 //! A tool on one line: `git_log(repo_path: string, max_count?: integer = 10)`.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use super::keywords::{alternatives, required, types};
+use super::branch::{Branch, Kind, branches};
 use crate::text::shorten;
 
 /// Past this, nested objects are summed up as `object`, and then optional arguments as `…`.
 const PREFERRED_CHARS: usize = 320;
 const MAX_CHARS: usize = 800;
-const MAX_LITERAL_CHARS: usize = 24;
-const MAX_ENUM_VALUES: usize = 8;
+const MAX_DEFAULT_CHARS: usize = 24;
+const MAX_CHOICE_CHARS: usize = 60;
+/// Of a longer enum, this many are shown before a `…`.
+const MAX_CHOICES: usize = 12;
 
 pub fn signature(name: &str, schema: Option<&Value>) -> String {
-    let schema = schema.unwrap_or(&Value::Null);
-    let arguments = most_detailed(schema);
+    let arguments = most_detailed(&branches(schema));
     let mut excess = length(&arguments).saturating_sub(MAX_CHARS);
     let cut = excess > 0;
     let mut kept = Vec::new();
@@ -31,14 +34,32 @@ pub fn signature(name: &str, schema: Option<&Value>) -> String {
     format!("{}({})", shorten(name, 256), shorten(&join(&kept), MAX_CHARS + 3))
 }
 
-fn most_detailed(schema: &Value) -> Vec<Field> {
+fn most_detailed(branches: &[Branch]) -> Vec<Field> {
     for levels in [2, 1] {
-        let detailed = fields(schema, levels);
+        let detailed = arguments(branches, levels);
         if length(&detailed) <= PREFERRED_CHARS {
             return detailed;
         }
     }
-    fields(schema, 0)
+    arguments(branches, 0)
+}
+
+/// Alternatives are written as `{id: integer} | {slug: string}`.
+fn arguments(branches: &[Branch], levels: usize) -> Vec<Field> {
+    let [only] = branches else {
+        let options: Vec<_> = branches.iter().map(|branch| format!("{{{}}}", join(&fields(branch, levels)))).collect();
+        return vec![Field { text: options.join(" | "), optional: false }];
+    };
+    let mut fields = fields(only, levels);
+    let says_nothing = only.get("properties").is_none() && only.get("type").is_some();
+    let has_room = if only.additional().is_some() || says_nothing { only.is_open() } else { false };
+    if has_room || only.patterns().next().is_some() {
+        fields.push(Field {
+            text: format!("[other names]: {}", kinds(only.additional(), 0).join(" | ")),
+            optional: true,
+        });
+    }
+    fields
 }
 
 struct Field {
@@ -54,58 +75,73 @@ fn join(fields: &[Field]) -> String {
     fields.iter().map(|field| field.text.as_str()).collect::<Vec<_>>().join(", ")
 }
 
-fn fields(schema: &Value, levels: usize) -> Vec<Field> {
-    let required = required(schema);
-    let field = |(name, schema): (&String, &Value)| {
-        let optional = !required.contains(name.as_str());
+fn fields(branch: &Branch, levels: usize) -> Vec<Field> {
+    let required = branch.required();
+    let field = |name: &str| {
+        let schemas = branch.member(Some(name), &[]);
+        let optional = !required.contains(name);
         let plain = name.chars().all(|c| c.is_alphanumeric() || "_-.$@".contains(c));
-        let name = if plain { name.clone() } else { Value::from(name.as_str()).to_string() };
-        let mut kinds = kinds(schema, levels);
-        // Leaving an optional argument out does all that null would.
-        if optional && kinds.len() > 1 {
-            kinds.retain(|kind| kind != "null");
-        }
-        let default = match literal(&schema["default"]) {
+        let name = if plain { name.to_owned() } else { Value::from(name).to_string() };
+        let default = schemas.iter().find_map(|schema| literal(schema.get("default")?, MAX_DEFAULT_CHARS));
+        let default = match default {
             Some(text) if text != "null" => format!(" = {text}"),
             _ => String::new(),
         };
+        let mut kinds = kinds(schemas, levels);
+        // Leaving an optional argument out mostly does all that null would.
+        if optional && kinds.len() > 1 {
+            kinds.retain(|kind| kind != "null");
+        }
         let mark = if optional { "?" } else { "" };
         Field { text: format!("{name}{mark}: {}{default}", kinds.join(" | ")), optional }
     };
-    schema["properties"].as_object().into_iter().flatten().map(field).collect()
+    let mut seen = BTreeSet::new();
+    branch.names().filter(|name| seen.insert(*name)).map(field).collect()
 }
 
-fn literal(value: &Value) -> Option<String> {
-    Some(value.to_string()).filter(|text| text.chars().count() <= MAX_LITERAL_CHARS)
+fn literal(value: &Value, max_chars: usize) -> Option<String> {
+    Some(value.to_string()).filter(|text| text.chars().count() <= max_chars)
 }
 
 /// The types that a value may have, as TypeScript would write them.
-fn kinds(schema: &Value, levels: usize) -> Vec<String> {
+fn kinds<'s>(schemas: impl IntoIterator<Item = &'s Value>, levels: usize) -> Vec<String> {
     let mut all = Vec::new();
-    for schema in alternatives(schema) {
-        let values = schema["enum"].as_array().filter(|values| values.len() <= MAX_ENUM_VALUES);
-        match values.and_then(|values| values.iter().map(literal).collect::<Option<Vec<_>>>()) {
-            Some(values) => all.extend(values),
-            None if types(schema).is_empty() => all.push("any".into()),
-            None => all.extend(types(schema).into_iter().map(|name| kind(name, schema, levels))),
+    for branch in branches(schemas) {
+        match (choices(&branch), branch.kinds()) {
+            (Some(choices), _) => all.extend(choices),
+            (None, named) if named.is_empty() => all.push("any".into()),
+            (None, named) => all.extend(named.into_iter().map(|named| kind(named, &branch, levels))),
         }
     }
     all.dedup();
+    if all.len() > MAX_CHOICES + 1 {
+        all.truncate(MAX_CHOICES);
+        all.push("…".into());
+    }
     all
 }
 
-fn kind(name: &str, schema: &Value, levels: usize) -> String {
-    match name {
-        "array" => match kinds(&schema["items"], levels).as_slice() {
+fn choices(branch: &Branch) -> Option<Vec<String>> {
+    let listed = branch.get("enum").and_then(Value::as_array).map(Vec::as_slice);
+    let values = listed.or(branch.get("const").map(std::slice::from_ref)).filter(|values| !values.is_empty())?;
+    values.iter().take(MAX_CHOICES + 2).map(|value| literal(value, MAX_CHOICE_CHARS)).collect()
+}
+
+fn kind(kind: Kind, branch: &Branch, levels: usize) -> String {
+    match kind {
+        Kind::Array if !branch.tuple().is_empty() => {
+            let items: Vec<_> = branch.tuple().iter().map(|item| kinds([item], levels).join(" | ")).collect();
+            format!("[{}]", items.join(", "))
+        }
+        Kind::Array => match kinds(branch.item(0), levels).as_slice() {
             [item] => format!("{item}[]"),
             items => format!("({})[]", items.join(" | ")),
         },
-        "object" if levels > 0 => match fields(schema, levels - 1).as_slice() {
-            [] => name.into(),
+        Kind::Object if levels > 0 => match fields(branch, levels - 1).as_slice() {
+            [] => kind.name().into(),
             fields => format!("{{{}}}", join(fields)),
         },
-        "object" | "string" | "integer" | "number" | "boolean" | "null" => name.into(),
-        _ => "any".into(),
+        _ => kind.name().into(),
     }
 }
 
@@ -131,6 +167,30 @@ mod tests {
             r#"edit(edits: {old: string}[], count?: integer = 10, since?: string, "two words"?: any)"#
         );
         assert_eq!(signature("ping", None), "ping()");
+    }
+
+    #[test]
+    fn a_signature_shows_choices_tuples_alternatives_and_room_for_more() {
+        let has = |name: &str, schema| json!({ "properties": { name: schema }, "required": [name] });
+        let (integer, string) = (json!({ "type": "integer" }), json!({ "type": "string" }));
+        let rows = [
+            (has("a", json!({ "enum": ["x", 1] })), r#"t(a: "x" | 1)"#),
+            (
+                has("a", json!({ "enum": Vec::from_iter(0..99) })),
+                "t(a: 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | …)",
+            ),
+            (has("a", json!({ "type": "array", "prefixItems": [integer, string] })), "t(a: [integer, string])"),
+            (
+                json!({ "oneOf": [has("a", integer.clone()), has("b", string.clone())] }),
+                "t({a: integer} | {b: string})",
+            ),
+            (json!({ "allOf": [has("a", integer), has("b", string.clone())] }), "t(a: integer, b: string)"),
+            (json!({ "additionalProperties": string }), "t([other names]: string)"),
+            (json!({ "type": "object", "properties": {} }), "t()"),
+        ];
+        for (schema, expected) in rows {
+            assert_eq!(signature("t", Some(&schema)), expected);
+        }
     }
 
     #[test]

@@ -14,7 +14,7 @@ use crate::{
     context::Context,
     error::Result,
     platform::{BundledHost, File, Platform, Reply, Request, Transport},
-    seam::{Facts, Image, Kind, Reader},
+    seam::{Facts, Image, Kind},
     tools::{self, respond},
 };
 
@@ -58,8 +58,7 @@ impl Fake {
 
     /// Plays the bundled host.
     pub fn facts(mut self, change: impl FnOnce(&mut Facts)) -> Self {
-        let blank = Facts { gateway: None, connecting: Vec::new(), reader: Reader::Model, shows_images: false };
-        change(self.facts.get_or_insert(blank));
+        change(self.facts.get_or_insert_default());
         self
     }
 
@@ -184,7 +183,7 @@ pub fn result(outcome: Result<impl Serialize>) -> Value {
 }
 
 pub fn reply(status: u16, body: impl ToString) -> Answer {
-    Ok(Reply { status, cached: false, body: body.to_string().into() })
+    Ok(Reply { status, cached: false, preferred: false, body: body.to_string().into() })
 }
 
 pub fn not_found() -> Answer {

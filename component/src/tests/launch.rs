@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::fake::{Fake, not_found, reply, spec};
 use crate::{
     launch::{check_load, plan, plan_as_json},
-    seam::{Load, Setup},
+    seam::{Engine, Load, McpoSetup, Program, Remote, Runner, Setup},
 };
 
 fn config() -> Vec<u8> {
@@ -25,15 +25,25 @@ fn environment() -> [(String, String); 1] {
 
 #[test]
 fn a_plan_has_each_enabled_server_with_only_what_decides_how_it_runs() {
-    let launches = plan(config(), &environment()).unwrap();
+    let launches = plan(config(), &environment(), Engine::Mcpo).unwrap();
     let names: Vec<_> = launches.iter().map(|launch| &launch.name).collect();
     assert_eq!(names, ["local", "remote", "unset"]);
-    let mcpo_config = r#"{"mcpServers":{"local":{"env":{"A":"hunter2"},"command":"x"}}}"#.into();
-    let expected = Setup { mcpo_config, local: true, cwd: Some("here".into()), secrets: vec!["hunter2".into()] };
+    let config = r#"{"mcpServers":{"local":{"env":{"A":"hunter2"},"command":"x"}}}"#.into();
+    let runner = Runner::Mcpo(McpoSetup { config, local: true });
+    let expected = Setup { runner, cwd: Some("here".into()), secrets: vec!["hunter2".into()], disabled_tools: vec![] };
     assert_eq!(launches[0].setup, Ok(expected));
-    assert!(!launches[1].setup.as_ref().unwrap().local);
+    assert!(matches!(launches[1].setup.as_ref().unwrap().runner, Runner::Mcpo(McpoSetup { local: false, .. })));
     assert!(launches[2].setup.as_ref().unwrap_err().contains("\"NONE\""));
-    assert!(plan(b"{ oops".into(), &[]).unwrap_err().ends_with("line 1, column 3"));
+    assert!(plan(b"{ oops".into(), &[], Engine::Mcpo).unwrap_err().ends_with("line 1, column 3"));
+}
+
+#[test]
+fn the_built_in_engine_is_told_the_program_or_the_address() {
+    let launches = plan(config(), &environment(), Engine::Builtin).unwrap();
+    let runners: Vec<_> = launches.into_iter().filter_map(|launch| Some(launch.setup.ok()?.runner)).collect();
+    let program = Program { command: "x".into(), args: vec![], env: vec![("A".into(), "hunter2".into())] };
+    let remote = Remote { url: "http://127.0.0.1:1/sse".into(), headers: vec![], sse_first: true };
+    assert_eq!(runners, [Runner::Program(program), Runner::Remote(remote)]);
 }
 
 #[test]

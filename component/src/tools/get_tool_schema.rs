@@ -27,6 +27,8 @@ struct Described<'a> {
     tool: String,
     summary: String,
     description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    annotations: Option<Compact<'static>>,
     request_schema: Compact<'static>,
     response_schema_200: Compact<'static>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -63,6 +65,7 @@ fn describe<'a, 'c>(server: &'a str, catalog: &Catalog<'c>, tool: &Tool<'c>, bud
         tool: tool.name.clone(),
         summary: tool.summary.to_string(),
         description: tool.description.to_string(),
+        annotations: tool.annotations(),
         request_schema: Compact::of(&request),
         response_schema_200: Compact::of(&response),
         truncated: false,
@@ -74,6 +77,7 @@ fn describe<'a, 'c>(server: &'a str, catalog: &Catalog<'c>, tool: &Tool<'c>, bud
     let mut shrunk = Described {
         summary: fitting(&tool.summary, MAX_SHRUNK_SUMMARY_CHARS).into(),
         description: String::new(),
+        annotations: tool.true_hints(),
         request_schema: Compact::of(&0),
         response_schema_200: Compact::of(&0),
         truncated: true,

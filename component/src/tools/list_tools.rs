@@ -46,6 +46,8 @@ struct Listed {
 struct Prose {
     summary: String,
     description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    annotations: Option<Compact<'static>>,
 }
 
 #[derive(Serialize)]
@@ -83,7 +85,11 @@ pub fn list_tools<'a>(
         gateway.require_listing(catalog, Code::NoPathsInOpenapi)?;
         let tools: Vec<_> = catalog.tools.iter().filter(|tool| policy.allows(&tool.name)).collect();
         let listed = tools.iter().map(|tool| {
-            let prose = Prose { summary: tool.summary.to_string(), description: tool.description.to_string() };
+            let prose = Prose {
+                summary: tool.summary.to_string(),
+                description: tool.description.to_string(),
+                annotations: tool.annotations(),
+            };
             Listed { name: tool.name.clone(), prose: Some(prose), schemas: None }
         });
         let mut listing = Listing {

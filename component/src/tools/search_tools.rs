@@ -9,11 +9,13 @@ use crate::{
     config::file::Config,
     context::Context,
     error::{Code, Result},
-    gateway::{Gateway, Wanted, read_catalog},
-    json::size,
+    gateway::{Gateway, Wanted, managed, read_catalog},
+    json::{Compact, size},
     limits,
     names::ServerName,
+    platform::Reply,
     policy::Policy,
+    seam::State,
     search::{Document, rank},
     text::{head, shorten},
     words::Words,
@@ -22,6 +24,8 @@ use crate::{
 const DEFAULT_LIMIT: u32 = 8;
 /// All that a dead server can cost.
 const TIMEOUT: Duration = Duration::from_secs(4);
+/// For asking the managed gateway why it has held a request for that long.
+const STATE_TIMEOUT: Duration = Duration::from_secs(1);
 const DESCRIPTION_CHARS: usize = 120;
 
 #[derive(Serialize)]
@@ -39,6 +43,8 @@ struct Hit {
     tool: String,
     signature: String,
     description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    annotations: Option<Compact<'static>>,
 }
 
 /// Ranks the tools of every server, or of one.
@@ -67,7 +73,7 @@ pub fn search_tools(
     if let Some(server) = only {
         return gateway.with_catalog(server, |catalog| {
             gateway.require_listing(catalog, Code::NoPathsInOpenapi)?;
-            Ok(search.run(&[(server.as_str(), catalog)], Vec::new()))
+            Ok(search.run(&[(server.as_str(), catalog)], Vec::new(), &[]))
         });
     }
 
@@ -77,10 +83,14 @@ pub fn search_tools(
     };
     names.sort();
     let servers: Vec<_> = names.iter().filter_map(|name| ServerName::existing(name, Code::BadRequest).ok()).collect();
-    let replies = gateway.specs(&servers, Wanted::Recent, TIMEOUT);
+    let replies = specs(&gateway, &servers);
+    let mut starting = Vec::new();
     let mut catalogs = Vec::new();
     for (server, reply) in servers.iter().zip(&replies) {
         let Ok(reply) = reply else { continue };
+        if managed::state_in(reply) == Some(State::Starting) {
+            starting.push(server.as_str());
+        }
         let Ok(catalog) = read_catalog(reply, context.words) else { continue };
         // On plain mcpo, a blank one stands for a server that did not start.
         if !catalog.is_blank || gateway.is_managed() {
@@ -89,7 +99,21 @@ pub fn search_tools(
     }
     let available: Vec<_> = catalogs.iter().map(|(server, catalog)| (*server, catalog)).collect();
     let missing = |name: &&String| available.binary_search_by_key(&name.as_str(), |(server, _)| server).is_err();
-    Ok(search.run(&available, names.iter().filter(missing).cloned().collect()))
+    Ok(search.run(&available, names.iter().filter(missing).cloned().collect(), &starting))
+}
+
+/// The managed gateway holds a request for a starting server. It is then asked for what it has now.
+fn specs(gateway: &Gateway, servers: &[ServerName]) -> Vec<Result<Reply>> {
+    let mut replies = gateway.specs(servers, Wanted::Recent, TIMEOUT);
+    let unanswered: Vec<_> =
+        servers.iter().zip(&replies).filter(|(_, reply)| reply.is_err()).map(|(server, _)| *server).collect();
+    if !unanswered.is_empty() && gateway.is_managed() {
+        let again = gateway.specs(&unanswered, Wanted::RecentNow, STATE_TIMEOUT);
+        for (reply, again) in replies.iter_mut().filter(|reply| reply.is_err()).zip(again) {
+            *reply = again;
+        }
+    }
+    replies
 }
 
 fn enabled_names(config: &Config) -> Vec<String> {
@@ -105,7 +129,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn run(&self, catalogs: &[(&str, &Catalog)], unavailable: Vec<String>) -> Found {
+    fn run(&self, catalogs: &[(&str, &Catalog)], unavailable: Vec<String>, starting: &[&str]) -> Found {
         let mut tools = Vec::new();
         let mut documents = Vec::new();
         for &(server, catalog) in catalogs {
@@ -127,6 +151,7 @@ impl Search<'_> {
                 tool: tool.name.clone(),
                 signature: catalog.signature(tool),
                 description: gist(&tool.description),
+                annotations: tool.true_hints(),
             };
             used += size(&hit) + 1;
             if used > self.budget && !results.is_empty() {
@@ -135,7 +160,12 @@ impl Search<'_> {
             results.push(hit);
         }
 
-        let hint = if results.len() < ranked.len().min(self.limit) {
+        let hint = if !starting.is_empty() {
+            let names = shorten(&starting.join(", "), 200);
+            Some(format!(
+                "These servers are still starting, and were not searched: {names}. Try again in a few seconds."
+            ))
+        } else if results.len() < ranked.len().min(self.limit) {
             Some("The size cap cut this list: search one server, or with more words.".into())
         } else if !unavailable.is_empty() {
             Some(format!("{} tells why a server is unavailable.", self.words.get_server))

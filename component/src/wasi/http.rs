@@ -166,7 +166,11 @@ impl Download {
             return Err(Transport::TooLarge);
         }
         let declared = length.map(|length| length as usize);
-        let reply = Reply { status: response.status(), cached: response.headers().has("age"), body: Vec::new() };
+        let (cached, preferred) = {
+            let headers = response.headers();
+            (headers.has("age"), headers.has("preference-applied"))
+        };
+        let reply = Reply { status: response.status(), cached, preferred, body: Vec::new() };
         let unreadable = |()| Transport::Broken("the reply's body cannot be read".into());
         let body = response.consume().map_err(unreadable)?;
         Ok(Self { stream: body.stream().map_err(unreadable)?, _body: body, _response: response, declared, reply })

@@ -2,9 +2,9 @@
 
 use super::platform::context;
 use crate::{
-    edits, launch,
+    bridge, edits, launch,
     seam::{
-        Commit, Followed, Identity, Launch, Load, Survey,
+        About, Commit, Engine, Followed, Form, Identity, Launch, Listing, Load, Rendered, Response, Route, Rpc, Survey,
         bindings::{self, exports::mcpo::seam as exported},
     },
 };
@@ -17,12 +17,30 @@ const _: () = {
 };
 
 impl exported::servers::Guest for Component {
-    fn plan(config: Vec<u8>, environment: Vec<(String, String)>) -> Result<Vec<Launch>, String> {
-        launch::plan(config, &environment)
+    fn plan(config: Vec<u8>, environment: Vec<(String, String)>, engine: Engine) -> Result<Vec<Launch>, String> {
+        launch::plan(config, &environment, engine)
     }
 
     fn check_load(name: String) -> Load {
         launch::check_load(&context(), &name)
+    }
+}
+
+impl exported::bridge::Guest for Component {
+    fn next_page(page: String) -> Option<String> {
+        bridge::next_page(&page)
+    }
+
+    fn publish(about: About, pages: Vec<String>) -> Listing {
+        bridge::publish(&about, &pages)
+    }
+
+    fn fit(route: Route, body: Vec<u8>) -> Result<Rpc, Response> {
+        bridge::fit(&route, &body)
+    }
+
+    fn render(answer: Result<String, String>, form: Form) -> Rendered {
+        bridge::render(answer, form)
     }
 }
 

@@ -92,7 +92,7 @@ pub enum Once {
     Key,
     /// Print the log that `up` keeps for a server
     Logs { server: String },
-    /// Check Python, mcpo, the config, the gateway, the key and each server
+    /// Check the config, the gateway, the key and each server, and mcpo if it is used
     Doctor,
     /// Run any tool and print its result as one line of JSON
     Invoke {
@@ -156,6 +156,9 @@ pub struct Call {
     /// Total time to wait [default: 120]
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<f64>,
+    /// Print the server's own result, with all of its blocks (built-in gateway only)
+    #[arg(long)]
+    pub raw: bool,
 }
 
 #[derive(Args)]

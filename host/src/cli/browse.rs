@@ -36,6 +36,7 @@ struct Found {
     results: Vec<Hit>,
     total: usize,
     unavailable: Vec<String>,
+    hint: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -43,6 +44,8 @@ struct Hit {
     server: String,
     signature: String,
     description: String,
+    #[serde(default)]
+    annotations: BTreeMap<String, bool>,
 }
 
 pub async fn servers(session: &Session) -> Result {
@@ -96,13 +99,17 @@ fn show_hits(found: &Found, with_servers: bool) -> Result {
         let signature = text::line(&hit.signature);
         let (name, arguments) = signature.split_at(signature.find('(').unwrap_or(0));
         let place = if with_servers { format!("{} ", text::line(&hit.server)) } else { String::new() };
-        output::line(format!("{}{}{arguments}", style(place).cyan(), style(name).bold()))?;
+        let labels = [("readOnlyHint", "  [read-only]"), ("destructiveHint", "  [destructive]")];
+        let label =
+            labels.into_iter().find(|(hint, _)| hit.annotations.contains_key(*hint)).map_or("", |(_, label)| label);
+        output::line(format!("{}{}{arguments}{}", style(place).cyan(), style(name).bold(), style(label).dim()))?;
         if !hit.description.is_empty() {
             output::line(format!("    {}", style(text::line(&hit.description)).dim()))?;
         }
     }
     if !found.unavailable.is_empty() {
         output::remark("warning", &format!("no answer from {}", found.unavailable.join(", ")));
+        output::hint(found.hint.as_deref().unwrap_or_default());
     }
     match found.total - found.results.len() {
         0 if found.total == 0 => output::remark("note", "no tool matches"),
@@ -118,7 +125,7 @@ pub async fn schema(session: &Session, server: &str, tool: &str) -> Result {
         .present(request, |members: Members| {
             let name: Option<String> = members.get("tool").and_then(|name| serde_json::from_str(name.get()).ok());
             output::line(style(text::line(&name.unwrap_or_default())).bold())?;
-            sections(&members, &["description", "request_schema", "response_schema_200"])
+            sections(&members, &["description", "annotations", "request_schema", "response_schema_200"])
         })
         .await
 }

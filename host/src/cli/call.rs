@@ -10,6 +10,7 @@ use crate::{error::Fault, text, tool::request::CallTool};
 struct Called {
     status_code: u16,
     body: Box<RawValue>,
+    structured: Option<Box<RawValue>>,
     message: Option<String>,
     hint: Option<String>,
     #[serde(default)]
@@ -39,6 +40,9 @@ fn show(called: Called) -> Result {
         let fault = Fault::new("tool_error", format!("{message} (HTTP {})", called.status_code));
         let typing = if called.status_code == 422 { "\nGive a list or an object as key:=JSON." } else { "" };
         return Err(fault.hint(called.hint.unwrap_or_default() + typing).into());
+    }
+    if called.structured.is_some() {
+        output::remark("note", "the tool also gave structured content, which --json or --raw shows");
     }
     // A pipe always gets JSON; a person gets text as text.
     let body = called.body.get();

@@ -14,7 +14,9 @@ use crate::{
     error::Fault,
     http::server::listen,
     invoke::Invoker,
-    mcp, seam,
+    mcp,
+    sandbox::Component,
+    seam::{self, Engine},
     store::{Claim, Log, Record, keys::gateway_key},
     text,
     tool::request::InstallRuntime,
@@ -83,14 +85,18 @@ pub fn logs(invoker: &Invoker, server: &str) -> Result {
 pub async fn start_gateway(invoker: &Invoker, claim: Claim, host: &str, port: u16) -> Result<Gateway> {
     let listener =
         listen(host, port).await.map_err(|fault| fault.hint("Choose another --port, or 0 for a free one."))?;
+    // A sandbox of its own, or calls that hold all of one's instances would wait for each other.
+    let component = Component::load(&invoker.settings, &invoker.home, true).map_err(Fault::usage)?;
     let launcher =
-        Launcher { runtime: invoker.runtime.clone(), component: invoker.component.clone(), home: invoker.home.clone() };
+        Launcher::new(invoker.settings.engine(), invoker.runtime.clone(), component.into(), invoker.home.clone());
     Ok(Gateway::start(launcher, &invoker.settings, claim, listener)?)
 }
 
 async fn start_announced(session: &Session, claim: Claim, host: &str, port: u16) -> Result<Gateway> {
     // First, since whoever sees the port open expects other commands to find the gateway.
-    require_mcpo(session).await?;
+    if session.invoker.settings.engine() == Engine::Mcpo {
+        require_mcpo(session).await?;
+    }
     let gateway = start_gateway(&session.invoker, claim, host, port).await?;
     tracing::info!("Serving {} at {} (`mcpo-tools key` prints the API key)", gateway.config.display(), gateway.url);
     Ok(gateway)

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     daemon::Gateway,
     error::Fault,
+    seam::Engine,
     settings::Settings,
     store::{Claim, Home},
     text,
@@ -26,7 +27,12 @@ const SHOWN_CHARS: usize = 600;
 
 /// Keeps the user's Python environment and compiled code, and nothing else of theirs.
 pub fn isolate(settings: Settings, home: Home, scratch: &Path) -> (Settings, Home) {
-    let settings = Settings { python: settings.python, audit_log: settings.audit_log, ..Settings::default() };
+    let settings = Settings {
+        python: settings.python,
+        audit_log: settings.audit_log,
+        engine: Some(Engine::Mcpo),
+        ..Settings::default()
+    };
     (settings, Home { config: scratch.join("config.json"), state: scratch.into(), ..home })
 }
 

@@ -11,14 +11,19 @@ use super::{
 };
 use crate::{
     error::Fault,
+    invoke::Invoker,
     python::{self, Runtime},
-    seam::{Gateway, Identity},
+    seam::{Engine, Gateway, Identity},
+    store::Record,
     target::Target,
     text,
     tool::request::{CallTool, GetServer, ListServers, ListTools, SearchTools},
 };
 
 const INSTALL: &str = "Run `mcpo-tools install --grant unsandboxed-exec`.";
+const LOSSES: &str = "
+mcpo loses enums, bounds and annotations from schemas; nulls and large numbers from arguments; and structured content,
+resources and links from results. The built-in engine of `mcpo-tools up` keeps them all.";
 
 #[derive(Serialize)]
 struct Check {
@@ -51,8 +56,10 @@ impl Check {
 pub async fn doctor(session: &Session) -> Result {
     let managed = is_managed(session).await;
     let mut checks = vec![check_python(&session.invoker.runtime).await, check_mcpo(session).await];
-    if session.invoker.settings.base_url.is_some() && !managed {
-        checks = checks.into_iter().map(excuse).collect();
+    if !runs_mcpo(&session.invoker) {
+        let user =
+            if session.invoker.settings.base_url.is_some() { "an outside gateway" } else { "the built-in gateway" };
+        checks = checks.into_iter().map(|check| excuse(check, user)).collect();
     }
     checks.push(check_config(session, managed).await);
     checks.extend(check_gateway(session, managed).await);
@@ -70,6 +77,15 @@ pub async fn doctor(session: &Session) -> Result {
         }
     }
     if healthy { Ok(()) } else { Err(Exit::Failed) }
+}
+
+/// Whether this home folder's gateway runs the mcpo engine, or would.
+fn runs_mcpo(invoker: &Invoker) -> bool {
+    match Record::of_running(&invoker.home) {
+        _ if invoker.settings.base_url.is_some() => false,
+        Some(record) => !record.builtin,
+        None => invoker.settings.engine() == Engine::Mcpo,
+    }
 }
 
 async fn is_managed(session: &Session) -> bool {
@@ -107,9 +123,9 @@ async fn check_mcpo(session: &Session) -> Check {
     }
 }
 
-fn excuse(check: Check) -> Check {
+fn excuse(check: Check, gateway: &str) -> Check {
     match check.status {
-        "failed" => Check::skipped(&check.name, &format!("{}, but an outside gateway needs none here", check.detail)),
+        "failed" => Check::skipped(&check.name, &format!("{}, but {gateway} needs none here", check.detail)),
         _ => check,
     }
 }
@@ -158,7 +174,8 @@ async fn check_gateway(session: &Session, managed: bool) -> Vec<Check> {
         };
     }
     let kind = if managed { "managed" } else { "outside" };
-    let mut checks = vec![Check::ok("gateway", format!("{} ({kind})", target.base_url.unwrap_or_default()))];
+    let losses = if !managed || runs_mcpo(&session.invoker) { LOSSES } else { "" };
+    let mut checks = vec![Check::ok("gateway", format!("{} ({kind}){losses}", target.base_url.unwrap_or_default()))];
     let servers =
         session.call(ListServers::default()).await.read().map_or(Vec::new(), |listing: Servers| listing.servers);
     checks.push(if managed { Check::ok("key", "accepted") } else { check_key(session, &servers).await });

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     error::Fault,
     invoke::Invoker,
-    os::limits,
+    os::{keeper, limits},
     seam::Reader,
     settings::Settings,
     store::Home,
@@ -27,6 +27,9 @@ const SERVE_RESULT_CHARS: u32 = 60_000;
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
+    if env::args_os().nth(1).is_some_and(|first| first == keeper::FLAG) {
+        return keeper::main();
+    }
     match run(&args::grammar().get_matches()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(Exit::Failed) => ExitCode::FAILURE,
@@ -63,7 +66,8 @@ fn run_once(command: Once, mut settings: Settings, privilege: Privilege, json: b
         _ => Reader::Person,
     };
     let dry_run = matches!(command, Once::Import { dry_run: true, .. });
-    let caller = Caller { reader, dry_run, ..Caller::model(privilege) };
+    let wants_raw = matches!(&command, Once::Call(call) if call.raw);
+    let caller = Caller { reader, dry_run, wants_raw, ..Caller::model(privilege) };
     let home = Home::new(settings.home.as_deref()).map_err(Fault::usage)?;
     let invoker = Invoker::new(settings, home, false).map_err(Fault::usage)?;
     let session = Session { invoker: invoker.into(), caller, json };

@@ -14,10 +14,11 @@ use crate::{
     tool::{self, Caller, Outcome, Tool, request::Request},
 };
 
-/// What the result of an edit says of the servers that it wrote.
+/// What a result that is no error says of the servers that it wrote, or of the tool that it ran.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Written {
+struct Aftermath {
+    is_error: bool,
     ok: bool,
     state: Option<String>,
     states: BTreeMap<String, String>,
@@ -50,9 +51,9 @@ impl Session {
             show(outcome.read()?)?;
         }
         // A script must not go on after writing a server that does not start.
-        let written: Written = outcome.read().unwrap_or_default();
-        let mut states = written.state.iter().chain(written.states.values());
-        if written.ok && states.any(|state| state == "failed") { Err(Exit::Failed) } else { Ok(()) }
+        let after: Aftermath = outcome.read().unwrap_or_default();
+        let mut states = after.state.iter().chain(after.states.values());
+        if after.is_error || (after.ok && states.any(|state| state == "failed")) { Err(Exit::Failed) } else { Ok(()) }
     }
 
     /// Shows a spinner on a terminal while a gated tool, which can take long, is at work.

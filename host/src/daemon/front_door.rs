@@ -1,42 +1,39 @@
-//! The reverse proxy: mcpo's URL layout, one key, and the truth about a server that is not ready.
+//! The gateway's one port: mcpo's URL layout, one key, and the truth about a server that is not ready.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use http::{HeaderValue, Method, Request, Response, StatusCode, Uri, header};
-use http_body_util::BodyExt;
-use hyper::body::{Body as _, Incoming};
+use http::{HeaderValue, Method, Request, Response, StatusCode, header};
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
-    server::{Backend, State},
+    engine::Backend,
+    exchange::{Exchange, Unsent, prefers, refusal},
+    server::State,
     supervisor::Supervisor,
 };
-use crate::http::{
-    Pool, connection_pool,
-    server::{Body, full, json_response, refuse_without},
-};
+use crate::http::server::{Body, full, json_response, refuse_without};
 
 /// The key under which the root document, and a refusal, say that this is not plain mcpo.
 const IDENTITY: &str = "x-mcpo-tools";
 /// How long a request waits for a starting server, unless it has `Prefer: wait=0`.
 const HOLD_TIME: Duration = Duration::from_secs(30);
-/// What mcpo says, from then on, once it has lost a server or a remote one has lost its session.
-const DEATH_NOTICES: [(&str, &str); 2] =
-    [("error", "500: {'message': 'MCP session is not available'}"), ("message", "Session terminated")];
-const MAX_NOTICE_BYTES: u64 = 512;
+/// How many runs of its server a request is offered to.
+const MAX_OFFERS: usize = 4;
+const MAX_REQUEST_BYTES: usize = 64 << 20;
 
 pub struct FrontDoor {
     supervisor: Arc<Supervisor>,
     key: String,
-    client: Pool<Incoming>,
 }
 
 impl FrontDoor {
     pub fn new(supervisor: Arc<Supervisor>, key: String) -> Self {
-        Self { supervisor, key, client: connection_pool(false) }
+        Self { supervisor, key }
     }
 
     pub async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
@@ -53,37 +50,63 @@ impl FrontDoor {
         if request.method() == Method::OPTIONS {
             return preflight(&request);
         }
+        if request.uri().path() == "/health" {
+            return json_response(StatusCode::OK, &json!({ "status": "ok" }));
+        }
         if let Some(refusal) =
             refuse_without(&self.key, request.headers(), StatusCode::FORBIDDEN, &json!({ IDENTITY: {} }))
         {
             return refusal;
         }
-        let path = request.uri().path();
-        if ["/openapi.json", "/docs"].contains(&path) {
-            return root_document(&self.supervisor.names().await, &self.supervisor.config);
+        if ["/openapi.json", "/docs"].contains(&request.uri().path()) {
+            return root_document(&self.supervisor).await;
         }
-        let name = percent_decode_str(path.split('/').nth(1).unwrap_or_default()).decode_utf8_lossy();
-        let impatient = request.headers().get("prefer").is_some_and(|prefer| prefer == "wait=0");
-        match self.backend(&name, if impatient { Duration::ZERO } else { HOLD_TIME }).await {
-            Ok((backend, call)) => forward(&self.client, request, &backend, call).await,
-            Err((status, detail)) => json_response(status, &json!({ "detail": detail })),
-        }
+        let (head, body) = request.into_parts();
+        let Ok(body) = Limited::new(body, MAX_REQUEST_BYTES).collect().await else {
+            let detail = format!("the request broke off, or is over the limit of {} MiB", MAX_REQUEST_BYTES >> 20);
+            return json_response(StatusCode::PAYLOAD_TOO_LARGE, &json!({ "detail": detail }));
+        };
+        let path = head.uri.path().strip_prefix('/').unwrap_or_default();
+        let (name, route) = path.split_once('/').unwrap_or((path, ""));
+        let [name, route] = [name, route].map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned());
+        self.deliver(&name, &Exchange { request: Request::from_parts(head, body.to_bytes()), route }).await
     }
 
-    /// The server's process, with this call counted among those in flight.
-    async fn backend(&self, name: &str, hold: Duration) -> Result<(Backend, TaskTrackerToken), (StatusCode, Value)> {
+    /// A request that one run of the server has not taken waits for the next.
+    async fn deliver(&self, name: &str, exchange: &Exchange) -> Response<Body> {
+        let hold = if prefers(exchange.request.headers(), "wait=0") { Duration::ZERO } else { HOLD_TIME };
+        for _ in 0..MAX_OFFERS {
+            let (backend, call) = match self.backend(name, hold).await {
+                Ok(ready) => ready,
+                Err(Some(detail)) => {
+                    return json_response(StatusCode::SERVICE_UNAVAILABLE, &json!({ "detail": detail }));
+                }
+                Err(None) => return refusal(StatusCode::NOT_FOUND),
+            };
+            match backend.handle(exchange, call).await {
+                Ok(response) => return response,
+                Err(Unsent) => {}
+            }
+        }
+        let message = format!("the server died or lost its session {MAX_OFFERS} times before it took the request");
+        json_response(StatusCode::SERVICE_UNAVAILABLE, &json!({ "detail": { "state": "failed", "message": message } }))
+    }
+
+    /// The running server, with this call counted among those in flight. The error is why it is not
+    /// ready, or `None` if there is no such server.
+    async fn backend(&self, name: &str, hold: Duration) -> Result<(Backend, TaskTrackerToken), Option<Value>> {
         let deadline = Instant::now() + hold;
         loop {
-            let server = self.supervisor.server(name).await.ok_or((StatusCode::NOT_FOUND, json!("Not Found")))?;
+            let server = self.supervisor.server(name).await.ok_or(None)?;
             let mut state = server.state.subscribe();
             let settled = |state: &State| match state {
-                State::Ready(backend) => !backend.dead.is_cancelled(),
+                State::Ready(backend, _) => !backend.is_dead(),
                 other => !matches!(other, State::Starting),
             };
             // The state cannot change while it is borrowed, so a drain cannot miss this call.
             let settled = timeout_at(deadline, state.wait_for(settled)).await.ok().and_then(Result::ok);
             let detail = match settled.as_deref() {
-                Some(State::Ready(backend)) => return Ok((backend.clone(), backend.calls.token())),
+                Some(State::Ready(backend, calls)) => return Ok((backend.clone(), calls.token())),
                 Some(State::Stopped) => continue,
                 Some(State::Failed { message, stderr_tail }) => {
                     let message = format!("the server failed: {message}");
@@ -93,46 +116,9 @@ impl FrontDoor {
                     json!({ "state": "starting", "message": "the server is still starting" })
                 }
             };
-            return Err((StatusCode::SERVICE_UNAVAILABLE, detail));
+            return Err(Some(detail));
         }
     }
-}
-
-/// Sends the request on, once.
-async fn forward(
-    client: &Pool<Incoming>,
-    mut request: Request<Incoming>,
-    backend: &Backend,
-    call: TaskTrackerToken,
-) -> Response<Body> {
-    let exchange = async {
-        let path = request.uri().path_and_query().map_or("/", |path| path.as_str());
-        *request.uri_mut() = format!("http://{}{path}", backend.address).parse::<Uri>().ok()?;
-        *request.version_mut() = http::Version::HTTP_11;
-        let headers = request.headers_mut();
-        headers.insert(header::AUTHORIZATION, format!("Bearer {}", backend.key).try_into().ok()?);
-        for hop_by_hop in [header::CONNECTION, header::UPGRADE, header::EXPECT] {
-            headers.remove(hop_by_hop);
-        }
-        let (head, body) = client.request(request).await.ok()?.into_parts();
-        if head.status.is_server_error() && body.size_hint().upper().is_some_and(|bytes| bytes <= MAX_NOTICE_BYTES) {
-            let body = body.collect().await.ok()?.to_bytes();
-            let said: Value = serde_json::from_slice(&body).unwrap_or_default();
-            if DEATH_NOTICES.iter().any(|(key, notice)| said["detail"][key] == *notice) {
-                backend.dead.cancel();
-            }
-            return Some(Response::from_parts(head, full(body)));
-        }
-        let counted = body.map_frame(move |frame| {
-            let _in_flight = &call;
-            frame
-        });
-        Some(Response::from_parts(head, counted.boxed()))
-    };
-    exchange.await.unwrap_or_else(|| {
-        let detail = "the server's process ended before it replied; the request was not sent again";
-        json_response(StatusCode::BAD_GATEWAY, &json!({ "detail": detail }))
-    })
 }
 
 fn preflight(request: &Request<Incoming>) -> Response<Body> {
@@ -147,12 +133,14 @@ fn preflight(request: &Request<Incoming>) -> Response<Body> {
 }
 
 /// Links the servers as mcpo's root document does.
-fn root_document(names: &[String], config: &Path) -> Response<Body> {
+async fn root_document(supervisor: &Supervisor) -> Response<Body> {
     const ESCAPED: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     let link = |name: &String| format!("\n- [{name}](/{}/docs)", utf8_percent_encode(name, ESCAPED));
+    let names = supervisor.names().await;
     let description = format!("MCP servers behind mcpo-tools:\n{}", names.iter().map(link).collect::<String>());
     let info =
         json!({ "title": "mcpo-tools gateway", "description": description, "version": env!("CARGO_PKG_VERSION") });
-    let identity = json!({ "config": config.to_string_lossy() });
+    let identity =
+        json!({ "config": supervisor.config.to_string_lossy(), "engine": supervisor.launcher.engine.name() });
     json_response(StatusCode::OK, &json!({ "openapi": "3.1.0", "info": info, "paths": {}, IDENTITY: identity }))
 }

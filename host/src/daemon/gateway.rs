@@ -9,10 +9,12 @@ use std::{
 
 use tokio::{net::TcpListener, task::JoinSet};
 
-use super::{front_door::FrontDoor, server::Launcher, supervisor::Supervisor};
+use super::{front_door::FrontDoor, launcher::Launcher, supervisor::Supervisor};
 use crate::{
+    child,
     error::Fault,
     http::server,
+    seam::Engine,
     settings::Settings,
     store::{Claim, Published, Record, keys::gateway_key},
 };
@@ -29,7 +31,7 @@ pub struct Gateway {
 impl Gateway {
     /// Starts serving, and makes itself known to other commands. Servers start in the background.
     pub fn start(
-        launcher: Launcher,
+        mut launcher: Launcher,
         settings: &Settings,
         claim: Claim,
         (listener, address): (TcpListener, SocketAddr),
@@ -39,9 +41,11 @@ impl Gateway {
         let config = path::absolute(config).map_err(Fault::io("find", config))?;
         let url = format!("http://{}", reachable(address));
         let key = gateway_key(home, settings.api_key.as_deref())?;
-        let record = Record { url: url.clone(), key: key.clone(), config: config.clone() }.publish(home)?;
+        let builtin = launcher.engine == Engine::Builtin;
+        let record = Record { url: url.clone(), key: key.clone(), config: config.clone(), builtin }.publish(home)?;
+        launcher.environment = child::environment(Some(&key));
 
-        let supervisor = Arc::new(Supervisor::new(launcher, config.clone(), &key));
+        let supervisor = Arc::new(Supervisor::new(launcher, config.clone()));
         let front_door = Arc::new(FrontDoor::new(supervisor.clone(), key));
         let mut tasks = JoinSet::new();
         tasks.spawn(supervisor.clone().watch());

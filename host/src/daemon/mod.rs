@@ -1,8 +1,15 @@
-//! The managed gateway: one real mcpo process for each server, behind one port.
+//! The gateway of `up`: a supervisor for the servers, one front door, and two engines behind it.
 
+mod builtin;
+mod crowd;
+mod engine;
+mod exchange;
 mod front_door;
 mod gateway;
+mod journal;
+mod launcher;
+mod mcpo;
 mod server;
 mod supervisor;
 
-pub use self::{gateway::Gateway, server::Launcher};
+pub use self::{gateway::Gateway, launcher::Launcher};

@@ -1,7 +1,6 @@
 //! The life of one version of one entry: start, serve, restart with back-off, stop.
 
 use std::{
-    net::SocketAddr,
     path::Path,
     sync::Arc,
     time::{Duration, Instant, SystemTime},
@@ -13,11 +12,15 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use super::{
+    engine::{Backend, Run},
+    exchange::Ending,
+    journal::Journal,
+    launcher::Launcher,
+};
 use crate::{
-    python::{Process, Runtime},
-    sandbox::Component,
-    seam::{Launch, Load, Setup},
-    store::{Home, Log},
+    seam::{Launch, Setup},
+    store::Log,
     text,
 };
 
@@ -27,8 +30,6 @@ const HANG_TIME: Duration = Duration::from_secs(25);
 const GIVE_UP_TIME: Duration = Duration::from_secs(275);
 /// What calls in flight get when their server is replaced.
 const DRAIN_TIME: Duration = Duration::from_secs(10);
-/// What they get when it has died: only enough to hear so from mcpo.
-const DEAD_DRAIN_TIME: Duration = Duration::from_secs(1);
 const FIRST_DELAY: Duration = Duration::from_millis(250);
 /// Calls wait out a restart up to this delay, and get the reason after that.
 const QUIET_DELAY: Duration = Duration::from_secs(2);
@@ -36,29 +37,16 @@ const MAX_DELAY: Duration = Duration::from_secs(30);
 /// A server that ran for this long starts its back-off afresh.
 const STABLE_TIME: Duration = Duration::from_secs(10);
 
-/// What it takes to start a server.
-pub struct Launcher {
-    pub runtime: Arc<Runtime>,
-    pub component: Arc<Component>,
-    pub home: Home,
-}
-
 #[derive(Clone)]
 pub enum State {
     Starting,
-    Ready(Backend),
-    Failed { message: String, stderr_tail: String },
+    /// With the calls that are in flight.
+    Ready(Backend, TaskTracker),
+    Failed {
+        message: String,
+        stderr_tail: String,
+    },
     Stopped,
-}
-
-/// A running mcpo.
-#[derive(Clone)]
-pub struct Backend {
-    pub address: SocketAddr,
-    pub key: Arc<str>,
-    pub calls: TaskTracker,
-    /// Cancelled by the front door when mcpo says that it has lost its server.
-    pub dead: CancellationToken,
 }
 
 pub struct Server {
@@ -67,14 +55,6 @@ pub struct Server {
     /// Cancelled once its last process is gone.
     pub ended: CancellationToken,
     stopping: CancellationToken,
-}
-
-/// Why a process is not running any more.
-struct End {
-    reason: String,
-    stderr_tail: String,
-    /// How long it served, if it ever did.
-    served: Option<Duration>,
 }
 
 impl Server {
@@ -125,74 +105,84 @@ impl Server {
     async fn keep_running(&self, launcher: &Launcher, setup: &Setup) {
         let mut delay = FIRST_DELAY;
         while !self.stopping.is_cancelled() {
-            let End { reason, stderr_tail, served } = self.attempt(launcher, setup).await;
+            let journal = Journal::new(Log::new(&launcher.home, &self.launch.name), &setup.secrets);
+            let (ending, served) = match self.attempt(launcher, setup, &journal).await {
+                Ok((ending, served)) => (ending, Some(served)),
+                Err(reason) => (Ending::failure(reason), None),
+            };
+            let reason = journal.masks.apply(&ending.reason);
             if self.stopping.is_cancelled() {
                 break;
+            }
+            if ending.is_renewal {
+                self.announce(launcher, &format!("{reason}; starting a new one"));
+                continue;
             }
             if served > Some(STABLE_TIME) {
                 delay = FIRST_DELAY;
             }
             self.announce(launcher, &format!("failed: {reason}; next try in {delay:?}"));
             if served.is_none() || delay > QUIET_DELAY {
-                self.set(State::Failed { message: reason, stderr_tail });
+                self.set(State::Failed { message: reason, stderr_tail: journal.tail.text() });
             }
             self.stopping.run_until_cancelled(sleep(delay)).await;
             delay = MAX_DELAY.min(delay * 2);
         }
     }
 
-    async fn attempt(&self, launcher: &Launcher, setup: &Setup) -> End {
-        let unstarted = |reason: String| End { reason, stderr_tail: String::new(), served: None };
+    /// Runs the server once, and says why that ended and how long it served. The error is why it never did.
+    async fn attempt(
+        &self,
+        launcher: &Launcher,
+        setup: &Setup,
+        journal: &Journal,
+    ) -> Result<(Ending, Duration), String> {
         if let Some(cwd) = setup.cwd.as_ref().filter(|cwd| !Path::new(cwd).is_dir()) {
-            return unstarted(format!("its cwd {cwd} is not a folder"));
+            return Err(format!("its cwd {cwd} is not a folder"));
         }
         let name = &self.launch.name;
-        let mut log = Log::new(&launcher.home, name);
-        let mut process = match Process::start(&launcher.runtime, name, setup, move |line| log.write(line)).await {
-            Ok(process) => process,
-            Err(error) => return unstarted(format!("cannot start mcpo: {error}")),
+        let mut run = Run::start(launcher, name, setup, journal.clone()).await?;
+        let connected = tokio::select! {
+            connected = run.connect(launcher, name, setup) => connected,
+            () = self.lose_patience(launcher, journal) => Err("it never answered".into()),
+            () = self.stopping.cancelled() => Err("it was stopped".into()),
         };
-        let (reason, served) = match self.stopping.run_until_cancelled(self.connect(launcher, &mut process)).await {
-            Some(Ok(())) => {
+        let outcome = match connected {
+            Ok(backend) => {
                 let since = Instant::now();
-                (self.serve(launcher, &mut process).await, Some(since.elapsed()))
+                Ok((self.serve(launcher, &mut run, backend).await, since.elapsed()))
             }
-            Some(Err(reason)) => (reason, None),
-            None => ("it was stopped", None),
+            Err(reason) => Err(reason),
         };
-        End { reason: reason.into(), stderr_tail: process.stop().await, served }
+        run.stop().await;
+        outcome
     }
 
-    async fn connect(&self, launcher: &Launcher, process: &mut Process) -> Result<(), &'static str> {
-        let mut ready = timeout(HANG_TIME, process.loaded(&launcher.component)).await;
-        if ready.is_err() {
-            let message =
-                format!("it has not answered mcpo within {HANG_TIME:?} of starting, and is still being waited for");
-            self.announce(launcher, &message);
-            self.set(State::Failed { message, stderr_tail: process.log.text() });
-            ready = timeout(GIVE_UP_TIME, process.loaded(&launcher.component)).await;
-        }
-        match ready {
-            Ok(Load::HasTools | Load::NoTools) => Ok(()),
-            Ok(Load::Failed) => Err("it did not start, or has no tools"),
-            Err(_) => Err("it never answered mcpo"),
-        }
+    /// Reports a server that stays silent as failed, and returns when it is time to give up on it.
+    async fn lose_patience(&self, launcher: &Launcher, journal: &Journal) {
+        let member = launcher.crowd.join();
+        member.sleep(HANG_TIME).await;
+        drop(member);
+        let message = format!("it has not answered within {HANG_TIME:?} of starting, and is still being waited for");
+        self.announce(launcher, &message);
+        self.set(State::Failed { message, stderr_tail: journal.tail.text() });
+        sleep(GIVE_UP_TIME).await;
     }
 
     /// Returns why it has to end, once the calls in flight have had their time.
-    async fn serve(&self, launcher: &Launcher, process: &mut Process) -> &'static str {
-        let (address, key) = (process.address(), process.key.as_str().into());
-        let backend = Backend { address, key, calls: TaskTracker::new(), dead: CancellationToken::new() };
-        self.set(State::Ready(backend.clone()));
-        self.announce(launcher, &format!("ready, with its mcpo at http://{address}"));
-        let (reason, drain) = tokio::select! {
-            () = self.stopping.cancelled() => ("it was stopped", DRAIN_TIME),
-            () = process.gone() => ("its process ended", DEAD_DRAIN_TIME),
-            () = backend.dead.cancelled() => ("mcpo lost its session with it", DEAD_DRAIN_TIME),
+    async fn serve(&self, launcher: &Launcher, run: &mut Run, backend: Backend) -> Ending {
+        let calls = TaskTracker::new();
+        self.announce(launcher, &format!("ready, {}", backend.describe()));
+        self.set(State::Ready(backend, calls.clone()));
+        let ending = tokio::select! {
+            () = self.stopping.cancelled() => Ending { drain: DRAIN_TIME, ..Ending::failure("it was stopped") },
+            ending = run.ended() => ending,
         };
         self.set(State::Starting);
-        backend.calls.close();
-        let _ = timeout(drain, backend.calls.wait()).await;
-        reason
+        calls.close();
+        if !ending.drain.is_zero() {
+            let _ = timeout(ending.drain, calls.wait()).await;
+        }
+        ending
     }
 }

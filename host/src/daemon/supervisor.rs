@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     convert::Infallible,
+    ffi::OsString,
     path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
@@ -11,9 +12,8 @@ use std::{
 use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::task::TaskTracker;
 
-use super::server::{Launcher, Server};
+use super::{launcher::Launcher, server::Server};
 use crate::{
-    child,
     os::files::{self, Fingerprint},
     seam::Launch,
     store::Stage,
@@ -41,26 +41,14 @@ struct Applied {
 
 pub struct Supervisor {
     pub config: PathBuf,
-    launcher: Arc<Launcher>,
-    /// What `${VAR}` is expanded from.
-    environment: Vec<(String, String)>,
+    pub launcher: Arc<Launcher>,
     applied: Mutex<Applied>,
     tasks: TaskTracker,
 }
 
 impl Supervisor {
-    /// `key` is kept out of what entries can read.
-    pub fn new(launcher: Launcher, config: PathBuf, key: &str) -> Self {
-        let variables = child::environment(Some(key)).into_iter();
-        let environment =
-            variables.map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
-        Self {
-            config,
-            launcher: launcher.into(),
-            environment: environment.collect(),
-            applied: Mutex::default(),
-            tasks: TaskTracker::new(),
-        }
+    pub fn new(launcher: Launcher, config: PathBuf) -> Self {
+        Self { config, launcher: launcher.into(), applied: Mutex::default(), tasks: TaskTracker::new() }
     }
 
     /// Polls, because file events miss symlinks, bind mounts and network folders.
@@ -125,7 +113,11 @@ impl Supervisor {
     }
 
     async fn plan(&self, content: &Result<Vec<u8>, String>) -> Result<Vec<Launch>, String> {
-        let planned = self.launcher.component.plan(content.as_ref()?, &self.environment).await;
+        let Launcher { component, environment, engine, .. } = &*self.launcher;
+        let text =
+            |(name, value): &(OsString, OsString)| (name.to_string_lossy().into(), value.to_string_lossy().into());
+        let environment: Vec<_> = environment.iter().map(text).collect();
+        let planned = component.plan(content.as_ref()?, &environment, *engine).await;
         let mut plan = planned.map_err(|fault| fault.message)?;
         for cwd in plan.iter_mut().filter_map(|launch| launch.setup.as_mut().ok()?.cwd.as_mut()) {
             *cwd = files::folder_of(&self.config).join(&cwd).to_string_lossy().into();

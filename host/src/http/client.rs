@@ -18,12 +18,15 @@ use crate::text::MIN_HIDDEN_BYTES;
 
 /// mcpo closes a connection that has idled for 5 s. A POST sent at that moment would fail, and may not
 /// be sent again, so ours are dropped well before.
-const IDLE_TIME: Duration = Duration::from_secs(3);
+pub const IDLE_TIME: Duration = Duration::from_secs(3);
+
+/// With this header, the built-in gateway says that a call has changed its server's tools.
+pub const TOOLS_CHANGED: &str = "x-mcpo-tools-changed";
 
 pub type Pool<B> = legacy::Client<HttpsConnector<HttpConnector>, B>;
 
-/// Reading the system's certificates takes longer than a call, so only https pays for it.
-pub fn connection_pool<B: Body<Data: Send> + Send>(https: bool) -> Pool<B> {
+/// Reading the system's certificates takes longer than a call, so it is done only with `https`.
+pub fn tls_config(https: bool) -> ClientConfig {
     #[allow(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but builds with only a C compiler, and quickly"
@@ -31,11 +34,14 @@ pub fn connection_pool<B: Body<Data: Send> + Send>(https: bool) -> Pool<B> {
     let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
     let builder = builder.with_safe_default_protocol_versions().expect("ring supports the default versions");
     let system = https.then(|| builder.clone().with_native_roots().ok()).flatten();
-    let tls = system.unwrap_or_else(|| builder.with_root_certificates(RootCertStore::empty()));
+    system.unwrap_or_else(|| builder.with_root_certificates(RootCertStore::empty())).with_no_client_auth()
+}
+
+pub fn connection_pool<B: Body<Data: Send> + Send>(https: bool) -> Pool<B> {
     let mut tcp = HttpConnector::new();
     tcp.set_nodelay(true);
     tcp.enforce_http(false);
-    let connector = HttpsConnectorBuilder::new().with_tls_config(tls.with_no_client_auth()).https_or_http();
+    let connector = HttpsConnectorBuilder::new().with_tls_config(tls_config(https)).https_or_http();
     let mut pool = legacy::Client::builder(TokioExecutor::new());
     pool.pool_idle_timeout(IDLE_TIME).pool_timer(TokioTimer::new()).build(connector.enable_http1().wrap_connector(tcp))
 }
@@ -49,7 +55,11 @@ pub struct Client {
 
 impl Client {
     pub async fn send(&self, request: Request<WasiBody>, connect: Duration) -> Result<Response<WasiBody>, Error> {
-        self.specs.through(request, |request| self.fetch(request, connect)).await
+        let response = self.specs.through(request, |request| self.fetch(request, connect)).await?;
+        if response.headers().contains_key(TOOLS_CHANGED) {
+            self.specs.clear();
+        }
+        Ok(response)
     }
 
     async fn fetch(&self, mut request: Request<WasiBody>, connect: Duration) -> Result<Response<WasiBody>, Error> {

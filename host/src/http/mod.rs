@@ -6,4 +6,4 @@ mod redact;
 pub mod server;
 mod spec_cache;
 
-pub use self::client::{Client, Pool, connection_pool};
+pub use self::client::{Client, IDLE_TIME, Pool, TOOLS_CHANGED, connection_pool, tls_config};

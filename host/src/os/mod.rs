@@ -2,6 +2,8 @@
 
 pub mod commit;
 pub mod files;
+#[cfg(feature = "cli")]
+pub mod keeper;
 pub mod limits;
 pub mod process;
 pub mod signals;

@@ -38,6 +38,11 @@ impl Group {
         self.kill_on_drop = true;
     }
 
+    /// Kills what is left in the group. Its id is safe to use for as long as anything is.
+    pub fn kill(&mut self) {
+        let _ = self.child.start_kill();
+    }
+
     /// Waits for the child itself, whatever it leaves behind.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = self.child.inner_mut().wait().await?;
@@ -50,9 +55,14 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         if self.kill_on_drop {
-            let _ = self.child.start_kill();
+            self.kill();
         }
     }
+}
+
+/// How much of what was written to a child is still in the pipe. Zero where the system cannot say.
+pub fn unread_bytes(stdin: &ChildStdin) -> u64 {
+    rustix::io::ioctl_fionread(stdin).unwrap_or(0)
 }
 
 /// Where a Python virtual environment keeps a program.

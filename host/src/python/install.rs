@@ -12,11 +12,12 @@ use super::{
     runtime::Runtime,
 };
 use crate::{
+    child::Tail,
     error::Fault,
     grant::Grant,
     os::{files, process::venv_program},
     sandbox::Component,
-    seam::{Load, Setup},
+    seam::{Load, McpoSetup},
     tool::Outcome,
 };
 
@@ -133,12 +134,14 @@ pub async fn prove(runtime: &Runtime, component: &Component) -> Result<(), Strin
     runtime.report("Starting mcpo to check it");
     let python = runtime.python().path;
     let entry = json!({ "command": python.to_string_lossy(), "args": ["-P", "-c", include_str!("probe_server.py")] });
-    let mcpo_config = json!({ "mcpServers": { "probe": entry } }).to_string();
-    let setup = Setup { mcpo_config, local: true, cwd: None, secrets: Vec::new() };
-    let mut process = Process::start(runtime, "probe", &setup, |_| {}).await.map_err(|error| error.to_string())?;
+    let setup = McpoSetup { config: json!({ "mcpServers": { "probe": entry } }).to_string(), local: true };
+    let log = Tail::default();
+    let tail = log.clone();
+    let started = Process::start(runtime, "probe", &setup, None, move |line| tail.push(line)).await;
+    let mut process = started.map_err(|error| error.to_string())?;
     let load = timeout(START_TIME, process.loaded(component)).await;
-    let log = process.stop().await;
-    if load == Ok(Load::HasTools) { Ok(()) } else { Err(log) }
+    process.stop().await;
+    if load == Ok(Load::HasTools) { Ok(()) } else { Err(log.text()) }
 }
 
 #[cfg(test)]

@@ -13,14 +13,14 @@ use tokio::{
 
 use super::runtime::Runtime;
 use crate::{
-    child::{Masks, Tail, each_line},
+    child::{Masks, each_line},
     os::{
         files,
         process::{Group, Pipes},
         sockets::ReservedPort,
     },
     sandbox::Component,
-    seam::{Gateway, Load, Setup},
+    seam::{Gateway, Load, McpoSetup},
     store::keys::new_key,
     target::Target,
 };
@@ -34,7 +34,6 @@ const STOP_TIME: Duration = Duration::from_secs(6);
 
 pub struct Process {
     pub key: String,
-    pub log: Tail,
     name: String,
     port: ReservedPort,
     runner: Group,
@@ -45,11 +44,12 @@ pub struct Process {
 }
 
 impl Process {
-    /// `on_line` gets each line of stderr, with secrets masked.
+    /// `on_line` gets each line of stderr, with the key masked.
     pub async fn start(
         runtime: &Runtime,
         name: &str,
-        setup: &Setup,
+        setup: &McpoSetup,
+        cwd: Option<&str>,
         mut on_line: impl FnMut(&str) + Send + 'static,
     ) -> io::Result<Self> {
         write_runner(&runtime.runner)?;
@@ -57,24 +57,17 @@ impl Process {
         let mut command = runtime.python().command();
         // The name is there for `ps`. uvicorn would exit on a LOG_LEVEL that is meant for another program.
         command.arg("-P").arg(&runtime.runner).arg(name).env_remove("LOG_LEVEL");
-        if let Some(cwd) = &setup.cwd {
+        if let Some(cwd) = cwd {
             command.current_dir(cwd);
         }
         let (runner, Pipes { stdin: mut orders, stdout: reports, stderr }) = Group::spawn(command)?;
-        let order =
-            json!({ "port": port.address.port(), "key": key, "config": setup.mcpo_config, "local": setup.local });
+        let order = json!({ "port": port.address.port(), "key": key, "config": setup.config, "local": setup.local });
         // If the runner has died already, its log says why.
         let _ = orders.write_all(format!("{order}\n").as_bytes()).await;
 
-        let masks = Masks::new(setup.secrets.iter().chain([&key]));
-        let log = Tail::default();
-        let tail = log.clone();
-        let logger = tokio::spawn(each_line(stderr, move |line| {
-            let line = masks.apply(line);
-            on_line(&line);
-            tail.push(&line);
-        }));
-        Ok(Self { key, log, name: name.into(), port, runner, orders, reports, logger })
+        let masks = Masks::new([&key]);
+        let logger = tokio::spawn(each_line(stderr, move |line| on_line(&masks.apply(line))));
+        Ok(Self { key, name: name.into(), port, runner, orders, reports, logger })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -113,9 +106,9 @@ impl Process {
         }
     }
 
-    /// Ends it and all that it started, and returns the end of its stderr.
-    pub async fn stop(self) -> String {
-        let Self { orders, mut runner, logger, log, .. } = self;
+    /// Ends it and all that it started.
+    pub async fn stop(self) {
+        let Self { orders, mut runner, logger, .. } = self;
         drop(orders);
         runner.kill_on_drop();
         let ended = async {
@@ -123,7 +116,6 @@ impl Process {
             let _ = logger.await;
         };
         let _ = timeout(STOP_TIME, ended).await;
-        log.text()
     }
 }
 

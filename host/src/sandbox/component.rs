@@ -1,4 +1,4 @@
-//! Our own component: its tools, and the functions of the seam.
+//! Our own component: what each instance of it may reach, and its tools.
 
 use std::{
     mem,
@@ -16,7 +16,7 @@ use crate::{
     error::{Error, Fault},
     grant::{Files, Grant, grant},
     os::files,
-    seam::{Commit, Facts, Followed, Identity, Launch, Load, Survey},
+    seam::Facts,
     settings::{Scope, Settings},
     store::{Home, Results, Stage, Stored, connecting},
     target::Target,
@@ -136,12 +136,19 @@ impl Component {
             connecting: target.plain_url().map(|url| connecting::read(&self.home, url)).unwrap_or_default(),
             reader: caller.reader,
             shows_images: caller.shows_images,
+            wants_raw: caller.wants_raw,
         };
         reach
     }
 
+    /// An instance that can only compute.
+    pub(super) async fn start_bare(&self) -> Result<Instance, Fault> {
+        let grant = grant(Access::Nothing, None, Duration::ZERO, Privilege::None);
+        self.instances.start(Reach::nothing(grant.time)).await
+    }
+
     /// An instance for a function of the seam. None of them needs the privilege.
-    async fn start(&self, access: Access, wait: Duration, scene: Scene<'_>) -> Result<Instance, Fault> {
+    pub(super) async fn start(&self, access: Access, wait: Duration, scene: Scene<'_>) -> Result<Instance, Fault> {
         let caller = Caller { privilege: Privilege::None, ..scene.caller };
         let grant = grant(access, None, wait, caller.privilege);
         self.instances.start(self.reach(&grant, Scene { caller, ..scene })).await
@@ -152,54 +159,4 @@ impl Component {
 pub fn config_folder(stage: &Stage, files: Files) -> Option<Folder> {
     let (copy, real) = stage.folders()?;
     Some(Folder { host: copy.into(), guest: real.to_string_lossy().into(), writable: files == Files::Write })
-}
-
-/// Calls `interface.function(arguments)` of the seam in an instance, within its bounds.
-macro_rules! call {
-    ($instance:expr, $interface:ident.$function:ident($($argument:expr),*)) => {{
-        let mut instance = $instance;
-        let seam = instance.seam()?;
-        instance.bounds.enforce(seam.$interface().$function(&mut instance.store, $($argument),*)).await
-    }};
-}
-
-/// `wit/seam/seam.wit` says what each of these does.
-impl Component {
-    pub async fn plan(&self, config: &[u8], environment: &[(String, String)]) -> Result<Vec<Launch>, Fault> {
-        let instance = self.start(Access::Nothing, Duration::ZERO, Scene::of(&Target::default())).await?;
-        let plan = call!(instance, mcpo_seam_servers.call_plan(config, environment))?;
-        plan.map_err(|reason| Fault::new("config_invalid_json", reason))
-    }
-
-    pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Fault> {
-        let instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
-        call!(instance, mcpo_seam_servers.call_check_load(server))
-    }
-
-    pub async fn identify(&self, target: &Target) -> Result<Identity, Fault> {
-        let instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
-        call!(instance, mcpo_seam_edits.call_identify())
-    }
-
-    pub async fn await_turn(&self, scene: Scene<'_>, wait: Duration) -> Result<Vec<String>, Fault> {
-        let instance = self.start(Access::Probe, wait, scene).await?;
-        call!(instance, mcpo_seam_edits.call_await_turn(wait.as_secs_f64()))
-    }
-
-    pub async fn take_survey(&self, scene: Scene<'_>, report: &Outcome) -> Result<Survey, Fault> {
-        let instance = self.start(Access::Probe, Duration::ZERO, scene).await?;
-        call!(instance, mcpo_seam_edits.call_take_survey(report.as_json()))
-    }
-
-    pub async fn follow(
-        &self,
-        scene: Scene<'_>,
-        report: &Outcome,
-        before: &Survey,
-        commit: &Commit,
-        wait: Duration,
-    ) -> Result<Followed, Fault> {
-        let instance = self.start(Access::Probe, wait, scene).await?;
-        call!(instance, mcpo_seam_edits.call_follow(report.as_json(), before, commit, wait.as_secs_f64()))
-    }
 }

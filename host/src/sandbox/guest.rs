@@ -41,7 +41,13 @@ pub struct Reach {
 
 impl Reach {
     pub fn nothing(time: Duration) -> Self {
-        let facts = Facts { gateway: None, connecting: Vec::new(), reader: Reader::Model, shows_images: false };
+        let facts = Facts {
+            gateway: None,
+            connecting: Vec::new(),
+            reader: Reader::Model,
+            shows_images: false,
+            wants_raw: false,
+        };
         Self { environment: Vec::new(), facts, folders: Vec::new(), network: None, results: None, time }
     }
 }

@@ -17,7 +17,11 @@ use super::{
     guest::{Guest, Limiter, Reach},
     ticker::Ticker,
 };
-use crate::{error::Fault, http::Client, seam::Seam};
+use crate::{
+    error::Fault,
+    http::Client,
+    seam::{Seam, SeamIndices},
+};
 
 /// How long a call waits for an instance when all are taken.
 const QUEUE_TIME: Duration = Duration::from_secs(5);
@@ -25,6 +29,8 @@ const QUEUE_TIME: Duration = Duration::from_secs(5);
 /// What calls share.
 pub struct Instances {
     component: InstancePre<Guest>,
+    /// Where the seam's exports are, if the component has them.
+    seam: Option<Arc<SeamIndices>>,
     ticker: Arc<Ticker>,
     pub client: Arc<Client>,
     pub(super) permits: Arc<Semaphore>,
@@ -38,8 +44,10 @@ impl Instances {
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
         Seam::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+        let component = linker.instantiate_pre(&compiled::load(&engine, wasm, cache)?)?;
         Ok(Self {
-            component: linker.instantiate_pre(&compiled::load(&engine, wasm, cache)?)?,
+            seam: SeamIndices::new(&component).ok().map(Arc::new),
+            component,
             ticker: Ticker::new(engine)?.into(),
             client: Arc::default(),
             permits: Semaphore::new(MAX_INSTANCES as usize).into(),
@@ -65,7 +73,7 @@ impl Instances {
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
         let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
-        Ok(Instance { store, bounds, exports, _permit: permit })
+        Ok(Instance { store, bounds, exports, seam: self.seam.clone(), _permit: permit })
     }
 }
 
@@ -73,12 +81,14 @@ pub struct Instance {
     pub store: Store<Guest>,
     pub bounds: Bounds,
     exports: component::Instance,
+    seam: Option<Arc<SeamIndices>>,
     _permit: OwnedSemaphorePermit,
 }
 
 impl Instance {
     pub fn seam(&mut self) -> Result<Seam, Fault> {
-        Seam::new(&mut self.store, &self.exports).map_err(Fault::internal)
+        let indices = self.seam.as_ref().ok_or_else(|| Fault::internal("the component lacks the seam"))?;
+        indices.load(&mut self.store, &self.exports).map_err(Fault::internal)
     }
 
     /// Calls an export that returns a string, as every tool does.

@@ -1,5 +1,6 @@
 //! Runs the component, each time in a fresh instance that has only what it was granted.
 
+mod calls;
 mod compiled;
 mod component;
 mod engine;

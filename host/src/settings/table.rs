@@ -4,7 +4,7 @@
 use std::{env, fmt, path::PathBuf, time::Duration};
 
 use super::value::Value;
-use crate::error::Error;
+use crate::{error::Error, seam::Engine};
 
 /// Who reads a setting.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +40,7 @@ impl Setting {
 macro_rules! settings {
     ($(
         $(#[doc = $line:literal])+
-        $field:ident: $kind:ty = $variable:literal, $placeholder:literal, $scope:ident $(, $nickname:literal)?;
+        $visibility:vis $field:ident: $kind:ty = $variable:literal, $placeholder:literal, $scope:ident $(, $nickname:literal)?;
     )+) => {
         /// Each field stands for the `MCPO_*` variable that it names. Start from [`Settings::default`]
         /// or [`Settings::from_env`].
@@ -48,7 +48,7 @@ macro_rules! settings {
         #[non_exhaustive]
         pub struct Settings {$(
             #[doc = concat!("`", $variable, "`:", $($line),+)]
-            pub $field: $kind,
+            $visibility $field: $kind,
         )+}
 
         pub const SETTINGS: &[Setting] = &[$(Setting {
@@ -70,48 +70,55 @@ macro_rules! settings {
 settings! {
     /// Where the gateway answers, over http or https and with any path prefix. The default is the
     /// gateway that `up` is running.
-    base_url: Option<String> = "MCPO_BASE_URL", "URL", Guest;
+    pub base_url: Option<String> = "MCPO_BASE_URL", "URL", Guest;
 
     /// The bearer token for that URL, or the key that `up` requires. Prefer the variable, since `ps`
     /// shows flags.
-    api_key: Option<String> = "MCPO_API_KEY", "KEY", Secret;
+    pub api_key: Option<String> = "MCPO_API_KEY", "KEY", Secret;
 
     /// The config file, in mcpo's format. It has a default only without a base URL.
-    config_path: Option<PathBuf> = "MCPO_CONFIG_PATH", "FILE", Guest, "config";
+    pub config_path: Option<PathBuf> = "MCPO_CONFIG_PATH", "FILE", Guest, "config";
 
     /// The cap on a call's body and on a search. The default is 500,000, or 60,000 under `serve`. It
     /// also lowers the default sizes of listings and schemas.
-    max_result_chars: Option<u32> = "MCPO_MAX_RESULT_CHARS", "COUNT", Guest;
+    pub max_result_chars: Option<u32> = "MCPO_MAX_RESULT_CHARS", "COUNT", Guest;
 
     /// `false` turns off the check for unknown arguments before a call.
-    check_arguments: Option<bool> = "MCPO_CHECK_ARGUMENTS", "BOOL", Guest;
+    pub check_arguments: Option<bool> = "MCPO_CHECK_ARGUMENTS", "BOOL", Guest;
 
     /// Comma-separated `server/tool` globs. If there are any, nothing else may be called.
-    allow_tools: Vec<String> = "MCPO_ALLOW_TOOLS", "GLOBS", Guest;
+    pub allow_tools: Vec<String> = "MCPO_ALLOW_TOOLS", "GLOBS", Guest;
 
     /// Globs that are hidden and may not be called. Deny wins over allow.
-    deny_tools: Vec<String> = "MCPO_DENY_TOOLS", "GLOBS", Guest;
+    pub deny_tools: Vec<String> = "MCPO_DENY_TOOLS", "GLOBS", Guest;
 
     /// The folder where oversized results wait. The default is in the home folder.
-    results_dir: Option<PathBuf> = "MCPO_RESULTS_DIR", "FOLDER", Guest;
+    pub results_dir: Option<PathBuf> = "MCPO_RESULTS_DIR", "FOLDER", Guest;
 
     /// A JSON Lines file that gets a line for each call.
-    audit_log: Option<PathBuf> = "MCPO_AUDIT_LOG", "FILE", Host;
+    pub audit_log: Option<PathBuf> = "MCPO_AUDIT_LOG", "FILE", Host;
 
     /// The interpreter that has or gets mcpo. The default is a private virtual environment.
-    python: Option<PathBuf> = "MCPO_PYTHON", "FILE", Host;
+    pub python: Option<PathBuf> = "MCPO_PYTHON", "FILE", Host;
 
     /// One folder for all that is stored. The default is the platform's user folders.
-    home: Option<PathBuf> = "MCPO_TOOLS_HOME", "FOLDER", Host, "home";
+    pub home: Option<PathBuf> = "MCPO_TOOLS_HOME", "FOLDER", Host, "home";
 
     /// How long an edit waits for a new server. The default is 30.
-    edit_wait: Option<Duration> = "MCPO_EDIT_WAIT_SECONDS", "SECONDS", Host;
+    pub edit_wait: Option<Duration> = "MCPO_EDIT_WAIT_SECONDS", "SECONDS", Host;
+
+    /// What the gateway of `up` runs the servers with: `builtin`, which is the default, or `mcpo`.
+    pub(crate) engine: Option<Engine> = "MCPO_ENGINE", "ENGINE", Host;
 }
 
 impl Settings {
     /// Reads the `MCPO_*` variables. A blank one counts as unset.
     pub fn from_env() -> Result<Self, Error> {
         Self::from_lookup(variable)
+    }
+
+    pub(crate) fn engine(&self) -> Engine {
+        self.engine.unwrap_or(Engine::Builtin)
     }
 
     pub(crate) fn from_lookup(lookup: impl Fn(&str) -> Option<String>) -> Result<Self, Error> {

@@ -2,6 +2,8 @@
 
 use std::{env, path::PathBuf, time::Duration};
 
+use crate::seam::Engine;
+
 pub trait Value: Sized {
     /// Completes "NAME must be …".
     const EXPECTED: &str;
@@ -103,5 +105,17 @@ impl Value for Duration {
 
     fn spell(&self) -> String {
         self.as_secs_f64().to_string()
+    }
+}
+
+impl Value for Engine {
+    const EXPECTED: &str = "builtin or mcpo";
+
+    fn parse(text: &str) -> Option<Self> {
+        [Self::Builtin, Self::Mcpo].into_iter().find(|engine| text.replace('-', "").eq_ignore_ascii_case(engine.name()))
+    }
+
+    fn spell(&self) -> String {
+        self.name().into()
     }
 }

@@ -36,6 +36,9 @@ pub struct Record {
     pub url: String,
     pub key: String,
     pub config: PathBuf,
+    /// Whether it runs the built-in engine. Release 0.1.0 had none.
+    #[serde(default)]
+    pub builtin: bool,
 }
 
 fn path(home: &Home) -> PathBuf {

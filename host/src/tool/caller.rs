@@ -29,12 +29,14 @@ pub struct Caller {
     pub reader: Reader,
     /// Takes images whole, beside the result's text.
     pub shows_images: bool,
+    /// Wants a server's own result as a call's body.
+    pub wants_raw: bool,
     /// Wants edits tried, and nothing written.
     pub dry_run: bool,
 }
 
 impl Caller {
     pub fn model(privilege: Privilege) -> Self {
-        Self { privilege, reader: Reader::Model, shows_images: false, dry_run: false }
+        Self { privilege, reader: Reader::Model, shows_images: false, wants_raw: false, dry_run: false }
     }
 }

@@ -53,6 +53,11 @@ pub fn fixture(options: &[&str]) -> Value {
     json!({ "command": python(), "args": fixture_arguments(options) })
 }
 
+/// An entry for `tests/fixtures/scripted.py`.
+pub fn scripted(options: Value) -> Value {
+    json!({ "command": python(), "args": ["-S", format!("{ROOT}/tests/fixtures/scripted.py"), options.to_string()] })
+}
+
 pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }

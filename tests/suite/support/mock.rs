@@ -89,7 +89,7 @@ impl Mock {
     }
 }
 
-pub fn reply(stream: &mut impl Write, status: u16, body: &str) -> std::io::Result<()> {
+pub fn reply(stream: &mut (impl Write + ?Sized), status: u16, body: &str) -> std::io::Result<()> {
     let head = format!("HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
     stream.write_all((head + body).as_bytes())
 }

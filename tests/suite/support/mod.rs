@@ -5,6 +5,7 @@ pub mod mcpo;
 pub mod mock;
 pub mod relay;
 pub mod source;
+pub mod tls;
 pub mod up;
 
 use std::{

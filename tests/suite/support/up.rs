@@ -3,17 +3,60 @@
 use std::{
     fs::{self, File},
     process::Command,
+    sync::OnceLock,
 };
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use super::{Running, User, eventually, mcpo::python};
+use super::{
+    Running, User, eventually,
+    mcpo::python,
+    mock::{Message, request},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Engine {
+    Builtin,
+    Mcpo,
+}
+
+impl Engine {
+    /// The built-in one is left to be the default.
+    pub fn of(self, user: &User) -> User {
+        if self == Self::Mcpo { user.with("MCPO_ENGINE", "mcpo") } else { user.clone() }
+    }
+
+    pub fn up(self, user: &User) -> Up {
+        Up::start(&self.of(user))
+    }
+}
+
+/// Makes two tests of each function that takes an [`Engine`].
+macro_rules! on_both_engines {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            use $crate::support::up::Engine;
+
+            #[test]
+            fn builtin() {
+                super::$test(Engine::Builtin);
+            }
+
+            #[test]
+            fn mcpo() {
+                super::$test(Engine::Mcpo);
+            }
+        }
+    )+};
+}
+pub(crate) use on_both_engines;
 
 pub struct Up {
     pub user: User,
     pub url: String,
     pub process: Running,
+    key: OnceLock<String>,
 }
 
 impl Up {
@@ -22,10 +65,22 @@ impl Up {
         let user = user.with("MCPO_PYTHON", python());
         let mut command = user.command(&["up", "--port", "0"]);
         let process = Running(command.stderr(File::create(user.path("up.stderr")).unwrap()).spawn().unwrap());
-        let mut up = Self { user, url: String::new(), process };
+        let mut up = Self { user, url: String::new(), process, key: OnceLock::new() };
         eventually("up serves", || up.stderr().contains("prints the API key"));
         up.url = up.stderr().split(' ').find(|word| word.starts_with("http://")).unwrap().into();
         up
+    }
+
+    /// With these servers in its config.
+    pub fn of(servers: Value) -> Self {
+        let user = User::new();
+        user.write_servers(servers);
+        Self::start(&user)
+    }
+
+    /// POSTs to `SERVER/TOOL` as any client of mcpo would.
+    pub fn post(&self, route: &str, headers: &[&str], body: &str) -> Message {
+        request(&self.url, &format!("POST /{route}"), &[&[&*self.authorization()], headers].concat(), body)
     }
 
     pub fn stderr(&self) -> String {
@@ -33,7 +88,7 @@ impl Up {
     }
 
     pub fn authorization(&self) -> String {
-        format!("Authorization: Bearer {}", self.user.run(&["key"]).stdout.trim())
+        format!("Authorization: Bearer {}", self.key.get_or_init(|| self.user.run(&["key"]).stdout).trim())
     }
 
     /// What the fixture says of its process.

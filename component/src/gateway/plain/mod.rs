@@ -1,4 +1,4 @@
-//! All that is known of plain mcpo's faults. `docs/gateway.md` has them in a table.
+//! All that is known of plain mcpo's faults. `docs/mcpo.md` has them in a table.
 
 pub mod connecting;
 pub mod edits;

@@ -41,6 +41,25 @@ pub fn is_unrouted(status: u16, body: Json) -> bool {
     status == 404 && !body.get("detail").is_some_and(Json::is_object)
 }
 
+/// The SDK within it reports these of its own connection, in the shape of a server's JSON-RPC error.
+pub const CONNECTION_LOST: [&str; 2] = ["Connection closed", "Session terminated"];
+
+/// A tool's error as mcpo words it. The built-in gateway does the same, since clients unwrap it.
+pub fn wrap_in_repr(message: &str) -> String {
+    let quote = if message.contains('\'') && !message.contains('"') { '"' } else { '\'' };
+    let mut text = format!("500: {{'message': {quote}");
+    for c in message.chars() {
+        match c {
+            '\n' | '\r' | '\t' | '\\' => text.extend(c.escape_default()),
+            _ if c == quote => text.extend(['\\', c]),
+            _ if c.is_control() => text += &format!("\\x{:02x}", u32::from(c)),
+            _ => text.push(c),
+        }
+    }
+    text.extend([quote, '}']);
+    text
+}
+
 /// It wraps a tool's error as the Python text `500: {'message': '…'}`.
 pub fn unwrap_repr(text: &str) -> Option<String> {
     let (status, rest) = text.split_once(": {'message': ")?;

@@ -156,7 +156,9 @@ fn refusal(findings: &Findings, signature: &str) -> Error {
     });
     let named = named.collect::<Vec<_>>().join(", ");
     Code::UnknownArguments
-        .because(format!("the tool was not run, since mcpo would silently drop these unknown arguments: {named}"))
+        .because(format!(
+            "the tool was not run, since the gateway would silently drop these unknown arguments: {named}"
+        ))
         .hint(format!("Call it as {signature}"))
         .with("unknown", findings.unknown.iter().map(|unknown| unknown.path.as_str()).collect::<Value>())
 }

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::{
     catalog::Catalog,
     context::Context,
     error::Result,
     gateway::{
         Gateway, Wanted,
-        failure::{self, Explanation},
+        failure::{self, Attempt, Explanation},
         managed, plain, read_catalog,
     },
     json::Json,
@@ -27,6 +29,7 @@ pub struct Call<'a> {
     pub policy: ServerPolicy<'a>,
     pub server: ServerName<'a>,
     pub tool: ToolName<'a>,
+    pub arguments: Json<'a>,
     pub deadline: Duration,
 }
 
@@ -52,13 +55,14 @@ impl Call<'_> {
         if plain::replies::is_unrouted(status, body) {
             return self.explain_unrouted();
         }
-        failure::explain_call(status, body, self.context.words, || self.signature())
+        let attempt = Attempt { tool: self.tool.as_str(), arguments: self.arguments, schema: &|| self.schema() };
+        failure::explain_call(status, body, self.context.words, &attempt)
     }
 
-    fn signature(&self) -> Option<String> {
-        let reply = self.spec(Wanted::Recent).ok()?;
+    fn schema(&self) -> Option<Option<Value>> {
+        let reply = self.spec(Wanted::RecentNow).ok()?;
         let catalog = read_catalog(&reply, self.context.words).ok()?;
-        Some(catalog.signature(catalog.tool(self.tool.as_str())?))
+        Some(catalog.request_schema(catalog.tool(self.tool.as_str())?))
     }
 
     /// mcpo's 404 does not say whether it lacks the server or the tool; the spec does.

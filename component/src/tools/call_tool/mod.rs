@@ -50,7 +50,11 @@ pub fn call_tool(
         config.require_server(server_name, context.words)?;
     }
 
-    let call = Call { context, gateway, policy, server, tool, deadline };
+    if context.facts.wants_raw {
+        gateway.require_builtin("the server's own result")?;
+    }
+
+    let call = Call { context, gateway, policy, server, tool, arguments: arguments.json(), deadline };
     let mut notes = Vec::new();
     let reply = check_and_send(&call, arguments.json(), &mut notes)?;
     if config_is_unreadable {
@@ -93,5 +97,5 @@ fn check_and_send(call: &Call, arguments: Json, notes: &mut Vec<String>) -> Resu
 }
 
 fn unchecked(cause: &str) -> String {
-    format!("The arguments were not checked, as {cause}. mcpo drops any argument that it does not know.")
+    format!("The arguments were not checked, as {cause}. The gateway drops any argument that it does not know.")
 }

@@ -1,0 +1,26 @@
+"""An MCP server that answers at once, so that a benchmark measures only what stands before it."""
+
+import json
+import sys
+
+TOOLS = [
+    {"name": "echo", "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}}},
+    {"name": "fill", "inputSchema": {"type": "object", "properties": {"bytes": {"type": "integer"}}}},
+]
+
+for line in sys.stdin:
+    request = json.loads(line)
+    if "id" not in request:
+        continue
+    params = request.get("params", {})
+    if request["method"] == "initialize":
+        about = {"serverInfo": {"name": "instant", "version": "1"}, "capabilities": {"tools": {}}}
+        result = json.dumps({"protocolVersion": params["protocolVersion"]} | about)
+    elif request["method"] == "tools/list":
+        result = json.dumps({"tools": TOOLS})
+    else:
+        arguments = params["arguments"]
+        text = json.dumps(arguments["text"]) if "text" in arguments else '"' + "x" * arguments["bytes"] + '"'
+        result = '{"content":[{"type":"text","text":' + text + "}]}"
+    sys.stdout.write('{"jsonrpc":"2.0","id":' + json.dumps(request["id"]) + ',"result":' + result + "}\n")
+    sys.stdout.flush()

@@ -1,0 +1,126 @@
+//! What a tool's result comes to as a body. `docs/gateway.md` has the rules in a table.
+
+use std::borrow::Cow;
+
+use crate::json::{Compact, Json, to_string};
+
+/// A `CallToolResult`.
+pub struct Content<'a> {
+    blocks: Vec<Block<'a>>,
+    structured: Option<Json<'a>>,
+    pub is_error: bool,
+}
+
+struct Block<'a> {
+    whole: Json<'a>,
+    /// The string of a text block.
+    text: Option<Json<'a>>,
+    /// What stands for it in the body.
+    value: Cow<'a, str>,
+}
+
+impl<'a> Block<'a> {
+    fn new(whole: Json<'a>) -> Self {
+        let (mut kind, mut text, mut data, mut media_type) = (None, None, None, None);
+        for (key, value) in whole.members().filter(|(_, value)| value.is_string()) {
+            match &*key {
+                "type" => kind = value.text(),
+                "text" => text = Some(value),
+                "data" => data = value.text(),
+                "mimeType" => media_type = value.text(),
+                _ => {}
+            }
+        }
+        match (kind.as_deref(), text, data, media_type) {
+            (Some("text"), Some(text), ..) => Self { whole, text: Some(text), value: value_of_text(text) },
+            (Some("image" | "audio"), _, Some(data), Some(media_type)) => {
+                Self { whole, text: None, value: to_string(&format!("data:{media_type};base64,{data}")).into() }
+            }
+            _ => Self { whole, text: None, value: whole.as_str().into() },
+        }
+    }
+
+    fn is_repeated_by(&self, other: Json) -> bool {
+        self.text.is_some_and(|text| other.same_as(text)) || is_same(other, &self.value) || other.same_as(self.whole)
+    }
+}
+
+fn value_of_text(string: Json<'_>) -> Cow<'_, str> {
+    let text = string.text().unwrap_or_default();
+    match Json::parse(&text).ok().and_then(Json::compact) {
+        Some(value) => value.into_string().into(),
+        None => string.as_str().into(),
+    }
+}
+
+fn is_same(one: Json, other: &str) -> bool {
+    Json::parse(other).is_ok_and(|other| one.same_as(other))
+}
+
+impl<'a> Content<'a> {
+    pub fn new(result: Json<'a>) -> Self {
+        let mut content = Self { blocks: Vec::new(), structured: None, is_error: false };
+        for (key, value) in result.members() {
+            match &*key {
+                "content" if value.is_array() => {
+                    content.blocks = value.children().map(|item| Block::new(item.value)).collect()
+                }
+                "content" if value.as_str() != "null" => content.blocks = vec![Block::new(value)],
+                "structuredContent" if value.as_str() != "null" => content.structured = Some(value),
+                "isError" => content.is_error = value.as_str() == "true",
+                _ => {}
+            }
+        }
+        content
+    }
+
+    pub fn body(&self) -> Cow<'_, str> {
+        match self.blocks.as_slice() {
+            [] => self.structured.map_or("[]", Json::as_str).into(),
+            [only] => Cow::Borrowed(&only.value),
+            several => format!("[{}]", several.iter().map(|block| &*block.value).collect::<Vec<_>>().join(",")).into(),
+        }
+    }
+
+    /// The structured content, unless it only repeats what the body has.
+    pub fn further(&self) -> Option<Json<'a>> {
+        let structured = self.structured.filter(|_| !self.blocks.is_empty())?;
+        let Some(compact) = structured.compact() else { return Some(structured) };
+        let mut members = compact.json().members();
+        // The SDKs wrap a value that is no object, as in `{"result": 5}`.
+        let wrapped = members.next().filter(|_| members.next().is_none());
+        let repeats =
+            wrapped.is_some_and(|(_, value)| self.is_repeated_by(value)) || is_same(compact.json(), &self.body());
+        (!repeats).then_some(structured)
+    }
+
+    fn is_repeated_by(&self, value: Json) -> bool {
+        let lists_the_blocks = || {
+            value.is_array()
+                && value.children().count() == self.blocks.len()
+                && value.children().zip(&self.blocks).all(|(item, block)| block.is_repeated_by(item.value))
+        };
+        matches!(self.blocks.as_slice(), [only] if only.is_repeated_by(value)) || lists_the_blocks()
+    }
+
+    /// All that an error says in words.
+    pub fn words(&self) -> String {
+        let texts: Vec<_> = self.blocks.iter().filter_map(|block| block.text?.text()).collect();
+        match self.structured {
+            _ if !texts.is_empty() => texts.join("\n"),
+            Some(structured) => structured.as_str().into(),
+            None => "Unknown tool execution error".into(),
+        }
+    }
+
+    /// What an error holds besides its words.
+    pub fn data(&self) -> Option<Compact<'static>> {
+        let others = self.blocks.iter().filter(|block| block.text.is_none()).map(|block| &*block.value);
+        let others: Vec<_> = others.chain(self.further().map(Json::as_str)).collect();
+        Compact::from_string(match others.as_slice() {
+            [] => return None,
+            [only] => (*only).into(),
+            several => format!("[{}]", several.join(",")),
+        })
+    }
+}

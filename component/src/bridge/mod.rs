@@ -1,0 +1,12 @@
+//! Translates between MCP and mcpo's HTTP interface: the interface `bridge` of `wit/seam`.
+
+mod content;
+mod listing;
+mod request;
+mod response;
+
+pub use self::{
+    listing::{next_page, publish},
+    request::fit,
+    response::render,
+};

@@ -1,0 +1,66 @@
+//! From the body of a POST to an MCP request.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    json::{self, Compact, Json},
+    limits::NESTING,
+    schema::{
+        fit::{self, Problem},
+        inline::Inliner,
+    },
+    seam::{Form, Response, Route, Rpc},
+};
+
+#[derive(Serialize)]
+struct Refusal {
+    detail: Vec<Problem>,
+}
+
+/// The error is mcpo's 422.
+pub fn fit(route: &Route, body: &[u8]) -> Result<Rpc, Response> {
+    let refuse = |detail| Response { status: 422, body: json::to_string(&Refusal { detail }).into(), form: Form::Body };
+    let arguments = parse(body).map_err(|problem| refuse(vec![problem]))?;
+    let schema = Json::parse(&route.input_schema).unwrap_or(Json::NULL);
+    let schema = Inliner::new(schema, None).inline(schema);
+    let fitted = fit::fit(arguments.json(), &schema).map_err(refuse)?;
+
+    let mut mirrored = vec![("Mcp-Name".to_owned(), route.name.clone())];
+    if route.input_schema.contains("x-mcp-header") {
+        mirror(Json::parse(&fitted).unwrap_or(Json::NULL), &schema, &mut mirrored);
+    }
+    let members = format!(r#""name":{},"arguments":{fitted}"#, json::to_string(&route.name));
+    Ok(Rpc { method: "tools/call".into(), members, mirrored })
+}
+
+fn parse(body: &[u8]) -> Result<Compact<'_>, Problem> {
+    let invalid =
+        |cause: &dyn std::fmt::Display| Problem::of_body("json_invalid", format!("JSON decode error: {cause}"));
+    let text = str::from_utf8(body).map_err(|error| invalid(&error))?.trim_start_matches('\u{feff}');
+    let text = if ["", "null"].contains(&text.trim()) { "{}" } else { text };
+    let json = Json::parse(text).map_err(|error| invalid(&error))?;
+    // A server on the Python SDK cannot read such a request, and never answers it.
+    if let Some(escape) = json.lone_surrogate() {
+        return Err(invalid(&format!("{escape} is a lone surrogate")));
+    }
+    if !json.is_object() {
+        return Err(Problem::not_an_object());
+    }
+    json.compact().ok_or_else(|| invalid(&format!("it is nested deeper than {NESTING} levels")))
+}
+
+/// Collects the arguments whose schemas ask for a header with `x-mcp-header`.
+fn mirror(object: Json, schema: &Value, mirrored: &mut Vec<(String, String)>) {
+    for (name, value) in object.members() {
+        let Some(property) = schema["properties"].get(&*name) else { continue };
+        if value.is_object() {
+            mirror(value, property, mirrored);
+        } else if let Some(header) = property["x-mcp-header"].as_str()
+            && !value.is_array()
+            && value.as_str() != "null"
+        {
+            mirrored.push((format!("Mcp-Param-{header}"), value.text().unwrap_or(value.as_str().into()).into()));
+        }
+    }
+}

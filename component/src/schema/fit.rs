@@ -1,0 +1,196 @@
+//! Fits arguments to a schema, for the built-in gateway. What fits stays as it was written. The rest is
+//! converted or dropped where mcpo would do so, and else refused in mcpo's words.
+
+use std::{borrow::Cow, collections::BTreeSet};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    branch::Kind,
+    convert::{NOT_A_MODEL, complaint, convert},
+    path::Path,
+    shape::Shape,
+};
+use crate::json::{Compact, Json, Splice};
+
+const MAX_PROBLEMS: usize = 20;
+const MAX_ECHOED_CHARS: usize = 1000;
+
+/// One item of a 422's `detail`.
+#[derive(Debug, Serialize)]
+pub struct Problem {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    loc: Vec<Value>,
+    msg: String,
+    input: Option<Compact<'static>>,
+}
+
+impl Problem {
+    /// With the arguments as a whole.
+    pub fn of_body(kind: &'static str, message: impl Into<String>) -> Self {
+        Self { kind, loc: Path::Root.steps(), msg: message.into(), input: None }
+    }
+
+    pub fn not_an_object() -> Self {
+        Self::of_body(NOT_A_MODEL.0, NOT_A_MODEL.1)
+    }
+}
+
+/// `arguments` are a compact object.
+pub fn fit<'a>(arguments: Json<'a>, schema: &Value) -> Result<Cow<'a, str>, Vec<Problem>> {
+    let mut fitter = Fitter { problems: Vec::new() };
+    let shape = Shape::root(schema);
+    // Arguments are an object whatever the schema says.
+    let fitted = if shape.refuses(Kind::Object) { None } else { fitter.value(arguments, &shape, &Path::Root) };
+    if fitter.problems.is_empty() {
+        Ok(fitted.map_or(arguments.as_str().into(), Cow::Owned))
+    } else {
+        Err(fitter.problems)
+    }
+}
+
+/// Its methods return a value's new text, if that differs.
+struct Fitter {
+    problems: Vec<Problem>,
+}
+
+impl Fitter {
+    fn value(&mut self, value: Json, shape: &Shape, path: &Path) -> Option<String> {
+        match Kind::of(value) {
+            _ if shape.is_free => None,
+            kind if shape.refuses(kind) => self.ill_typed(value, shape, path),
+            Kind::Integer if value.as_str().contains(['.', 'e', 'E']) && shape.refuses(Kind::Number) => {
+                convert(value, Kind::Integer)
+            }
+            Kind::Array => self.items(value, shape, path),
+            Kind::Object => self.members(value, shape, path),
+            _ => None,
+        }
+    }
+
+    fn ill_typed(&mut self, value: Json, shape: &Shape, path: &Path) -> Option<String> {
+        let wanted: Vec<_> = shape.branches.iter().flat_map(|branch| branch.kinds()).collect();
+        let converted = wanted.iter().find_map(|kind| convert(value, *kind));
+        // A schema that allows nothing is at fault itself, and its server may know better.
+        if converted.is_none()
+            && let Some(kind) = wanted.iter().find(|kind| **kind != Kind::Null).or(wanted.first())
+        {
+            let is_model = *kind == Kind::Object && shape.names().next().is_some();
+            self.refuse(if is_model { NOT_A_MODEL } else { complaint(Kind::of(value), *kind) }, value, path);
+        }
+        converted
+    }
+
+    fn items(&mut self, array: Json, shape: &Shape, path: &Path) -> Option<String> {
+        let mut splice = Splice::new(array);
+        for (index, item) in array.children().enumerate() {
+            if let Some(text) = self.value(item.value, shape.item(index), &Path::Item(path, index)) {
+                splice.replace(item.value, &text);
+            }
+        }
+        splice.finish()
+    }
+
+    fn members(&mut self, object: Json, shape: &Shape, path: &Path) -> Option<String> {
+        let earlier = self.problems.len();
+        let given: BTreeSet<_> = object.members().map(|(name, _)| name).collect();
+        for name in shape.missing(|name| given.contains(name)) {
+            self.refuse(("missing", "Field required"), object, &Path::Member(path, name));
+        }
+        let mut kept = Vec::new();
+        let mut is_changed = false;
+        for (child, (name, value)) in object.children().zip(object.members()) {
+            let (Some(key), Some(member_shape)) = (child.key, shape.member(&name)) else {
+                is_changed = true;
+                continue;
+            };
+            let fitted = self.value(value, &member_shape, &Path::Member(path, &name));
+            is_changed |= fitted.is_some();
+            kept.push((key, fitted.map_or(value.as_str().into(), Cow::Owned)));
+        }
+        // pydantic reports in the order of the schema.
+        self.problems[earlier..].sort_by_key(|problem| {
+            let name = problem.loc[path.steps().len()].as_str();
+            shape.branches.iter().flat_map(|branch| branch.names()).position(|listed| Some(listed) == name)
+        });
+        is_changed.then(|| {
+            let members: Vec<_> = kept.iter().map(|(key, value)| format!("{}:{value}", key.as_str())).collect();
+            format!("{{{}}}", members.join(","))
+        })
+    }
+
+    fn refuse(&mut self, (kind, message): (&'static str, &str), input: Json, path: &Path) {
+        if self.problems.len() < MAX_PROBLEMS {
+            let input = input.fits(MAX_ECHOED_CHARS).then(|| input.compact()).flatten().map(Compact::into_owned);
+            self.problems.push(Problem { kind, loc: path.steps(), msg: message.into(), input });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing;
+
+    /// The value that arrives for `given`, or pydantic's name for the refusal.
+    fn fitted(schema: &Value, given: &str) -> String {
+        let (schema, arguments) = (json!({ "properties": { "a": schema } }), format!(r#"{{"a":{given}}}"#));
+        match fit(Json::parse(&arguments).unwrap(), &schema) {
+            Ok(text) => text[5..text.len() - 1].into(),
+            Err(problems) => problems[0].kind.into(),
+        }
+    }
+
+    #[test]
+    fn a_value_stays_is_converted_or_is_refused() {
+        let of = |kind: &str| json!({ "type": kind });
+        let point = json!({ "type": "object", "properties": { "x": of("integer") }, "required": ["x"] });
+        let rows = [
+            (of("number"), "9007199254740993", "9007199254740993"),
+            (of("number"), r#""1.10""#, "1.10"),
+            (of("number"), r#"".5""#, "0.5"),
+            (of("number"), r#""NaN""#, "float_parsing"),
+            (of("integer"), "3.0", "3"),
+            (of("integer"), "1e3", "1000"),
+            (of("number"), "3.0", "3.0"),
+            (of("integer"), "3.5", "int_from_float"),
+            (of("integer"), r#"" -0123456789012345678901 ""#, "-123456789012345678901"),
+            (of("integer"), r#""5x""#, "int_parsing"),
+            (of("boolean"), r#""Yes""#, "true"),
+            (of("boolean"), "0", "false"),
+            (of("boolean"), "2", "bool_parsing"),
+            (of("string"), "5", "string_type"),
+            (of("string"), "null", "string_type"),
+            (json!({ "type": "string", "nullable": true }), "null", "null"),
+            (json!({ "anyOf": [of("integer"), of("string")] }), r#""5""#, r#""5""#),
+            (json!({ "anyOf": [of("null"), of("integer")] }), r#""5""#, "5"),
+            (json!({ "type": "string", "enum": ["a"], "maxLength": 1 }), r#""other""#, r#""other""#),
+            (of("no such type"), "[]", "[]"),
+            (json!({ "items": [of("integer"), of("string")] }), r#"["1","2",true]"#, r#"[1,"2",true]"#),
+            (point.clone(), r#"{"y":1,"x":"2"}"#, r#"{"x":2}"#),
+            (json!({ "allOf": [point] }), "{}", "missing"),
+            (json!({ "oneOf": [point, { "required": ["y"] }] }), r#"{"y":1}"#, r#"{"y":1}"#),
+            (json!({ "patternProperties": { "^n": of("integer") } }), r#"{"n1":"1","m":2}"#, r#"{"n1":1}"#),
+        ];
+        for (schema, given, expected) in rows {
+            assert_eq!(fitted(&schema, given), expected, "{given} for {schema}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(testing::config())]
+
+        #[test]
+        fn what_is_sent_is_json_that_fits_as_it_stands(schema in testing::schemas(), given in testing::schemas()) {
+            let arguments = Compact::of(&json!({ "a": given }));
+            if let Ok(once) = fit(arguments.json(), &schema) {
+                prop_assert_eq!(fit(Json::parse(&once).unwrap(), &schema).ok(), Some(once.clone()));
+            }
+        }
+    }
+}

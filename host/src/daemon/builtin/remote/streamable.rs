@@ -1,0 +1,227 @@
+//! Streamable HTTP: each message is a POST, and a request's answer comes in that POST's reply.
+
+use std::{
+    sync::{Arc, OnceLock, atomic::Ordering},
+    time::Duration,
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
+use reqwest::Response;
+use rmcp::model::RequestId;
+use serde_json::value::RawValue;
+use tokio::{
+    task::JoinSet,
+    time::{Instant, sleep, timeout},
+};
+
+use super::{
+    endpoint::{EVENT_STREAM, Endpoint, Refusal, accepting, is_event_stream},
+    events::{Bookmark, Events},
+    health,
+};
+use crate::{
+    daemon::builtin::{
+        mailbox::{Mailbox, Outbox, Outgoing},
+        message::MAX_MESSAGE_BYTES,
+        trouble::Trouble,
+    },
+    lines::Line,
+};
+
+const SESSION_ID: &str = "mcp-session-id";
+/// The wait before a stream is opened again, unless the server has named one.
+const RETRY_TIME: Duration = Duration::from_secs(1);
+const MAX_RETRY_TIME: Duration = Duration::from_secs(60);
+/// For what need not succeed: reading a stream to its end, so that its connection is kept, and leaving.
+const COURTESY_TIME: Duration = Duration::from_secs(1);
+
+pub struct Streamable {
+    endpoint: Endpoint,
+    mailbox: Arc<Mailbox>,
+    session_id: OnceLock<HeaderValue>,
+}
+
+impl Streamable {
+    pub fn new(endpoint: Endpoint, mailbox: Arc<Mailbox>) -> Arc<Self> {
+        Arc::new(Self { endpoint, mailbox, session_id: OnceLock::new() })
+    }
+
+    pub async fn carry(self: Arc<Self>, mut outbox: Outbox) {
+        let mut tasks = JoinSet::new();
+        while let Some(message) = outbox.recv().await {
+            while tasks.try_join_next().is_some() {}
+            match message.method.as_str() {
+                // Nothing may overtake this.
+                "notifications/initialized" => {
+                    self.clone().send(message).await;
+                    tasks.spawn(self.clone().listen());
+                }
+                // In that revision, closing the request's stream is the cancellation.
+                "notifications/cancelled" if self.is_stateless() => {}
+                _ => drop(tasks.spawn(self.clone().send(message))),
+            }
+        }
+    }
+
+    /// Tells the server that its session is not needed any more.
+    pub async fn leave(&self) {
+        if self.session_id.get().is_some() {
+            let request = self.endpoint.request(Method::DELETE, &self.endpoint.url, self.headers("*/*"));
+            let _ = timeout(COURTESY_TIME, self.endpoint.send(request)).await;
+        }
+    }
+
+    fn is_stateless(&self) -> bool {
+        self.mailbox.state().version.as_ref().is_some_and(|version| !version.has_initialize())
+    }
+
+    fn headers(&self, accept: &'static str) -> HeaderMap {
+        let mut headers = accepting(accept);
+        if let Some(id) = self.session_id.get() {
+            headers.insert(SESSION_ID, id.clone());
+        }
+        if let Some(version) =
+            self.mailbox.state().version.as_ref().and_then(|version| version.as_str().try_into().ok())
+        {
+            headers.insert("mcp-protocol-version", version);
+        }
+        headers
+    }
+
+    async fn send(self: Arc<Self>, message: Outgoing) {
+        let (id, abandoned) = (message.id.clone(), message.abandoned.clone());
+        if let Some(Err(trouble)) = abandoned.run_until_cancelled(self.exchange(message)).await {
+            health::report(&self.mailbox, id.as_ref(), trouble);
+        }
+    }
+
+    async fn exchange(&self, message: Outgoing) -> Result<(), Trouble> {
+        let mut headers = self.headers("application/json, text/event-stream");
+        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if self.is_stateless() && !message.method.is_empty() {
+            let mirrored = message.mirrored.iter().map(|(name, value)| (name.as_str(), value));
+            headers.extend([("mcp-method", &message.method)].into_iter().chain(mirrored).filter_map(mirror));
+        }
+        if let Some(id) = &message.id {
+            self.mailbox.mark_sent(id, 0);
+        }
+        let had_session = headers.contains_key(SESSION_ID);
+        let request = self.endpoint.request(Method::POST, &self.endpoint.url, headers).body(message.text);
+        let response = self.endpoint.send(request).await?;
+        let Some(id) = &message.id else { return Ok(()) };
+        if !response.status().is_success() {
+            return self.refused(id, Refusal::read(response).await, had_session);
+        }
+        if let Some(session_id) = response.headers().get(SESSION_ID).filter(|_| !self.is_stateless()) {
+            let _ = self.session_id.set(session_id.clone());
+        }
+        if is_event_stream(&response) { self.follow(id, response).await } else { self.read_whole(id, response).await }
+    }
+
+    fn refused(&self, id: &RequestId, refusal: Refusal, had_session: bool) -> Result<(), Trouble> {
+        #[derive(serde::Deserialize)]
+        struct Failure {
+            id: RequestId,
+            error: Box<RawValue>,
+        }
+        if had_session && refusal.ends_session() {
+            return Err(health::expired(&self.mailbox));
+        }
+        // Since 2026-07-28, a JSON-RPC error comes with one of these statuses.
+        match serde_json::from_slice::<Failure>(&refusal.body) {
+            Ok(failure) if failure.id == *id && [400, 404].contains(&refusal.status.as_u16()) => {
+                self.mailbox.settle(id, Ok(Err(failure.error.get().into())));
+                Ok(())
+            }
+            _ => Err(refusal.into()),
+        }
+    }
+
+    async fn read_whole(&self, id: &RequestId, mut response: Response) -> Result<(), Trouble> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|_| broke_off())? {
+            if body.len() + chunk.len() > MAX_MESSAGE_BYTES {
+                return Err(Trouble::TooLarge);
+            }
+            body.extend_from_slice(&chunk);
+        }
+        let start = body[..body.len().min(4096)].to_vec();
+        self.mailbox.deliver(Line::Whole(body)).await;
+        if self.mailbox.is_waiting(id) { Err(Refusal::new(&response, start).into()) } else { Ok(()) }
+    }
+
+    /// Reads a request's stream until its answer. A server may close one whose events have ids, for the
+    /// client to go on from there.
+    async fn follow(&self, id: &RequestId, mut response: Response) -> Result<(), Trouble> {
+        let mut bookmark = Bookmark::default();
+        loop {
+            let mut events = Events::new(response);
+            while let Some(event) = events.next(&mut bookmark).await {
+                let is_too_large = matches!(event.data, Line::Outline(_));
+                if event.is_message() {
+                    self.mailbox.deliver(event.data).await;
+                }
+                if !self.mailbox.is_waiting(id) {
+                    let _ = timeout(COURTESY_TIME, events.next(&mut bookmark)).await;
+                    return Ok(());
+                } else if is_too_large {
+                    return Err(Trouble::TooLarge);
+                }
+            }
+            if bookmark.last_id.is_none() {
+                return Err(broke_off());
+            }
+            sleep(bookmark.retry.unwrap_or(RETRY_TIME).min(MAX_RETRY_TIME)).await;
+            response = self.open_stream(&bookmark).await.ok_or_else(broke_off)?;
+        }
+    }
+
+    async fn open_stream(&self, bookmark: &Bookmark) -> Option<Response> {
+        let mut headers = self.headers(EVENT_STREAM);
+        if let Some(id) = bookmark.last_id.as_ref().and_then(|id| id.try_into().ok()) {
+            headers.insert("last-event-id", id);
+        }
+        let request = self.endpoint.request(Method::GET, &self.endpoint.url, headers);
+        self.endpoint.send(request).await.ok().filter(is_event_stream)
+    }
+
+    /// Takes what the server says unasked, if it has a stream for that.
+    async fn listen(self: Arc<Self>) {
+        let (mut bookmark, mut delay) = (Bookmark::default(), RETRY_TIME);
+        let Some(first) = self.open_stream(&bookmark).await else { return };
+        let mut response = Some(first);
+        loop {
+            let since = Instant::now();
+            if let Some(mut events) = response.map(Events::new) {
+                while let Some(event) = events.next(&mut bookmark).await {
+                    if event.is_message() {
+                        self.mailbox.deliver(event.data).await;
+                    }
+                }
+                self.mailbox.doubt.notify_one();
+            }
+            delay = if since.elapsed() > MAX_RETRY_TIME { RETRY_TIME } else { delay };
+            sleep(bookmark.retry.unwrap_or_default().max(delay).min(MAX_RETRY_TIME)).await;
+            delay = MAX_RETRY_TIME.min(delay * 2);
+            response = self.open_stream(&bookmark).await;
+            // Without a place to go on from, a change may have been missed.
+            if response.is_some() && bookmark.last_id.is_none() {
+                self.mailbox.tools_changed.store(true, Ordering::Relaxed);
+            }
+        }
+    }
+}
+
+fn broke_off() -> Trouble {
+    Trouble::Lost("its reply broke off".into())
+}
+
+/// A value that a header cannot hold as it is goes in Base64, between the specification's marks.
+fn mirror((name, value): (&str, &String)) -> Option<(HeaderName, HeaderValue)> {
+    let is_plain = value.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+        && value.trim() == value
+        && !(value.starts_with("=?base64?") && value.ends_with("?="));
+    let value = if is_plain { value.clone() } else { format!("=?base64?{}?=", BASE64_STANDARD.encode(value)) };
+    Some((name.try_into().ok()?, value.try_into().ok()?))
+}

@@ -1,0 +1,110 @@
+//! One run of a server on the built-in engine.
+
+use std::{
+    ffi::OsString,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use tokio::time::sleep;
+
+use super::{
+    bridge::Bridge,
+    local::Process,
+    remote::{Remote, health},
+    session::Session,
+};
+use crate::{
+    daemon::{exchange::Ending, journal::Journal},
+    sandbox::Component,
+    seam::{self, About, Program, Setup},
+};
+
+const RESUBSCRIBE_TIME: Duration = Duration::from_secs(5);
+
+enum Transport {
+    Local(Process),
+    Remote(Box<Remote>),
+}
+
+pub struct Run {
+    transport: Transport,
+    bridge: Option<Arc<Bridge>>,
+}
+
+impl Run {
+    pub fn local(
+        name: &str,
+        program: &Program,
+        cwd: Option<&str>,
+        environment: &[(OsString, OsString)],
+        journal: Journal,
+    ) -> Result<Self, String> {
+        match Process::start(name, program, cwd, environment, journal) {
+            Ok(process) => Ok(Self { transport: Transport::Local(process), bridge: None }),
+            Err(error) => Err(format!("cannot start it: {error}")),
+        }
+    }
+
+    pub fn remote(remote: &seam::Remote, journal: Journal) -> Result<Self, String> {
+        Ok(Self { transport: Transport::Remote(Remote::new(remote, journal)?.into()), bridge: None })
+    }
+
+    pub async fn connect(
+        &mut self,
+        component: &Arc<Component>,
+        name: &str,
+        setup: &Setup,
+    ) -> Result<Arc<Bridge>, String> {
+        let opened = match &mut self.transport {
+            Transport::Local(process) => Session::open(process.mailbox.clone()).await,
+            Transport::Remote(remote) => remote.open().await,
+        };
+        let session = opened.map_err(|unopened| unopened.reason)?;
+        let introduction = session.peer.server_info.as_ref();
+        let about = About {
+            name: name.into(),
+            title: introduction.map(|server| server.name.clone()),
+            version: introduction.map(|server| server.version.clone()),
+            instructions: session.peer.instructions.clone(),
+            disabled_tools: setup.disabled_tools.clone(),
+        };
+        let bridge = Arc::new(Bridge::new(session, component.clone(), about).await?);
+        Ok(self.bridge.insert(bridge).clone())
+    }
+
+    pub async fn ended(&self) -> Ending {
+        let Some(Bridge { session, .. }) = self.bridge.as_deref() else { return Ending::failure("it never connected") };
+        let attend = async {
+            tokio::join!(subscribe(session), health::watch(session));
+            std::future::pending().await
+        };
+        tokio::select! {
+            ending = session.mailbox.ended() => ending,
+            never = attend => never,
+        }
+    }
+
+    pub async fn stop(self) {
+        match self.transport {
+            Transport::Local(process) => process.stop().await,
+            Transport::Remote(remote) => remote.close().await,
+        }
+    }
+}
+
+/// A server of the 2026-07-28 revision tells of changes only to a client that has asked.
+async fn subscribe(session: &Session) {
+    let announces = session.peer.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true));
+    if !(announces && session.is_stateless()) {
+        return;
+    }
+    // The request stays open for as long as the server keeps the subscription.
+    while !matches!(
+        session.ask("subscriptions/listen", r#""notifications":{"toolsListChanged":true}"#).await,
+        Ok(Err(_))
+    ) {
+        sleep(RESUBSCRIBE_TIME).await;
+        session.mailbox.tools_changed.store(true, Ordering::Relaxed);
+    }
+}

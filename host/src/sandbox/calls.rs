@@ -1,0 +1,83 @@
+//! The functions of the seam, each run in an instance of its own.
+
+use std::time::Duration;
+
+use super::component::{Component, Scene};
+use crate::{
+    error::Fault,
+    seam::{
+        About, Commit, Engine, Followed, Form, Identity, Launch, Listing, Load, Rendered, Reply, Route, Rpc, Survey,
+    },
+    target::Target,
+    tool::{Access, Outcome},
+};
+
+/// Calls `interface.function(arguments)` of the seam in an instance, within its bounds.
+macro_rules! call {
+    ($instance:expr, $interface:ident.$function:ident($($argument:expr),*)) => {{
+        let mut instance = $instance;
+        let seam = instance.seam()?;
+        instance.bounds.enforce(seam.$interface().$function(&mut instance.store, $($argument),*)).await
+    }};
+}
+
+/// `wit/seam/seam.wit` says what each of these does.
+impl Component {
+    pub async fn plan(
+        &self,
+        config: &[u8],
+        environment: &[(String, String)],
+        engine: Engine,
+    ) -> Result<Vec<Launch>, Fault> {
+        let plan = call!(self.start_bare().await?, mcpo_seam_servers.call_plan(config, environment, engine))?;
+        plan.map_err(|reason| Fault::new("config_invalid_json", reason))
+    }
+
+    pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Fault> {
+        let instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
+        call!(instance, mcpo_seam_servers.call_check_load(server))
+    }
+
+    pub async fn next_page(&self, page: &str) -> Result<Option<String>, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_bridge.call_next_page(page))
+    }
+
+    pub async fn publish(&self, about: &About, pages: &[String]) -> Result<Listing, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_bridge.call_publish(about, pages))
+    }
+
+    pub async fn fit(&self, route: &Route, body: &[u8]) -> Result<Result<Rpc, Reply>, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_bridge.call_fit(route, body))
+    }
+
+    pub async fn render(&self, answer: Result<&str, &str>, form: Form) -> Result<Rendered, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_bridge.call_render(answer, form))
+    }
+
+    pub async fn identify(&self, target: &Target) -> Result<Identity, Fault> {
+        let instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
+        call!(instance, mcpo_seam_edits.call_identify())
+    }
+
+    pub async fn await_turn(&self, scene: Scene<'_>, wait: Duration) -> Result<Vec<String>, Fault> {
+        let instance = self.start(Access::Probe, wait, scene).await?;
+        call!(instance, mcpo_seam_edits.call_await_turn(wait.as_secs_f64()))
+    }
+
+    pub async fn take_survey(&self, scene: Scene<'_>, report: &Outcome) -> Result<Survey, Fault> {
+        let instance = self.start(Access::Probe, Duration::ZERO, scene).await?;
+        call!(instance, mcpo_seam_edits.call_take_survey(report.as_json()))
+    }
+
+    pub async fn follow(
+        &self,
+        scene: Scene<'_>,
+        report: &Outcome,
+        before: &Survey,
+        commit: &Commit,
+        wait: Duration,
+    ) -> Result<Followed, Fault> {
+        let instance = self.start(Access::Probe, wait, scene).await?;
+        call!(instance, mcpo_seam_edits.call_follow(report.as_json(), before, commit, wait.as_secs_f64()))
+    }
+}

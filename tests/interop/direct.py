@@ -1,0 +1,27 @@
+"""Asks a server through the official Python SDK, with no gateway between."""
+
+import os
+
+from mcp import ClientSession, StdioServerParameters
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+
+def as_sent(model):
+    return model.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+
+def connect(entry, log):
+    if "command" in entry:
+        return stdio_client(StdioServerParameters(**entry), log)
+    return (sse_client if entry["type"] == "sse" else streamable_http_client)(entry["url"])
+
+
+async def ask(entry, calls):
+    """The results of the calls, and the server's tools."""
+    with open(os.devnull, "w") as log:
+        async with connect(entry, log) as streams, ClientSession(*streams[:2]) as session:
+            await session.initialize()
+            results = [as_sent(await session.call_tool(call.tool, call.arrives or call.arguments)) for call in calls]
+            return results, as_sent(await session.list_tools())["tools"]

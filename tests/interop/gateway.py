@@ -1,0 +1,78 @@
+"""Runs the built-in gateway, and speaks mcpo's HTTP interface to it or to the real mcpo."""
+
+import contextlib
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import httpx
+from harness import environment, free_port, listening
+
+HERE = Path(__file__).resolve().parent
+BINARY = os.environ["INTEROP_BINARY"]
+KEY = "the-key"
+RAW = {"Prefer": "return=mcp"}
+# The gateway adds these to a server that has resources or prompts.
+ADDED_TOOLS = {"resources/list", "resources/read", "prompts/list", "prompts/get"}
+
+
+class Gateway(httpx.Client):
+    def __init__(self, url):
+        super().__init__(base_url=url, headers={"Authorization": f"Bearer {KEY}"}, timeout=60, trust_env=False)
+
+    def spec(self, server):
+        reply = self.get(f"/{server}/openapi.json")
+        assert reply.status_code == 200, f"the spec of {server}: {reply.status_code} {reply.text}"
+        return reply.json()
+
+    def tools(self, server):
+        return set(operations(self.spec(server)))
+
+    def call(self, server, tool, arguments, **options):
+        return self.post(f"/{server}/{quote(tool)}", json=arguments, **options)
+
+    def body(self, server, tool, arguments):
+        reply = self.call(server, tool, arguments)
+        assert reply.status_code == 200, f"{server}/{tool} {arguments}: {reply.status_code} {reply.text}"
+        return reply.json()
+
+
+def operations(spec):
+    """By tool name. An id that starts with `call_` marks a path in which the name is percent-encoded."""
+    posts = ((path[1:], item["post"]) for path, item in spec["paths"].items())
+    return {unquote(name) if post["operationId"].startswith("call_") else name: post for name, post in posts}
+
+
+@contextlib.contextmanager
+def home_with(servers):
+    """Gives the environment of a new home folder whose config has these servers."""
+    with tempfile.TemporaryDirectory() as home:
+        config = Path(home, "config.json")
+        config.write_text(json.dumps({"mcpServers": servers}))
+        yield environment(MCPO_TOOLS_HOME=home, MCPO_CONFIG_PATH=config)
+
+
+@contextlib.contextmanager
+def built_in(servers):
+    port = free_port()
+    with (
+        home_with(servers) as env,
+        listening([BINARY, "up", "--port", port], port, env | {"MCPO_API_KEY": KEY}),
+        Gateway(f"http://127.0.0.1:{port}") as gateway,
+    ):
+        yield gateway
+
+
+def exact(text):
+    """JSON text in a form that ignores layout and key order, but tells 3.10 from 3.1 and true from 1."""
+    return json.dumps(json.loads(text, parse_float=lambda digits: {"digits": digits}), sort_keys=True)
+
+
+def eventually(condition, seconds=10):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return result
