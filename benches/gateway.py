@@ -86,6 +86,7 @@ def through_serve(home: Path, mcpo: str) -> None:
         direct, label = Direct(mcpo, KEY), "a call through `serve --up`, against a kept-alive POST to mcpo"
         arguments = parameters(ECHO)
         compare(label, "≤ 1.0 ×", 2000, lambda: serve.call("mcpo_call_tool", **arguments), lambda: direct.call(ECHO))
+    run([str(BINARY), "down"], settings(home, 1))()
 
 
 def large_result(ours: Up) -> None:
@@ -119,6 +120,21 @@ def many_servers(home: Path) -> None:
     row("300 servers, against 30", measured, "≤ 10 ×")
 
 
+def lazy_start(home: Path) -> None:
+    with up(home, 30) as ours:
+        env, times = ours.env, []
+    for _ in range(5):
+        start = time.perf_counter()
+        with contextlib.closing(Serve(BINARY, env, "--up", "--lazy")) as serve:
+            found = json.loads(serve.call("mcpo_search_tools", query="echo"))
+            times.append(time.perf_counter() - start)
+            states = {server["state"] for server in json.loads(serve.call("mcpo_list_servers"))["servers"]}
+            assert (found["unavailable"], states) == ([], {"idle"})
+        run([str(BINARY), "down"], env)()
+    label = "from starting `serve --up --lazy` to a search of 30 remembered servers"
+    row(label, f"{statistics.median(times) * 1000:.0f} ms", "≤ 300 ms")
+
+
 def main() -> None:
     print("| work | measured | target |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
@@ -130,6 +146,7 @@ def main() -> None:
                 large_result(ours)
             through_serve(home, mcpo)
         many_servers(home)
+        lazy_start(home)
 
 
 main()

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::{
     config::{
+        dotenv,
         entry::{keys::MCPO_KEYS, normalise::normalise_stored, stored::Entry, validate, variables},
         file::{Config, SERVERS},
         secrets,
@@ -13,10 +14,10 @@ use crate::{
     context::Context,
     error::{Code, Result},
     gateway::{Gateway, Wanted, plain, probe::PROBE_TIMEOUT, read_catalog},
-    json::{self, Compact},
+    json::{self, Compact, Json},
     limits,
     names::ServerName,
-    seam::{Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup},
+    seam::{Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
     tools::respond,
 };
 
@@ -34,17 +35,29 @@ struct Prepared {
     secrets: Vec<String>,
 }
 
-fn prepare(name: &str, stored: Entry, environment: &[(String, String)]) -> Result<Prepared> {
+/// The part of an entry that decides how it starts, in mcpo's form.
+fn essentials(name: &str, stored: Entry) -> Result<Value> {
     ServerName::existing(name, Code::InvalidServerName)?;
-    let mut entry = normalise_stored(stored.essentials()?)?;
+    normalise_stored(stored.essentials()?)
+}
+
+/// `from_file` are the variables of its `envFile`, which the server gets too.
+fn prepare(mut entry: Value, environment: &[(String, String)], from_file: Vec<(String, String)>) -> Result<Prepared> {
     let mut secrets = Vec::new();
     variables::expand(&mut entry, |name| {
-        let (_, value) = environment.iter().find(|(key, _)| key == name)?;
+        let value = look_up(&from_file, name).or_else(|| look_up(environment, name))?;
         if secrets::is_secret_name(name) && value.len() >= MIN_SECRET_BYTES {
             secrets.push(value.clone());
         }
-        Some(value.clone())
+        Some(value)
     })?;
+    if entry.get("command").is_some() {
+        for (name, value) in from_file.into_iter().rev() {
+            if entry["env"].get(&name).is_none() {
+                entry["env"][name] = value.into();
+            }
+        }
+    }
     validate::check(&entry)?;
     let cwd = entry["cwd"].as_str().map(str::to_owned);
     if let Value::Object(members) = &mut entry {
@@ -54,25 +67,54 @@ fn prepare(name: &str, stored: Entry, environment: &[(String, String)]) -> Resul
     Ok(Prepared { entry, cwd, secrets })
 }
 
-/// How to start each server that is not disabled. The error is why the file cannot be used.
-pub fn plan(config: Vec<u8>, environment: &[(String, String)], engine: Engine) -> Result<Vec<Launch>, String> {
+/// Of two with one name, the last counts.
+fn look_up(variables: &[(String, String)], name: &str) -> Option<String> {
+    variables.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone())
+}
+
+/// The servers that are not disabled. The error is why the file cannot be used.
+pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Vec<Launch>, String> {
     let config = Config::parse(config).map_err(|error| error.message)?;
     let mut launches = Vec::new();
     for (name, entry) in config.servers().filter(|(_, entry)| !entry.is_disabled()) {
         if launches.len() == limits::SERVERS {
             return Err(format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS));
         }
-        let setup = match prepare(&name, entry, environment) {
-            Ok(prepared) => Ok(setup_of(&name, entry, prepared, engine)),
-            Err(error) => Err(error.message),
-        };
-        launches.push(Launch { name: name.into_owned(), setup });
+        launches.push(match launch(&name, entry, environment) {
+            Ok(launch) => launch,
+            Err(error) => {
+                Launch { name: name.into_owned(), entry: Err(error.message), env_file: None, idle_seconds: None }
+            }
+        });
     }
     Ok(launches)
 }
 
-fn setup_of(name: &str, stored: Entry, prepared: Prepared, engine: Engine) -> Setup {
-    let Prepared { mut entry, cwd, secrets } = prepared;
+fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result<Launch> {
+    let mut entry = essentials(name, stored)?;
+    let mut take = |key| entry.as_object_mut().and_then(|entry| entry.shift_remove(key));
+    let idle_seconds = take("idleSeconds").and_then(|seconds| seconds.as_f64());
+    let mut file = Value::from_iter(take("envFile").map(|path| ("envFile", path)));
+    variables::expand(&mut file, |name| look_up(environment, name))?;
+    let env_file = file["envFile"].as_str().map(str::to_owned);
+    Ok(Launch { name: name.into(), entry: Ok(text_of(&entry, stored.0.as_str())), env_file, idle_seconds })
+}
+
+/// Growing a huge text for its last few bytes would take three times its size.
+fn text_of(value: &Value, about_as_long: &str) -> String {
+    json::to_string_of_about(about_as_long.len() + SPARE_BYTES, value)
+}
+
+/// How to start a server now. `planned` is the `entry` of its launch.
+pub fn setup(
+    name: &str,
+    planned: &str,
+    environment: &[(String, String)],
+    env_file: &[u8],
+    engine: Engine,
+) -> Result<Setup> {
+    let entry = Json::parse(planned).and_then(Json::to_value).unwrap_or_default();
+    let Prepared { mut entry, cwd, secrets } = prepare(entry, environment, dotenv::parse(env_file)?)?;
     let local = entry.get("command").is_some();
     let disabled_tools = strings(entry.get("disabledTools").cloned().unwrap_or_default());
     let mut take = |key: &str| entry.get_mut(key).map(Value::take).unwrap_or_default();
@@ -86,16 +128,27 @@ fn setup_of(name: &str, stored: Entry, prepared: Prepared, engine: Engine) -> Se
             url: string(take("url")),
             headers: pairs(take("headers")),
             sse_first: take("type") == "sse",
+            oauth: oauth(&take("oauth")),
         }),
         Engine::Mcpo => {
             let mut config = Value::Null;
             config[SERVERS][name] = entry;
-            // Growing a huge text for its last few bytes would take three times its size.
-            let config = json::to_string_of_about(stored.0.as_str().len() + SPARE_BYTES, &config);
-            Runner::Mcpo(McpoSetup { config, local })
+            Runner::Mcpo(McpoSetup { config: text_of(&config, planned), local })
         }
     };
-    Setup { runner, cwd, secrets, disabled_tools }
+    Ok(Setup { runner, cwd, secrets, disabled_tools })
+}
+
+/// mcpo's own keys name the scope and the redirect too.
+fn oauth(given: &Value) -> Oauth {
+    let text = |pointer| given.pointer(pointer)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+    let on_port = given["callback_port"].as_u64().map(|port| format!("http://localhost:{port}/callback"));
+    Oauth {
+        client_id: text("/client_id"),
+        client_secret: text("/client_secret"),
+        scope: text("/scope").or_else(|| text("/client_metadata/scope")),
+        redirect_uri: text("/client_metadata/redirect_uris/0").or(on_port),
+    }
 }
 
 // The entry has been validated, so these meet only strings.
@@ -140,7 +193,7 @@ pub fn plan_as_json(config: Vec<u8>, environment: &[(String, String)]) -> String
 
 fn planned<'a>(name: &'a str, entry: Entry, environment: &[(String, String)]) -> Planned<'a> {
     let disabled = entry.is_disabled();
-    match prepare(name, entry, environment) {
+    match essentials(name, entry).and_then(|entry| prepare(entry, environment, Vec::new())) {
         Ok(prepared) => Planned { name, disabled, prepared, error: None },
         Err(error) => {
             let prepared = Prepared { entry: serde_json::Map::new().into(), cwd: None, secrets: Vec::new() };

@@ -4,9 +4,11 @@ use serde::{Serialize, Serializer};
 
 pub use self::bindings::{
     exports::mcpo::seam::{
-        bridge::{About, Form, Listing, Rendered, Reply as Response, Request as Rpc, Route},
+        bridge::{
+            About, Action as RouteAction, Form, Listing, Pages, Rendered, Reply as Response, Request as Rpc, Route,
+        },
         edits::{Commit, Followed, Identity, Survey, Written},
-        servers::{Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup},
+        servers::{Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
     },
     mcpo::seam::types::{Facts, Gateway as Kind, Image, Reader, State},
 };
@@ -41,6 +43,8 @@ impl Serialize for State {
             Self::Unreachable => "unreachable",
             Self::Disabled => "disabled",
             Self::Unknown => "unknown",
+            Self::Idle => "idle",
+            Self::NeedsLogin => "needs_login",
         })
     }
 }

@@ -17,6 +17,8 @@ pub struct Words {
     pub timeout: &'static str,
     pub wait: &'static str,
     pub overwrite: &'static str,
+    /// How to switch a server on.
+    pub enable: &'static str,
     /// The verb for saving an entry over another, at the start of a sentence.
     pub replace: &'static str,
 }
@@ -33,6 +35,7 @@ pub const FOR_MODELS: Words = Words {
     timeout: "timeout_seconds",
     wait: "wait_seconds",
     overwrite: "overwrite",
+    enable: "upsert the entry without disabled",
     replace: "Upsert",
 };
 
@@ -48,6 +51,7 @@ const FOR_PEOPLE: Words = Words {
     timeout: "--timeout",
     wait: "--wait",
     overwrite: "--overwrite",
+    enable: "run `mcpo-tools enable`",
     replace: "Replace",
 };
 

@@ -21,10 +21,20 @@ const MAX_WAIT: Duration = Duration::from_hours(1);
 const LOCK_TIME: Duration = Duration::from_mins(15);
 const MAX_TRIES: u32 = 5;
 
+#[derive(Clone, Copy)]
+pub enum Change<'a> {
+    Tool(&'a Call),
+    /// Of an entry's `disabled`.
+    Switch {
+        server: &'a str,
+        on: bool,
+    },
+}
+
 pub struct Edit<'a> {
     pub component: &'a Component,
     pub home: &'a Home,
-    pub call: &'a Call,
+    pub change: Change<'a>,
     pub grant: &'a Grant,
     pub caller: Caller,
     pub target: Target,
@@ -115,7 +125,10 @@ impl Edit<'_> {
     /// The error is also the guest's refusal.
     async fn draft(&self) -> Result<Draft, Fault> {
         let stage = Stage::new(self.config, Stage::read(self.config), &self.home.cache)?;
-        let report = self.component.run(self.call, self.grant, self.scene(&stage)).await?.outcome;
+        let report = match self.change {
+            Change::Tool(call) => self.component.run(call, self.grant, self.scene(&stage)).await?.outcome,
+            Change::Switch { server, on } => self.component.switch(self.grant, self.scene(&stage), server, on).await?,
+        };
         report.read::<serde::de::IgnoredAny>()?;
         let content = stage.changed()?;
         Ok(Draft { stage, report, content, before: Survey { states: Vec::new(), arriving: Vec::new() } })

@@ -34,6 +34,7 @@
 mod error;
 #[cfg(feature = "cli")]
 mod lines;
+mod progress;
 mod seam;
 mod text;
 
@@ -52,6 +53,8 @@ mod grant;
 
 mod sandbox;
 
+#[cfg(feature = "cli")]
+mod oauth;
 mod python;
 
 #[cfg(feature = "cli")]

@@ -9,9 +9,9 @@ wasmtime::component::bindgen!({
 
 pub use self::{
     exports::mcpo::seam::{
-        bridge::{About, Form, Listing, Rendered, Reply, Request as Rpc, Route},
+        bridge::{About, Action, Form, Listing, Pages, Rendered, Reply, Request as Rpc, Route},
         edits::{Commit, Followed, Identity, Survey, Written},
-        servers::{Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup},
+        servers::{Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
     },
     mcpo::seam::{
         host::Host as Imports,

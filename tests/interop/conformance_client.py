@@ -5,10 +5,15 @@ import os
 import sys
 from functools import partial
 
-from gateway import ADDED_TOOLS, built_in, operations
+import browser
+from gateway import ADDED_TOOLS, home_with, operations
+from harness import free_port
 from specs import model, schema_of
 
 SERVER = "scenario"
+# The suite knows this client id. It is only compared, and never fetched.
+METADATA_DOCUMENT = "https://conformance-test.local/client-metadata.json"
+MAX_SIGN_INS = 3
 
 
 def list_tools(gateway, _context):
@@ -39,7 +44,59 @@ def echo_schema(gateway, _context):
     gateway.body(SERVER, "json_schema_echo", {"schema": schema})
 
 
-# A scenario that needs more, such as a login, gets it as the first step of its function.
+def sign_in(context):
+    login = browser.login(context["home"], SERVER)
+    assert "Signed in" in login.stdout, login.stderr
+
+
+def sign_in_when_told(gateway, context):
+    """Does as a person would: signs in whenever a reply says to, and gives up after a few times."""
+    for _ in range(MAX_SIGN_INS):
+        reply = gateway.get(f"/{SERVER}/openapi.json")
+        if reply.is_success:
+            reply = gateway.call(SERVER, "test-tool", {})
+        if reply.is_success:
+            return
+        assert "sign-in" in reply.text, reply.text
+        sign_in(context)
+    raise AssertionError(f"still refused: {reply.text}")
+
+
+def sign_in_unasked(gateway, context):
+    """Without metadata, a 401 may as well be for a fixed token, so the gateway does not suggest a sign-in."""
+    assert "401" in gateway.get(f"/{SERVER}/openapi.json").text
+    sign_in(context)
+    use_tools(gateway, context)
+
+
+def never_have_enough_scope(gateway, context):
+    gateway.get(f"/{SERVER}/openapi.json")
+    sign_in(context)
+    reply = gateway.get(f"/{SERVER}/openapi.json")
+    assert "more scope" in reply.text, reply.text
+
+
+def be_refused(reason, gateway, context):
+    gateway.get(f"/{SERVER}/openapi.json")
+    login = browser.login(context["home"], SERVER)
+    assert login.returncode == 1 and reason in login.stderr.splitlines()[-1].lower(), login.stderr
+    assert not gateway.get(f"/{SERVER}/openapi.json").is_success
+
+
+SIGN_INS = """
+    metadata-default metadata-var1 metadata-var2 metadata-var3 basic-cimd pre-registration
+    scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined scope-step-up
+    token-endpoint-auth-basic token-endpoint-auth-post token-endpoint-auth-none 2025-03-26-oauth-metadata-backcompat
+    offline-access-scope offline-access-not-supported authorization-server-migration iss-supported iss-not-advertised
+"""
+REFUSALS = {
+    "resource-mismatch": "resource",
+    "metadata-issuer-mismatch": "issuer",
+    "iss-supported-missing": "issuer",
+    "iss-wrong-issuer": "issuer",
+    "iss-unexpected": "issuer",
+    "iss-normalized": "issuer",
+}
 SCENARIOS = {
     "initialize": list_tools,
     "tools_call": partial(call, "add_numbers", {"a": 2, "b": 3}),
@@ -49,15 +106,25 @@ SCENARIOS = {
     "http-custom-headers": make_given_calls,
     "json-schema-ref-no-deref": list_tools,
     "json-schema-2020-12-preservation": echo_schema,
+    "auth/client-credentials-basic": use_tools,
+    "auth/2025-03-26-oauth-endpoint-fallback": sign_in_unasked,
+    "auth/scope-retry-limit": never_have_enough_scope,
+    **{f"auth/{name}": sign_in_when_told for name in SIGN_INS.split()},
+    **{f"auth/{name}": partial(be_refused, reason) for name, reason in REFUSALS.items()},
 }
 
 
-def entry(url, _context):
+def entry(scenario, url, context):
     """The context has the credentials of the scenarios that come with any."""
-    return {"type": "streamable-http", "url": url}
+    client = {key: context[key] for key in ["client_id", "client_secret"] if key in context}
+    if scenario == "auth/basic-cimd":
+        client = {"client_id": METADATA_DOCUMENT}
+    oauth = {"oauth": client | {"callback_port": free_port()}} if client else {}
+    return {"type": "streamable-http", "url": url, **oauth}
 
 
 if __name__ == "__main__":
+    scenario = os.environ["MCP_CONFORMANCE_SCENARIO"]
     context = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
-    with built_in({SERVER: entry(sys.argv[1], context)}) as gateway:
-        SCENARIOS[os.environ["MCP_CONFORMANCE_SCENARIO"]](gateway, context)
+    with home_with({SERVER: entry(scenario, sys.argv[1], context)}) as home, home.up() as gateway:
+        SCENARIOS[scenario](gateway, context | {"home": home})

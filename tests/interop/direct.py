@@ -1,5 +1,6 @@
 """Asks a server through the official Python SDK, with no gateway between."""
 
+import contextlib
 import os
 
 from mcp import ClientSession, StdioServerParameters
@@ -18,10 +19,16 @@ def connect(entry, log):
     return (sse_client if entry["type"] == "sse" else streamable_http_client)(entry["url"])
 
 
-async def ask(entry, calls):
-    """The results of the calls, and the server's tools."""
+@contextlib.asynccontextmanager
+async def session_with(entry):
     with open(os.devnull, "w") as log:
         async with connect(entry, log) as streams, ClientSession(*streams[:2]) as session:
             await session.initialize()
-            results = [as_sent(await session.call_tool(call.tool, call.arrives or call.arguments)) for call in calls]
-            return results, as_sent(await session.list_tools())["tools"]
+            yield session
+
+
+async def ask(entry, calls):
+    """The results of the calls, and the server's tools."""
+    async with session_with(entry) as session:
+        results = [as_sent(await session.call_tool(call.tool, call.arrives or call.arguments)) for call in calls]
+        return results, as_sent(await session.list_tools())["tools"]

@@ -3,16 +3,19 @@
 import contextlib
 import json
 import os
+import subprocess
 import tempfile
 import time
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 import httpx
-from harness import environment, free_port, listening
+from harness import ROOT, environment, free_port, listening
 
 HERE = Path(__file__).resolve().parent
 BINARY = os.environ["INTEROP_BINARY"]
+# All home folders share this, since compiling the component takes longer than most tests.
+COMPILED = ROOT / "target/interop-compiled"
 KEY = "the-key"
 RAW = {"Prefer": "return=mcp"}
 # The gateway adds these to a server that has resources or prompts.
@@ -46,23 +49,58 @@ def operations(spec):
     return {unquote(name) if post["operationId"].startswith("call_") else name: post for name, post in posts}
 
 
+class Home:
+    """A home folder, and the commands that a person runs on it."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.env = environment(MCPO_TOOLS_HOME=folder, MCPO_CONFIG_PATH=self.folder / "config.json")
+        COMPILED.mkdir(mode=0o700, exist_ok=True)
+        (self.folder / "compiled").symlink_to(COMPILED)
+
+    def configure(self, servers):
+        draft = self.folder / "draft.json"
+        draft.write_text(json.dumps({"mcpServers": servers}))
+        draft.replace(self.env["MCPO_CONFIG_PATH"])
+
+    def run(self, *words, **variables):
+        env = self.env | variables
+        return subprocess.run([BINARY, *words], env=env, input="", capture_output=True, text=True, timeout=60)
+
+    def invoke(self, tool, **parameters):
+        return json.loads(self.run("invoke", tool, json.dumps(parameters)).stdout)
+
+    @contextlib.contextmanager
+    def up(self):
+        port = free_port()
+        with (
+            listening([BINARY, "up", "--port", port], port, self.env | {"MCPO_API_KEY": KEY}),
+            Gateway(f"http://127.0.0.1:{port}") as gateway,
+        ):
+            # Its port opens before other commands can find it.
+            gateway.get("/health").raise_for_status()
+            yield gateway
+
+    def has_gateway(self):
+        return bool(self.invoke("mcpo_list_servers", probe_openapi=False)["mcpo_base_url"])
+
+
 @contextlib.contextmanager
 def home_with(servers):
-    """Gives the environment of a new home folder whose config has these servers."""
-    with tempfile.TemporaryDirectory() as home:
-        config = Path(home, "config.json")
-        config.write_text(json.dumps({"mcpServers": servers}))
-        yield environment(MCPO_TOOLS_HOME=home, MCPO_CONFIG_PATH=config)
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(folder)
+        home.configure(servers)
+        try:
+            yield home
+        finally:
+            # The gateway of `serve --up` outlives its client, and would write to the folder while it is deleted.
+            if (home.folder / "gateway.log").exists():
+                home.run("down")
 
 
 @contextlib.contextmanager
 def built_in(servers):
-    port = free_port()
-    with (
-        home_with(servers) as env,
-        listening([BINARY, "up", "--port", port], port, env | {"MCPO_API_KEY": KEY}),
-        Gateway(f"http://127.0.0.1:{port}") as gateway,
-    ):
+    with home_with(servers) as home, home.up() as gateway:
         yield gateway
 
 

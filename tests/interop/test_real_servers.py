@@ -60,6 +60,11 @@ class RealServers(unittest.TestCase):
             with self.subTest(server=server):
                 specs.assert_holds(self, self.ours.spec(server), tools)
 
+    def test_only_what_a_server_offers_gets_added_tools(self):
+        for server, added in [("everything", ADDED_TOOLS), ("sse", ADDED_TOOLS), ("time", set())]:
+            with self.subTest(server=server):
+                self.assertEqual(self.ours.tools(server) & ADDED_TOOLS, added)
+
     def test_specs_are_valid(self):
         specs.assert_valid(self, self.ours.get("/openapi.json").json())
         for server in self.servers:

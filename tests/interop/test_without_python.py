@@ -6,7 +6,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from gateway import BINARY, HERE, home_with
+from gateway import BINARY, HERE, eventually, home_with
 from servers import STAY_LOCAL, make_files, npm_server
 
 
@@ -22,7 +22,8 @@ class WithoutPython(unittest.TestCase):
             "files": npm_server("filesystem", make_files(folder / "files")),
             "memory": npm_server("memory", MEMORY_FILE_PATH=str(folder / "memory.jsonl")),
         }
-        settings = {name: value for name, value in self.enterContext(home_with(servers)).items() if "MCPO_" in name}
+        home = self.enterContext(home_with(servers))
+        settings = {name: value for name, value in home.env.items() if "MCPO_" in name}
         ada = {"name": "Ada", "entityType": "person", "observations": []}
         tasks = [
             ("sum of two numbers", {"a": 2, "b": 3}),
@@ -43,6 +44,7 @@ class WithoutPython(unittest.TestCase):
         )
         self.assertEqual(run.returncode, 0, run.stderr)
         self.assertEqual(json.loads(run.stdout), {"revision": revision, "done": done})
+        self.assertTrue(eventually(lambda: not home.has_gateway(), 30), "the gateway outlives its last client")
 
     def test_a_client_that_initializes(self):
         self.check("2025-11-25")

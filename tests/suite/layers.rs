@@ -6,14 +6,14 @@ use crate::support::source::{Source, crate_sources};
 
 /// A top-level module of the host uses only those on earlier lines.
 const LAYERS: &[&[&str]] = &[
-    &["error", "lines", "seam", "text"],
+    &["error", "lines", "progress", "seam", "text"],
     &["child", "os"],
     &["settings", "tool"],
     &["store", "http"],
     &["target"],
     &["grant"],
     &["sandbox"],
-    &["python"],
+    &["oauth", "python"],
     &["daemon", "edit"],
     &["invoke"],
     &["mcp"],

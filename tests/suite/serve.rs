@@ -71,7 +71,7 @@ fn calls_run_concurrently_and_can_be_cancelled() {
 }
 
 #[test]
-fn with_up_the_first_client_starts_the_gateway_and_the_second_takes_it_over() {
+fn with_up_clients_share_a_gateway_that_ends_with_the_last() {
     let user = User::new().with("MCPO_PYTHON", python());
     user.write_servers(json!({ "fx": fixture(&[]) }));
     let pid = |client: &mut Client| client.call("about", json!({})).1["body"]["pid"].as_u64();
@@ -81,8 +81,10 @@ fn with_up_the_first_client_starts_the_gateway_and_the_second_takes_it_over() {
     assert_eq!(pid(&mut second), Some(original));
 
     // Waiting closes its stdin.
-    assert!(first.process.0.wait().unwrap().success() && !is_alive(original));
-    assert!(pid(&mut second).is_some_and(|pid| pid != original));
+    assert!(first.process.0.wait().unwrap().success());
+    assert_eq!(pid(&mut second), Some(original));
+    drop(second);
+    eventually("the server ends", || !is_alive(original));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Translates between MCP and mcpo's HTTP interface: the interface `bridge` of `wit/seam`.
 
 mod content;
+mod generated;
 mod listing;
 mod request;
 mod response;
@@ -8,5 +9,5 @@ mod response;
 pub use self::{
     listing::{next_page, publish},
     request::fit,
-    response::render,
+    response::{render, render_lists},
 };

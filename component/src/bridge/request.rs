@@ -10,8 +10,11 @@ use crate::{
         fit::{self, Problem},
         inline::Inliner,
     },
-    seam::{Form, Response, Route, Rpc},
+    seam::{Form, Response, Route, RouteAction, Rpc},
 };
+
+pub const CALL_TOOL: &str = "tools/call";
+const NAME_HEADER: &str = "Mcp-Name";
 
 #[derive(Serialize)]
 struct Refusal {
@@ -26,12 +29,28 @@ pub fn fit(route: &Route, body: &[u8]) -> Result<Rpc, Response> {
     let schema = Inliner::new(schema, None).inline(schema);
     let fitted = fit::fit(arguments.json(), &schema).map_err(refuse)?;
 
-    let mut mirrored = vec![("Mcp-Name".to_owned(), route.name.clone())];
+    Ok(match &route.action {
+        RouteAction::Request(method) if method == CALL_TOOL => call_tool(route, &fitted, &schema),
+        RouteAction::Request(method) => other_request(method, &fitted),
+        RouteAction::Gather(_) => other_request("", "{}"),
+    })
+}
+
+fn call_tool(route: &Route, arguments: &str, schema: &Value) -> Rpc {
+    let mut mirrored = vec![(NAME_HEADER.to_owned(), route.name.clone())];
     if route.input_schema.contains("x-mcp-header") {
-        mirror(Json::parse(&fitted).unwrap_or(Json::NULL), &schema, &mut mirrored);
+        mirror(Json::parse(arguments).unwrap_or(Json::NULL), schema, &mut mirrored);
     }
-    let members = format!(r#""name":{},"arguments":{fitted}"#, json::to_string(&route.name));
-    Ok(Rpc { method: "tools/call".into(), members, mirrored })
+    let members = format!(r#""name":{},"arguments":{arguments}"#, json::to_string(&route.name));
+    Rpc { method: CALL_TOOL.into(), members, mirrored }
+}
+
+/// The arguments of a generated tool are the request's own parameters.
+fn other_request(method: &str, arguments: &str) -> Rpc {
+    let object = Json::parse(arguments).unwrap_or(Json::NULL);
+    let name = object.text_at("uri").or_else(|| object.text_at("name"));
+    let mirrored = Vec::from_iter(name.map(|name| (NAME_HEADER.to_owned(), name.into_owned())));
+    Rpc { method: method.into(), members: arguments[1..arguments.len() - 1].into(), mirrored }
 }
 
 fn parse(body: &[u8]) -> Result<Compact<'_>, Problem> {

@@ -3,11 +3,11 @@
 use serde::Serialize;
 use serde_json::json;
 
-use super::content::Content;
+use super::{content::Content, generated};
 use crate::{
     gateway::plain::replies::wrap_in_repr,
     json::{self, Compact, Json},
-    seam::{Form, Rendered, Response},
+    seam::{Form, Pages, Rendered, Response},
 };
 
 #[derive(Serialize)]
@@ -25,7 +25,7 @@ struct Detail<'a> {
 }
 
 /// `answer` is a JSON-RPC result or error.
-pub fn render(answer: Result<String, String>, form: Form) -> Rendered {
+pub fn render(method: &str, answer: Result<String, String>, form: Form) -> Rendered {
     let text = match answer {
         Ok(result) => result,
         Err(error) => return Rendered::Done(of_error(Json::parse(&error).unwrap_or(Json::NULL))),
@@ -34,10 +34,23 @@ pub fn render(answer: Result<String, String>, form: Form) -> Rendered {
     if result.text_at("resultType").is_some_and(|kind| kind == "input_required") {
         return of_question(result);
     }
-    Rendered::Done(match form {
-        Form::Mcp => Response { status: 200, body: text.into(), form },
-        Form::Body | Form::Structured => of_result(&Content::new(result), form),
+    Rendered::Done(match generated::result_of(method, result) {
+        Some(converted) => of_text(converted, form),
+        None if form == Form::Mcp => of_text(text, form),
+        None => of_result(&Content::new(result), form),
     })
+}
+
+/// The reply of a generated tool that lists resources or prompts.
+pub fn render_lists(lists: &[Pages], form: Form) -> Response {
+    of_text(generated::result_of_lists(lists), form)
+}
+
+fn of_text(result: String, form: Form) -> Response {
+    match form {
+        Form::Mcp => Response { status: 200, body: result.into(), form },
+        Form::Body | Form::Structured => of_result(&Content::new(Json::parse(&result).unwrap_or(Json::NULL)), form),
+    }
 }
 
 fn of_result(content: &Content, form: Form) -> Response {

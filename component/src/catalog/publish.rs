@@ -9,7 +9,7 @@ use crate::{
     json::{Compact, Json},
     names::encode,
     schema::relocate::relocate,
-    seam::{About, Listing, Route},
+    seam::{About, Listing, Route, RouteAction},
 };
 
 /// Stands in for a schema that is missing, is no object, or is nested past the limit.
@@ -17,12 +17,12 @@ const ANY_OBJECT: &str = r#"{"type":"object"}"#;
 const MODELS: &str = "#/components/schemas/";
 
 /// `tools` are the items of `tools/list`. Of two with one name, the first counts.
-pub fn publish<'a>(about: &About, tools: impl Iterator<Item = Json<'a>>) -> Listing {
+pub fn publish<'a>(about: &About, tools: impl Iterator<Item = (Json<'a>, RouteAction)>) -> Listing {
     let mut writer = Writer::default();
     let mut names: BTreeSet<_> = about.disabled_tools.iter().cloned().collect();
-    for tool in tools {
+    for (tool, action) in tools {
         if let Some(name) = tool.text_at("name").filter(|name| !name.is_empty() && names.insert(name.to_string())) {
-            writer.add(&name, tool);
+            writer.add(&name, tool, action);
         }
     }
     let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
@@ -66,7 +66,7 @@ struct Operation<'a> {
 }
 
 impl Writer {
-    fn add(&mut self, name: &str, tool: Json) {
+    fn add(&mut self, name: &str, tool: Json, action: RouteAction) {
         let object = |key| tool.get(key).filter(|value| value.is_object()).and_then(Json::compact);
         let input = object("inputSchema").map_or(ANY_OBJECT.into(), Compact::into_string);
         let input_json = Json::parse(&input).unwrap_or(Json::NULL);
@@ -100,7 +100,7 @@ impl Writer {
             json!(format!("/{path}")),
             Compact::of(&operation).into_string()
         ));
-        self.routes.push(Route { name: name.into(), input_schema: input });
+        self.routes.push(Route { name: name.into(), input_schema: input, action });
     }
 
     /// The tool's name in the characters that an id may have, and unlike any before it.

@@ -1,6 +1,7 @@
 //! mcpo's config: the file, which holds entries, which hold secrets.
 
+pub mod dotenv;
 pub mod entry;
 pub mod file;
 pub mod secrets;
-mod strings;
+pub mod strings;

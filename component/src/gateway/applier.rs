@@ -60,9 +60,6 @@ impl<'a> Applier<'a> {
         if command::is_doubtful(command) {
             warnings.push("command is taken as one program's name, spaces and all: arguments belong in args.".into());
         }
-        if entry.get("envFile").is_some() {
-            warnings.push("mcpo ignores envFile: put the variables in env.".into());
-        }
         if entry.get("includeTools").is_some() || entry.get("enabled_tools").is_some() {
             let warning =
                 "mcpo ignores a list of enabled tools and serves them all: use disabledTools or MCPO_ALLOW_TOOLS.";

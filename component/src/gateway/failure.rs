@@ -3,7 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::plain::replies::{CONNECTION_LOST, DEAD_HINT, SESSION_LOST, unwrap_repr};
+use super::{
+    managed::login_hint,
+    plain::replies::{CONNECTION_LOST, DEAD_HINT, SESSION_LOST, unwrap_repr},
+};
 use crate::{
     json::{Compact, Json, Splice, to_string},
     schema::{objections::objections, signature::signature},
@@ -71,6 +74,9 @@ fn explain_gateway(status: u16, body: Json, words: &Words) -> Option<Explanation
             "the gateway rejected the API key",
             "Set MCPO_API_KEY to the key that the gateway runs with.",
         ),
+        503 if detail.text_at("state").is_some_and(|state| state == "needs_login") => {
+            Explanation::new(&detail.text_at("message")?, login_hint(&detail.text_at("server")?))
+        }
         503 if detail.get("state").is_some() => {
             let hint = format!("{} tells more, and can wait for it.", words.get_server);
             Explanation::new(&detail.text_at("message")?, hint)
@@ -133,6 +139,7 @@ fn hint_for_arguments(attempt: &Attempt, words: &Words) -> String {
 /// `mcpo-tools up` names the kind of a fault between itself and a server.
 fn hint_for_fault(body: Json, words: &Words) -> String {
     match (body.text_at("fault").as_deref(), body.get("remote_status").map(Json::as_str)) {
+        (Some("needs_scope"), _) => login_hint(&body.text_at("server").unwrap_or_default()),
         (Some("lost"), _) => format!("{MAY_HAVE_RUN} The gateway restarts the server by itself."),
         (Some("too_large"), _) => "The tool has run. Ask it for less.".into(),
         (Some("input_required"), _) => "Give the tool all that it needs as arguments, if it can take them.".into(),

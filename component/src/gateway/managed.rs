@@ -50,8 +50,23 @@ pub fn state_in(reply: &Reply) -> Option<State> {
     match &*json_body(reply).get("detail")?.text_at("state")? {
         "starting" => Some(State::Starting),
         "failed" => Some(State::Failed),
+        "needs_login" => Some(State::NeedsLogin),
         _ => Some(State::Unknown),
     }
+}
+
+/// Whether a spec is from memory, for a server that starts when it is called.
+pub fn is_idle(spec: &Reply) -> bool {
+    let mark = format!(r#"{{"{MARK}":{{"state":"idle"}}"#);
+    spec.body.starts_with(mark.as_bytes())
+}
+
+pub const IDLE_HINT: &str = "It starts when one of its tools is called.";
+
+/// A model cannot sign in, so this is the same for every reader.
+pub fn login_hint(server: &str) -> String {
+    let server = shlex::try_quote(server).unwrap_or(server.into());
+    format!("A person has to sign in to it, by running `mcpo-tools login {server}` in a terminal.")
 }
 
 pub fn no_tools_hint(words: &Words) -> String {

@@ -50,12 +50,12 @@ pub fn look(context: &Context, config: Option<&Config>, server: ServerName, wait
         let known = gateway.boot_servers(PROBE_TIMEOUT).unwrap_or_default();
         return Err(server_not_found(name, &known, context.words));
     }
-    let hint = gateway.hint(&status);
+    let hint = gateway.hint(server, &status);
     seen(status, Some(hint))
 }
 
 fn disabled_hint(context: &Context) -> String {
-    format!("{} the entry without disabled to use it.", context.words.replace)
+    format!("To use it, {}.", context.words.enable)
 }
 
 /// The states of these servers, in the same order, asked for all at once.
@@ -138,17 +138,20 @@ impl Gateway<'_> {
             Ok(catalog) if catalog.tools.is_empty() && !self.is_managed() => {
                 Status::of_catalog(State::Failed, &catalog, policy)
             }
+            Ok(catalog) if managed::is_idle(reply) => Status::of_catalog(State::Idle, &catalog, policy),
             Ok(catalog) => Status::of_catalog(State::Ready, &catalog, policy),
             Err(error) => status_of_refusal(reply, error.message),
         };
         Status { http_status: Some(reply.status), ..status }
     }
 
-    fn hint(&self, status: &Status) -> String {
+    fn hint(&self, server: ServerName, status: &Status) -> String {
         let words = self.context.words;
         match status.state {
             State::Ready if status.has_tools => format!("Find its tools with {}.", words.search),
             State::Ready => format!("It {}.", managed::NO_TOOLS),
+            State::Idle => format!("{} Find them with {}.", managed::IDLE_HINT, words.search),
+            State::NeedsLogin => managed::login_hint(server.as_str()),
             State::Starting => format!("Ask {} again, with {}.", words.get_server, words.wait),
             State::Failed if self.is_managed() => managed::failed_hint(words),
             State::Failed => plain::replies::failed_hint(status).into(),
@@ -169,7 +172,7 @@ impl Gateway<'_> {
 fn status_of_refusal(reply: &Reply, problem: String) -> Status {
     let detail = |key| Some(shorten(&json_body(reply).get("detail")?.text_at(key)?, MAX_DETAIL_CHARS));
     let status = match (managed::state_in(reply), reply.status) {
-        (Some(state @ (State::Starting | State::Failed)), _) => {
+        (Some(state @ (State::Starting | State::Failed | State::NeedsLogin)), _) => {
             Status::because(state, detail("message").unwrap_or(problem))
         }
         (_, 401 | 403) => Status::because(State::Unauthorized, problem),

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::fake::{Fake, not_found, reply, spec};
 use crate::{
-    launch::{check_load, plan, plan_as_json},
-    seam::{Engine, Load, McpoSetup, Program, Remote, Runner, Setup},
+    launch::{check_load, plan, plan_as_json, setup},
+    seam::{Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup},
 };
 
 fn config() -> Vec<u8> {
@@ -23,27 +23,35 @@ fn environment() -> [(String, String); 1] {
     [("TOKEN".into(), "hunter2".into())]
 }
 
-#[test]
-fn a_plan_has_each_enabled_server_with_only_what_decides_how_it_runs() {
-    let launches = plan(config(), &environment(), Engine::Mcpo).unwrap();
-    let names: Vec<_> = launches.iter().map(|launch| &launch.name).collect();
-    assert_eq!(names, ["local", "remote", "unset"]);
-    let config = r#"{"mcpServers":{"local":{"env":{"A":"hunter2"},"command":"x"}}}"#.into();
-    let runner = Runner::Mcpo(McpoSetup { config, local: true });
-    let expected = Setup { runner, cwd: Some("here".into()), secrets: vec!["hunter2".into()], disabled_tools: vec![] };
-    assert_eq!(launches[0].setup, Ok(expected));
-    assert!(matches!(launches[1].setup.as_ref().unwrap().runner, Runner::Mcpo(McpoSetup { local: false, .. })));
-    assert!(launches[2].setup.as_ref().unwrap_err().contains("\"NONE\""));
-    assert!(plan(b"{ oops".into(), &[], Engine::Mcpo).unwrap_err().ends_with("line 1, column 3"));
+fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup, String>> {
+    let prepare = |launch: Launch| {
+        setup(&launch.name, &launch.entry?, &environment(), env_file.as_bytes(), engine).map_err(|error| error.message)
+    };
+    plan(config(), &environment()).unwrap().into_iter().map(prepare).collect()
 }
 
 #[test]
-fn the_built_in_engine_is_told_the_program_or_the_address() {
-    let launches = plan(config(), &environment(), Engine::Builtin).unwrap();
-    let runners: Vec<_> = launches.into_iter().filter_map(|launch| Some(launch.setup.ok()?.runner)).collect();
-    let program = Program { command: "x".into(), args: vec![], env: vec![("A".into(), "hunter2".into())] };
-    let remote = Remote { url: "http://127.0.0.1:1/sse".into(), headers: vec![], sse_first: true };
-    assert_eq!(runners, [Runner::Program(program), Runner::Remote(remote)]);
+fn a_plan_has_each_enabled_server_with_only_what_decides_how_it_runs() {
+    let launches = plan(config(), &environment()).unwrap();
+    let names: Vec<_> = launches.iter().map(|launch| &launch.name).collect();
+    assert_eq!(names, ["local", "remote", "unset"]);
+    let setups = setups(Engine::Mcpo, "");
+    let config = r#"{"mcpServers":{"local":{"env":{"A":"hunter2"},"command":"x"}}}"#.into();
+    let runner = Runner::Mcpo(McpoSetup { config, local: true });
+    let expected = Setup { runner, cwd: Some("here".into()), secrets: vec!["hunter2".into()], disabled_tools: vec![] };
+    assert_eq!(setups[0], Ok(expected));
+    assert!(matches!(setups[1].as_ref().unwrap().runner, Runner::Mcpo(McpoSetup { local: false, .. })));
+    assert!(setups[2].as_ref().unwrap_err().contains("\"NONE\""));
+    assert!(plan(b"{ oops".into(), &[]).unwrap_err().ends_with("line 1, column 3"));
+}
+
+#[test]
+fn an_env_file_fills_variables_and_the_environment_but_env_wins() {
+    let runners: Vec<_> =
+        setups(Engine::Builtin, "TOKEN=filed\nA=lost").into_iter().flatten().map(|setup| setup.runner).collect();
+    let env = vec![("A".into(), "filed".into()), ("TOKEN".into(), "filed".into())];
+    assert_eq!(runners[0], Runner::Program(Program { command: "x".into(), args: vec![], env }));
+    assert!(matches!(&runners[1], Runner::Remote(Remote { sse_first: true, url, .. }) if url.ends_with("/sse")));
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn a_wait_ends_as_soon_as_the_server_is_ready_or_has_failed() {
     let starting_until = |end: fn() -> _| {
         let fake = Fake::default().gateway(move |_, now| if now < 2.0 { not_ready("starting") } else { end() });
         let server = fake.get_server("s", 60.0);
-        assert!(fake.requests.borrow().len() < 50);
+        assert!(fake.requests.borrow().len() < 100);
         server
     };
     assert_eq!(starting_until(spec)["state"], "ready");

@@ -96,7 +96,7 @@ fn a_config_is_planned_and_read_without_becoming_a_tree() {
         format!(r#"/* mine */ {{"other":[{numbers},],"mcpServers":{{"s":{{}}}}}}"#),
         format!(r#"{{"mcpServers":{{{}}}}}"#, many(|index| format!(r#""{index}":{{"disabled":true}}"#))),
     ] {
-        assert_within(7, &config, || plan(config.clone().into(), &[], crate::seam::Engine::Mcpo)).unwrap();
+        assert_within(7, &config, || plan(config.clone().into(), &[])).unwrap();
         let fake = Fake::default().servers(json!({})).gateway(|_, _| reply(200, 1));
         fake.files.borrow_mut().insert(CONFIG.into(), config.clone().into());
         assert_within(7, &config, || fake.call("t", "{}"));
@@ -107,5 +107,5 @@ fn a_config_is_planned_and_read_without_becoming_a_tree() {
 fn a_plan_for_more_servers_than_could_run_is_refused() {
     let entries: Vec<_> = (0..=limits::SERVERS).map(|index| format!(r#""{index}":0"#)).collect();
     let config = format!(r#"{{"mcpServers":{{{}}}}}"#, entries.join(","));
-    assert!(plan(config.into(), &[], crate::seam::Engine::Mcpo).unwrap_err().contains("over the limit"));
+    assert!(plan(config.into(), &[]).unwrap_err().contains("over the limit"));
 }

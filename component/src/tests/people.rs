@@ -22,7 +22,7 @@ fn a_person_is_given_commands_and_flags() {
         (fake.call("t", "{}"), "with a larger --timeout."),
         (fake.get_server("slow", 0.0), "Ask `mcpo-tools show` again, with --wait."),
         (fake.get_server("slwo", 0.0), "`mcpo-tools servers` lists them."),
-        (fake.search(""), "`mcpo-tools show` tells why"),
+        (fake.search(""), "still starting"),
         (fake.upsert("two", json!({ "a": entry(), "b": entry() })), "Pass it to `mcpo-tools import`."),
         (fake.import(json!({ "s": entry() })), "--overwrite replaces it"),
         (fake.remove_server("slow"), "`mcpo-tools call` refuses them"),

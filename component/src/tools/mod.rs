@@ -9,6 +9,7 @@ mod list_tools;
 mod read_result;
 mod remove_server;
 mod search_tools;
+mod switch_server;
 mod upsert_server;
 
 use serde::Serialize;
@@ -16,7 +17,7 @@ use serde::Serialize;
 pub use self::{
     call_tool::call_tool, get_server::get_server, get_tool_schema::get_tool_schema, import_servers::import_servers,
     list_servers::list_servers, list_tools::list_tools, read_result::read_result, remove_server::remove_server,
-    search_tools::search_tools, upsert_server::upsert_server,
+    search_tools::search_tools, switch_server::switch_server, upsert_server::upsert_server,
 };
 use crate::{error::Result, json};
 

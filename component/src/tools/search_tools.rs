@@ -84,13 +84,11 @@ pub fn search_tools(
     names.sort();
     let servers: Vec<_> = names.iter().filter_map(|name| ServerName::existing(name, Code::BadRequest).ok()).collect();
     let replies = specs(&gateway, &servers);
-    let mut starting = Vec::new();
+    let mut missed = Vec::new();
     let mut catalogs = Vec::new();
     for (server, reply) in servers.iter().zip(&replies) {
         let Ok(reply) = reply else { continue };
-        if managed::state_in(reply) == Some(State::Starting) {
-            starting.push(server.as_str());
-        }
+        missed.extend(managed::state_in(reply).map(|state| (server.as_str(), state)));
         let Ok(catalog) = read_catalog(reply, context.words) else { continue };
         // On plain mcpo, a blank one stands for a server that did not start.
         if !catalog.is_blank || gateway.is_managed() {
@@ -99,7 +97,7 @@ pub fn search_tools(
     }
     let available: Vec<_> = catalogs.iter().map(|(server, catalog)| (*server, catalog)).collect();
     let missing = |name: &&String| available.binary_search_by_key(&name.as_str(), |(server, _)| server).is_err();
-    Ok(search.run(&available, names.iter().filter(missing).cloned().collect(), &starting))
+    Ok(search.run(&available, names.iter().filter(missing).cloned().collect(), &missed))
 }
 
 /// The managed gateway holds a request for a starting server. It is then asked for what it has now.
@@ -129,7 +127,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn run(&self, catalogs: &[(&str, &Catalog)], unavailable: Vec<String>, starting: &[&str]) -> Found {
+    fn run(&self, catalogs: &[(&str, &Catalog)], unavailable: Vec<String>, missed: &[(&str, State)]) -> Found {
         let mut tools = Vec::new();
         let mut documents = Vec::new();
         for &(server, catalog) in catalogs {
@@ -160,11 +158,8 @@ impl Search<'_> {
             results.push(hit);
         }
 
-        let hint = if !starting.is_empty() {
-            let names = shorten(&starting.join(", "), 200);
-            Some(format!(
-                "These servers are still starting, and were not searched: {names}. Try again in a few seconds."
-            ))
+        let hint = if let Some(advice) = advice_on(missed) {
+            Some(advice)
         } else if results.len() < ranked.len().min(self.limit) {
             Some("The size cap cut this list: search one server, or with more words.".into())
         } else if !unavailable.is_empty() {
@@ -178,6 +173,22 @@ impl Search<'_> {
         };
         Found { results, total: ranked.len(), unavailable, hint }
     }
+}
+
+/// What to do about servers that were not searched, and could be.
+fn advice_on(missed: &[(&str, State)]) -> Option<String> {
+    let those = |wanted| missed.iter().filter(move |(_, state)| *state == wanted).map(|(server, _)| *server);
+    let mut sentences = Vec::new();
+    let starting = shorten(&those(State::Starting).collect::<Vec<_>>().join(", "), 200);
+    if !starting.is_empty() {
+        sentences.push(format!(
+            "These servers are still starting, and were not searched: {starting}. Try again in a few seconds."
+        ));
+    }
+    for server in those(State::NeedsLogin).take(3) {
+        sentences.push(format!("{server} was not searched. {}", managed::login_hint(server)));
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 /// The start of a description on one line, ending with a sentence if one ends late enough.

@@ -1,16 +1,18 @@
 //! mcpo_upsert_server: adds an entry to the config, or replaces it.
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::{
     config::{
-        entry::normalise::{Normalised, normalise_pasted},
+        entry::normalise::{Normalised, normalise_pasted, normalise_stored},
         file::{Document, pasted::parse_pasted},
     },
     context::Context,
     error::{Code, Result},
     gateway::{Action, Applier, Effect},
     names::ServerName,
+    text::shorten,
 };
 
 #[derive(Serialize)]
@@ -20,6 +22,9 @@ struct Upserted<'a> {
     server: &'a str,
     action: Action,
     changes: Vec<String>,
+    /// The keys of the old entry that the new one lacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    dropped: Vec<String>,
     warnings: Vec<String>,
     #[serde(flatten)]
     effect: Effect,
@@ -42,6 +47,7 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     let pasted = parse_pasted(text, "the server's config")?;
     let Normalised { entry, changes } = normalise_pasted(&pasted, stored, context.words)?;
     let action = Action::of_writing(&entry, stored);
+    let dropped = stored.map(|stored| dropped(stored, &entry)).unwrap_or_default();
     let mut config = config?.unwrap_or_default();
 
     let applier = Applier::new(context);
@@ -51,5 +57,23 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
         warnings.extend(config.save(context, path)?);
         warnings.extend(applier.file_warnings(&config));
     }
-    Ok(Upserted { ok: true, path, server: name, action, changes, warnings, effect: applier.effect(action) })
+    Ok(Upserted { ok: true, path, server: name, action, changes, dropped, warnings, effect: applier.effect(action) })
+}
+
+/// Such as `cwd` and `env.TOKEN`. What says how to reach the server is replaced as a matter of course.
+fn dropped(stored: &Value, entry: &Value) -> Vec<String> {
+    let stored = normalise_stored(stored.clone()).unwrap_or_else(|_| stored.clone());
+    let mut dropped = Vec::new();
+    for (key, value) in stored.as_object().into_iter().flatten() {
+        match (key.as_str(), value) {
+            ("type" | "command" | "args" | "url", _) => {}
+            ("env" | "headers", Value::Object(pairs)) => {
+                let gone = pairs.keys().filter(|name| entry[key].get(name).is_none());
+                dropped.extend(gone.map(|name| shorten(&format!("{key}.{name}"), 80)));
+            }
+            _ if entry.get(key).is_none() => dropped.push(shorten(key, 80)),
+            _ => {}
+        }
+    }
+    dropped
 }

@@ -4,9 +4,11 @@ use super::platform::context;
 use crate::{
     bridge, edits, launch,
     seam::{
-        About, Commit, Engine, Followed, Form, Identity, Launch, Listing, Load, Rendered, Response, Route, Rpc, Survey,
+        About, Commit, Engine, Followed, Form, Identity, Launch, Listing, Load, Pages, Rendered, Response, Route, Rpc,
+        Setup, Survey,
         bindings::{self, exports::mcpo::seam as exported},
     },
+    tools,
 };
 
 struct Component;
@@ -17,8 +19,18 @@ const _: () = {
 };
 
 impl exported::servers::Guest for Component {
-    fn plan(config: Vec<u8>, environment: Vec<(String, String)>, engine: Engine) -> Result<Vec<Launch>, String> {
-        launch::plan(config, &environment, engine)
+    fn plan(config: Vec<u8>, environment: Vec<(String, String)>) -> Result<Vec<Launch>, String> {
+        launch::plan(config, &environment)
+    }
+
+    fn prepare(
+        name: String,
+        entry: String,
+        environment: Vec<(String, String)>,
+        env_file: Vec<u8>,
+        engine: Engine,
+    ) -> Result<Setup, String> {
+        launch::setup(&name, &entry, &environment, &env_file, engine).map_err(|error| error.message)
     }
 
     fn check_load(name: String) -> Load {
@@ -31,22 +43,30 @@ impl exported::bridge::Guest for Component {
         bridge::next_page(&page)
     }
 
-    fn publish(about: About, pages: Vec<String>) -> Listing {
-        bridge::publish(&about, &pages)
+    fn publish(about: About, lists: Vec<Pages>) -> Listing {
+        bridge::publish(&about, &lists)
     }
 
     fn fit(route: Route, body: Vec<u8>) -> Result<Rpc, Response> {
         bridge::fit(&route, &body)
     }
 
-    fn render(answer: Result<String, String>, form: Form) -> Rendered {
-        bridge::render(answer, form)
+    fn render(method: String, answer: Result<String, String>, form: Form) -> Rendered {
+        bridge::render(&method, answer, form)
+    }
+
+    fn render_lists(lists: Vec<Pages>, form: Form) -> Response {
+        bridge::render_lists(&lists, form)
     }
 }
 
 impl exported::edits::Guest for Component {
     fn identify() -> Identity {
         edits::identify(&context())
+    }
+
+    fn switch(name: String, on: bool) -> String {
+        tools::respond(tools::switch_server(&context(), &name, on))
     }
 
     fn await_turn(wait_seconds: f64) -> Vec<String> {

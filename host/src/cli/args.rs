@@ -72,6 +72,23 @@ pub enum Once {
     Add(Add),
     /// Remove a server (gated)
     Remove { server: String },
+    /// Switch a server on (gated)
+    Enable { server: String },
+    /// Switch a server off, and keep its entry (gated)
+    Disable { server: String },
+    /// Start a server afresh
+    Restart { server: String },
+    /// Sign in to a remote server that uses OAuth
+    Login {
+        server: String,
+        /// Only print the address, and take the pasted redirect
+        #[arg(long)]
+        no_browser: bool,
+    },
+    /// Delete a remote server's tokens
+    Logout { server: String },
+    /// Stop the running gateway and its servers
+    Down,
     /// Add the servers of another MCP client's config (gated)
     Import {
         /// The config file, or - for stdin
@@ -108,17 +125,10 @@ pub enum Once {
 #[derive(Subcommand)]
 pub enum Lasting {
     /// Run a gateway on which every config change takes effect
-    Up {
-        /// The address to listen on
-        #[arg(long, default_value = "127.0.0.1")]
-        host: String,
-        /// The port to listen on; 0 picks a free one
-        #[arg(long, default_value_t = 8000)]
-        port: u16,
-    },
+    Up(Up),
     /// Offer the tools to an MCP client
     Serve {
-        /// Also run the gateway of `up`, or join the one that is running
+        /// Join the gateway that is running, or start one that all clients share
         #[arg(long)]
         up: bool,
         #[command(flatten)]
@@ -147,11 +157,45 @@ pub enum Print {
 }
 
 #[derive(Args)]
+pub struct Up {
+    /// The address to listen on
+    #[arg(long, default_value = "127.0.0.1")]
+    pub host: String,
+    /// The port to listen on; 0 picks a free one
+    #[arg(long, default_value_t = 8000)]
+    pub port: u16,
+    /// The path under which a proxy shows the gateway, such as /tools
+    #[arg(long, value_name = "PATH", default_value = "", hide_default_value = true, value_parser = root_path)]
+    pub root_path: String,
+    /// Run in the background, until `mcpo-tools down`
+    #[arg(long, short)]
+    pub detach: bool,
+    /// This is the process that --detach has started
+    #[arg(long, hide = true)]
+    pub detached: bool,
+    /// End once the last `serve --up` has
+    #[arg(long, hide = true)]
+    pub shared: bool,
+}
+
+fn root_path(text: &str) -> Result<String, &'static str> {
+    let is_plain = |segment: &&str| {
+        !segment.trim_matches('.').is_empty()
+            && segment.chars().all(|c| c.is_ascii_alphanumeric() || "-._~".contains(c))
+    };
+    let segments: Vec<_> = text.split('/').filter(|segment| !segment.is_empty()).collect();
+    if !segments.iter().all(is_plain) {
+        return Err("expected a path of letters, digits and -._~");
+    }
+    Ok(segments.iter().map(|segment| format!("/{segment}")).collect())
+}
+
+#[derive(Args)]
 #[command(after_help = "Example: mcpo-tools call git git_add repo_path=. files:='[\"a.txt\"]'")]
 pub struct Call {
     pub server: String,
     pub tool: String,
-    /// key=text or key:=json; or one JSON object, or - to read that from stdin
+    /// key=text, key:=json or key=@file; or one JSON object, or - to read that from stdin
     pub arguments: Vec<String>,
     /// Total time to wait [default: 120]
     #[arg(long, value_name = "SECONDS")]
@@ -159,6 +203,9 @@ pub struct Call {
     /// Print the server's own result, with all of its blocks (built-in gateway only)
     #[arg(long)]
     pub raw: bool,
+    /// Save the body in a file, decoding an image or other binary block
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -186,7 +233,9 @@ pub struct Add {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
+    /// For Chat Completions
     Openai,
+    OpenaiResponses,
     Anthropic,
     Mcp,
 }
@@ -204,8 +253,11 @@ pub fn grammar() -> clap::Command {
 }
 
 fn flag(setting: &Setting) -> Arg {
-    Arg::new(setting.variable)
-        .long(&*setting.flag().leak())
+    let mut flag = Arg::new(setting.variable);
+    if setting.placeholder == "BOOL" {
+        flag = flag.num_args(0..=1).default_missing_value("true");
+    }
+    flag.long(&*setting.flag().leak())
         .visible_aliases(setting.nickname)
         .value_name(setting.placeholder)
         .action(if setting.repeats { ArgAction::Append } else { ArgAction::Set })

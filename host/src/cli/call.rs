@@ -3,8 +3,13 @@
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{args::Call, exit::Result, output, session::Session};
-use crate::{error::Fault, text, tool::request::CallTool};
+use super::{args::Call, exit::Result, input, output, save::Destination, session::Session};
+use crate::{
+    error::Fault,
+    os::files::expand_home,
+    progress, text,
+    tool::{self, request::CallTool},
+};
 
 #[derive(Deserialize)]
 struct Called {
@@ -29,21 +34,35 @@ pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
         arguments_json: Some(arguments),
         timeout_seconds: call.timeout,
     };
-    session.present(request, show).await
+    // The file is opened first, so that a tool does not run for a result that cannot be kept.
+    let destination = call.output.as_deref().map(Destination::open).transpose()?;
+    let (sink, reports) = progress::channel();
+    let call = tool::Call { progress: Some(sink), ..request.into() };
+    let outcome = output::track(reports, session.invoker.call(call, session.invoker.target(), session.caller)).await;
+    if let Some(destination) = destination.filter(|_| !outcome.is_failure()) {
+        destination.save(&outcome.read::<Called>()?.body)?;
+        return session.show(&outcome, |called: Called| remarks(&called));
+    }
+    session.show(&outcome, show)
 }
 
-fn show(called: Called) -> Result {
+fn remarks(called: &Called) -> Result {
     for note in &called.notes {
         output::remark("note", note);
     }
-    if let Some(message) = called.message {
+    if let Some(message) = &called.message {
         let fault = Fault::new("tool_error", format!("{message} (HTTP {})", called.status_code));
         let typing = if called.status_code == 422 { "\nGive a list or an object as key:=JSON." } else { "" };
-        return Err(fault.hint(called.hint.unwrap_or_default() + typing).into());
+        return Err(fault.hint(called.hint.clone().unwrap_or_default() + typing).into());
     }
     if called.structured.is_some() {
         output::remark("note", "the tool also gave structured content, which --json or --raw shows");
     }
+    Ok(())
+}
+
+fn show(called: Called) -> Result {
+    remarks(&called)?;
     // A pipe always gets JSON; a person gets text as text.
     let body = called.body.get();
     if !output::is_terminal() {
@@ -64,7 +83,7 @@ fn object_of(pairs: &[String]) -> std::result::Result<String, Fault> {
             return Err(Fault::usage(format!("argument {position} is neither key=text nor key:=json")));
         };
         let (key, json) = match key.strip_suffix(':') {
-            None => (key, Value::from(value).to_string()),
+            None => (key, Value::from(text_or_file(key, value)?).to_string()),
             Some(key) => (key, checked_json(key, value)?.into()),
         };
         if keys.contains(&key) {
@@ -75,6 +94,18 @@ fn object_of(pairs: &[String]) -> std::result::Result<String, Fault> {
         members.push(format!("{}:{json}", Value::from(key)));
     }
     Ok(format!("{{{}}}", members.join(",")))
+}
+
+/// `@path` stands for a file's text. A handle or a package's scope, such as `@alice`, stays as it is.
+fn text_or_file(key: &str, value: &str) -> std::result::Result<String, Fault> {
+    let Some(name) = value.strip_prefix('@').filter(|name| !name.is_empty()) else { return Ok(value.into()) };
+    let path = expand_home(name);
+    let is_path = name.starts_with(['.', '/', '~']) || (path.extension().is_some() && !name.contains([' ', '@']));
+    if !is_path && name != "-" && !path.is_file() {
+        output::remark("note", &format!("{key} names no file, so it is sent as text"));
+        return Ok(value.into());
+    }
+    input::text_of(&path).map_err(|fault| fault.hint(format!("For text that starts with @, use {key}:='\"@…\"'.")))
 }
 
 fn checked_json<'a>(key: &str, value: &'a str) -> std::result::Result<&'a str, Fault> {

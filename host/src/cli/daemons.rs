@@ -1,69 +1,103 @@
 //! `up` and `serve`, and the gateway's `key` and `logs`.
 
-use std::{convert::Infallible, pin::pin, time::Duration};
+use std::{env, ffi::OsString, pin::pin, sync::Arc};
 
 use serde::de::IgnoredAny;
 
 use super::{
+    args::Up,
     exit::{Exit, Result, interruption},
     output,
     session::Session,
 };
 use crate::{
-    daemon::{Gateway, Launcher},
+    daemon::{Gateway, Launcher, shared},
     error::Fault,
     http::server::listen,
     invoke::Invoker,
     mcp,
-    sandbox::Component,
     seam::{self, Engine},
-    store::{Claim, Log, Record, keys::gateway_key},
+    store::{Claim, Home, Log, Record, keys::gateway_key},
     text,
     tool::request::InstallRuntime,
 };
 
-/// How soon a `serve --up` takes over from a gateway that has ended.
-const TAKEOVER_POLL: Duration = Duration::from_millis(200);
+fn already_running(home: &Home) -> Exit {
+    let place = Record::of_running(home).map(|record| format!(" at {}", record.url)).unwrap_or_default();
+    let fault = Fault::new("io_error", format!("a gateway is already running for this home folder{place}"));
+    fault.hint("Use that one, stop it with `mcpo-tools down`, or give this one another --home.").into()
+}
 
-pub async fn up(session: &Session, host: &str, port: u16) -> Result {
+/// `up --detach`.
+pub async fn detach(home: &Home, up: &Up) -> Result {
+    if !up.shared && Record::of_running(home).is_some() {
+        return Err(already_running(home));
+    }
+    let arguments: Vec<OsString> = env::args_os().skip(1).chain(["--detached".into()]).collect();
+    let Record { url, config, .. } = shared::start_detached(home, arguments).await?;
+    output::line(format!("Serving {} at {url} in the background. `mcpo-tools down` stops it.", config.display()))
+}
+
+pub async fn up(session: &Session, up: &Up) -> Result {
     let home = &session.invoker.home;
     let mut interrupted = pin!(interruption()?);
-    let Some(claim) = Claim::take(home)? else {
-        let place = Record::of_running(home).map(|record| format!(" at {}", record.url)).unwrap_or_default();
-        let fault = Fault::new("io_error", format!("a gateway is already running for this home folder{place}"));
-        return Err(fault.hint("Use that one, or give this one another --home.").into());
+    let starting = async {
+        match if up.shared { shared::contend(home).await? } else { Claim::take(home)? } {
+            Some(claim) => start_announced(session, claim, up).await.map(Some),
+            None if up.shared => Ok(None),
+            None => Err(already_running(home)),
+        }
     };
-    let gateway = tokio::select! {
-        gateway = start_announced(session, claim, host, port) => gateway?,
+    let started = tokio::select! {
+        gateway = starting => gateway?,
         () = &mut interrupted => return Err(Exit::Interrupted),
     };
-    interrupted.await;
-    stop(gateway).await
+    let Some(gateway) = started else { return Ok(()) };
+    let _lease = tokio::select! {
+        () = interrupted => None,
+        () = gateway.dismissed.cancelled() => None,
+        lease = shared::await_desertion(home), if up.shared => lease,
+        never = shared::trim_log(home), if up.detached => match never {},
+    };
+    // A second signal skips the wait. The processes end by themselves once this one has.
+    tokio::select! {
+        () = gateway.stop() => Ok(()),
+        () = interruption()? => Err(Exit::Interrupted),
+    }
 }
 
 pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Result {
-    if up && session.invoker.settings.base_url.is_some() {
+    let (invoker, privilege) = (&session.invoker, session.caller.privilege);
+    if up && invoker.settings.base_url.is_some() {
         return Err(Fault::usage("--up runs a gateway of its own, but a base URL names another").into());
     }
-    let server =
-        mcp::Server { invoker: session.invoker.clone(), privilege: session.caller.privilege, awaits_gateway: up };
+    let membership = up.then(|| Arc::new(shared::Membership::new(&invoker.settings, &invoker.home, privilege)));
+    let server = mcp::Server { invoker: invoker.clone(), privilege, membership: membership.clone() };
     let serving = async {
         match &http.http {
             Some(address) => mcp::http::serve(server, address, http).await,
             None => mcp::stdio::serve(server).await,
         }
     };
-    let mut gateway = None;
-    let outcome = tokio::select! {
+    // The client's handshake does not wait for the gateway.
+    tokio::select! {
         biased;
         () = interruption()? => Ok(()),
-        Err(exit) = keep_gateway(session, &mut gateway), if up => Err(exit),
+        Err(fault) = join(membership.as_deref(), invoker) => Err(fault.into()),
         outcome = serving => outcome.map_err(Exit::from),
-    };
-    if let Some(gateway) = gateway {
-        stop(gateway).await?;
     }
-    outcome
+}
+
+async fn join(membership: Option<&shared::Membership>, invoker: &Invoker) -> std::result::Result<(), Fault> {
+    let Some(membership) = membership else { return Ok(()) };
+    membership.join().await?;
+    match invoker.target().gateway {
+        Some(seam::Gateway::OtherConfig(path)) => {
+            let fault = Fault::new("io_error", format!("this home folder's gateway serves another config, {path}"));
+            Err(fault.hint("Use that config, or give this one another --home."))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub fn key(invoker: &Invoker) -> Result {
@@ -82,22 +116,22 @@ pub fn logs(invoker: &Invoker, server: &str) -> Result {
     output::bytes(text::lines(&log).as_bytes())
 }
 
-pub async fn start_gateway(invoker: &Invoker, claim: Claim, host: &str, port: u16) -> Result<Gateway> {
-    let listener =
-        listen(host, port).await.map_err(|fault| fault.hint("Choose another --port, or 0 for a free one."))?;
-    // A sandbox of its own, or calls that hold all of one's instances would wait for each other.
-    let component = Component::load(&invoker.settings, &invoker.home, true).map_err(Fault::usage)?;
-    let launcher =
-        Launcher::new(invoker.settings.engine(), invoker.runtime.clone(), component.into(), invoker.home.clone());
-    Ok(Gateway::start(launcher, &invoker.settings, claim, listener)?)
+pub fn launcher(invoker: &Invoker) -> Result<Launcher> {
+    Ok(Launcher::new(&invoker.settings, invoker.runtime.clone(), invoker.component.clone(), invoker.home.clone())?)
 }
 
-async fn start_announced(session: &Session, claim: Claim, host: &str, port: u16) -> Result<Gateway> {
+pub async fn start_gateway(invoker: &Invoker, claim: Claim, host: &str, port: u16, root_path: &str) -> Result<Gateway> {
+    let listener =
+        listen(host, port).await.map_err(|fault| fault.hint("Choose another --port, or 0 for a free one."))?;
+    Ok(Gateway::start(launcher(invoker)?, claim, listener, root_path)?)
+}
+
+async fn start_announced(session: &Session, claim: Claim, up: &Up) -> Result<Gateway> {
     // First, since whoever sees the port open expects other commands to find the gateway.
     if session.invoker.settings.engine() == Engine::Mcpo {
         require_mcpo(session).await?;
     }
-    let gateway = start_gateway(&session.invoker, claim, host, port).await?;
+    let gateway = start_gateway(&session.invoker, claim, &up.host, up.port, &up.root_path).await?;
     tracing::info!("Serving {} at {} (`mcpo-tools key` prints the API key)", gateway.config.display(), gateway.url);
     Ok(gateway)
 }
@@ -113,27 +147,4 @@ async fn require_mcpo(session: &Session) -> Result {
     }
     session.call(InstallRuntime::default()).await.read::<IgnoredAny>()?;
     Ok(())
-}
-
-/// Uses the running gateway for as long as there is one, and then starts its own.
-async fn keep_gateway(session: &Session, own: &mut Option<Gateway>) -> Result<Infallible> {
-    loop {
-        if let Some(claim) = Claim::take(&session.invoker.home)? {
-            *own = Some(start_announced(session, claim, "127.0.0.1", 0).await?);
-            return std::future::pending().await;
-        }
-        if let Some(seam::Gateway::OtherConfig(path)) = session.invoker.target().gateway {
-            let fault = Fault::new("io_error", format!("this home folder's gateway serves another config, {path}"));
-            return Err(fault.hint("Use that config, or give this one another --home.").into());
-        }
-        tokio::time::sleep(TAKEOVER_POLL).await;
-    }
-}
-
-/// A second signal skips the wait. The processes end by themselves once this one has.
-async fn stop(gateway: Gateway) -> Result {
-    tokio::select! {
-        () = gateway.stop() => Ok(()),
-        () = interruption()? => Err(Exit::Interrupted),
-    }
 }

@@ -222,7 +222,7 @@ async fn check_server(session: &Session, name: &str) -> Check {
     let text = |key: &str| server[key].as_str().unwrap_or_default();
     let state = console::strip_ansi_codes(&state_of(&server)).into_owned();
     match text("state") {
-        "ready" => Check::ok(&label, state),
+        "ready" | "idle" => Check::ok(&label, state),
         "disabled" | "starting" => Check::skipped(&label, &state),
         _ => {
             let detail = [state.as_str(), text("reason"), &last_lines(text("stderr_tail"), 8)].join("\n");

@@ -20,7 +20,7 @@ pub fn read(command: &Once) -> Result<String, Fault> {
     }
 }
 
-fn text_of(path: &Path) -> Result<String, Fault> {
+pub fn text_of(path: &Path) -> Result<String, Fault> {
     let (source, name): (io::Result<Box<dyn Read>>, &Path) = match path.to_str() {
         Some("-") => (Ok(Box::new(io::stdin())), "stdin".as_ref()),
         _ => (File::open(path).map(|file| Box::new(file) as _), path),

@@ -1,4 +1,4 @@
-//! `add`, `remove`, `import` and `install`.
+//! `add`, `remove`, `enable`, `disable`, `import` and `install`.
 
 use serde_json::{Map, Value};
 
@@ -46,6 +46,21 @@ pub async fn remove(session: &Session, server: &str) -> Result {
         .await
 }
 
+pub async fn switch(session: &Session, server: &str, on: bool) -> Result {
+    let outcome = session.invoker.switch(server, on, session.caller).await;
+    session.show(&outcome, |report: Value| {
+        let state = report.get("state").filter(|_| on).map(|_| format!(": {}", state_of(&report))).unwrap_or_default();
+        output::line(format!(
+            "{} {} in {}{state}",
+            if on { "Enabled" } else { "Disabled" },
+            line(server),
+            text(&report["path"])
+        ))?;
+        remarks(&report);
+        Ok(())
+    })
+}
+
 pub async fn import(session: &Session, config_text: String, overwrite: bool) -> Result {
     let verb = if session.caller.dry_run { "Would import" } else { "Imported" };
     let show = |report: Value| {
@@ -79,7 +94,11 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-fn remarks(report: &Value) {
+pub fn remarks(report: &Value) {
+    let dropped: Vec<_> = items(&report["dropped"]).map(text).collect();
+    if !dropped.is_empty() {
+        output::remark("warning", &format!("the new entry lacks what the old one had: {}", dropped.join(", ")));
+    }
     for (key, label) in [("changes", "changed"), ("warnings", "warning")] {
         for remark in items(&report[key]) {
             output::remark(label, &text(remark));

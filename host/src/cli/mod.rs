@@ -10,10 +10,13 @@ mod exit;
 mod indent;
 mod input;
 mod logging;
+mod login;
 mod manage;
+mod orders;
 mod output;
 mod print;
 mod run;
+mod save;
 mod session;
 
 pub use self::run::main;

@@ -39,6 +39,10 @@ fn definition(tool: &Tool, format: Format) -> Value {
             let function = json!({ "name": name, "description": description, "parameters": schema });
             json!({ "type": "function", "function": function })
         }
+        // The Responses API would otherwise make every optional parameter required.
+        Format::OpenaiResponses => {
+            json!({ "type": "function", "name": name, "description": description, "parameters": schema, "strict": false })
+        }
         Format::Anthropic => json!({ "name": name, "description": description, "input_schema": schema }),
         Format::Mcp => json!(mcp::definition(tool)),
     }

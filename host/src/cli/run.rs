@@ -9,13 +9,13 @@ use super::{
     args::{self, Cli, Command, Lasting, Once},
     browse, call, daemons, demo, doctor,
     exit::{Exit, Result, interruption},
-    input, logging, manage, output, print,
+    input, logging, login, manage, orders, output, print,
     session::{Session, print_json},
 };
 use crate::{
     error::Fault,
     invoke::Invoker,
-    os::{keeper, limits},
+    os::{keeper, limits, process},
     seam::Reader,
     settings::Settings,
     store::Home,
@@ -94,6 +94,12 @@ async fn dispatch(session: &Session, command: Once, input: String) -> Result {
         Once::Call(arguments) => call::call(session, arguments, input).await,
         Once::Add(add) => manage::add(session, add).await,
         Once::Remove { server } => manage::remove(session, &server).await,
+        Once::Enable { server } => manage::switch(session, &server, true).await,
+        Once::Disable { server } => manage::switch(session, &server, false).await,
+        Once::Restart { server } => orders::restart(session, &server).await,
+        Once::Login { server, no_browser } => login::login(session, &server, no_browser).await,
+        Once::Logout { server } => login::logout(session, &server).await,
+        Once::Down => orders::down(&session.invoker.home).await,
         Once::Import { overwrite, .. } => manage::import(session, input, overwrite).await,
         Once::Install { package_spec } => manage::install(session, package_spec).await,
         Once::Key => daemons::key(&session.invoker),
@@ -110,8 +116,14 @@ fn run_lasting(command: &Lasting, mut settings: Settings, privilege: Privilege) 
         Ok(Session { invoker: invoker.into(), caller: Caller::model(privilege), json: false })
     };
     match command {
-        Lasting::Up { host, port } => {
-            block_on(Builder::new_current_thread(), daemons::up(&session(settings, home, false)?, host, *port))
+        Lasting::Up(up) if up.detach && !up.detached => {
+            block_on(Builder::new_current_thread(), daemons::detach(&home, up))
+        }
+        Lasting::Up(up) => {
+            if up.detached {
+                process::detach();
+            }
+            block_on(Builder::new_current_thread(), daemons::up(&session(settings, home, true)?, up))
         }
         Lasting::Demo => {
             let scratch = tempfile::tempdir().map_err(Fault::io("write in", &env::temp_dir()))?;

@@ -44,9 +44,12 @@ impl Session {
 
     /// Runs a tool and shows its result: with `show` for people, or as it is under `--json`.
     pub async fn present<T: DeserializeOwned>(&self, request: impl Request, show: impl FnOnce(T) -> Result) -> Result {
-        let outcome = self.call(request).await;
+        self.show(&self.call(request).await, show)
+    }
+
+    pub fn show<T: DeserializeOwned>(&self, outcome: &Outcome, show: impl FnOnce(T) -> Result) -> Result {
         if self.json {
-            print_json(&outcome)?;
+            print_json(outcome)?;
         } else {
             show(outcome.read()?)?;
         }

@@ -7,11 +7,10 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::{
     builtin,
     exchange::{Ending, Exchange, Handled},
-    journal::Journal,
-    launcher::Launcher,
+    launcher::Task,
     mcpo,
 };
-use crate::seam::{Runner, Setup};
+use crate::seam::Runner;
 
 pub enum Run {
     Builtin(builtin::Run),
@@ -27,22 +26,19 @@ pub enum Backend {
 
 impl Run {
     /// The error, here and below, completes "the server failed: …".
-    pub async fn start(launcher: &Launcher, name: &str, setup: &Setup, journal: Journal) -> Result<Self, String> {
-        let cwd = setup.cwd.as_deref();
-        match &setup.runner {
-            Runner::Program(program) => {
-                builtin::Run::local(name, program, cwd, &launcher.environment, journal).map(Self::Builtin)
-            }
-            Runner::Remote(remote) => builtin::Run::remote(remote, journal).map(Self::Builtin),
-            Runner::Mcpo(mcpo) => mcpo::Run::start(launcher, name, mcpo, cwd, journal).await.map(Self::Mcpo),
+    pub async fn start(task: &Task<'_>) -> Result<Self, String> {
+        match &task.setup.runner {
+            Runner::Program(program) => builtin::Run::local(task, program).map(Self::Builtin),
+            Runner::Remote(remote) => builtin::Run::remote(task, remote).map(Self::Builtin),
+            Runner::Mcpo(mcpo) => mcpo::Run::start(task, mcpo).await.map(Self::Mcpo),
         }
     }
 
     /// Waits, for as long as it takes, until the server's tools can be called.
-    pub async fn connect(&mut self, launcher: &Launcher, name: &str, setup: &Setup) -> Result<Backend, String> {
+    pub async fn connect(&mut self, task: &Task<'_>) -> Result<Backend, Ending> {
         match self {
-            Self::Builtin(run) => run.connect(&launcher.component, name, setup).await.map(Backend::Builtin),
-            Self::Mcpo(run) => run.connect(&launcher.component).await.map(Backend::Mcpo),
+            Self::Builtin(run) => run.connect(task).await.map(Backend::Builtin),
+            Self::Mcpo(run) => run.connect(task).await.map(Backend::Mcpo),
         }
     }
 

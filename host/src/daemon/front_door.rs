@@ -2,145 +2,167 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::{HeaderValue, Method, Request, Response, StatusCode, header};
+use http::{Method, Request, Response, StatusCode, Uri, header};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde_json::{Value, json};
+use percent_encoding::percent_decode_str;
+use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
+    control::Control,
     engine::Backend,
     exchange::{Exchange, Unsent, prefers, refusal},
-    server::State,
+    pages::{self, IDENTITY},
+    reporting::with_progress,
+    server::{Server, State},
     supervisor::Supervisor,
 };
-use crate::http::server::{Body, full, json_response, refuse_without};
+use crate::{
+    http::{
+        self as our_http,
+        server::{Body, allow_origin, json_response, preflight, refuse_without},
+    },
+    progress,
+};
 
-/// The key under which the root document, and a refusal, say that this is not plain mcpo.
-const IDENTITY: &str = "x-mcpo-tools";
 /// How long a request waits for a starting server, unless it has `Prefer: wait=0`.
 const HOLD_TIME: Duration = Duration::from_secs(30);
 /// How many runs of its server a request is offered to.
 const MAX_OFFERS: usize = 4;
 const MAX_REQUEST_BYTES: usize = 64 << 20;
+const SPEC: &str = "openapi.json";
 
 pub struct FrontDoor {
-    supervisor: Arc<Supervisor>,
-    key: String,
+    pub supervisor: Arc<Supervisor>,
+    pub(super) control: Control,
+    pub root_path: String,
+}
+
+/// A request's way to a running server. It counts among those in flight.
+struct Admission {
+    server: Arc<Server>,
+    backend: Backend,
+    token: TaskTrackerToken,
+}
+
+/// A call keeps its server from going idle until it ends, however it ends.
+struct Use<'a>(&'a Server);
+
+impl Drop for Use<'_> {
+    fn drop(&mut self) {
+        self.0.touch();
+    }
 }
 
 impl FrontDoor {
-    pub fn new(supervisor: Arc<Supervisor>, key: String) -> Self {
-        Self { supervisor, key }
-    }
-
-    pub async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
+    pub async fn handle(self: Arc<Self>, mut request: Request<Incoming>) -> Response<Body> {
         let origin = request.headers().get(header::ORIGIN).cloned();
+        if let Some(uri) = self.without_root_path(request.uri()) {
+            *request.uri_mut() = uri;
+        }
         let mut response = self.route(request).await;
         // As in mcpo, any page may call: the key is what protects.
         if let Some(origin) = origin {
-            response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+            allow_origin(&mut response, origin);
         }
         response
     }
 
-    async fn route(&self, request: Request<Incoming>) -> Response<Body> {
-        if request.method() == Method::OPTIONS {
-            return preflight(&request);
+    /// A proxy may pass its path on, or take it off.
+    fn without_root_path(&self, uri: &Uri) -> Option<Uri> {
+        let rest = uri
+            .path()
+            .strip_prefix(&self.root_path)
+            .filter(|rest| !self.root_path.is_empty() && rest.starts_with('/'))?;
+        rest.parse().ok()
+    }
+
+    async fn route(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
+        let (head, body) = request.into_parts();
+        let path = head.uri.path();
+        if head.method == Method::OPTIONS {
+            return preflight(&head.headers);
         }
-        if request.uri().path() == "/health" {
+        if path == "/health" {
             return json_response(StatusCode::OK, &json!({ "status": "ok" }));
         }
-        if let Some(refusal) =
-            refuse_without(&self.key, request.headers(), StatusCode::FORBIDDEN, &json!({ IDENTITY: {} }))
-        {
+        let key = &self.supervisor.launcher.key;
+        if let Some(refusal) = refuse_without(key, &head.headers, StatusCode::FORBIDDEN, &json!({ IDENTITY: {} })) {
             return refusal;
         }
-        if ["/openapi.json", "/docs"].contains(&request.uri().path()) {
-            return root_document(&self.supervisor).await;
+        if let Some(response) = self.control.obey(path, &head.headers, &self.supervisor).await {
+            return response;
         }
-        let (head, body) = request.into_parts();
+        if ["/openapi.json", "/docs"].contains(&path) {
+            return pages::root_document(&self.supervisor, &self.root_path).await;
+        }
         let Ok(body) = Limited::new(body, MAX_REQUEST_BYTES).collect().await else {
             let detail = format!("the request broke off, or is over the limit of {} MiB", MAX_REQUEST_BYTES >> 20);
             return json_response(StatusCode::PAYLOAD_TOO_LARGE, &json!({ "detail": detail }));
         };
-        let path = head.uri.path().strip_prefix('/').unwrap_or_default();
+        let path = path.strip_prefix('/').unwrap_or_default();
         let (name, route) = path.split_once('/').unwrap_or((path, ""));
         let [name, route] = [name, route].map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned());
-        self.deliver(&name, &Exchange { request: Request::from_parts(head, body.to_bytes()), route }).await
+        let (sink, reports) = head.headers.contains_key(our_http::progress::HEADER).then(progress::channel).unzip();
+        let exchange = Exchange { request: Request::from_parts(head, body.to_bytes()), route, progress: sink };
+        match reports {
+            Some(reports) => with_progress(async move { self.deliver(&name, &exchange).await }, reports).await,
+            None if asks_for_spec(&exchange) && !self.root_path.is_empty() => {
+                pages::behind_proxy(self.deliver(&name, &exchange).await, &self.root_path).await
+            }
+            None => self.deliver(&name, &exchange).await,
+        }
     }
 
     /// A request that one run of the server has not taken waits for the next.
     async fn deliver(&self, name: &str, exchange: &Exchange) -> Response<Body> {
-        let hold = if prefers(exchange.request.headers(), "wait=0") { Duration::ZERO } else { HOLD_TIME };
         for _ in 0..MAX_OFFERS {
-            let (backend, call) = match self.backend(name, hold).await {
-                Ok(ready) => ready,
-                Err(Some(detail)) => {
-                    return json_response(StatusCode::SERVICE_UNAVAILABLE, &json!({ "detail": detail }));
-                }
-                Err(None) => return refusal(StatusCode::NOT_FOUND),
+            let Admission { server, backend, token } = match self.admit(name, exchange).await {
+                Ok(admission) => admission,
+                Err(response) => return response,
             };
-            match backend.handle(exchange, call).await {
+            let _use = (exchange.request.method() == Method::POST).then(|| Use(&server));
+            match backend.handle(exchange, token).await {
                 Ok(response) => return response,
                 Err(Unsent) => {}
             }
         }
         let message = format!("the server died or lost its session {MAX_OFFERS} times before it took the request");
-        json_response(StatusCode::SERVICE_UNAVAILABLE, &json!({ "detail": { "state": "failed", "message": message } }))
+        pages::unavailable(&json!({ "state": "failed", "message": message }))
     }
 
-    /// The running server, with this call counted among those in flight. The error is why it is not
-    /// ready, or `None` if there is no such server.
-    async fn backend(&self, name: &str, hold: Duration) -> Result<(Backend, TaskTrackerToken), Option<Value>> {
-        let deadline = Instant::now() + hold;
+    /// The error is the reply to a request that no running server is to get.
+    async fn admit(&self, name: &str, exchange: &Exchange) -> Result<Admission, Response<Body>> {
+        let is_impatient = prefers(exchange.request.headers(), "wait=0");
+        let deadline = Instant::now() + if is_impatient { Duration::ZERO } else { HOLD_TIME };
+        // Whoever asks in either of these ways wants to know whether the server is ready.
+        let wants_state = is_impatient || exchange.request.headers().contains_key(header::CACHE_CONTROL);
         loop {
-            let server = self.supervisor.server(name).await.ok_or(None)?;
-            let mut state = server.state.subscribe();
-            let settled = |state: &State| match state {
-                State::Ready(backend, _) => !backend.is_dead(),
-                other => !matches!(other, State::Starting),
-            };
-            // The state cannot change while it is borrowed, so a drain cannot miss this call.
-            let settled = timeout_at(deadline, state.wait_for(settled)).await.ok().and_then(Result::ok);
-            let detail = match settled.as_deref() {
-                Some(State::Ready(backend, calls)) => return Ok((backend.clone(), calls.token())),
-                Some(State::Stopped) => continue,
-                Some(State::Failed { message, stderr_tail }) => {
-                    let message = format!("the server failed: {message}");
-                    json!({ "state": "failed", "message": message, "stderr_tail": stderr_tail })
+            let server = self.supervisor.server(name).await.ok_or_else(|| refusal(StatusCode::NOT_FOUND))?;
+            let mut changes = server.state.subscribe();
+            // Nothing is awaited between this and the admission, so a drain cannot miss the request.
+            let state = changes.borrow_and_update().clone();
+            let remembered = asks_for_spec(exchange).then(|| server.memory.spec()).flatten();
+            match (&state, remembered) {
+                (State::Ready(backend, calls), _) if !backend.is_dead() => {
+                    return Ok(Admission { backend: backend.clone(), token: calls.token(), server });
                 }
-                Some(State::Starting) | None => {
-                    json!({ "state": "starting", "message": "the server is still starting" })
-                }
-            };
-            return Err(Some(detail));
+                (State::Idle, Some(spec)) => return Err(pages::remembered(&spec, true)),
+                (State::Starting, Some(spec)) if !wants_state => return Err(pages::remembered(&spec, false)),
+                (State::Idle, None) => server.touch(),
+                (State::Stopped, _) => continue,
+                (State::Failed { .. } | State::NeedsLogin { .. }, _) => return Err(pages::not_ready(name, &state)),
+                (State::Starting | State::Ready(..), _) => {}
+            }
+            if timeout_at(deadline, changes.changed()).await.is_err() {
+                return Err(pages::not_ready(name, &State::Starting));
+            }
         }
     }
 }
 
-fn preflight(request: &Request<Incoming>) -> Response<Body> {
-    let mut response = Response::new(full(""));
-    let wanted = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
-    response.headers_mut().extend(wanted.map(|wanted| (header::ACCESS_CONTROL_ALLOW_HEADERS, wanted)));
-    response.headers_mut().extend([
-        (header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST")),
-        (header::ACCESS_CONTROL_ALLOW_CREDENTIALS, HeaderValue::from_static("true")),
-    ]);
-    response
-}
-
-/// Links the servers as mcpo's root document does.
-async fn root_document(supervisor: &Supervisor) -> Response<Body> {
-    const ESCAPED: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-    let link = |name: &String| format!("\n- [{name}](/{}/docs)", utf8_percent_encode(name, ESCAPED));
-    let names = supervisor.names().await;
-    let description = format!("MCP servers behind mcpo-tools:\n{}", names.iter().map(link).collect::<String>());
-    let info =
-        json!({ "title": "mcpo-tools gateway", "description": description, "version": env!("CARGO_PKG_VERSION") });
-    let identity =
-        json!({ "config": supervisor.config.to_string_lossy(), "engine": supervisor.launcher.engine.name() });
-    json_response(StatusCode::OK, &json!({ "openapi": "3.1.0", "info": info, "paths": {}, IDENTITY: identity }))
+fn asks_for_spec(exchange: &Exchange) -> bool {
+    exchange.request.method() == Method::GET && exchange.route == SPEC
 }

@@ -3,25 +3,26 @@
 use std::{
     convert::Infallible,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    path::{self, PathBuf},
+    path::PathBuf,
     sync::Arc,
 };
 
 use tokio::{net::TcpListener, task::JoinSet};
+use tokio_util::sync::CancellationToken;
 
-use super::{front_door::FrontDoor, launcher::Launcher, supervisor::Supervisor};
+use super::{control::Control, front_door::FrontDoor, launcher::Launcher, supervisor::Supervisor};
 use crate::{
-    child,
     error::Fault,
     http::server,
     seam::Engine,
-    settings::Settings,
-    store::{Claim, Published, Record, keys::gateway_key},
+    store::{Claim, Published, Record, keys::new_key},
 };
 
 pub struct Gateway {
     pub url: String,
     pub config: PathBuf,
+    /// Cancelled by `mcpo-tools down`.
+    pub dismissed: CancellationToken,
     supervisor: Arc<Supervisor>,
     tasks: JoinSet<Infallible>,
     record: Published,
@@ -30,27 +31,30 @@ pub struct Gateway {
 
 impl Gateway {
     /// Starts serving, and makes itself known to other commands. Servers start in the background.
+    /// `root_path` is empty, or a path with no trailing slash.
     pub fn start(
-        mut launcher: Launcher,
-        settings: &Settings,
+        launcher: Launcher,
         claim: Claim,
         (listener, address): (TcpListener, SocketAddr),
+        root_path: &str,
     ) -> Result<Self, Fault> {
-        let home = &launcher.home;
-        let config = settings.config_path.as_ref().unwrap_or(&home.config);
-        let config = path::absolute(config).map_err(Fault::io("find", config))?;
-        let url = format!("http://{}", reachable(address));
-        let key = gateway_key(home, settings.api_key.as_deref())?;
-        let builtin = launcher.engine == Engine::Builtin;
-        let record = Record { url: url.clone(), key: key.clone(), config: config.clone(), builtin }.publish(home)?;
-        launcher.environment = child::environment(Some(&key));
+        let (url, config) = (format!("http://{}{root_path}", reachable(address)), launcher.config.clone());
+        let control = Control { secret: new_key().map_err(Fault::internal)?, dismissed: CancellationToken::new() };
+        let record = Record {
+            url: url.clone(),
+            key: launcher.key.clone(),
+            config: config.clone(),
+            builtin: launcher.engine == Engine::Builtin,
+            control: Some(control.secret.clone()),
+        };
+        let (record, dismissed) = (record.publish(&launcher.home)?, control.dismissed.clone());
 
-        let supervisor = Arc::new(Supervisor::new(launcher, config.clone()));
-        let front_door = Arc::new(FrontDoor::new(supervisor.clone(), key));
+        let supervisor = Arc::new(Supervisor::new(launcher));
+        let front_door = Arc::new(FrontDoor { supervisor: supervisor.clone(), control, root_path: root_path.into() });
         let mut tasks = JoinSet::new();
         tasks.spawn(supervisor.clone().watch());
         tasks.spawn(server::serve(listener, move |request| front_door.clone().handle(request)));
-        Ok(Self { url, config, supervisor, tasks, record, _claim: claim })
+        Ok(Self { url, config, dismissed, supervisor, tasks, record, _claim: claim })
     }
 
     /// Lets calls in flight finish, for a bounded time, and ends every process.

@@ -1,12 +1,37 @@
-//! What it takes to start a server.
+//! What it takes to start a server: the gateway's settings, and the steps from the config to a setup.
 
-use std::{ffi::OsString, sync::Arc};
+use std::{
+    ffi::OsString,
+    fs::File,
+    io::Read,
+    path::{self, Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
-use super::crowd::Crowd;
-use crate::{python::Runtime, sandbox::Component, seam::Engine, store::Home};
+use tokio::task::spawn_blocking;
+
+use super::{crowd::Crowd, journal::Journal};
+use crate::{
+    child,
+    error::Fault,
+    os::files,
+    python::Runtime,
+    sandbox::Component,
+    seam::{Engine, Launch, Setup},
+    settings::Settings,
+    store::{Home, Memory, keys::gateway_key},
+};
+
+/// One byte past the component's limit, so that it is the one to refuse.
+const MAX_ENV_FILE_BYTES: u64 = (1 << 20) + 1;
 
 pub struct Launcher {
+    pub config: PathBuf,
+    pub(super) key: String,
     pub(super) engine: Engine,
+    pub(super) is_lazy: bool,
+    pub(super) idle: Option<Duration>,
     pub(super) runtime: Arc<Runtime>,
     pub(super) component: Arc<Component>,
     pub(super) home: Home,
@@ -15,8 +40,79 @@ pub struct Launcher {
     pub(super) crowd: Crowd,
 }
 
+/// One run of one server.
+pub struct Task<'a> {
+    pub launcher: &'a Launcher,
+    pub name: &'a str,
+    pub setup: Setup,
+    pub journal: Journal,
+    pub memory: Arc<Memory>,
+}
+
 impl Launcher {
-    pub fn new(engine: Engine, runtime: Arc<Runtime>, component: Arc<Component>, home: Home) -> Self {
-        Self { engine, runtime, component, home, environment: Vec::new(), crowd: Crowd::default() }
+    pub fn new(
+        settings: &Settings,
+        runtime: Arc<Runtime>,
+        component: Arc<Component>,
+        home: Home,
+    ) -> Result<Self, Fault> {
+        let config = settings.config_path.as_ref().unwrap_or(&home.config);
+        let key = gateway_key(&home, settings.api_key.as_deref())?;
+        Ok(Self {
+            config: path::absolute(config).map_err(Fault::io("find", config))?,
+            environment: child::environment(Some(&key)),
+            key,
+            engine: settings.engine(),
+            is_lazy: settings.lazy.unwrap_or(false),
+            idle: settings.idle,
+            runtime,
+            component,
+            home,
+            crowd: Crowd::default(),
+        })
     }
+
+    fn variables(&self) -> Vec<(String, String)> {
+        self.environment
+            .iter()
+            .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
+            .collect()
+    }
+
+    /// A path of an entry's starts at the config's folder, or with `~` at the user's.
+    fn locate(&self, path: &str) -> PathBuf {
+        files::folder_of(&self.config).join(files::expand_home(path))
+    }
+
+    pub async fn plan(&self, config: &[u8]) -> Result<Vec<Launch>, String> {
+        self.component.plan(config, &self.variables()).await.map_err(|fault| fault.message.into())
+    }
+
+    /// Done before each start, so that a changed `envFile` counts.
+    pub async fn prepare(&self, launch: &Launch) -> Result<Setup, String> {
+        let entry = launch.entry.as_ref()?;
+        let env_file = match &launch.env_file {
+            Some(path) => read_env_file(self.locate(path)).await?,
+            None => Vec::new(),
+        };
+        let prepared = self.component.prepare(&launch.name, entry, &self.variables(), &env_file, self.engine).await;
+        let mut setup = prepared.map_err(|fault| fault.message)?;
+        setup.cwd = setup.cwd.map(|cwd| self.locate(&cwd).to_string_lossy().into());
+        match &setup.cwd {
+            Some(cwd) if !Path::new(cwd).is_dir() => Err(format!("its cwd {cwd} is not a folder")),
+            _ => Ok(setup),
+        }
+    }
+}
+
+/// On another thread, since a password manager may serve the file as a pipe.
+async fn read_env_file(path: PathBuf) -> Result<Vec<u8>, String> {
+    let read = move || {
+        let mut content = Vec::new();
+        match File::open(&path).and_then(|file| file.take(MAX_ENV_FILE_BYTES).read_to_end(&mut content)) {
+            Ok(_) => Ok(content),
+            Err(error) => Err(format!("cannot read its envFile {}: {error}", path.display())),
+        }
+    };
+    spawn_blocking(read).await.map_err(|error| error.to_string())?
 }

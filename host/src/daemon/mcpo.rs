@@ -10,14 +10,12 @@ use serde_json::Value;
 use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 
 use super::{
-    exchange::{Ending, Exchange, Handled, Unsent, lost},
-    journal::Journal,
-    launcher::Launcher,
+    exchange::{Ending, Exchange, Handled, Unsent, encode, lost},
+    launcher::Task,
 };
 use crate::{
     http::{Pool, connection_pool, server::full},
     python::Process,
-    sandbox::Component,
     seam::{Load, McpoSetup},
 };
 
@@ -36,25 +34,28 @@ pub struct Run {
 }
 
 impl Run {
-    pub async fn start(
-        launcher: &Launcher,
-        name: &str,
-        setup: &McpoSetup,
-        cwd: Option<&str>,
-        journal: Journal,
-    ) -> Result<Self, String> {
-        match Process::start(&launcher.runtime, name, setup, cwd, move |line| journal.write(line)).await {
+    pub async fn start(task: &Task<'_>, setup: &McpoSetup) -> Result<Self, String> {
+        let journal = task.journal.clone();
+        match Process::start(&task.launcher.runtime, task.name, setup, task.setup.cwd.as_deref(), move |line| {
+            journal.write(line)
+        })
+        .await
+        {
             Ok(process) => Ok(Self { process, dead: CancellationToken::new() }),
             Err(error) => Err(format!("cannot start mcpo: {error}")),
         }
     }
 
-    pub async fn connect(&mut self, component: &Component) -> Result<Arc<Proxy>, String> {
-        if self.process.loaded(component).await == Load::Failed {
-            return Err("it did not start, or has no tools".into());
+    pub async fn connect(&mut self, task: &Task<'_>) -> Result<Arc<Proxy>, Ending> {
+        if self.process.loaded(&task.launcher.component).await == Load::Failed {
+            return Err(Ending::failure("it did not start, or has no tools"));
         }
         let (address, key) = (self.process.address(), self.process.key.clone());
-        Ok(Arc::new(Proxy { address, key, client: connection_pool(false), dead: self.dead.clone() }))
+        let proxy = Proxy { address, key, client: connection_pool(false), dead: self.dead.clone() };
+        if let Some(spec) = proxy.spec(task.name).await {
+            task.memory.keep(&spec);
+        }
+        Ok(Arc::new(proxy))
     }
 
     pub async fn ended(&mut self) -> Ending {
@@ -106,6 +107,12 @@ impl Proxy {
         } else {
             Ok(Response::from_parts(head, full(body)))
         }
+    }
+
+    async fn spec(&self, server: &str) -> Option<Bytes> {
+        let request = Request::get(format!("/{}/openapi.json", encode(server))).body(Bytes::new()).ok()?;
+        let response = self.client.request(self.inner_request(&request)?).await.ok()?;
+        Some(Some(response).filter(|response| response.status().is_success())?.collect().await.ok()?.to_bytes())
     }
 
     fn unsent(&self) -> Handled {

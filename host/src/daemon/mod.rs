@@ -1,6 +1,7 @@
 //! The gateway of `up`: a supervisor for the servers, one front door, and two engines behind it.
 
 mod builtin;
+pub mod control;
 mod crowd;
 mod engine;
 mod exchange;
@@ -9,7 +10,10 @@ mod gateway;
 mod journal;
 mod launcher;
 mod mcpo;
+mod pages;
+mod reporting;
 mod server;
+pub mod shared;
 mod supervisor;
 
 pub use self::{gateway::Gateway, launcher::Launcher};

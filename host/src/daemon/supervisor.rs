@@ -3,8 +3,6 @@
 use std::{
     collections::BTreeMap,
     convert::Infallible,
-    ffi::OsString,
-    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -40,15 +38,14 @@ struct Applied {
 }
 
 pub struct Supervisor {
-    pub config: PathBuf,
     pub launcher: Arc<Launcher>,
     applied: Mutex<Applied>,
     tasks: TaskTracker,
 }
 
 impl Supervisor {
-    pub fn new(launcher: Launcher, config: PathBuf) -> Self {
-        Self { config, launcher: launcher.into(), applied: Mutex::default(), tasks: TaskTracker::new() }
+    pub fn new(launcher: Launcher) -> Self {
+        Self { launcher: launcher.into(), applied: Mutex::default(), tasks: TaskTracker::new() }
     }
 
     /// Polls, because file events miss symlinks, bind mounts and network folders.
@@ -69,6 +66,15 @@ impl Supervisor {
 
     pub async fn names(&self) -> Vec<String> {
         self.current().await.servers.keys().cloned().collect()
+    }
+
+    /// Starts a server afresh, even if it is idle. False if there is no such server.
+    pub async fn restart(&self, name: &str) -> bool {
+        let mut applied = self.current().await;
+        let Some(server) = applied.servers.get_mut(name) else { return false };
+        *server = self.start(server.launch.clone(), Some(server.clone()));
+        server.touch();
+        true
     }
 
     pub async fn stop(&self) {
@@ -92,19 +98,21 @@ impl Supervisor {
     }
 
     fn has_changed(&self, applied: &Applied) -> bool {
-        applied.fingerprint != Some(files::fingerprint(&self.config))
+        applied.fingerprint != Some(files::fingerprint(&self.launcher.config))
     }
 
     async fn reconcile(&self, applied: &mut Applied) {
-        let fingerprint = Some(files::fingerprint(&self.config));
-        let content = Stage::read(&self.config).map(|file| file.map(|file| file.bytes).unwrap_or_default());
+        let fingerprint = Some(files::fingerprint(&self.launcher.config));
+        let content = Stage::read(&self.launcher.config).map(|file| file.map(|file| file.bytes).unwrap_or_default());
         let blank = content.as_ref().is_ok_and(|bytes| bytes.trim_ascii().is_empty());
         applied.blank_since = blank.then(|| applied.blank_since.unwrap_or_else(Instant::now));
         let settling = applied.blank_since.is_some_and(|since| since.elapsed() < BLANK_TIME);
         if !applied.stopped && !settling && applied.content.as_ref() != Some(&content) {
             match self.plan(&content).await {
                 Ok(plan) => self.apply(plan, applied),
-                Err(reason) => tracing::warn!("{}: {reason}. The servers stay as they are.", self.config.display()),
+                Err(reason) => {
+                    tracing::warn!("{}: {reason}. The servers stay as they are.", self.launcher.config.display())
+                }
             }
             applied.content = Some(content);
         }
@@ -113,16 +121,7 @@ impl Supervisor {
     }
 
     async fn plan(&self, content: &Result<Vec<u8>, String>) -> Result<Vec<Launch>, String> {
-        let Launcher { component, environment, engine, .. } = &*self.launcher;
-        let text =
-            |(name, value): &(OsString, OsString)| (name.to_string_lossy().into(), value.to_string_lossy().into());
-        let environment: Vec<_> = environment.iter().map(text).collect();
-        let planned = component.plan(content.as_ref()?, &environment, *engine).await;
-        let mut plan = planned.map_err(|fault| fault.message)?;
-        for cwd in plan.iter_mut().filter_map(|launch| launch.setup.as_mut().ok()?.cwd.as_mut()) {
-            *cwd = files::folder_of(&self.config).join(&cwd).to_string_lossy().into();
-        }
-        Ok(plan)
+        self.launcher.plan(content.as_ref()?).await
     }
 
     fn apply(&self, plan: Vec<Launch>, applied: &mut Applied) {
@@ -149,8 +148,8 @@ impl Supervisor {
         if let Some(predecessor) = &predecessor {
             predecessor.stop();
         }
-        let server = Arc::new(Server::new(launch));
-        self.tasks.spawn(server.clone().run(self.launcher.clone(), predecessor));
+        let server = Arc::new(Server::new(launch, self.launcher.clone()));
+        self.tasks.spawn(server.clone().run(predecessor));
         server
     }
 }

@@ -20,9 +20,6 @@ use crate::text::MIN_HIDDEN_BYTES;
 /// be sent again, so ours are dropped well before.
 pub const IDLE_TIME: Duration = Duration::from_secs(3);
 
-/// With this header, the built-in gateway says that a call has changed its server's tools.
-pub const TOOLS_CHANGED: &str = "x-mcpo-tools-changed";
-
 pub type Pool<B> = legacy::Client<HttpsConnector<HttpConnector>, B>;
 
 /// Reading the system's certificates takes longer than a call, so it is done only with `https`.
@@ -55,11 +52,7 @@ pub struct Client {
 
 impl Client {
     pub async fn send(&self, request: Request<WasiBody>, connect: Duration) -> Result<Response<WasiBody>, Error> {
-        let response = self.specs.through(request, |request| self.fetch(request, connect)).await?;
-        if response.headers().contains_key(TOOLS_CHANGED) {
-            self.specs.clear();
-        }
-        Ok(response)
+        self.specs.through(request, |request| self.fetch(request, connect)).await
     }
 
     async fn fetch(&self, mut request: Request<WasiBody>, connect: Duration) -> Result<Response<WasiBody>, Error> {

@@ -5,7 +5,7 @@ use std::{convert::Infallible, io, net::SocketAddr, time::Duration};
 use bytes::Bytes;
 use http::{
     HeaderMap, HeaderValue, Request, Response, StatusCode,
-    header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE},
+    header::{self, AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE},
 };
 use http_body_util::{BodyExt, Full, combinators::BoxBody};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
@@ -87,4 +87,22 @@ pub fn refuse_without(token: &str, headers: &HeaderMap, wrong: StatusCode, body:
     let mut response = json_response(status, &body);
     response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     Some(response)
+}
+
+/// The answer to a browser's preflight, but for the origin that is allowed.
+pub fn preflight(headers: &HeaderMap) -> Response<Body> {
+    let mut response = Response::new(full(""));
+    let wanted = headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
+    response.headers_mut().extend(wanted.map(|wanted| (header::ACCESS_CONTROL_ALLOW_HEADERS, wanted)));
+    response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
+    response
+}
+
+/// Lets the page that sent `origin` read the response.
+pub fn allow_origin(response: &mut Response<Body>, origin: HeaderValue) {
+    response.headers_mut().extend([
+        (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
+        (header::ACCESS_CONTROL_ALLOW_CREDENTIALS, HeaderValue::from_static("true")),
+        (header::VARY, HeaderValue::from_static("Origin")),
+    ]);
 }

@@ -9,13 +9,15 @@ use std::{
 
 use bytes::Bytes;
 use http::{
-    HeaderValue, Method, Request, Response, StatusCode, Uri,
+    HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri,
     header::{AGE, CACHE_CONTROL, CONTENT_LENGTH},
 };
 use http_body_util::{BodyExt, Full};
 use hyper::body::Body;
 use wasmtime_wasi_http::{Error, WasiBody};
 
+/// With this header, the built-in gateway says that a call has changed its server's tools.
+pub const TOOLS_CHANGED: &str = "x-mcpo-tools-changed";
 const LIFETIME: Duration = Duration::from_secs(5);
 const MAX_SPEC_BYTES: u64 = 4 << 20;
 
@@ -43,6 +45,13 @@ impl SpecCache {
     pub fn clear(&self) {
         let mut state = self.state();
         *state = State { generation: state.generation + 1, ..State::default() };
+    }
+
+    /// Takes note of any reply's headers.
+    pub fn heed(&self, headers: &HeaderMap) {
+        if headers.contains_key(TOOLS_CHANGED) {
+            self.clear();
+        }
     }
 
     pub async fn through<F: Future<Output = Result<Response<WasiBody>, Error>>>(
@@ -93,7 +102,10 @@ impl SpecCache {
 
     async fn keep(&self, uri: Uri, generation: u64, response: Response<WasiBody>) -> Result<Response<WasiBody>, Error> {
         let small = response.body().size_hint().upper().is_some_and(|bytes| bytes <= MAX_SPEC_BYTES);
-        if response.status() != StatusCode::OK || !small {
+        if response.status() != StatusCode::OK
+            || !small
+            || response.headers().get(CACHE_CONTROL).is_some_and(|rule| rule == "no-store")
+        {
             return Ok(response);
         }
         let spec = response.into_body().collect().await?.to_bytes();

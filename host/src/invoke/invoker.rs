@@ -1,11 +1,15 @@
 //! Takes a call through the audit log, the grant and the sandbox.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use crate::{
-    edit::Edit,
+    edit::{Change, Edit},
     error::{Error, Fault},
-    grant::{Files, grant},
+    grant::{Files, Grant, grant},
     python::{self, Runtime},
     sandbox::{Component, Ran, Scene},
     settings::Settings,
@@ -49,26 +53,66 @@ impl Invoker {
 
     /// A call that could not even be read is recorded too.
     pub async fn recorded(&self, name: &str, call: Result<Call, Fault>, target: Target, caller: Caller) -> Outcome {
-        let started = Instant::now();
+        let (key, subject) = (target.key.clone(), call.as_ref().ok().and_then(Call::subject));
+        let label = call.as_ref().map_or("an unreadable call", |call| call.tool.name);
+        self.audited(name, label, subject, key, async { self.dispatch(&call?, target, caller).await }).await
+    }
+
+    /// `enable` and `disable`, which are edits without being tools.
+    pub async fn switch(&self, server: &str, on: bool, caller: Caller) -> Outcome {
+        let (name, target) = (if on { "enable" } else { "disable" }, self.target());
         let key = target.key.clone();
-        let subject = call.as_ref().ok().and_then(Call::subject);
+        let switching = async {
+            let grant = grant(Access::Edit, None, Duration::ZERO, caller.privilege);
+            match (grant.config, target.config.clone()) {
+                (Files::Write, Some(config)) => {
+                    self.edit(Change::Switch { server, on }, &grant, target, &config, caller).await
+                }
+                // The guest says what is missing.
+                _ => self
+                    .component
+                    .switch(&grant, Scene { target: &target, config: None, caller }, server, on)
+                    .await
+                    .map(Ran::from),
+            }
+        };
+        self.audited(name, name, Some(server.into()), key, switching).await
+    }
+
+    /// `name` is the caller's text, and `label` our own word for the work.
+    async fn audited(
+        &self,
+        name: &str,
+        label: &str,
+        subject: Option<String>,
+        key: Option<String>,
+        work: impl Future<Output = Result<Ran, Fault>>,
+    ) -> Outcome {
+        let started = Instant::now();
         let audit = self.settings.audit_log.as_ref().map(|path| Audit::begin(path, name, subject, key.clone()));
         let audit = match audit.transpose() {
             Ok(audit) => audit,
             Err(fault) => return fault.into(),
         };
-        let known_name = call.as_ref().map_or("an unreadable call", |call| call.tool.name);
-        let ran = match call {
-            Ok(call) => self.dispatch(&call, target, caller).await,
-            Err(fault) => Err(fault),
-        };
-        let Ran { outcome, _stored } = ran.unwrap_or_else(|fault| Outcome::from(fault).into());
+        let Ran { outcome, _stored } = work.await.unwrap_or_else(|fault| Outcome::from(fault).into());
         let outcome = outcome.hide(key.as_deref().unwrap_or_default());
-        tracing::debug!("{known_name}: {} after {:.1?}", text::line(outcome.verdict()), started.elapsed());
+        tracing::debug!("{label}: {} after {:.1?}", text::line(outcome.verdict()), started.elapsed());
         if let Some(audit) = audit {
             audit.end(&outcome);
         }
         outcome
+    }
+
+    async fn edit(
+        &self,
+        change: Change<'_>,
+        grant: &Grant,
+        target: Target,
+        config: &Path,
+        caller: Caller,
+    ) -> Result<Ran, Fault> {
+        let (component, home, wait) = (&*self.component, &self.home, self.settings.edit_wait);
+        Box::pin(Edit { component, home, change, grant, caller, target, config, wait }.run()).await.map(Ran::from)
     }
 
     async fn dispatch(&self, call: &Call, target: Target, caller: Caller) -> Result<Ran, Fault> {
@@ -79,9 +123,7 @@ impl Invoker {
         }
         let stage = match (grant.config, target.config.clone()) {
             (Files::Write, Some(config)) => {
-                let (component, home, wait) = (&*self.component, &self.home, self.settings.edit_wait);
-                let edit = Edit { component, home, call, grant: &grant, caller, target, config: &config, wait };
-                return Box::pin(edit.run()).await.map(Ran::from);
+                return self.edit(Change::Tool(call), &grant, target, &config, caller).await;
             }
             (Files::Read, Some(config)) => Some(self.component.snapshot(&config)?),
             (Files::Hidden, _) | (_, None) => None,

@@ -1,9 +1,9 @@
-//! MCP over streamable HTTP, with no state between requests.
+//! MCP over streamable HTTP, with no state between requests, and the OpenAPI routes beside it.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{Request, Response, StatusCode};
+use http::{Method, Request, Response, StatusCode, header, request::Parts};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use rmcp::transport::streamable_http_server::{
@@ -11,7 +11,7 @@ use rmcp::transport::streamable_http_server::{
 };
 use serde_json::json;
 
-use super::{arguments, server::Server};
+use super::{arguments, openapi, server::Server};
 use crate::{
     error::Fault,
     http::server::{self, Body},
@@ -55,9 +55,10 @@ pub async fn serve(server: Server, (host, port): &(String, u16), options: &Optio
     if token.is_none() && !address.ip().is_loopback() {
         return Err(needs_token("listening beyond loopback"));
     }
-    let service = StreamableHttpService::new(move || Ok(server.clone()), Arc::default(), config(host, options));
-    let endpoint = Arc::new(Endpoint { service, token: token.map(Into::into) });
-    tracing::info!("Serving MCP at http://{address}/mcp");
+    let for_service = server.clone();
+    let service = StreamableHttpService::new(move || Ok(for_service.clone()), Arc::default(), config(host, options));
+    let endpoint = Arc::new(Endpoint { server, service, token: token.map(Into::into) });
+    tracing::info!("Serving MCP at http://{address}/mcp and OpenAPI at http://{address}/openapi.json");
     match server::serve(listener, move |request| endpoint.clone().handle(request)).await {}
 }
 
@@ -73,23 +74,52 @@ fn config(host: &str, options: &Options) -> StreamableHttpServerConfig {
 }
 
 struct Endpoint {
+    server: Server,
     service: StreamableHttpService<Server, NeverSessionManager>,
     token: Option<String>,
 }
 
 impl Endpoint {
     async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
+        let (head, body) = request.into_parts();
+        if let Some(refusal) = self.refuse_stranger(&head).await {
+            return refusal;
+        }
+        let origin = head.headers.get(header::ORIGIN).cloned();
+        // A browser sends no token with its preflight.
+        let mut response = if head.method == Method::OPTIONS {
+            server::preflight(&head.headers)
+        } else {
+            self.answer(head, body).await
+        };
+        if let Some(origin) = origin {
+            server::allow_origin(&mut response, origin);
+        }
+        response
+    }
+
+    /// Has rmcp judge the `Host` and the `Origin`, so that all routes follow the same rules.
+    async fn refuse_stranger(&self, head: &Parts) -> Option<Response<Body>> {
+        let mut question = Request::from_parts(head.clone(), Full::new(Bytes::new()));
+        *question.method_mut() = Method::OPTIONS;
+        let verdict = self.service.handle(question).await;
+        (verdict.status() != StatusCode::METHOD_NOT_ALLOWED)
+            .then(|| verdict.map(|body| body.map_err(|never| match never {}).boxed()))
+    }
+
+    async fn answer(&self, mut head: Parts, body: Incoming) -> Response<Body> {
         if let Some(token) = &self.token
-            && let Some(refusal) =
-                server::refuse_without(token, request.headers(), StatusCode::UNAUTHORIZED, &json!({}))
+            && let Some(refusal) = server::refuse_without(token, &head.headers, StatusCode::UNAUTHORIZED, &json!({}))
         {
             return refusal;
         }
-        let (mut head, body) = request.into_parts();
         let Ok(body) = Limited::new(body, MAX_PARAMETER_BYTES).collect().await else {
             return server::json_response(StatusCode::PAYLOAD_TOO_LARGE, &json!(tool::too_large()));
         };
         let mut message = Vec::from(body.to_bytes());
+        if let Some(response) = openapi::answer(&self.server, &head.method, head.uri.path(), &message).await {
+            return response;
+        }
         if let Some(arguments) = arguments::take(&mut message) {
             head.extensions.insert(arguments);
         }

@@ -2,6 +2,8 @@
 
 mod arguments;
 pub mod http;
+mod openapi;
+mod progress;
 mod server;
 pub mod stdio;
 

@@ -1,6 +1,6 @@
 //! What the MCP server answers, over any transport.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use http::request::Parts;
 use rmcp::{
@@ -11,16 +11,17 @@ use rmcp::{
     },
     service::RequestContext,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::arguments::Arguments;
+use super::{arguments::Arguments, progress::relay};
 use crate::{
+    daemon::shared::Membership,
+    error::Fault,
     invoke::Invoker,
-    store::Record,
+    progress,
     tool::{self, Access, Call, Caller, Outcome, Privilege, Tool},
 };
 
-const GATEWAY_POLL: Duration = Duration::from_millis(50);
 const INSTRUCTIONS: &str = "These tools reach many MCP servers. To do a task: 1. mcpo_search_tools with a few \
 words about it. 2. mcpo_call_tool with the hit's server and tool, and the arguments of its signature as \
 arguments_json. 3. If a result is truncated, mcpo_read_result. On an error, follow its hint.";
@@ -29,8 +30,8 @@ arguments_json. 3. If a result is truncated, mcpo_read_result. On an error, foll
 pub struct Server {
     pub invoker: Arc<Invoker>,
     pub privilege: Privilege,
-    /// A gateway is on its way whenever none is running, so calls wait for it. Initialising does not.
-    pub awaits_gateway: bool,
+    /// With this, a call starts the gateway if none is running.
+    pub membership: Option<Arc<Membership>>,
 }
 
 pub fn definition(tool: &Tool) -> rmcp::model::Tool {
@@ -44,17 +45,14 @@ pub fn definition(tool: &Tool) -> rmcp::model::Tool {
 }
 
 impl Server {
-    async fn run(&self, request: CallToolRequestParams, arguments: Option<Arguments>) -> Outcome {
-        let call = match arguments {
-            Some(Arguments::Text(text)) => Call::parse(&request.name, &text),
-            Some(Arguments::TooLarge) => Err(tool::too_large()),
-            None => Call::parse(&request.name, &Value::from(request.arguments.unwrap_or_default()).to_string()),
-        };
-        while self.awaits_gateway && Record::of_running(&self.invoker.home).is_none() {
-            tokio::time::sleep(GATEWAY_POLL).await;
+    pub async fn run(&self, name: &str, mut call: Result<Call, Fault>, shows_images: bool) -> Outcome {
+        let mut target = self.invoker.target();
+        if let Some(membership) = self.membership.as_ref().filter(|_| target.base_url.is_none()) {
+            call = membership.join().await.and(call);
+            target = self.invoker.target();
         }
-        let caller = Caller { shows_images: true, ..Caller::model(self.privilege) };
-        self.invoker.recorded(&request.name, call, self.invoker.target(), caller).await
+        let caller = Caller { shows_images, ..Caller::model(self.privilege) };
+        self.invoker.recorded(name, call, target, caller).await
     }
 }
 
@@ -78,12 +76,39 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         mut context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let running = self.run(request, take_arguments(&mut context.extensions));
-        match context.ct.run_until_cancelled(running).await {
-            Some(outcome) => Ok(result(&outcome).into()),
-            None => Err(ErrorData::internal_error("cancelled", None)),
+        let name = &request.name;
+        let mut call = match take_arguments(&mut context.extensions) {
+            Some(Arguments::Text(text)) => Call::parse(name, &text),
+            Some(Arguments::TooLarge) => Err(tool::too_large()),
+            None => Call::parse(name, &Value::from(request.arguments.unwrap_or_default()).to_string()),
+        };
+        let running = async {
+            let (Some(token), Ok(wanting)) = (context.meta.get_progress_token(), &mut call) else {
+                return self.run(name, call, true).await;
+            };
+            let (sink, reports) = progress::channel();
+            wanting.progress = Some(sink);
+            relay(self.run(name, call, true), reports, &context.peer, token).await
+        };
+        let outcome = context
+            .ct
+            .run_until_cancelled(running)
+            .await
+            .ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
+        match outcome.error_code() {
+            Some("unknown_tool") => Err(unknown_tool(&outcome)),
+            _ => Ok(result(&outcome).into()),
         }
     }
+}
+
+/// MCP makes this one an error of the protocol.
+fn unknown_tool(outcome: &Outcome) -> ErrorData {
+    let fault = outcome.read::<()>().err().unwrap_or_else(|| Fault::internal("there is no such tool"));
+    ErrorData::invalid_params(
+        format!("{}. {}", fault.message, fault.hint.as_deref().unwrap_or_default()),
+        Some(json!(fault)),
+    )
 }
 
 /// Over HTTP they are among the extensions of the HTTP request.

@@ -6,14 +6,12 @@
 
 use std::{
     collections::BTreeMap,
-    env,
     fs::{self, File},
     io::{self, Read},
     os::{
         fd::{AsFd, FromRawFd, OwnedFd},
         unix::process::ExitStatusExt,
     },
-    path::PathBuf,
     process::{self, Command, ExitCode, ExitStatus},
     thread,
     time::Duration,
@@ -25,6 +23,8 @@ use rustix::{
     process::{Pid, Signal, WaitOptions, getpid, kill_process, wait},
 };
 use serde::{Deserialize, Serialize};
+
+use super::process::own_program;
 
 /// The first argument that makes this program a keeper.
 pub const FLAG: &str = "--keep";
@@ -63,16 +63,10 @@ impl Order {
     }
 }
 
-/// This program's own file. On Linux that holds even after an upgrade has replaced it.
-pub fn own_program() -> io::Result<PathBuf> {
-    let link = PathBuf::from("/proc/self/exe");
-    if link.exists() { Ok(link) } else { env::current_exe() }
-}
-
 /// The command that starts a keeper. The server's name is there for `ps`.
 pub fn command(server: &str) -> io::Result<tokio::process::Command> {
-    let mut command = tokio::process::Command::new(own_program()?);
-    command.arg0("mcpo-tools").args([FLAG, server]);
+    let mut command = own_program()?;
+    command.args([FLAG, server]);
     Ok(command)
 }
 

@@ -1,7 +1,7 @@
 //! Child processes.
 
 use std::{
-    io,
+    env, io,
     path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
 };
@@ -63,6 +63,19 @@ impl Drop for Group {
 /// How much of what was written to a child is still in the pipe. Zero where the system cannot say.
 pub fn unread_bytes(stdin: &ChildStdin) -> u64 {
     rustix::io::ioctl_fionread(stdin).unwrap_or(0)
+}
+
+/// Runs this program again. On Linux that is this very version, even after an upgrade has replaced it.
+pub fn own_program() -> io::Result<Command> {
+    let link = Path::new("/proc/self/exe");
+    let mut command = Command::new(if link.exists() { link.into() } else { env::current_exe()? });
+    command.arg0("mcpo-tools");
+    Ok(command)
+}
+
+/// Leaves the terminal and the process group of whoever started this process.
+pub fn detach() {
+    let _ = rustix::process::setsid();
 }
 
 /// Where a Python virtual environment keeps a program.

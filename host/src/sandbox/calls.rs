@@ -5,8 +5,10 @@ use std::time::Duration;
 use super::component::{Component, Scene};
 use crate::{
     error::Fault,
+    grant::Grant,
     seam::{
-        About, Commit, Engine, Followed, Form, Identity, Launch, Listing, Load, Rendered, Reply, Route, Rpc, Survey,
+        About, Commit, Engine, Followed, Form, Identity, Launch, Listing, Load, Pages, Rendered, Reply, Route, Rpc,
+        Setup, Survey,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -23,13 +25,23 @@ macro_rules! call {
 
 /// `wit/seam/seam.wit` says what each of these does.
 impl Component {
-    pub async fn plan(
+    pub async fn prepare(
         &self,
-        config: &[u8],
+        name: &str,
+        entry: &str,
         environment: &[(String, String)],
+        env_file: &[u8],
         engine: Engine,
-    ) -> Result<Vec<Launch>, Fault> {
-        let plan = call!(self.start_bare().await?, mcpo_seam_servers.call_plan(config, environment, engine))?;
+    ) -> Result<Setup, Fault> {
+        let setup = call!(
+            self.start_bare().await?,
+            mcpo_seam_servers.call_prepare(name, entry, environment, env_file, engine)
+        )?;
+        setup.map_err(|reason| Fault::new("invalid_server_config", reason))
+    }
+
+    pub async fn plan(&self, config: &[u8], environment: &[(String, String)]) -> Result<Vec<Launch>, Fault> {
+        let plan = call!(self.start_bare().await?, mcpo_seam_servers.call_plan(config, environment))?;
         plan.map_err(|reason| Fault::new("config_invalid_json", reason))
     }
 
@@ -42,16 +54,24 @@ impl Component {
         call!(self.start_bare().await?, mcpo_seam_bridge.call_next_page(page))
     }
 
-    pub async fn publish(&self, about: &About, pages: &[String]) -> Result<Listing, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_bridge.call_publish(about, pages))
+    pub async fn publish(&self, about: &About, lists: &[Pages]) -> Result<Listing, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_bridge.call_publish(about, lists))
     }
 
     pub async fn fit(&self, route: &Route, body: &[u8]) -> Result<Result<Rpc, Reply>, Fault> {
         call!(self.start_bare().await?, mcpo_seam_bridge.call_fit(route, body))
     }
 
-    pub async fn render(&self, answer: Result<&str, &str>, form: Form) -> Result<Rendered, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_bridge.call_render(answer, form))
+    pub async fn render(&self, method: &str, answer: Result<&str, &str>, form: Form) -> Result<Rendered, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_bridge.call_render(method, answer, form))
+    }
+
+    pub async fn render_lists(&self, lists: &[Pages], form: Form) -> Result<Reply, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_bridge.call_render_lists(lists, form))
+    }
+
+    pub async fn switch(&self, grant: &Grant, scene: Scene<'_>, server: &str, on: bool) -> Result<Outcome, Fault> {
+        call!(self.start_with(grant, scene).await?, mcpo_seam_edits.call_switch(server, on)).map(Outcome::parse)
     }
 
     pub async fn identify(&self, target: &Target) -> Result<Identity, Fault> {

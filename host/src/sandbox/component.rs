@@ -88,7 +88,11 @@ impl Component {
     }
 
     pub async fn run(&self, call: &Call, grant: &Grant, scene: Scene<'_>) -> Result<Ran, Fault> {
-        let mut instance = self.instances.start(self.reach(grant, scene)).await?;
+        let mut reach = self.reach(grant, scene);
+        if let Some(network) = &mut reach.network {
+            network.progress.clone_from(&call.progress);
+        }
+        let mut instance = self.instances.start(reach).await?;
         let mut outcome = Outcome::parse(instance.call(call.tool.export, &call.values).await?);
         let guest = instance.store.data_mut();
         outcome.images = mem::take(&mut guest.images).into();
@@ -141,17 +145,21 @@ impl Component {
         reach
     }
 
+    pub(super) async fn start_with(&self, grant: &Grant, scene: Scene<'_>) -> Result<Instance, Fault> {
+        self.instances.start(self.reach(grant, scene)).await
+    }
+
     /// An instance that can only compute.
     pub(super) async fn start_bare(&self) -> Result<Instance, Fault> {
         let grant = grant(Access::Nothing, None, Duration::ZERO, Privilege::None);
         self.instances.start(Reach::nothing(grant.time)).await
     }
 
-    /// An instance for a function of the seam. None of them needs the privilege.
+    /// An instance for a function of the seam. It never has the privilege.
     pub(super) async fn start(&self, access: Access, wait: Duration, scene: Scene<'_>) -> Result<Instance, Fault> {
         let caller = Caller { privilege: Privilege::None, ..scene.caller };
         let grant = grant(access, None, wait, caller.privilege);
-        self.instances.start(self.reach(&grant, Scene { caller, ..scene })).await
+        self.start_with(&grant, Scene { caller, ..scene }).await
     }
 }
 

@@ -6,7 +6,12 @@ use http::{HeaderValue, Method, Request, Response, Uri, header::AUTHORIZATION};
 use percent_encoding::percent_decode_str;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
-use crate::{grant::Grant, http::Client, target::Target};
+use crate::{
+    grant::Grant,
+    http::{Client, progress},
+    progress::Sink,
+    target::Target,
+};
 
 /// Leave to GET anything under a base URL, and perhaps to POST to one tool, once.
 pub struct Network {
@@ -15,6 +20,8 @@ pub struct Network {
     /// `server/tool`, until it has been called.
     post: Option<String>,
     connect: Duration,
+    /// Where the progress of the POST goes.
+    pub progress: Option<Sink>,
 }
 
 impl Network {
@@ -26,7 +33,7 @@ impl Network {
         if let Some(key) = &mut key {
             key.set_sensitive(true);
         }
-        Some(Self { base, key, post: grant.post.clone(), connect })
+        Some(Self { base, key, post: grant.post.clone(), connect, progress: None })
     }
 
     /// The decoded path below the base URL, if the request stays there.
@@ -68,8 +75,20 @@ impl WasiHttpHooks for Hooks {
     ) -> Pending<(Response<WasiBody>, Pending<()>)> {
         let admitted = self.network.as_mut().and_then(|network| network.admit(&mut request));
         let client = self.client.clone();
+        let sink = self
+            .network
+            .as_ref()
+            .and_then(|network| network.progress.clone())
+            .filter(|_| request.method() == Method::POST);
+        if sink.is_some() {
+            request.headers_mut().insert(progress::HEADER, HeaderValue::from_static("1"));
+        }
         Box::new(async move {
-            let response = client.send(request, admitted.ok_or(Error::HttpRequestDenied)?).await?;
+            let mut response = client.send(request, admitted.ok_or(Error::HttpRequestDenied)?).await?;
+            if let Some(sink) = &sink {
+                response = progress::unwrap(response, sink).await?;
+            }
+            client.specs.heed(response.headers());
             Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
         })
     }

@@ -109,6 +109,13 @@ settings! {
 
     /// What the gateway of `up` runs the servers with: `builtin`, which is the default, or `mcpo`.
     pub(crate) engine: Option<Engine> = "MCPO_ENGINE", "ENGINE", Host;
+
+    /// `true` has the gateway start a server at its first call, if it remembers that server's tools.
+    pub(crate) lazy: Option<bool> = "MCPO_LAZY", "BOOL", Host;
+
+    /// The gateway stops a server that has had no call for this long. The default is never, and an
+    /// entry's `idleSeconds` wins.
+    pub(crate) idle: Option<Duration> = "MCPO_IDLE_SECONDS", "SECONDS", Host;
 }
 
 impl Settings {

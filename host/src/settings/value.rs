@@ -1,8 +1,8 @@
 //! The kinds of value that a setting can have, and how each is spelt in a variable.
 
-use std::{env, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
-use crate::seam::Engine;
+use crate::{os::files::expand_home, seam::Engine};
 
 pub trait Value: Sized {
     /// Completes "NAME must be …".
@@ -55,12 +55,8 @@ impl Value for Vec<String> {
 impl Value for PathBuf {
     const EXPECTED: &str = "a path";
 
-    /// An MCP client passes `~/mcpo.json` on with no shell to expand it.
     fn parse(text: &str) -> Option<Self> {
-        match (text.strip_prefix("~/"), env::home_dir()) {
-            (Some(rest), Some(home)) => Some(home.join(rest)),
-            _ => Some(text.into()),
-        }
+        Some(expand_home(text))
     }
 
     fn spell(&self) -> String {

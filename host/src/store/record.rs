@@ -20,12 +20,8 @@ impl Claim {
     /// `None` if another process has it.
     pub fn take(home: &Home) -> Result<Option<Self>, Fault> {
         let path = home.state.join("gateway.lock");
-        let file = files::append(&path).map_err(Fault::io("open", &path))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Self { _lock: file })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(Fault::io("lock", &path)(error)),
-        }
+        let file = files::try_lock(&path, File::try_lock).map_err(Fault::io("lock", &path))?;
+        Ok(file.map(|file| Self { _lock: file }))
     }
 }
 
@@ -39,6 +35,8 @@ pub struct Record {
     /// Whether it runs the built-in engine. Release 0.1.0 had none.
     #[serde(default)]
     pub builtin: bool,
+    /// The secret that orders to the gateway need, since its clients hold the key. Release 0.1.0 takes none.
+    pub control: Option<String>,
 }
 
 fn path(home: &Home) -> PathBuf {

@@ -9,7 +9,7 @@ use super::{
     catalog::{self, Kind, Parameter, Tool},
     request::{CallTool, Request},
 };
-use crate::{error::Fault, text::clip};
+use crate::{error::Fault, progress::Sink, text::clip};
 
 /// Room for a 16 MiB parameter with every character escaped.
 pub const MAX_PARAMETER_BYTES: usize = 100 << 20;
@@ -20,11 +20,13 @@ pub struct Call {
     pub tool: &'static Tool,
     /// In the order of the WIT function.
     pub values: Vec<Val>,
+    /// For a caller that wants a server's reports of progress.
+    pub progress: Option<Sink>,
 }
 
 impl<R: Request> From<R> for Call {
     fn from(request: R) -> Self {
-        Self { tool: R::tool(), values: request.into_values() }
+        Self { tool: R::tool(), values: request.into_values(), progress: None }
     }
 }
 
@@ -35,7 +37,7 @@ impl Call {
             return Err(too_large());
         }
         match values(tool, json) {
-            Ok(values) => Ok(Self { tool, values }),
+            Ok(values) => Ok(Self { tool, values, progress: None }),
             Err(problem) => Err(Fault::new("invalid_parameters", problem).hint(usage(tool))),
         }
     }

@@ -2,6 +2,8 @@
 //! `scripts/check-interop` holds it against real mcpo and other people's servers and checkers.
 
 mod cancel;
+mod generated;
+mod progress;
 mod remote;
 mod stdio;
 mod tools;

@@ -41,9 +41,7 @@ fn a_changed_list_is_seen_by_the_next_search() {
     let up = Up::of(json!({ "fx": scripted(json!({})) }));
     let mut client = Client::start(&up.user, &["serve"]);
     let search = |client: &mut Client| {
-        let params = json!({ "name": "mcpo_search_tools", "arguments": { "query": "grown" } });
-        client.send(json!({ "id": 9, "method": "tools/call", "params": params }));
-        client.result(9).1["results"][0]["tool"] == "grown"
+        client.invoke("mcpo_search_tools", json!({ "query": "grown" }))["results"][0]["tool"] == "grown"
     };
     assert!(!search(&mut client));
     client.call("grow", json!({}));

@@ -74,6 +74,12 @@ impl Client {
         (result, text)
     }
 
+    /// The parsed text of any tool's result.
+    pub fn invoke(&mut self, name: &str, arguments: Value) -> Value {
+        self.send(json!({ "id": 9, "method": "tools/call", "params": { "name": name, "arguments": arguments } }));
+        self.result(9).1
+    }
+
     pub fn tools(&mut self) -> Value {
         self.send(json!({ "id": 1, "method": "tools/list" }));
         self.receive()["result"]["tools"].take()

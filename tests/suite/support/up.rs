@@ -62,8 +62,12 @@ pub struct Up {
 impl Up {
     /// Other commands find it with nothing set but the home folder and the config path.
     pub fn start(user: &User) -> Self {
+        Self::with_flags(user, &[])
+    }
+
+    pub fn with_flags(user: &User, flags: &[&str]) -> Self {
         let user = user.with("MCPO_PYTHON", python());
-        let mut command = user.command(&["up", "--port", "0"]);
+        let mut command = user.command(&[&["up", "--port", "0"], flags].concat());
         let process = Running(command.stderr(File::create(user.path("up.stderr")).unwrap()).spawn().unwrap());
         let mut up = Self { user, url: String::new(), process, key: OnceLock::new() };
         eventually("up serves", || up.stderr().contains("prints the API key"));

@@ -50,7 +50,7 @@ fn flatten(draft: &mut Draft, key: &str, own_value: &str) -> Result<()> {
 fn drop_blanks(draft: &mut Draft) {
     let is_blank = |value: &Value| value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty());
     let aliases = ALIASES.map(|(theirs, _)| theirs);
-    for key in MCPO_KEYS.into_iter().chain(aliases).chain(["cwd"]) {
+    for key in MCPO_KEYS.into_iter().chain(aliases).chain(["cwd", "envFile", "idleSeconds"]) {
         if draft.entry.get(key).is_some_and(is_blank) {
             draft.entry.shift_remove(key);
             draft.note(format!("removed the empty {key}"));

@@ -53,7 +53,15 @@ pub fn check(entry: &Value) -> Result<()> {
         (wrong("url", is_http_url), "url must be an http:// or https:// address with no spaces"),
         (wrong("cwd", is_argument), "cwd must be a string"),
         (wrong("disabled", |flag| flag.is_boolean() || flag.is_null()), "disabled must be true or false"),
-        (wrong("oauth", is_oauth), "oauth must be an object with a server_url, in mcpo's own format"),
+        (
+            wrong("oauth", is_oauth),
+            "oauth must be an object with mcpo's server_url, or with a client_id, client_secret or scope",
+        ),
+        (wrong("envFile", is_argument), "envFile must be the path of one file"),
+        (
+            wrong("idleSeconds", |seconds| seconds.as_f64().is_some_and(|seconds| seconds >= 0.0)),
+            "idleSeconds must be a number of seconds",
+        ),
     ];
     if let Some((_, fault)) = faults.into_iter().find(|(found, _)| *found) {
         return Err(invalid(fault));
@@ -76,7 +84,10 @@ fn is_http_url(url: &Value) -> bool {
 
 /// mcpo ignores the `false` and `{}` of other clients.
 fn is_oauth(oauth: &Value) -> bool {
-    oauth == false || oauth.as_object().is_some_and(Object::is_empty) || oauth["server_url"].is_string()
+    let keys = ["server_url", "client_id", "client_secret", "scope"];
+    let is_usable = keys.iter().any(|key| oauth.get(key).is_some())
+        && keys.iter().all(|key| oauth.get(key).is_none_or(Value::is_string));
+    oauth == false || oauth.as_object().is_some_and(Object::is_empty) || is_usable
 }
 
 fn check_pairs(entry: &Value, key: &str, valid_name: fn(&str) -> bool, forbidden: &[char]) -> Result<()> {

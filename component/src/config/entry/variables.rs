@@ -11,7 +11,9 @@ use crate::{
 };
 
 /// The keys in which variables count.
-const KEYS: [&str; 7] = ["command", "args", "env", "url", "headers", "cwd", "oauth"];
+const KEYS: [&str; 8] = ["command", "args", "env", "url", "headers", "cwd", "oauth", "envFile"];
+const UNSET_ADVICE: &str = "An MCP client starts the gateway with few variables: put it in a dotenv file, and name \
+    that file in the entry's envFile";
 /// Placeholders that only an editor can fill.
 const EDITOR_ONLY: [&str; 9] = [
     "${input:",
@@ -83,7 +85,11 @@ pub fn expand(entry: &mut Value, mut lookup: impl FnMut(&str) -> Option<String>)
                 expanded.extend(["{", part]);
             } else if let Some((name, default, rest)) = variable(part) {
                 let value = value_or_default(lookup(name), default).ok_or_else(|| {
-                    invalid(format!("{} needs the variable {}, which is not set", place(keys), quote(name)))
+                    invalid(format!(
+                        "{} needs the variable {}, which is not set. {UNSET_ADVICE}",
+                        place(keys),
+                        quote(name)
+                    ))
                 })?;
                 expanded.extend([&value, rest]);
             } else {

@@ -41,8 +41,11 @@ pub fn ignored_in(entry: &Value, words: &Words) -> Vec<String> {
     if keys::is_disabled(entry) {
         warnings.push(format!("Plain mcpo ignores disabled and runs the server; {} refuses its tools.", words.call));
     }
-    if entry.get("cwd").is_some() {
-        warnings.push("Plain mcpo ignores cwd; `mcpo-tools up` honours it.".into());
+    for key in ["cwd", "envFile", "idleSeconds"].into_iter().filter(|key| entry.get(key).is_some()) {
+        warnings.push(format!("Plain mcpo ignores {key}; `mcpo-tools up` honours it."));
+    }
+    if entry["oauth"].as_object().is_some_and(|oauth| !oauth.is_empty() && !oauth.contains_key("server_url")) {
+        warnings.push("Plain mcpo cannot sign in without a server_url in oauth; `mcpo-tools up` needs none.".into());
     }
     warnings
 }

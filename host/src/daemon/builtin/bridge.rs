@@ -9,16 +9,22 @@ use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use serde_json::json;
 use tokio::{sync::Mutex, time::timeout};
 
-use super::{aside::aside, listing::Listing, remote::health, session::Session};
+use super::{
+    aside::aside,
+    listing::{Listing, Unlisted, pages},
+    remote::health,
+    session::Session,
+};
 use crate::{
-    daemon::exchange::{Exchange, Handled, Unsent, prefers, refusal},
+    daemon::exchange::{Ending, Exchange, Handled, Unsent, prefers, refusal},
     error::Fault,
     http::{
         TOOLS_CHANGED,
         server::{Body, json_response, response},
     },
     sandbox::Component,
-    seam::{About, Form, Rendered, Reply, Route, Rpc},
+    seam::{About, Action, Form, Rendered, Reply, Route, Rpc},
+    store::Memory,
 };
 
 const JSON: &str = "application/json";
@@ -33,13 +39,20 @@ pub struct Bridge {
     pub(super) session: Session,
     component: Arc<Component>,
     about: About,
+    memory: Arc<Memory>,
     listing: Arc<Mutex<Arc<Listing>>>,
 }
 
 impl Bridge {
-    pub async fn new(session: Session, component: Arc<Component>, about: About) -> Result<Self, String> {
+    pub async fn new(
+        session: Session,
+        component: Arc<Component>,
+        about: About,
+        memory: Arc<Memory>,
+    ) -> Result<Self, Ending> {
         let listing = Listing::fetch(&session, &component, &about).await?;
-        Ok(Self { session, component, about, listing: Arc::new(Mutex::new(Arc::new(listing))) })
+        memory.keep(&listing.spec);
+        Ok(Self { session, component, about, memory, listing: Arc::new(Mutex::new(Arc::new(listing))) })
     }
 
     pub fn describe(&self) -> String {
@@ -55,7 +68,7 @@ impl Bridge {
         let listing = self.listing().await;
         match (request.method(), exchange.route.as_str(), listing.routes.get(&exchange.route)) {
             (&Method::POST, _, Some(route)) => {
-                self.call(route, request).await.unwrap_or_else(|fault| Ok(failure(&fault)))
+                self.call(route, exchange).await.unwrap_or_else(|fault| Ok(failure(&fault)))
             }
             (&Method::GET | &Method::HEAD, "openapi.json", _) => {
                 // Whoever will not take a cached spec wants to know how the server is.
@@ -80,10 +93,15 @@ impl Bridge {
         // In a task of its own, so that it is finished even if this caller leaves.
         let bridge = self.clone();
         let relisting = tokio::spawn(async move {
-            let Self { session, component, about, .. } = &*bridge;
+            let Self { session, component, about, memory, .. } = &*bridge;
             match timeout(RELIST_TIME, Listing::fetch(session, component, about)).await {
-                Ok(Ok(new)) => *listing = Arc::new(new),
-                Ok(Err(reason)) => session.mailbox.journal.write(&format!("[the old list of tools stays: {reason}]\n")),
+                Ok(Ok(new)) => {
+                    memory.keep(&new.spec);
+                    *listing = Arc::new(new);
+                }
+                Ok(Err(Ending { reason, .. })) => {
+                    session.mailbox.journal.write(&format!("[the old list of tools stays: {reason}]\n"))
+                }
                 Err(_) => session.mailbox.tools_changed.store(true, Ordering::Relaxed),
             }
             listing.clone()
@@ -91,27 +109,51 @@ impl Bridge {
         relisting.await.unwrap_or(old)
     }
 
-    async fn call(&self, route: &Arc<Route>, request: &Request<bytes::Bytes>) -> Result<Handled, Fault> {
-        let (component, route, body) = (self.component.clone(), route.clone(), request.body().clone());
-        let first = match aside(body.len(), async move { component.fit(&route, &body).await }).await? {
-            Ok(rpc) => rpc,
-            Err(refusal) => return Ok(Ok(self.respond(refusal))),
-        };
-        let form = form_wanted(request);
+    async fn call(&self, route: &Arc<Route>, exchange: &Exchange) -> Result<Handled, Fault> {
+        let (component, fitting, body) = (self.component.clone(), route.clone(), exchange.request.body().clone());
+        let form = form_wanted(&exchange.request);
+        match (aside(body.len(), async move { component.fit(&fitting, &body).await }).await?, &route.action) {
+            (Err(refusal), _) => Ok(Ok(self.respond(refusal))),
+            (Ok(_), Action::Gather(methods)) => self.gather(methods, form).await,
+            (Ok(rpc), Action::Request(_)) => self.request(&rpc, form, exchange).await,
+        }
+    }
+
+    async fn request(&self, first: &Rpc, form: Form, exchange: &Exchange) -> Result<Handled, Fault> {
         let mut rpc = first.clone();
         for _ in 0..MAX_ROUNDS {
-            let answer = match self.session.request(rpc).await {
+            let answer = match self.session.request(rpc, exchange.progress.clone()).await {
                 Ok(answer) => answer,
-                Err(trouble) => return Ok(trouble.into_response(&self.session.mailbox.journal.masks)),
+                Err(trouble) => return Ok(trouble.into_response(&self.session.mailbox.journal)),
             };
-            let (component, bytes) = (self.component.clone(), answer.as_ref().map_or_else(String::len, String::len));
-            let rendering = async move { component.render(answer.as_deref().map_err(String::as_str), form).await };
+            let (component, method) = (self.component.clone(), first.method.clone());
+            let bytes = answer.as_ref().map_or_else(String::len, String::len);
+            let rendering =
+                async move { component.render(&method, answer.as_deref().map_err(String::as_str), form).await };
             match aside(bytes, rendering).await? {
                 Rendered::Done(reply) => return Ok(Ok(self.respond(reply))),
                 Rendered::Again(more) => rpc = Rpc { members: format!("{},{more}", first.members), ..first.clone() },
             }
         }
         Err(Fault::new("unfinished", format!("the server had not finished after {MAX_ROUNDS} rounds")))
+    }
+
+    /// A server may have resources and no templates, or the reverse, and refuse the list that it lacks.
+    async fn gather(&self, methods: &[String], form: Form) -> Result<Handled, Fault> {
+        let (mut lists, mut refusal) = (Vec::new(), String::new());
+        for method in methods {
+            match pages(&self.session, &self.component, method).await {
+                Ok(list) => lists.push(list),
+                Err(Unlisted::Refused(error)) => refusal = error,
+                Err(Unlisted::Trouble(trouble)) => return Ok(trouble.into_response(&self.session.mailbox.journal)),
+            }
+        }
+        if lists.is_empty()
+            && let Rendered::Done(reply) = self.component.render("", Err(&refusal), form).await?
+        {
+            return Ok(Ok(self.respond(reply)));
+        }
+        Ok(Ok(self.respond(self.component.render_lists(&lists, form).await?)))
     }
 
     fn respond(&self, Reply { status, body, form }: Reply) -> Response<Body> {

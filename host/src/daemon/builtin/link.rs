@@ -16,19 +16,19 @@ use rmcp::{
 };
 use serde_json::json;
 
-use super::mailbox::{Mailbox, Outgoing, Reply};
+use super::mailbox::{Caller, Mailbox, Outgoing};
 use crate::seam::Rpc;
 
 pub struct Link(pub Arc<Mailbox>);
 
 /// Takes a request's text and its caller through rmcp, among the request's extensions.
 #[derive(Clone)]
-struct Parcel(Arc<Mutex<Option<(Rpc, Reply)>>>);
+struct Parcel(Arc<Mutex<Option<(Rpc, Caller)>>>);
 
 /// A request that rmcp gives an id and its `_meta`, and otherwise leaves as it is.
-pub fn wrap(rpc: Rpc, reply: Reply) -> ClientRequest {
+pub fn wrap(rpc: Rpc, caller: Caller) -> ClientRequest {
     let mut request = CustomRequest::new(&rpc.method, None);
-    request.extensions.insert(Parcel(Arc::new(Mutex::new(Some((rpc, reply))))));
+    request.extensions.insert(Parcel(Arc::new(Mutex::new(Some((rpc, caller))))));
     ClientRequest::CustomRequest(request)
 }
 
@@ -41,9 +41,9 @@ impl Link {
                     self.0.state().version = Some(version);
                 }
                 if let Some(Parcel(contents)) = sent.request.extensions().get()
-                    && let Some((rpc, reply)) = contents.lock().unwrap_or_else(PoisonError::into_inner).take()
+                    && let Some((rpc, caller)) = contents.lock().unwrap_or_else(PoisonError::into_inner).take()
                 {
-                    self.0.post(unwrap(rpc, &sent.id, &sent.request), Some(reply));
+                    self.0.post(unwrap(rpc, &sent.id, &sent.request), Some(caller));
                     return Ok(());
                 }
                 outgoing.id = Some(sent.id.clone());
@@ -70,7 +70,14 @@ fn unwrap(Rpc { method, members, mirrored }: Rpc, id: &RequestId, request: &Clie
     let text = format!(
         r#"{{"jsonrpc":"2.0","id":{quoted_id},"method":{quoted_method},"params":{{{members}{comma}"_meta":{meta}}}}}"#
     );
-    Outgoing { text, method, id: Some(id.clone()), mirrored, ..Outgoing::default() }
+    Outgoing {
+        text,
+        method,
+        id: Some(id.clone()),
+        token: request.get_meta().get_progress_token(),
+        mirrored,
+        ..Outgoing::default()
+    }
 }
 
 impl Transport<RoleClient> for Link {

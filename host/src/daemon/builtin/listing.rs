@@ -1,56 +1,92 @@
-//! A server's tools as they were last listed.
+//! A server's tools as they were last listed, and the paging of any list.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
+use futures::future::join_all;
 use tokio::time::timeout;
 
 use super::{message::MAX_MESSAGE_BYTES, session::Session, trouble::Trouble};
 use crate::{
+    daemon::exchange::Ending,
     sandbox::Component,
-    seam::{About, Route},
+    seam::{About, Pages, Route},
     text::clip,
 };
 
 const MAX_PAGES: usize = 10_000;
-/// Some servers have tools without saying so. One that has none need not answer a request for them.
-const UNDECLARED_TIME: Duration = Duration::from_secs(3);
+/// For lists that a server need not have, and may then not answer a request for.
+const OPTIONAL_TIME: Duration = Duration::from_secs(2);
 
 pub struct Listing {
     pub spec: Bytes,
     pub routes: HashMap<String, Arc<Route>>,
 }
 
+/// Why a list is not whole.
+pub enum Unlisted {
+    Trouble(Trouble),
+    /// The server's JSON-RPC error.
+    Refused(String),
+}
+
 impl Listing {
-    pub async fn fetch(session: &Session, component: &Component, about: &About) -> Result<Self, String> {
-        let pages = match session.peer.capabilities.tools {
-            Some(_) => pages(session, component).await?,
-            None => {
-                timeout(UNDECLARED_TIME, pages(session, component)).await.ok().and_then(Result::ok).unwrap_or_default()
-            }
-        };
-        let published = component.publish(about, &pages).await.map_err(|fault| fault.message)?;
+    pub async fn fetch(session: &Session, component: &Component, about: &About) -> Result<Self, Ending> {
+        let declared = &session.peer.capabilities;
+        let others = [
+            ("resources/list", declared.resources.is_some()),
+            ("resources/templates/list", declared.resources.is_some()),
+            ("prompts/list", declared.prompts.is_some()),
+        ];
+        let others =
+            others.into_iter().filter(|(_, is_declared)| *is_declared).map(|(method, _)| first_page(session, method));
+        let (tools, others) = tokio::join!(tools(session, component), join_all(others));
+        let lists: Vec<_> = tools?.into_iter().chain(others.into_iter().flatten()).collect();
+        let published = component.publish(about, &lists).await.map_err(|fault| Ending::failure(fault.message))?;
         let routes = published.routes.into_iter().map(|route| (route.name.clone(), Arc::new(route)));
         Ok(Self { spec: published.spec.into(), routes: routes.collect() })
     }
 }
 
-async fn pages(session: &Session, component: &Component) -> Result<Vec<String>, String> {
-    let (mut pages, mut asked, mut bytes) = (Vec::new(), vec![String::new()], 0);
-    while let Some(members) = asked.get(pages.len()) {
-        let answer = session.ask("tools/list", members).await.map_err(|trouble| trouble.to_string())?;
-        let page = answer.map_err(|error| format!("it did not list its tools: {}", clip(&error)))?;
-        bytes += page.len();
-        if bytes > MAX_MESSAGE_BYTES {
-            return Err(Trouble::TooLarge.to_string());
-        }
-        if pages.len() == MAX_PAGES {
-            return Err(format!("its list of tools is over the limit of {MAX_PAGES} pages"));
-        }
-        // A server that ignores cursors gives the same one each time.
-        let next = component.next_page(&page).await.map_err(|fault| fault.message)?;
-        asked.extend(next.filter(|next| !asked.contains(next)));
-        pages.push(page);
+async fn tools(session: &Session, component: &Component) -> Result<Option<Pages>, Ending> {
+    let listing = pages(session, component, "tools/list");
+    if session.peer.capabilities.tools.is_none() {
+        // Some servers have tools without saying so.
+        return match timeout(OPTIONAL_TIME, listing).await {
+            Ok(Err(Unlisted::Trouble(trouble @ (Trouble::NeedsLogin(_) | Trouble::NeedsScope { .. })))) => {
+                Err(trouble.into())
+            }
+            outcome => Ok(outcome.ok().and_then(Result::ok)),
+        };
     }
-    Ok(pages)
+    match listing.await {
+        Ok(pages) => Ok(Some(pages)),
+        Err(Unlisted::Trouble(trouble)) => Err(trouble.into()),
+        Err(Unlisted::Refused(error)) => Err(Ending::failure(format!("it did not list its tools: {}", clip(&error)))),
+    }
+}
+
+/// With no result if that takes too long, and `None` if the server has no such list.
+async fn first_page(session: &Session, method: &str) -> Option<Pages> {
+    let results = match timeout(OPTIONAL_TIME, session.ask(method, "")).await {
+        Ok(answer) => vec![answer.ok()?.ok()?],
+        Err(_) => Vec::new(),
+    };
+    Some(Pages { method: method.into(), results })
+}
+
+pub async fn pages(session: &Session, component: &Component, method: &str) -> Result<Pages, Unlisted> {
+    let (mut results, mut asked, mut bytes) = (Vec::new(), vec![String::new()], 0);
+    while let Some(members) = asked.get(results.len()) {
+        let page = session.ask(method, members).await.map_err(Unlisted::Trouble)?.map_err(Unlisted::Refused)?;
+        bytes += page.len();
+        if bytes > MAX_MESSAGE_BYTES || results.len() == MAX_PAGES {
+            return Err(Unlisted::Trouble(Trouble::TooLarge));
+        }
+        let next = component.next_page(&page).await.map_err(|_| Unlisted::Trouble(Trouble::TooLarge))?;
+        // A server that ignores cursors gives the same one each time.
+        asked.extend(next.filter(|next| !asked.contains(next)));
+        results.push(page);
+    }
+    Ok(Pages { method: method.into(), results })
 }

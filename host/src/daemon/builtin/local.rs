@@ -1,6 +1,6 @@
 //! The stdio transport: a server's process under its keeper, and the lines to and from it.
 
-use std::{ffi::OsString, io, pin::pin, sync::Arc, time::Duration};
+use std::{io, pin::pin, sync::Arc, time::Duration};
 
 use tokio::{
     io::AsyncWriteExt,
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     child::each_line,
-    daemon::journal::Journal,
+    daemon::launcher::Task,
     lines::Lines,
     os::{
         keeper::{self, Order, STOP_TIME},
@@ -35,22 +35,16 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(
-        name: &str,
-        program: &Program,
-        cwd: Option<&str>,
-        environment: &[(OsString, OsString)],
-        journal: Journal,
-    ) -> io::Result<Self> {
+    pub fn start(task: &Task, program: &Program) -> io::Result<Self> {
         let Program { command, args, env } = program.clone();
         let order = Order { command, args, env }.encode()?;
-        let mut command = keeper::command(name)?;
-        command.env_clear().envs(environment.iter().cloned());
-        if let Some(cwd) = cwd {
+        let mut command = keeper::command(task.name)?;
+        command.env_clear().envs(task.launcher.environment.iter().cloned());
+        if let Some(cwd) = &task.setup.cwd {
             command.current_dir(cwd);
         }
         let (keeper, pipes) = Group::spawn(command)?;
-        let (mailbox, outbox) = Mailbox::new(journal);
+        let (mailbox, outbox) = Mailbox::new(task.journal.clone());
         let stopping = CancellationToken::new();
         let task = tokio::spawn(attend(keeper, pipes, order, mailbox.clone(), outbox, stopping.clone()));
         Ok(Self { mailbox, stopping, task })

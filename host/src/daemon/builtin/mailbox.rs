@@ -11,8 +11,9 @@ use std::{
 
 use rmcp::{
     ErrorData,
-    model::{ErrorCode, JsonRpcMessage, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult},
+    model::{ErrorCode, JsonRpcMessage, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult},
 };
+use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
@@ -25,9 +26,15 @@ use super::{
 use crate::{
     daemon::{exchange::Ending, journal::Journal},
     lines::Line,
+    progress::{Progress, Sink},
+    text::clip,
 };
 
-pub type Reply = oneshot::Sender<Result<Answer, Trouble>>;
+/// Whoever waits for a request's answer.
+pub struct Caller {
+    pub reply: oneshot::Sender<Result<Answer, Trouble>>,
+    pub progress: Option<Sink>,
+}
 
 /// A message on its way to the server.
 #[derive(Default)]
@@ -37,6 +44,7 @@ pub struct Outgoing {
     pub method: String,
     /// Of a request.
     pub id: Option<RequestId>,
+    pub token: Option<ProgressToken>,
     pub mirrored: Vec<(String, String)>,
     /// Cancelled when no one waits for the answer any more.
     pub abandoned: CancellationToken,
@@ -46,10 +54,24 @@ pub type Outbox = mpsc::UnboundedReceiver<Outgoing>;
 
 struct Waiting {
     /// `None` for a request of rmcp's own handshake.
-    reply: Option<Reply>,
+    caller: Option<Caller>,
+    token: Option<ProgressToken>,
     abandoned: CancellationToken,
     /// Where in the transport's stream it ends, once it is being sent.
     position: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Report {
+    params: Reported,
+}
+
+#[derive(Deserialize)]
+struct Reported {
+    #[serde(rename = "progressToken")]
+    token: ProgressToken,
+    #[serde(flatten)]
+    progress: Progress,
 }
 
 #[derive(Default)]
@@ -96,11 +118,14 @@ impl Mailbox {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Queues a message. The answer to a request goes to `reply`, or else to rmcp.
-    pub fn post(&self, message: Outgoing, reply: Option<Reply>) {
+    /// Queues a message. The answer to a request goes to `caller`, or else to rmcp.
+    pub fn post(&self, message: Outgoing, caller: Option<Caller>) {
         if let Some(id) = &message.id {
             let mut state = self.state();
-            state.waiting.insert(id.clone(), Waiting { reply, abandoned: message.abandoned.clone(), position: None });
+            state.waiting.insert(
+                id.clone(),
+                Waiting { caller, token: message.token.clone(), abandoned: message.abandoned.clone(), position: None },
+            );
             if let Some(reason) = state.closed.clone() {
                 drop(state);
                 return self.fail(id, Trouble::Unsent(reason));
@@ -137,8 +162,9 @@ impl Mailbox {
     }
 
     /// Takes what the server has sent.
-    pub async fn deliver(&self, line: Line) {
-        let (Line::Whole(bytes) | Line::Outline(bytes)) = &line;
+    pub async fn deliver(&self, mut line: Line) {
+        let (Line::Whole(bytes) | Line::Outline(bytes)) = &mut line;
+        self.journal.hide_tokens(bytes);
         for message in aside(bytes.len(), async { message::read(line) }).await {
             match message {
                 Message::Answer(id, answer) => self.settle(&id, Ok(answer)),
@@ -148,7 +174,9 @@ impl Mailbox {
                     Some(request @ JsonRpcMessage::Request(_)) => drop(self.to_rmcp.send(request)),
                     _ => self.refuse(&id),
                 },
-                Message::Notification { method, .. } if method == "notifications/tools/list_changed" => {
+                Message::Notification { method, text } if method == "notifications/progress" => self.report(&text),
+                // Resources and prompts are offered as tools too.
+                Message::Notification { method, .. } if method.ends_with("/list_changed") => {
                     self.tools_changed.store(true, Ordering::Relaxed);
                 }
                 Message::Junk(text) if !text.is_empty() => {
@@ -159,15 +187,25 @@ impl Mailbox {
         }
     }
 
+    fn report(&self, notification: &str) {
+        let Some(Report { params }) = message::parse(notification) else { return };
+        let state = self.state();
+        let waiting = state.waiting.values().find(|waiting| waiting.token.as_ref() == Some(&params.token));
+        if let Some(sink) = waiting.and_then(|waiting| waiting.caller.as_ref()?.progress.as_ref()) {
+            let _ =
+                sink.try_send(Progress { message: params.progress.message.as_deref().map(clip), ..params.progress });
+        }
+    }
+
     /// It does nothing to a request that has been answered or abandoned.
     pub fn fail(&self, id: &RequestId, trouble: Trouble) {
         self.settle(id, Err(trouble));
     }
 
     pub fn settle(&self, id: &RequestId, outcome: Result<Answer, Trouble>) {
-        let Some(Waiting { reply, .. }) = self.state().waiting.remove(id) else { return };
-        let for_rmcp = match reply {
-            Some(reply) => {
+        let Some(Waiting { caller, .. }) = self.state().waiting.remove(id) else { return };
+        let for_rmcp = match caller {
+            Some(Caller { reply, .. }) => {
                 let _ = reply.send(outcome);
                 // This only tells rmcp that the request is over.
                 JsonRpcMessage::response(ServerResult::empty(()), id.clone())

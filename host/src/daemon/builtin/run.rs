@@ -1,7 +1,6 @@
 //! One run of a server on the built-in engine.
 
 use std::{
-    ffi::OsString,
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
@@ -15,9 +14,8 @@ use super::{
     session::Session,
 };
 use crate::{
-    daemon::{exchange::Ending, journal::Journal},
-    sandbox::Component,
-    seam::{self, About, Program, Setup},
+    daemon::{exchange::Ending, launcher::Task},
+    seam::{self, About, Program},
 };
 
 const RESUBSCRIBE_TIME: Duration = Duration::from_secs(5);
@@ -33,43 +31,32 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn local(
-        name: &str,
-        program: &Program,
-        cwd: Option<&str>,
-        environment: &[(OsString, OsString)],
-        journal: Journal,
-    ) -> Result<Self, String> {
-        match Process::start(name, program, cwd, environment, journal) {
+    pub fn local(task: &Task, program: &Program) -> Result<Self, String> {
+        match Process::start(task, program) {
             Ok(process) => Ok(Self { transport: Transport::Local(process), bridge: None }),
             Err(error) => Err(format!("cannot start it: {error}")),
         }
     }
 
-    pub fn remote(remote: &seam::Remote, journal: Journal) -> Result<Self, String> {
-        Ok(Self { transport: Transport::Remote(Remote::new(remote, journal)?.into()), bridge: None })
+    pub fn remote(task: &Task, remote: &seam::Remote) -> Result<Self, String> {
+        Ok(Self { transport: Transport::Remote(Remote::new(task, remote)?.into()), bridge: None })
     }
 
-    pub async fn connect(
-        &mut self,
-        component: &Arc<Component>,
-        name: &str,
-        setup: &Setup,
-    ) -> Result<Arc<Bridge>, String> {
+    pub async fn connect(&mut self, task: &Task<'_>) -> Result<Arc<Bridge>, Ending> {
         let opened = match &mut self.transport {
             Transport::Local(process) => Session::open(process.mailbox.clone()).await,
             Transport::Remote(remote) => remote.open().await,
         };
-        let session = opened.map_err(|unopened| unopened.reason)?;
+        let session = opened.map_err(|unopened| unopened.ending)?;
         let introduction = session.peer.server_info.as_ref();
         let about = About {
-            name: name.into(),
+            name: task.name.into(),
             title: introduction.map(|server| server.name.clone()),
             version: introduction.map(|server| server.version.clone()),
             instructions: session.peer.instructions.clone(),
-            disabled_tools: setup.disabled_tools.clone(),
+            disabled_tools: task.setup.disabled_tools.clone(),
         };
-        let bridge = Arc::new(Bridge::new(session, component.clone(), about).await?);
+        let bridge = Arc::new(Bridge::new(session, task.launcher.component.clone(), about, task.memory.clone()).await?);
         Ok(self.bridge.insert(bridge).clone())
     }
 

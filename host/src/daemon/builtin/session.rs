@@ -15,11 +15,16 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     link::{self, Link},
-    mailbox::Mailbox,
+    mailbox::{Caller, Mailbox},
     message::Answer,
     trouble::Trouble,
 };
-use crate::{seam::Rpc, text::clip};
+use crate::{
+    daemon::exchange::{Ending, Kind},
+    progress::Sink,
+    seam::Rpc,
+    text::clip,
+};
 
 /// Older servers may meet `server/discover` with silence.
 const DISCOVER_TIME: Duration = Duration::from_secs(5);
@@ -34,15 +39,21 @@ pub struct Session {
 
 /// Why no session began.
 pub struct Unopened {
-    pub reason: String,
+    pub ending: Ending,
     /// Whether the server may only want another handshake or another transport.
     pub is_mismatch: bool,
+}
+
+impl Unopened {
+    pub fn new(reason: &str, is_mismatch: bool) -> Self {
+        Self { ending: Ending::failure(clip(reason)), is_mismatch }
+    }
 }
 
 impl From<Trouble> for Unopened {
     fn from(trouble: Trouble) -> Self {
         let is_mismatch = matches!(&trouble, Trouble::Refused { status, .. } if is_mismatch(*status));
-        Self { reason: trouble.to_string(), is_mismatch }
+        Self { ending: trouble.into(), is_mismatch }
     }
 }
 
@@ -56,16 +67,18 @@ impl Session {
     /// Tries `initialize` first, since older local servers fill their logs with errors at the other question.
     pub async fn open(mailbox: Arc<Mailbox>) -> Result<Self, Unopened> {
         match Self::shake_hands(&mailbox, ClientLifecycleMode::Initialize).await {
-            Err(refusal) if refusal.is_mismatch => Self::discover(&mailbox).await.ok_or(refusal),
+            Err(refusal) if refusal.is_mismatch => Self::discover(&mailbox).await?.ok_or(refusal),
             outcome => outcome,
         }
     }
 
     /// `None` unless the server speaks the 2026-07-28 revision.
-    pub async fn discover(mailbox: &Arc<Mailbox>) -> Option<Self> {
+    pub async fn discover(mailbox: &Arc<Mailbox>) -> Result<Option<Self>, Unopened> {
         let mode = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
-        let session = timeout(DISCOVER_TIME, Self::shake_hands(mailbox, mode)).await.ok()?;
-        session.ok()
+        match timeout(DISCOVER_TIME, Self::shake_hands(mailbox, mode)).await {
+            Ok(Err(unopened)) if unopened.ending.kind == Kind::NeedsLogin => Err(unopened),
+            outcome => Ok(outcome.ok().and_then(Result::ok)),
+        }
     }
 
     async fn shake_hands(mailbox: &Arc<Mailbox>, mode: ClientLifecycleMode) -> Result<Self, Unopened> {
@@ -76,14 +89,12 @@ impl Session {
         let trouble = mailbox.state().handshake_trouble.take();
         let service = started.map_err(|error| match (trouble, error) {
             (Some(trouble), _) => trouble.into(),
-            (None, ClientInitializeError::JsonRpcError(error)) => Unopened {
-                reason: format!("it refused to begin a session: {}", clip(&error.message)),
-                is_mismatch: true,
-            },
-            (None, error) => Unopened { reason: clip(&format!("its handshake failed: {error}")), is_mismatch: false },
+            (None, ClientInitializeError::JsonRpcError(error)) => {
+                Unopened::new(&format!("it refused to begin a session: {}", error.message), true)
+            }
+            (None, error) => Unopened::new(&format!("its handshake failed: {error}"), false),
         })?;
-        let unintroduced = || Unopened { reason: "it did not introduce itself".into(), is_mismatch: false };
-        let peer = service.peer_info().ok_or_else(unintroduced)?;
+        let peer = service.peer_info().ok_or_else(|| Unopened::new("it did not introduce itself", false))?;
         Ok(Self { mailbox: mailbox.clone(), peer, carrier: None, service })
     }
 
@@ -93,10 +104,12 @@ impl Session {
     }
 
     /// Dropping the future cancels the request at the server.
-    pub async fn request(&self, rpc: Rpc) -> Result<Answer, Trouble> {
+    pub async fn request(&self, rpc: Rpc, progress: Option<Sink>) -> Result<Answer, Trouble> {
         let unsent = || Trouble::Unsent("its session has ended".into());
         let (reply, replied) = oneshot::channel();
-        let sending = self.service.send_cancellable_request(link::wrap(rpc, reply), PeerRequestOptions::no_options());
+        let sending = self
+            .service
+            .send_cancellable_request(link::wrap(rpc, Caller { reply, progress }), PeerRequestOptions::no_options());
         let mut in_flight = InFlight(Some(sending.await.map_err(|_| unsent())?));
         let outcome = replied.await.unwrap_or_else(|_| Err(unsent()));
         in_flight.0 = None;
@@ -105,7 +118,7 @@ impl Session {
 
     /// A request of our own. `members` are those of its `params`.
     pub async fn ask(&self, method: &str, members: &str) -> Result<Answer, Trouble> {
-        self.request(Rpc { method: method.into(), members: members.into(), mirrored: Vec::new() }).await
+        self.request(Rpc { method: method.into(), members: members.into(), mirrored: Vec::new() }, None).await
     }
 }
 

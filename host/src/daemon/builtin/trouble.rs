@@ -7,8 +7,10 @@ use serde_json::json;
 
 use super::message::MAX_MESSAGE_BYTES;
 use crate::{
-    child::Masks,
-    daemon::exchange::{Handled, Unsent, lost},
+    daemon::{
+        exchange::{Ending, Handled, Kind, Unsent, lost},
+        journal::Journal,
+    },
     http::server::{Body, json_response},
 };
 
@@ -20,6 +22,13 @@ pub enum Trouble {
     Lost(String),
     TooLarge,
     Unreadable,
+    /// A remote server wants OAuth, and only a person can get a token.
+    NeedsLogin(String),
+    /// It wants a token with more scope, for this request.
+    NeedsScope {
+        server: String,
+        reason: String,
+    },
     /// A remote server's HTTP reply, where an answer was due.
     Refused {
         status: StatusCode,
@@ -31,7 +40,9 @@ pub enum Trouble {
 impl fmt::Display for Trouble {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Unsent(reason) | Self::Lost(reason) => formatter.write_str(reason),
+            Self::Unsent(reason) | Self::Lost(reason) | Self::NeedsLogin(reason) | Self::NeedsScope { reason, .. } => {
+                formatter.write_str(reason)
+            }
             Self::TooLarge => {
                 write!(formatter, "the server's answer is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20)
             }
@@ -47,13 +58,24 @@ impl fmt::Display for Trouble {
     }
 }
 
+impl From<Trouble> for Ending {
+    fn from(trouble: Trouble) -> Self {
+        let needs_login = matches!(trouble, Trouble::NeedsLogin(_) | Trouble::NeedsScope { .. });
+        Self::new(if needs_login { Kind::NeedsLogin } else { Kind::Failure }, trouble.to_string())
+    }
+}
+
 impl Trouble {
     /// Always a 502, since a remote server's 401 or 404 would read as the gateway's own.
-    pub fn into_response(self, masks: &Masks) -> Handled {
-        let detail = masks.apply(&self.to_string());
+    pub fn into_response(self, journal: &Journal) -> Handled {
+        let detail = journal.mask(&self.to_string());
         let fault = |kind| json_response(StatusCode::BAD_GATEWAY, &json!({ "detail": detail, "fault": kind }));
         match self {
-            Self::Unsent(_) => Err(Unsent),
+            Self::Unsent(_) | Self::NeedsLogin(_) => Err(Unsent),
+            Self::NeedsScope { server, .. } => Ok(json_response(
+                StatusCode::BAD_GATEWAY,
+                &json!({ "detail": detail, "fault": "needs_scope", "server": server }),
+            )),
             Self::Lost(_) => Ok(lost(&detail)),
             Self::TooLarge => Ok(fault("too_large")),
             Self::Unreadable => Ok(fault("unreadable")),

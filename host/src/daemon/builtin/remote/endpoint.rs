@@ -1,6 +1,10 @@
 //! A remote server's address and headers, and what its HTTP failures mean.
 
-use std::{error::Error, sync::LazyLock, time::Duration};
+use std::{
+    error::Error,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use reqwest::{Client, RequestBuilder, Response, redirect};
@@ -9,14 +13,17 @@ use tokio::time::timeout;
 use url::Url;
 
 use crate::{
-    daemon::builtin::trouble::Trouble,
+    daemon::{builtin::trouble::Trouble, journal::Journal, launcher::Task},
     http::{IDLE_TIME, tls_config},
+    oauth::{Account, Denied, Signer},
     seam,
     text::clip,
 };
 
 pub const EVENT_STREAM: &str = "text/event-stream";
 const CONNECT_TIME: Duration = Duration::from_secs(10);
+/// A token can expire just after it was renewed, but a server that refuses this many wants none of them.
+const MAX_RENEWALS: usize = 2;
 const MAX_REDIRECTS: usize = 5;
 /// How much of a refusal is read, and for how long.
 const MAX_REFUSAL_BYTES: usize = 1 << 20;
@@ -45,10 +52,12 @@ pub struct Endpoint {
     pub url: Url,
     client: Client,
     headers: HeaderMap,
+    signer: Arc<Signer>,
+    journal: Journal,
 }
 
 impl Endpoint {
-    pub fn new(remote: &seam::Remote) -> Result<Self, String> {
+    pub fn new(task: &Task, remote: &seam::Remote) -> Result<Self, String> {
         let url = remote.url.parse().map_err(|error| format!("its url is not valid: {error}"))?;
         let mut headers = HeaderMap::new();
         for (name, value) in &remote.headers {
@@ -58,7 +67,8 @@ impl Endpoint {
             headers.insert(key, value);
         }
         let client = CLIENT.as_ref().map_err(|error| format!("cannot set up HTTP: {}", cause(error)))?;
-        Ok(Self { url, client: client.clone(), headers })
+        let signer = Signer::new(Account::new(&task.launcher.home, task.name, remote));
+        Ok(Self { url, client: client.clone(), headers, signer, journal: task.journal.clone() })
     }
 
     /// `own` headers replace the entry's.
@@ -66,7 +76,48 @@ impl Endpoint {
         self.client.request(method, url.clone()).headers(self.headers.clone()).headers(own)
     }
 
+    /// A 401 says that the request has not run, so it is sent again with a new token if one can be had.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Trouble> {
+        let (mut token, mut renewals) = (self.signer.token().await, 0);
+        loop {
+            let copy = request.try_clone().ok_or_else(|| Trouble::Unsent("its request cannot be made".into()))?;
+            let response = self.send_once(copy, token.as_ref()).await?;
+            let challenge = challenge_of(&response);
+            match (response.status(), &challenge) {
+                (StatusCode::FORBIDDEN, Some(challenge)) if self.signer.wants_more_scope(challenge).await => {
+                    let reason = format!(
+                        "it wants a sign-in with more scope ({})",
+                        Trouble::from(Refusal::read(response).await)
+                    );
+                    return Err(Trouble::NeedsScope { server: self.signer.account.server.clone(), reason });
+                }
+                (StatusCode::UNAUTHORIZED, _) if renewals < MAX_RENEWALS => renewals += 1,
+                (StatusCode::UNAUTHORIZED, _) => {
+                    return Err(Trouble::NeedsLogin("it refuses the tokens that it has issued".into()));
+                }
+                _ => return Ok(response),
+            }
+            token = match self.signer.renew(token, challenge).await {
+                Ok(token) => Some(token),
+                Err(Denied::NoOauth) => return Ok(response),
+                Err(Denied::Failed(cause)) => {
+                    return Err(Trouble::Unsent(format!("its token cannot be renewed: {}", clip(&cause))));
+                }
+                Err(Denied::NeedsLogin(Some(cause))) => return Err(Trouble::NeedsLogin(clip(&cause))),
+                Err(Denied::NeedsLogin(None)) => {
+                    return Err(Trouble::NeedsLogin(Trouble::from(Refusal::read(response).await).to_string()));
+                }
+            };
+        }
+    }
+
+    async fn send_once(&self, mut request: RequestBuilder, token: Option<&String>) -> Result<Response, Trouble> {
+        if let Some(token) = token
+            && let Ok(value) = HeaderValue::try_from(format!("Bearer {token}"))
+        {
+            self.journal.add_token(token);
+            request = request.headers(HeaderMap::from_iter([(header::AUTHORIZATION, value)]));
+        }
         request.send().await.map_err(|error| {
             let host = self.url.host_str().unwrap_or_default();
             if error.is_connect() {
@@ -82,6 +133,12 @@ impl Endpoint {
 fn cause(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(error.source(), |cause| (*cause).source());
     causes.last().map_or("no reason was given".into(), ToString::to_string)
+}
+
+fn challenge_of(response: &Response) -> Option<String> {
+    let all: Vec<_> =
+        response.headers().get_all(header::WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok()).collect();
+    (!all.is_empty()).then(|| all.join(", "))
 }
 
 pub fn accepting(kinds: &'static str) -> HeaderMap {

@@ -7,7 +7,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::daemon::{
     builtin::{mailbox::Mailbox, session::Session, trouble::Trouble},
-    exchange::Ending,
+    exchange::{Ending, Kind},
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(30);
@@ -19,7 +19,7 @@ const GLANCE_TIME: Duration = Duration::from_secs(1);
 /// Fails a request, and draws the conclusions for its server.
 pub fn report(mailbox: &Mailbox, id: Option<&RequestId>, trouble: Trouble) {
     match &trouble {
-        Trouble::Unsent(reason) => mailbox.end(Ending::failure(reason)),
+        Trouble::Unsent(_) | Trouble::NeedsLogin(_) => mailbox.end(trouble.clone().into()),
         _ if suggests_death(&trouble) => mailbox.doubt.notify_one(),
         _ => {}
     }
@@ -31,15 +31,15 @@ pub fn report(mailbox: &Mailbox, id: Option<&RequestId>, trouble: Trouble) {
 /// For a request that met the end of its session. It is sent again in the next.
 pub fn expired(mailbox: &Mailbox) -> Trouble {
     let reason = "its session has expired";
-    mailbox.end(Ending { is_renewal: true, ..Ending::failure(reason) });
+    mailbox.end(Ending::new(Kind::Renewal, reason));
     Trouble::Unsent(reason.into())
 }
 
 fn suggests_death(trouble: &Trouble) -> bool {
     match trouble {
         Trouble::Refused { status, .. } => matches!(status.as_u16(), 401 | 403 | 404 | 410 | 502..=504),
-        Trouble::Unsent(_) | Trouble::Lost(_) => true,
-        Trouble::TooLarge | Trouble::Unreadable => false,
+        Trouble::Unsent(_) | Trouble::Lost(_) | Trouble::NeedsLogin(_) => true,
+        Trouble::TooLarge | Trouble::Unreadable | Trouble::NeedsScope { .. } => false,
     }
 }
 
@@ -67,6 +67,6 @@ async fn ping(session: &Session) {
     if let Err(trouble) = session.ask(method, "").await
         && suggests_death(&trouble)
     {
-        session.mailbox.end(Ending::failure(trouble.to_string()));
+        session.mailbox.end(trouble.into());
     }
 }

@@ -13,6 +13,7 @@ use crate::{
             trouble::Trouble,
         },
         journal::Journal,
+        launcher::Task,
     },
     seam,
 };
@@ -35,9 +36,10 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(remote: &seam::Remote, journal: Journal) -> Result<Self, String> {
+    pub fn new(task: &Task, remote: &seam::Remote) -> Result<Self, String> {
+        let journal = task.journal.clone();
         Ok(Self {
-            endpoint: Endpoint::new(remote)?,
+            endpoint: Endpoint::new(task, remote)?,
             sse_first: remote.sse_first,
             journal,
             mailbox: None,
@@ -75,8 +77,11 @@ impl Remote {
                 tokio::spawn(sse.carry(events, outbox))
             }
         });
-        let mut session =
-            if way == Way::Stateless { Session::discover(&mailbox).await } else { Some(Session::open(mailbox).await?) };
+        let mut session = if way == Way::Stateless {
+            Session::discover(&mailbox).await?
+        } else {
+            Some(Session::open(mailbox).await?)
+        };
         if let Some(session) = &mut session {
             session.carrier = Some(carrier);
         }

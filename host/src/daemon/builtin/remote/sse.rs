@@ -39,10 +39,7 @@ impl Sse {
         let announced = match timeout(ANNOUNCE_TIME, events.next(&mut Bookmark::default())).await {
             Ok(Some(Event { name, data: Line::Whole(address) })) if name == "endpoint" => address,
             _ => {
-                return Err(Unopened {
-                    reason: "its event stream names no address for messages".into(),
-                    is_mismatch: true,
-                });
+                return Err(Unopened::new("its event stream names no address for messages", true));
             }
         };
         match endpoint.url.join(String::from_utf8_lossy(&announced).trim()) {
@@ -50,7 +47,7 @@ impl Sse {
                 Ok((Arc::new(Self { endpoint, mailbox, messages }), events))
             }
             // The entry's headers would go there.
-            _ => Err(Unopened { reason: "it wants its messages sent to another origin".into(), is_mismatch: false }),
+            _ => Err(Unopened::new("it wants its messages sent to another origin", false)),
         }
     }
 
