@@ -15,6 +15,7 @@ from harness import Json, Serve, canned_gateway, environment, tools_of
 from tokenizers import Tokenizer
 
 BINARY, CORPUS, RETRIEVAL = map(Path, sys.argv[1:4])
+EVERYDAY = Path(__file__).with_name("everyday.jsonl")
 TOKENIZER = "openai-community/gpt2"
 
 
@@ -29,8 +30,12 @@ def serving(specs: dict[str, bytes]) -> Iterator[Serve]:
             yield serve
 
 
+def corpus() -> dict[str, bytes]:
+    return {path.name.removesuffix(".openapi.json"): path.read_bytes() for path in CORPUS.glob("*.openapi.json")}
+
+
 def sizes() -> None:
-    specs = {path.name.removesuffix(".openapi.json"): path.read_bytes() for path in CORPUS.glob("*.openapi.json")}
+    specs = corpus()
     with serving(specs) as serve:
         listings = {name: serve.call("mcpo_list_tools", server_name=name) for name in specs}
         tools = [tool for listing in listings.values() for tool in json.loads(listing)["tools"]]
@@ -53,27 +58,41 @@ def sizes() -> None:
         assert characters <= most, label
 
 
-def ranking() -> None:
-    paths: dict[str, Json] = {}
-    for tool in json.loads((RETRIEVAL / "tools.json").read_text()):
-        body = {"content": {"application/json": {"schema": tool["input_schema"]}}}
-        post = {"description": tool["description"], "requestBody": body}
-        paths.setdefault(tool["server"], {})[f"/{tool['name']}"] = {"post": post}
-    queries = [json.loads(line) for line in (RETRIEVAL / "queries.jsonl").read_text().splitlines()]
-    with serving({name: json.dumps({"paths": tools}).encode() for name, tools in paths.items()}) as serve:
+def searched(specs: dict[str, bytes], file: Path) -> list[Json]:
+    """The queries of a file, each with `hits`: whether each of its first five results is a right tool."""
+    queries = [json.loads(line) for line in file.read_text().splitlines()]
+    with serving(specs) as serve:
         for query in queries:
             found = json.loads(serve.call("mcpo_search_tools", query=query["query"], limit=5))
             assert not found["unavailable"]
             query["hits"] = [
                 {key: hit[key] for key in ("server", "tool")} in query["tools"] for hit in found["results"]
             ]
+    return queries
+
+
+def hit_rates(label: str, queries: list[Json]) -> tuple[float, float]:
+    first, top_five = (statistics.mean(any(query["hits"][:depth]) for query in queries) for depth in (1, 5))
+    print(f"| {label} ({len(queries)}) | {first:.1%} | {top_five:.1%} |")
+    return first, top_five
+
+
+def ranking() -> None:
+    paths: dict[str, Json] = {}
+    for tool in json.loads((RETRIEVAL / "tools.json").read_text()):
+        body = {"content": {"application/json": {"schema": tool["input_schema"]}}}
+        post = {"description": tool["description"], "requestBody": body}
+        paths.setdefault(tool["server"], {})[f"/{tool['name']}"] = {"post": post}
+    specs = {name: json.dumps({"paths": tools}).encode() for name, tools in paths.items()}
+    queries = searched(specs, RETRIEVAL / "queries.jsonl")
 
     print("\n| queries | hit@1 | hit@5 |\n|---|---|---|")
-    for kind in ["step", "agent", "all"]:
-        chosen = [query for query in queries if kind in ("all", query["kind"])]
-        first, top_five = (statistics.mean(any(query["hits"][:depth]) for query in chosen) for depth in (1, 5))
-        print(f"| {kind} ({len(chosen)}) | {first:.1%} | {top_five:.1%} |")
-    assert first >= 0.417 and top_five >= 0.632, "ranking is worse than BM25 with field weights"
+    for kind in ["step", "agent"]:
+        hit_rates(kind, [query for query in queries if query["kind"] == kind])
+    first, top_five = hit_rates("all", queries)
+    assert first >= 0.505 and top_five >= 0.677, "ranking is worse on the retrieval set"
+    first, top_five = hit_rates("everyday", searched(corpus(), EVERYDAY))
+    assert first >= 0.19 and top_five >= 0.49, "ranking is worse on everyday phrasing"
 
 
 sizes()

@@ -8,6 +8,7 @@ pub use self::bindings::{
             About, Action as RouteAction, Form, Listing, Pages, Rendered, Reply as Response, Request as Rpc, Route,
         },
         edits::{Commit, Followed, Identity, Survey, Written},
+        scripts::Finished,
         servers::{Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
     },
     mcpo::seam::types::{Facts, Gateway as Kind, Image, Reader, State},
@@ -28,7 +29,14 @@ pub mod bindings {
 impl Default for Facts {
     /// All that can be assumed under another host.
     fn default() -> Self {
-        Self { gateway: None, connecting: Vec::new(), reader: Reader::Model, shows_images: false, wants_raw: false }
+        Self {
+            gateway: None,
+            connecting: Vec::new(),
+            reader: Reader::Model,
+            shows_images: false,
+            wants_raw: false,
+            runs_scripts: false,
+        }
     }
 }
 

@@ -17,16 +17,15 @@ pub struct Settings {
     pub results_dir: Option<String>,
     /// `None` if it is no number, which stops only the tools that use it.
     max_result_chars: Option<usize>,
+    /// Likewise.
+    preview_chars: Option<usize>,
 }
 
 impl Settings {
     pub fn parse(environment: &[(String, String)]) -> Self {
         let text = |name| variable(environment, name).map(str::to_owned);
         let list = |name| items(variable(environment, name).unwrap_or_default());
-        let max_result_chars = match variable(environment, "MCPO_MAX_RESULT_CHARS") {
-            Some(count) => count.parse().ok(),
-            None => Some(DEFAULT_MAX_RESULT_CHARS),
-        };
+        let count = |name, default| variable(environment, name).map_or(Some(default), |count| count.parse().ok());
         Self {
             base_url: text("MCPO_BASE_URL"),
             api_key: text("MCPO_API_KEY"),
@@ -36,12 +35,17 @@ impl Settings {
             allow_tools: list("MCPO_ALLOW_TOOLS"),
             deny_tools: list("MCPO_DENY_TOOLS"),
             results_dir: text("MCPO_RESULTS_DIR"),
-            max_result_chars,
+            max_result_chars: count("MCPO_MAX_RESULT_CHARS", DEFAULT_MAX_RESULT_CHARS),
+            preview_chars: count("MCPO_PREVIEW_CHARS", usize::MAX),
         }
     }
 
     pub fn max_result_chars(&self) -> Result<usize> {
         self.max_result_chars.ok_or_else(|| Code::BadRequest.because("MCPO_MAX_RESULT_CHARS is not a whole number"))
+    }
+
+    pub fn preview_chars(&self) -> Result<usize> {
+        self.preview_chars.ok_or_else(|| Code::BadRequest.because("MCPO_PREVIEW_CHARS is not a whole number"))
     }
 
     /// A size parameter, whose default the result cap lowers.

@@ -39,6 +39,7 @@ pub fn grant(access: Access, subject: Option<String>, wait: Duration, privilege:
         (Access::Gateway, _) => look(8),
         (Access::Call, _) => Grant { post: subject, results: Files::Write, ..look(10) },
         (Access::Results, _) => Grant { results: Files::Read, ..nothing },
+        (Access::Script, _) => Grant { results: Files::Write, ..nothing },
         (Access::Edit, true) => Grant { config: Files::Write, ..nothing },
         (Access::Install, true) => Grant { install: true, ..nothing },
         (Access::Edit | Access::Install, false) | (Access::Nothing, _) => nothing,
@@ -56,7 +57,7 @@ mod tests {
     #[test]
     fn each_tool_gets_this_and_no_more() {
         // The tool, the privileges, then seconds to connect, the POST, the config, results and pip.
-        let table: [(&str, &[Privilege], _); 15] = [
+        let table: [(&str, &[Privilege], _); 16] = [
             ("search_tools", &[Plain, Gated], (Some(8), None, Read, Hidden, false)),
             ("get_tool_schema", &[Plain, Gated], (Some(8), None, Read, Hidden, false)),
             ("list_tools", &[Plain, Gated], (Some(8), None, Read, Hidden, false)),
@@ -64,6 +65,7 @@ mod tests {
             ("get_server", &[Plain, Gated], (Some(5), None, Read, Hidden, false)),
             ("call_tool", &[Plain, Gated], (Some(10), Some("s/t"), Read, Write, false)),
             ("read_result", &[Plain, Gated], (None, None, Hidden, Read, false)),
+            ("run_script", &[Plain, Gated], (None, None, Hidden, Write, false)),
             ("upsert_server", &[Plain], (None, None, Hidden, Hidden, false)),
             ("upsert_server", &[Gated], (None, None, Write, Hidden, false)),
             ("remove_server", &[Plain], (None, None, Hidden, Hidden, false)),

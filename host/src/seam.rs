@@ -11,6 +11,7 @@ pub use self::{
     exports::mcpo::seam::{
         bridge::{About, Action, Form, Listing, Pages, Rendered, Reply, Request as Rpc, Route},
         edits::{Commit, Followed, Identity, Survey, Written},
+        scripts::Finished,
         servers::{Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
     },
     mcpo::seam::{

@@ -17,7 +17,8 @@ use crate::support::{ROOT, User, each, source};
 fn the_wasm_is_built_from_these_sources() {
     let roots = ["component", "tests/rogue", "wit/world.wit", "wit/seam", "Cargo.lock", "Cargo.toml"];
     let mut files: Vec<_> = roots.into_iter().flat_map(source::files).collect();
-    files.retain(|file| file == "Cargo.lock" || [".rs", ".toml", ".wit"].iter().any(|kind| file.ends_with(kind)));
+    let kinds = [".rs", ".toml", ".wit", ".bin"];
+    files.retain(|file| file == "Cargo.lock" || kinds.iter().any(|kind| file.ends_with(kind)));
     files.sort();
     let hash =
         files.iter().fold(Sha256::new(), |hash, file| hash.chain_update(fs::read(Path::new(ROOT).join(file)).unwrap()));
@@ -38,7 +39,16 @@ fn it_imports_only_these_interfaces_and_exports_every_tool() {
     let exports: Vec<_> = shape.exports(&engine).map(|(name, _)| name.replace('-', "_")).collect();
     let unexported =
         mcpo_tools::tools().iter().map(|tool| tool.name()).filter(|name| !exports.iter().any(|export| export == name));
-    assert_eq!(unexported.collect::<Vec<_>>(), ["mcpo_install_runtime"]);
+    assert_eq!(unexported.collect::<Vec<_>>(), ["mcpo_run_script", "mcpo_install_runtime"]);
+}
+
+#[test]
+fn the_script_engine_imports_only_its_four_functions() {
+    let engine = Engine::default();
+    let shape = Component::from_file(&engine, format!("{ROOT}/host/script.wasm")).unwrap().component_type();
+    let mut imports: Vec<_> = shape.imports(&engine).map(|(name, _)| name).collect();
+    imports.sort_unstable();
+    assert_eq!(imports, ["call-tool", "log", "now", "read-result"]);
 }
 
 #[test]

@@ -25,6 +25,7 @@ mod policy;
 mod reload;
 mod resources;
 mod results;
+mod scripts;
 mod serve;
 mod serve_http;
 mod sharing;

@@ -24,10 +24,10 @@ fn the_list_is_small_true_and_gated() {
     let tools = Client::start(&User::bare(), &["serve"]).tools();
     assert!(chars(&tools) <= 6000, "{}", chars(&tools));
     let writers = tools.as_array().unwrap().iter().filter(|tool| tool["annotations"]["readOnlyHint"] != true);
-    assert_eq!(each(&writers.cloned().collect(), "name"), ["mcpo_call_tool"]);
+    assert_eq!(each(&writers.cloned().collect(), "name"), ["mcpo_call_tool", "mcpo_run_script"]);
     let all = Client::start(&User::bare().granted(), &["serve"]).tools();
     assert_eq!(
-        each(&all, "name")[7..],
+        each(&all, "name").into_iter().filter(|name| !each(&tools, "name").contains(name)).collect::<Vec<_>>(),
         ["mcpo_upsert_server", "mcpo_remove_server", "mcpo_import_servers", "mcpo_install_runtime"]
     );
 }

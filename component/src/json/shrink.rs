@@ -1,11 +1,13 @@
 //! Shrinks any JSON to a budget, keeping its shape and its first items.
 
 use super::value::{Child, Compact, Json, fitting, to_string};
+use crate::text::head;
 
 /// Levels below this become a bare marker. Each level scans its text again.
 const MAX_LEVELS: usize = 12;
 /// An object's members each get about this much before later ones are left out.
 const MIN_SHARE: usize = 60;
+const MAX_MEDIA_TYPE_CHARS: usize = 140;
 
 /// The most of compact `json` that fits in `budget` characters. No value is shorter than `""`.
 pub fn shrink(json: Json, budget: usize) -> Compact<'static> {
@@ -43,6 +45,8 @@ fn string(text: &str, budget: usize) -> String {
     // Escapes in the original can be all that made it too long.
     if fitting(text, room).len() == text.len() {
         to_string(text)
+    } else if let Some(description) = described(text) {
+        to_string(fitting(&description, room))
     } else if room >= 2 * reserved {
         let kept = fitting(text, room - reserved);
         to_string(&format!("{kept}… {}", missing(kept.chars().count(), total, "characters")))
@@ -51,6 +55,13 @@ fn string(text: &str, budget: usize) -> String {
     } else {
         to_string("")
     }
+}
+
+/// What stands for a `data:` URI, since a piece of base64 is of no use.
+fn described(text: &str) -> Option<String> {
+    let (media_type, _) = head(text, MAX_MEDIA_TYPE_CHARS).strip_prefix("data:")?.split_once(";base64,")?;
+    let (_, base64) = text.split_once(";base64,")?;
+    Some(format!("[{media_type}, {} bytes, not shown]", base64.trim_end_matches('=').len() as u64 * 3 / 4))
 }
 
 /// Whole items from the start; the next one shrunk if they leave most of the room.
@@ -136,6 +147,16 @@ mod tests {
         assert_eq!(*marker, format!("… ({} more items from offset {})", 1000 - kept.len(), kept.len()));
         assert!(small["log"].as_str().unwrap().starts_with("xxxx"));
         assert_eq!(small["next"], "abc");
+    }
+
+    #[test]
+    fn a_data_uri_is_described_and_never_cut() {
+        let sound = format!("data:audio/wav;base64,{}QQ==", "QUJD".repeat(1000));
+        let small = shrunk(&json!({ "sound": sound, "icon": "data:image/png;base64,QQ==" }), 300);
+        assert_eq!(
+            small,
+            json!({ "sound": "[audio/wav, 3001 bytes, not shown]", "icon": "data:image/png;base64,QQ==" })
+        );
     }
 
     proptest! {

@@ -1,7 +1,14 @@
 //! Finds tools from a few words.
 
+mod document;
+mod keywords;
+mod meaning;
 mod query;
 mod rank;
+mod table;
 mod tokens;
 
-pub use self::rank::{Document, rank};
+pub use self::{
+    document::Document,
+    rank::{Ranking, rank},
+};

@@ -1,106 +1,72 @@
-//! Ranks tools against a query with BM25F. There is no index: one query reads each text once.
+//! Ranks tools against a query by keywords and by meaning. There is no index: one query reads each text once.
 
-use super::query::{Count, Query};
+use super::{
+    document::Document,
+    keywords,
+    meaning::{Comparison, Meaning, Weight},
+    query::{Count, Query},
+    tokens::is_cjk,
+};
 
-/// How slowly repeats of a term stop counting. Above BM25's usual 1.2, as one word of a name counts as three.
-const SATURATION: f32 = 3.0;
-/// The worth of a match that is not exact.
-const LOOSE: f32 = 0.35;
+/// What the best match by keywords adds to a tool's closeness in meaning.
+const KEYWORDS: f32 = 0.4;
+/// A tool that is this close in meaning matches without any keyword.
+const CLOSE: f32 = 0.25;
+/// A match is weak unless it is this close in meaning, or covers this much of the query.
+const STRONG: f32 = 0.35;
+const COVERED: f32 = 0.5;
 
-/// The weight of a field, and how much its length counts against it.
-const FIELDS: [(f32, f32); 4] = [(3.0, 0.5), (2.0, 0.3), (1.0, 0.6), (0.3, 0.6)];
+/// What each of a document's fields adds to its meaning.
+const WEIGHTS: [Option<Weight>; 4] = [Some(Weight::Double), Some(Weight::Double), Some(Weight::Single), None];
 
-/// A tool as it is searched.
-pub struct Document<'a> {
-    pub server: &'a str,
-    pub name: &'a str,
-    pub description: &'a str,
-    /// The names of its arguments.
-    pub arguments: String,
+pub struct Ranking {
+    /// The indices of the documents that match, the best first.
+    pub order: Vec<usize>,
+    /// Whether there are matches, and all are weak.
+    pub is_weak: bool,
 }
 
-impl Document<'_> {
-    /// In the order of [`FIELDS`].
-    fn fields(&self) -> [&str; 4] {
-        [self.name, self.server, self.description, &self.arguments]
-    }
-
-    /// 2 if the query is its name, 1 if it is but for letter case, else 0.
-    fn exactness(&self, query: &str) -> u8 {
-        let qualified = query.strip_prefix(self.server).and_then(|rest| rest.strip_prefix(['/', '.', ' ']));
-        if query == self.name || qualified == Some(self.name) {
-            2
-        } else {
-            query.eq_ignore_ascii_case(self.name).into()
-        }
-    }
-}
-
-/// How a document matches the query.
-struct Matched {
-    /// For each term, its weighted frequency, and whether the term itself is among those matches.
-    terms: Vec<(f32, bool)>,
-    /// The share of its name's words that the query has.
-    name_share: f32,
-}
-
-impl Matched {
-    fn new(counts: &[Count; 4], averages: [f32; 4], terms: usize) -> Self {
-        let mut terms = vec![(0.0, false); terms];
-        for ((count, (weight, slope)), average) in counts.iter().zip(FIELDS).zip(averages) {
-            for found in &count.matches {
-                let (frequency, exact) = &mut terms[found.term];
-                let worth = if found.exact { weight } else { LOOSE * weight };
-                *frequency += worth / (1.0 - slope + slope * count.words / average);
-                *exact |= found.exact;
-            }
-        }
-        let [name, ..] = counts;
-        let exact_words = name.matches.iter().filter(|found| found.exact).count();
-        Self { terms, name_share: exact_words as f32 / name.words.max(1.0) }
-    }
-
-    /// Of `create_issue` and `create_issue_link`, "create an issue" means the one with no word to spare.
-    fn score(&self, rarities: &[f32]) -> f32 {
-        let terms = self.terms.iter().zip(rarities);
-        let sum: f32 = terms.map(|((frequency, _), rarity)| rarity * frequency / (frequency + SATURATION)).sum();
-        sum * (1.0 + self.name_share)
-    }
-}
-
-/// The indices of the documents that match, the best first. An empty query matches all, in order.
-pub fn rank(text: &str, documents: &[Document]) -> Vec<usize> {
+/// An empty query matches all, in order. The documents of a server must be next to each other.
+pub fn rank(text: &str, documents: &[Document]) -> Ranking {
     let text = text.trim();
     if text.is_empty() {
-        return (0..documents.len()).collect();
+        return Ranking { order: (0..documents.len()).collect(), is_weak: false };
     }
     let mut query = Query::new(text);
-    let counts: Vec<_> = documents.iter().map(|document| document.fields().map(|field| query.count(field))).collect();
-    let total = documents.len() as f32;
-    let averages =
-        std::array::from_fn(|field| (counts.iter().map(|counts| counts[field].words).sum::<f32>() / total).max(1.0));
-    let matched: Vec<_> = counts.iter().map(|counts| Matched::new(counts, averages, query.terms())).collect();
-
-    let rarity = |term: usize| {
-        // A common synonym must not make a rare word look common.
-        let having = match matched.iter().filter(|document| document.terms[term].1).count() {
-            0 => matched.iter().filter(|document| document.terms[term].0 > 0.0).count(),
-            exactly => exactly,
-        } as f32;
-        query.weight(term) * (1.0 + (total - having + 0.5) / (having + 0.5)).ln()
-    };
-    let rarities: Vec<_> = (0..query.terms()).map(rarity).collect();
+    let (counts, closeness) = read(&mut query, documents);
+    let scores = keywords::scores(&query, &counts);
+    let best = scores.iter().map(|score| score.points).fold(f32::EPSILON, f32::max);
+    let trust = query.understood();
 
     let mut scored = Vec::new();
+    let mut any_strong = false;
     for (index, document) in documents.iter().enumerate() {
-        let exactness = document.exactness(text);
-        let score = matched[index].score(&rarities);
-        if exactness > 0 || score > 0.0 {
-            scored.push((exactness, score, index));
+        let (exactness, score, closeness) = (document.exactness(text), &scores[index], trust * closeness[index]);
+        if exactness > 0 || score.points > 0.0 || closeness >= CLOSE {
+            scored.push((exactness, closeness + KEYWORDS * score.points / best, index));
+            any_strong |= exactness > 0 || score.coverage >= COVERED || closeness >= STRONG;
         }
     }
     scored.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
-    scored.into_iter().map(|(_, _, index)| index).collect()
+    // Neither measure suits CJK text: the table is English, and most pairs of characters are not words.
+    let is_weak = !scored.is_empty() && !any_strong && !text.contains(is_cjk);
+    Ranking { order: scored.into_iter().map(|(_, _, index)| index).collect(), is_weak }
+}
+
+/// For each document, the counts of its fields and its closeness in meaning.
+fn read<'a>(query: &mut Query<'a>, documents: &'a [Document]) -> (Vec<[Count; 4]>, Vec<f32>) {
+    let mut counts = Vec::with_capacity(documents.len());
+    let mut closeness = Vec::with_capacity(documents.len());
+    for server in documents.chunk_by(|a, b| a.server == b.server) {
+        let mut comparison = Comparison::new(query.meaning());
+        for document in server {
+            let (fields, mut meaning) = (document.fields(), Meaning::new());
+            counts.push(std::array::from_fn(|field| query.count(fields[field], &mut meaning, WEIGHTS[field])));
+            comparison.add(&meaning);
+        }
+        closeness.extend(comparison.closeness());
+    }
+    (counts, closeness)
 }
 
 #[cfg(test)]
@@ -118,7 +84,7 @@ mod tests {
         ];
         let documents =
             tools.map(|(name, description)| Document { server: "s", name, description, arguments: String::new() });
-        rank(query, &documents).first().map(|index| tools[*index].0)
+        rank(query, &documents).order.first().map(|index| tools[*index].0)
     }
 
     #[test]
@@ -133,5 +99,56 @@ mod tests {
         assert_eq!(first("make a branch"), Some("create_branch"));
         assert_eq!(first("北京的天气"), Some("forecast"));
         assert_eq!(first("zebra"), None);
+    }
+
+    fn everyday(query: &str) -> (Vec<&'static str>, bool) {
+        let tools = [
+            ("fetch", "fetch", "Fetches a URL and returns its contents as markdown"),
+            ("memory", "add_observations", "Adds observations to the knowledge graph"),
+            ("postgres", "query", "Runs a read-only SQL statement"),
+            ("time", "get_current_time", "Gets the current time in a timezone"),
+            ("wiki", "delete_page", "Deletes a page"),
+            ("tianqi", "chaxun", "查询城市天气"),
+        ];
+        let documents =
+            tools.map(|(server, name, description)| Document { server, name, description, arguments: String::new() });
+        let Ranking { order, is_weak } = rank(query, &documents);
+        (order.into_iter().map(|index| tools[index].0).collect(), is_weak)
+    }
+
+    #[test]
+    fn a_tool_is_found_by_meaning() {
+        for (query, server) in
+            [("Remember a fact", "memory"), ("look in the database", "postgres"), ("what hour is it", "time")]
+        {
+            assert_eq!(everyday(query).0.first(), Some(&server), "{query}");
+        }
+        // The wiki has the very word "page".
+        assert!(everyday("download a web page").0[..2].contains(&"fetch"));
+    }
+
+    #[test]
+    fn nonsense_matches_nothing() {
+        for query in ["xyzzy", "qwfp zxcvb", "flibbertigibbet", "banana", "?!", "the", "12345", "éléphant"] {
+            assert_eq!(everyday(query), (vec![], false), "{query}");
+        }
+    }
+
+    #[test]
+    fn a_stray_keyword_is_weak_and_a_name_or_cjk_is_not() {
+        assert_eq!(everyday("bake a cake on graph paper"), (vec!["memory"], true));
+        assert_eq!(everyday("chaxun"), (vec!["tianqi"], false));
+        assert_eq!(everyday("北京明天的天气"), (vec!["tianqi"], false));
+        assert!(!everyday("").1);
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn any_name_finds_its_tool_first(name in r"\w{1,30}", other in ".{0,200}") {
+            let documents = [("a b", other.as_str()), (name.as_str(), "")]
+                .map(|(name, description)| Document { server: "s", name, description, arguments: String::new() });
+            assert_eq!(rank(&name, &documents).order.first(), Some(&1));
+            rank(&other, &documents);
+        }
     }
 }

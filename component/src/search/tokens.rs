@@ -70,7 +70,7 @@ pub fn is_stop_word(word: &str) -> bool {
 }
 
 /// Scripts that are written without spaces, and Hangul, which joins its particles to words.
-fn is_cjk(c: char) -> bool {
+pub fn is_cjk(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{2ffff}')
 }
 

@@ -35,6 +35,18 @@ fn a_search_does_without_the_servers_that_give_no_tools_and_names_them() {
 }
 
 #[test]
+fn a_search_says_when_every_match_is_weak() {
+    let stray = "bake a banana cake on a dry day";
+    let fake = Fake::default().servers(json!({ "s": entry() })).gateway(|_, _| spec());
+    assert_has(&fake.search(stray)["hint"], "Every match is weak");
+    assert_eq!(fake.search("edit a file").get("hint"), None);
+
+    let with_other_advice = mixed().search(stray);
+    assert_has(&with_other_advice["hint"], "Every match is weak");
+    assert_has(&with_other_advice["hint"], "why a server is unavailable");
+}
+
+#[test]
 fn a_tool_is_listed_and_described_unless_it_is_denied() {
     let fake = mixed();
     assert_eq!(fake.list_tools()["tools"][0]["request_schema"], fake.schema("t")["request_schema"]);

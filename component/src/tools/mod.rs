@@ -1,13 +1,16 @@
 //! One function for each exported tool. Each checks its errors in the documented order.
 
 mod call_tool;
+mod capped;
 mod get_server;
 mod get_tool_schema;
+mod images;
 mod import_servers;
 mod list_servers;
 mod list_tools;
 mod read_result;
 mod remove_server;
+mod script_result;
 mod search_tools;
 mod switch_server;
 mod upsert_server;
@@ -17,7 +20,8 @@ use serde::Serialize;
 pub use self::{
     call_tool::call_tool, get_server::get_server, get_tool_schema::get_tool_schema, import_servers::import_servers,
     list_servers::list_servers, list_tools::list_tools, read_result::read_result, remove_server::remove_server,
-    search_tools::search_tools, switch_server::switch_server, upsert_server::upsert_server,
+    script_result::script_result, search_tools::search_tools, switch_server::switch_server,
+    upsert_server::upsert_server,
 };
 use crate::{error::Result, json};
 

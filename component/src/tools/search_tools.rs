@@ -16,7 +16,7 @@ use crate::{
     platform::Reply,
     policy::Policy,
     seam::State,
-    search::{Document, rank},
+    search::{Document, Ranking, rank},
     text::{head, shorten},
     words::Words,
 };
@@ -27,6 +27,7 @@ const TIMEOUT: Duration = Duration::from_secs(4);
 /// For asking the managed gateway why it has held a request for that long.
 const STATE_TIMEOUT: Duration = Duration::from_secs(1);
 const DESCRIPTION_CHARS: usize = 120;
+const WEAK: &str = "Every match is weak. If none fits, try other words, or an empty query to list the tools.";
 
 #[derive(Serialize)]
 struct Found {
@@ -138,7 +139,7 @@ impl Search<'_> {
                 tools.push((server, catalog, tool));
             }
         }
-        let ranked = rank(self.query, &documents);
+        let Ranking { order: ranked, is_weak } = rank(self.query, &documents);
 
         let mut results = Vec::new();
         let mut used = 0;
@@ -170,6 +171,11 @@ impl Search<'_> {
             Some("Nothing matched. Try other words, or an empty query to list the tools.".into())
         } else {
             None
+        };
+        let hint = match hint {
+            Some(other) if is_weak => Some(format!("{WEAK} {other}")),
+            None if is_weak => Some(WEAK.into()),
+            hint => hint,
         };
         Found { results, total: ranked.len(), unavailable, hint }
     }

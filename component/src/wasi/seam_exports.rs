@@ -4,8 +4,8 @@ use super::platform::context;
 use crate::{
     bridge, edits, launch,
     seam::{
-        About, Commit, Engine, Followed, Form, Identity, Launch, Listing, Load, Pages, Rendered, Response, Route, Rpc,
-        Setup, Survey,
+        About, Commit, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages, Rendered, Response,
+        Route, Rpc, Setup, Survey,
         bindings::{self, exports::mcpo::seam as exported},
     },
     tools,
@@ -79,5 +79,11 @@ impl exported::edits::Guest for Component {
 
     fn follow(report: String, before: Survey, commit: Commit, wait_seconds: f64) -> Followed {
         edits::follow(&context(), report, before, &commit, wait_seconds)
+    }
+}
+
+impl exported::scripts::Guest for Component {
+    fn present(finished: Finished) -> String {
+        tools::respond(tools::script_result(&context(), finished))
     }
 }

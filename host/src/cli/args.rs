@@ -68,6 +68,14 @@ pub enum Once {
     Schema { server: String, tool: String },
     /// Call a tool and print its whole reply
     Call(Call),
+    /// Run JavaScript that calls tools, and print what it returns
+    Run {
+        /// The script, or - for stdin
+        file: PathBuf,
+        /// Total time to wait [default: 120]
+        #[arg(long, value_name = "SECONDS")]
+        timeout: Option<f64>,
+    },
     /// Add a server, or replace its entry (gated)
     Add(Add),
     /// Remove a server (gated)

@@ -109,7 +109,9 @@ fn show_hits(found: &Found, with_servers: bool) -> Result {
     }
     if !found.unavailable.is_empty() {
         output::remark("warning", &format!("no answer from {}", found.unavailable.join(", ")));
-        output::hint(found.hint.as_deref().unwrap_or_default());
+    }
+    if let Some(hint) = &found.hint {
+        output::hint(hint);
     }
     match found.total - found.results.len() {
         0 if found.total == 0 => output::remark("note", "no tool matches"),

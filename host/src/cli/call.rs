@@ -63,8 +63,11 @@ fn remarks(called: &Called) -> Result {
 
 fn show(called: Called) -> Result {
     remarks(&called)?;
-    // A pipe always gets JSON; a person gets text as text.
-    let body = called.body.get();
+    print_body(called.body.get())
+}
+
+/// A pipe always gets JSON; a person gets text as text.
+pub fn print_body(body: &str) -> Result {
     if !output::is_terminal() {
         return output::line(text::json(body));
     }

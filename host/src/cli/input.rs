@@ -15,7 +15,7 @@ pub fn read(command: &Once) -> Result<String, Fault> {
         Once::Invoke { parameters: Some(text), .. } if text != "-" => Ok(text.clone()),
         Once::Invoke { parameters: Some(_), .. } => text_of("-".as_ref()),
         Once::Call(call) if call.arguments == ["-"] => text_of("-".as_ref()),
-        Once::Import { file, .. } => text_of(file),
+        Once::Import { file, .. } | Once::Run { file, .. } => text_of(file),
         _ => Ok(String::new()),
     }
 }

@@ -17,6 +17,7 @@ mod output;
 mod print;
 mod run;
 mod save;
+mod script;
 mod session;
 
 pub use self::run::main;

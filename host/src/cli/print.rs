@@ -13,13 +13,15 @@ use crate::{
     COMPONENT,
     error::Fault,
     mcp,
+    settings::Settings,
     tool::{self, Privilege, Tool},
 };
 
-pub fn run(command: &Print, privilege: Privilege) -> Result {
+pub fn run(command: &Print, settings: &Settings, privilege: Privilege) -> Result {
     match command {
         Print::Definitions { format } => {
-            let definitions: Value = tool::offered(privilege).map(|tool| definition(tool, *format)).collect();
+            let definitions: Value =
+                tool::offered(privilege, settings.allows_scripts()).map(|tool| definition(tool, *format)).collect();
             output::pretty(&definitions.to_string())
         }
         Print::Component { output: Some(path) } => Ok(fs::write(path, COMPONENT).map_err(Fault::io("write", path))?),

@@ -9,7 +9,7 @@ use super::{
     args::{self, Cli, Command, Lasting, Once},
     browse, call, daemons, demo, doctor,
     exit::{Exit, Result, interruption},
-    input, logging, login, manage, orders, output, print,
+    input, logging, login, manage, orders, output, print, script,
     session::{Session, print_json},
 };
 use crate::{
@@ -24,6 +24,8 @@ use crate::{
 
 /// A model's context is smaller than a script's.
 const SERVE_RESULT_CHARS: u32 = 60_000;
+/// Several clients pass on only about 10,000 characters of a result.
+const SERVE_PREVIEW_CHARS: u32 = 8000;
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
@@ -49,14 +51,14 @@ fn run(matches: &ArgMatches) -> Result {
     match command {
         Command::Once(command) => run_once(command, settings, privilege, json),
         Command::Lasting(command) => run_lasting(&command, settings, privilege),
-        Command::Print(command) => print::run(&command, privilege),
+        Command::Print(command) => print::run(&command, &settings, privilege),
     }
 }
 
 fn run_once(command: Once, mut settings: Settings, privilege: Privilege, json: bool) -> Result {
     // Reading stdin blocks, so it comes before Ctrl-C is taken over.
     let input = input::read(&command)?;
-    if matches!(command, Once::Call(_) | Once::Tools { .. } | Once::Schema { .. }) {
+    if matches!(command, Once::Call(_) | Once::Run { .. } | Once::Tools { .. } | Once::Schema { .. }) {
         settings.max_result_chars = Some(u32::MAX);
     }
     let reader = match command {
@@ -92,6 +94,7 @@ async fn dispatch(session: &Session, command: Once, input: String) -> Result {
         }
         Once::Schema { server, tool } => browse::schema(session, &server, &tool).await,
         Once::Call(arguments) => call::call(session, arguments, input).await,
+        Once::Run { timeout, .. } => script::run(session, input, timeout).await,
         Once::Add(add) => manage::add(session, add).await,
         Once::Remove { server } => manage::remove(session, &server).await,
         Once::Enable { server } => manage::switch(session, &server, true).await,
@@ -132,6 +135,7 @@ fn run_lasting(command: &Lasting, mut settings: Settings, privilege: Privilege) 
         }
         Lasting::Serve { up, http } => {
             settings.max_result_chars.get_or_insert(SERVE_RESULT_CHARS);
+            settings.preview_chars.get_or_insert(SERVE_PREVIEW_CHARS);
             // For one client, waking a second thread costs more than it saves.
             let threads = if http.http.is_some() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
             block_on(threads, daemons::serve(&session(settings, home, true)?, *up, http))

@@ -13,7 +13,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::{
     control::Control,
     engine::Backend,
-    exchange::{Exchange, Unsent, prefers, refusal},
+    exchange::{Exchange, prefers, refusal},
     pages::{self, IDENTITY},
     reporting::with_progress,
     server::{Server, State},
@@ -124,9 +124,8 @@ impl FrontDoor {
                 Err(response) => return response,
             };
             let _use = (exchange.request.method() == Method::POST).then(|| Use(&server));
-            match backend.handle(exchange, token).await {
-                Ok(response) => return response,
-                Err(Unsent) => {}
+            if let Ok(response) = backend.handle(exchange, token).await {
+                return response;
             }
         }
         let message = format!("the server died or lost its session {MAX_OFFERS} times before it took the request");

@@ -6,6 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures::{FutureExt, future::BoxFuture};
+
+use super::script;
 use crate::{
     edit::{Change, Edit},
     error::{Error, Fault},
@@ -115,11 +118,33 @@ impl Invoker {
         Box::pin(Edit { component, home, change, grant, caller, target, config, wait }.run()).await.map(Ran::from)
     }
 
+    /// Boxed, since the script's own calls come back to [`Self::call`].
+    fn run_script<'a>(
+        &'a self,
+        call: &'a Call,
+        grant: &'a Grant,
+        target: &'a Target,
+        caller: Caller,
+    ) -> BoxFuture<'a, Result<Ran, Fault>> {
+        Box::pin(async move {
+            if !self.settings.allows_scripts() {
+                return Err(
+                    Fault::new("unknown_tool", "scripts are switched off").hint("MCPO_SCRIPTS=false withdraws them.")
+                );
+            }
+            let invoke = |call, caller| self.call(call, target.clone(), caller).boxed();
+            script::run(&self.component, call, grant, Scene { target, config: None, caller }, &invoke).await
+        })
+    }
+
     async fn dispatch(&self, call: &Call, target: Target, caller: Caller) -> Result<Ran, Fault> {
         let grant = grant(call.tool.access, call.subject(), call.wait(), caller.privilege);
         if call.tool.access == Access::Install {
             let installing = python::install(&self.runtime, &self.component, call.text("package_spec"), &grant);
             return Box::pin(installing).await.map(Ran::from);
+        }
+        if call.tool.access == Access::Script {
+            return self.run_script(call, &grant, &target, caller).await;
         }
         let stage = match (grant.config, target.config.clone()) {
             (Files::Write, Some(config)) => {

@@ -2,5 +2,6 @@
 
 mod invoker;
 mod library;
+mod script;
 
 pub use self::{invoker::Invoker, library::McpoTools};

@@ -31,7 +31,7 @@ pub async fn answer(server: &Server, method: &Method, path: &str, body: &[u8]) -
 }
 
 fn document(server: &Server) -> Value {
-    let paths: Value = tool::offered(server.privilege).map(|tool| (format!("/{}", tool.name), path(tool))).collect();
+    let paths: Value = server.tools().map(|tool| (format!("/{}", tool.name), path(tool))).collect();
     let info = json!({ "title": "mcpo-tools", "description": env!("CARGO_PKG_DESCRIPTION"), "version": env!("CARGO_PKG_VERSION") });
     json!({ "openapi": "3.1.0", "info": info, "paths": paths })
 }

@@ -25,6 +25,7 @@ use crate::{
 const INSTRUCTIONS: &str = "These tools reach many MCP servers. To do a task: 1. mcpo_search_tools with a few \
 words about it. 2. mcpo_call_tool with the hit's server and tool, and the arguments of its signature as \
 arguments_json. 3. If a result is truncated, mcpo_read_result. On an error, follow its hint.";
+const ON_SCRIPTS: &str = " For large data or many calls, use mcpo_run_script, so that only the answer comes back.";
 
 #[derive(Clone)]
 pub struct Server {
@@ -38,13 +39,17 @@ pub fn definition(tool: &Tool) -> rmcp::model::Tool {
     let hints = ToolAnnotations::new();
     let hints = match tool.access {
         Access::Nothing | Access::Probe | Access::Gateway | Access::Results => hints.read_only(true).open_world(false),
-        Access::Call => hints.read_only(false).destructive(true).idempotent(false).open_world(true),
+        Access::Call | Access::Script => hints.read_only(false).destructive(true).idempotent(false).open_world(true),
         Access::Edit | Access::Install => hints.read_only(false).destructive(true).idempotent(true).open_world(true),
     };
     rmcp::model::Tool::new(tool.name, tool.description, tool.input_schema()).with_annotations(hints)
 }
 
 impl Server {
+    pub fn tools(&self) -> impl Iterator<Item = &'static Tool> + use<> {
+        tool::offered(self.privilege, self.invoker.settings.allows_scripts())
+    }
+
     pub async fn run(&self, name: &str, mut call: Result<Call, Fault>, shows_images: bool) -> Outcome {
         let mut target = self.invoker.target();
         if let Some(membership) = self.membership.as_ref().filter(|_| target.base_url.is_none()) {
@@ -58,9 +63,10 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
+        let on_scripts = if self.invoker.settings.allows_scripts() { ON_SCRIPTS } else { "" };
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("mcpo-tools", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+            .with_instructions(format!("{INSTRUCTIONS}{on_scripts}"))
     }
 
     async fn list_tools(
@@ -68,7 +74,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tool::offered(self.privilege).map(definition).collect()))
+        Ok(ListToolsResult::with_all_items(self.tools().map(definition).collect()))
     }
 
     async fn call_tool(

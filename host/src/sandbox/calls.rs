@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use super::component::{Component, Scene};
+use super::{
+    component::{Component, Ran, Scene},
+    instances::Instance,
+};
 use crate::{
     error::Fault,
     grant::Grant,
     seam::{
-        About, Commit, Engine, Followed, Form, Identity, Launch, Listing, Load, Pages, Rendered, Reply, Route, Rpc,
-        Setup, Survey,
+        About, Commit, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages, Rendered, Reply,
+        Route, Rpc, Setup, Survey,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -17,7 +20,7 @@ use crate::{
 /// Calls `interface.function(arguments)` of the seam in an instance, within its bounds.
 macro_rules! call {
     ($instance:expr, $interface:ident.$function:ident($($argument:expr),*)) => {{
-        let mut instance = $instance;
+        let instance: &mut Instance = &mut $instance;
         let seam = instance.seam()?;
         instance.bounds.enforce(seam.$interface().$function(&mut instance.store, $($argument),*)).await
     }};
@@ -46,7 +49,7 @@ impl Component {
     }
 
     pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Fault> {
-        let instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
+        let mut instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
         call!(instance, mcpo_seam_servers.call_check_load(server))
     }
 
@@ -74,18 +77,24 @@ impl Component {
         call!(self.start_with(grant, scene).await?, mcpo_seam_edits.call_switch(server, on)).map(Outcome::parse)
     }
 
+    pub async fn present(&self, grant: &Grant, scene: Scene<'_>, finished: &Finished) -> Result<Ran, Fault> {
+        let mut instance = self.start_with(grant, scene).await?;
+        let result = call!(instance, mcpo_seam_scripts.call_present(finished))?;
+        Ok(Ran::collect(result, instance))
+    }
+
     pub async fn identify(&self, target: &Target) -> Result<Identity, Fault> {
-        let instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
+        let mut instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
         call!(instance, mcpo_seam_edits.call_identify())
     }
 
     pub async fn await_turn(&self, scene: Scene<'_>, wait: Duration) -> Result<Vec<String>, Fault> {
-        let instance = self.start(Access::Probe, wait, scene).await?;
+        let mut instance = self.start(Access::Probe, wait, scene).await?;
         call!(instance, mcpo_seam_edits.call_await_turn(wait.as_secs_f64()))
     }
 
     pub async fn take_survey(&self, scene: Scene<'_>, report: &Outcome) -> Result<Survey, Fault> {
-        let instance = self.start(Access::Probe, Duration::ZERO, scene).await?;
+        let mut instance = self.start(Access::Probe, Duration::ZERO, scene).await?;
         call!(instance, mcpo_seam_edits.call_take_survey(report.as_json()))
     }
 
@@ -97,7 +106,7 @@ impl Component {
         commit: &Commit,
         wait: Duration,
     ) -> Result<Followed, Fault> {
-        let instance = self.start(Access::Probe, wait, scene).await?;
+        let mut instance = self.start(Access::Probe, wait, scene).await?;
         call!(instance, mcpo_seam_edits.call_follow(report.as_json(), before, commit, wait.as_secs_f64()))
     }
 }

@@ -7,10 +7,13 @@ use std::{
     time::Duration,
 };
 
+use tokio::{sync::OnceCell, task::spawn_blocking};
+
 use super::{
     guest::{Folder, Reach},
     instances::{Instance, Instances},
     network::Network,
+    script::{Interpreter, Script},
 };
 use crate::{
     error::{Error, Fault},
@@ -50,6 +53,18 @@ pub struct Ran {
     pub _stored: Vec<Stored>,
 }
 
+impl Ran {
+    /// Takes a tool's result, with what its instance has handed over beside that.
+    pub(super) fn collect(json: String, mut instance: Instance) -> Self {
+        let guest = instance.store.data_mut();
+        let mut outcome = Outcome::parse(json);
+        outcome.images = mem::take(&mut guest.images).into();
+        let stored = mem::take(&mut guest.stored);
+        instance.drop_later();
+        Self { outcome, _stored: stored }
+    }
+}
+
 impl From<Outcome> for Ran {
     fn from(outcome: Outcome) -> Self {
         Self { outcome, _stored: Vec::new() }
@@ -63,6 +78,8 @@ pub struct Component {
     results: Results,
     /// The copy of the config that reading tools share while the file stays the same.
     snapshot: Mutex<Option<Arc<Stage>>>,
+    /// Loaded for the first script, so that nothing else pays for it.
+    interpreter: OnceCell<Interpreter>,
 }
 
 impl Component {
@@ -71,7 +88,14 @@ impl Component {
         let instances = Instances::new(BUNDLED, Some(&home.cache.join("compiled")), many_calls)
             .map_err(|error| Error(format!("cannot load the component: {error:#}")))?;
         let results = Results(settings.results_dir.clone().unwrap_or_else(|| home.cache.join("results")));
-        Ok(Self { instances, settings: settings.clone(), home: home.clone(), results, snapshot: Mutex::default() })
+        Ok(Self {
+            instances,
+            settings: settings.clone(),
+            home: home.clone(),
+            results,
+            snapshot: Mutex::default(),
+            interpreter: OnceCell::new(),
+        })
     }
 
     /// A copy of the config as it is now, to read.
@@ -93,17 +117,25 @@ impl Component {
             network.progress.clone_from(&call.progress);
         }
         let mut instance = self.instances.start(reach).await?;
-        let mut outcome = Outcome::parse(instance.call(call.tool.export, &call.values).await?);
-        let guest = instance.store.data_mut();
-        outcome.images = mem::take(&mut guest.images).into();
-        let stored = mem::take(&mut guest.stored);
-        instance.drop_later();
+        let ran = Ran::collect(instance.call(call.tool.export, &call.values).await?, instance);
 
         // Of a config that the host could not read, the guest only saw that it had no file.
         match scene.config.and_then(Stage::unreadable) {
-            Some(cause) if outcome.error_code() == Some("io_error") => Err(cause),
-            _ => Ok(Ran { outcome, _stored: stored }),
+            Some(cause) if ran.outcome.error_code() == Some("io_error") => Err(cause),
+            _ => Ok(ran),
         }
+    }
+
+    pub async fn start_script(&self) -> Result<Script, Fault> {
+        let load = || async {
+            let (engine, cache) = (self.instances.engine().clone(), self.home.cache.join("compiled"));
+            spawn_blocking(move || Interpreter::load(&engine, &cache)).await?
+        };
+        let interpreter = self.interpreter.get_or_try_init(load).await;
+        interpreter
+            .map_err(|error| Fault::internal(format!("cannot load the script engine: {error:#}")))?
+            .start(&self.instances)
+            .await
     }
 
     fn reach(&self, grant: &Grant, Scene { target, config, caller }: Scene) -> Reach {
@@ -114,6 +146,9 @@ impl Component {
             results_dir: None,
             ..self.settings.clone()
         };
+        if caller.wants_whole {
+            settings.max_result_chars = Some(u32::MAX);
+        }
         reach.network = Network::new(target, grant);
         if grant.config != Files::Hidden {
             reach.folders.extend(config.and_then(|stage| config_folder(stage, grant.config)));
@@ -141,6 +176,7 @@ impl Component {
             reader: caller.reader,
             shows_images: caller.shows_images,
             wants_raw: caller.wants_raw,
+            runs_scripts: self.settings.allows_scripts(),
         };
         reach
     }

@@ -8,12 +8,16 @@ pub const MAX_INSTANCES: u32 = 256;
 pub const MAX_MEMORY_BYTES: usize = 1 << 30;
 /// Memory that a pooled instance keeps, since clearing it is quicker than faulting it in again.
 const RESIDENT_BYTES: usize = 512 << 10;
+/// Room for a script to recurse until its engine's own check stops it.
+const STACK_BYTES: usize = 4 << 20;
 
 /// With `pooled`, instances reuse memory, which repays its set-up only over many calls.
 pub fn new(pooled: bool) -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
+        .max_wasm_stack(STACK_BYTES)
+        .async_stack_size(STACK_BYTES + (1 << 20))
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false)
         .native_unwind_info(false);

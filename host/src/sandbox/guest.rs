@@ -47,6 +47,7 @@ impl Reach {
             reader: Reader::Model,
             shows_images: false,
             wants_raw: false,
+            runs_scripts: false,
         };
         Self { environment: Vec::new(), facts, folders: Vec::new(), network: None, results: None, time }
     }

@@ -7,7 +7,7 @@ use tokio::{
     time::timeout,
 };
 use wasmtime::{
-    Store, UpdateDeadline,
+    Engine, Store, UpdateDeadline,
     component::{self, HasSelf, InstancePre, Linker, Val},
 };
 
@@ -31,7 +31,7 @@ pub struct Instances {
     component: InstancePre<Guest>,
     /// Where the seam's exports are, if the component has them.
     seam: Option<Arc<SeamIndices>>,
-    ticker: Arc<Ticker>,
+    pub(super) ticker: Arc<Ticker>,
     pub client: Arc<Client>,
     pub(super) permits: Arc<Semaphore>,
 }
@@ -54,7 +54,12 @@ impl Instances {
         })
     }
 
-    pub async fn start(&self, reach: Reach) -> Result<Instance, Fault> {
+    pub fn engine(&self) -> &Engine {
+        self.component.engine()
+    }
+
+    /// Leave to make one instance on this engine.
+    pub async fn permit(&self) -> Result<OwnedSemaphorePermit, Fault> {
         let Ok(Ok(permit)) = timeout(QUEUE_TIME, self.permits.clone().acquire_owned()).await else {
             return Err(Fault::new(
                 "too_large",
@@ -62,19 +67,28 @@ impl Instances {
             )
             .hint("This call did not start. Try it again when others have finished."));
         };
+        Ok(permit)
+    }
+
+    pub async fn start(&self, reach: Reach) -> Result<Instance, Fault> {
+        let permit = self.permit().await?;
         let time = reach.time;
         let guest = Guest::new(reach, self.client.clone());
         let bounds = Bounds { time, limiter: guest.limiter.clone(), ticker: self.ticker.clone() };
-        let mut store = Store::new(self.component.engine(), guest);
+        let mut store = Store::new(self.engine(), guest);
         store.limiter(|guest| &mut guest.limiter);
         // A result can be as large as the memory that holds it.
         store.set_hostcall_fuel(MAX_MEMORY_BYTES);
-        // Yielding lets other calls run, and lets the time-out end a busy loop.
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
+        yield_at_each_tick(&mut store);
         let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
         Ok(Instance { store, bounds, exports, seam: self.seam.clone(), _permit: permit })
     }
+}
+
+/// Yielding lets other calls run, and lets a time-out end a busy loop.
+pub fn yield_at_each_tick<T>(store: &mut Store<T>) {
+    store.set_epoch_deadline(1);
+    store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
 }
 
 pub struct Instance {

@@ -7,7 +7,9 @@ mod engine;
 mod guest;
 mod instances;
 mod network;
-#[cfg(all(test, feature = "cli"))]
+pub mod script;
+#[cfg(test)]
+#[cfg(feature = "cli")]
 mod tests;
 mod ticker;
 

@@ -83,6 +83,12 @@ settings! {
     /// also lowers the default sizes of listings and schemas.
     pub max_result_chars: Option<u32> = "MCPO_MAX_RESULT_CHARS", "COUNT", Guest;
 
+    /// How much is shown of a body that is over the cap. The default is the cap, or 8,000 under `serve`.
+    pub preview_chars: Option<u32> = "MCPO_PREVIEW_CHARS", "COUNT", Guest;
+
+    /// `false` withdraws `mcpo_run_script`.
+    pub scripts: Option<bool> = "MCPO_SCRIPTS", "BOOL", Host;
+
     /// `false` turns off the check for unknown arguments before a call.
     pub check_arguments: Option<bool> = "MCPO_CHECK_ARGUMENTS", "BOOL", Guest;
 
@@ -122,6 +128,10 @@ impl Settings {
     /// Reads the `MCPO_*` variables. A blank one counts as unset.
     pub fn from_env() -> Result<Self, Error> {
         Self::from_lookup(variable)
+    }
+
+    pub(crate) fn allows_scripts(&self) -> bool {
+        self.scripts != Some(false)
     }
 
     pub(crate) fn engine(&self) -> Engine {

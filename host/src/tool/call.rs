@@ -55,6 +55,11 @@ impl Call {
         Some(text)
     }
 
+    pub fn number(&self, name: &str) -> Option<f64> {
+        let Val::Float64(number) = self.get(name)? else { return None };
+        Some(*number)
+    }
+
     /// What it is about: `server/tool`, or the server alone.
     pub fn subject(&self) -> Option<String> {
         let server = self.text("server_name")?;
@@ -66,10 +71,8 @@ impl Call {
 
     /// How long its parameters ask it to wait.
     pub fn wait(&self) -> Duration {
-        match self.get("timeout_seconds").or(self.get("wait_seconds")) {
-            Some(Val::Float64(seconds)) => Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX),
-            _ => Duration::ZERO,
-        }
+        let seconds = self.number("timeout_seconds").or(self.number("wait_seconds")).unwrap_or_default();
+        Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)
     }
 }
 

@@ -31,12 +31,21 @@ pub struct Caller {
     pub shows_images: bool,
     /// Wants a server's own result as a call's body.
     pub wants_raw: bool,
+    /// Is a script, for which no body is cut.
+    pub wants_whole: bool,
     /// Wants edits tried, and nothing written.
     pub dry_run: bool,
 }
 
 impl Caller {
     pub fn model(privilege: Privilege) -> Self {
-        Self { privilege, reader: Reader::Model, shows_images: false, wants_raw: false, dry_run: false }
+        Self {
+            privilege,
+            reader: Reader::Model,
+            shows_images: false,
+            wants_raw: false,
+            wants_whole: false,
+            dry_run: false,
+        }
     }
 }

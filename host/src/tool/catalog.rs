@@ -17,6 +17,8 @@ pub enum Access {
     Call,
     /// Reads a stored result.
     Results,
+    /// Runs a script, whose own calls are each granted afresh.
+    Script,
     /// Edits the config.
     Edit,
     /// Installs a package.
@@ -71,8 +73,9 @@ pub fn find(name: &str) -> Option<&'static Tool> {
 }
 
 /// The tools that a caller with this privilege can use.
-pub fn offered(privilege: Privilege) -> impl Iterator<Item = &'static Tool> {
-    tools().iter().filter(move |tool| privilege.opens_gate() || !tool.is_gated())
+pub fn offered(privilege: Privilege, scripts: bool) -> impl Iterator<Item = &'static Tool> {
+    let tools = tools().iter().filter(move |tool| scripts || tool.access != Access::Script);
+    tools.filter(move |tool| privilege.opens_gate() || !tool.is_gated())
 }
 
 impl Tool {

@@ -2,7 +2,6 @@
 
 mod arguments;
 mod call;
-mod images;
 mod result;
 
 use std::time::Duration;
@@ -10,6 +9,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use self::{arguments::Verdict, call::Call};
+use super::capped::Cap;
 use crate::{
     config::file::Config,
     context::Context,
@@ -42,7 +42,7 @@ pub fn call_tool(
     let config = config.unwrap_or_default();
     let gateway = Gateway::new(context, config.as_ref())?;
     let deadline = context.platform.now().saturating_add(timeout(timeout_seconds)?);
-    let cap = context.settings.max_result_chars()?;
+    let cap = Cap::new(context)?;
     let policy = Policy::new(context, config.as_ref());
     let policy = policy.for_server(server_name);
     policy.check(tool_name)?;

@@ -2,40 +2,31 @@
 
 use serde::Serialize;
 
-use super::{call::Call, images};
+use super::call::Call;
 use crate::{
-    context::Context,
     gateway::failure::Explanation,
-    json::{Compact, Json, shrink::shrink},
+    json::{Compact, Json},
     platform::Reply,
-    results,
+    tools::capped::{Cap, Cut, Part, show_images},
 };
 
 #[derive(Serialize)]
 pub struct Called {
+    #[serde(flatten)]
+    cut: Option<Cut>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    structured_result_id: Option<String>,
     status_code: u16,
     #[serde(flatten)]
     explanation: Option<Explanation>,
     /// A raw result has the status 200 even when it reports an error.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_error: bool,
-    body: Compact<'static>,
-    #[serde(flatten)]
-    cut: Option<Cut>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    structured: Option<Compact<'static>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    structured_result_id: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct Cut {
-    truncated: bool,
-    total_chars: usize,
+    body: Compact<'static>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    result_id: Option<String>,
+    structured: Option<Compact<'static>>,
 }
 
 /// A reply's body, read.
@@ -61,7 +52,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-pub fn present(call: &Call, reply: &Reply, cap: usize, notes: Vec<String>) -> Called {
+pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> Called {
     let context = call.context;
     let is_raw = reply.preferred && context.facts.wants_raw;
     let text = String::from_utf8_lossy(&reply.body);
@@ -69,60 +60,21 @@ pub fn present(call: &Call, reply: &Reply, cap: usize, notes: Vec<String>) -> Ca
     let explanation = (reply.status >= 300).then(|| call.explain(reply.status, body.json()));
     let body = explanation.as_ref().and_then(|explanation| explanation.rest_of(body.json())).unwrap_or(body);
     let body = show_images(context, body.json()).unwrap_or(body);
-    let mut called = Called {
-        status_code: reply.status,
-        explanation,
-        is_error: is_raw && body.json().get("isError").is_some_and(|flag| flag.as_str() == "true"),
-        body: Compact::of(&()),
-        cut: None,
-        structured: None,
-        structured_result_id: None,
-        notes,
-    };
+    let is_error = is_raw && body.json().get("isError").is_some_and(|flag| flag.as_str() == "true");
 
     // The two share the cap. Each may have half, and whatever the other leaves.
-    let mut room = cap;
-    if let Some(structured) = structured {
-        let share = cap - body.json().chars().min(cap / 2);
-        let shown = if structured.json().fits(share) {
-            structured.into_owned()
-        } else {
-            called.structured_result_id =
-                called.store(context, structured.json(), "structured content", "structured_result_id");
-            shrink(structured.json(), share)
-        };
-        room = cap.saturating_sub(shown.json().chars());
-        called.structured = Some(shown);
+    let (mut room, mut structured_result_id) = (cap.whole, None);
+    let structured = structured.map(|structured| {
+        let share = cap.lowered_to(cap.whole - body.json().chars().min(cap.whole / 2));
+        let part = Part("structured content", "structured_result_id");
+        let (shown, cut) = share.apply(context, structured, part, &mut notes);
+        structured_result_id = cut.and_then(|cut| cut.result_id);
+        room = room.saturating_sub(shown.json().chars());
+        shown
+    });
+    let (body, mut cut) = cap.lowered_to(room).apply(context, body, Part("body", "result_id"), &mut notes);
+    if let (Some(cut), Some(chars)) = (&mut cut, text_chars) {
+        cut.total_chars = chars;
     }
-    if body.json().fits(room) {
-        return Called { body: body.into_owned(), ..called };
-    }
-    let result_id = called.store(context, body.json(), "body", "result_id");
-    let total_chars = text_chars.unwrap_or_else(|| body.json().chars());
-    Called { body: shrink(body.json(), room), cut: Some(Cut { truncated: true, total_chars, result_id }), ..called }
-}
-
-impl Called {
-    /// Keeps the whole of a `part` that is cut, and notes the `key` that has its id.
-    fn store(&mut self, context: &Context, whole: Json, part: &str, key: &str) -> Option<String> {
-        let id = results::store(context, whole);
-        self.notes.push(match id {
-            Some(_) => format!("The {part} was cut. {} reads any part of it by {key}.", context.words.read_result),
-            None => format!("The {part} was cut, and no results folder could take the rest."),
-        });
-        id
-    }
-}
-
-/// Hands the body's images to a caller that takes them, and returns the body without them.
-fn show_images(context: &Context, body: Json) -> Option<Compact<'static>> {
-    if !context.facts.shows_images {
-        return None;
-    }
-    let host = context.platform.bundled_host()?;
-    let (rest, images) = images::lift(body)?;
-    for image in &images {
-        host.show_image(image);
-    }
-    Some(rest)
+    Called { cut, structured_result_id, status_code: reply.status, explanation, is_error, notes, body, structured }
 }

@@ -1,0 +1,90 @@
+// Defines the globals of a script, and returns the object through which engine.rs drives it.
+(function (host) {
+  "use strict";
+  const { parse, stringify, rawJSON } = JSON;
+  const waiting = new Map();
+
+  // Text that crosses to the host has to be valid Unicode.
+  const text = (value) => String(value).toWellFormed();
+
+  // A script's own JSON.stringify then writes a BigInt as a number too.
+  Object.defineProperty(BigInt.prototype, "toJSON", {
+    value() {
+      return rawJSON(String(this));
+    },
+    configurable: true,
+    writable: true,
+  });
+
+  function keepExact(_key, value, { source }) {
+    const isInexact = typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source);
+    return isInexact ? BigInt(source) : value;
+  }
+
+  // JSON.stringify would write each of these as {}.
+  function writable(_key, value) {
+    if (typeof value !== "object") return value;
+    if (value instanceof Promise) throw new TypeError("a Promise cannot be JSON: await it, or use Promise.all");
+    if (value instanceof Map) return Object.fromEntries(value);
+    if (value instanceof Set) return [...value];
+    if (value instanceof Error) return { ...value, message: value.message };
+    return value;
+  }
+
+  async function ask(ticket) {
+    // Made before the wait, so that its stack has the script's line.
+    const error = new Error();
+    const outcome = await new Promise((resolve) => waiting.set(ticket, resolve));
+    if (outcome.error === undefined && !(outcome.status_code >= 300)) return outcome;
+    const { message, hint, error: code, status_code: status } = outcome;
+    throw Object.assign(error, { message, hint, code, status });
+  }
+
+  const caller = (raw) => async (server, tool, args) => {
+    if (typeof server !== "string" || typeof tool !== "string") {
+      throw new TypeError("a call takes a server's name, a tool's name, and then the arguments");
+    }
+    const json = typeof args === "string" ? text(args) : stringify(args ?? {}, writable);
+    return (await ask(host.callTool(text(server), text(tool), json, raw))).body;
+  };
+
+  function show(value) {
+    if (typeof value !== "object" || value instanceof Error) return text(value);
+    try {
+      return stringify(value, writable);
+    } catch {
+      return Object.prototype.toString.call(value);
+    }
+  }
+
+  const log = (...values) => host.log(values.map(show).join(" "));
+
+  Object.assign(globalThis, {
+    call: caller(false),
+    callRaw: caller(true),
+    result: async (id) => (await ask(host.readResult(text(id)))).value,
+    console: { log, info: log, warn: log, error: log, debug: log },
+  });
+
+  const ending = (keys) => Object.assign(Object.create(null), keys);
+  const driver = {
+    ending: undefined,
+    async start(script) {
+      try {
+        driver.ending = ending({ json: stringify(await script(), writable) });
+      } catch (error) {
+        driver.fail(error);
+      }
+    },
+    fail(error) {
+      const line = /\bscript:(\d+)/.exec(error?.stack)?.[1];
+      const message = [show(error), error?.hint].filter(Boolean).join(". ");
+      driver.ending = ending({ message: text(message), line: line && Number(line) });
+    },
+    answer(ticket, json, hasLongNumber) {
+      waiting.get(ticket)(hasLongNumber ? parse(json, keepExact) : parse(json));
+      waiting.delete(ticket);
+    },
+  };
+  return driver;
+});

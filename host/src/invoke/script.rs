@@ -1,0 +1,184 @@
+//! mcpo_run_script: answers a script's requests with ordinary calls, until it ends.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
+use tokio::time::timeout;
+
+use crate::{
+    error::Fault,
+    grant::Grant,
+    sandbox::{
+        Component, Ran, Scene,
+        script::{Failure, Request, Script, Step},
+    },
+    seam::Finished,
+    text::clip,
+    tool::{
+        Call, Caller, Outcome, Privilege,
+        request::{CallTool, ReadResult},
+    },
+};
+
+const DEFAULT_TIMEOUT_SECONDS: f64 = 120.0;
+const MAX_SOURCE_BYTES: usize = 1 << 20;
+const MAX_AT_ONCE: usize = 16;
+/// An error's message can quote any amount of data.
+const MAX_MESSAGE_CHARS: usize = 2000;
+const MAX_NAMED_TOOLS: usize = 20;
+
+/// Takes one of a script's calls along the path of any other.
+pub type Invoke<'a> = &'a (dyn Fn(Call, Caller) -> BoxFuture<'a, Outcome> + Sync);
+
+pub async fn run<'a>(
+    component: &Component,
+    call: &Call,
+    grant: &Grant,
+    scene: Scene<'_>,
+    invoke: Invoke<'a>,
+) -> Result<Ran, Fault> {
+    let source = call.text("script").unwrap_or_default();
+    if source.len() > MAX_SOURCE_BYTES {
+        let refusal = Fault::new("too_large", format!("the script is over {} MiB", MAX_SOURCE_BYTES >> 20));
+        return Err(refusal.hint("Let it fetch its data with call() or result().").with("calls", 0));
+    }
+    let seconds = call.number("timeout_seconds").unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+    if !(seconds.is_finite() && seconds > 0.0) {
+        return Err(Fault::new("bad_request", "timeout_seconds must be a positive number"));
+    }
+
+    let script = component.start_script().await?;
+    let mut run = Run { invoke, caller: scene.caller, seconds, script, tally: Tally::default() };
+    let time = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+    let ending = timeout(time, run.drive(source)).await.unwrap_or_else(|_| {
+        let late = Fault::new("script_timeout", format!("the script was stopped after {seconds} s"));
+        Err(late.hint("Look for an endless loop, or raise timeout_seconds."))
+    });
+    let (logs, calls, unfinished) = (run.script.logs().to_vec(), run.tally.calls, run.unfinished());
+    let Run { script, tally, .. } = run;
+    drop(script);
+    match ending {
+        Ok(value) => component.present(grant, scene, &Finished { value, calls, unfinished, logs }).await,
+        Err(fault) => Err(tally.add_to(fault).with("logs", logs)),
+    }
+}
+
+struct Run<'a> {
+    invoke: Invoke<'a>,
+    caller: Caller,
+    seconds: f64,
+    script: Script,
+    tally: Tally,
+}
+
+struct Answer {
+    ticket: u32,
+    /// The `server/tool` of a call.
+    subject: Option<String>,
+    outcome: Outcome,
+}
+
+impl<'a> Run<'a> {
+    /// The JSON that the script returns. However this ends, it drops the calls that are under way.
+    async fn drive(&mut self, source: &str) -> Result<Option<String>, Fault> {
+        let mut running = FuturesUnordered::new();
+        let mut step = self.script.start(source).await?;
+        loop {
+            match step {
+                Step::Returned(value) => return Ok(value),
+                Step::Failed(failure) => return Err(script_error(failure)),
+                Step::Waiting => {}
+            }
+            while running.len() < MAX_AT_ONCE
+                && let Some((ticket, request)) = self.script.take_request()
+            {
+                running.push(self.begin(ticket, request));
+            }
+            let Some(Answer { ticket, subject, outcome }) = running.next().await else {
+                let message = "the script awaits a promise that nothing will ever settle".into();
+                return Err(script_error(Failure { message, line: None }));
+            };
+            if let Some(subject) = subject {
+                self.tally.end(&subject, &outcome);
+            }
+            step = self.script.answer(ticket, outcome.as_json()).await?;
+        }
+    }
+
+    fn begin(&mut self, ticket: u32, request: Request) -> BoxFuture<'a, Answer> {
+        let mut caller = Caller { privilege: Privilege::None, shows_images: false, wants_whole: true, ..self.caller };
+        let call = match request {
+            Request::Call { server, tool, arguments, raw } => {
+                caller.wants_raw = raw;
+                Call::from(CallTool {
+                    server_name: server,
+                    tool_name: tool,
+                    arguments_json: Some(arguments),
+                    // The script's own time runs out first.
+                    timeout_seconds: Some(self.seconds + 1.0),
+                })
+            }
+            Request::Read { id } => {
+                Call::from(ReadResult { result_id: id, max_chars: Some(u32::MAX), ..<_>::default() })
+            }
+        };
+        let subject = call.subject().map(|subject| clip(&subject));
+        if let Some(subject) = &subject {
+            self.tally.begin(subject);
+        }
+        let calling = (self.invoke)(call, caller);
+        Box::pin(async move { Answer { ticket, subject, outcome: calling.await } })
+    }
+
+    /// How many calls were under way, or still to be made.
+    fn unfinished(&mut self) -> u32 {
+        let mut unfinished = self.tally.under_way;
+        while let Some((_, request)) = self.script.take_request() {
+            unfinished += u32::from(matches!(request, Request::Call { .. }));
+        }
+        unfinished
+    }
+}
+
+fn script_error(Failure { message, line }: Failure) -> Fault {
+    Fault::new("script_error", message.chars().take(MAX_MESSAGE_CHARS).collect::<String>()).with("line", line)
+}
+
+/// What a script has done, which a model must know before it tries again.
+#[derive(Default)]
+struct Tally {
+    calls: u32,
+    under_way: u32,
+    /// How often each tool has run, or may have.
+    ran: BTreeMap<String, u32>,
+}
+
+impl Tally {
+    fn begin(&mut self, subject: &str) {
+        self.calls += 1;
+        self.under_way += 1;
+        *self.ran.entry(subject.into()).or_default() += 1;
+    }
+
+    fn end(&mut self, subject: &str, outcome: &Outcome) {
+        self.under_way -= 1;
+        let was_refused = match outcome.error_code() {
+            Some(code) => !["http_error", "too_large", "internal_error"].contains(&code),
+            None => outcome.status_code().is_some_and(|status| (300..500).contains(&status)),
+        };
+        if was_refused && let Some(times) = self.ran.get_mut(subject) {
+            *times -= 1;
+        }
+    }
+
+    fn add_to(self, fault: Fault) -> Fault {
+        let ran = self.ran.iter().filter(|(_, times)| **times > 0).take(MAX_NAMED_TOOLS);
+        let ran: Vec<_> = ran.map(|(tool, times)| format!("{tool} ({times}×)")).collect();
+        let history = match ran.as_slice() {
+            [] => "No tool had run.".into(),
+            ran => format!("These tools had already run, and nothing is undone: {}.", ran.join(", ")),
+        };
+        let hint = fault.hint.as_ref().map(|advice| format!("{advice} {history}")).unwrap_or(history);
+        fault.hint(hint).with("calls", self.calls)
+    }
+}
