@@ -80,6 +80,12 @@ def adding(ours: Up) -> None:
     added, own = medians(20, lambda: run([str(BINARY), "add", f"n{next(names)}", "--", *COMMAND], ours.env)(), alone)
     row("from `add` to ready, beyond the server's own start", f"{(added - own) * 1000:.0f} ms", "≤ 50 ms")
 
+    def add(*flags: str) -> None:
+        run([str(BINARY), "add", f"n{next(names)}", *flags, "--", *COMMAND], ours.env)()
+
+    confined, free = medians(20, lambda: add("--confine"), add)
+    row("what `--confine` adds to that", f"{(confined - free) * 1000:.0f} ms", "≤ 20 ms")
+
 
 def through_serve(home: Path, mcpo: str) -> None:
     with contextlib.closing(Serve(BINARY, settings(home, 1), "--up")) as serve:

@@ -97,7 +97,7 @@ def tasks(folder: Path) -> list[Task]:
         return model.call("sqlite", "write_query", query=f"INSERT INTO a VALUES {values}")
 
     def authors(model: Direct) -> Json:
-        log = model.call("git", "git_log", repo_path=f"{folder}/repository", max_count=1000)
+        log = model.call("git", "git_log", repo_path=f"{folder}/repository", max_count=999)
         return Counter(f"team-{part[0]}" for part in log.split("team-")[1:])
 
     def join(model: Direct) -> Json:
@@ -108,7 +108,9 @@ def tasks(folder: Path) -> list[Task]:
 
     def fan_out(model: Direct) -> Json:
         names = model.call("files", "list_directory", path=f"{folder}/notes").replace("[FILE] ", "").splitlines()
-        return [name for name in names if "TODO" in model.call("files", "read_text_file", path=f"{folder}/notes/{name}")]
+        return [
+            name for name in names if "TODO" in model.call("files", "read_text_file", path=f"{folder}/notes/{name}")
+        ]
 
     top_ten_script = f"""const orders = await call("files", "read_text_file", {{path: "{folder}/orders.json"}});
 return orders.sort((a, b) => b.total - a.total).slice(0, 10)"""
@@ -116,7 +118,7 @@ return orders.sort((a, b) => b.total - a.total).slice(0, 10)"""
 const values = csv.split("\\n").slice(1).map(line => line.replace(/(.*),(.*),(.*),(.*)/, "($1,'$2','$3',$4)"));
 await call("sqlite", "create_table", {{query: "CREATE TABLE b(id,customer,city,total)"}});
 return call("sqlite", "write_query", {{query: `INSERT INTO b VALUES ${{values}}`}})"""
-    authors_script = f"""const log = await call("git", "git_log", {{repo_path: "{folder}/repository", max_count: 1000}});
+    authors_script = f"""const log = await call("git", "git_log", {{repo_path: "{folder}/repository", max_count: 999}});
 const counts = {{}};
 for (const name of log.match(/team-\\d/g)) counts[name] = (counts[name] ?? 0) + 1;
 return counts"""
@@ -155,7 +157,12 @@ def speed(serve: Serve, folder: Path) -> None:
     print("\n| work | measured | target |\n|---|---|---|")
     (empty,) = medians(200, lambda: serve.call("mcpo_run_script", script=""))
     row("an empty script under `serve`", f"{empty * 1000:.1f} ms", "≤ 3 ms")
-    stored = serve.call("mcpo_call_tool", server_name="files", tool_name="read_text_file", arguments_json={"path": f"{folder}/large.json"})
+    stored = serve.call(
+        "mcpo_call_tool",
+        server_name="files",
+        tool_name="read_text_file",
+        arguments_json={"path": f"{folder}/large.json"},
+    )
     script = f"return (await result('{json.loads(stored)['result_id']}')).filter(order => order.total > 10000).length"
     (filtering,) = medians(5, lambda: serve.call("mcpo_run_script", script=script))
     row("filtering 50,000 stored rows", f"{filtering:.2f} s", "≤ 0.5 s")

@@ -15,6 +15,8 @@ pub struct Context<'a> {
     pub(crate) settings: Settings,
     pub(crate) facts: Facts,
     pub(crate) words: &'static Words,
+    /// Whether the operator or the caller wants only read-only tools called.
+    pub(crate) is_read_only: bool,
 }
 
 impl<'a> Context<'a> {
@@ -25,7 +27,12 @@ impl<'a> Context<'a> {
             None => Facts::default(),
         };
         let settings = Settings::parse(&platform.environment());
-        Self { platform, settings, words: Words::of(facts.reader), facts }
+        Self { platform, is_read_only: settings.read_only, settings, words: Words::of(facts.reader), facts }
+    }
+
+    /// For mcpo_call_read_only_tool.
+    pub fn read_only(self) -> Self {
+        Self { is_read_only: true, ..self }
     }
 
     pub(crate) fn require_privilege(&self) -> Result<()> {

@@ -37,8 +37,10 @@ pub enum Code {
     ServerConfigMustBeObject,
     ServerNotFound,
     TooLarge,
+    ToolChanged,
     ToolNotAllowed,
     ToolNotFound,
+    ToolNotReadOnly,
     UnknownArguments,
 }
 

@@ -7,17 +7,17 @@ use serde_json::Value;
 use crate::{
     config::{
         dotenv,
-        entry::{keys::MCPO_KEYS, normalise::normalise_stored, stored::Entry, validate, variables},
+        entry::{confine, keys::MCPO_KEYS, normalise::normalise_stored, stored::Entry, validate, variables},
         file::{Config, SERVERS},
         secrets,
     },
     context::Context,
-    error::{Code, Result},
+    error::{Code, Error, Result},
     gateway::{Gateway, Wanted, plain, probe::PROBE_TIMEOUT, read_catalog},
     json::{self, Compact, Json},
     limits,
     names::ServerName,
-    seam::{Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
+    seam::{Confinement, Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
     tools::respond,
 };
 
@@ -33,6 +33,8 @@ struct Prepared {
     entry: Value,
     cwd: Option<String>,
     secrets: Vec<String>,
+    #[serde(skip)]
+    confinement: Option<Confinement>,
 }
 
 /// The part of an entry that decides how it starts, in mcpo's form.
@@ -60,11 +62,12 @@ fn prepare(mut entry: Value, environment: &[(String, String)], from_file: Vec<(S
     }
     validate::check(&entry)?;
     let cwd = entry["cwd"].as_str().map(str::to_owned);
+    let confinement = confine::read(&entry)?;
     if let Value::Object(members) = &mut entry {
         members.retain(|key, _| MCPO_KEYS.contains(&key.as_str()));
     }
     secrets.extend(secrets::secrets_of(&entry));
-    Ok(Prepared { entry, cwd, secrets })
+    Ok(Prepared { entry, cwd, secrets, confinement })
 }
 
 /// Of two with one name, the last counts.
@@ -82,9 +85,14 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Vec<Lau
         }
         launches.push(match launch(&name, entry, environment) {
             Ok(launch) => launch,
-            Err(error) => {
-                Launch { name: name.into_owned(), entry: Err(error.message), env_file: None, idle_seconds: None }
-            }
+            Err(error) => Launch {
+                name: name.into_owned(),
+                entry: Err(error.message),
+                env_file: None,
+                idle_seconds: None,
+                enabled_tools: None,
+                secret_names: Vec::new(),
+            },
         });
     }
     Ok(launches)
@@ -97,7 +105,10 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
     let mut file = Value::from_iter(take("envFile").map(|path| ("envFile", path)));
     variables::expand(&mut file, |name| look_up(environment, name))?;
     let env_file = file["envFile"].as_str().map(str::to_owned);
-    Ok(Launch { name: name.into(), entry: Ok(text_of(&entry, stored.0.as_str())), env_file, idle_seconds })
+    let enabled_tools = stored.enabled_tools().map(|names| names.into_iter().map(String::from).collect());
+    let text = text_of(&entry, stored.0.as_str());
+    let secret_names = if text.contains(variables::SECRET) { variables::secrets_in(&entry) } else { Vec::new() };
+    Ok(Launch { name: name.into(), entry: Ok(text), env_file, idle_seconds, enabled_tools, secret_names })
 }
 
 /// Growing a huge text for its last few bytes would take three times its size.
@@ -114,7 +125,7 @@ pub fn setup(
     engine: Engine,
 ) -> Result<Setup> {
     let entry = Json::parse(planned).and_then(Json::to_value).unwrap_or_default();
-    let Prepared { mut entry, cwd, secrets } = prepare(entry, environment, dotenv::parse(env_file)?)?;
+    let Prepared { mut entry, cwd, secrets, confinement } = prepare(entry, environment, dotenv::parse(env_file)?)?;
     let local = entry.get("command").is_some();
     let disabled_tools = strings(entry.get("disabledTools").cloned().unwrap_or_default());
     let mut take = |key: &str| entry.get_mut(key).map(Value::take).unwrap_or_default();
@@ -123,6 +134,7 @@ pub fn setup(
             command: string(take("command")),
             args: strings(take("args")),
             env: pairs(take("env")),
+            confinement,
         }),
         Engine::Builtin => Runner::Remote(Remote {
             url: string(take("url")),
@@ -130,6 +142,7 @@ pub fn setup(
             sse_first: take("type") == "sse",
             oauth: oauth(&take("oauth")),
         }),
+        Engine::Mcpo if confinement.is_some() => return Err(cannot_confine("the engine mcpo")),
         Engine::Mcpo => {
             let mut config = Value::Null;
             config[SERVERS][name] = entry;
@@ -137,6 +150,11 @@ pub fn setup(
         }
     };
     Ok(Setup { runner, cwd, secrets, disabled_tools })
+}
+
+fn cannot_confine(who: &str) -> Error {
+    Code::InvalidServerConfig
+        .because(format!("its entry asks for confine, which {who} cannot enforce. The built-in engine can"))
 }
 
 /// mcpo's own keys name the scope and the redirect too.
@@ -193,10 +211,16 @@ pub fn plan_as_json(config: Vec<u8>, environment: &[(String, String)]) -> String
 
 fn planned<'a>(name: &'a str, entry: Entry, environment: &[(String, String)]) -> Planned<'a> {
     let disabled = entry.is_disabled();
-    match essentials(name, entry).and_then(|entry| prepare(entry, environment, Vec::new())) {
+    let prepared = essentials(name, entry).and_then(|entry| prepare(entry, environment, Vec::new()));
+    let unconfined = |prepared: Prepared| match prepared.confinement {
+        Some(_) => Err(cannot_confine("this host")),
+        None => Ok(prepared),
+    };
+    match prepared.and_then(unconfined) {
         Ok(prepared) => Planned { name, disabled, prepared, error: None },
         Err(error) => {
-            let prepared = Prepared { entry: serde_json::Map::new().into(), cwd: None, secrets: Vec::new() };
+            let prepared =
+                Prepared { entry: serde_json::Map::new().into(), cwd: None, secrets: Vec::new(), confinement: None };
             Planned { name, disabled, prepared, error: Some(error.message) }
         }
     }

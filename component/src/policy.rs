@@ -6,6 +6,7 @@ use percent_encoding::percent_decode_str;
 use wildmatch::WildMatch;
 
 use crate::{
+    catalog::Tool,
     config::{entry::stored::Entry, file::Config},
     context::Context,
     error::{Code, Result},
@@ -15,6 +16,7 @@ use crate::{
 pub struct Policy<'a> {
     allow: Vec<WildMatch>,
     deny: Vec<WildMatch>,
+    read_only: bool,
     config: Option<&'a Config>,
 }
 
@@ -24,16 +26,18 @@ pub struct ServerPolicy<'a> {
     server: &'a str,
     is_disabled: bool,
     disabled_tools: BTreeSet<Cow<'a, str>>,
+    enabled_tools: Option<BTreeSet<Cow<'a, str>>>,
 }
 
 impl<'a> Policy<'a> {
     pub fn new(context: &Context, config: Option<&'a Config>) -> Self {
-        Self::from_globs(&context.settings.allow_tools, &context.settings.deny_tools, config)
+        let settings = &context.settings;
+        Self { read_only: settings.read_only, ..Self::from_globs(&settings.allow_tools, &settings.deny_tools, config) }
     }
 
     /// A glob with no slash allows a whole server, and denies a server or a tool.
     fn from_globs(allow: &[impl AsRef<str>], deny: &[impl AsRef<str>], config: Option<&'a Config>) -> Self {
-        let mut policy = Self { allow: Vec::new(), deny: Vec::new(), config };
+        let mut policy = Self { allow: Vec::new(), deny: Vec::new(), read_only: false, config };
         for glob in allow.iter().map(AsRef::as_ref) {
             let glob = if glob.contains('/') { glob.to_owned() } else { format!("{glob}/*") };
             policy.allow.push(WildMatch::new(&glob));
@@ -56,13 +60,14 @@ impl<'a> Policy<'a> {
             server,
             is_disabled: entry.is_some_and(Entry::is_disabled),
             disabled_tools: entry.map(Entry::disabled_tools).unwrap_or_default(),
+            enabled_tools: entry.and_then(Entry::enabled_tools),
         }
     }
 }
 
 impl ServerPolicy<'_> {
-    pub fn allows(&self, tool: &str) -> bool {
-        self.check(tool).is_ok()
+    pub fn lists(&self, tool: &Tool) -> bool {
+        self.check(&tool.name).is_ok() && (!self.policy.read_only || tool.is_read_only())
     }
 
     pub fn check(&self, tool: &str) -> Result<()> {
@@ -76,6 +81,8 @@ impl ServerPolicy<'_> {
             "the config disables its server"
         } else if self.disabled_tools.contains(tool) {
             "it is among its server's disabledTools"
+        } else if self.enabled_tools.as_ref().is_some_and(|enabled| !enabled.contains(tool)) {
+            "it is not among its server's enabledTools"
         } else {
             return Ok(());
         };
@@ -107,7 +114,7 @@ mod tests {
 
     impl Policy<'_> {
         fn allows(&self, server: &str, tool: &str) -> bool {
-            self.for_server(server).allows(tool)
+            self.for_server(server).check(tool).is_ok()
         }
     }
 

@@ -5,11 +5,12 @@ use serde::{Serialize, Serializer};
 pub use self::bindings::{
     exports::mcpo::seam::{
         bridge::{
-            About, Action as RouteAction, Form, Listing, Pages, Rendered, Reply as Response, Request as Rpc, Route,
+            About, Action as RouteAction, Change, Form, Listing, Pages, Pins, Rendered, Reply as Response,
+            Request as Rpc, Route,
         },
         edits::{Commit, Followed, Identity, Survey, Written},
         scripts::Finished,
-        servers::{Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
+        servers::{Confinement, Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
     },
     mcpo::seam::types::{Facts, Gateway as Kind, Image, Reader, State},
 };

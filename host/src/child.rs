@@ -19,13 +19,23 @@ const MAX_LINE_BYTES: u64 = 64 << 10;
 const MIN_MASKED_BYTES: usize = 4;
 /// Variables that hold this program's own secrets.
 const SECRET_VARIABLES: [&str; 2] = ["MCPO_API_KEY", "MCPO_SERVE_TOKEN"];
+/// Set for every child, so that a `serve` can tell that a gateway has started it.
+pub const BEHIND_GATEWAY: &str = "STARTED_BY_MCPO_TOOLS";
 
 /// This process's environment without its secrets. `key` may have been copied from another variable.
-pub fn environment(key: Option<&str>) -> Vec<(OsString, OsString)> {
+pub fn without_secrets(key: Option<&str>) -> Vec<(OsString, OsString)> {
     let is_secret = |(name, value): &(OsString, OsString)| {
         SECRET_VARIABLES.iter().any(|secret| name == secret) || key.is_some_and(|key| value == key)
     };
     env::vars_os().filter(|variable| !is_secret(variable)).collect()
+}
+
+/// What a child inherits: none of our settings, and so never our privilege.
+pub fn environment(key: Option<&str>) -> Vec<(OsString, OsString)> {
+    let mut variables = without_secrets(key);
+    variables.retain(|(name, _)| !name.as_encoded_bytes().starts_with(b"MCPO_"));
+    variables.push((BEHIND_GATEWAY.into(), "1".into()));
+    variables
 }
 
 pub async fn each_line(stream: impl AsyncRead + Unpin, mut visit: impl FnMut(&str)) {

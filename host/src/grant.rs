@@ -37,7 +37,7 @@ pub fn grant(access: Access, subject: Option<String>, wait: Duration, privilege:
     match (access, privilege.opens_gate()) {
         (Access::Probe, _) => look(5),
         (Access::Gateway, _) => look(8),
-        (Access::Call, _) => Grant { post: subject, results: Files::Write, ..look(10) },
+        (Access::Call | Access::ReadOnlyCall, _) => Grant { post: subject, results: Files::Write, ..look(10) },
         (Access::Results, _) => Grant { results: Files::Read, ..nothing },
         (Access::Script, _) => Grant { results: Files::Write, ..nothing },
         (Access::Edit, true) => Grant { config: Files::Write, ..nothing },
@@ -57,13 +57,14 @@ mod tests {
     #[test]
     fn each_tool_gets_this_and_no_more() {
         // The tool, the privileges, then seconds to connect, the POST, the config, results and pip.
-        let table: [(&str, &[Privilege], _); 16] = [
+        let table: [(&str, &[Privilege], _); 17] = [
             ("search_tools", &[Plain, Gated], (Some(8), None, Read, Hidden, false)),
             ("get_tool_schema", &[Plain, Gated], (Some(8), None, Read, Hidden, false)),
             ("list_tools", &[Plain, Gated], (Some(8), None, Read, Hidden, false)),
             ("list_servers", &[Plain, Gated], (Some(5), None, Read, Hidden, false)),
             ("get_server", &[Plain, Gated], (Some(5), None, Read, Hidden, false)),
             ("call_tool", &[Plain, Gated], (Some(10), Some("s/t"), Read, Write, false)),
+            ("call_read_only_tool", &[Plain, Gated], (Some(10), Some("s/t"), Read, Write, false)),
             ("read_result", &[Plain, Gated], (None, None, Hidden, Read, false)),
             ("run_script", &[Plain, Gated], (None, None, Hidden, Write, false)),
             ("upsert_server", &[Plain], (None, None, Hidden, Hidden, false)),

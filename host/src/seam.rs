@@ -9,10 +9,10 @@ wasmtime::component::bindgen!({
 
 pub use self::{
     exports::mcpo::seam::{
-        bridge::{About, Action, Form, Listing, Pages, Rendered, Reply, Request as Rpc, Route},
+        bridge::{About, Action, Change, Form, Listing, Pages, Pins, Rendered, Reply, Request as Rpc, Route},
         edits::{Commit, Followed, Identity, Survey, Written},
         scripts::Finished,
-        servers::{Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
+        servers::{Confinement, Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
     },
     mcpo::seam::{
         host::Host as Imports,

@@ -31,5 +31,6 @@ mod serve_http;
 mod sharing;
 mod shell;
 mod support;
+mod trust;
 mod up;
 mod up_faults;

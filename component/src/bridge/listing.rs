@@ -1,10 +1,16 @@
 //! From the pages of a server's tool list to its spec.
 
+use std::collections::BTreeSet;
+
 use super::{generated, request::CALL_TOOL};
 use crate::{
-    catalog,
+    catalog::{
+        self,
+        pins::{self, Definitions},
+        publish::Standing,
+    },
     json::Json,
-    seam::{About, Listing, Pages, RouteAction},
+    seam::{About, Listing, Pages, Pins, RouteAction},
 };
 
 /// The members that ask for the page after this one.
@@ -15,9 +21,23 @@ pub fn next_page(page: &str) -> Option<String> {
 }
 
 /// A server's own tool wins over a generated one of the same name.
-pub fn publish(about: &About, lists: &[Pages]) -> Listing {
-    let own = generated::items(lists, "tools/list", "tools").map(|tool| (tool, RouteAction::Request(CALL_TOOL.into())));
+pub fn publish(about: &About, lists: &[Pages], pins: Option<&Pins>) -> Listing {
+    let own = || generated::items(lists, "tools/list", "tools");
+    let definitions = pins::write(own());
+    let mut changed = BTreeSet::new();
+    if let Some(Pins { approved, .. }) = pins {
+        let (seen, approved) = (Definitions::read(&definitions), Definitions::read(approved));
+        changed.extend(seen.changed_from(&approved).map(|(name, ..)| name.to_owned()));
+    }
+    let standing = |name: &str| match pins.filter(|_| changed.contains(name)) {
+        Some(Pins { blocks: true, .. }) => Standing::Blocked,
+        Some(_) => Standing::Changed,
+        None => Standing::Approved,
+    };
+
     let generated = generated::tools(lists);
     let generated = generated.iter().filter_map(|(tool, action)| Some((Json::parse(tool).ok()?, action.clone())));
-    catalog::publish::publish(about, own.chain(generated))
+    let own = own().map(|tool| (tool, RouteAction::Request(CALL_TOOL.into())));
+    let (spec, routes) = catalog::publish::publish(about, own.chain(generated), standing);
+    Listing { spec, routes, definitions }
 }

@@ -11,3 +11,4 @@ pub use self::{
     request::fit,
     response::{render, render_lists},
 };
+pub use crate::catalog::pins::changes;

@@ -15,14 +15,18 @@ use crate::{
 
 pub const CALL_TOOL: &str = "tools/call";
 const NAME_HEADER: &str = "Mcp-Name";
+const BLOCKED: &str = r#"{"detail":{"error":"tool_changed","message":"the tool is new or has changed, and waits for `mcpo-tools approve`"}}"#;
 
 #[derive(Serialize)]
 struct Refusal {
     detail: Vec<Problem>,
 }
 
-/// The error is mcpo's 422.
+/// The error is mcpo's 422, or the 409 of a blocked tool.
 pub fn fit(route: &Route, body: &[u8]) -> Result<Rpc, Response> {
+    if route.is_blocked {
+        return Err(Response { status: 409, body: BLOCKED.into(), form: Form::Body });
+    }
     let refuse = |detail| Response { status: 422, body: json::to_string(&Refusal { detail }).into(), form: Form::Body };
     let arguments = parse(body).map_err(|problem| refuse(vec![problem]))?;
     let schema = Json::parse(&route.input_schema).unwrap_or(Json::NULL);

@@ -3,6 +3,7 @@
 pub mod excerpt;
 mod model;
 pub mod openapi;
+pub mod pins;
 pub mod publish;
 
 pub use self::model::{Catalog, Tool};

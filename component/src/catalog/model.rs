@@ -38,6 +38,10 @@ pub struct Tool<'a> {
     pub name: String,
     pub summary: Cow<'a, str>,
     pub description: Cow<'a, str>,
+    /// Whether it is new, or differs from what was approved.
+    pub is_changed: bool,
+    /// Whether the gateway withholds it for that.
+    pub is_blocked: bool,
     /// MCP's hints on what the tool does, which only the built-in gateway passes on.
     pub(super) annotations: Option<Json<'a>>,
     /// The parts of the document in which [`Schemas`] finds the tool's schemas.
@@ -57,6 +61,11 @@ impl Tool<'_> {
     pub fn true_hints(&self) -> Option<Compact<'static>> {
         let hints: Value = HINTS.into_iter().filter(|hint| self.claims(hint)).map(|hint| (hint, true)).collect();
         hints.as_object().is_some_and(|hints| !hints.is_empty()).then(|| Compact::of(&hints))
+    }
+
+    /// By its server's own claim.
+    pub fn is_read_only(&self) -> bool {
+        self.claims("readOnlyHint")
     }
 
     fn claims(&self, hint: &str) -> bool {

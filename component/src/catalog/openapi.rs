@@ -67,6 +67,8 @@ fn read_tool<'a>(path: &str, post: Json<'a>) -> Option<Tool<'a>> {
             "summary" => tool.summary = value.text().unwrap_or_default(),
             "description" => tool.description = value.text().unwrap_or_default(),
             "x-mcp-annotations" if value.is_object() => tool.annotations = Some(value),
+            "x-mcp-changed" => tool.is_changed = value.as_str() == "true",
+            "x-mcp-blocked" => tool.is_blocked = value.as_str() == "true",
             "requestBody" => tool.request = Some(value),
             "responses" => tool.response = Some(value),
             _ => {}

@@ -9,20 +9,38 @@ use crate::{
     json::{Compact, Json},
     names::encode,
     schema::relocate::relocate,
-    seam::{About, Listing, Route, RouteAction},
+    seam::{About, Route, RouteAction},
 };
 
 /// Stands in for a schema that is missing, is no object, or is nested past the limit.
 const ANY_OBJECT: &str = r#"{"type":"object"}"#;
 const MODELS: &str = "#/components/schemas/";
+/// All that is published of a blocked tool, beside its name.
+const WITHHELD: &str =
+    r#"{"description":"This tool is new or has changed. It is withheld until a person runs `mcpo-tools approve`."}"#;
+
+/// How a tool compares with what was approved.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Approved,
+    Changed,
+    Blocked,
+}
 
 /// `tools` are the items of `tools/list`. Of two with one name, the first counts.
-pub fn publish<'a>(about: &About, tools: impl Iterator<Item = (Json<'a>, RouteAction)>) -> Listing {
+pub fn publish<'a>(
+    about: &About,
+    tools: impl Iterator<Item = (Json<'a>, RouteAction)>,
+    standing: impl Fn(&str) -> Standing,
+) -> (Vec<u8>, Vec<Route>) {
     let mut writer = Writer::default();
     let mut names: BTreeSet<_> = about.disabled_tools.iter().cloned().collect();
     for (tool, action) in tools {
-        if let Some(name) = tool.text_at("name").filter(|name| !name.is_empty() && names.insert(name.to_string())) {
-            writer.add(&name, tool, action);
+        let Some(name) = tool.text_at("name") else { continue };
+        let is_enabled =
+            about.enabled_tools.as_ref().is_none_or(|enabled| enabled.iter().any(|listed| *listed == name));
+        if is_enabled && !name.is_empty() && names.insert(name.to_string()) {
+            writer.add(&name, tool, action, standing(&name));
         }
     }
     let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
@@ -37,7 +55,7 @@ pub fn publish<'a>(about: &About, tools: impl Iterator<Item = (Json<'a>, RouteAc
     let spec = format!(
         r#"{{"openapi":"3.1.0","info":{info},"servers":{servers},"paths":{{{paths}}},"components":{{"schemas":{{{models}}},{security}}}"#
     );
-    Listing { spec: spec.into(), routes: writer.routes }
+    (spec.into(), writer.routes)
 }
 
 #[derive(Default)]
@@ -63,10 +81,16 @@ struct Operation<'a> {
     title: Option<String>,
     #[serde(rename = "x-mcp-annotations", skip_serializing_if = "Option::is_none")]
     annotations: Option<Compact<'a>>,
+    #[serde(rename = "x-mcp-changed", skip_serializing_if = "std::ops::Not::not")]
+    is_changed: bool,
+    #[serde(rename = "x-mcp-blocked", skip_serializing_if = "std::ops::Not::not")]
+    is_blocked: bool,
 }
 
 impl Writer {
-    fn add(&mut self, name: &str, tool: Json, action: RouteAction) {
+    fn add(&mut self, name: &str, tool: Json, action: RouteAction, standing: Standing) {
+        let is_blocked = standing == Standing::Blocked;
+        let tool = if is_blocked { Json::parse(WITHHELD).unwrap_or(Json::NULL) } else { tool };
         let object = |key| tool.get(key).filter(|value| value.is_object()).and_then(Json::compact);
         let input = object("inputSchema").map_or(ANY_OBJECT.into(), Compact::into_string);
         let input_json = Json::parse(&input).unwrap_or(Json::NULL);
@@ -94,13 +118,15 @@ impl Writer {
             }),
             title: tool.text_at("title").map(String::from),
             annotations: object("annotations").filter(|all| all.json().lone_surrogate().is_none()),
+            is_changed: standing != Standing::Approved,
+            is_blocked,
         };
         self.paths.push(format!(
             r#"{}:{{"post":{}}}"#,
             json!(format!("/{path}")),
             Compact::of(&operation).into_string()
         ));
-        self.routes.push(Route { name: name.into(), input_schema: input, action });
+        self.routes.push(Route { name: name.into(), input_schema: input, action, is_blocked });
     }
 
     /// The tool's name in the characters that an id may have, and unlike any before it.

@@ -61,8 +61,7 @@ impl<'a> Applier<'a> {
             warnings.push("command is taken as one program's name, spaces and all: arguments belong in args.".into());
         }
         if entry.get("includeTools").is_some() || entry.get("enabled_tools").is_some() {
-            let warning =
-                "mcpo ignores a list of enabled tools and serves them all: use disabledTools or MCPO_ALLOW_TOOLS.";
+            let warning = "mcpo ignores a list of enabled tools and serves them all: use enabledTools, disabledTools or MCPO_ALLOW_TOOLS.";
             warnings.push(warning.into());
         }
         warnings

@@ -71,6 +71,10 @@ impl<'a> Gateway<'a> {
         *self.kind() != Kind::Plain
     }
 
+    pub fn is_builtin(&self) -> bool {
+        self.root(IDENTITY_TIMEOUT).is_ok_and(managed::is_builtin)
+    }
+
     /// Fails unless the gateway runs the built-in engine, which `what` needs.
     pub fn require_builtin(&self, what: &str) -> Result<()> {
         let root = self.root(IDENTITY_TIMEOUT)?;

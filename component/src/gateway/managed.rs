@@ -10,8 +10,10 @@ use super::{
     watch::{MOUNT_TIME, Watch},
 };
 use crate::{
+    error::{Code, Error},
     platform::Reply,
     seam::{Identity, State},
+    text::quote,
     words::Words,
 };
 
@@ -67,6 +69,27 @@ pub const IDLE_HINT: &str = "It starts when one of its tools is called.";
 pub fn login_hint(server: &str) -> String {
     let server = shlex::try_quote(server).unwrap_or(server.into());
     format!("A person has to sign in to it, by running `mcpo-tools login {server}` in a terminal.")
+}
+
+/// Whether a call was refused because its tool has changed.
+pub fn is_blocked(reply: &Reply) -> bool {
+    reply.status == 409
+        && json_body(reply)
+            .get("detail")
+            .and_then(|detail| detail.text_at("error"))
+            .is_some_and(|code| code == "tool_changed")
+}
+
+pub fn tool_changed(server: &str, tool: &str) -> Error {
+    Code::ToolChanged
+        .because(format!("{} was not called: it is new or has changed since its server was approved", quote(tool)))
+        .hint(approval_hint(server))
+}
+
+/// A model cannot approve, so this too is the same for every reader.
+pub fn approval_hint(server: &str) -> String {
+    let server = shlex::try_quote(server).unwrap_or(server.into());
+    format!("A person can review the change by running `mcpo-tools approve {server}` in a terminal.")
 }
 
 pub fn no_tools_hint(words: &Words) -> String {

@@ -9,6 +9,8 @@ pub struct Status {
     pub state: State,
     /// The tools that the policy allows.
     pub tool_count: Option<usize>,
+    /// How many of those are new or have changed.
+    pub changed_tools: usize,
     /// Whether it has any, allowed or not.
     pub has_tools: bool,
     pub http_status: Option<u16>,
@@ -25,6 +27,7 @@ impl Status {
         Self {
             state,
             tool_count: None,
+            changed_tools: 0,
             has_tools: false,
             http_status: None,
             title: None,
@@ -41,7 +44,8 @@ impl Status {
 
     pub fn of_catalog(state: State, catalog: &Catalog, policy: &ServerPolicy) -> Self {
         Self {
-            tool_count: Some(catalog.tools.iter().filter(|tool| policy.allows(&tool.name)).count()),
+            tool_count: Some(catalog.tools.iter().filter(|tool| policy.lists(tool)).count()),
+            changed_tools: catalog.tools.iter().filter(|tool| tool.is_changed && policy.lists(tool)).count(),
             has_tools: !catalog.tools.is_empty(),
             title: catalog.about.title.as_ref().map(|text| shorten(text, MAX_LABEL_CHARS)),
             version: catalog.about.version.as_ref().map(|text| shorten(text, MAX_LABEL_CHARS)),

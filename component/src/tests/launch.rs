@@ -50,7 +50,7 @@ fn an_env_file_fills_variables_and_the_environment_but_env_wins() {
     let runners: Vec<_> =
         setups(Engine::Builtin, "TOKEN=filed\nA=lost").into_iter().flatten().map(|setup| setup.runner).collect();
     let env = vec![("A".into(), "filed".into()), ("TOKEN".into(), "filed".into())];
-    assert_eq!(runners[0], Runner::Program(Program { command: "x".into(), args: vec![], env }));
+    assert_eq!(runners[0], Runner::Program(Program { command: "x".into(), args: vec![], env, confinement: None }));
     assert!(matches!(&runners[1], Runner::Remote(Remote { sse_first: true, url, .. }) if url.ends_with("/sse")));
 }
 

@@ -3,11 +3,12 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::trust::Trust;
 use crate::{
     config::{file::Config, secrets},
     context::Context,
     error::{Code, Result},
-    gateway::{Seen, probe},
+    gateway::{Gateway, Seen, managed, probe},
     limits,
     names::ServerName,
     seam::State,
@@ -18,6 +19,8 @@ struct Server<'a> {
     server: &'a str,
     state: State,
     tool_count: Option<usize>,
+    #[serde(flatten)]
+    trust: Trust,
     instructions: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
@@ -39,7 +42,11 @@ pub fn get_server<'a>(context: &Context, name: &'a str, wait_seconds: Option<f64
         Some(config) if context.settings.privileged => config.server(name),
         _ => None,
     };
+    let trust =
+        Trust::new(context, &Gateway::new(context, config.as_ref()), config.as_ref(), name, status.changed_tools);
+    let hint = trust.changed_tools.map(|_| managed::approval_hint(name)).or(hint);
     Ok(Server {
+        trust,
         server: name,
         state: status.state,
         tool_count: status.tool_count,

@@ -25,6 +25,8 @@ const MAX_SHRUNK_SUMMARY_CHARS: usize = 80;
 struct Described<'a> {
     server: &'a str,
     tool: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    changed: bool,
     summary: String,
     description: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,6 +65,7 @@ fn describe<'a, 'c>(server: &'a str, catalog: &Catalog<'c>, tool: &Tool<'c>, bud
     let whole = Described {
         server,
         tool: tool.name.clone(),
+        changed: tool.is_changed,
         summary: tool.summary.to_string(),
         description: tool.description.to_string(),
         annotations: tool.annotations(),
@@ -93,7 +96,7 @@ fn describe<'a, 'c>(server: &'a str, catalog: &Catalog<'c>, tool: &Tool<'c>, bud
 
 /// By its whole name, or else by the last segment of its path.
 fn find<'t, 'c>(catalog: &'t Catalog<'c>, name: &str, policy: &ServerPolicy, words: &Words) -> Result<&'t Tool<'c>> {
-    let visible: Vec<_> = catalog.tools.iter().filter(|tool| policy.allows(&tool.name)).collect();
+    let visible: Vec<_> = catalog.tools.iter().filter(|tool| policy.lists(tool)).collect();
     let spellings = [name.to_owned(), encode(name)];
     for spelling in &spellings {
         if let Some(tool) = visible.iter().find(|tool| tool.name == *spelling) {

@@ -10,6 +10,7 @@ use crate::{
         entry::{
             foreign, keys,
             normalise::{Normalised, normalise},
+            own,
         },
         file::{Document, pasted::parse_foreign},
     },
@@ -115,6 +116,7 @@ fn admit(
         Err(format!("the config already has a server named {name}; {} replaces it", words.overwrite))
     } else {
         match normalise(entry, stored) {
+            Ok(normalised) if own::starts_us(&normalised.entry) => Err("it is mcpo-tools itself".into()),
             Ok(normalised) => Ok((name, normalised)),
             Err(error) => Err(error.message),
         }

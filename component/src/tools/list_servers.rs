@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::trust::Trust;
 use crate::{
     config::{file::Config, secrets::mask_text},
     context::Context,
@@ -39,10 +40,12 @@ struct Server {
     api_version: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     openapi_error: Option<String>,
+    #[serde(flatten)]
+    trust: Trust,
 }
 
 impl Server {
-    fn probed(name: String, status: Status) -> Self {
+    fn probed(name: String, status: Status, trust: Trust) -> Self {
         Self {
             name,
             state: Some(status.state),
@@ -51,6 +54,7 @@ impl Server {
             api_title: status.title,
             api_version: status.version,
             openapi_error: status.problem,
+            trust,
         }
     }
 }
@@ -69,11 +73,16 @@ pub fn list_servers<'a>(context: &'a Context, probe: Option<bool>) -> Result<imp
     };
     names.sort();
 
+    let trust = |name: &str, changed_tools| Trust::new(context, &gateway, config.as_ref(), name, changed_tools);
     let servers = if probe && context.has_base_url() {
         let statuses = probe::statuses(&gateway, config.as_ref(), &names);
-        names.into_iter().zip(statuses).map(|(name, status)| Server::probed(name, status)).collect()
+        let probed = |(name, status): (String, Status)| {
+            let trust = trust(&name, status.changed_tools);
+            Server::probed(name, status, trust)
+        };
+        names.into_iter().zip(statuses).map(probed).collect()
     } else {
-        names.into_iter().map(|name| Server { name, ..Server::default() }).collect()
+        names.into_iter().map(|name| Server { trust: trust(&name, 0), name, ..Server::default() }).collect()
     };
     let warnings = match &config {
         Some(config) => warnings(context, &gateway, config),

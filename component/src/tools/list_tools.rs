@@ -35,6 +35,8 @@ struct Listing<'a> {
 #[derive(Serialize)]
 struct Listed {
     name: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    changed: bool,
     #[serde(flatten)]
     prose: Option<Prose>,
     /// Absent when left out, so that null can mean that the tool has no such schema.
@@ -83,14 +85,14 @@ pub fn list_tools<'a>(
 
     gateway.with_catalog(server, |catalog| {
         gateway.require_listing(catalog, Code::NoPathsInOpenapi)?;
-        let tools: Vec<_> = catalog.tools.iter().filter(|tool| policy.allows(&tool.name)).collect();
+        let tools: Vec<_> = catalog.tools.iter().filter(|tool| policy.lists(tool)).collect();
         let listed = tools.iter().map(|tool| {
             let prose = Prose {
                 summary: tool.summary.to_string(),
                 description: tool.description.to_string(),
                 annotations: tool.annotations(),
             };
-            Listed { name: tool.name.clone(), prose: Some(prose), schemas: None }
+            Listed { name: tool.name.clone(), changed: tool.is_changed, prose: Some(prose), schemas: None }
         });
         let mut listing = Listing {
             server: name,

@@ -13,6 +13,7 @@ mod remove_server;
 mod script_result;
 mod search_tools;
 mod switch_server;
+mod trust;
 mod upsert_server;
 
 use serde::Serialize;

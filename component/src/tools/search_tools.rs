@@ -42,6 +42,8 @@ struct Found {
 struct Hit {
     server: String,
     tool: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    changed: bool,
     signature: String,
     description: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -133,7 +135,7 @@ impl Search<'_> {
         let mut documents = Vec::new();
         for &(server, catalog) in catalogs {
             let policy = self.policy.for_server(server);
-            for tool in catalog.tools.iter().filter(|tool| policy.allows(&tool.name)) {
+            for tool in catalog.tools.iter().filter(|tool| policy.lists(tool)) {
                 let arguments = catalog.argument_names(tool).join(" ");
                 documents.push(Document { server, name: &tool.name, description: &tool.description, arguments });
                 tools.push((server, catalog, tool));
@@ -148,6 +150,7 @@ impl Search<'_> {
             let hit = Hit {
                 server: server.into(),
                 tool: tool.name.clone(),
+                changed: tool.is_changed,
                 signature: catalog.signature(tool),
                 description: gist(&tool.description),
                 annotations: tool.true_hints(),

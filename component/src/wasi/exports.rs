@@ -22,6 +22,15 @@ impl Guest for Component {
         respond(tools::call_tool(&context(), &server, &tool, arguments.as_deref(), timeout))
     }
 
+    fn mcpo_call_read_only_tool(
+        server: String,
+        tool: String,
+        arguments: Option<String>,
+        timeout: Option<f64>,
+    ) -> String {
+        respond(tools::call_tool(&context().read_only(), &server, &tool, arguments.as_deref(), timeout))
+    }
+
     fn mcpo_read_result(id: String, pointer: Option<String>, offset: Option<u32>, max_chars: Option<u32>) -> String {
         respond(tools::read_result(&context(), &id, pointer.as_deref(), offset, max_chars))
     }

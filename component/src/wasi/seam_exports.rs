@@ -4,8 +4,8 @@ use super::platform::context;
 use crate::{
     bridge, edits, launch,
     seam::{
-        About, Commit, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages, Rendered, Response,
-        Route, Rpc, Setup, Survey,
+        About, Change, Commit, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages, Pins,
+        Rendered, Response, Route, Rpc, Setup, Survey,
         bindings::{self, exports::mcpo::seam as exported},
     },
     tools,
@@ -43,8 +43,12 @@ impl exported::bridge::Guest for Component {
         bridge::next_page(&page)
     }
 
-    fn publish(about: About, lists: Vec<Pages>) -> Listing {
-        bridge::publish(&about, &lists)
+    fn publish(about: About, lists: Vec<Pages>, pins: Option<Pins>) -> Listing {
+        bridge::publish(&about, &lists, pins.as_ref())
+    }
+
+    fn changes(approved: String, seen: String) -> Vec<Change> {
+        bridge::changes(&approved, &seen)
     }
 
     fn fit(route: Route, body: Vec<u8>) -> Result<Rpc, Response> {

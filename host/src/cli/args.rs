@@ -86,6 +86,16 @@ pub enum Once {
     Disable { server: String },
     /// Start a server afresh
     Restart { server: String },
+    /// Show how a server's tools have changed, and accept that (gated)
+    Approve {
+        server: String,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Keep values for ${secret:NAME} outside the config
+    #[command(subcommand)]
+    Secret(Secret),
     /// Sign in to a remote server that uses OAuth
     Login {
         server: String,
@@ -127,6 +137,21 @@ pub enum Once {
         #[arg(value_name = "ARGS_JSON")]
         parameters: Option<String>,
     },
+}
+
+#[derive(Subcommand)]
+pub enum Secret {
+    /// Store a value from a hidden prompt, or from stdin
+    Set {
+        name: String,
+        /// Taken only so that no error repeats a value that was put here
+        #[arg(hide = true, allow_hyphen_values = true)]
+        surplus: Vec<String>,
+    },
+    /// Print the names
+    List,
+    /// Delete one
+    Remove { name: String },
 }
 
 // Commands that may run a gateway, which has to be stopped in good order.
@@ -234,6 +259,18 @@ pub struct Add {
     /// A header for a remote server
     #[arg(long, short = 'H', value_name = "NAME: VALUE", conflicts_with = "command")]
     pub header: Vec<String>,
+    /// Keep the server from your files, your processes and your variables
+    #[arg(long, conflicts_with = "url")]
+    pub confine: bool,
+    /// A file or folder that the confined server may read
+    #[arg(long, value_name = "PATH", conflicts_with = "url")]
+    pub read: Vec<String>,
+    /// One that it may also write
+    #[arg(long, value_name = "PATH", conflicts_with = "url")]
+    pub write: Vec<String>,
+    /// Keep it from the network too
+    #[arg(long, conflicts_with = "url")]
+    pub no_network: bool,
     /// The server's program and its arguments
     #[arg(last = true)]
     pub command: Vec<String>,

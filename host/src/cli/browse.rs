@@ -29,6 +29,8 @@ pub struct Listed {
     api_title: Option<String>,
     api_version: Option<String>,
     pub openapi_error: Option<String>,
+    confined: Option<bool>,
+    changed_tools: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -42,6 +44,8 @@ struct Found {
 #[derive(Deserialize)]
 struct Hit {
     server: String,
+    #[serde(default)]
+    changed: bool,
     signature: String,
     description: String,
     #[serde(default)]
@@ -58,7 +62,11 @@ fn show_servers(listing: Servers) -> Result {
         let about = server.openapi_error.clone().unwrap_or_else(|| title.join(" "));
         [
             text::line(&server.name).into(),
-            output::state(server.state.as_deref().unwrap_or("unknown")).to_string(),
+            format!(
+                "{}{}",
+                output::state(server.state.as_deref().unwrap_or("unknown")),
+                trust(server.confined, server.changed_tools)
+            ),
             server.tool_count.map_or("-".into(), |count| count.to_string()),
             text::line(about.trim()).into(),
         ]
@@ -81,7 +89,7 @@ pub async fn show(session: &Session, server: &str, wait: Option<f64>) -> Result 
             let found = serde_json::to_value(&members).unwrap_or_default();
             output::line(format!("{}: {}", style(text::line(server)).bold(), state_of(&found)))?;
             sections(&members, &["reason", "stderr_tail", "instructions", "config"])?;
-            if found["state"] != "ready" {
+            if found["state"] != "ready" || found["changed_tools"].is_number() {
                 output::hint(found["hint"].as_str().unwrap_or_default());
             }
             Ok(())
@@ -102,7 +110,13 @@ fn show_hits(found: &Found, with_servers: bool) -> Result {
         let labels = [("readOnlyHint", "  [read-only]"), ("destructiveHint", "  [destructive]")];
         let label =
             labels.into_iter().find(|(hint, _)| hit.annotations.contains_key(*hint)).map_or("", |(_, label)| label);
-        output::line(format!("{}{}{arguments}{}", style(place).cyan(), style(name).bold(), style(label).dim()))?;
+        let changed = style(if hit.changed { "  [changed]" } else { "" }).yellow();
+        output::line(format!(
+            "{}{}{arguments}{}{changed}",
+            style(place).cyan(),
+            style(name).bold(),
+            style(label).dim()
+        ))?;
         if !hit.description.is_empty() {
             output::line(format!("    {}", style(text::line(&hit.description)).dim()))?;
         }
@@ -127,7 +141,7 @@ pub async fn schema(session: &Session, server: &str, tool: &str) -> Result {
         .present(request, |members: Members| {
             let name: Option<String> = members.get("tool").and_then(|name| serde_json::from_str(name.get()).ok());
             output::line(style(text::line(&name.unwrap_or_default())).bold())?;
-            sections(&members, &["description", "annotations", "request_schema", "response_schema_200"])
+            sections(&members, &["changed", "description", "annotations", "request_schema", "response_schema_200"])
         })
         .await
 }
@@ -135,10 +149,20 @@ pub async fn schema(session: &Session, server: &str, tool: &str) -> Result {
 /// `ready, 2 tools`.
 pub fn state_of(server: &Value) -> String {
     let state = output::state(server["state"].as_str().unwrap_or("unknown"));
-    match server["tool_count"].as_u64() {
-        Some(count) => format!("{state}, {count} tool{}", if count == 1 { "" } else { "s" }),
-        None => state.to_string(),
-    }
+    let tools =
+        server["tool_count"].as_u64().map(|count| format!(", {count} tool{}", if count == 1 { "" } else { "s" }));
+    format!(
+        "{state}{}{}",
+        tools.unwrap_or_default(),
+        trust(server["confined"].as_bool(), server["changed_tools"].as_u64())
+    )
+}
+
+/// `, confined, 2 changed`.
+fn trust(confined: Option<bool>, changed_tools: Option<u64>) -> String {
+    let confined = confined.map_or("", |confined| if confined { ", confined" } else { ", NOT confined" });
+    let changed = changed_tools.map(|count| style(format!(", {count} changed")).yellow().to_string());
+    format!("{confined}{}", changed.unwrap_or_default())
 }
 
 /// Prints each of these keys that has a value, under its name.

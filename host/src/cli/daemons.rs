@@ -11,15 +11,17 @@ use super::{
     session::Session,
 };
 use crate::{
+    child::BEHIND_GATEWAY,
     daemon::{Gateway, Launcher, shared},
     error::Fault,
     http::server::listen,
     invoke::Invoker,
     mcp,
+    os::{ancestors, keeper},
     seam::{self, Engine},
     store::{Claim, Home, Log, Record, keys::gateway_key},
     text,
-    tool::request::InstallRuntime,
+    tool::{Privilege, request::InstallRuntime},
 };
 
 fn already_running(home: &Home) -> Exit {
@@ -67,7 +69,12 @@ pub async fn up(session: &Session, up: &Up) -> Result {
 }
 
 pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Result {
-    let (invoker, privilege) = (&session.invoker, session.caller.privilege);
+    let (invoker, mut privilege, mut up) = (&session.invoker, session.caller.privilege, up);
+    if is_behind_gateway() {
+        // Any caller of that gateway would get the gated tools, and a share in it would keep it alive for ever.
+        output::remark("warning", "a gateway has started this `serve`, so --grant and --up are ignored");
+        (privilege, up) = (Privilege::None, false);
+    }
     if up && invoker.settings.base_url.is_some() {
         return Err(Fault::usage("--up runs a gateway of its own, but a base URL names another").into());
     }
@@ -86,6 +93,15 @@ pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Re
         Err(fault) = join(membership.as_deref(), invoker) => Err(fault.into()),
         outcome = serving => outcome.map_err(Exit::from),
     }
+}
+
+/// A launcher may have cleared the variable, and plain mcpo never sets it.
+fn is_behind_gateway() -> bool {
+    let is_gateway = |words: Vec<String>| match words.as_slice() {
+        [first, second, ..] if first == "mcpo-tools" && second == keeper::FLAG => true,
+        words => words.iter().take(2).any(|word| word.rsplit('/').next() == Some("mcpo")),
+    };
+    env::var_os(BEHIND_GATEWAY).is_some() || ancestors::command_lines().any(is_gateway)
 }
 
 async fn join(membership: Option<&shared::Membership>, invoker: &Invoker) -> std::result::Result<(), Fault> {

@@ -222,6 +222,11 @@ async fn check_server(session: &Session, name: &str) -> Check {
     let text = |key: &str| server[key].as_str().unwrap_or_default();
     let state = console::strip_ansi_codes(&state_of(&server)).into_owned();
     match text("state") {
+        "ready" if server["confined"] == false => Check::failed(
+            &label,
+            state,
+            "Its entry asks for confine, which only the built-in gateway of `mcpo-tools up` enforces.",
+        ),
         "ready" | "idle" => Check::ok(&label, state),
         "disabled" | "starting" => Check::skipped(&label, &state),
         _ => {

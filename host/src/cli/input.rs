@@ -2,11 +2,14 @@
 
 use std::{
     fs::File,
-    io::{self, Read},
+    io::{self, IsTerminal, Read},
     path::Path,
 };
 
-use super::args::Once;
+use super::{
+    args::{Once, Secret},
+    secret,
+};
 use crate::{error::Fault, tool::MAX_PARAMETER_BYTES as MAX_BYTES};
 
 /// Empty for a command that reads nothing.
@@ -16,8 +19,18 @@ pub fn read(command: &Once) -> Result<String, Fault> {
         Once::Invoke { parameters: Some(_), .. } => text_of("-".as_ref()),
         Once::Call(call) if call.arguments == ["-"] => text_of("-".as_ref()),
         Once::Import { file, .. } | Once::Run { file, .. } => text_of(file),
+        Once::Secret(Secret::Set { name, surplus }) => {
+            secret::check_name(name, surplus)?;
+            if io::stdin().is_terminal() { ask_hidden(name) } else { text_of("-".as_ref()) }
+        }
         _ => Ok(String::new()),
     }
+}
+
+fn ask_hidden(name: &str) -> Result<String, Fault> {
+    let terminal = console::Term::stderr();
+    let asked = terminal.write_str(&format!("Value of {name} (hidden): ")).and_then(|()| terminal.read_secure_line());
+    asked.map_err(Fault::io("read", "the terminal".as_ref()))
 }
 
 pub fn text_of(path: &Path) -> Result<String, Fault> {

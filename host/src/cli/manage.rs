@@ -1,5 +1,7 @@
 //! `add`, `remove`, `enable`, `disable`, `import` and `install`.
 
+use std::path;
+
 use serde_json::{Map, Value};
 
 use super::{args::Add, browse::state_of, exit::Result, output, session::Session};
@@ -11,6 +13,7 @@ use crate::{
 
 pub async fn add(session: &Session, add: Add) -> Result {
     let (program, args) = add.command.split_first().unzip();
+    let confine = confine(&add)?;
     let members = [
         ("type", add.transport.map(Value::from)),
         ("url", add.url.map(Value::from)),
@@ -18,6 +21,7 @@ pub async fn add(session: &Session, add: Add) -> Result {
         ("command", program.map(|program| program.as_str().into())),
         ("args", args.filter(|args| !args.is_empty()).map(Value::from)),
         ("env", pairs(&add.env, "--env", &['='])?),
+        ("confine", confine),
     ];
     let entry: Value = members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
     let request = UpsertServer { server_name: add.name.clone(), server_config_json: entry.to_string() };
@@ -34,6 +38,26 @@ pub async fn add(session: &Session, add: Add) -> Result {
             Ok(())
         })
         .await
+}
+
+/// Any of its flags asks for it. A relative path starts here, and not at the config's folder.
+fn confine(add: &Add) -> std::result::Result<Option<Value>, Fault> {
+    let absolute = |given: &String| match given.starts_with(['~', '$']) {
+        true => Ok(Value::from(given.as_str())),
+        false => {
+            path::absolute(given).map(|path| path.to_string_lossy().into()).map_err(Fault::io("find", given.as_ref()))
+        }
+    };
+    let mut members = Map::new();
+    for (key, paths) in [("read", &add.read), ("write", &add.write)] {
+        if !paths.is_empty() {
+            members.insert(key.into(), paths.iter().map(absolute).collect::<std::result::Result<_, _>>()?);
+        }
+    }
+    if add.no_network {
+        members.insert("network".into(), false.into());
+    }
+    Ok(if members.is_empty() { add.confine.then_some(true.into()) } else { Some(members.into()) })
 }
 
 pub async fn remove(session: &Session, server: &str) -> Result {

@@ -1,5 +1,6 @@
 //! The command line. It is public only for the binary, and is no part of the Rust API.
 
+mod approve;
 mod args;
 mod browse;
 mod call;
@@ -18,6 +19,7 @@ mod print;
 mod run;
 mod save;
 mod script;
+mod secret;
 mod session;
 
 pub use self::run::main;

@@ -6,10 +6,11 @@ use clap::{ArgMatches, FromArgMatches};
 use tokio::runtime::Builder;
 
 use super::{
+    approve,
     args::{self, Cli, Command, Lasting, Once},
     browse, call, daemons, demo, doctor,
     exit::{Exit, Result, interruption},
-    input, logging, login, manage, orders, output, print, script,
+    input, logging, login, manage, orders, output, print, script, secret,
     session::{Session, print_json},
 };
 use crate::{
@@ -100,6 +101,8 @@ async fn dispatch(session: &Session, command: Once, input: String) -> Result {
         Once::Enable { server } => manage::switch(session, &server, true).await,
         Once::Disable { server } => manage::switch(session, &server, false).await,
         Once::Restart { server } => orders::restart(session, &server).await,
+        Once::Approve { server, yes } => approve::approve(session, &server, yes).await,
+        Once::Secret(command) => secret::secret(session, command, &input).await,
         Once::Login { server, no_browser } => login::login(session, &server, no_browser).await,
         Once::Logout { server } => login::logout(session, &server).await,
         Once::Down => orders::down(&session.invoker.home).await,

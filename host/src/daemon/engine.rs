@@ -28,7 +28,7 @@ impl Run {
     /// The error, here and below, completes "the server failed: …".
     pub async fn start(task: &Task<'_>) -> Result<Self, String> {
         match &task.setup.runner {
-            Runner::Program(program) => builtin::Run::local(task, program).map(Self::Builtin),
+            Runner::Program(program) => builtin::Run::local(task, program).await.map(Self::Builtin),
             Runner::Remote(remote) => builtin::Run::remote(task, remote).map(Self::Builtin),
             Runner::Mcpo(mcpo) => mcpo::Run::start(task, mcpo).await.map(Self::Mcpo),
         }

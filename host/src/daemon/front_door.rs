@@ -125,7 +125,7 @@ impl FrontDoor {
             };
             let _use = (exchange.request.method() == Method::POST).then(|| Use(&server));
             if let Ok(response) = backend.handle(exchange, token).await {
-                return response;
+                return pages::without_secrets(response, &server.secrets).await;
             }
         }
         let message = format!("the server died or lost its session {MAX_OFFERS} times before it took the request");
@@ -140,6 +140,12 @@ impl FrontDoor {
         let wants_state = is_impatient || exchange.request.headers().contains_key(header::CACHE_CONTROL);
         loop {
             let server = self.supervisor.server(name).await.ok_or_else(|| refusal(StatusCode::NOT_FOUND))?;
+            // The built-in engine has no such route either, but mcpo knows nothing of the list.
+            let is_enabled =
+                server.launch.enabled_tools.as_ref().is_none_or(|enabled| enabled.contains(&exchange.route));
+            if exchange.request.method() == Method::POST && !is_enabled {
+                return Err(refusal(StatusCode::NOT_FOUND));
+            }
             let mut changes = server.state.subscribe();
             // Nothing is awaited between this and the admission, so a drain cannot miss the request.
             let state = changes.borrow_and_update().clone();

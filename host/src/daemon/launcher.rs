@@ -11,7 +11,7 @@ use std::{
 
 use tokio::task::spawn_blocking;
 
-use super::{crowd::Crowd, journal::Journal};
+use super::{crowd::Crowd, journal::Journal, protected::Protected};
 use crate::{
     child,
     error::Fault,
@@ -19,8 +19,8 @@ use crate::{
     python::Runtime,
     sandbox::Component,
     seam::{Engine, Launch, Setup},
-    settings::Settings,
-    store::{Home, Memory, keys::gateway_key},
+    settings::{Pinning, Settings},
+    store::{Home, Memory, SecretFile, Secrets, keys::gateway_key},
 };
 
 /// One byte past the component's limit, so that it is the one to refuse.
@@ -35,7 +35,9 @@ pub struct Launcher {
     pub(super) runtime: Arc<Runtime>,
     pub(super) component: Arc<Component>,
     pub(super) home: Home,
-    /// What servers inherit, and what `${VAR}` is expanded from.
+    pub(super) pinning: Pinning,
+    pub(super) protected: Protected,
+    /// What servers inherit.
     pub(super) environment: Vec<(OsString, OsString)>,
     pub(super) crowd: Crowd,
 }
@@ -44,6 +46,7 @@ pub struct Launcher {
 pub struct Task<'a> {
     pub launcher: &'a Launcher,
     pub name: &'a str,
+    pub enabled_tools: Option<&'a Vec<String>>,
     pub setup: Setup,
     pub journal: Journal,
     pub memory: Arc<Memory>,
@@ -58,8 +61,15 @@ impl Launcher {
     ) -> Result<Self, Fault> {
         let config = settings.config_path.as_ref().unwrap_or(&home.config);
         let key = gateway_key(&home, settings.api_key.as_deref())?;
+        let config = path::absolute(config).map_err(Fault::io("find", config))?;
+        let pinning = settings.pinning.unwrap_or_default();
+        if pinning == Pinning::Block && settings.engine() == Engine::Mcpo {
+            return Err(Fault::usage("only the built-in engine can enforce MCPO_PIN_TOOLS=block"));
+        }
         Ok(Self {
-            config: path::absolute(config).map_err(Fault::io("find", config))?,
+            protected: Protected::new(&config, &home, settings),
+            config,
+            pinning,
             environment: child::environment(Some(&key)),
             key,
             engine: settings.engine(),
@@ -72,15 +82,24 @@ impl Launcher {
         })
     }
 
-    fn variables(&self) -> Vec<(String, String)> {
-        self.environment
-            .iter()
-            .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
-            .collect()
+    /// What `${VAR}` is expanded from.
+    pub(super) fn variables(&self) -> Vec<(String, String)> {
+        let variables = child::without_secrets(Some(&self.key)).into_iter();
+        variables.map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect()
+    }
+
+    /// The stored secrets that an entry uses.
+    pub(super) fn secrets(&self, launch: &Launch) -> Result<Secrets, String> {
+        if launch.secret_names.is_empty() {
+            return Ok(Secrets::new());
+        }
+        let mut secrets = SecretFile::new(&self.home).read().map_err(|fault| fault.message)?;
+        secrets.retain(|name, _| launch.secret_names.contains(name));
+        Ok(secrets)
     }
 
     /// A path of an entry's starts at the config's folder, or with `~` at the user's.
-    fn locate(&self, path: &str) -> PathBuf {
+    pub(super) fn locate(&self, path: &str) -> PathBuf {
         files::folder_of(&self.config).join(files::expand_home(path))
     }
 
@@ -95,7 +114,9 @@ impl Launcher {
             Some(path) => read_env_file(self.locate(path)).await?,
             None => Vec::new(),
         };
-        let prepared = self.component.prepare(&launch.name, entry, &self.variables(), &env_file, self.engine).await;
+        let mut variables = self.variables();
+        variables.extend(self.secrets(launch)?.into_iter().map(|(name, value)| (format!("secret:{name}"), value)));
+        let prepared = self.component.prepare(&launch.name, entry, &variables, &env_file, self.engine).await;
         let mut setup = prepared.map_err(|fault| fault.message)?;
         setup.cwd = setup.cwd.map(|cwd| self.locate(&cwd).to_string_lossy().into());
         match &setup.cwd {

@@ -1,6 +1,7 @@
 //! The gateway of `up`: a supervisor for the servers, one front door, and two engines behind it.
 
 mod builtin;
+mod confine;
 pub mod control;
 mod crowd;
 mod engine;
@@ -11,6 +12,7 @@ mod journal;
 mod launcher;
 mod mcpo;
 mod pages;
+mod protected;
 mod reporting;
 mod server;
 pub mod shared;

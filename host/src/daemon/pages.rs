@@ -7,7 +7,11 @@ use memchr::memmem;
 use serde_json::{Value, json};
 
 use super::{exchange::encode, server::State, supervisor::Supervisor};
-use crate::http::server::{Body, full, json_response, response};
+use crate::{
+    http::server::{Body, full, json_response, response},
+    store::Secrets,
+    text::hide_in_json,
+};
 
 /// The key under which the root document, a refusal and a remembered spec say that this is not plain mcpo.
 pub const IDENTITY: &str = "x-mcpo-tools";
@@ -67,4 +71,19 @@ pub async fn behind_proxy(spec: Response<Body>, root_path: &str) -> Response<Bod
     }
     head.headers.remove(header::CONTENT_LENGTH);
     Response::from_parts(head, full(body))
+}
+
+/// Masks stored secrets in an error. Any other reply is the tool's to give as it is.
+pub async fn without_secrets(reply: Response<Body>, secrets: &Secrets) -> Response<Body> {
+    if secrets.is_empty() || reply.status().is_success() {
+        return reply;
+    }
+    let (mut head, body) = reply.into_parts();
+    let body = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+    let mut text = String::from_utf8_lossy(&body).into_owned();
+    for secret in secrets.values() {
+        text = hide_in_json(&text, secret).unwrap_or(text);
+    }
+    head.headers.remove(header::CONTENT_LENGTH);
+    Response::from_parts(head, full(text))
 }

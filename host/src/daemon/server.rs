@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     seam::Launch,
-    store::{Log, Memory, TokenFile},
+    store::{Log, Memory, Secrets, TokenFile},
     text,
 };
 
@@ -58,6 +58,8 @@ pub enum State {
 
 pub struct Server {
     pub launch: Launch,
+    /// The stored secrets that it uses, as they were when it was made.
+    pub secrets: Secrets,
     pub state: watch::Sender<State>,
     pub memory: Arc<Memory>,
     /// Cancelled once its last process is gone.
@@ -69,11 +71,17 @@ pub struct Server {
 
 impl Server {
     pub fn new(launch: Launch, launcher: Arc<Launcher>) -> Self {
-        let entry =
-            format!("{} {:?} {}", launcher.engine.name(), launch.env_file, launch.entry.as_deref().unwrap_or_default());
+        let Launch { env_file, entry, .. } = &launch;
+        let entry = format!(
+            "{} {:?} {env_file:?} {}",
+            launcher.engine.name(),
+            launcher.pinning,
+            entry.as_deref().unwrap_or_default()
+        );
         let memory = Memory::open(&launcher.home, &launch.name, &entry);
         let state = if launcher.is_lazy && memory.spec().is_some() { State::Idle } else { State::Starting };
         Self {
+            secrets: launcher.secrets(&launch).unwrap_or_default(),
             launch,
             state: watch::Sender::new(state),
             memory: memory.into(),
@@ -179,9 +187,15 @@ impl Server {
             Err(reason) => return Some(Attempt { ending: reason.into(), served: None, stderr_tail: String::new() }),
         };
         let journal = Journal::new(self.log(), &setup.secrets);
-        let task =
-            Task { launcher: &self.launcher, name: &self.launch.name, setup, journal, memory: self.memory.clone() };
-        let (mut ending, served) = match Run::start(&task).await {
+        let task = Task {
+            launcher: &self.launcher,
+            name: &self.launch.name,
+            enabled_tools: self.launch.enabled_tools.as_ref(),
+            setup,
+            journal,
+            memory: self.memory.clone(),
+        };
+        let (mut ending, served) = match self.stopping.run_until_cancelled(Run::start(&task)).await? {
             Ok(mut run) => {
                 let outcome = self.connect_and_serve(&task, &mut run).await;
                 run.stop().await;

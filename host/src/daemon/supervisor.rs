@@ -14,7 +14,7 @@ use super::{launcher::Launcher, server::Server};
 use crate::{
     os::files::{self, Fingerprint},
     seam::Launch,
-    store::Stage,
+    store::{SecretFile, Stage},
 };
 
 /// Each request looks at the file too, so this only bounds how long an edit waits when there is none.
@@ -31,6 +31,8 @@ struct Applied {
     /// The last content that was acted on or reported.
     content: Option<Result<Vec<u8>, String>>,
     blank_since: Option<Instant>,
+    /// Of the file of secrets, which is only ever replaced whole.
+    secrets: Option<Fingerprint>,
     servers: BTreeMap<String, Arc<Server>>,
     /// Removed servers that are still stopping, which a new one of that name must wait for.
     leaving: BTreeMap<String, Arc<Server>>,
@@ -55,6 +57,7 @@ impl Supervisor {
             if !applied.confirmed || self.has_changed(&applied) {
                 self.reconcile(&mut applied).await;
             }
+            self.follow_secrets(&mut applied);
             drop(applied);
             tokio::time::sleep(POLL).await;
         }
@@ -94,7 +97,21 @@ impl Supervisor {
         if self.has_changed(&applied) {
             self.reconcile(&mut applied).await;
         }
+        self.follow_secrets(&mut applied);
         applied
+    }
+
+    /// Restarts the servers that use a secret which has changed.
+    fn follow_secrets(&self, applied: &mut Applied) {
+        let fingerprint = SecretFile::new(&self.launcher.home).fingerprint();
+        if std::mem::replace(&mut applied.secrets, fingerprint) == fingerprint {
+            return;
+        }
+        for server in applied.servers.values_mut() {
+            if self.launcher.secrets(&server.launch).is_ok_and(|secrets| secrets != server.secrets) {
+                *server = self.start(server.launch.clone(), Some(server.clone()));
+            }
+        }
     }
 
     fn has_changed(&self, applied: &Applied) -> bool {

@@ -12,6 +12,7 @@ use std::{
         fd::{AsFd, FromRawFd, OwnedFd},
         unix::process::ExitStatusExt,
     },
+    path::PathBuf,
     process::{self, Command, ExitCode, ExitStatus},
     thread,
     time::Duration,
@@ -24,7 +25,7 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::process::own_program;
+use super::{ancestors::parent_of, cell::Cell, enforce, process::own_program};
 
 /// The first argument that makes this program a keeper.
 pub const FLAG: &str = "--keep";
@@ -45,9 +46,20 @@ pub struct Order {
     pub command: String,
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
+    pub cwd: Option<PathBuf>,
+    /// With this, `env` is all of its environment.
+    pub cell: Option<Cell>,
 }
 
 impl Order {
+    /// Widens its cell.
+    pub fn allow(&mut self, read: impl IntoIterator<Item = PathBuf>, write: impl IntoIterator<Item = PathBuf>) {
+        if let Some(cell) = &mut self.cell {
+            cell.read.extend(read);
+            cell.write.extend(write);
+        }
+    }
+
     /// With its length first, since the keeper must read nothing that is meant for the server.
     pub fn encode(&self) -> io::Result<Vec<u8>> {
         let json = serde_json::to_vec(self)?;
@@ -107,7 +119,14 @@ fn start(order: Order) -> io::Result<Pid> {
     // The gateway learns of the server's end from the end of its stdout, so no copy may stay here.
     #[expect(unsafe_code, reason = "a keeper is given a stdout, and has no other use for it")]
     let stdout = unsafe { OwnedFd::from_raw_fd(1) };
-    match Command::new(&order.command).args(order.args).envs(order.env).stdout(stdout).spawn() {
+    let mut command = Command::new(&order.command);
+    if let Some(cell) = &order.cell {
+        enforce::enclose(cell, command.env_clear())?;
+    }
+    if let Some(cwd) = &order.cwd {
+        command.current_dir(cwd);
+    }
+    match command.args(order.args).envs(order.env).stdout(stdout).spawn() {
         Ok(child) => Ok(Pid::from_child(&child)),
         Err(error) => Err(io::Error::other(format!("cannot run {}: {error}", order.command))),
     }
@@ -154,10 +173,7 @@ fn descendants() -> io::Result<Vec<Pid>> {
     let mut children: BTreeMap<i32, Vec<i32>> = BTreeMap::new();
     for entry in fs::read_dir("/proc")?.flatten() {
         let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else { continue };
-        let stat = fs::read(entry.path().join("stat")).unwrap_or_default();
-        // The parent is the second field after the name, which may hold any character.
-        let fields = String::from_utf8_lossy(stat.rsplit(|byte| *byte == b')').next().unwrap_or_default());
-        if let Some(parent) = fields.split_whitespace().nth(1).and_then(|parent| parent.parse().ok()) {
+        if let Some(parent) = parent_of(pid) {
             children.entry(parent).or_default().push(pid);
         }
     }

@@ -10,8 +10,8 @@ use crate::{
     error::Fault,
     grant::Grant,
     seam::{
-        About, Commit, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages, Rendered, Reply,
-        Route, Rpc, Setup, Survey,
+        About, Change, Commit, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages, Pins,
+        Rendered, Reply, Route, Rpc, Setup, Survey,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -57,8 +57,12 @@ impl Component {
         call!(self.start_bare().await?, mcpo_seam_bridge.call_next_page(page))
     }
 
-    pub async fn publish(&self, about: &About, lists: &[Pages]) -> Result<Listing, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_bridge.call_publish(about, lists))
+    pub async fn publish(&self, about: &About, lists: &[Pages], pins: Option<&Pins>) -> Result<Listing, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_bridge.call_publish(about, lists, pins))
+    }
+
+    pub async fn changes(&self, approved: &str, seen: &str) -> Result<Vec<Change>, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_bridge.call_changes(approved, seen))
     }
 
     pub async fn fit(&self, route: &Route, body: &[u8]) -> Result<Result<Rpc, Reply>, Fault> {

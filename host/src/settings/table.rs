@@ -3,7 +3,7 @@
 
 use std::{env, fmt, path::PathBuf, time::Duration};
 
-use super::value::Value;
+use super::value::{Pinning, Value};
 use crate::{error::Error, seam::Engine};
 
 /// Who reads a setting.
@@ -98,6 +98,9 @@ settings! {
     /// Globs that are hidden and may not be called. Deny wins over allow.
     pub deny_tools: Vec<String> = "MCPO_DENY_TOOLS", "GLOBS", Guest;
 
+    /// `true` lists and calls only the tools that their servers say are read-only.
+    pub read_only: Option<bool> = "MCPO_READ_ONLY", "BOOL", Guest;
+
     /// The folder where oversized results wait. The default is in the home folder.
     pub results_dir: Option<PathBuf> = "MCPO_RESULTS_DIR", "FOLDER", Guest;
 
@@ -122,6 +125,10 @@ settings! {
     /// The gateway stops a server that has had no call for this long. The default is never, and an
     /// entry's `idleSeconds` wins.
     pub(crate) idle: Option<Duration> = "MCPO_IDLE_SECONDS", "SECONDS", Host;
+
+    /// What the gateway does with a tool that is new or has changed: `warn`, which is the default,
+    /// `block` or `off`.
+    pub(crate) pinning: Option<Pinning> = "MCPO_PIN_TOOLS", "MODE", Host;
 }
 
 impl Settings {

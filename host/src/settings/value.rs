@@ -115,3 +115,24 @@ impl Value for Engine {
         self.name().into()
     }
 }
+
+/// What the gateway does with a tool that has changed since it was approved.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Pinning {
+    #[default]
+    Warn,
+    Block,
+    Off,
+}
+
+impl Value for Pinning {
+    const EXPECTED: &str = "warn, block or off";
+
+    fn parse(text: &str) -> Option<Self> {
+        [Self::Warn, Self::Block, Self::Off].into_iter().find(|pinning| text.eq_ignore_ascii_case(&pinning.spell()))
+    }
+
+    fn spell(&self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}

@@ -10,8 +10,12 @@ mod lease;
 mod logs;
 #[cfg(feature = "cli")]
 mod memory;
+#[cfg(feature = "cli")]
+mod pins;
 mod record;
 mod results;
+#[cfg(feature = "cli")]
+mod secrets;
 mod stage;
 #[cfg(feature = "cli")]
 mod tokens;
@@ -27,6 +31,9 @@ pub use self::{
 };
 #[cfg(feature = "cli")]
 pub use self::{
+    digest::{digest, private_folder},
     memory::Memory,
+    pins::{NOTHING, PinFiles},
+    secrets::{SecretFile, Secrets},
     tokens::{TokenFile, Tokens},
 };

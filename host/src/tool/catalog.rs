@@ -15,6 +15,8 @@ pub enum Access {
     Gateway,
     /// Calls one tool of a server.
     Call,
+    /// Calls one tool that its server says is read-only.
+    ReadOnlyCall,
     /// Reads a stored result.
     Results,
     /// Runs a script, whose own calls are each granted afresh.

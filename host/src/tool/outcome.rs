@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::Value;
 
-use crate::{error::Fault, seam::Image, text::MIN_HIDDEN_BYTES};
+use crate::{error::Fault, seam::Image, text::hide_in_json};
 
 /// A tool's result: a JSON object, for errors too.
 #[derive(Clone, Debug)]
@@ -70,24 +69,10 @@ impl Outcome {
 
     /// Masks a secret wherever a string has it, as when a caller or the config has it.
     pub(crate) fn hide(self, secret: &str) -> Self {
-        let quoted = Value::from(secret).to_string();
-        let secret = &quoted[1..quoted.len() - 1];
-        if secret.len() < MIN_HIDDEN_BYTES || !self.json.contains(secret) {
-            return self;
+        match hide_in_json(&self.json, secret) {
+            Some(json) => Self { json, ..self },
+            None => self,
         }
-        let (mut hidden, mut rest, mut in_string) = (String::new(), self.json.as_str(), false);
-        while let Some(first) = rest.chars().next() {
-            let (shown, taken) = match first {
-                _ if in_string && rest.starts_with(secret) => ("***", secret.len()),
-                '\\' if rest.starts_with("\\u") => (&rest[..6], 6),
-                '\\' => (&rest[..2], 2),
-                _ => (&rest[..first.len_utf8()], first.len_utf8()),
-            };
-            in_string ^= first == '"';
-            hidden.push_str(shown);
-            rest = &rest[taken..];
-        }
-        Self { json: hidden, ..self }
     }
 }
 

@@ -2,7 +2,10 @@
 //! `scripts/check-interop` holds it against real mcpo and other people's servers and checkers.
 
 mod cancel;
+#[cfg(target_os = "linux")]
+mod confine;
 mod generated;
+mod pins;
 mod progress;
 mod remote;
 mod stdio;

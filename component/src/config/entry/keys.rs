@@ -25,7 +25,7 @@ pub const ALIASES: [(&str, &str); 11] = [
 pub const HEADER_VARIABLES: [&str; 2] = ["bearer_token_env_var", "env_http_headers"];
 
 /// The keys that mcpo ignores and `up` honours.
-const MANAGED_KEYS: [&str; 5] = ["cwd", "disabled", "enabled", "envFile", "idleSeconds"];
+const MANAGED_KEYS: [&str; 7] = ["confine", "cwd", "disabled", "enabled", "enabledTools", "envFile", "idleSeconds"];
 
 /// Whether a key has a part in how its server is started.
 pub fn matters(key: &str) -> bool {

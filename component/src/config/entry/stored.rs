@@ -32,6 +32,16 @@ impl<'a> Entry<'a> {
         names
     }
 
+    /// `None` if every tool is. What is no list enables nothing.
+    pub fn enabled_tools(self) -> Option<BTreeSet<Cow<'a, str>>> {
+        let list = self.0.get_last("enabledTools").filter(|list| list.as_str() != "null")?;
+        Some(list.children().filter(|_| list.is_array()).filter_map(|item| item.value.text()).collect())
+    }
+
+    pub fn is_confined(self) -> bool {
+        self.0.get_last("confine").is_some_and(|value| !["null", "false"].contains(&value.as_str()))
+    }
+
     pub fn whole(self) -> Value {
         self.0.to_value().unwrap_or_default()
     }

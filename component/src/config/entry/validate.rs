@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::confine;
 use crate::{
     config::strings::{Object, invalid},
     error::Result,
@@ -57,6 +58,7 @@ pub fn check(entry: &Value) -> Result<()> {
             wrong("oauth", is_oauth),
             "oauth must be an object with mcpo's server_url, or with a client_id, client_secret or scope",
         ),
+        (wrong("enabledTools", |list| is_strings(list) || list.is_null()), "enabledTools must be a list of tool names"),
         (wrong("envFile", is_argument), "envFile must be the path of one file"),
         (
             wrong("idleSeconds", |seconds| seconds.as_f64().is_some_and(|seconds| seconds >= 0.0)),
@@ -66,6 +68,7 @@ pub fn check(entry: &Value) -> Result<()> {
     if let Some((_, fault)) = faults.into_iter().find(|(found, _)| *found) {
         return Err(invalid(fault));
     }
+    confine::read(entry)?;
     check_pairs(entry, "env", |name| !name.contains(['=', '\0']), &['\0'])?;
     let token = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c));
     check_pairs(entry, "headers", token, &['\0', '\r', '\n'])

@@ -1,19 +1,21 @@
-//! `${VAR}`, `${VAR:-default}` and `${env:VAR}`. They are stored as written, and only the managed
-//! gateway expands them. `$${` is a literal `${`.
+//! `${VAR}`, `${VAR:-default}` `${env:VAR}` and `${secret:NAME}`. They are stored as written, and only
+//! the managed gateway expands them. `$${` is a literal `${`.
 
 use serde_json::Value;
 
 use super::draft::Draft;
 use crate::{
     config::strings::{Object, edit_strings, invalid, place},
-    error::Result,
+    error::{Error, Result},
     text::quote,
 };
 
 /// The keys in which variables count.
-const KEYS: [&str; 8] = ["command", "args", "env", "url", "headers", "cwd", "oauth", "envFile"];
+const KEYS: [&str; 9] = ["command", "args", "env", "url", "headers", "cwd", "oauth", "envFile", "confine"];
+/// A secret is looked up under its name with this before it.
+pub const SECRET: &str = "secret:";
 const UNSET_ADVICE: &str = "An MCP client starts the gateway with few variables: put it in a dotenv file, and name \
-    that file in the entry's envFile";
+    that file in the entry's envFile. Or store it with `mcpo-tools secret set NAME`, and write ${secret:NAME}";
 /// Placeholders that only an editor can fill.
 const EDITOR_ONLY: [&str; 9] = [
     "${input:",
@@ -84,13 +86,7 @@ pub fn expand(entry: &mut Value, mut lookup: impl FnMut(&str) -> Option<String>)
             if escaped {
                 expanded.extend(["{", part]);
             } else if let Some((name, default, rest)) = variable(part) {
-                let value = value_or_default(lookup(name), default).ok_or_else(|| {
-                    invalid(format!(
-                        "{} needs the variable {}, which is not set. {UNSET_ADVICE}",
-                        place(keys),
-                        quote(name)
-                    ))
-                })?;
+                let value = value_or_default(lookup(name), default).ok_or_else(|| unset(keys, name))?;
                 expanded.extend([&value, rest]);
             } else {
                 expanded.extend(["${", part]);
@@ -99,6 +95,15 @@ pub fn expand(entry: &mut Value, mut lookup: impl FnMut(&str) -> Option<String>)
         }
         *text = expanded;
         Ok(())
+    })
+}
+
+fn unset(keys: &[String], name: &str) -> Error {
+    invalid(match name.strip_prefix(SECRET) {
+        Some(name) => {
+            format!("{} needs the secret {name}, which is not set. Run `mcpo-tools secret set {name}`", place(keys))
+        }
+        None => format!("{} needs the variable {}, which is not set. {UNSET_ADVICE}", place(keys), quote(name)),
     })
 }
 
@@ -115,7 +120,19 @@ fn variable(text: &str) -> Option<(&str, Option<&str>, &str)> {
     let (inside, rest) = text.split_once('}')?;
     let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
     let name = name.strip_prefix("env:").unwrap_or(name);
-    is_name(name).then_some((name, default, rest))
+    let is_secret_name =
+        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    (is_name(name) || name.strip_prefix(SECRET).is_some_and(is_secret_name)).then_some((name, default, rest))
+}
+
+/// The names of the secrets that an entry uses.
+pub fn secrets_in(entry: &Value) -> Vec<String> {
+    let mut names = Vec::new();
+    let _ = expand(&mut entry.clone(), |name| {
+        names.extend(name.strip_prefix(SECRET).map(String::from));
+        Some(String::new())
+    });
+    names
 }
 
 pub fn used_in(entry: &Value) -> bool {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     config::{
-        entry::{keys, validate, variables},
+        entry::{confine, keys, validate, variables},
         file::{Config, Document},
     },
     gateway::effect::{Action, Effect},
@@ -35,6 +35,16 @@ pub fn effect(action: Action, words: &Words) -> Effect {
 /// What an entry asks for that only `up` does.
 pub fn ignored_in(entry: &Value, words: &Words) -> Vec<String> {
     let mut warnings = Vec::new();
+    if confine::is_asked_for(entry) {
+        warnings.push(
+            "Plain mcpo ignores confine, and runs this server with all of your rights. `mcpo-tools up` confines it."
+                .into(),
+        );
+    }
+    if entry["enabledTools"].is_array() {
+        warnings
+            .push(format!("Plain mcpo ignores enabledTools and serves every tool; {} refuses the others.", words.call));
+    }
     if variables::used_in(entry) {
         warnings.push("Plain mcpo passes ${VAR} on as literal text; `mcpo-tools up` expands it.".into());
     }

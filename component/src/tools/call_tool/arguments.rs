@@ -84,13 +84,13 @@ pub fn check_against_spec(arguments: Json, call: &Call) -> Result<Verdict> {
     Ok(Verdict::SpecUnfit("only a cached spec could be had".into()))
 }
 
-enum Spec {
+pub enum Spec {
     Found(Reply),
     Missing(Verdict),
 }
 
 /// A call that the gateway would hold for a starting server waits here instead, or it would run unchecked.
-fn spec_once_started(call: &Call, wanted: Wanted) -> Result<Spec> {
+pub fn spec_once_started(call: &Call, wanted: Wanted) -> Result<Spec> {
     loop {
         match call.spec(wanted) {
             Ok(reply) if call.gateway.is_holding(call.server, &reply) => call.context.platform.sleep(START_POLL),

@@ -95,7 +95,7 @@ impl Call<'_> {
 
     fn explain_unknown_tool(&self, catalog: &Catalog) -> Explanation {
         let tool = self.tool.as_str();
-        let names = catalog.tools.iter().map(|tool| tool.name.as_str()).filter(|name| self.policy.allows(name));
+        let names = catalog.tools.iter().filter(|tool| self.policy.lists(tool)).map(|tool| tool.name.as_str());
         let hint = did_you_mean(&near(tool, names), &format!("{} finds tools.", self.context.words.search));
         let message = format!("unknown tool: the server {} has no tool {}", quote(self.server.as_str()), quote(tool));
         Explanation::new(&message, hint)

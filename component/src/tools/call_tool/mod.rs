@@ -2,6 +2,7 @@
 
 mod arguments;
 mod call;
+mod read_only;
 mod result;
 
 use std::time::Duration;
@@ -14,7 +15,7 @@ use crate::{
     config::file::Config,
     context::Context,
     error::{Code, Result},
-    gateway::Gateway,
+    gateway::{Gateway, managed},
     json::Json,
     limits,
     names::{ServerName, ToolName},
@@ -57,6 +58,9 @@ pub fn call_tool(
     let call = Call { context, gateway, policy, server, tool, arguments: arguments.json(), deadline };
     let mut notes = Vec::new();
     let reply = check_and_send(&call, arguments.json(), &mut notes)?;
+    if managed::is_blocked(&reply) {
+        return Err(managed::tool_changed(server_name, tool_name));
+    }
     if config_is_unreadable {
         notes.push("The config cannot be read, so its disabled and disabledTools were not applied.".into());
     }
@@ -72,6 +76,11 @@ fn timeout(seconds: Option<f64>) -> Result<Duration> {
 }
 
 fn check_and_send(call: &Call, arguments: Json, notes: &mut Vec<String>) -> Result<Reply> {
+    if call.context.is_read_only
+        && let Some(down) = read_only::require(call)?
+    {
+        return Ok(down);
+    }
     match arguments::check_against_spec(arguments, call)? {
         Verdict::Send => call.post(arguments.as_str()),
         Verdict::SendDecoded { text, notes: decoded } => {

@@ -12,6 +12,7 @@ use tokio::{sync::Mutex, time::timeout};
 use super::{
     aside::aside,
     listing::{Listing, Unlisted, pages},
+    publisher::Publisher,
     remote::health,
     session::Session,
 };
@@ -22,8 +23,7 @@ use crate::{
         TOOLS_CHANGED,
         server::{Body, json_response, response},
     },
-    sandbox::Component,
-    seam::{About, Action, Form, Rendered, Reply, Route, Rpc},
+    seam::{Action, Form, Rendered, Reply, Route, Rpc},
     store::Memory,
 };
 
@@ -37,22 +37,16 @@ const MAX_ROUNDS: usize = 10;
 
 pub struct Bridge {
     pub(super) session: Session,
-    component: Arc<Component>,
-    about: About,
+    publisher: Publisher,
     memory: Arc<Memory>,
     listing: Arc<Mutex<Arc<Listing>>>,
 }
 
 impl Bridge {
-    pub async fn new(
-        session: Session,
-        component: Arc<Component>,
-        about: About,
-        memory: Arc<Memory>,
-    ) -> Result<Self, Ending> {
-        let listing = Listing::fetch(&session, &component, &about).await?;
+    pub async fn new(session: Session, publisher: Publisher, memory: Arc<Memory>) -> Result<Self, Ending> {
+        let listing = Listing::fetch(&session, &publisher).await?;
         memory.keep(&listing.spec);
-        Ok(Self { session, component, about, memory, listing: Arc::new(Mutex::new(Arc::new(listing))) })
+        Ok(Self { session, publisher, memory, listing: Arc::new(Mutex::new(Arc::new(listing))) })
     }
 
     pub fn describe(&self) -> String {
@@ -83,18 +77,19 @@ impl Bridge {
         }
     }
 
-    /// The tools are listed again at the first request after the server has said that they changed.
+    /// The tools are listed again at the first request after the server has said that they changed, or a
+    /// person has approved them.
     async fn listing(self: &Arc<Self>) -> Arc<Listing> {
         let mut listing = self.listing.clone().lock_owned().await;
         let (old, mailbox) = (listing.clone(), &self.session.mailbox);
-        if !mailbox.tools_changed.swap(false, Ordering::Relaxed) {
+        if !mailbox.tools_changed.swap(false, Ordering::Relaxed) && old.approval == self.publisher.approval() {
             return old;
         }
         // In a task of its own, so that it is finished even if this caller leaves.
         let bridge = self.clone();
         let relisting = tokio::spawn(async move {
-            let Self { session, component, about, memory, .. } = &*bridge;
-            match timeout(RELIST_TIME, Listing::fetch(session, component, about)).await {
+            let Self { session, publisher, memory, .. } = &*bridge;
+            match timeout(RELIST_TIME, Listing::fetch(session, publisher)).await {
                 Ok(Ok(new)) => {
                     memory.keep(&new.spec);
                     *listing = Arc::new(new);
@@ -110,7 +105,8 @@ impl Bridge {
     }
 
     async fn call(&self, route: &Arc<Route>, exchange: &Exchange) -> Result<Handled, Fault> {
-        let (component, fitting, body) = (self.component.clone(), route.clone(), exchange.request.body().clone());
+        let (component, fitting, body) =
+            (self.publisher.component.clone(), route.clone(), exchange.request.body().clone());
         let form = form_wanted(&exchange.request);
         match (aside(body.len(), async move { component.fit(&fitting, &body).await }).await?, &route.action) {
             (Err(refusal), _) => Ok(Ok(self.respond(refusal))),
@@ -126,7 +122,7 @@ impl Bridge {
                 Ok(answer) => answer,
                 Err(trouble) => return Ok(trouble.into_response(&self.session.mailbox.journal)),
             };
-            let (component, method) = (self.component.clone(), first.method.clone());
+            let (component, method) = (self.publisher.component.clone(), first.method.clone());
             let bytes = answer.as_ref().map_or_else(String::len, String::len);
             let rendering =
                 async move { component.render(&method, answer.as_deref().map_err(String::as_str), form).await };
@@ -142,18 +138,18 @@ impl Bridge {
     async fn gather(&self, methods: &[String], form: Form) -> Result<Handled, Fault> {
         let (mut lists, mut refusal) = (Vec::new(), String::new());
         for method in methods {
-            match pages(&self.session, &self.component, method).await {
+            match pages(&self.session, &self.publisher.component, method).await {
                 Ok(list) => lists.push(list),
                 Err(Unlisted::Refused(error)) => refusal = error,
                 Err(Unlisted::Trouble(trouble)) => return Ok(trouble.into_response(&self.session.mailbox.journal)),
             }
         }
         if lists.is_empty()
-            && let Rendered::Done(reply) = self.component.render("", Err(&refusal), form).await?
+            && let Rendered::Done(reply) = self.publisher.component.render("", Err(&refusal), form).await?
         {
             return Ok(Ok(self.respond(reply)));
         }
-        Ok(Ok(self.respond(self.component.render_lists(&lists, form).await?)))
+        Ok(Ok(self.respond(self.publisher.component.render_lists(&lists, form).await?)))
     }
 
     fn respond(&self, Reply { status, body, form }: Reply) -> Response<Body> {

@@ -6,11 +6,12 @@ use bytes::Bytes;
 use futures::future::join_all;
 use tokio::time::timeout;
 
-use super::{message::MAX_MESSAGE_BYTES, session::Session, trouble::Trouble};
+use super::{message::MAX_MESSAGE_BYTES, publisher::Publisher, session::Session, trouble::Trouble};
 use crate::{
     daemon::exchange::Ending,
+    os::files::Fingerprint,
     sandbox::Component,
-    seam::{About, Pages, Route},
+    seam::{Pages, Route},
     text::clip,
 };
 
@@ -21,6 +22,7 @@ const OPTIONAL_TIME: Duration = Duration::from_secs(2);
 pub struct Listing {
     pub spec: Bytes,
     pub routes: HashMap<String, Arc<Route>>,
+    pub approval: Option<Fingerprint>,
 }
 
 /// Why a list is not whole.
@@ -31,7 +33,7 @@ pub enum Unlisted {
 }
 
 impl Listing {
-    pub async fn fetch(session: &Session, component: &Component, about: &About) -> Result<Self, Ending> {
+    pub async fn fetch(session: &Session, publisher: &Publisher) -> Result<Self, Ending> {
         let declared = &session.peer.capabilities;
         let others = [
             ("resources/list", declared.resources.is_some()),
@@ -40,11 +42,11 @@ impl Listing {
         ];
         let others =
             others.into_iter().filter(|(_, is_declared)| *is_declared).map(|(method, _)| first_page(session, method));
-        let (tools, others) = tokio::join!(tools(session, component), join_all(others));
+        let (tools, others) = tokio::join!(tools(session, &publisher.component), join_all(others));
         let lists: Vec<_> = tools?.into_iter().chain(others.into_iter().flatten()).collect();
-        let published = component.publish(about, &lists).await.map_err(|fault| Ending::failure(fault.message))?;
+        let (published, approval) = publisher.publish(&lists).await.map_err(|fault| Ending::failure(fault.message))?;
         let routes = published.routes.into_iter().map(|route| (route.name.clone(), Arc::new(route)));
-        Ok(Self { spec: published.spec.into(), routes: routes.collect() })
+        Ok(Self { spec: published.spec.into(), routes: routes.collect(), approval })
     }
 }
 

@@ -22,7 +22,6 @@ use crate::{
         keeper::{self, Order, STOP_TIME},
         process::{Group, Pipes, unread_bytes},
     },
-    seam::Program,
 };
 
 /// How long a pipe is still read once its process has ended.
@@ -35,14 +34,10 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(task: &Task, program: &Program) -> io::Result<Self> {
-        let Program { command, args, env } = program.clone();
-        let order = Order { command, args, env }.encode()?;
+    pub fn start(task: &Task, order: &Order) -> io::Result<Self> {
+        let order = order.encode()?;
         let mut command = keeper::command(task.name)?;
         command.env_clear().envs(task.launcher.environment.iter().cloned());
-        if let Some(cwd) = &task.setup.cwd {
-            command.current_dir(cwd);
-        }
         let (keeper, pipes) = Group::spawn(command)?;
         let (mailbox, outbox) = Mailbox::new(task.journal.clone());
         let stopping = CancellationToken::new();

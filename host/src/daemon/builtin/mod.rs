@@ -8,6 +8,7 @@ mod listing;
 mod local;
 mod mailbox;
 mod message;
+mod publisher;
 mod remote;
 mod run;
 mod session;

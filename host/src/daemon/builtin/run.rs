@@ -10,11 +10,13 @@ use tokio::time::sleep;
 use super::{
     bridge::Bridge,
     local::Process,
+    publisher::Publisher,
     remote::{Remote, health},
     session::Session,
 };
 use crate::{
-    daemon::{exchange::Ending, launcher::Task},
+    daemon::{confine, exchange::Ending, launcher::Task},
+    os::keeper::Order,
     seam::{self, About, Program},
 };
 
@@ -31,8 +33,15 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn local(task: &Task, program: &Program) -> Result<Self, String> {
-        match Process::start(task, program) {
+    pub async fn local(task: &Task<'_>, program: &Program) -> Result<Self, String> {
+        let order = match &program.confinement {
+            Some(confinement) => confine::order(task, program, confinement).await?,
+            None => {
+                let Program { command, args, env, .. } = program.clone();
+                Order { command, args, env, cwd: task.setup.cwd.as_ref().map(Into::into), cell: None }
+            }
+        };
+        match Process::start(task, &order) {
             Ok(process) => Ok(Self { transport: Transport::Local(process), bridge: None }),
             Err(error) => Err(format!("cannot start it: {error}")),
         }
@@ -55,8 +64,9 @@ impl Run {
             version: introduction.map(|server| server.version.clone()),
             instructions: session.peer.instructions.clone(),
             disabled_tools: task.setup.disabled_tools.clone(),
+            enabled_tools: task.enabled_tools.cloned(),
         };
-        let bridge = Arc::new(Bridge::new(session, task.launcher.component.clone(), about, task.memory.clone()).await?);
+        let bridge = Arc::new(Bridge::new(session, Publisher::new(task, about), task.memory.clone()).await?);
         Ok(self.bridge.insert(bridge).clone())
     }
 

@@ -1,0 +1,68 @@
+//! Publishes a server's lists, held against the definitions that were approved.
+
+use std::sync::Arc;
+
+use crate::{
+    daemon::{journal::Journal, launcher::Task},
+    error::Fault,
+    os::files::Fingerprint,
+    sandbox::Component,
+    seam::{About, Listing, Pages, Pins},
+    settings::Pinning,
+    store::{NOTHING, PinFiles},
+};
+
+pub struct Publisher {
+    pub component: Arc<Component>,
+    about: About,
+    pinning: Pinning,
+    files: PinFiles,
+    journal: Journal,
+}
+
+impl Publisher {
+    pub fn new(task: &Task, about: About) -> Self {
+        let launcher = task.launcher;
+        let files = PinFiles::new(&launcher.home, task.name);
+        Self {
+            component: launcher.component.clone(),
+            about,
+            pinning: launcher.pinning,
+            files,
+            journal: task.journal.clone(),
+        }
+    }
+
+    /// When this differs from a listing's, a person has approved something since.
+    pub fn approval(&self) -> Option<Fingerprint> {
+        (self.pinning != Pinning::Off).then(|| self.files.fingerprint())?
+    }
+
+    /// The listing, and the approval that it reflects.
+    pub async fn publish(&self, lists: &[Pages]) -> Result<(Listing, Option<Fingerprint>), Fault> {
+        let approval = self.approval();
+        let (listing, approval) = match (self.pinning, self.files.approved()) {
+            (Pinning::Off, _) => return Ok((self.against(lists, None).await?, None)),
+            (_, Some(approved)) => (self.against(lists, Some(approved)).await?, approval),
+            (_, None) => (self.at_first_sight(lists).await?, self.approval()),
+        };
+        if let Err(error) = self.files.see(&listing.definitions) {
+            self.journal.write(&format!("[its tools cannot be kept for `mcpo-tools approve`: {error}]\n"));
+        }
+        Ok((listing, approval))
+    }
+
+    /// If the pins cannot be stored, every start would be a first sight. So nothing counts as approved.
+    async fn at_first_sight(&self, lists: &[Pages]) -> Result<Listing, Fault> {
+        let listing = self.against(lists, None).await?;
+        match self.files.approve(&listing.definitions) {
+            Ok(()) => Ok(listing),
+            Err(_) => self.against(lists, Some(NOTHING.into())).await,
+        }
+    }
+
+    async fn against(&self, lists: &[Pages], approved: Option<String>) -> Result<Listing, Fault> {
+        let pins = approved.map(|approved| Pins { approved, blocks: self.pinning == Pinning::Block });
+        self.component.publish(&self.about, lists, pins.as_ref()).await
+    }
+}

@@ -1,0 +1,63 @@
+//! What every confined program gets, whatever its entry lists.
+
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use super::{program::Finder, writable::Writable};
+use crate::{
+    child::BEHIND_GATEWAY,
+    daemon::launcher::Task,
+    os::{cell::Cell, files, keeper::Order},
+    seam::Program,
+};
+
+/// What programs need of the system. `resolv.conf` is often a link out of `/etc`.
+const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /etc /etc/resolv.conf /opt /nix/store /sys/devices/system/cpu \
+    /sys/fs/cgroup /proc/cpuinfo /proc/meminfo /proc/stat /proc/version /dev/random /dev/urandom";
+const DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
+/// The gateway's variables that a server gets, unless they may hold a password.
+const BASE: &str = "PATH LANG LC_ALL LC_CTYPE TZ http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY \
+    npm_config_registry NPM_CONFIG_REGISTRY UV_DEFAULT_INDEX UV_INDEX_URL";
+/// Likewise, and the files that they name can be read.
+const CERTIFICATES: [&str; 4] = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"];
+
+/// An order with the system, the program, a private home and the network, and nothing that the entry lists.
+pub fn order(
+    task: &Task,
+    program: &Program,
+    home: &Path,
+    cwd: Option<&str>,
+    writable: &Writable,
+) -> Result<Order, String> {
+    let temporary = home.join("tmp");
+    files::create_folder(&temporary).map_err(|error| format!("cannot make its home folder: {error}"))?;
+    let is_passed = |(name, value): &(String, String)| {
+        BASE.split(' ').chain(CERTIFICATES).any(|passed| passed == name) && (name == "PATH" || !value.contains('@'))
+    };
+    let mut env: Vec<_> = task.launcher.variables().into_iter().filter(is_passed).collect();
+    env.extend(
+        [("HOME", home), ("TMPDIR", &temporary)].map(|(name, path)| (name.into(), path.to_string_lossy().into())),
+    );
+    env.push((BEHIND_GATEWAY.into(), "1".into()));
+
+    let value = |name: &str| {
+        program.env.iter().chain(&env).find(|(key, _)| key == name).map(|(_, value)| OsString::from(value))
+    };
+    let cwd = cwd.map_or(home, Path::new);
+    let finder = Finder { search_path: &value("PATH").unwrap_or_default(), cwd, writable };
+    let mut read = finder.files(&program.command, &program.args);
+    read.extend(SYSTEM.split_whitespace().map(PathBuf::from));
+    read.extend(CERTIFICATES.into_iter().filter_map(value).map(PathBuf::from));
+    read.retain(|path| !writable.steers(path));
+    let write = DEVICES.into_iter().map(PathBuf::from).chain([home.into()]).collect();
+    let cell = Cell { read: task.launcher.protected.leave_out_of(read), write, network: true };
+    Ok(Order {
+        command: program.command.clone(),
+        args: program.args.clone(),
+        env,
+        cwd: Some(cwd.into()),
+        cell: Some(cell),
+    })
+}
