@@ -145,6 +145,18 @@ def scaling(home: Path) -> None:
         row(f"ten times the {label}", f"{time_10 / time_1:.1f} × time, {memory_10 / memory_1:.1f} × memory", "≤ 12 ×")
 
 
+def warm_search(home: Path) -> None:
+    """Ten copies of the corpus."""
+    specs = {f"{path.name.split('.')[0]}{copy}": path for path in CORPUS.glob("*.openapi.json") for copy in range(10)}
+    config = home / "many.json"
+    config.write_text(json.dumps({"mcpServers": {name: {} for name in specs}}))
+    with canned_gateway({f"/{name}/openapi.json": path.read_bytes() for name, path in specs.items()}) as url:
+        env = environment(MCPO_TOOLS_HOME=home, MCPO_BASE_URL=url, MCPO_CONFIG_PATH=config)
+        with contextlib.closing(Serve(BINARY, env)) as serve:
+            (time,) = medians(50, lambda: serve.call("mcpo_search_tools", query="download a web page"))
+    row("a warm search of 2,100 tools on 120 servers, under `serve`", f"{time * 1000:.0f} ms", "≤ 25 ms")
+
+
 def replay(name: str) -> Json:
     script = Path(__file__).resolve().with_name("replay_server.py")
     return {"command": sys.executable, "args": [str(script), str(CORPUS / f"{name}.openapi.json")]}
@@ -166,6 +178,7 @@ def main() -> None:
                 endurance(serve)
         managed(home)
         scaling(home)
+        warm_search(home)
 
 
 main()

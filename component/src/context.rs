@@ -40,7 +40,7 @@ impl<'a> Context<'a> {
             return Ok(());
         }
         Err(Code::Forbidden
-            .because("editing the config needs the UNSANDBOXED_EXEC privilege, since mcpo runs what it says")
+            .because("finding and editing servers needs the UNSANDBOXED_EXEC privilege, since the gateway runs what the config says")
             .hint("The operator can grant it with --grant unsandboxed-exec or MCPO_PRIVILEGES=UNSANDBOXED_EXEC."))
     }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::{
     config::file::Config,
+    config::file::client,
     context::Context,
     error::Code,
     gateway::{
@@ -13,6 +14,7 @@ use crate::{
     },
     json, limits,
     names::ServerName,
+    seam::Connection,
     seam::{Commit, Followed, Identity, State, Survey, Written},
 };
 
@@ -114,4 +116,9 @@ fn watching<T>(context: &Context, work: impl FnOnce(&Watch) -> T) -> T {
         probe::look(context, config.as_ref(), server, wait).ok()
     };
     work(&Watch { platform: context.platform, look: &look })
+}
+
+/// Another client's config with our entry in it.
+pub fn connect(content: &[u8], connection: &Connection) -> Result<Vec<u8>, String> {
+    client::connect(content, connection).map_err(|error| error.message)
 }

@@ -33,6 +33,7 @@ pub enum Code {
     NoPostForTool,
     OpenapiFetchFailed,
     OpenapiNotJson,
+    RegistryError,
     ResultNotFound,
     ServerConfigMustBeObject,
     ServerNotFound,

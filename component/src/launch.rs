@@ -60,6 +60,11 @@ fn prepare(mut entry: Value, environment: &[(String, String)], from_file: Vec<(S
             }
         }
     }
+    if let (Some(rest), Some(home)) =
+        (entry["command"].as_str().and_then(|command| command.strip_prefix("~/")), look_up(environment, "HOME"))
+    {
+        entry["command"] = format!("{home}/{rest}").into();
+    }
     validate::check(&entry)?;
     let cwd = entry["cwd"].as_str().map(str::to_owned);
     let confinement = confine::read(&entry)?;

@@ -10,7 +10,7 @@
 //! 2. `platform`, `settings`, `context`, `results`: one call's surroundings.
 //! 3. `schema`, `catalog`, `search`: a server's tools.
 //! 4. `config`, `policy`: the config file, and what it allows.
-//! 5. `gateway`: requests, states, and what each kind of gateway makes of an edit.
+//! 5. `gateway`, `registry`: requests, states, and what each kind of gateway makes of an edit.
 //! 6. `tools`, `launch`, `bridge`, `edits`: what is exported.
 //! 7. `wasi`: the bindings.
 
@@ -27,6 +27,7 @@ mod limits;
 mod names;
 mod platform;
 mod policy;
+mod registry;
 mod results;
 mod schema;
 mod seam;

@@ -8,11 +8,11 @@ pub use self::bindings::{
             About, Action as RouteAction, Change, Form, Listing, Pages, Pins, Rendered, Reply as Response,
             Request as Rpc, Route,
         },
-        edits::{Commit, Followed, Identity, Survey, Written},
+        edits::{Commit, Connection, Followed, Identity, Survey, Written},
         scripts::Finished,
         servers::{Confinement, Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
     },
-    mcpo::seam::types::{Facts, Gateway as Kind, Image, Reader, State},
+    mcpo::seam::types::{Facts, Gateway as Kind, Image, Origin, Reader, State},
 };
 
 /// Only the bundled build calls the imports and adds the exports. The other keeps no trace of them.
@@ -37,6 +37,7 @@ impl Default for Facts {
             shows_images: false,
             wants_raw: false,
             runs_scripts: false,
+            origin: None,
         }
     }
 }

@@ -3,6 +3,7 @@
 use crate::error::{Code, Result};
 
 const DEFAULT_MAX_RESULT_CHARS: usize = 500_000;
+const DEFAULT_REGISTRY: &str = "https://registry.modelcontextprotocol.io";
 
 #[derive(Clone)]
 pub struct Settings {
@@ -15,6 +16,7 @@ pub struct Settings {
     pub read_only: bool,
     pub allow_tools: Vec<String>,
     pub deny_tools: Vec<String>,
+    pub registry_url: String,
     pub results_dir: Option<String>,
     /// `None` if it is no number, which stops only the tools that use it.
     max_result_chars: Option<usize>,
@@ -36,6 +38,7 @@ impl Settings {
             read_only: variable(environment, "MCPO_READ_ONLY").is_some_and(|value| !means_no(value)),
             allow_tools: list("MCPO_ALLOW_TOOLS"),
             deny_tools: list("MCPO_DENY_TOOLS"),
+            registry_url: text("MCPO_REGISTRY_URL").unwrap_or_else(|| DEFAULT_REGISTRY.into()),
             results_dir: text("MCPO_RESULTS_DIR"),
             max_result_chars: count("MCPO_MAX_RESULT_CHARS", DEFAULT_MAX_RESULT_CHARS),
             preview_chars: count("MCPO_PREVIEW_CHARS", usize::MAX),

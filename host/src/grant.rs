@@ -13,6 +13,8 @@ pub struct Grant {
     pub get: Option<Duration>,
     /// One POST, to this `server/tool`.
     pub post: Option<String>,
+    /// GETs under the registry's URL, with no key.
+    pub registry: bool,
     /// A private copy of the config.
     pub config: Files,
     /// Stored results. To write is only to add one: it does not include reading.
@@ -40,9 +42,10 @@ pub fn grant(access: Access, subject: Option<String>, wait: Duration, privilege:
         (Access::Call | Access::ReadOnlyCall, _) => Grant { post: subject, results: Files::Write, ..look(10) },
         (Access::Results, _) => Grant { results: Files::Read, ..nothing },
         (Access::Script, _) => Grant { results: Files::Write, ..nothing },
+        (Access::Registry, true) => Grant { registry: true, ..nothing },
         (Access::Edit, true) => Grant { config: Files::Write, ..nothing },
         (Access::Install, true) => Grant { install: true, ..nothing },
-        (Access::Edit | Access::Install, false) | (Access::Nothing, _) => nothing,
+        (Access::Registry | Access::Edit | Access::Install, false) | (Access::Nothing, _) => nothing,
     }
 }
 
@@ -57,7 +60,7 @@ mod tests {
     #[test]
     fn each_tool_gets_this_and_no_more() {
         // The tool, the privileges, then seconds to connect, the POST, the config, results and pip.
-        let table: [(&str, &[Privilege], _); 17] = [
+        let table: [(&str, &[Privilege], _); 18] = [
             ("search_tools", &[Plain, Gated], (Some(8), None, Read, Hidden, false)),
             ("get_tool_schema", &[Plain, Gated], (Some(8), None, Read, Hidden, false)),
             ("list_tools", &[Plain, Gated], (Some(8), None, Read, Hidden, false)),
@@ -67,6 +70,7 @@ mod tests {
             ("call_read_only_tool", &[Plain, Gated], (Some(10), Some("s/t"), Read, Write, false)),
             ("read_result", &[Plain, Gated], (None, None, Hidden, Read, false)),
             ("run_script", &[Plain, Gated], (None, None, Hidden, Write, false)),
+            ("search_registry", &[Plain, Gated], (None, None, Hidden, Hidden, false)),
             ("upsert_server", &[Plain], (None, None, Hidden, Hidden, false)),
             ("upsert_server", &[Gated], (None, None, Write, Hidden, false)),
             ("remove_server", &[Plain], (None, None, Hidden, Hidden, false)),
@@ -78,8 +82,9 @@ mod tests {
         ];
         for (tool, privilege) in tools().iter().flat_map(|tool| [(tool, Plain), (tool, Gated)]) {
             let row = table.iter().find(|row| tool.name == format!("mcpo_{}", row.0) && row.1.contains(&privilege));
-            let Grant { get, post, config, results, install, .. } =
+            let Grant { get, post, config, results, install, registry, .. } =
                 grant(tool.access, Some("s/t".into()), Duration::ZERO, privilege);
+            assert_eq!(registry, (tool.name, privilege) == ("mcpo_search_registry", Gated));
             let granted = (get.map(|time| time.as_secs()), post.as_deref(), config, results, install);
             assert_eq!(Some(granted), row.map(|row| row.2), "{} with {privilege:?}", tool.name);
         }

@@ -10,13 +10,13 @@ wasmtime::component::bindgen!({
 pub use self::{
     exports::mcpo::seam::{
         bridge::{About, Action, Change, Form, Listing, Pages, Pins, Rendered, Reply, Request as Rpc, Route},
-        edits::{Commit, Followed, Identity, Survey, Written},
+        edits::{Commit, Connection, Followed, Identity, Survey, Written},
         scripts::Finished,
         servers::{Confinement, Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
     },
     mcpo::seam::{
         host::Host as Imports,
-        types::{Facts, Gateway, Host as Types, Image, Reader},
+        types::{Facts, Gateway, Host as Types, Image, Origin, Reader},
     },
 };
 

@@ -62,7 +62,7 @@ class Examples(unittest.TestCase):
     def check_clients(self, target):
         for client, protocol in CLIENTS:
             seen = json.loads(self.output([*client, target, "mcpo_call_tool", ECHO]))
-            self.assertEqual((seen["protocol"], len(seen["tools"])), (protocol, 7))
+            self.assertEqual((seen["protocol"], len(seen["tools"])), (protocol, 9))
             self.assertEqual(seen["result"], {"status_code": 200, "body": "héhé"})
 
     def test_official_clients_over_stdio(self):

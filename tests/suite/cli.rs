@@ -124,7 +124,7 @@ fn definitions_and_completions() {
         anthropic[0]["input_schema"] == mcp[0]["inputSchema"]
             && mcp[0]["inputSchema"] == openai[0]["function"]["parameters"]
     );
-    assert_eq!((mcp.as_array().unwrap().len(), definitions(&user.granted(), "mcp").as_array().unwrap().len()), (9, 13));
+    assert_eq!((mcp.as_array().unwrap().len(), definitions(&user.granted(), "mcp").as_array().unwrap().len()), (9, 14));
     assert_has(&user.run(&["completions", "bash"]).stdout, "--base-url");
 }
 

@@ -62,7 +62,7 @@ fn the_component_command_writes_it_with_its_descriptions() {
     let start = wasm.windows(marker.len()).position(|window| window == marker).unwrap() + marker.len();
     let docs: Value = serde_json::Deserializer::from_slice(&wasm[start..]).into_iter().next().unwrap().unwrap();
     let described = &docs["worlds"]["root"]["func_exports"];
-    assert_eq!(described.as_object().unwrap().len(), 11);
+    assert_eq!(described.as_object().unwrap().len(), 12);
     assert!(described["mcpo-search-tools"]["docs"].as_str().unwrap().starts_with("Start here."));
 }
 
@@ -72,7 +72,7 @@ fn it_exports_only_the_tools_and_launch() {
     let shape = Component::new(&engine, mcpo_tools::COMPONENT).unwrap().component_type();
     let (tools, others): (Vec<_>, Vec<_>) =
         shape.exports(&engine).map(|(name, _)| name).partition(|name| name.starts_with("mcpo-"));
-    assert_eq!((tools.len(), others), (11, vec!["mcpo:tools/launch@0.1.0"]));
+    assert_eq!((tools.len(), others), (12, vec!["mcpo:tools/launch@0.1.0"]));
 }
 
 /// A host that knows nothing of mcpo-tools.

@@ -28,7 +28,13 @@ fn the_list_is_small_true_and_gated() {
     let all = Client::start(&User::bare().granted(), &["serve"]).tools();
     assert_eq!(
         each(&all, "name").into_iter().filter(|name| !each(&tools, "name").contains(name)).collect::<Vec<_>>(),
-        ["mcpo_upsert_server", "mcpo_remove_server", "mcpo_import_servers", "mcpo_install_runtime"]
+        [
+            "mcpo_search_registry",
+            "mcpo_upsert_server",
+            "mcpo_remove_server",
+            "mcpo_import_servers",
+            "mcpo_install_runtime"
+        ]
     );
 }
 

@@ -3,5 +3,7 @@
 pub mod dotenv;
 pub mod entry;
 pub mod file;
+pub mod import;
+pub mod published;
 pub mod secrets;
 pub mod strings;

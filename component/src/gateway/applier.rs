@@ -32,6 +32,11 @@ impl<'a> Applier<'a> {
         self.kind == Kind::Plain
     }
 
+    /// Whether `up` is known to be the one that reads the file.
+    pub fn is_managed(&self) -> bool {
+        self.kind == Kind::Managed
+    }
+
     pub fn effect(&self, action: Action) -> Effect {
         if let Some(unjoined) = self.context.unjoined() {
             return Effect::without_restart(format!(
@@ -54,15 +59,11 @@ impl<'a> Applier<'a> {
             warnings.extend(plain::edits::ignored_in(entry, self.context.words));
         }
         let command = entry["command"].as_str().unwrap_or_default();
-        if command.starts_with("~/") {
-            warnings.push("Nothing expands the ~ in command: give the full path.".into());
+        if self.is_plain() && command.starts_with("~/") {
+            warnings.push("Plain mcpo does not expand the ~ in command: give the full path.".into());
         }
         if command::is_doubtful(command) {
             warnings.push("command is taken as one program's name, spaces and all: arguments belong in args.".into());
-        }
-        if entry.get("includeTools").is_some() || entry.get("enabled_tools").is_some() {
-            let warning = "mcpo ignores a list of enabled tools and serves them all: use enabledTools, disabledTools or MCPO_ALLOW_TOOLS.";
-            warnings.push(warning.into());
         }
         warnings
     }

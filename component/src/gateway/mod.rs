@@ -17,6 +17,7 @@ mod spec;
 mod status;
 mod watch;
 
+pub use self::base_url::BaseUrl;
 pub use self::{
     applier::Applier,
     client::Wanted,

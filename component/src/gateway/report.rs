@@ -40,7 +40,9 @@ impl Report {
 
     pub fn mark_dry_run(&mut self) {
         self.rest.insert("dry_run".into(), true.into());
-        self.effect.hint = "Nothing was written.".into();
+        if self.rest.get("imported") != Some(&json!([])) {
+            self.effect.hint = "Nothing was written.".into();
+        }
     }
 
     /// Adds what was seen of the written servers. The hint of a single one replaces the report's own.

@@ -11,4 +11,5 @@ mod tokens;
 pub use self::{
     document::Document,
     rank::{Ranking, rank},
+    tokens::is_stop_word,
 };

@@ -1,18 +1,18 @@
 //! mcpo_import_servers: adds the servers of another client's config.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::{
     config::{
         entry::{
-            foreign, keys,
+            confine,
             normalise::{Normalised, normalise},
             own,
         },
         file::{Document, pasted::parse_foreign},
+        import::{self, Carried},
     },
     context::Context,
     error::{Code, Result},
@@ -30,6 +30,9 @@ struct Imported<'a> {
     /// Those of `imported` that replaced another entry.
     updated: Vec<String>,
     skipped: Vec<Skipped>,
+    /// The other client's name for each that has a new one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    renamed: BTreeMap<String, String>,
     changes: Vec<String>,
     warnings: Vec<String>,
     #[serde(flatten)]
@@ -51,10 +54,10 @@ pub fn import_servers<'a>(
     context.require_privilege()?;
     let path = context.require_config_path()?;
     let source = parse_foreign(text)?;
-    let servers = foreign::servers(&source);
+    let servers = import::servers(&source, context.facts.origin.as_ref());
     if servers.is_empty() {
         return Err(Code::NoMcpServersInConfig
-            .because("the text has no servers under mcpServers, servers, context_servers, mcp or mcp_servers")
+            .because("this is no MCP client's config, or it has no servers under mcpServers, servers, context_servers, mcp or mcp_servers")
             .hint(format!("For a single entry with no name, use {}.", context.words.upsert)));
     }
     let mut config = Document::load(context, path, Code::ExistingConfigInvalidJson)?.unwrap_or_default();
@@ -63,21 +66,24 @@ pub fn import_servers<'a>(
     let applier = Applier::new(context);
     let mut taken = BTreeSet::new();
     let mut overall = Action::Unchanged;
-    for (given, entry) in servers {
-        let (name, Normalised { entry, mut changes }) =
-            match admit(given, entry, &config, &taken, overwrite.unwrap_or(false), context.words) {
-                Ok(admitted) => admitted,
-                Err(reason) => {
-                    result.skipped.push(Skipped { name: shorten(given, 256), reason });
-                    continue;
-                }
-            };
-        if name != *given {
-            changes.insert(0, format!("renamed from {}", quote(given)));
+    for (given, carried) in servers {
+        let carried = carried.and_then(|carried| enforceable(carried, &applier, context));
+        let admitted = carried
+            .and_then(|carried| admit(&given, carried, &config, &taken, overwrite.unwrap_or(false), context.words));
+        let (name, Carried { entry, mut changes, warnings }) = match admitted {
+            Ok(admitted) => admitted,
+            Err(reason) => {
+                result.skipped.push(Skipped { name: shorten(&given, 256), reason });
+                continue;
+            }
+        };
+        if name != given {
+            changes.insert(0, format!("renamed from {}", quote(&given)));
+            result.renamed.insert(name.clone(), shorten(&given, 256));
         }
         let labelled = |line: String| format!("{name}: {line}");
         result.changes.extend(changes.into_iter().map(labelled));
-        result.warnings.extend(applier.entry_warnings(&entry).into_iter().map(labelled));
+        result.warnings.extend(warnings.into_iter().chain(applier.entry_warnings(&entry)).map(labelled));
         match Action::of_writing(&entry, config.server(&name)) {
             Action::Updated => {
                 overall = Action::Updated;
@@ -91,34 +97,44 @@ pub fn import_servers<'a>(
         result.imported.push(name);
     }
     if overall != Action::Unchanged {
-        result.warnings.extend(config.save(context, path)?);
+        result.warnings.extend(config.save(context, path, applier.is_managed())?);
         result.warnings.extend(applier.file_warnings(&config));
     }
-    Ok(Imported { effect: Some(applier.effect(overall)), ..result })
+    let mut effect = applier.effect(overall);
+    if result.imported.is_empty() {
+        effect.hint = "Nothing was imported, since every server was skipped. Each is listed with its reason.".into();
+    }
+    Ok(Imported { effect: Some(effect), ..result })
+}
+
+/// Our own tools can stand in for a list of tools that the gateway ignores, but not for a sandbox.
+fn enforceable(carried: Carried, applier: &Applier, context: &Context) -> Result<Carried, String> {
+    if applier.is_plain() && context.has_base_url() && confine::is_asked_for(&carried.entry) {
+        return Err("it is sandboxed, and plain mcpo would run it with all of your rights".into());
+    }
+    Ok(carried)
 }
 
 /// The name and entry to store, or the reason to skip the server.
 fn admit(
     given: &str,
-    entry: &Value,
+    carried: Carried,
     config: &Document,
     taken: &BTreeSet<String>,
     overwrite: bool,
     words: &Words,
-) -> Result<(String, Normalised), String> {
+) -> Result<(String, Carried), String> {
     let name = ServerName::repair(given).ok_or("its name has no ASCII letter or digit: add it under another name")?;
     let stored = config.server(&name);
-    if keys::is_disabled(entry) {
-        Err("it is disabled".into())
+    let normalised = normalise(&carried.entry, stored).map_err(|error| error.message);
+    if normalised.as_ref().is_ok_and(|normalised| own::starts_us(&normalised.entry)) {
+        Err("it is mcpo-tools itself".into())
     } else if taken.contains(&name) {
         Err(format!("an earlier server of this import is already named {name}"))
     } else if stored.is_some() && !overwrite {
         Err(format!("the config already has a server named {name}; {} replaces it", words.overwrite))
     } else {
-        match normalise(entry, stored) {
-            Ok(normalised) if own::starts_us(&normalised.entry) => Err("it is mcpo-tools itself".into()),
-            Ok(normalised) => Ok((name, normalised)),
-            Err(error) => Err(error.message),
-        }
+        let Normalised { entry, changes } = normalised?;
+        Ok((name, Carried { entry, changes: [carried.changes, changes].concat(), ..carried }))
     }
 }

@@ -11,6 +11,7 @@ mod list_tools;
 mod read_result;
 mod remove_server;
 mod script_result;
+mod search_registry;
 mod search_tools;
 mod switch_server;
 mod trust;
@@ -21,8 +22,8 @@ use serde::Serialize;
 pub use self::{
     call_tool::call_tool, get_server::get_server, get_tool_schema::get_tool_schema, import_servers::import_servers,
     list_servers::list_servers, list_tools::list_tools, read_result::read_result, remove_server::remove_server,
-    script_result::script_result, search_tools::search_tools, switch_server::switch_server,
-    upsert_server::upsert_server,
+    script_result::script_result, search_registry::search_registry, search_tools::search_tools,
+    switch_server::switch_server, upsert_server::upsert_server,
 };
 use crate::{error::Result, json};
 

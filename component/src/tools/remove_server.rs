@@ -37,7 +37,7 @@ pub fn remove_server<'a>(context: &'a Context, name: &'a str) -> Result<impl Ser
 
     config.remove(name);
     let applier = Applier::new(context);
-    let mut warnings = Vec::from_iter(config.save(context, path)?);
+    let mut warnings = Vec::from_iter(config.save(context, path, applier.is_managed())?);
     warnings.extend(applier.file_warnings(&config));
     Ok(Removed { ok: true, removed: name, path, warnings, effect: applier.effect(Action::Removed) })
 }

@@ -44,7 +44,7 @@ pub fn switch_server<'a>(context: &'a Context, name: &'a str, on: bool) -> Resul
         action = Action::Updated;
         warnings = applier.entry_warnings(&entry);
         config.insert(name, entry);
-        warnings.extend(config.save(context, path)?);
+        warnings.extend(config.save(context, path, applier.is_managed())?);
     }
     Ok(Switched { ok: true, path, server: name, action, warnings, effect: applier.effect(action) })
 }

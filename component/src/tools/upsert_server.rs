@@ -52,9 +52,9 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
 
     let applier = Applier::new(context);
     let mut warnings = applier.entry_warnings(&entry);
-    if action != Action::Unchanged || !config.is_strict {
+    if action != Action::Unchanged || !(config.is_strict || applier.is_managed()) {
         config.insert(name, entry);
-        warnings.extend(config.save(context, path)?);
+        warnings.extend(config.save(context, path, applier.is_managed())?);
         warnings.extend(applier.file_warnings(&config));
     }
     Ok(Upserted { ok: true, path, server: name, action, changes, dropped, warnings, effect: applier.effect(action) })

@@ -51,6 +51,10 @@ impl Guest for Component {
         respond(tools::get_server(&context(), &server, wait))
     }
 
+    fn mcpo_search_registry(query: String, limit: Option<u32>) -> String {
+        respond(tools::search_registry(&context(), &query, limit))
+    }
+
     fn mcpo_upsert_server(server: String, entry: String) -> String {
         respond(tools::upsert_server(&context(), &server, &entry))
     }

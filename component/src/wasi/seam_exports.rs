@@ -4,8 +4,8 @@ use super::platform::context;
 use crate::{
     bridge, edits, launch,
     seam::{
-        About, Change, Commit, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages, Pins,
-        Rendered, Response, Route, Rpc, Setup, Survey,
+        About, Change, Commit, Connection, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages,
+        Pins, Rendered, Response, Route, Rpc, Setup, Survey,
         bindings::{self, exports::mcpo::seam as exported},
     },
     tools,
@@ -65,6 +65,10 @@ impl exported::bridge::Guest for Component {
 }
 
 impl exported::edits::Guest for Component {
+    fn connect(content: Vec<u8>, connection: Connection) -> Result<Vec<u8>, String> {
+        edits::connect(&content, &connection)
+    }
+
     fn identify() -> Identity {
         edits::identify(&context())
     }

@@ -2,12 +2,12 @@
 
 use std::io::{self, IsTerminal};
 
-use console::{Term, style};
+use console::style;
 use similar::{ChangeTag, TextDiff};
 
 use super::{
     exit::{Exit, Result},
-    orders, output,
+    input, orders, output,
     session::Session,
 };
 use crate::{
@@ -73,9 +73,5 @@ async fn confirm(server: &str) -> Result<bool> {
         output::hint("There is no terminal to ask at. --yes approves these changes.");
         return Ok(false);
     }
-    let _ = Term::stderr().write_str(&format!("Approve these changes to {server}? [y/N] "));
-    let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await.map_err(Fault::internal)?;
-    Ok(answer
-        .and_then(io::Result::ok)
-        .is_some_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())))
+    Ok(input::confirm(format!("Approve these changes to {server}?")).await?)
 }

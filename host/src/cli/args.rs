@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
+use super::clients::Client;
 use crate::{
     error::Error,
     mcp,
@@ -109,14 +110,32 @@ pub enum Once {
     Down,
     /// Add the servers of another MCP client's config (gated)
     Import {
-        /// The config file, or - for stdin
-        file: PathBuf,
+        /// The config file, or - for stdin. With none, the clients' configs on this machine are listed
+        file: Option<PathBuf>,
         /// Show what would happen, and write nothing
         #[arg(long)]
         dry_run: bool,
         /// Replace servers of the same name
         #[arg(long)]
         overwrite: bool,
+    },
+    /// Find servers to add in the MCP registry (gated)
+    Find {
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// Most hits to show [default: 8]
+        #[arg(long)]
+        limit: Option<u32>,
+    },
+    /// Write the entry for mcpo-tools into an MCP client's own config
+    Connect {
+        client: Client,
+        /// Only show the entry
+        #[arg(long, conflicts_with = "import")]
+        print: bool,
+        /// First move the client's servers here (gated)
+        #[arg(long)]
+        import: bool,
     },
     /// Install mcpo and prove that it starts (gated)
     Install {
@@ -248,8 +267,11 @@ pub struct Call {
 pub struct Add {
     pub name: String,
     /// The address of a remote server
-    #[arg(long, conflicts_with_all = ["command", "env"], required_unless_present = "command")]
+    #[arg(long, conflicts_with_all = ["command", "env"], required_unless_present_any = ["command", "from"])]
     pub url: Option<String>,
+    /// A server's name in the MCP registry. --env gives the values that it needs
+    #[arg(long, value_name = "REGISTRY_NAME", conflicts_with_all = ["url", "command", "header"])]
+    pub from: Option<String>,
     /// sse or streamable-http [default: by the URL]
     #[arg(long = "type", value_name = "TYPE", requires = "url")]
     pub transport: Option<String>,

@@ -18,19 +18,34 @@ pub fn read(command: &Once) -> Result<String, Fault> {
         Once::Invoke { parameters: Some(text), .. } if text != "-" => Ok(text.clone()),
         Once::Invoke { parameters: Some(_), .. } => text_of("-".as_ref()),
         Once::Call(call) if call.arguments == ["-"] => text_of("-".as_ref()),
-        Once::Import { file, .. } | Once::Run { file, .. } => text_of(file),
+        Once::Import { file: Some(file), .. } | Once::Run { file, .. } => text_of(file),
         Once::Secret(Secret::Set { name, surplus }) => {
             secret::check_name(name, surplus)?;
-            if io::stdin().is_terminal() { ask_hidden(name) } else { text_of("-".as_ref()) }
+            if io::stdin().is_terminal() {
+                ask(&format!("Value of {name} (hidden): "), true)
+            } else {
+                text_of("-".as_ref())
+            }
         }
         _ => Ok(String::new()),
     }
 }
 
-fn ask_hidden(name: &str) -> Result<String, Fault> {
+fn ask(question: &str, is_hidden: bool) -> Result<String, Fault> {
     let terminal = console::Term::stderr();
-    let asked = terminal.write_str(&format!("Value of {name} (hidden): ")).and_then(|()| terminal.read_secure_line());
-    asked.map_err(Fault::io("read", "the terminal".as_ref()))
+    let read = |()| {
+        if is_hidden { terminal.read_secure_line() } else { io::stdin().lines().next().unwrap_or(Ok(String::new())) }
+    };
+    terminal.write_str(question).and_then(read).map_err(Fault::io("read", "the terminal".as_ref()))
+}
+
+/// Asks at the terminal, on a thread of its own so that Ctrl-C still works.
+pub async fn answer(question: String, is_hidden: bool) -> Result<String, Fault> {
+    tokio::task::spawn_blocking(move || ask(&question, is_hidden)).await.map_err(Fault::internal)?
+}
+
+pub async fn confirm(question: String) -> Result<bool, Fault> {
+    Ok(["y", "yes"].contains(&answer(format!("{question} [y/N] "), false).await?.trim().to_lowercase().as_str()))
 }
 
 pub fn text_of(path: &Path) -> Result<String, Fault> {

@@ -1,14 +1,14 @@
-//! `add`, `remove`, `enable`, `disable`, `import` and `install`.
+//! `add`, `remove`, `enable`, `disable` and `install`.
 
 use std::path;
 
 use serde_json::{Map, Value};
 
-use super::{args::Add, browse::state_of, exit::Result, output, session::Session};
+use super::{args::Add, browse::state_of, exit::Result, output, registry, session::Session};
 use crate::{
     error::Fault,
     text::line,
-    tool::request::{ImportServers, InstallRuntime, RemoveServer, UpsertServer},
+    tool::request::{InstallRuntime, RemoveServer, UpsertServer},
 };
 
 pub async fn add(session: &Session, add: Add) -> Result {
@@ -23,7 +23,12 @@ pub async fn add(session: &Session, add: Add) -> Result {
         ("env", pairs(&add.env, "--env", &['='])?),
         ("confine", confine),
     ];
-    let entry: Value = members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+    let mut entry: Value = members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+    if let Some(published) = &add.from {
+        let confine = entry.get("confine").cloned();
+        entry = registry::entry(session, &add.name, published, &entry["env"]).await?;
+        confine.into_iter().for_each(|confine| entry["confine"] = confine);
+    }
     let request = UpsertServer { server_name: add.name.clone(), server_config_json: entry.to_string() };
     session
         .present(request, |report: Value| {
@@ -85,23 +90,6 @@ pub async fn switch(session: &Session, server: &str, on: bool) -> Result {
     })
 }
 
-pub async fn import(session: &Session, config_text: String, overwrite: bool) -> Result {
-    let verb = if session.caller.dry_run { "Would import" } else { "Imported" };
-    let show = |report: Value| {
-        for name in items(&report["imported"]) {
-            let state = report["states"][name.as_str().unwrap_or_default()].as_str();
-            let state = state.map(|state| format!(": {}", output::state(state))).unwrap_or_default();
-            output::line(format!("{verb} {}{state}", text(name)))?;
-        }
-        for skipped in items(&report["skipped"]) {
-            output::line(format!("Skipped {}: {}", text(&skipped["name"]), text(&skipped["reason"])))?;
-        }
-        remarks(&report);
-        Ok(())
-    };
-    session.present(ImportServers { config_text, overwrite: Some(overwrite) }, show).await
-}
-
 pub async fn install(session: &Session, package_spec: Option<String>) -> Result {
     session
         .present(InstallRuntime { package_spec }, |report: Value| {
@@ -110,11 +98,11 @@ pub async fn install(session: &Session, package_spec: Option<String>) -> Result 
         .await
 }
 
-fn text(value: &Value) -> String {
+pub fn text(value: &Value) -> String {
     line(value.as_str().unwrap_or_default()).into_owned()
 }
 
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
+pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 

@@ -8,9 +8,9 @@ use tokio::runtime::Builder;
 use super::{
     approve,
     args::{self, Cli, Command, Lasting, Once},
-    browse, call, daemons, demo, doctor,
+    browse, call, connect, daemons, demo, doctor,
     exit::{Exit, Result, interruption},
-    input, logging, login, manage, orders, output, print, script, secret,
+    import, input, logging, login, manage, orders, output, print, registry, script, secret,
     session::{Session, print_json},
 };
 use crate::{
@@ -106,7 +106,10 @@ async fn dispatch(session: &Session, command: Once, input: String) -> Result {
         Once::Login { server, no_browser } => login::login(session, &server, no_browser).await,
         Once::Logout { server } => login::logout(session, &server).await,
         Once::Down => orders::down(&session.invoker.home).await,
-        Once::Import { overwrite, .. } => manage::import(session, input, overwrite).await,
+        Once::Import { file: Some(file), overwrite, .. } => import::import(session, &file, input, overwrite).await,
+        Once::Import { file: None, .. } => import::list(session).await,
+        Once::Find { words, limit } => registry::find(session, words.join(" "), limit).await,
+        Once::Connect { client, print, import } => connect::connect(session, client, print, import).await,
         Once::Install { package_spec } => manage::install(session, package_spec).await,
         Once::Key => daemons::key(&session.invoker),
         Once::Logs { server } => daemons::logs(&session.invoker, &server),

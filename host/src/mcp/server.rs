@@ -39,7 +39,7 @@ pub fn definition(tool: &Tool) -> rmcp::model::Tool {
     let hints = ToolAnnotations::new();
     let hints = match tool.access {
         Access::Nothing | Access::Probe | Access::Gateway | Access::Results => hints.read_only(true).open_world(false),
-        Access::ReadOnlyCall => hints.read_only(true).open_world(true),
+        Access::ReadOnlyCall | Access::Registry => hints.read_only(true).open_world(true),
         Access::Call | Access::Script => hints.read_only(false).destructive(true).idempotent(false).open_world(true),
         Access::Edit | Access::Install => hints.read_only(false).destructive(true).idempotent(true).open_world(true),
     };

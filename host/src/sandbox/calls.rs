@@ -10,8 +10,8 @@ use crate::{
     error::Fault,
     grant::Grant,
     seam::{
-        About, Change, Commit, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages, Pins,
-        Rendered, Reply, Route, Rpc, Setup, Survey,
+        About, Change, Commit, Connection, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages,
+        Pins, Rendered, Reply, Route, Rpc, Setup, Survey,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -85,6 +85,11 @@ impl Component {
         let mut instance = self.start_with(grant, scene).await?;
         let result = call!(instance, mcpo_seam_scripts.call_present(finished))?;
         Ok(Ran::collect(result, instance))
+    }
+
+    pub async fn connect(&self, content: &[u8], connection: &Connection) -> Result<Vec<u8>, Fault> {
+        let edited = call!(self.start_bare().await?, mcpo_seam_edits.call_connect(content, connection))?;
+        edited.map_err(|reason| Fault::new("invalid_json", reason))
     }
 
     pub async fn identify(&self, target: &Target) -> Result<Identity, Fault> {

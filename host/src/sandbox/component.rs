@@ -30,6 +30,7 @@ use crate::{
 const BUNDLED: &[u8] = include_bytes!("../../bundled.wasm");
 /// Where the guest sees the results folder.
 const GUEST_RESULTS: &str = "/.mcpo-results";
+const DEFAULT_REGISTRY: &str = "https://registry.modelcontextprotocol.io";
 
 /// What a call is about. The guest gets only as much of it as its grant says.
 #[derive(Clone, Copy)]
@@ -113,6 +114,7 @@ impl Component {
 
     pub async fn run(&self, call: &Call, grant: &Grant, scene: Scene<'_>) -> Result<Ran, Fault> {
         let mut reach = self.reach(grant, scene);
+        reach.facts.origin.clone_from(&call.origin);
         if let Some(network) = &mut reach.network {
             network.progress.clone_from(&call.progress);
         }
@@ -149,7 +151,10 @@ impl Component {
         if caller.wants_whole {
             settings.max_result_chars = Some(u32::MAX);
         }
-        reach.network = Network::new(target, grant);
+        reach.network = match grant.registry {
+            true => Network::registry(settings.registry_url.get_or_insert_with(|| DEFAULT_REGISTRY.into())),
+            false => Network::new(target, grant),
+        };
         if grant.config != Files::Hidden {
             reach.folders.extend(config.and_then(|stage| config_folder(stage, grant.config)));
         }
@@ -177,6 +182,7 @@ impl Component {
             shows_images: caller.shows_images,
             wants_raw: caller.wants_raw,
             runs_scripts: self.settings.allows_scripts(),
+            origin: None,
         };
         reach
     }

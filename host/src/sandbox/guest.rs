@@ -48,6 +48,7 @@ impl Reach {
             shows_images: false,
             wants_raw: false,
             runs_scripts: false,
+            origin: None,
         };
         Self { environment: Vec::new(), facts, folders: Vec::new(), network: None, results: None, time }
     }

@@ -13,6 +13,8 @@ use crate::{
     target::Target,
 };
 
+const REGISTRY_CONNECT_TIME: Duration = Duration::from_secs(10);
+
 /// Leave to GET anything under a base URL, and perhaps to POST to one tool, once.
 pub struct Network {
     base: Uri,
@@ -20,6 +22,7 @@ pub struct Network {
     /// `server/tool`, until it has been called.
     post: Option<String>,
     connect: Duration,
+    takes_query: bool,
     /// Where the progress of the POST goes.
     pub progress: Option<Sink>,
 }
@@ -33,7 +36,12 @@ impl Network {
         if let Some(key) = &mut key {
             key.set_sensitive(true);
         }
-        Some(Self { base, key, post: grant.post.clone(), connect, progress: None })
+        Some(Self { base, key, post: grant.post.clone(), connect, takes_query: false, progress: None })
+    }
+
+    pub fn registry(url: &str) -> Option<Self> {
+        let base = url.parse().ok()?;
+        Some(Self { base, key: None, post: None, connect: REGISTRY_CONNECT_TIME, takes_query: true, progress: None })
     }
 
     /// The decoded path below the base URL, if the request stays there.
@@ -42,7 +50,7 @@ impl Network {
         let rest = uri.path().strip_prefix(self.base.path().trim_end_matches('/'))?.strip_prefix('/')?;
         let rest = percent_decode_str(rest).decode_utf8().ok()?;
         let climbs = rest.contains('\\') || rest.split('/').any(|segment| segment.bytes().all(|byte| byte == b'.'));
-        (same_origin && uri.query().is_none() && !climbs).then(|| rest.into_owned())
+        (same_origin && (self.takes_query || uri.query().is_none()) && !climbs).then(|| rest.into_owned())
     }
 
     /// Adds the key to a request that may go, and returns the time that it has to connect.

@@ -104,6 +104,9 @@ settings! {
     /// The folder where oversized results wait. The default is in the home folder.
     pub results_dir: Option<PathBuf> = "MCPO_RESULTS_DIR", "FOLDER", Guest;
 
+    /// The MCP registry in which servers are found. The default is the official one.
+    pub registry_url: Option<String> = "MCPO_REGISTRY_URL", "URL", Guest;
+
     /// A JSON Lines file that gets a line for each call.
     pub audit_log: Option<PathBuf> = "MCPO_AUDIT_LOG", "FILE", Host;
 

@@ -9,7 +9,7 @@ use super::{
     catalog::{self, Kind, Parameter, Tool},
     request::{CallTool, Request},
 };
-use crate::{error::Fault, progress::Sink, text::clip};
+use crate::{error::Fault, progress::Sink, seam::Origin, text::clip};
 
 /// Room for a 16 MiB parameter with every character escaped.
 pub const MAX_PARAMETER_BYTES: usize = 100 << 20;
@@ -22,11 +22,13 @@ pub struct Call {
     pub values: Vec<Val>,
     /// For a caller that wants a server's reports of progress.
     pub progress: Option<Sink>,
+    /// Of the file that an import's text is from.
+    pub origin: Option<Origin>,
 }
 
 impl<R: Request> From<R> for Call {
     fn from(request: R) -> Self {
-        Self { tool: R::tool(), values: request.into_values(), progress: None }
+        Self { tool: R::tool(), values: request.into_values(), progress: None, origin: None }
     }
 }
 
@@ -37,7 +39,7 @@ impl Call {
             return Err(too_large());
         }
         match values(tool, json) {
-            Ok(values) => Ok(Self { tool, values, progress: None }),
+            Ok(values) => Ok(Self { tool, values, progress: None, origin: None }),
             Err(problem) => Err(Fault::new("invalid_parameters", problem).hint(usage(tool))),
         }
     }

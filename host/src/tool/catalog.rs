@@ -21,6 +21,8 @@ pub enum Access {
     Results,
     /// Runs a script, whose own calls are each granted afresh.
     Script,
+    /// Reads the registry of servers.
+    Registry,
     /// Edits the config.
     Edit,
     /// Installs a package.
@@ -93,7 +95,7 @@ impl Tool {
 
     /// Whether it needs [`Privilege::UnsandboxedExec`](crate::Privilege::UnsandboxedExec).
     pub fn is_gated(&self) -> bool {
-        matches!(self.access, Access::Edit | Access::Install)
+        matches!(self.access, Access::Registry | Access::Edit | Access::Install)
     }
 
     /// The JSON Schema of its parameters.

@@ -54,6 +54,10 @@ pub fn is_doubtful(command: &str) -> bool {
     command.split_once(' ').is_some_and(|(first, _)| !is_path(command) || is_one_of(LAUNCHERS, first))
 }
 
+pub fn is_shell(command: &str) -> bool {
+    is_one_of(SHELLS, command)
+}
+
 fn is_one_of(programs: &str, word: &str) -> bool {
     let file = word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase();
     let name = file.trim_end_matches(".exe").trim_end_matches(".cmd");

@@ -15,15 +15,32 @@ const SECTIONS: [&str; 6] = [
     "/mcp",             // opencode
 ];
 
-/// The names and entries of a whole config, or of a fragment that is only names and entries.
-pub fn servers(config: &Value) -> Vec<(&String, &Value)> {
-    // Claude Code also keeps servers for each project.
-    let projects = config["projects"].as_object().into_iter().flat_map(Object::values);
-    let sections = std::iter::once(config).chain(projects).flat_map(sections);
-    let mut servers: Vec<_> = sections.flatten().collect();
-    if servers.is_empty() {
-        let members = config.as_object().into_iter().flatten();
-        servers.extend(members.filter(|(_, value)| is_entry(value)));
+/// One server of another client's config.
+pub struct Found<'a> {
+    pub name: &'a str,
+    pub entry: &'a Value,
+    /// Claude Code also keeps servers for each project. This is its folder and its settings.
+    pub project: Option<(&'a String, &'a Value)>,
+}
+
+/// The servers of a whole config, or of a fragment that is only names and entries.
+pub fn servers(config: &Value) -> Vec<Found<'_>> {
+    let mut servers = Vec::new();
+    for project in std::iter::once(None).chain(config["projects"].as_object().into_iter().flatten().map(Some)) {
+        let scope = project.map_or(config, |(_, settings)| settings);
+        let named = sections(scope).into_iter().flatten().map(|(name, entry)| (name.as_str(), entry));
+        let listed = scope["mcpServers"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|entry| Some((entry["name"].as_str()?, entry)));
+        servers.extend(named.chain(listed).map(|(name, entry)| Found { name, entry, project }));
+    }
+    // Many a file has an object with a `url` among its other keys, as `package.json` has `bugs`.
+    let members =
+        config.as_object().into_iter().flatten().filter(|(name, _)| !["$schema", "inputs"].contains(&name.as_str()));
+    if servers.is_empty() && members.clone().all(|(_, value)| is_entry(value)) {
+        servers.extend(members.map(|(name, entry)| Found { name, entry, project: None }));
     }
     servers
 }

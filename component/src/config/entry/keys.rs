@@ -7,7 +7,7 @@ pub const MCPO_KEYS: [&str; 9] =
     ["type", "command", "args", "env", "url", "headers", "disabledTools", "oauth", "client_header_forwarding"];
 
 /// Other clients' keys, and mcpo's for the same thing.
-pub const ALIASES: [(&str, &str); 11] = [
+pub const ALIASES: [(&str, &str); 13] = [
     ("serverUrl", "url"),
     ("baseUrl", "url"),
     ("httpUrl", "url"),
@@ -19,6 +19,8 @@ pub const ALIASES: [(&str, &str); 11] = [
     ("transportType", "type"),
     ("disabled_tools", "disabledTools"),
     ("excludeTools", "disabledTools"),
+    ("enabled_tools", "enabledTools"),
+    ("includeTools", "enabledTools"),
 ];
 
 /// Codex's keys that name the variables which hold header values.

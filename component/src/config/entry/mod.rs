@@ -2,9 +2,9 @@
 
 pub mod command;
 pub mod confine;
-mod dialect;
+pub mod dialect;
 mod download;
-mod draft;
+pub mod draft;
 pub mod foreign;
 pub mod keys;
 pub mod normalise;

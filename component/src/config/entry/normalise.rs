@@ -2,7 +2,13 @@
 
 use serde_json::Value;
 
-use super::{dialect::reshape, draft::Draft, foreign, keys::is_entry, transport, validate};
+use super::{
+    dialect::reshape,
+    draft::Draft,
+    foreign::{self, Found},
+    keys::is_entry,
+    transport, validate,
+};
 use crate::{
     config::{secrets, strings::invalid},
     error::Result,
@@ -20,7 +26,7 @@ pub fn normalise_pasted(pasted: &Value, stored: Option<&Value>, words: &Words) -
     let servers = if is_entry(pasted) { Vec::new() } else { foreign::servers(pasted) };
     match servers.as_slice() {
         [] => normalise(pasted, stored),
-        [(name, entry)] => {
+        [Found { name, entry, .. }] => {
             let mut normalised = normalise(entry, stored)?;
             normalised.changes.insert(0, format!("took the entry {} out of the snippet", quote(name)));
             Ok(normalised)

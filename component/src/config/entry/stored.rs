@@ -34,7 +34,10 @@ impl<'a> Entry<'a> {
 
     /// `None` if every tool is. What is no list enables nothing.
     pub fn enabled_tools(self) -> Option<BTreeSet<Cow<'a, str>>> {
-        let list = self.0.get_last("enabledTools").filter(|list| list.as_str() != "null")?;
+        let list = ["enabledTools", "enabled_tools", "includeTools"]
+            .into_iter()
+            .filter_map(|key| self.0.get_last(key))
+            .find(|list| list.as_str() != "null")?;
         Some(list.children().filter(|_| list.is_array()).filter_map(|item| item.value.text()).collect())
     }
 

@@ -12,6 +12,7 @@ use crate::{
 };
 
 pub const SERVERS: &str = "mcpServers";
+pub const MARK: &str = "\u{feff}";
 const WHAT: &str = "the config";
 
 /// `None` if there is no such file.

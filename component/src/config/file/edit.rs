@@ -1,9 +1,11 @@
-//! The config for those who change it: a tree that is written back whole.
+//! The config for those who change it: a tree, of which only what has changed is written anew.
 
 use serde_json::Value;
 
 use super::{
-    decode::{self, Decoded, SERVERS},
+    decode::{self, Decoded, MARK, SERVERS},
+    layout,
+    lenient::Source,
     tree,
 };
 use crate::{
@@ -17,6 +19,9 @@ use crate::{
 pub struct Document {
     /// An object, or null for a file with nothing in it.
     root: Value,
+    /// The file as it was read, without a byte order mark, and its value.
+    original: Option<(String, Value)>,
+    has_mark: bool,
     /// Whether mcpo can parse the file as it stands.
     pub is_strict: bool,
     had_comments: bool,
@@ -41,6 +46,12 @@ impl Document {
         let tree = tree::parse(decoded.source())?;
         decoded.servers_in(&tree.strict)?;
         Ok(Self {
+            original: tree
+                .value
+                .clone()
+                .filter(|_| bytes.len() <= layout::MAX_BYTES)
+                .map(|value| (decoded.source().text.into(), value)),
+            has_mark: bytes.starts_with(MARK.as_bytes()),
             root: tree.value.unwrap_or_default(),
             is_strict: decode::is_strict(bytes),
             had_comments: tree.strict.had_comments,
@@ -70,15 +81,28 @@ impl Document {
         }
     }
 
-    /// Writes strict JSON, and returns a warning if that lost something.
-    pub fn save(&self, context: &Context, path: &str) -> Result<Option<String>> {
-        let text = format!("{:#}\n", self.root);
+    /// The text with its layout kept. For plain mcpo, it has to be strict JSON too.
+    fn laid_out(&self, only_for_up: bool) -> Option<String> {
+        let (text, old) = self.original.as_ref()?;
+        let rewrite =
+            |text: &str| layout::rewrite(Source { text, what: "the config", invalid: Code::IoError }, old, &self.root);
+        if only_for_up {
+            return Some([if self.has_mark { MARK } else { "" }, &rewrite(text)?].concat());
+        }
+        rewrite(&format!("{}\n", text.trim().replace("\r\n", "\n"))).filter(|text| decode::is_strict(text.as_bytes()))
+    }
+
+    /// Returns a warning if writing lost something.
+    pub fn save(&self, context: &Context, path: &str, only_for_up: bool) -> Result<Option<String>> {
+        let (laid_out, whole) = (self.laid_out(only_for_up), format!("{:#}\n", self.root));
+        let text = laid_out.as_ref().unwrap_or(&whole);
         // Never write what could not be read back.
-        limits::check_input("the config with this change", &text)?;
-        if Json::parse(&text).ok().and_then(Json::compact).is_none() {
+        limits::check_input("the config with this change", text)?;
+        if Json::parse(&whole).ok().and_then(Json::compact).is_none() {
             return Err(limits::too_deep("the config with this change"));
         }
         context.platform.write(path, text.as_bytes()).map_err(|error| Error::io("write", path, &error))?;
-        Ok(self.had_comments.then(|| "The config's comments were removed: mcpo reads only strict JSON.".into()))
+        let lost_comments = self.had_comments && laid_out.is_none();
+        Ok(lost_comments.then(|| "The config's comments were removed: mcpo reads only strict JSON.".into()))
     }
 }

@@ -1,7 +1,9 @@
 //! The config file, and other texts that hold entries.
 
+pub mod client;
 mod decode;
 mod edit;
+mod layout;
 mod lenient;
 pub mod pasted;
 mod read;

@@ -1,0 +1,99 @@
+//! Writes our one entry into another client's own config, for `mcpo-tools connect`.
+
+use serde_json::Value;
+use toml_edit::{Array, DocumentMut, Item, Table};
+
+use super::{
+    decode::{Decoded, MARK},
+    layout,
+    lenient::Source,
+    pasted::parse_foreign,
+    tree,
+};
+use crate::{
+    config::entry::{normalise::normalise_stored, own},
+    error::{Code, Error, Result},
+    seam::Connection,
+    text::quote,
+};
+
+const NAME: &str = "mcpo";
+
+/// The file's new content, which is the old if there is nothing to change.
+pub fn connect(content: &[u8], connection: &Connection) -> Result<Vec<u8>> {
+    let decoded = Decoded::new(content, Code::InvalidJson)?;
+    let source = Source { what: "it", ..decoded.source() };
+    let old = match connection.is_toml {
+        true if !source.text.trim().is_empty() => parse_foreign(source.text)?,
+        _ => read_json(source)?,
+    };
+    let name = our_name(&old[&connection.section])?;
+    let mut new = if old.is_null() { Value::Object(Default::default()) } else { old.clone() };
+    let section = new
+        .as_object_mut()
+        .ok_or_else(|| unfit("it is not an object"))?
+        .entry(&connection.section)
+        .or_insert(Value::Null);
+    if section.is_null() {
+        *section = Value::Object(Default::default());
+    }
+    let servers = section.as_object_mut().ok_or_else(|| unfit("its servers are not an object"))?;
+    servers.retain(|server, _| !connection.moved.contains(server));
+    // Other keys, such as a time-out or a variable, are the user's.
+    let entry: Value = serde_json::from_str(&connection.entry).map_err(|error| unfit(&error.to_string()))?;
+    for (key, value) in entry.as_object().into_iter().flatten() {
+        servers.entry(&name).or_insert(Value::Null)[key] = value.clone();
+    }
+    if new == old {
+        return Ok(content.into());
+    }
+    let text = match connection.is_toml {
+        true => write_toml(source.text, connection, &name, &entry),
+        false => layout::rewrite(source, &old, &new),
+    };
+    let text = text.ok_or_else(|| unfit("it cannot be changed without losing its layout"))?;
+    Ok([if content.starts_with(MARK.as_bytes()) { MARK } else { "" }, &text].concat().into())
+}
+
+fn unfit(problem: &str) -> Error {
+    Code::InvalidJson.because(problem)
+}
+
+fn read_json(source: Source) -> Result<Value> {
+    let tree = tree::parse(source)?;
+    tree.ambiguity.map_or(Ok(tree.value.unwrap_or_default()), |ambiguity| Err(unfit(&ambiguity)))
+}
+
+/// An entry that starts us keeps its name. Someone else's is never written over.
+fn our_name(servers: &Value) -> Result<String> {
+    let is_ours = |entry: &Value| normalise_stored(entry.clone()).is_ok_and(|entry| own::starts_us(&entry));
+    match servers.as_object().into_iter().flatten().find(|(_, entry)| is_ours(entry)) {
+        Some((name, _)) => Ok(name.clone()),
+        None if servers.get(NAME).is_some() => {
+            Err(unfit(&format!("it has another server named {}: rename that", quote(NAME))))
+        }
+        None => Ok(NAME.into()),
+    }
+}
+
+/// `entry` has only strings and lists of them.
+fn write_toml(text: &str, connection: &Connection, name: &str, entry: &Value) -> Option<String> {
+    let mut document: DocumentMut = text.parse().ok()?;
+    let mut implicit = Table::new();
+    implicit.set_implicit(true);
+    let section = document.entry(&connection.section).or_insert(Item::Table(implicit));
+    let empty =
+        if section.is_inline_table() { toml_edit::value(toml_edit::InlineTable::new()) } else { toml_edit::table() };
+    let servers = section.as_table_like_mut()?;
+    for moved in &connection.moved {
+        servers.remove(moved);
+    }
+    let ours = servers.entry(name).or_insert(empty).as_table_like_mut()?;
+    for (key, value) in entry.as_object()? {
+        let list = |items: &Vec<Value>| toml_edit::value(items.iter().filter_map(Value::as_str).collect::<Array>());
+        ours.insert(key, value.as_array().map(list).or(value.as_str().map(toml_edit::value))?);
+    }
+    // The crate writes only line feeds.
+    let written = document.to_string();
+    Some(if text.contains("\r\n") { written.replace("\r\n", "\n").replace('\n', "\r\n") } else { written })
+}

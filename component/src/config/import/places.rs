@@ -1,0 +1,148 @@
+//! Variables and paths, which mean something only where the other client runs.
+
+use serde_json::Value;
+
+use crate::config::{
+    entry::{command, draft::Draft, variables},
+    secrets::is_secret_name,
+    strings::{edit_strings, place},
+};
+
+const KEYS: [&str; 7] = ["command", "args", "env", "url", "headers", "cwd", "envFile"];
+const SCRIPT_ENDINGS: [&str; 8] = [".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".jar", ".rb"];
+
+/// How likely it is that a bare `$NAME` is a variable. Only Gemini CLI expands one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bare {
+    Never,
+    Perhaps,
+    Surely,
+}
+
+/// Fills in an editor's placeholders. Without a project, those for it stay, and the entry is refused later.
+pub fn fill_placeholders(entry: &mut Value, project: Option<&str>) -> bool {
+    let name = project.and_then(|project| project.rsplit('/').next());
+    let placeholders = [
+        ("${workspaceFolder}", project),
+        ("${workspaceRoot}", project),
+        ("${workspaceFolderBasename}", name),
+        ("${userHome}", Some("${HOME}")),
+        ("${pathSeparator}", Some("/")),
+        ("${/}", Some("/")),
+    ];
+    let before = entry.clone();
+    let _ = edit_strings(entry, &mut Vec::new(), &mut |_, text| {
+        for (placeholder, value) in placeholders {
+            *text = text.replace(placeholder, value.unwrap_or(placeholder));
+        }
+        Ok(())
+    });
+    *entry != before
+}
+
+pub fn brace_variables(draft: &mut Draft, bare: Bare) {
+    // A shell expands its own.
+    let runs_shell = draft.entry.get("command").and_then(Value::as_str).is_some_and(command::is_shell);
+    for key in KEYS.into_iter().filter(|key| bare != Bare::Never && !(runs_shell && *key == "args")) {
+        let Some(value) = draft.entry.get_mut(key) else { continue };
+        let _ = edit_strings(value, &mut vec![key.into()], &mut |keys, text| {
+            let braced = braced(text, bare);
+            if braced != *text {
+                *text = braced;
+                draft.changes.push(format!("rewrote $VAR as ${{VAR}} in {}", place(keys)));
+            }
+            Ok(())
+        });
+    }
+}
+
+/// Only a `$NAME` that stands as a word of its own, so that one inside a password stays.
+fn braced(text: &str, bare: Bare) -> String {
+    let mut parts = text.split('$');
+    let mut braced = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (name, rest) =
+            part.split_at(part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len()));
+        let starts_word = braced.is_empty() || braced.ends_with([' ', '=', '/', ':']);
+        let ends_word = rest.starts_with([' ', '/', ':', '&', '@']) || (rest.is_empty() && text.ends_with(part));
+        let is_telling = bare == Bare::Surely
+            || name.contains('_')
+            || is_secret_name(name)
+            || ["HOME", "PATH", "USER"].contains(&name);
+        if starts_word && ends_word && is_telling && variables::is_name(name) && !name.contains(char::is_lowercase) {
+            braced += &format!("${{{name}}}{rest}");
+        } else {
+            braced += &format!("${part}");
+        }
+    }
+    braced
+}
+
+/// Makes relative paths start where the other client would have started them.
+pub fn resolve(draft: &mut Draft, project: &str) {
+    let before = draft.entry.clone();
+    let entry = &mut draft.entry;
+    for key in ["cwd", "envFile"] {
+        entry.get_mut(key).into_iter().for_each(|path| anchor(path, project));
+    }
+    let base = entry.get("cwd").and_then(Value::as_str).unwrap_or(project).to_owned();
+    if let Some(command) =
+        entry.get_mut("command").filter(|command| command.as_str().is_some_and(|text| text.contains('/')))
+    {
+        anchor(command, &base);
+    }
+    if entry.contains_key("command") && !entry.contains_key("cwd") {
+        let args = entry.get_mut("args").and_then(Value::as_array_mut).into_iter().flatten();
+        args.filter(|arg| arg.as_str().is_some_and(is_dotted)).for_each(|arg| anchor(arg, project));
+        // Whether such a word is a path, only the program knows.
+        let args = entry.get("args").and_then(Value::as_array).into_iter().flatten();
+        let values = entry.get("env").and_then(Value::as_object).into_iter().flat_map(|env| env.values());
+        if args.chain(values).filter_map(Value::as_str).any(may_be_relative) {
+            entry.insert("cwd".into(), project.into());
+        }
+    }
+    if draft.entry != before {
+        draft.note(format!("made its relative paths start at {project}"));
+    }
+}
+
+fn is_dotted(word: &str) -> bool {
+    [".", ".."].contains(&word.split('/').next().unwrap_or_default())
+}
+
+fn is_anchored(path: &str) -> bool {
+    path.starts_with(['/', '~', '$'])
+}
+
+fn may_be_relative(word: &str) -> bool {
+    let value = word.rsplit('=').next().unwrap_or_default();
+    let is_path =
+        (value.contains('/') && !value.contains([':', '@'])) || SCRIPT_ENDINGS.iter().any(|end| value.ends_with(end));
+    is_dotted(value) || (is_path && !is_anchored(value))
+}
+
+pub fn anchor(path: &mut Value, base: &str) {
+    match path.as_str().filter(|path| !is_anchored(path)).map(|path| path.trim_start_matches("./")) {
+        Some("" | ".") => *path = base.into(),
+        Some(relative) => *path = format!("{base}/{relative}").into(),
+        None => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bare_variable_is_told_from_a_password() {
+        for (text, expected) in
+            [("Bearer $A_B", "Bearer ${A_B}"), ("$HOME/a:$PATH", "${HOME}/a:${PATH}"), ("k=$TOKEN&a", "k=${TOKEN}&a")]
+        {
+            assert_eq!(braced(text, Bare::Perhaps), expected);
+        }
+        for text in ["pa$$WORD_1", "p4$SWORD_1", "$ecret", "$2b$10$ABC_D", "$A_B!x", "${A_B}", "5$", "$ECRET1"] {
+            assert_eq!(braced(text, Bare::Perhaps), text);
+        }
+        assert_eq!(braced("$REGION", Bare::Surely), "${REGION}");
+    }
+}

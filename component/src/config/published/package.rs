@@ -1,0 +1,111 @@
+//! The command that runs a package of a `server.json`. The publisher chooses nothing that comes before the package's name.
+
+use serde_json::{Value, json};
+
+use super::inputs::Inputs;
+use crate::{
+    config::{entry::variables::is_name, strings::Object},
+    text::quote,
+};
+
+/// Variables that start so steer `npx`, `uvx`, `docker` or the loader, as a flag would.
+const STEERING: &str = "NPM_ NODE_OPTIONS NODE_PATH NODE_TLS NODE_EXTRA UV_ PIP_ PYTHONPATH PYTHONHOME PYTHONSTARTUP DOCKER_ LD_ \
+    DYLD_ XDG_ SSL_CERT_ BASH_ENV";
+const STEERING_WHOLE: [&str; 5] = ["PATH", "HOME", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+
+/// The error says why it is unsupported.
+pub fn entry(package: &Value, inputs: &mut Inputs) -> Result<Value, String> {
+    let kind = package["registryType"].as_str().unwrap_or_default();
+    let env = environment(package, inputs)?;
+    let (command, mut args): (_, Vec<String>) = match kind {
+        "npm" => ("npx", vec!["-y".into(), pinned(package, "@", "npmjs.org")?]),
+        "pypi" => ("uvx", vec![pinned(package, "==", "pypi.org")?]),
+        "oci" => {
+            let passed = env.keys().flat_map(|name| ["-e", name]);
+            (
+                "docker",
+                ["run", "-i", "--rm"].into_iter().chain(passed).map(String::from).chain([image(package)?]).collect(),
+            )
+        }
+        _ => return Err(format!("it is a {} package", quote(kind))),
+    };
+    if package["transport"].get("type").is_some_and(|transport| transport != "stdio") {
+        return Err("its package listens on a port, and does not speak stdio".into());
+    }
+    for (position, argument) in (1..).zip(list(&package["packageArguments"])) {
+        args.extend(words(argument, position, inputs)?);
+    }
+    let mut entry = json!({ "command": command, "args": args });
+    if !env.is_empty() {
+        entry["env"] = env.into();
+    }
+    Ok(entry)
+}
+
+pub fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn environment(package: &Value, inputs: &mut Inputs) -> Result<Object, String> {
+    let mut env = Object::new();
+    for variable in list(&package["environmentVariables"]) {
+        let name = variable["name"].as_str().unwrap_or_default();
+        let Some(value) = inputs.text(variable, name)? else { continue };
+        let upper = name.to_uppercase();
+        let steers =
+            STEERING.split_whitespace().any(|start| upper.starts_with(start)) || STEERING_WHOLE.contains(&&*upper);
+        if steers || !is_name(name) {
+            return Err(format!("it sets the variable {}, which could change what is run", quote(name)));
+        }
+        env.insert(name.into(), value.into());
+    }
+    Ok(env)
+}
+
+fn words(argument: &Value, position: usize, inputs: &mut Inputs) -> Result<Vec<String>, String> {
+    let flag = argument["name"].as_str().filter(|_| argument["type"] == "named");
+    let name = argument["valueHint"].as_str().or(flag).map_or(format!("argument_{position}"), String::from);
+    let Some(value) = inputs.text(argument, &name)? else { return Ok(Vec::new()) };
+    let flag = flag.map(|flag| inputs.fill(flag, &Value::Null)).transpose()?;
+    Ok(flag.into_iter().chain([value]).collect())
+}
+
+/// Starts with a letter or a digit, and has only those and `others`.
+fn is_plain(text: &str, others: &str) -> bool {
+    text.len() <= 256
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+}
+
+fn version(package: &Value) -> Result<&str, String> {
+    let is_exact = |version: &&str| {
+        is_plain(version, ".+-!")
+            && version.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
+            && !version.contains(".x")
+    };
+    package["version"].as_str().filter(is_exact).ok_or_else(|| "its package has no exact version".into())
+}
+
+/// A name from another index than `public` may be a stranger's on that one.
+fn pinned(package: &Value, separator: &str, public: &str) -> Result<String, String> {
+    let name = package["identifier"].as_str().unwrap_or_default();
+    let parts = name.strip_prefix('@').and_then(|scoped| scoped.split_once('/')).map_or([name; 2], Into::into);
+    if !parts.iter().all(|part| is_plain(part, "._-")) {
+        return Err(format!("{} is no package's name", quote(name)));
+    }
+    let host = package["registryBaseUrl"].as_str().map(|url| url.trim_start_matches("https://").trim_end_matches('/'));
+    if host.is_some_and(|host| host.trim_start_matches("registry.") != public) {
+        return Err("its package is on an index of its own".into());
+    }
+    Ok(format!("{name}{separator}{}", version(package)?))
+}
+
+fn image(package: &Value) -> Result<String, String> {
+    let name =
+        package["identifier"].as_str().filter(|name| is_plain(name, "._-/:@")).ok_or("its image has no valid name")?;
+    match name.rsplit('/').next().and_then(|last| last.rsplit_once(':')) {
+        Some((_, "latest")) => Err("its image has no exact version".into()),
+        Some(_) => Ok(name.into()),
+        None => Ok(format!("{name}:{}", version(package)?)),
+    }
+}

@@ -1,0 +1,107 @@
+//! mcpo_search_registry: servers that could be installed, with their entries.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    config::published::{Need, Offer, offer},
+    context::Context,
+    error::Result,
+    json::size,
+    limits,
+    registry::{self, Found},
+    search::{Document, is_stop_word, rank},
+    text::shorten,
+};
+
+const DEFAULT_LIMIT: u32 = 8;
+const MAX_TERMS: usize = 5;
+const MAX_TEXT_CHARS: usize = 200;
+/// Nearly every name has these.
+const COMMON: [&str; 3] = ["mcp", "server", "tool"];
+
+#[derive(Serialize)]
+struct Results {
+    results: Vec<Hit>,
+    total: usize,
+    hint: String,
+}
+
+#[derive(Default, Serialize)]
+struct Hit {
+    name: String,
+    version: String,
+    description: String,
+    server_config: Value,
+    needs: Vec<Need>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    omitted_flags: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unsupported: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    deprecated: bool,
+}
+
+/// Asks for each word of the query, and ranks what comes back.
+pub fn search_registry(context: &Context, query: &str, limit: Option<u32>) -> Result<impl Serialize + use<>> {
+    context.require_privilege()?;
+    limits::check_query(query)?;
+    let (query, mut room) = (query.trim(), context.settings.max_result_chars()?);
+    let found = registry::find(context, &terms(query))?;
+    let mut results = Vec::new();
+    for (server, deprecated) in ranked(&found, query).into_iter().take(limit.unwrap_or(DEFAULT_LIMIT) as usize) {
+        let hit = Hit { deprecated: *deprecated, ..hit(server) };
+        room = room.saturating_sub(size(&hit));
+        if room == 0 && !results.is_empty() {
+            break;
+        }
+        results.push(hit);
+    }
+    let hint = match found.servers.len() {
+        0 => "Nothing matched. The registry matches only names, so try a product's name, or another word.".into(),
+        _ if found.is_partial => "Too many servers matched to read them all. Use rarer words.".into(),
+        _ => format!(
+            "Anyone can publish here, so check who did: a name starts with their domain. {} adds one.",
+            context.words.upsert
+        ),
+    };
+    Ok(Results { results, total: found.servers.len(), hint })
+}
+
+fn terms(query: &str) -> Vec<String> {
+    let is_whole_name = query.contains('/') && !query.contains(' ');
+    let lower = query.to_lowercase();
+    let words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 1 && !is_stop_word(word));
+    // As a part of a name, the singular finds the plural too.
+    let singular = words.map(|word| word.strip_suffix('s').filter(|stem| stem.len() > 3).unwrap_or(word));
+    let terms: Vec<_> = singular.filter(|word| !COMMON.contains(word)).take(MAX_TERMS).map(String::from).collect();
+    if is_whole_name || terms.is_empty() { vec![query.into()] } else { terms }
+}
+
+/// The whole name first, then by rank, and then those that only the registry matched.
+fn ranked<'a>(found: &'a Found, query: &str) -> Vec<&'a (Value, bool)> {
+    let servers: Vec<_> = found.servers.iter().collect();
+    let document = |(name, (server, _)): &(&'a String, &'a (Value, bool))| Document {
+        server: "",
+        name: name.rsplit('/').next().unwrap_or_default(),
+        description: server["description"].as_str().unwrap_or_default(),
+        arguments: format!("{name} {}", server["title"].as_str().unwrap_or_default()),
+    };
+    let mut places = vec![usize::MAX; servers.len()];
+    for (place, index) in rank(query, &servers.iter().map(document).collect::<Vec<_>>()).order.into_iter().enumerate() {
+        places[index] = place;
+    }
+    let mut placed: Vec<_> = places.into_iter().zip(servers).collect();
+    placed.sort_by_key(|(place, (name, _))| (*name != query, *place));
+    placed.into_iter().map(|(_, (_, server))| server).collect()
+}
+
+fn hit(server: &Value) -> Hit {
+    let [name, version, description] =
+        ["name", "version", "description"].map(|key| shorten(server[key].as_str().unwrap_or_default(), MAX_TEXT_CHARS));
+    let hit = Hit { name, version, description, ..Hit::default() };
+    match offer(server) {
+        Ok(Offer { entry, needs, omitted_flags }) => Hit { server_config: entry, needs, omitted_flags, ..hit },
+        Err(reason) => Hit { unsupported: Some(reason), ..hit },
+    }
+}

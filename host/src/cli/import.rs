@@ -1,0 +1,99 @@
+//! `import`.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use console::style;
+use serde_json::{Value, json};
+
+use super::{
+    clients::{Client, origin},
+    exit::Result,
+    input,
+    manage::{items, remarks, text},
+    output,
+    session::Session,
+};
+use crate::{
+    error::Fault,
+    os::files::same_file,
+    text::{self as safe, line},
+    tool::{Call, Caller, Outcome, Privilege, request::ImportServers},
+};
+
+/// An error about the text names the file.
+pub async fn run(session: &Session, file: &Path, config_text: String, overwrite: bool, caller: Caller) -> Outcome {
+    let is_stdin = file == Path::new("-");
+    let call = Call {
+        origin: (!is_stdin).then(|| origin(file)),
+        ..ImportServers { config_text, overwrite: Some(overwrite) }.into()
+    };
+    let outcome = session.invoker.call(call, session.invoker.target(), caller).await;
+    match outcome.read::<Value>() {
+        Err(fault) if !is_stdin && (fault.is("no_mcp_servers_in_config") || fault.is("invalid_json")) => {
+            Fault::new(&fault.error, format!("{}: {}", file.display(), fault.message)).into()
+        }
+        _ => outcome,
+    }
+}
+
+pub async fn import(session: &Session, file: &Path, config_text: String, overwrite: bool) -> Result {
+    let verb = if session.caller.dry_run { "Would import" } else { "Imported" };
+    session.show(&run(session, file, config_text, overwrite, session.caller).await, |report: Value| {
+        show(&report, verb)?;
+        remarks(&report);
+        Ok(())
+    })
+}
+
+pub fn show(report: &Value, verb: &str) -> Result {
+    for name in items(&report["imported"]) {
+        let state = report["states"][name.as_str().unwrap_or_default()].as_str();
+        let state = state.map(|state| format!(": {}", output::state(state))).unwrap_or_default();
+        output::line(format!("{verb} {}{state}", text(name)))?;
+    }
+    for skipped in items(&report["skipped"]) {
+        output::line(format!("Skipped {}: {}", text(&skipped["name"]), text(&skipped["reason"])))?;
+    }
+    Ok(())
+}
+
+/// Each client's own config, and those of the project in this folder.
+fn found() -> Vec<(Client, PathBuf)> {
+    let files_of = |client: &Client| {
+        let (own, client) = (client.user_file(), *client);
+        let project = client.project_file().map(PathBuf::from).filter(|file| !same_file(file, &own));
+        [Some(own), project].into_iter().flatten().map(move |file| (client, file))
+    };
+    Client::value_variants().iter().flat_map(files_of).filter(|(_, file)| file.is_file()).collect()
+}
+
+/// With no file. It writes nothing and shows no entry, so it needs no grant.
+pub async fn list(session: &Session) -> Result {
+    let trial = Caller { privilege: Privilege::UnsandboxedExec, dry_run: true, ..session.caller };
+    let mut configs = Vec::new();
+    for (client, file) in found() {
+        let outcome = match input::text_of(&file) {
+            Ok(content) => run(session, &file, content, false, trial).await,
+            Err(fault) => fault.into(),
+        };
+        let report: Value = serde_json::from_str(outcome.as_json()).map_err(Fault::internal)?;
+        if !session.json {
+            output::line(format!("{}  {}", style(client.name()).bold(), line(&file.to_string_lossy())))?;
+            match outcome.error_code() {
+                Some("no_mcp_servers_in_config") => output::line("It has no servers.")?,
+                Some(_) => output::line(text(&report["message"]))?,
+                None => show(&report, "Would import")?,
+            }
+        }
+        configs.push(json!({ "client": client.name(), "file": file.to_string_lossy(), "result": report }));
+    }
+    if session.json {
+        return output::line(safe::json(&json!({ "configs": configs }).to_string()));
+    }
+    if configs.is_empty() {
+        output::line("No client's config is in its usual place.")?;
+    }
+    output::hint("`mcpo-tools import FILE --grant unsandboxed-exec` imports one.");
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! `connect`, and `import` with no file.
+
+use std::{fs, path::PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::support::{BINARY, User, assert_has, mcpo::scripted};
+
+/// One whose clients' configs are all within its own folder.
+fn person() -> User {
+    let user = User::bare();
+    let unset = ["XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CLINE_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
+    unset.iter().fold(user.with("HOME", user.path("me").display()), |user, name| user.with(name, ""))
+}
+
+fn save(user: &User, place: &str, content: &str) -> PathBuf {
+    let path = user.path(place);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(&path, content).unwrap();
+    path
+}
+
+#[test]
+fn each_client_gets_an_entry_that_an_import_knows_for_ours() {
+    let user = person();
+    let clients = "claude-desktop claude-code vscode cursor windsurf cline gemini-cli zed opencode codex";
+    assert_has(
+        &user.run(&["connect", "codex", "--print"]).stdout,
+        &format!("[mcp_servers.mcpo]\ncommand = \"{BINARY}\""),
+    );
+    assert!(!user.path("me").exists());
+    for client in clients.split(' ') {
+        assert_has(&user.run(&["connect", client]).stdout, "Connected");
+        assert_has(&user.run(&["connect", client]).stdout, "connected already");
+    }
+    let listed = user.run(&["import"]).stdout;
+    assert_eq!(listed.matches("Skipped mcpo: it is mcpo-tools itself").count(), 10, "{listed}");
+}
+
+#[test]
+fn comments_and_layout_stay_and_there_is_a_backup() {
+    let user = person();
+    for (client, place, before) in [
+        ("zed", "me/.config/zed/settings.json", "// Zed\r\n{\r\n    \"theme\":  \"One\", // dark\r\n"),
+        (
+            "codex",
+            "me/.codex/config.toml",
+            "# Codex\r\nmodel   = 'any'\r\n\r\n[mcp_servers.a] # one\r\ncommand = 'x'\r\n",
+        ),
+    ] {
+        let whole = format!("{before}{}", if client == "zed" { "}\r\n" } else { "" });
+        let file = save(&user, place, &whole);
+        assert_eq!(user.run(&["connect", client]).code, 0);
+        let after = fs::read_to_string(&file).unwrap();
+        assert!(
+            after.starts_with(before) && after.contains(BINARY) && !after.replace("\r\n", "").contains('\n'),
+            "{after}"
+        );
+        assert_eq!(fs::read_to_string(file.with_added_extension("bak")).unwrap(), whole);
+    }
+    for unfit in ["{\"mcpServers\": ", r#"{"mcpServers": {"mcpo": {"command": "another"}}}"#, "[]"] {
+        let file = save(&user, "me/.cursor/mcp.json", unfit);
+        assert_has(&user.run(&["connect", "cursor"]).stderr, "mcp.json was left alone");
+        assert_eq!(fs::read_to_string(file).unwrap(), unfit);
+    }
+}
+
+#[test]
+fn only_the_servers_that_became_ready_leave_the_clients_file() {
+    let user = person();
+    let servers = json!({ "My Notes": scripted(json!({})), "broken": { "command": "/no/such/a" }, "off": { "command": "x", "disabled": true } });
+    let file = save(&user, "me/.cursor/mcp.json", &format!("{:#}", json!({ "mcpServers": servers })));
+    assert_has(&user.run(&["import"]).stdout, "Would import My-Notes");
+    assert_has(&user.run(&["connect", "cursor", "--import"]).stderr, "--grant");
+    assert!(!user.path("home/config.json").exists());
+
+    let ran = user.granted().run(&["connect", "cursor", "--import"]);
+    user.run(&["down"]);
+    assert_has(&ran.stdout, "Imported My-Notes: ready");
+    let after: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    assert_eq!(Vec::from_iter(after["mcpServers"].as_object().unwrap().keys()), ["broken", "off", "mcpo"]);
+}
