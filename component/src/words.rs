@@ -53,7 +53,7 @@ const FOR_PEOPLE: Words = Words {
     import: "`mcpo-tools import`",
     timeout: "--timeout",
     wait: "--wait",
-    overwrite: "--overwrite",
+    overwrite: "`mcpo-tools import` with --overwrite",
     enable: "run `mcpo-tools enable`",
     replace: "Replace",
 };

@@ -80,3 +80,43 @@ fn only_the_servers_that_became_ready_leave_the_clients_file() {
     let after: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     assert_eq!(Vec::from_iter(after["mcpServers"].as_object().unwrap().keys()), ["broken", "off", "mcpo"]);
 }
+
+#[test]
+fn settings_become_flags_and_the_old_entrys_own_flags_stay() {
+    let user = person();
+    let old =
+        json!({ "command": "/old/mcpo-tools", "args": ["serve", "--up", "--deny-tools", "a/*", "--tools-home=/old"] });
+    let file = save(&user, "me/.cursor/mcp.json", &json!({ "mcpServers": { "mine": old } }).to_string());
+    assert_eq!(user.run(&["--read-only", "connect", "cursor"]).code, 0);
+    let after: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    let args = [
+        "serve",
+        "--up",
+        "--max-result-chars",
+        "60000",
+        "--read-only",
+        "true",
+        "--home",
+        "HOME",
+        "--deny-tools",
+        "a/*",
+    ];
+    let expected = json!({ "mine": { "command": BINARY, "args": args } }).to_string();
+    assert_eq!(after["mcpServers"].to_string(), expected.replace("HOME", user.path("home").to_str().unwrap()));
+    assert_has(&user.run(&["connect", "--read-only", "cursor"]).stdout, "connected already");
+}
+
+#[test]
+fn a_blank_config_has_no_servers_and_a_projects_servers_move_too() {
+    let user = person().granted();
+    save(&user, "me/.codeium/windsurf/mcp_config.json", "// nothing yet\n");
+    assert_has(&user.run(&["import"]).stdout, "It has no servers.");
+    assert_has(&user.run(&["connect", "windsurf", "--import"]).stdout, "Connected");
+
+    let projects = json!({ "/": { "mcpServers": { "s": scripted(json!({})) } } });
+    let file = save(&user, "me/.claude.json", &json!({ "projects": projects }).to_string());
+    let ran = user.run(&["connect", "claude-code", "--import"]);
+    user.run(&["down"]);
+    let after: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    assert_eq!(after["projects"]["/"]["mcpServers"], json!({}), "{ran:?}");
+}

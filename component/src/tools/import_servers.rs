@@ -11,7 +11,10 @@ use crate::{
             normalise::{Normalised, normalise},
             own,
         },
-        file::{Document, pasted::parse_foreign},
+        file::{
+            Document,
+            pasted::{is_blank, parse_foreign},
+        },
         import::{self, Carried},
     },
     context::Context,
@@ -53,8 +56,11 @@ pub fn import_servers<'a>(
 ) -> Result<impl Serialize + use<'a>> {
     context.require_privilege()?;
     let path = context.require_config_path()?;
-    let source = parse_foreign(text)?;
-    let servers = import::servers(&source, context.facts.origin.as_ref());
+    let origin = context.facts.origin.as_ref();
+    // Some clients start their config as an empty file.
+    let is_unused = origin.is_some_and(|origin| origin.client.is_some()) && is_blank(text);
+    let source = if is_unused { Default::default() } else { parse_foreign(text)? };
+    let servers = import::servers(&source, origin);
     if servers.is_empty() {
         return Err(Code::NoMcpServersInConfig
             .because("this is no MCP client's config, or it has no servers under mcpServers, servers, context_servers, mcp or mcp_servers")

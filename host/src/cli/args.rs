@@ -1,6 +1,6 @@
 //! The command line's grammar.
 
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
@@ -8,7 +8,7 @@ use super::clients::Client;
 use crate::{
     error::Error,
     mcp,
-    settings::{SETTINGS, Setting, Settings, variable},
+    settings::{SETTINGS, Setting, Settings, Value, variable},
     tool::Privilege,
 };
 
@@ -317,6 +317,19 @@ pub fn grammar() -> clap::Command {
         .help(format!("unsandboxed-exec opens the gated commands. [{}]", Privilege::VARIABLE));
     let flags = [grant].into_iter().chain(SETTINGS.iter().map(flag));
     Cli::command().args(flags.map(|flag| flag.global(true).help_heading("Settings")))
+}
+
+/// A true-or-false flag takes the next word only if that is true or false, and not if it is a command or a name.
+pub fn with_switches_spelt_out(mut words: Vec<OsString>) -> Vec<OsString> {
+    let switches = SETTINGS.iter().filter(|setting| setting.placeholder == "BOOL");
+    let switches: Vec<OsString> = switches.map(|setting| format!("--{}", setting.flag()).into()).collect();
+    for at in 0..words.iter().position(|word| word == "--").unwrap_or(words.len()) {
+        let has_value = words.get(at + 1).and_then(|next| <bool as Value>::parse(next.to_str()?)).is_some();
+        if switches.contains(&words[at]) && !has_value {
+            words[at].push("=true");
+        }
+    }
+    words
 }
 
 fn flag(setting: &Setting) -> Arg {

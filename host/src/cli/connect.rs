@@ -13,7 +13,7 @@ use crate::{
     error::Fault,
     os::{commit, files},
     seam::Connection,
-    settings::Settings,
+    settings::{SETTINGS, Scope, Settings},
     store::Stage,
     text,
 };
@@ -54,19 +54,20 @@ pub async fn connect(session: &Session, client: Client, print: bool, import: boo
     output::line(format!("Connected {} in {}. Restart it to use mcpo-tools.", client.name(), text::line(&shown)))
 }
 
-/// A client starts us with few variables, so the settings that say where things are become flags.
+/// A client starts us with few variables, so each setting but the key becomes a flag.
 fn arguments(settings: &Settings, client: Client) -> Vec<String> {
+    let mut settings = settings.clone();
+    settings.max_result_chars.get_or_insert(client.result_cap());
+    for place in [&mut settings.home, &mut settings.config_path, &mut settings.results_dir, &mut settings.audit_log] {
+        *place = place.take().map(|place| path::absolute(&place).unwrap_or(place));
+    }
     let mut args = vec!["serve".to_owned()];
-    match &settings.base_url {
-        Some(url) => args.extend(["--base-url".into(), url.clone()]),
-        None => args.push("--up".into()),
+    args.extend(settings.base_url.is_none().then(|| "--up".into()));
+    for (variable, value) in settings.variables(&[Scope::Guest, Scope::Host]) {
+        let setting = SETTINGS.iter().find(|setting| setting.variable == variable);
+        args.extend(setting.map(|setting| format!("--{}", setting.nickname.map_or(setting.flag(), String::from))));
+        args.push(value);
     }
-    for (flag, place) in [("--home", &settings.home), ("--config", &settings.config_path)] {
-        if let Some(place) = place.as_ref().and_then(|place| path::absolute(place).ok()) {
-            args.extend([flag.into(), place.to_string_lossy().into()]);
-        }
-    }
-    args.extend(["--max-result-chars".into(), settings.max_result_chars.unwrap_or(client.result_cap()).to_string()]);
     args
 }
 

@@ -33,7 +33,7 @@ pub fn main() -> ExitCode {
     if env::args_os().nth(1).is_some_and(|first| first == keeper::FLAG) {
         return keeper::main();
     }
-    match run(&args::grammar().get_matches()) {
+    match run(&args::grammar().get_matches_from(args::with_switches_spelt_out(env::args_os().collect()))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(Exit::Failed) => ExitCode::FAILURE,
         Err(Exit::Interrupted) => ExitCode::from(130),

@@ -4,4 +4,4 @@ mod table;
 mod value;
 
 pub use self::table::{SETTINGS, Scope, Setting, Settings, variable};
-pub use self::value::Pinning;
+pub use self::value::{Pinning, Value};

@@ -28,6 +28,8 @@ pub fn connect(content: &[u8], connection: &Connection) -> Result<Vec<u8>> {
         _ => read_json(source)?,
     };
     let name = our_name(&old[&connection.section])?;
+    let mut entry: Value = serde_json::from_str(&connection.entry).map_err(|error| unfit(&error.to_string()))?;
+    keep_flags(&mut entry, &old[&connection.section][&name]);
     let mut new = if old.is_null() { Value::Object(Default::default()) } else { old.clone() };
     let section = new
         .as_object_mut()
@@ -40,9 +42,16 @@ pub fn connect(content: &[u8], connection: &Connection) -> Result<Vec<u8>> {
     let servers = section.as_object_mut().ok_or_else(|| unfit("its servers are not an object"))?;
     servers.retain(|server, _| !connection.moved.contains(server));
     // Other keys, such as a time-out or a variable, are the user's.
-    let entry: Value = serde_json::from_str(&connection.entry).map_err(|error| unfit(&error.to_string()))?;
     for (key, value) in entry.as_object().into_iter().flatten() {
         servers.entry(&name).or_insert(Value::Null)[key] = value.clone();
+    }
+    // Claude Code keeps servers for each project too.
+    for project in
+        new.get_mut("projects").and_then(Value::as_object_mut).into_iter().flat_map(|projects| projects.values_mut())
+    {
+        if let Some(Value::Object(servers)) = project.get_mut(&connection.section) {
+            servers.retain(|server, _| !connection.moved.contains(server));
+        }
     }
     if new == old {
         return Ok(content.into());
@@ -74,6 +83,37 @@ fn our_name(servers: &Value) -> Result<String> {
         }
         None => Ok(NAME.into()),
     }
+}
+
+/// A flag of the old entry, such as `--read-only`, stays unless the new one gives that setting.
+fn keep_flags(entry: &mut Value, old: &Value) {
+    let old = normalise_stored(old.clone()).unwrap_or_default();
+    let old_words = old["args"].as_array().map_or(&[][..], Vec::as_slice);
+    let after_serve = old_words.iter().position(|word| word == "serve").map_or(&[][..], |at| &old_words[at + 1..]);
+    let key = if entry["command"].is_array() { "command" } else { "args" };
+    let Value::Array(words) = &mut entry[key] else { return };
+    // `--up` is only the default, so a gateway that the old entry names stays.
+    if after_serve.iter().any(|word| setting_of(word) == Some("up") && word != "--up") {
+        words.retain(|word| word != "--up");
+    }
+    let given: Vec<_> = words.iter().filter_map(setting_of).map(String::from).collect();
+    let mut is_kept = true;
+    for word in after_serve {
+        if let Some(setting) = setting_of(word) {
+            is_kept = !given.iter().any(|given| given == setting);
+        }
+        words.extend(is_kept.then(|| word.clone()));
+    }
+}
+
+/// One name for the flags that set the same thing. `None` for a flag's value.
+fn setting_of(word: &Value) -> Option<&str> {
+    Some(match word.as_str()?.strip_prefix("--")?.split('=').next()? {
+        "tools-home" => "home",
+        "config-path" => "config",
+        "base-url" => "up",
+        name => name,
+    })
 }
 
 /// `entry` has only strings and lists of them.

@@ -42,6 +42,12 @@ pub fn parse_foreign(text: &str) -> Result<Value> {
     }
 }
 
+/// Whether it has nothing but white space and JSON's comments.
+pub fn is_blank(text: &str) -> bool {
+    let source = Source { text: unfenced(text), what: "", invalid: Code::InvalidJson };
+    source.to_strict(&mut |_| {}).is_ok_and(|strict| strict.json.is_none())
+}
+
 fn parse_toml(source: Source) -> Result<Value> {
     let table = DeTable::parse(source.text).map_err(|error| {
         let at = error.span().map_or(0, |span| span.start);
