@@ -41,6 +41,26 @@ fn each_failure_has_its_code() {
 }
 
 #[test]
+fn pip_runs_in_an_environment_that_lacks_it_whatever_pip_user_says() {
+    let user = User::bare().granted().with("PIP_USER", 1).with("PIP_NO_INDEX", 1);
+    assert!(user.program("python3").args(["-m", "venv", "--without-pip", "bare"]).status().unwrap().success());
+    let installed = install(&user.with("MCPO_PYTHON", user.path("bare/bin/python").display()), json!("pip"));
+    assert_has(&installed["message"], "pip succeeded");
+}
+
+#[test]
+fn a_newer_python_on_the_path_is_taken_for_one_that_is_too_old() {
+    let user = User::bare().granted();
+    fs::create_dir(user.path("bin")).unwrap();
+    script(&user.path("bin/python3"), "echo Python 3.9.18");
+    script(
+        &user.path("bin/python3.12"),
+        "[ \"$1\" = --version ] && echo Python 3.12.0 && exit\necho the newer one; exit 1",
+    );
+    assert_has(&install(&user.with("PATH", user.path("bin").display()), Value::Null)["message"], "the newer one");
+}
+
+#[test]
 fn the_demo_installs_an_mcpo_that_runs_and_leaves_nothing_else() {
     let user = User::new();
     user.write_servers(json!({ "mine": { "command": "x" } }));

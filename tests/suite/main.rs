@@ -24,6 +24,7 @@ mod listing;
 mod logging;
 mod orders;
 mod policy;
+mod proxy;
 mod registry;
 mod reload;
 mod resources;

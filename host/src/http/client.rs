@@ -2,7 +2,11 @@
 
 use std::{error::Error as _, io, sync::OnceLock, time::Duration};
 
-use http::{Request, Response, header::AUTHORIZATION, uri::Scheme};
+use http::{
+    Request, Response,
+    header::{AUTHORIZATION, PROXY_AUTHORIZATION},
+    uri::Scheme,
+};
 use http_body_util::BodyExt;
 use hyper::body::Body;
 use hyper_rustls::{ConfigBuilderExt, HttpsConnector, HttpsConnectorBuilder};
@@ -13,14 +17,18 @@ use hyper_util::{
 use rustls::{ClientConfig, RootCertStore, crypto::ring};
 use wasmtime_wasi_http::{Error, WasiBody};
 
-use super::{redact::Redacted, spec_cache::SpecCache};
+use super::{
+    proxy::{self, Connector},
+    redact::Redacted,
+    spec_cache::SpecCache,
+};
 use crate::text::MIN_HIDDEN_BYTES;
 
 /// mcpo closes a connection that has idled for 5 s. A POST sent at that moment would fail, and may not
 /// be sent again, so ours are dropped well before.
 pub const IDLE_TIME: Duration = Duration::from_secs(3);
 
-pub type Pool<B> = legacy::Client<HttpsConnector<HttpConnector>, B>;
+pub type Pool<B> = legacy::Client<HttpsConnector<Connector>, B>;
 
 /// Reading the system's certificates takes longer than a call, so it is done only with `https`.
 pub fn tls_config(https: bool) -> ClientConfig {
@@ -40,7 +48,9 @@ pub fn connection_pool<B: Body<Data: Send> + Send>(https: bool) -> Pool<B> {
     tcp.enforce_http(false);
     let connector = HttpsConnectorBuilder::new().with_tls_config(tls_config(https)).https_or_http();
     let mut pool = legacy::Client::builder(TokioExecutor::new());
-    pool.pool_idle_timeout(IDLE_TIME).pool_timer(TokioTimer::new()).build(connector.enable_http1().wrap_connector(tcp))
+    pool.pool_idle_timeout(IDLE_TIME)
+        .pool_timer(TokioTimer::new())
+        .build(connector.enable_http1().wrap_connector(Connector(tcp)))
 }
 
 #[derive(Default)]
@@ -60,6 +70,9 @@ impl Client {
         let pool = if https { &self.secure } else { &self.plain }.get_or_init(|| connection_pool(https));
         let key = request.headers().get(AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
         let key = key.filter(|key| key.len() >= MIN_HIDDEN_BYTES).map(<[u8]>::to_vec);
+        if let Some(credentials) = proxy::authorization(request.uri()) {
+            request.headers_mut().insert(PROXY_AUTHORIZATION, credentials);
+        }
         let connection = capture_connection(&mut request);
         let unconnected = async {
             tokio::time::sleep(connect).await;

@@ -2,6 +2,7 @@
 
 mod client;
 pub mod progress;
+mod proxy;
 mod redact;
 #[cfg(feature = "cli")]
 pub mod server;

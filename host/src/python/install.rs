@@ -115,7 +115,7 @@ async fn interpreter(runtime: &Runtime) -> Result<Python, Fault> {
 
 async fn pip(runtime: &Runtime, python: &Python, specs: &[&str], deadline: Instant) -> Result<Output, Fault> {
     let arguments = [&["-m", "pip", "install"], specs].concat();
-    let run = python.run(&arguments, |line| runtime.report(line));
+    let run = async { python.for_pip().await.run(&arguments, |line| runtime.report(line)).await };
     let output = timeout_at(deadline, run).await.map_err(|_| {
         Fault::new("pip_timeout", "pip ran out of time and was killed").hint("Check the network and pip's index.")
     })?;

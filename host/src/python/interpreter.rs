@@ -99,6 +99,21 @@ impl Python {
         Ok(version.into())
     }
 
+    /// Readies a virtual environment for `pip install`: uv makes them without pip, and pip refuses `--user` in them.
+    pub async fn for_pip(&self) -> Self {
+        let asking = "import importlib.util as u, sys; print(sys.prefix != sys.base_prefix, bool(u.find_spec('pip')))";
+        let answer = self.query(&["-P", "-c", asking]).await.unwrap_or_default();
+        let mut python = self.clone();
+        if answer.starts_with("True") {
+            python.environment.push(("PIP_USER".into(), "0".into()));
+        }
+        if answer == "True False" {
+            // If this fails, pip's own absence is the error that is shown.
+            let _ = python.run(&["-m", "ensurepip"], |_| {}).await;
+        }
+        python
+    }
+
     pub async fn mcpo_version(&self) -> Option<String> {
         self.query(&["-P", "-c", "import importlib.metadata as m; print(m.version('mcpo'))"]).await.ok()
     }
