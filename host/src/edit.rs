@@ -7,7 +7,7 @@ use tokio::time::timeout;
 use crate::{
     error::Fault,
     grant::Grant,
-    os::{commit, files},
+    os::{commit, files, locks},
     sandbox::{Component, Scene},
     seam::{Commit, Gateway, Identity, Survey, Written},
     store::{Home, Stage, connecting},
@@ -101,15 +101,15 @@ impl Edit<'_> {
         })
     }
 
-    /// Locks the folder, because the file is replaced and a lock file would litter it.
+    /// Locks the folder, because the file is replaced.
     async fn lock(&self, folder: &Path) -> Result<File, Fault> {
         if !folder.exists() {
             // A refused edit leaves no folders behind.
             self.draft().await?;
             files::create_folder(folder).map_err(Fault::io("create", folder))?;
         }
-        let file = File::open(folder).map_err(Fault::io("open", folder))?;
-        let locked = timeout(LOCK_TIME, files::lock(file)).await.unwrap_or_else(|elapsed| Err(elapsed.into()));
+        let file = locks::latch_of(folder).map_err(Fault::io("open", folder))?;
+        let locked = timeout(LOCK_TIME, locks::lock(file)).await.unwrap_or_else(|elapsed| Err(elapsed.into()));
         locked.map_err(Fault::io("lock", folder))
     }
 

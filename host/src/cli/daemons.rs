@@ -17,7 +17,7 @@ use crate::{
     http::server::listen,
     invoke::Invoker,
     mcp,
-    os::{ancestors, keeper},
+    os::{ancestors, keeper, process::CAN_FORK},
     seam::{self, Engine},
     store::{Claim, Home, Log, Record, keys::gateway_key},
     text,
@@ -154,6 +154,10 @@ async fn start_announced(session: &Session, claim: Claim, up: &Up) -> Result<Gat
 
 /// Installs mcpo if it is missing and the privilege allows.
 async fn require_mcpo(session: &Session) -> Result {
+    if !CAN_FORK {
+        let hint = "Use the built-in engine, or start mcpo yourself and set MCPO_BASE_URL to it.";
+        return Err(Fault::usage("`up` cannot run mcpo on this system").hint(hint).into());
+    }
     if session.invoker.runtime.python().mcpo_version().await.is_some() {
         return Ok(());
     }

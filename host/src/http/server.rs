@@ -12,9 +12,9 @@ use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use serde_json::Value;
 use subtle::ConstantTimeEq;
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::net::TcpListener;
 
-use crate::error::Fault;
+use crate::{error::Fault, os::sockets::socket_for};
 
 pub type Body = BoxBody<Bytes, hyper::Error>;
 
@@ -25,9 +25,7 @@ pub async fn listen(host: &str, port: u16) -> Result<(TcpListener, SocketAddr), 
     let bind = async {
         let addresses = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await?;
         let address = addresses.min_by_key(SocketAddr::is_ipv6).ok_or(io::ErrorKind::AddrNotAvailable)?;
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        socket.set_reuseaddr(true)?;
-        socket.bind(address)?;
+        let socket = socket_for(address)?;
         let address = socket.local_addr()?;
         Ok::<_, io::Error>((socket.listen(BACKLOG)?, address))
     };

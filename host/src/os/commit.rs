@@ -1,15 +1,17 @@
 //! Replaces the config so that a crash or a full disk leaves the old file or the new one.
 
 use std::{
-    fs::{self, File, Metadata, OpenOptions},
-    io::{self, ErrorKind, Write},
-    os::unix::fs::{FileExt, MetadataExt, fchown},
+    fs::{self, File, OpenOptions},
+    io::{self, ErrorKind, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
 use tempfile::TempPath;
 
-use super::files::{create_new, folder_of};
+use super::{
+    files::{create_new, folder_of},
+    system::files::{check_writable, copy_rights},
+};
 
 const MAX_LINKS: usize = 40;
 
@@ -41,18 +43,17 @@ pub fn commit(path: &Path, old: Option<&[u8]>, new: &[u8]) -> io::Result<Committ
         return Ok(committed);
     };
     // A rename would replace even a file that this user may not write.
-    rustix::fs::access(path, rustix::fs::Access::WRITE_OK)?;
-    let metadata = fs::metadata(path)?;
+    check_writable(path)?;
     let forbidden =
         |error: &io::Error| matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem);
 
-    let replacement = match prepare(path, new, Some(&metadata)) {
+    let replacement = match prepare(path, new, Some(path)) {
         Err(error) if !forbidden(&error) => return Err(error),
         // A folder that is not ours to write, or an owner that we cannot give, leaves writing in place.
         prepared => prepared.ok(),
     };
     let backup = path.with_added_extension("bak");
-    let prepared = prepare(&backup, old, Some(&metadata)).or_else(|_| prepare(&backup, old, None));
+    let prepared = prepare(&backup, old, Some(path)).or_else(|_| prepare(&backup, old, None));
     match prepared.and_then(|prepared| install(prepared, &backup)) {
         Err(error) if forbidden(&error) => committed.backup_failure = Some(error.to_string()),
         outcome => outcome?,
@@ -68,19 +69,15 @@ pub fn commit(path: &Path, old: Option<&[u8]>, new: &[u8]) -> io::Result<Committ
     Ok(committed)
 }
 
-/// Writes `bytes` beside `path`, with the mode and owner of `like`, or 0600.
-fn prepare(path: &Path, bytes: &[u8], like: Option<&Metadata>) -> io::Result<TempPath> {
+/// Writes `bytes` beside `path`, with the rights of the file at `like`, or private.
+fn prepare(path: &Path, bytes: &[u8], like: Option<&Path>) -> io::Result<TempPath> {
     // A fixed name, so that the next edit clears away what a killed one left.
     let name = path.with_file_name(format!(".mcpo-tools-{:08x}", crc32fast::hash(path.as_os_str().as_encoded_bytes())));
     let _ = fs::remove_file(&name);
     let mut file = create_new(&name)?;
     let temporary = TempPath::try_from_path(name)?;
     if let Some(like) = like {
-        let own = file.metadata()?;
-        if (own.uid(), own.gid()) != (like.uid(), like.gid()) {
-            fchown(&file, Some(like.uid()), Some(like.gid()))?;
-        }
-        file.set_permissions(like.permissions())?;
+        copy_rights(like, &file)?;
     }
     file.write_all(bytes)?;
     file.sync_all()?;
@@ -88,7 +85,7 @@ fn prepare(path: &Path, bytes: &[u8], like: Option<&Metadata>) -> io::Result<Tem
 }
 
 fn install(prepared: TempPath, path: &Path) -> io::Result<()> {
-    prepared.persist(path)?;
+    fs::rename(&prepared, path)?;
     // The rename has happened; some file systems cannot sync a folder.
     let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
     Ok(())
@@ -97,13 +94,14 @@ fn install(prepared: TempPath, path: &Path) -> io::Result<()> {
 /// Takes any new space first, as trailing blanks, and then changes the content in one write.
 fn overwrite(path: &Path, old_length: usize, new: &[u8]) -> io::Result<()> {
     let file = OpenOptions::new().write(true).open(path)?;
-    if let Err(error) = file.write_all_at(&b" ".repeat(new.len().saturating_sub(old_length)), old_length as u64) {
+    let write_at = |offset, bytes: &[u8]| (&file).seek(SeekFrom::Start(offset)).and_then(|_| (&file).write_all(bytes));
+    if let Err(error) = write_at(old_length as u64, &b" ".repeat(new.len().saturating_sub(old_length))) {
         file.set_len(old_length as u64)?;
         return Err(error);
     }
     let mut padded = new.to_vec();
     padded.resize(new.len().max(old_length), b' ');
-    file.write_all_at(&padded, 0)?;
+    write_at(0, &padded)?;
     file.set_len(new.len() as u64)?;
     file.sync_all()
 }

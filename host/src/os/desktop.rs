@@ -1,20 +1,29 @@
 //! The user's own browser.
 
-use std::path::PathBuf;
 use std::{
     env, io,
+    path::PathBuf,
     process::{Command, Stdio},
 };
 
 use super::files::expand_home;
 
-const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+/// A program and its first arguments. None of them is a shell.
+const OPENER: &[&str] = match (cfg!(windows), cfg!(target_os = "macos")) {
+    (true, _) => &["rundll32", "url.dll,FileProtocolHandler"],
+    (_, true) => &["open"],
+    _ => &["xdg-open"],
+};
 
 /// `BROWSER` names the program, if it is set. It is not waited for, since a browser stays open.
 pub fn open_in_browser(address: &str) -> io::Result<()> {
-    let chosen = env::var_os("BROWSER").filter(|program| !program.is_empty());
-    let mut command = Command::new(chosen.unwrap_or_else(|| OPENER.into()));
-    command.arg(address).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+    let (program, arguments) = match env::var_os("BROWSER").filter(|program| !program.is_empty()) {
+        Some(chosen) => (chosen, &[][..]),
+        None => (OPENER[0].into(), &OPENER[1..]),
+    };
+    let mut command = Command::new(program);
+    command.args(arguments).arg(address);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
 }
 
 /// Where desktop programs keep their settings. `xdg` is the place on Linux.

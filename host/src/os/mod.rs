@@ -1,20 +1,30 @@
-//! The only code that knows which operating system it runs on.
+//! The only code that knows which operating system it runs on. `unix` and `windows` offer the same
+//! names, and the modules beside them hold what is built on those.
 
-#[cfg(feature = "cli")]
-pub mod ancestors;
 #[cfg(feature = "cli")]
 pub mod cell;
 pub mod commit;
 pub mod desktop;
-#[cfg(all(feature = "cli", target_os = "linux"))]
-pub mod enforce;
 pub mod files;
 #[cfg(feature = "cli")]
 pub mod keeper;
-pub mod limits;
+pub mod locks;
 pub mod process;
-pub mod signals;
 pub mod sockets;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(feature = "cli")]
+pub use system::ancestors;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub use system::enforce;
+pub use system::{limits, signals};
+#[cfg(unix)]
+use unix as system;
+#[cfg(windows)]
+use windows as system;
 
 #[cfg(all(feature = "cli", not(target_os = "linux")))]
 pub mod enforce {

@@ -1,13 +1,15 @@
 //! Child processes.
 
 use std::{
-    env, io,
-    path::{Path, PathBuf},
+    io,
     process::{ExitStatus, Stdio},
 };
 
-use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+
+use super::system::process::grouped;
+pub use super::system::process::{CAN_FORK, detach, own_program, unread_bytes, venv_program};
 
 /// A child in a process group of its own, so that Ctrl-C reaches it only through this process.
 pub struct Group {
@@ -24,7 +26,7 @@ pub struct Pipes {
 impl Group {
     pub fn spawn(mut command: Command) -> io::Result<(Self, Pipes)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()?;
+        let mut child = grouped(&mut CommandWrap::from(command)).spawn()?;
         let pipes = Pipes {
             stdin: child.stdin().take().ok_or(io::ErrorKind::BrokenPipe)?,
             stdout: child.stdout().take().ok_or(io::ErrorKind::BrokenPipe)?,
@@ -58,27 +60,4 @@ impl Drop for Group {
             self.kill();
         }
     }
-}
-
-/// How much of what was written to a child is still in the pipe. Zero where the system cannot say.
-pub fn unread_bytes(stdin: &ChildStdin) -> u64 {
-    rustix::io::ioctl_fionread(stdin).unwrap_or(0)
-}
-
-/// Runs this program again. On Linux that is this very version, even after an upgrade has replaced it.
-pub fn own_program() -> io::Result<Command> {
-    let link = Path::new("/proc/self/exe");
-    let mut command = Command::new(if link.exists() { link.into() } else { env::current_exe()? });
-    command.arg0("mcpo-tools");
-    Ok(command)
-}
-
-/// Leaves the terminal and the process group of whoever started this process.
-pub fn detach() {
-    let _ = rustix::process::setsid();
-}
-
-/// Where a Python virtual environment keeps a program.
-pub fn venv_program(venv: &Path, name: &str) -> PathBuf {
-    venv.join("bin").join(name)
 }

@@ -1,4 +1,4 @@
-//! Ports for other programs to listen on.
+//! Ports to listen on.
 
 use std::{
     io,
@@ -6,6 +6,15 @@ use std::{
 };
 
 use tokio::net::TcpSocket;
+
+/// A socket that can take a port which has just been closed.
+pub fn socket_for(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // Windows allows that anyway, and there the option would take a port that is in use.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    Ok(socket)
+}
 
 /// A free loopback port. Linux lets a child bind a port that is held like this, and hands it to no
 /// one else meanwhile. Other systems do not, so there it is only known to have been free.
@@ -16,9 +25,7 @@ pub struct ReservedPort {
 
 impl ReservedPort {
     pub fn new() -> io::Result<Self> {
-        let socket = TcpSocket::new_v4()?;
-        socket.set_reuseaddr(true)?;
-        socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+        let socket = socket_for((Ipv4Addr::LOCALHOST, 0).into())?;
         Ok(Self { address: socket.local_addr()?, _held: cfg!(target_os = "linux").then_some(socket) })
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     child::Tail,
     error::Fault,
     grant::Grant,
-    os::{files, process::venv_program},
+    os::{files, locks, process::venv_program},
     sandbox::Component,
     seam::{Load, McpoSetup},
     tool::Outcome,
@@ -57,7 +57,7 @@ pub async fn install(
     }
     let path = runtime.venv.with_extension("lock");
     let file = files::append(&path).map_err(Fault::io("lock", &path))?;
-    let _lock = files::lock(file).await.map_err(Fault::io("lock", &path))?;
+    let _lock = locks::lock(file).await.map_err(Fault::io("lock", &path))?;
     install_within(runtime, component, spec, PIP_TIME).await
 }
 

@@ -37,9 +37,8 @@ pub fn load(engine: &Engine, wasm: &[u8], cache: Option<&Path>) -> wasmtime::Res
 /// The file is native code, so it must be one that only this user could have written, and whole: its
 /// name ends with its checksum.
 fn load_compiled(engine: &Engine, path: &Path) -> wasmtime::Result<Component> {
+    wasmtime::ensure!(files::is_own(files::folder_of(path))? && files::is_own(path)?, "others can write it");
     let file = File::open(path)?;
-    let folder = files::folder_of(path).metadata()?;
-    wasmtime::ensure!(files::is_own(&file.metadata()?) && files::is_own(&folder), "others can write it");
     wasmtime::ensure!(path.to_string_lossy().ends_with(&format!("-{:08x}.cwasm", checksum(&file)?)), "it is damaged");
     #[expect(unsafe_code, reason = "checked above to be what `serialize` wrote; it is replaced, never changed")]
     unsafe {

@@ -144,7 +144,7 @@ impl Component {
         let mut reach = Reach::nothing(grant.time);
         let mut settings = Settings {
             base_url: target.base_url.clone(),
-            config_path: target.config.clone(),
+            config_path: target.config.as_deref().map(files::with_slashes),
             results_dir: None,
             ..self.settings.clone()
         };
@@ -208,5 +208,6 @@ impl Component {
 /// The copy's folder under the real one's name, so that results name the real file.
 pub fn config_folder(stage: &Stage, files: Files) -> Option<Folder> {
     let (copy, real) = stage.folders()?;
-    Some(Folder { host: copy.into(), guest: real.to_string_lossy().into(), writable: files == Files::Write })
+    let guest = files::with_slashes(real).to_string_lossy().into();
+    Some(Folder { host: copy.into(), guest, writable: files == Files::Write })
 }

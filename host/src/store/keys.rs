@@ -7,7 +7,10 @@ use std::{
 };
 
 use super::home::Home;
-use crate::{error::Fault, os::files};
+use crate::{
+    error::Fault,
+    os::{files, locks::Lock},
+};
 
 const KEY_BYTES: usize = 24;
 
@@ -34,7 +37,7 @@ pub fn gateway_key(home: &Home, chosen: Option<&str>) -> Result<String, Fault> {
 fn read_or_make(path: &Path) -> io::Result<String> {
     // The lock keeps two first runs from making two keys.
     let mut file = files::append(path)?;
-    file.lock()?;
+    Lock::Exclusive.take(&file)?;
     if fs::read_to_string(path)?.trim().is_empty() {
         file.write_all(format!("{}\n", new_key()?).as_bytes())?;
     }

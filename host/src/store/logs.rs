@@ -6,13 +6,13 @@ use std::{
     path::PathBuf,
 };
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use percent_encoding::{AsciiSet, utf8_percent_encode};
 
 use super::home::Home;
 use crate::os::files;
 
 const MAX_FILE_BYTES: u64 = 512 << 10;
-const ESCAPED: &AsciiSet = &CONTROLS.add(b'/').add(b'\\').add(b'%');
+const ESCAPED: &AsciiSet = &files::UNFIT_FOR_NAMES.add(b'%');
 
 /// The older file and the current one.
 fn paths(home: &Home, server: &str) -> [PathBuf; 2] {

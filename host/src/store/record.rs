@@ -1,7 +1,7 @@
 //! How one process comes to run a home folder's gateway, and how others find it.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     io::{self, BufReader},
     path::PathBuf,
 };
@@ -9,7 +9,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::home::Home;
-use crate::{error::Fault, os::files};
+use crate::{
+    error::Fault,
+    os::{files, locks::Lock},
+};
 
 /// The right to run the gateway.
 pub struct Claim {
@@ -20,7 +23,7 @@ impl Claim {
     /// `None` if another process has it.
     pub fn take(home: &Home) -> Result<Option<Self>, Fault> {
         let path = home.state.join("gateway.lock");
-        let file = files::try_lock(&path, File::try_lock).map_err(Fault::io("lock", &path))?;
+        let file = Lock::Exclusive.try_at(&path).map_err(Fault::io("lock", &path))?;
         Ok(file.map(|file| Self { _lock: file }))
     }
 }
@@ -45,18 +48,15 @@ fn path(home: &Home) -> PathBuf {
 
 impl Record {
     pub fn of_running(home: &Home) -> Option<Self> {
-        let file = File::open(path(home)).ok()?;
-        match file.try_lock_shared() {
-            Err(TryLockError::WouldBlock) => serde_json::from_reader(BufReader::new(file)).ok(),
-            _ => None,
-        }
+        let file = File::open(path(home)).ok().filter(|file| Lock::Shared.is_refused(file))?;
+        serde_json::from_reader(BufReader::new(file)).ok()
     }
 
     pub fn publish(&self, home: &Home) -> Result<Published, Fault> {
         let path = path(home);
         let write = || -> io::Result<File> {
             let file = files::replace(&path, &serde_json::to_vec(self)?)?;
-            file.lock()?;
+            Lock::Exclusive.take(&file)?;
             Ok(file)
         };
         Ok(Published { _lock: write().map_err(Fault::io("write", &path))?, path })

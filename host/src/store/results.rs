@@ -8,7 +8,10 @@ use std::{
 };
 
 use super::keys::random_hex;
-use crate::os::files;
+use crate::os::{
+    files,
+    locks::{Lock, latch_of},
+};
 
 const ID_BYTES: usize = 16;
 const MAX_AGE: Duration = Duration::from_hours(24);
@@ -64,8 +67,8 @@ impl Results {
         files::create_folder(&self.0)?;
         // Under the folder's lock, no other process meets the new file before it has its own lock
         // and its length. A network folder may have no such locks, and does without.
-        let folder = File::open(&self.0)?;
-        let _ = folder.lock();
+        let folder = latch_of(&self.0)?;
+        let _ = Lock::Exclusive.take(&folder);
 
         let mut kept = Vec::new();
         let mut total = length;
@@ -79,7 +82,7 @@ impl Results {
         }
         let id = random_hex(ID_BYTES)?;
         let file = files::create_new(&self.path(&id))?;
-        let _ = file.lock_shared();
+        let _ = Lock::Shared.take(&file);
         let _ = file.set_len(length);
         Ok((Stored { id, file }, kept))
     }
@@ -123,7 +126,7 @@ fn is_result(name: &str) -> bool {
 
 /// Deletes a result unless its call is still running, and says whether it did.
 fn evict(path: &Path) -> bool {
-    !files::is_locked(path) && fs::remove_file(path).is_ok()
+    !File::open(path).is_ok_and(|file| Lock::Exclusive.is_refused(&file)) && fs::remove_file(path).is_ok()
 }
 
 #[cfg(test)]

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::home::Home;
 use crate::{
     error::Fault,
-    os::files::{self, Fingerprint},
+    os::{
+        files::{self, Fingerprint},
+        locks,
+    },
 };
 
 const VERSION: u32 = 1;
@@ -41,7 +44,7 @@ impl SecretFile {
 
     /// A file that cannot be read is never written over.
     pub async fn edit<T>(&self, change: impl FnOnce(&mut Secrets) -> T) -> Result<T, Fault> {
-        let locking = async { files::lock(files::append(&self.0.with_extension("lock"))?).await };
+        let locking = async { locks::lock(files::append(&self.0.with_extension("lock"))?).await };
         let _lock = locking.await.map_err(Fault::io("lock", &self.0))?;
         let mut secrets = self.read()?;
         let outcome = change(&mut secrets);

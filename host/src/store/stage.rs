@@ -10,7 +10,13 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::{error::Fault, os::files};
+use crate::{
+    error::Fault,
+    os::{
+        files,
+        locks::{Lock, latch_of},
+    },
+};
 
 /// One byte past the component's limit, so that it is the one to refuse.
 const MAX_READ_BYTES: u64 = (16 << 20) + 1;
@@ -32,8 +38,8 @@ pub struct Stage {
     real: PathBuf,
     original: Content,
     copy: PathBuf,
-    folder: TempDir,
     _in_use: File,
+    folder: TempDir,
 }
 
 impl Stage {
@@ -58,8 +64,8 @@ impl Stage {
     pub fn new(real: &Path, original: Content, cache: &Path) -> Result<Self, Fault> {
         let stage = |parent: &Path| {
             let folder = files::temporary_folder(parent, PREFIX)?;
-            let in_use = File::open(&folder)?;
-            in_use.lock()?;
+            let in_use = latch_of(folder.path())?;
+            Lock::Exclusive.take(&in_use)?;
             let copy = folder.path().join(real.file_name().unwrap_or_default());
             if let Ok(Some(version)) = &original {
                 let mut file = File::create(&copy)?;
@@ -110,7 +116,7 @@ fn sweep(parent: &Path) -> io::Result<()> {
     let Ok(entries) = fs::read_dir(parent) else { return files::create_folder(parent) };
     for entry in entries.flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
         let old = entry.metadata().is_ok_and(|metadata| files::age(&metadata) > SWEEP_AGE);
-        if old && !files::is_locked(&entry.path()) {
+        if old && !latch_of(&entry.path()).is_ok_and(|latch| Lock::Exclusive.is_refused(&latch)) {
             let _ = fs::remove_dir_all(entry.path());
         }
     }

@@ -10,7 +10,10 @@ use rmcp::transport::auth::StoredCredentials;
 use serde::{Deserialize, Serialize};
 
 use super::{digest::file_for, home::Home};
-use crate::os::files::{self, Fingerprint};
+use crate::os::{
+    files::{self, Fingerprint},
+    locks,
+};
 
 const VERSION: u32 = 1;
 
@@ -63,7 +66,7 @@ impl TokenFile {
 
     /// Hold this from reading to writing. A refresh token may be good for one use only.
     pub async fn lock(&self) -> io::Result<File> {
-        files::lock(files::append(&self.0.with_extension("lock"))?).await
+        locks::lock(files::append(&self.0.with_extension("lock"))?).await
     }
 
     pub fn fingerprint(&self) -> Option<Fingerprint> {

@@ -11,7 +11,7 @@ use seccompiler::{
     SeccompRule,
 };
 
-use super::cell::Cell;
+use crate::os::cell::Cell;
 
 /// The first that can stop signals, in Linux 6.12.
 const NEEDED: ABI = ABI::V6;

@@ -1,0 +1,28 @@
+//! Windows.
+
+#![expect(unsafe_code, reason = "the standard library has no access lists and no locks on part of a file")]
+
+pub mod files;
+#[cfg(feature = "cli")]
+pub mod keeper;
+pub mod locks;
+pub mod process;
+mod rights;
+pub mod signals;
+
+/// Windows does not show one process the command line of another.
+#[cfg(feature = "cli")]
+pub mod ancestors {
+    pub fn command_lines() -> impl Iterator<Item = Vec<String>> {
+        std::iter::empty()
+    }
+}
+
+/// Windows has neither bound.
+pub mod limits {
+    pub fn address_space_is_limited() -> bool {
+        false
+    }
+
+    pub fn allow_many_open_files() {}
+}

@@ -1,0 +1,97 @@
+//! Access lists, and what every call into Windows needs.
+
+use std::{
+    ffi::c_void,
+    fs::File,
+    io,
+    os::windows::{ffi::OsStrExt, io::AsRawHandle},
+    path::{self, Path},
+    ptr::null_mut,
+};
+
+use windows_sys::{
+    Win32::{
+        Foundation::LocalFree,
+        Security::{
+            Authorization::{
+                ConvertStringSecurityDescriptorToSecurityDescriptorW, GetNamedSecurityInfoW, SDDL_REVISION_1,
+                SE_FILE_OBJECT,
+            },
+            CheckTokenMembership, DACL_SECURITY_INFORMATION, OWNER_SECURITY_INFORMATION, PSID, SECURITY_ATTRIBUTES,
+            SetKernelObjectSecurity,
+        },
+    },
+    core::{BOOL, PCWSTR, w},
+};
+
+/// Full access for the system, the administrators and the owner. Nothing is inherited from above.
+const PRIVATE: PCWSTR = w!("D:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;FA;;;OW)");
+
+pub fn check(succeeded: BOOL) -> io::Result<()> {
+    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// A path as Windows takes it. Its folder is made canonical, since only that form may pass 260 characters.
+pub fn wide(path: &Path) -> io::Result<Vec<u16>> {
+    let mut path = path::absolute(path)?;
+    if let (Some(folder), Some(name)) = (path.parent(), path.file_name()) {
+        path = folder.canonicalize()?.join(name);
+    }
+    Ok(path.as_os_str().encode_wide().chain([0]).collect())
+}
+
+/// A security descriptor that Windows has allocated.
+pub struct Rights {
+    descriptor: *mut c_void,
+    /// Points into the descriptor.
+    owner: PSID,
+}
+
+impl Rights {
+    pub fn private() -> io::Result<Self> {
+        let mut descriptor = null_mut();
+        // SAFETY: the text ends with a NUL, and the size is optional.
+        check(unsafe {
+            ConvertStringSecurityDescriptorToSecurityDescriptorW(PRIVATE, SDDL_REVISION_1, &mut descriptor, null_mut())
+        })?;
+        Ok(Self { descriptor, owner: null_mut() })
+    }
+
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let (name, parts) = (wide(path)?, OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION);
+        let (mut descriptor, mut owner, unwanted) = (null_mut(), null_mut(), null_mut());
+        // SAFETY: the name ends with a NUL, and each part that is not wanted is optional.
+        let error = unsafe {
+            let (file, name) = (SE_FILE_OBJECT, name.as_ptr());
+            GetNamedSecurityInfoW(name, file, parts, &mut owner, null_mut(), unwanted, unwanted, &mut descriptor)
+        };
+        if error == 0 { Ok(Self { descriptor, owner }) } else { Err(io::Error::from_raw_os_error(error as i32)) }
+    }
+
+    /// For a new file. They are valid for as long as this is.
+    pub fn attributes(&self) -> SECURITY_ATTRIBUTES {
+        let size = size_of::<SECURITY_ATTRIBUTES>() as u32;
+        SECURITY_ATTRIBUTES { nLength: size, lpSecurityDescriptor: self.descriptor, bInheritHandle: 0 }
+    }
+
+    /// An administrator's files belong to that group, so the owner may be any group of ours.
+    pub fn are_ours(&self) -> bool {
+        let mut is_member = 0;
+        // SAFETY: the owner lives as long as the descriptor, and no token means this thread's own.
+        !self.owner.is_null()
+            && unsafe { CheckTokenMembership(null_mut(), self.owner, &mut is_member) } != 0
+            && is_member != 0
+    }
+
+    pub fn give_to(&self, file: &File) -> io::Result<()> {
+        // SAFETY: the handle is open, and the descriptor is valid.
+        check(unsafe { SetKernelObjectSecurity(file.as_raw_handle(), DACL_SECURITY_INFORMATION, self.descriptor) })
+    }
+}
+
+impl Drop for Rights {
+    fn drop(&mut self) {
+        // SAFETY: both constructors get it from functions that say to free it like this.
+        unsafe { LocalFree(self.descriptor) };
+    }
+}
