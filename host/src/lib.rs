@@ -33,6 +33,8 @@
 
 mod error;
 #[cfg(feature = "cli")]
+mod indent;
+#[cfg(feature = "cli")]
 mod lines;
 mod progress;
 mod seam;
@@ -60,11 +62,15 @@ mod python;
 #[cfg(feature = "cli")]
 mod daemon;
 mod edit;
+#[cfg(feature = "cli")]
+mod review;
 
 mod invoke;
 
 #[cfg(feature = "cli")]
 mod mcp;
+#[cfg(feature = "cli")]
+mod page;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

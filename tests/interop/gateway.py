@@ -71,10 +71,10 @@ class Home:
         return json.loads(self.run("invoke", tool, json.dumps(parameters)).stdout)
 
     @contextlib.contextmanager
-    def up(self):
+    def up(self, *flags):
         port = free_port()
         with (
-            listening([BINARY, "up", "--port", port], port, self.env | {"MCPO_API_KEY": KEY}),
+            listening([BINARY, "up", "--port", port, *flags], port, self.env | {"MCPO_API_KEY": KEY}),
             Gateway(f"http://127.0.0.1:{port}") as gateway,
         ):
             # Its port opens before other commands can find it.

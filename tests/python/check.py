@@ -18,12 +18,13 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(sys.executable).with_name("mcpo-tools")
 TOOLS_PYTHON = os.environ["TOOLS_PYTHON"]
 FIXTURE = {"command": TOOLS_PYTHON, "args": [str(ROOT / "tests/fixtures/server.py")]}
+TIME = {"command": TOOLS_PYTHON, "args": ["-m", "mcp_server_time"]}
 HOME = tempfile.TemporaryDirectory()
 
 
 def setUpModule():
     os.environ["MCPO_TOOLS_HOME"] = HOME.name
-    Path(HOME.name, "config.json").write_text(json.dumps({"mcpServers": {"fx": FIXTURE}}))
+    Path(HOME.name, "config.json").write_text(json.dumps({"mcpServers": {"fx": FIXTURE, "time": TIME}}))
     subprocess.run([BINARY, "up", "--detach", "--port", "0"], check=True)
     unittest.addModuleCleanup(HOME.cleanup)
     unittest.addModuleCleanup(subprocess.run, [BINARY, "down"])
@@ -39,18 +40,14 @@ class Wheel(unittest.IsolatedAsyncioTestCase):
         command = [sys.executable, ROOT / "examples/python/tool_loop.py", "echo", '{"text": "hé", "times": 2}']
         self.assertEqual(json.loads(subprocess.check_output(command)), {"status_code": 200, "body": "héhé"})
 
-    def test_the_shell_commands_of_getting_started(self):
-        page = (ROOT / "docs/getting-started.md").read_text()
-        lines = re.findall(r"^\$ (mcpo-tools .*)$", page, re.MULTILINE)
-        self.assertLessEqual(next(at for at, line in enumerate(lines, 2) if " call " in line), 5)
-        script = "\n".join(lines).replace("--detach", "--detach --port 0")
-        script = script.replace("uvx mcp-server-time", f"{TOOLS_PYTHON} -m mcp_server_time")
-        with tempfile.TemporaryDirectory() as home:
-            env = {"HOME": home, "PATH": f"{BINARY.parent}:/usr/bin:/bin"}
-            shown = subprocess.check_output(
-                ["bash", "-ec", f"trap 'mcpo-tools down' EXIT\n{script}"], env=env, text=True
-            )
-        self.assertIn('"timezone":"Asia/Tokyo"', shown)
+    def test_the_first_program_of_the_guide(self):
+        program = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[0]
+        result = json.loads(subprocess.check_output([sys.executable, "-c", program]))
+        self.assertEqual(result["body"]["timezone"], "UTC")
+
+    def test_the_demo(self):
+        shown = subprocess.check_output([BINARY, "demo", "--grant", "unsandboxed-exec"], text=True)
+        self.assertIn("All seven tools ran.", shown)
 
     async def test_the_gate_opens_only_for_the_context_whatever_the_variables_say(self):
         config = {"mcpo_config_path": Path(HOME.name, "other.json")}

@@ -6,7 +6,7 @@ use crate::support::source::{Source, crate_sources};
 
 /// A top-level module of the host uses only those on earlier lines.
 const LAYERS: &[&[&str]] = &[
-    &["error", "lines", "progress", "seam", "text"],
+    &["error", "indent", "lines", "progress", "seam", "text"],
     &["child", "os"],
     &["settings", "tool"],
     &["store", "http"],
@@ -14,9 +14,9 @@ const LAYERS: &[&[&str]] = &[
     &["grant"],
     &["sandbox"],
     &["oauth", "python"],
-    &["daemon", "edit"],
+    &["daemon", "edit", "review"],
     &["invoke"],
-    &["mcp"],
+    &["mcp", "page"],
     &["cli"],
 ];
 
@@ -68,7 +68,7 @@ fn only_os_knows_the_platform() {
     for source in crate_sources("host/src").iter().filter(|source| !source.file.starts_with("host/src/os/")) {
         for path in &source.paths {
             let whole = path.join("::");
-            if ["rustix", "process_wrap", "unix", "target_os"].contains(&path[0].as_str())
+            if ["rustix", "process_wrap", "windows_sys", "unix", "windows", "target_os"].contains(&path[0].as_str())
                 || whole.starts_with("std::os")
                 || whole.contains("signal::unix")
             {

@@ -1,6 +1,6 @@
 //! The managed gateway applies every change, and keeps its keys.
 
-use std::{fs, thread};
+use std::{fs, os::unix::fs::symlink, thread};
 
 use serde_json::json;
 
@@ -15,6 +15,7 @@ use crate::support::{
 on_both_engines!(
     add_update_and_remove_take_effect_and_disturb_no_other_server,
     an_editors_changes_take_effect_unless_they_do_not_parse,
+    a_config_maps_swap_of_symlinks_takes_effect,
     a_call_in_flight_gets_a_bounded_time_to_finish,
     variables_and_cwd_are_honoured,
     remote_servers_work_and_come_back_after_a_restart,
@@ -70,6 +71,28 @@ fn an_editors_changes_take_effect_unless_they_do_not_parse(engine: Engine) {
     entry["disabled"] = true.into();
     user.write_servers(json!({ "fx": entry }));
     eventually("it stops unasked", || up.descendants().is_empty());
+}
+
+/// Kubernetes writes each version into a new folder, and renames a link to that over `..data`.
+fn a_config_maps_swap_of_symlinks_takes_effect(engine: Engine) {
+    let user = User::new();
+    let publish = |tag: &str| {
+        let servers = json!({ "fx": fixture(&["--tag", tag]), "other": fixture(&[]) });
+        fs::create_dir(user.path(tag)).unwrap();
+        fs::write(user.path(tag).join("config.json"), json!({ "mcpServers": servers }).to_string()).unwrap();
+        symlink(tag, user.path("..data_tmp")).unwrap();
+        fs::rename(user.path("..data_tmp"), user.path("..data")).unwrap();
+    };
+    publish("one");
+    symlink("..data/config.json", user.config_path()).unwrap();
+    let up = engine.up(&user);
+    let other = up.about("other")["pid"].take();
+    assert_eq!(up.about("fx")["tag"], "one");
+
+    publish("two");
+    fs::remove_dir_all(user.path("one")).unwrap();
+    assert_eq!(up.about("fx")["tag"], "two");
+    assert_eq!(up.about("other")["pid"], other);
 }
 
 fn a_call_in_flight_gets_a_bounded_time_to_finish(engine: Engine) {

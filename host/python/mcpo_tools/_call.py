@@ -26,7 +26,7 @@ class ToolContext:
 def _binary() -> str:
     """The one from this package's own wheel, whatever PATH has."""
     files = distribution("mcpo-tools").files or []
-    return str(next(file for file in files if file.name == "mcpo-tools").locate())
+    return str(next(file for file in files if file.name in ("mcpo-tools", "mcpo-tools.exe")).locate())
 
 
 def _environment(ctx: object) -> dict[str, str]:

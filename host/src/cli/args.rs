@@ -106,6 +106,14 @@ pub enum Once {
     },
     /// Delete a remote server's tokens
     Logout { server: String },
+    /// Open the running gateway's page in a browser, signed in
+    Open {
+        /// Open it at this server's tools
+        server: Option<String>,
+        /// Only print the address
+        #[arg(long)]
+        no_browser: bool,
+    },
     /// Stop the running gateway and its servers
     Down,
     /// Add the servers of another MCP client's config (gated)

@@ -9,7 +9,10 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use crate::{
-    os::{desktop::settings_folder, files},
+    os::{
+        desktop::{settings_folder, unless_windows},
+        files,
+    },
     seam::Origin,
 };
 
@@ -59,7 +62,7 @@ impl Client {
                     .join("Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json"),
             ),
             Self::GeminiCli => folder("GEMINI_CLI_HOME", "~").join(".gemini/settings.json"),
-            Self::Zed => xdg.join("zed/settings.json"),
+            Self::Zed => unless_windows(xdg).join("zed/settings.json"),
             Self::Opencode => existing_or(xdg.join("opencode/opencode.jsonc"), xdg.join("opencode/opencode.json")),
             Self::Codex => folder("CODEX_HOME", "~/.codex").join("config.toml"),
         }

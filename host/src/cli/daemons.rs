@@ -18,6 +18,7 @@ use crate::{
     invoke::Invoker,
     mcp,
     os::{ancestors, keeper, process::CAN_FORK},
+    page::Page,
     seam::{self, Engine},
     store::{Claim, Home, Log, Record, keys::gateway_key},
     text,
@@ -136,10 +137,13 @@ pub fn launcher(invoker: &Invoker) -> Result<Launcher> {
     Ok(Launcher::new(&invoker.settings, invoker.runtime.clone(), invoker.component.clone(), invoker.home.clone())?)
 }
 
-pub async fn start_gateway(invoker: &Invoker, claim: Claim, host: &str, port: u16, root_path: &str) -> Result<Gateway> {
-    let listener =
+pub async fn start_gateway(session: &Session, claim: Claim, host: &str, port: u16, root_path: &str) -> Result<Gateway> {
+    let (listener, address) =
         listen(host, port).await.map_err(|fault| fault.hint("Choose another --port, or 0 for a free one."))?;
-    Ok(Gateway::start(launcher(invoker)?, claim, listener, root_path)?)
+    let mut gateway = Gateway::start(launcher(&session.invoker)?, claim, address, root_path)?;
+    let page = Arc::new(Page::new(&gateway, session.invoker.clone(), session.caller.privilege));
+    gateway.serve(listener, move |request| page.clone().handle(request));
+    Ok(gateway)
 }
 
 async fn start_announced(session: &Session, claim: Claim, up: &Up) -> Result<Gateway> {
@@ -147,8 +151,12 @@ async fn start_announced(session: &Session, claim: Claim, up: &Up) -> Result<Gat
     if session.invoker.settings.engine() == Engine::Mcpo {
         require_mcpo(session).await?;
     }
-    let gateway = start_gateway(&session.invoker, claim, &up.host, up.port, &up.root_path).await?;
-    tracing::info!("Serving {} at {} (`mcpo-tools key` prints the API key)", gateway.config.display(), gateway.url);
+    let gateway = start_gateway(session, claim, &up.host, up.port, &up.root_path).await?;
+    tracing::info!(
+        "Serving {} at {} (`mcpo-tools key` prints the API key, and `mcpo-tools open` opens its page)",
+        gateway.config.display(),
+        gateway.url
+    );
     Ok(gateway)
 }
 

@@ -56,7 +56,7 @@ async fn tour(session: &Session, gateway: &mut Option<Gateway>) -> Result {
 
     let claim =
         Claim::take(&session.invoker.home)?.ok_or_else(|| Fault::internal("the demo's own folder is in use"))?;
-    let gateway = gateway.insert(start_gateway(&session.invoker, claim, "127.0.0.1", 0, "").await?);
+    let gateway = gateway.insert(start_gateway(session, claim, "127.0.0.1", 0, "").await?);
     output::line(format!("\nThe gateway is at {}", gateway.url))?;
 
     let entry = json!({ "command": installed["python"], "args": ["-m", "mcp_server_time", "--local-timezone", "UTC"] });

@@ -11,7 +11,6 @@ mod demo;
 mod doctor;
 mod exit;
 mod import;
-mod indent;
 mod input;
 mod logging;
 mod login;

@@ -1,9 +1,10 @@
-//! `down` and `restart`.
+//! `open`, `down` and `restart`.
 
 use std::time::Duration;
 
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
+use url::form_urlencoded::Serializer;
 
 use super::{
     browse::state_of,
@@ -15,7 +16,8 @@ use super::{
 use crate::{
     daemon::control::{self, Order},
     error::Fault,
-    store::{Claim, Home, Record},
+    os::desktop::open_in_browser,
+    store::{Claim, Home, Record, keys::new_key},
     text,
     tool::request::GetServer,
 };
@@ -24,6 +26,30 @@ use crate::{
 const STOP_TIME: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(10);
 const DEFAULT_WAIT_SECONDS: f64 = 30.0;
+
+pub async fn open(home: &Home, server: Option<&str>, no_browser: bool) -> Result {
+    let gateway = Record::of_running(home).ok_or_else(|| {
+        Fault::new("mcpo_base_url_not_configured", "no gateway is running for this home folder")
+            .hint("Start one with `mcpo-tools up --detach`.")
+    })?;
+    let ticket = new_key().map_err(Fault::internal)?;
+    if !control::send(&gateway, Order::Expect(&ticket)).await? {
+        let fault = Fault::new("http_error", format!("the gateway at {} has no page", gateway.url));
+        return Err(fault
+            .hint("It is of an older release. Stop it with `mcpo-tools down`, and start it again.")
+            .into());
+    }
+    // A browser sends no fragment to anyone.
+    let place = server.iter().flat_map(|server| [("view", "tools"), ("server", server)]);
+    let fragment = Serializer::new(String::new()).append_pair("ticket", &ticket).extend_pairs(place).finish();
+    let address = format!("{}/#{fragment}", gateway.url);
+    output::line(&address)?;
+    if !no_browser && let Err(error) = open_in_browser(&address) {
+        output::remark("note", &format!("No browser could be opened: {error}."));
+    }
+    output::remark("note", "This address signs in once, within five minutes.");
+    Ok(())
+}
 
 pub async fn down(home: &Home) -> Result {
     let Some(gateway) = Record::of_running(home) else { return output::line("No gateway is running.") };

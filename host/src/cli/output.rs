@@ -11,7 +11,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{exit::Result, indent::indent};
+use super::exit::Result;
+use crate::indent::indent;
 use crate::{error::Fault, progress::Reports, text};
 
 pub fn is_terminal() -> bool {

@@ -105,6 +105,7 @@ async fn dispatch(session: &Session, command: Once, input: String) -> Result {
         Once::Secret(command) => secret::secret(session, command, &input).await,
         Once::Login { server, no_browser } => login::login(session, &server, no_browser).await,
         Once::Logout { server } => login::logout(session, &server).await,
+        Once::Open { server, no_browser } => orders::open(&session.invoker.home, server.as_deref(), no_browser).await,
         Once::Down => orders::down(&session.invoker.home).await,
         Once::Import { file: Some(file), overwrite, .. } => import::import(session, &file, input, overwrite).await,
         Once::Import { file: None, .. } => import::list(session).await,

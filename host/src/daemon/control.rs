@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     exchange::{encode, refusal},
+    passes::Passes,
     supervisor::Supervisor,
 };
 use crate::{
@@ -31,9 +32,11 @@ const ORDER_TIME: Duration = Duration::from_secs(10);
 pub enum Order<'a> {
     Stop,
     Restart(&'a str),
+    /// A browser will come with this ticket.
+    Expect(&'a str),
 }
 
-/// False if the gateway has no such server.
+/// False if the gateway has no such server, or knows no such order.
 pub async fn send(gateway: &Record, order: Order<'_>) -> Result<bool, Fault> {
     let Some(secret) = &gateway.control else {
         let fault = Fault::new(
@@ -47,6 +50,7 @@ pub async fn send(gateway: &Record, order: Order<'_>) -> Result<bool, Fault> {
     let path = match order {
         Order::Stop => "stop".into(),
         Order::Restart(server) => format!("restart/{}", encode(server)),
+        Order::Expect(ticket) => format!("expect/{ticket}"),
     };
     let request =
         Request::post(format!("{}/{path}", gateway.url)).header(AUTHORIZATION, format!("Bearer {}", gateway.key));
@@ -59,9 +63,10 @@ pub async fn send(gateway: &Record, order: Order<'_>) -> Result<bool, Fault> {
 }
 
 /// The gateway's side.
-pub(super) struct Control {
-    pub secret: String,
-    pub dismissed: CancellationToken,
+pub struct Control {
+    pub(super) secret: String,
+    pub(super) dismissed: CancellationToken,
+    pub passes: Passes,
 }
 
 impl Control {
@@ -70,13 +75,17 @@ impl Control {
         if !bool::from(headers.get(HEADER)?.as_bytes().ct_eq(self.secret.as_bytes())) {
             return Some(refusal(StatusCode::FORBIDDEN));
         }
-        let is_done = match path.strip_prefix("/restart/") {
-            Some(server) => supervisor.restart(&percent_decode_str(server).decode_utf8_lossy()).await,
-            None if path == "/stop" => {
+        let is_done = match path.strip_prefix('/').map(|order| order.split_once('/').unwrap_or((order, ""))) {
+            Some(("restart", server)) => supervisor.restart(&percent_decode_str(server).decode_utf8_lossy()).await,
+            Some(("expect", ticket)) => {
+                self.passes.expect(ticket);
+                true
+            }
+            Some(("stop", "")) => {
                 self.dismissed.cancel();
                 true
             }
-            None => false,
+            _ => false,
         };
         Some(if is_done { json_response(StatusCode::OK, &json!({})) } else { refusal(StatusCode::NOT_FOUND) })
     }

@@ -11,10 +11,11 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
+    activity::Activity,
     control::Control,
     engine::Backend,
     exchange::{Exchange, prefers, refusal},
-    pages::{self, IDENTITY},
+    replies::{self, IDENTITY},
     reporting::with_progress,
     server::{Server, State},
     supervisor::Supervisor,
@@ -22,7 +23,7 @@ use super::{
 use crate::{
     http::{
         self as our_http,
-        server::{Body, allow_origin, json_response, preflight, refuse_without},
+        server::{Body, HEALTH, allow_origin, healthy, json_response, preflight, refuse_without},
     },
     progress,
 };
@@ -36,7 +37,8 @@ const SPEC: &str = "openapi.json";
 
 pub struct FrontDoor {
     pub supervisor: Arc<Supervisor>,
-    pub(super) control: Control,
+    pub control: Control,
+    pub activity: Activity,
     pub root_path: String,
 }
 
@@ -59,7 +61,7 @@ impl Drop for Use<'_> {
 impl FrontDoor {
     pub async fn handle(self: Arc<Self>, mut request: Request<Incoming>) -> Response<Body> {
         let origin = request.headers().get(header::ORIGIN).cloned();
-        if let Some(uri) = self.without_root_path(request.uri()) {
+        if let Some(uri) = self.without_root_path(request.uri()).and_then(|path| path.parse().ok()) {
             *request.uri_mut() = uri;
         }
         let mut response = self.route(request).await;
@@ -71,12 +73,8 @@ impl FrontDoor {
     }
 
     /// A proxy may pass its path on, or take it off.
-    fn without_root_path(&self, uri: &Uri) -> Option<Uri> {
-        let rest = uri
-            .path()
-            .strip_prefix(&self.root_path)
-            .filter(|rest| !self.root_path.is_empty() && rest.starts_with('/'))?;
-        rest.parse().ok()
+    pub fn without_root_path<'a>(&self, uri: &'a Uri) -> Option<&'a str> {
+        uri.path().strip_prefix(&self.root_path).filter(|rest| !self.root_path.is_empty() && rest.starts_with('/'))
     }
 
     async fn route(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
@@ -85,8 +83,8 @@ impl FrontDoor {
         if head.method == Method::OPTIONS {
             return preflight(&head.headers);
         }
-        if path == "/health" {
-            return json_response(StatusCode::OK, &json!({ "status": "ok" }));
+        if path == HEALTH {
+            return healthy();
         }
         let key = &self.supervisor.launcher.key;
         if let Some(refusal) = refuse_without(key, &head.headers, StatusCode::FORBIDDEN, &json!({ IDENTITY: {} })) {
@@ -96,7 +94,7 @@ impl FrontDoor {
             return response;
         }
         if ["/openapi.json", "/docs"].contains(&path) {
-            return pages::root_document(&self.supervisor, &self.root_path).await;
+            return replies::root_document(&self.supervisor, &self.root_path).await;
         }
         let Ok(body) = Limited::new(body, MAX_REQUEST_BYTES).collect().await else {
             let detail = format!("the request broke off, or is over the limit of {} MiB", MAX_REQUEST_BYTES >> 20);
@@ -110,14 +108,21 @@ impl FrontDoor {
         match reports {
             Some(reports) => with_progress(async move { self.deliver(&name, &exchange).await }, reports).await,
             None if asks_for_spec(&exchange) && !self.root_path.is_empty() => {
-                pages::behind_proxy(self.deliver(&name, &exchange).await, &self.root_path).await
+                replies::behind_proxy(self.deliver(&name, &exchange).await, &self.root_path).await
             }
             None => self.deliver(&name, &exchange).await,
         }
     }
 
-    /// A request that one run of the server has not taken waits for the next.
     async fn deliver(&self, name: &str, exchange: &Exchange) -> Response<Body> {
+        let call = (exchange.request.method() == Method::POST).then(|| self.activity.begin(name, &exchange.route));
+        let response = self.offer(name, exchange).await;
+        call.inspect(|call| call.end(Some(response.status())));
+        response
+    }
+
+    /// A request that one run of the server has not taken waits for the next.
+    async fn offer(&self, name: &str, exchange: &Exchange) -> Response<Body> {
         for _ in 0..MAX_OFFERS {
             let Admission { server, backend, token } = match self.admit(name, exchange).await {
                 Ok(admission) => admission,
@@ -125,11 +130,11 @@ impl FrontDoor {
             };
             let _use = (exchange.request.method() == Method::POST).then(|| Use(&server));
             if let Ok(response) = backend.handle(exchange, token).await {
-                return pages::without_secrets(response, &server.secrets).await;
+                return replies::without_secrets(response, &server.secrets).await;
             }
         }
         let message = format!("the server died or lost its session {MAX_OFFERS} times before it took the request");
-        pages::unavailable(&json!({ "state": "failed", "message": message }))
+        replies::unavailable(&json!({ "state": "failed", "message": message }))
     }
 
     /// The error is the reply to a request that no running server is to get.
@@ -154,15 +159,15 @@ impl FrontDoor {
                 (State::Ready(backend, calls), _) if !backend.is_dead() => {
                     return Ok(Admission { backend: backend.clone(), token: calls.token(), server });
                 }
-                (State::Idle, Some(spec)) => return Err(pages::remembered(&spec, true)),
-                (State::Starting, Some(spec)) if !wants_state => return Err(pages::remembered(&spec, false)),
+                (State::Idle, Some(spec)) => return Err(replies::remembered(&spec, true)),
+                (State::Starting, Some(spec)) if !wants_state => return Err(replies::remembered(&spec, false)),
                 (State::Idle, None) => server.touch(),
                 (State::Stopped, _) => continue,
-                (State::Failed { .. } | State::NeedsLogin { .. }, _) => return Err(pages::not_ready(name, &state)),
+                (State::Failed { .. } | State::NeedsLogin { .. }, _) => return Err(replies::not_ready(name, &state)),
                 (State::Starting | State::Ready(..), _) => {}
             }
             if timeout_at(deadline, changes.changed()).await.is_err() {
-                return Err(pages::not_ready(name, &State::Starting));
+                return Err(replies::not_ready(name, &State::Starting));
             }
         }
     }

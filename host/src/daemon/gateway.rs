@@ -7,13 +7,18 @@ use std::{
     sync::Arc,
 };
 
+use http::{Request, Response};
+use hyper::body::Incoming;
 use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use super::{control::Control, front_door::FrontDoor, launcher::Launcher, supervisor::Supervisor};
+use super::{
+    activity::Activity, control::Control, front_door::FrontDoor, launcher::Launcher, passes::Passes,
+    supervisor::Supervisor,
+};
 use crate::{
     error::Fault,
-    http::server,
+    http::server::{self, Body},
     seam::Engine,
     store::{Claim, Published, Record, keys::new_key},
 };
@@ -23,23 +28,19 @@ pub struct Gateway {
     pub config: PathBuf,
     /// Cancelled by `mcpo-tools down`.
     pub dismissed: CancellationToken,
-    supervisor: Arc<Supervisor>,
+    pub door: Arc<FrontDoor>,
     tasks: JoinSet<Infallible>,
     record: Published,
     _claim: Claim,
 }
 
 impl Gateway {
-    /// Starts serving, and makes itself known to other commands. Servers start in the background.
+    /// Makes itself known to other commands, and starts the servers in the background.
     /// `root_path` is empty, or a path with no trailing slash.
-    pub fn start(
-        launcher: Launcher,
-        claim: Claim,
-        (listener, address): (TcpListener, SocketAddr),
-        root_path: &str,
-    ) -> Result<Self, Fault> {
+    pub fn start(launcher: Launcher, claim: Claim, address: SocketAddr, root_path: &str) -> Result<Self, Fault> {
         let (url, config) = (format!("http://{}{root_path}", reachable(address)), launcher.config.clone());
-        let control = Control { secret: new_key().map_err(Fault::internal)?, dismissed: CancellationToken::new() };
+        let secret = new_key().map_err(Fault::internal)?;
+        let control = Control { secret, dismissed: CancellationToken::new(), passes: Passes::default() };
         let record = Record {
             url: url.clone(),
             key: launcher.key.clone(),
@@ -50,18 +51,25 @@ impl Gateway {
         let (record, dismissed) = (record.publish(&launcher.home)?, control.dismissed.clone());
 
         let supervisor = Arc::new(Supervisor::new(launcher));
-        let front_door = Arc::new(FrontDoor { supervisor: supervisor.clone(), control, root_path: root_path.into() });
         let mut tasks = JoinSet::new();
         tasks.spawn(supervisor.clone().watch());
-        tasks.spawn(server::serve(listener, move |request| front_door.clone().handle(request)));
-        Ok(Self { url, config, dismissed, supervisor, tasks, record, _claim: claim })
+        let door = FrontDoor { supervisor, control, activity: Activity::default(), root_path: root_path.into() };
+        Ok(Self { url, config, dismissed, door: door.into(), tasks, record, _claim: claim })
+    }
+
+    /// Takes requests until it stops. `handle` passes to the front door whatever is not its own.
+    pub fn serve<F>(&mut self, listener: TcpListener, handle: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static)
+    where
+        F: Future<Output = Response<Body>> + Send + 'static,
+    {
+        self.tasks.spawn(server::serve(listener, handle));
     }
 
     /// Lets calls in flight finish, for a bounded time, and ends every process.
     pub async fn stop(mut self) {
         drop(self.record);
         self.tasks.shutdown().await;
-        self.supervisor.stop().await;
+        self.door.supervisor.stop().await;
     }
 }
 

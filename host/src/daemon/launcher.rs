@@ -15,10 +15,11 @@ use super::{crowd::Crowd, journal::Journal, protected::Protected};
 use crate::{
     child,
     error::Fault,
+    oauth::Account,
     os::files,
     python::Runtime,
     sandbox::Component,
-    seam::{Engine, Launch, Setup},
+    seam::{Engine, Launch, Runner, Setup},
     settings::{Pinning, Settings},
     store::{Home, Memory, SecretFile, Secrets, keys::gateway_key},
 };
@@ -28,7 +29,7 @@ const MAX_ENV_FILE_BYTES: u64 = (1 << 20) + 1;
 
 pub struct Launcher {
     pub config: PathBuf,
-    pub(super) key: String,
+    pub key: String,
     pub(super) engine: Engine,
     pub(super) is_lazy: bool,
     pub(super) idle: Option<Duration>,
@@ -105,6 +106,18 @@ impl Launcher {
 
     pub async fn plan(&self, config: &[u8]) -> Result<Vec<Launch>, String> {
         self.component.plan(config, &self.variables()).await.map_err(|fault| fault.message.into())
+    }
+
+    /// What a person signs in to, for this server.
+    pub async fn account(&self, launch: &Launch) -> Result<Account, Fault> {
+        let cannot = |reason: &str| Fault::new("login_failed", format!("cannot sign in to {}: {reason}", launch.name));
+        match self.prepare(launch).await.map_err(|reason| cannot(&reason))?.runner {
+            Runner::Remote(remote) => Ok(Account::new(&self.home, &launch.name, &remote)),
+            Runner::Program(_) => {
+                Err(cannot("it is a local program").hint("Give it its credentials in env or envFile."))
+            }
+            Runner::Mcpo(_) => Err(cannot("the engine is mcpo, which signs in by itself")),
+        }
     }
 
     /// Done before each start, so that a changed `envFile` counts.

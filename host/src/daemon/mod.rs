@@ -1,5 +1,6 @@
 //! The gateway of `up`: a supervisor for the servers, one front door, and two engines behind it.
 
+mod activity;
 mod builtin;
 mod confine;
 pub mod control;
@@ -11,11 +12,12 @@ mod gateway;
 mod journal;
 mod launcher;
 mod mcpo;
-mod pages;
+mod passes;
 mod protected;
+mod replies;
 mod reporting;
 mod server;
 pub mod shared;
 mod supervisor;
 
-pub use self::{gateway::Gateway, launcher::Launcher};
+pub use self::{front_door::FrontDoor, gateway::Gateway, launcher::Launcher};

@@ -3,6 +3,8 @@
 use std::{
     collections::BTreeMap,
     convert::Infallible,
+    hash::{DefaultHasher, Hash, Hasher},
+    mem,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -71,6 +73,17 @@ impl Supervisor {
         self.current().await.servers.keys().cloned().collect()
     }
 
+    /// Costs the servers nothing, and differs whenever one has come, gone or changed its state.
+    pub async fn pulse(&self) -> String {
+        let mut hasher = DefaultHasher::new();
+        let applied = self.current().await;
+        applied.content.hash(&mut hasher);
+        for server in applied.servers.values() {
+            (Arc::as_ptr(server), mem::discriminant(&*server.state.borrow())).hash(&mut hasher);
+        }
+        hasher.finish().to_string()
+    }
+
     /// Starts a server afresh, even if it is idle. False if there is no such server.
     pub async fn restart(&self, name: &str) -> bool {
         let mut applied = self.current().await;
@@ -83,7 +96,7 @@ impl Supervisor {
     pub async fn stop(&self) {
         let mut applied = self.applied.lock().await;
         applied.stopped = true;
-        for server in std::mem::take(&mut applied.servers).values() {
+        for server in mem::take(&mut applied.servers).values() {
             server.stop();
         }
         drop(applied);
@@ -104,7 +117,7 @@ impl Supervisor {
     /// Restarts the servers that use a secret which has changed.
     fn follow_secrets(&self, applied: &mut Applied) {
         let fingerprint = SecretFile::new(&self.launcher.home).fingerprint();
-        if std::mem::replace(&mut applied.secrets, fingerprint) == fingerprint {
+        if mem::replace(&mut applied.secrets, fingerprint) == fingerprint {
             return;
         }
         for server in applied.servers.values_mut() {
@@ -142,7 +155,7 @@ impl Supervisor {
     }
 
     fn apply(&self, plan: Vec<Launch>, applied: &mut Applied) {
-        let mut old = std::mem::take(&mut applied.servers);
+        let mut old = mem::take(&mut applied.servers);
         for launch in plan {
             let server = match old.remove(&launch.name) {
                 Some(unchanged) if unchanged.launch == launch => unchanged,

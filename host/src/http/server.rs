@@ -10,7 +10,7 @@ use http::{
 use http_body_util::{BodyExt, Full, combinators::BoxBody};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use serde_json::Value;
+use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 
@@ -20,6 +20,8 @@ pub type Body = BoxBody<Bytes, hyper::Error>;
 
 /// Tokio's default of 128 would drop connections that arrive in a burst.
 const BACKLOG: u32 = 1024;
+/// The one route that is open to all.
+pub const HEALTH: &str = "/health";
 
 pub async fn listen(host: &str, port: u16) -> Result<(TcpListener, SocketAddr), Fault> {
     let bind = async {
@@ -60,6 +62,10 @@ pub fn full(bytes: impl Into<Bytes>) -> Body {
     Full::new(bytes.into()).map_err(|never| match never {}).boxed()
 }
 
+pub fn healthy() -> Response<Body> {
+    json_response(StatusCode::OK, &json!({ "status": "ok" }))
+}
+
 pub fn json_response(status: StatusCode, body: &Value) -> Response<Body> {
     response(status, "application/json", body.to_string())
 }
@@ -71,12 +77,16 @@ pub fn response(status: StatusCode, content_type: &'static str, body: impl Into<
     response
 }
 
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
 /// The refusal for a request that lacks the bearer token: 401 for none, `wrong` for another. Its body is
 /// `body` with a `detail`.
 pub fn refuse_without(token: &str, headers: &HeaderMap, wrong: StatusCode, body: &Value) -> Option<Response<Body>> {
-    let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let (status, detail) = match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-        Some((_, given)) if given.trim().as_bytes().ct_eq(token.as_bytes()).into() => return None,
+    let (status, detail) = match bearer(headers) {
+        Some(given) if given.as_bytes().ct_eq(token.as_bytes()).into() => return None,
         Some(_) => (wrong, "The bearer token is wrong"),
         None => (StatusCode::UNAUTHORIZED, "A bearer token is required"),
     };

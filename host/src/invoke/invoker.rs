@@ -54,6 +54,12 @@ impl Invoker {
         self.recorded(call.tool.name, Ok(call), target, caller).await
     }
 
+    /// For a look that no one has asked for, such as the page's at the servers. It is not audited.
+    pub async fn glance(&self, call: Call, target: Target, caller: Caller) -> Outcome {
+        let key = target.key.clone().unwrap_or_default();
+        self.dispatch(&call, target, caller).await.map_or_else(Outcome::from, |ran| ran.outcome).hide(&key)
+    }
+
     /// A call that could not even be read is recorded too.
     pub async fn recorded(&self, name: &str, call: Result<Call, Fault>, target: Target, caller: Caller) -> Outcome {
         let (key, subject) = (target.key.clone(), call.as_ref().ok().and_then(Call::subject));

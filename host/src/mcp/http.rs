@@ -82,6 +82,10 @@ struct Endpoint {
 impl Endpoint {
     async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
         let (head, body) = request.into_parts();
+        // A probe sends no token, and has an address as its `Host`.
+        if head.uri.path() == server::HEALTH {
+            return server::healthy();
+        }
         if let Some(refusal) = self.refuse_stranger(&head).await {
             return refusal;
         }

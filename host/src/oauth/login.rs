@@ -62,11 +62,6 @@ impl Login {
         }
     }
 
-    /// Whether `redirect` answers this sign-in, and no other.
-    pub fn is_answered_by(&self, redirect: &Url) -> bool {
-        query(redirect, "state").is_some_and(|state| Some(state) == query(&self.address, "state"))
-    }
-
     /// Trades the redirect's code for tokens, and stores them.
     pub async fn finish(self, redirect: &Url) -> Result<(), Fault> {
         if let Some(error) = query(redirect, "error") {
@@ -85,6 +80,11 @@ impl Login {
         let _lock = self.account.file.lock().await.map_err(failed)?;
         self.account.write(Tokens { credentials, ..self.tokens }).map_err(failed)
     }
+}
+
+/// Whether `redirect` answers the sign-in that began at `address`, and no other.
+pub fn answers(redirect: &Url, address: &Url) -> bool {
+    query(redirect, "state").is_some_and(|state| Some(state) == query(address, "state"))
 }
 
 fn query(url: &Url, key: &str) -> Option<String> {

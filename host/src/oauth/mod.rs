@@ -3,9 +3,10 @@
 mod account;
 mod login;
 mod signer;
+mod visit;
 
 pub use self::{
     account::Account,
-    login::Login,
     signer::{Denied, Signer},
+    visit::{Inbox, Visit},
 };

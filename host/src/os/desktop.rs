@@ -28,5 +28,10 @@ pub fn open_in_browser(address: &str) -> io::Result<()> {
 
 /// Where desktop programs keep their settings. `xdg` is the place on Linux.
 pub fn settings_folder(xdg: PathBuf) -> PathBuf {
-    if cfg!(target_os = "macos") { expand_home("~/Library/Application Support") } else { xdg }
+    if cfg!(target_os = "macos") { expand_home("~/Library/Application Support") } else { unless_windows(xdg) }
+}
+
+/// The same, for a program that follows Linux on macOS.
+pub fn unless_windows(xdg: PathBuf) -> PathBuf {
+    env::var_os("APPDATA").filter(|_| cfg!(windows)).map_or(xdg, PathBuf::from)
 }

@@ -1,10 +1,13 @@
 //! Indents JSON as text. Parsing it would round its large numbers.
 
+/// Deeper levels move no further in, or the result could grow with the square of the input.
+const MAX_DEPTH: usize = 32;
+
 /// `compact` is valid JSON with no white space.
 pub fn indent(compact: &str) -> String {
     let mut indented = String::new();
     let (mut depth, mut in_string) = (0_usize, false);
-    let new_line = |depth| format!("\n{}", "  ".repeat(depth));
+    let new_line = |depth: usize| format!("\n{}", "  ".repeat(depth.min(MAX_DEPTH)));
     let mut chars = compact.chars().peekable();
     while let Some(c) = chars.next() {
         if matches!(c, '}' | ']') && !in_string {
@@ -42,5 +45,11 @@ mod tests {
         let value = json!({ "a\"{": [1, {}, [], { "b": "],:\\" }], "c": null });
         assert_eq!(indent(&value.to_string()), format!("{value:#}"));
         assert_eq!(indent("[1.10,12345678901234567890123]"), "[\n  1.10,\n  12345678901234567890123\n]");
+    }
+
+    #[test]
+    fn deep_nesting_does_not_explode() {
+        let deep = "[".repeat(10_000) + &"]".repeat(10_000);
+        assert!(indent(&deep).len() < 70 * deep.len());
     }
 }

@@ -1,0 +1,44 @@
+"""Times a call through the installed `mcpo_tools` against the same POST through a new httpx client.
+
+Usage: python_call.py    The wheel has to be importable.
+"""
+
+import asyncio
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import httpx
+import mcpo_tools
+from harness import real_mcpo
+from measure import compare
+
+SERVER = {"command": sys.executable, "args": ["-m", "mcp_server_time", "--local-timezone", "UTC"]}
+ARGUMENTS = {"timezone": "Asia/Tokyo"}
+
+
+async def ours(url: str) -> None:
+    context = mcpo_tools.ToolContext({"mcpo_base_url": url})
+    result = await mcpo_tools.handle_call_tool("time", "get_current_time", json.dumps(ARGUMENTS), ctx=context)
+    assert json.loads(result)["status_code"] == 200, result
+
+
+async def theirs(url: str) -> None:
+    async with httpx.AsyncClient() as client:
+        (await client.post(f"{url}/time/get_current_time", json=ARGUMENTS)).raise_for_status()
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        real_mcpo(Path(home, "config.json"), {"time": SERVER}) as url,
+        asyncio.Runner() as loop,
+    ):
+        os.environ |= {"MCPO_TOOLS_HOME": home, "NO_PROXY": "127.0.0.1"}
+        work = "a call from Python, against the POST through a new `httpx.AsyncClient`"
+        compare(work, "≤ 1.0 ×", 200, lambda: loop.run(ours(url)), lambda: loop.run(theirs(url)))
+
+
+main()

@@ -1,0 +1,67 @@
+# The gateway, and its config. docs/containers.md says how to apply this.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: mcpo-config
+data:
+  config.json: |
+    {"mcpServers": {"time": {"command": "uvx", "args": ["mcp-server-time"]}}}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: mcpo-gateway
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: 1Gi}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: mcpo-gateway
+spec:
+  # Servers have state, so there is never a second gateway.
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {app: mcpo-gateway}
+  template:
+    metadata:
+      labels: {app: mcpo-gateway}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext: {runAsNonRoot: true, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}
+      containers:
+        - name: gateway
+          image: mcpo-tools:0.1.0
+          args: [up, --host, 0.0.0.0, --port, "8000"]
+          env:
+            - name: MCPO_API_KEY
+              valueFrom: {secretKeyRef: {name: mcpo-tools, key: api-key}}
+          volumeMounts:
+            # With a subPath, changes to the ConfigMap would never arrive.
+            - {name: config, mountPath: /config}
+            - {name: data, mountPath: /data}
+          ports:
+            - {name: http, containerPort: 8000}
+          readinessProbe:
+            httpGet: {path: /health, port: http}
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+      volumes:
+        - name: config
+          configMap: {name: mcpo-config}
+        - name: data
+          persistentVolumeClaim: {claimName: mcpo-gateway}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: mcpo-gateway
+spec:
+  selector: {app: mcpo-gateway}
+  ports:
+    - {port: 8000, targetPort: http}

@@ -1,0 +1,151 @@
+// Builds elements. Every string becomes a text node, so nothing from a server is ever parsed as markup.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {Child[]} children
+ */
+export function h(tag, properties = {}, ...children) {
+  const element = document.createElement(tag);
+  Object.assign(element, properties);
+  return fill(element, ...children);
+}
+
+/**
+ * @template {Element} Parent
+ * @param {Parent} parent
+ * @param {Child[]} children
+ */
+export function fill(parent, ...children) {
+  parent.replaceChildren(...children.flatMap((child) => child || []));
+  return parent;
+}
+
+/** @type {WeakMap<Element, string>} */
+const drawn = new WeakMap();
+
+/**
+ * Fills an element only if its data has changed, so that focus and selection survive a refresh.
+ * @param {Element} parent
+ * @param {unknown} data
+ * @param {() => Child[]} draw
+ */
+export function redraw(parent, data, draw) {
+  const text = JSON.stringify(data);
+  if (drawn.get(parent) !== text) fill(parent, ...draw());
+  drawn.set(parent, text);
+}
+
+/**
+ * Keeps one part for each name, in that order. Those that stay are not touched.
+ * @template {{ element: HTMLElement }} Part
+ * @param {HTMLElement} parent
+ * @param {Map<string, Part>} parts
+ * @param {string[]} names
+ * @param {(name: string) => Part} create
+ */
+export function arrange(parent, parts, names, create) {
+  for (const [name, part] of parts) {
+    if (names.includes(name)) continue;
+    part.element.remove();
+    parts.delete(name);
+  }
+  names.forEach((name, at) => {
+    const part = parts.get(name) ?? create(name);
+    parts.set(name, part);
+    if (parent.children[at] !== part.element) parent.insertBefore(part.element, parent.children[at] ?? null);
+  });
+}
+
+/** @param {Record<string, string>} place */
+export const address = (place) => `#${new URLSearchParams(place)}`;
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/**
+ * @param {string} text
+ * @param {string} tone
+ */
+export const badge = (text, tone = "") => h("span", { className: `badge ${tone}` }, text);
+
+/**
+ * Shows what stands between backticks as code.
+ * @param {string} text
+ */
+export function prose(text) {
+  return h("p", {}, ...text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part)));
+}
+
+/**
+ * @param {unknown} fault
+ * @param {string} tone
+ */
+export function notice(fault, tone = "bad") {
+  const { message, hint } = /** @type {Fault} */ (fault);
+  const box = h("div", { className: `notice ${tone}`, role: tone === "bad" ? "alert" : "status" });
+  return fill(
+    box,
+    prose(message.replace(/^[a-z]+ /, (word) => word.charAt(0).toUpperCase() + word.slice(1))),
+    hint && prose(hint),
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {Child[]} children
+ */
+export const blank = (title, ...children) => h("div", { className: "blank" }, h("h2", {}, title), ...children);
+
+/**
+ * A button that is deaf while its action runs, and shows a failure in `report`. It is not disabled, which would lose the focus.
+ * @param {string} label
+ * @param {HTMLElement} report
+ * @param {() => Promise<unknown>} act
+ */
+export function action(label, report, act) {
+  const button = h("button", { type: "button" }, label);
+  button.onclick = async () => {
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = "true";
+    fill(report);
+    await act().catch((fault) => fill(report, notice(fault)));
+    button.ariaDisabled = null;
+  };
+  return button;
+}
+
+/**
+ * A command with a button that copies it.
+ * @param {Child} command
+ */
+export function copyable(command) {
+  const code = h("code", {}, command);
+  const button = h("button", { type: "button", ariaLive: "polite" }, "Copy");
+  button.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(code.textContent ?? "");
+      fill(button, "Copied");
+    } catch {
+      // Only pages on this machine or on HTTPS get the clipboard.
+      getSelection()?.selectAllChildren(code);
+      fill(button, "Selected");
+    }
+    setTimeout(() => fill(button, "Copy"), 1500);
+  };
+  return h("div", { className: "command" }, code, button);
+}
+
+/** What to show in place of servers or tools when there are none. */
+export function firstSteps() {
+  return blank(
+    "No servers yet",
+    h("p", {}, "Add your first one in a terminal. It appears here as soon as it starts."),
+    copyable("mcpo-tools add time --grant unsandboxed-exec -- uvx mcp-server-time"),
+    prose("`mcpo-tools import` finds the servers that your MCP clients already have."),
+  );
+}

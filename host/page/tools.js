@@ -1,0 +1,101 @@
+// The Tools view: the agent's own search, beside the tool that is chosen.
+
+import { ask } from "./api.js";
+import { address, blank, count, fill, firstSteps, h, notice, redraw } from "./dom.js";
+import { marks, toolPane } from "./tool.js";
+
+const TYPING_MS = 150;
+/** The most hits of a search, and the most tools of a list. */
+const [SEARCH_LIMIT, LIST_LIMIT] = [20, 300];
+
+/** @param {Hit} hit */
+function hitItem(hit) {
+  return h(
+    "li",
+    {},
+    h(
+      "a",
+      { href: address({ view: "tools", server: hit.server, tool: hit.tool }) },
+      h("span", { className: "facts" }, h("strong", {}, hit.tool), h("bdi", {}, hit.server), ...marks(hit)),
+      h("span", { className: "clipped quiet" }, hit.description),
+    ),
+  );
+}
+
+/** @returns {View} */
+export function toolsView() {
+  const query = h("input", { type: "search", ariaLabel: "Search tools", placeholder: "What do you want to do?" });
+  const filter = h("select", { ariaLabel: "Server" });
+  const [status, hits] = [h("div", { className: "quiet", role: "status" }), h("ul", { className: "hits" })];
+  const pane = h("div", { className: "pane" });
+  const finder = h(
+    "div",
+    { className: "finder stack" },
+    h("search", { className: "row" }, query, filter),
+    status,
+    hits,
+  );
+  const columns = h("div", { className: "columns" }, finder, pane);
+  const empty = h("div");
+  let [server, chosen, searches, timer] = ["", "", 0, 0];
+  /** @type {string[]} */
+  let names = [];
+
+  function markChosen() {
+    for (const link of hits.querySelectorAll("a"))
+      link.ariaCurrent = link.getAttribute("href") === chosen ? "true" : null;
+  }
+
+  function drawFilter() {
+    const choices = server && !names.includes(server) ? [...names, server] : names;
+    redraw(filter, choices, () => [new Option("All servers", ""), ...choices.map((name) => new Option(name, name))]);
+    filter.value = server;
+  }
+
+  async function search() {
+    const turn = ++searches;
+    const limit = query.value.trim() ? SEARCH_LIMIT : LIST_LIMIT;
+    const found = await ask("search", { query: query.value, server: server || null, limit }).catch(notice);
+    if (turn !== searches) return;
+    const results = found instanceof Node ? [] : found.results;
+    redraw(hits, results, () => results.map(hitItem));
+    markChosen();
+    if (found instanceof Node) return void fill(status, found);
+    const shown = results.length < found.total ? `The first ${results.length} of ` : "";
+    const missing = found.unavailable?.length ? ` Not searched: ${found.unavailable.join(", ")}.` : "";
+    fill(status, (found.total ? `${shown}${count(found.total, "tool")}.` : "No tool matches.") + missing);
+  }
+
+  query.oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(search, TYPING_MS);
+  };
+  filter.onchange = () => {
+    location.hash = address({ view: "tools", server: filter.value });
+  };
+  return {
+    element: h("div", { className: "stack" }, h("h1", {}, "Tools"), columns, empty),
+    show(place) {
+      const [owner, tool] = [place.get("server") ?? "", place.get("tool")];
+      // Choosing a tool leaves the list as it is.
+      if (tool === null && owner !== server) {
+        server = owner;
+        drawFilter();
+        search();
+      }
+      chosen = tool === null ? "" : address({ view: "tools", server: owner, tool });
+      columns.classList.toggle("chosen", tool !== null);
+      const back = h("a", { className: "back", href: address({ view: "tools", server }) }, "← Back to the list");
+      const invitation = blank("Choose a tool", h("p", {}, "You will see what it takes, and can try it."));
+      redraw(pane, chosen, () => (tool === null ? [invitation] : [back, toolPane(owner, tool)]));
+      markChosen();
+    },
+    update(servers) {
+      names = servers.map(({ name }) => name);
+      columns.hidden = servers.length === 0;
+      redraw(empty, servers.length, () => [servers.length === 0 && firstSteps()]);
+      drawFilter();
+      search();
+    },
+  };
+}

@@ -1,0 +1,90 @@
+// What the gateway answers, by question. host/src/page/api.rs is the other side.
+
+interface Answers {
+  pulse: { pulse: string };
+  servers: { servers: Server[] };
+  server: Server & { reason?: string; log: string; sign_in_failure: string | null };
+  restart: { restarted: boolean };
+  sign_in: { address: string };
+  paste: object;
+  search: { results: Hit[]; total: number; unavailable?: string[] };
+  schema: Tool;
+  call: Result;
+  changes: { tools: ToolDiff[]; digest: string; refusal: Fault | null };
+  approve: { approved: number };
+  activity: { calls: Call[] };
+}
+
+interface Fault {
+  message: string;
+  hint?: string | null;
+}
+
+interface Server {
+  name: string;
+  state: string;
+  tool_count?: number;
+  confined?: boolean;
+  changed_tools?: number;
+}
+
+interface Marks {
+  annotations?: Record<string, unknown>;
+  changed?: boolean;
+}
+
+interface Hit extends Marks {
+  server: string;
+  tool: string;
+  description: string;
+}
+
+interface Tool extends Hit {
+  request_schema: Schema | null;
+  request_text: string | null;
+  response_text: string | null;
+}
+
+/** A server may have put anything under any of these. */
+interface Schema {
+  [keyword: string]: unknown;
+}
+
+interface Result {
+  status: number;
+  message: string | null;
+  hint: string | null;
+  notes: string[];
+  is_json: boolean;
+  body: string;
+  structured: string | null;
+  images: string[];
+}
+
+interface ToolDiff {
+  tool: string;
+  is_new: boolean;
+  lines: { kind: "place" | "kept" | "removed" | "added"; text: string }[];
+}
+
+interface Call {
+  server: string;
+  tool: string;
+  time: string;
+  running: boolean;
+  status: number | null;
+  seconds: number;
+}
+
+/** One tab of the page. */
+interface View {
+  element: HTMLElement;
+  /** Called when it is opened, and when the address changes. */
+  show?(place: URLSearchParams): void;
+  /** Called while it is open, each time that the servers have been listed. */
+  update?(servers: Server[]): void;
+  /** Called every second while it is open. */
+  tick?(): Promise<void>;
+}
+
+type Child = Node | string | false | null | undefined;

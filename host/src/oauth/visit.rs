@@ -1,0 +1,77 @@
+//! A person's visit to a sign-in page, and the redirect that it ends with.
+
+use std::{net::SocketAddr, time::Duration};
+
+use http::{Request, StatusCode};
+use tokio::{net::TcpListener, sync::mpsc, task::JoinSet, time::timeout};
+use url::Url;
+
+use super::{
+    account::Account,
+    login::{Login, answers},
+};
+use crate::{error::Fault, http::server};
+
+const VISIT_TIME: Duration = Duration::from_mins(10);
+const FAREWELL: &str = "You can close this page. mcpo-tools says how the sign-in went.";
+
+pub struct Visit {
+    /// Why the redirect can only be pasted.
+    pub warning: Option<Fault>,
+    login: Login,
+    redirects: mpsc::UnboundedReceiver<Url>,
+    _listening: JoinSet<std::convert::Infallible>,
+}
+
+/// Takes the redirect, from the browser or as it is pasted.
+#[derive(Clone)]
+pub struct Inbox {
+    /// Where the person has to go.
+    pub address: Url,
+    redirects: mpsc::UnboundedSender<Url>,
+}
+
+impl Inbox {
+    pub const MISMATCH: &str = "That is not the address that this sign-in ends on. It has code= and state= in it.";
+
+    /// False if `text` is not the address that answers this sign-in.
+    pub fn offer(&self, text: &str) -> bool {
+        let redirect = text.trim().trim_matches(['"', '\'']).parse().ok();
+        redirect.filter(|redirect| answers(redirect, &self.address)).map(|url| self.redirects.send(url)).is_some()
+    }
+}
+
+impl Visit {
+    pub async fn begin(account: Account) -> Result<(Self, Inbox), Fault> {
+        let (listener, warning) = match listen(&account).await {
+            Ok(listener) => (listener, None),
+            Err(fault) => (None, Some(fault)),
+        };
+        // A pasted redirect needs no port.
+        let landing = listener.as_ref().map_or(SocketAddr::from(([127, 0, 0, 1], 0)), |(_, address)| *address);
+        let login = Login::begin(account, landing).await?;
+        let (sender, redirects) = mpsc::unbounded_channel();
+        let (inbox, mut listening) = (Inbox { address: login.address.clone(), redirects: sender }, JoinSet::new());
+        if let Some((listener, _)) = listener {
+            let inbox = inbox.clone();
+            listening.spawn(server::serve(listener, move |request: Request<_>| {
+                inbox.offer(&format!("http://localhost{}", request.uri()));
+                async { server::response(StatusCode::OK, "text/plain", FAREWELL) }
+            }));
+        }
+        Ok((Self { warning, login, redirects, _listening: listening }, inbox))
+    }
+
+    /// Waits for the redirect, and stores the tokens. It gives up once no inbox is left.
+    pub async fn finish(mut self) -> Result<(), Fault> {
+        let redirect = timeout(VISIT_TIME, self.redirects.recv()).await.ok().flatten();
+        self.login.finish(&redirect.ok_or_else(|| Fault::new("login_failed", "the sign-in was not finished"))?).await
+    }
+}
+
+/// `None` if the account's own redirect names no port.
+async fn listen(account: &Account) -> Result<Option<(TcpListener, SocketAddr)>, Fault> {
+    let port = account.fixed_redirect().map_or(Some(0), |redirect| redirect.parse::<Url>().ok()?.port());
+    let Some(port) = port else { return Ok(None) };
+    server::listen("127.0.0.1", port).await.map(Some)
+}

@@ -1,0 +1,158 @@
+//! What the page's scripts may ask. Searches and calls go through the same sandboxed tools as an agent's.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
+
+use super::{shown, sign_ins::SignIns};
+use crate::{
+    daemon::{FrontDoor, Gateway},
+    error::Fault,
+    invoke::Invoker,
+    review::Review,
+    seam::{self, Reader},
+    store::Log,
+    target::Target,
+    text,
+    tool::{
+        Call, Caller, Privilege,
+        request::{CallTool, GetServer, GetToolSchema, ListServers, SearchTools},
+    },
+};
+
+const LOG_CHARS: usize = 20_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Visitor {
+    /// Came through `mcpo-tools open`, and so can read the home folder.
+    Owner,
+    /// Has what every client has.
+    KeyHolder,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "ask", rename_all = "snake_case")]
+pub enum Question {
+    Pulse,
+    Servers,
+    Server { server: String },
+    Restart { server: String },
+    SignIn { server: String },
+    Paste { server: String, redirect: String },
+    Search { query: String, server: Option<String>, limit: u32 },
+    Schema { server: String, tool: String },
+    Call { server: String, tool: String, arguments: String },
+    Changes { server: String },
+    Approve { server: String, digest: String },
+    Activity,
+}
+
+pub struct Api {
+    door: Arc<FrontDoor>,
+    invoker: Arc<Invoker>,
+    target: Target,
+    privilege: Privilege,
+    sign_ins: SignIns,
+}
+
+impl Api {
+    pub fn new(gateway: &Gateway, invoker: Arc<Invoker>, privilege: Privilege) -> Self {
+        let target = Target {
+            base_url: Some(gateway.url.clone()),
+            key: Some(gateway.door.supervisor.launcher.key.clone()),
+            config: Some(gateway.config.clone()),
+            gateway: Some(seam::Gateway::Managed),
+        };
+        Self { door: gateway.door.clone(), invoker, target, privilege, sign_ins: SignIns::default() }
+    }
+
+    /// Returns JSON text.
+    pub async fn answer(&self, question: Question, visitor: Visitor) -> Result<String, Fault> {
+        let answer = match question {
+            Question::Pulse => json!({ "pulse": self.door.supervisor.pulse().await }),
+            Question::Servers => self.look(ListServers::default()).await?,
+            Question::Server { server } => self.server(&server).await?,
+            Question::Restart { server } => json!({ "restarted": self.door.supervisor.restart(&server).await }),
+            Question::SignIn { server } => json!({ "address": self.sign_ins.begin(&self.door, &server).await? }),
+            Question::Paste { server, redirect } => self.sign_ins.paste(&server, &redirect).map(|()| json!({}))?,
+            Question::Search { query, server, limit } => {
+                self.look(SearchTools { query, server_name: server, limit: Some(limit) }).await?
+            }
+            Question::Schema { server, tool } => {
+                let request = GetToolSchema { server_name: server, tool_name: tool, max_chars: None };
+                shown::schema(&self.invoker.glance(request.into(), self.target.clone(), caller()).await)?
+            }
+            Question::Call { server, tool, arguments } => return self.call(server, tool, arguments).await,
+            Question::Changes { server } => {
+                let review = self.review(&server).await?;
+                json!({ "tools": review.tools, "digest": review.digest(), "refusal": self.may_approve(visitor).err() })
+            }
+            Question::Approve { server, digest } => self.approve(&server, &digest, visitor).await?,
+            Question::Activity => json!({ "calls": self.door.activity.to_json() }),
+        };
+        Ok(answer.to_string())
+    }
+
+    async fn look(&self, request: impl Into<Call>) -> Result<Value, Fault> {
+        self.invoker.glance(request.into(), self.target.clone(), caller()).await.read()
+    }
+
+    async fn server(&self, server: &str) -> Result<Value, Fault> {
+        let mut report = self.look(GetServer { server_name: server.into(), wait_seconds: None }).await?;
+        let log = Log::new(&self.invoker.home, server).read().unwrap_or_default();
+        report["log"] = text::lines(text::tail(&log, LOG_CHARS)).into();
+        report["sign_in_failure"] = json!(self.sign_ins.failure(server));
+        Ok(report)
+    }
+
+    async fn call(&self, server_name: String, tool_name: String, arguments: String) -> Result<String, Fault> {
+        let request = CallTool { server_name, tool_name, arguments_json: Some(arguments), timeout_seconds: None };
+        let caller = Caller { wants_whole: true, shows_images: true, ..caller() };
+        let outcome = self.invoker.call(request.into(), self.target.clone(), caller).await;
+        // On another thread, since a large result would hold up the gateway's other calls.
+        spawn_blocking(move || shown::result(&outcome)).await.map_err(Fault::internal)?
+    }
+
+    async fn review(&self, server: &str) -> Result<Review, Fault> {
+        let review = Review::of(&self.invoker.component, &self.invoker.home, server).await?;
+        review.ok_or_else(|| Fault::new("server_not_found", "no tools of that server are pinned"))
+    }
+
+    fn may_approve(&self, visitor: Visitor) -> Result<(), Fault> {
+        let (reason, hint) = match visitor {
+            _ if !self.privilege.opens_gate() => (
+                "this gateway was started without the grant, so it approves nothing",
+                "Run `mcpo-tools approve SERVER --grant unsandboxed-exec`, or start `up` with that flag.",
+            ),
+            Visitor::KeyHolder => (
+                "the key alone does not approve a change, since clients hold it too",
+                "Open this page with `mcpo-tools open`.",
+            ),
+            Visitor::Owner => return Ok(()),
+        };
+        Err(Fault::new("forbidden", reason).hint(hint))
+    }
+
+    /// `digest` stands for the diff that the person has read.
+    async fn approve(&self, server: &str, digest: &str, visitor: Visitor) -> Result<Value, Fault> {
+        self.may_approve(visitor)?;
+        let report = self.look(GetServer { server_name: server.into(), wait_seconds: None }).await?;
+        let review = self.review(server).await?;
+        if review.digest() != digest {
+            return Err(Fault::new("tool_changed", "the server has changed again, so nothing was approved"));
+        }
+        review.approve()?;
+        // An idle server's marks are in its remembered spec.
+        if report["state"] == "idle" {
+            self.door.supervisor.restart(server).await;
+        }
+        Ok(json!({ "approved": review.tools.len() }))
+    }
+}
+
+/// The page edits no config, so it never needs the privilege.
+fn caller() -> Caller {
+    Caller { reader: Reader::Person, ..Caller::model(Privilege::None) }
+}

@@ -1,0 +1,9 @@
+//! The gateway's page in the browser. Its files hold no data: the scripts ask `api` for that.
+
+mod api;
+mod files;
+mod router;
+mod shown;
+mod sign_ins;
+
+pub use self::router::Page;

@@ -1,0 +1,79 @@
+"""Validates the Compose and Kubernetes examples, and runs their commands with their settings, outside any container."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import httpx
+import kubernetes_validate
+import yaml
+from harness import ROOT, environment, free_port, listening
+
+BINARY, EXAMPLES = ROOT / "target/debug/mcpo-tools", ROOT / "examples"
+DOCKERFILE = (ROOT / "Dockerfile").read_text()
+IMAGE_ARGUMENTS = json.loads(re.findall(r"^CMD (.*)", DOCKERFILE, re.MULTILINE)[0])
+IMAGE_VARIABLES = dict(re.findall(r"(MCPO_\w+)=(\S+)", DOCKERFILE))
+SECRETS = {"MCPO_API_KEY": "the-key", "MCPO_SERVE_TOKEN": "the-token"}
+CALL = {"server_name": "time", "tool_name": "get_current_time", "arguments_json": '{"timezone": "Asia/Tokyo"}'}
+
+
+class Containers(unittest.TestCase):
+    def run_together(self, config, services):
+        """Each service is a name, arguments and variables. Returns a client of the last, which uses that name."""
+        root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (root / "config").mkdir()
+        (root / "config/config.json").write_text(config)
+        # The examples' server is installed here already.
+        (root / "uvx").write_text(f'#!/bin/sh\nexec "{Path(sys.executable).parent}/$1"\n')
+        (root / "uvx").chmod(0o700)
+        ports = {name: free_port() for name, _, _ in services}
+        for name, arguments, variables in services:
+            local = {}
+            for key, value in (IMAGE_VARIABLES | variables).items():
+                value = re.sub(r"//([\w-]+):8000", lambda match: f"//127.0.0.1:{ports[match[1]]}", value)
+                local[key] = f"{root}{value}" if value.startswith("/") else value
+            words = [word.replace("0.0.0.0", "127.0.0.1").replace("8000", str(ports[name])) for word in arguments]
+            env = environment(**local, PATH=f"{root}:{os.environ['PATH']}")
+            self.enterContext(listening([BINARY, *words], ports[name], env))
+            url = f"http://127.0.0.1:{ports[name]}"
+            probe = httpx.get(f"{url}/health", headers={"Host": "10.0.0.7:8000"}, trust_env=False, timeout=60)
+            self.assertEqual(probe.json(), {"status": "ok"})
+        headers = {"Host": f"{name}:8000", "Authorization": "Bearer the-token"}
+        return self.enterContext(httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60))
+
+    def test_compose_with_open_webui(self):
+        folder, command = EXAMPLES / "open-webui", ["docker-compose", "config", "--format", "json"]
+        services = json.loads(subprocess.check_output(command, cwd=folder, env=environment(**SECRETS)))["services"]
+        gateway, tools = services["gateway"], services["tools"]
+        client = self.run_together(
+            (folder / "config/config.json").read_text(),
+            [
+                ("gateway", [*IMAGE_ARGUMENTS, "--port", "8000"], gateway["environment"]),
+                ("tools", tools["command"], tools["environment"]),
+            ],
+        )
+        [connection] = json.loads(services["open-webui"]["environment"]["TOOL_SERVER_CONNECTIONS"])
+        self.assertEqual((connection["url"], connection["key"]), ("http://tools:8000", "the-token"))
+        self.assertIn("/mcpo_call_tool", client.get(connection["path"]).json()["paths"])
+        self.assertEqual(client.post("/mcpo_call_tool", json=CALL).json()["body"]["timezone"], "Asia/Tokyo")
+
+    def test_kubernetes(self):
+        texts = [(EXAMPLES / f"kubernetes/{name}.yaml").read_text() for name in ["gateway", "tools"]]
+        resources = [resource for text in texts for resource in yaml.safe_load_all(text)]
+        services = []
+        for resource in resources:
+            kubernetes_validate.validate(resource, "1.35", strict=True)
+            if resource["kind"] == "Deployment":
+                [container] = resource["spec"]["template"]["spec"]["containers"]
+                variables = {item["name"]: item.get("value") or SECRETS[item["name"]] for item in container["env"]}
+                services.append((resource["metadata"]["name"], container["args"], variables))
+        client = self.run_together(resources[0]["data"]["config.json"], services)
+        self.assertEqual(client.post("/mcpo_call_tool", json=CALL).json()["body"]["timezone"], "Asia/Tokyo")
+
+
+unittest.main(verbosity=2)

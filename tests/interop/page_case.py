@@ -1,0 +1,79 @@
+"""A gateway, and its page in headless Chromium. With SCREENSHOTS set to a folder, each state is saved there."""
+
+import contextlib
+import os
+import shutil
+import sys
+import unittest
+from pathlib import Path
+
+from gateway import home_with
+from harness import ROOT
+from playwright.sync_api import expect, sync_playwright
+
+FIXTURE = {"command": sys.executable, "args": [str(ROOT / "tests/fixtures/server.py")]}
+# No name can be looked up, so the browser reaches nothing but the tests' own servers.
+OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+expect.set_options(timeout=30_000)
+
+
+class PageCase(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        chromium = cls.enterClassContext(sync_playwright()).chromium
+        cls.browser = chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        cls.addClassCleanup(cls.browser.close)
+
+    def start(self, servers, *flags):
+        self.home = self.enterContext(home_with(servers))
+        self.running = self.enterContext(contextlib.ExitStack())
+        self.gateway = self.running.enter_context(self.home.up(*flags))
+        self.url = str(self.gateway.base_url).rstrip("/")
+        for name in servers:
+            self.home.invoke("mcpo_get_server", server_name=name, wait_seconds=30)
+        self.page = self.new_page()
+
+    def new_page(self):
+        permissions = ["clipboard-read", "clipboard-write"]
+        context = self.browser.new_context(viewport={"width": 1200, "height": 760}, permissions=permissions)
+        page, faults = context.new_page(), []
+        page.on("pageerror", faults.append)
+        # A refused request is logged too, and several tests provoke one.
+        page.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))
+        self.addCleanup(self.assertEqual, faults, [])
+        self.addCleanup(context.close)
+        return page
+
+    def address(self, *words):
+        opened = self.home.run("open", "--no-browser", *words)
+        self.assertEqual(opened.returncode, 0, opened.stderr)
+        return opened.stdout.strip()
+
+    def open(self, *words):
+        self.page.goto(self.address(*words))
+        expect(self.page.get_by_role("navigation")).to_be_visible()
+
+    def go(self, tab):
+        self.page.get_by_role("navigation").get_by_role("link", name=tab).click()
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def card(self, server):
+        return self.page.get_by_role("listitem").filter(has=self.page.get_by_role("heading", name=server, exact=True))
+
+    def choose(self, tool):
+        self.page.locator(".hits a").filter(has=self.page.get_by_text(tool, exact=True)).click()
+        expect(self.page.get_by_role("heading", name=tool, exact=True)).to_be_focused()
+
+    def result(self):
+        return self.page.get_by_role("region", name="Result")
+
+    def look(self, state):
+        """Checks that the page fits a narrow window."""
+        for width, scheme in [(380, "dark"), (1200, "light")]:
+            self.page.set_viewport_size({"width": width, "height": 760})
+            self.page.emulate_media(color_scheme=scheme)
+            if folder := os.environ.get("SCREENSHOTS"):
+                self.page.screenshot(path=Path(folder, f"{state}-{scheme}.png"), full_page=True, caret="initial")
+            self.assertLessEqual(self.page.evaluate("() => document.documentElement.scrollWidth"), width, state)
