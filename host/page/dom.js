@@ -82,17 +82,21 @@ export function prose(text) {
 }
 
 /**
+ * @param {string} tone
+ * @param {Child[]} children
+ */
+export const framed = (tone, ...children) =>
+  h("div", { className: `notice ${tone}`, role: tone === "bad" ? "alert" : "status" }, ...children);
+
+/**
+ * For the gateway's own messages, which start in lower case.
  * @param {unknown} fault
  * @param {string} tone
  */
 export function notice(fault, tone = "bad") {
   const { message, hint } = /** @type {Fault} */ (fault);
-  const box = h("div", { className: `notice ${tone}`, role: tone === "bad" ? "alert" : "status" });
-  return fill(
-    box,
-    prose(message.replace(/^[a-z]+ /, (word) => word.charAt(0).toUpperCase() + word.slice(1))),
-    hint && prose(hint),
-  );
+  const sentence = message.replace(/^[a-z]+ /, (word) => word.charAt(0).toUpperCase() + word.slice(1));
+  return framed(tone, prose(sentence), hint && prose(hint));
 }
 
 /**

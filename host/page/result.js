@@ -1,6 +1,6 @@
 // What a call gave back.
 
-import { badge, fill, h, notice } from "./dom.js";
+import { badge, fill, framed, h, notice, prose } from "./dom.js";
 
 /** Laying out text is what freezes a page, so a long one comes in pieces. */
 const PIECE_CHARS = 30_000;
@@ -73,7 +73,7 @@ export function resultPanel({ status, message, hint, notes, is_json, body, struc
     "section",
     { className: "stack", ariaLabel: "Result" },
     h("div", { className: "facts", role: "status" }, ...facts),
-    message && notice({ message, hint }),
+    message && framed("bad", h("p", {}, message), hint && prose(hint)),
     ...notes.map((note) => notice({ message: note }, "warn")),
     ...images.map((src, at) => h("img", { src, alt: `Image ${at + 1} of the result` })),
     message ? h("details", {}, h("summary", {}, "The whole reply"), text) : saysMore && text,

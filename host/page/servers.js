@@ -69,9 +69,8 @@ function serverCard(server) {
     if (log.hidden && !isDown) return redraw(reason, null, () => []);
     const details = await ask("server", { server }).catch(() => null);
     if (!details) return;
-    const message =
-      details.sign_in_failure && state === "needs_login" ? details.sign_in_failure : isDown && details.reason;
-    redraw(reason, message || null, () => [message && notice({ message }, state === "failed" ? "bad" : "warn")]);
+    const message = state === "failed" ? details.reason : state === "needs_login" && details.sign_in_failure;
+    redraw(reason, message || null, () => [message && notice({ message })]);
     const wasAtEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;
     redraw(log, details.log, () => [details.log || "Nothing has been logged."]);
     if (wasAtEnd) log.scrollTop = log.scrollHeight;

@@ -8,15 +8,24 @@ const TYPING_MS = 150;
 /** The most hits of a search, and the most tools of a list. */
 const [SEARCH_LIMIT, LIST_LIMIT] = [20, 300];
 
-/** @param {Hit} hit */
-function hitItem(hit) {
+/**
+ * @param {Hit} hit
+ * @param {boolean} namesServer
+ */
+function hitItem(hit, namesServer) {
   return h(
     "li",
     {},
     h(
       "a",
       { href: address({ view: "tools", server: hit.server, tool: hit.tool }) },
-      h("span", { className: "facts" }, h("strong", {}, hit.tool), h("bdi", {}, hit.server), ...marks(hit)),
+      h(
+        "span",
+        { className: "facts" },
+        h("strong", {}, hit.tool),
+        namesServer && h("bdi", {}, hit.server),
+        ...marks(hit),
+      ),
       h("span", { className: "clipped quiet" }, hit.description),
     ),
   );
@@ -24,7 +33,7 @@ function hitItem(hit) {
 
 /** @returns {View} */
 export function toolsView() {
-  const query = h("input", { type: "search", ariaLabel: "Search tools", placeholder: "What do you want to do?" });
+  const query = h("input", { type: "search", ariaLabel: "Search tools", placeholder: "Describe a task" });
   const filter = h("select", { ariaLabel: "Server" });
   const [status, hits] = [h("div", { className: "quiet", role: "status" }), h("ul", { className: "hits" })];
   const pane = h("div", { className: "pane" });
@@ -58,7 +67,7 @@ export function toolsView() {
     const found = await ask("search", { query: query.value, server: server || null, limit }).catch(notice);
     if (turn !== searches) return;
     const results = found instanceof Node ? [] : found.results;
-    redraw(hits, results, () => results.map(hitItem));
+    redraw(hits, [results, server], () => results.map((hit) => hitItem(hit, !server)));
     markChosen();
     if (found instanceof Node) return void fill(status, found);
     const shown = results.length < found.total ? `The first ${results.length} of ` : "";

@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.types import ImageContent, TextContent, Tool
 
-MARKUP = "\"'><img src=x onerror=window.hacked=1><script>window.hacked=1</script>&amp;$(id)"
+MARKUP = "\"'><img src=x onerror=window.hacked=1><script>window.hacked=1</script>&amp;$(id)`id`"
 NAME = "\"'><img src=x onerror=window.hacked=1> $(id)"
 DRAWING = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><script>top.hacked=1</script></svg>'
 

@@ -52,7 +52,7 @@ class Access(PageCase):
         self.page.get_by_label("API key").fill(f" {KEY} ")
         self.page.keyboard.press("Enter")
         expect(self.page.get_by_label("Server", exact=True)).to_have_value("a&b=c")
-        expect(self.page.locator(".hits a").first).to_contain_text("a&b=c")
+        expect(self.page.get_by_text("11 tools.")).to_be_visible()
         self.assertNotIn(KEY, self.page.url)
         self.page.goto(f"{self.url}/my/tools")
         expect(self.card("fx")).to_contain_text("ready")
