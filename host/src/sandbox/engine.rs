@@ -20,7 +20,7 @@ pub fn new(pooled: bool) -> wasmtime::Result<Engine> {
         .async_stack_size(STACK_BYTES + (1 << 20))
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false)
-        .native_unwind_info(false);
+        .native_unwind_info(limits::NEEDS_UNWIND_INFO);
     if limits::address_space_is_limited() {
         // Under `ulimit -v` there is no room to reserve 4 GiB for each instance.
         config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);

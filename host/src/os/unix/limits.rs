@@ -5,6 +5,9 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 /// Each call in flight holds a socket and a folder, and many systems allow only 256 or 1024.
 const OPEN_FILES: u64 = 10_240;
 
+/// Whether generated code has to have tables for unwinding.
+pub const NEEDS_UNWIND_INFO: bool = false;
+
 /// Whether it runs under `ulimit -v`.
 pub fn address_space_is_limited() -> bool {
     getrlimit(Resource::As).current.is_some()

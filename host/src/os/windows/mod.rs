@@ -18,8 +18,11 @@ pub mod ancestors {
     }
 }
 
-/// Windows has neither bound.
+/// Windows bounds neither the address space nor the open files.
 pub mod limits {
+    /// Whether generated code has to have tables for unwinding.
+    pub const NEEDS_UNWIND_INFO: bool = true;
+
     pub fn address_space_is_limited() -> bool {
         false
     }

@@ -11,14 +11,14 @@ use std::{
 
 use windows_sys::{
     Win32::{
-        Foundation::LocalFree,
+        Foundation::{HANDLE, LocalFree},
         Security::{
             Authorization::{
                 ConvertStringSecurityDescriptorToSecurityDescriptorW, GetNamedSecurityInfoW, SDDL_REVISION_1,
                 SE_FILE_OBJECT,
             },
-            CheckTokenMembership, DACL_SECURITY_INFORMATION, OWNER_SECURITY_INFORMATION, PSID, SECURITY_ATTRIBUTES,
-            SetKernelObjectSecurity,
+            DACL_SECURITY_INFORMATION, EqualSid, GetTokenInformation, OWNER_SECURITY_INFORMATION, PSID,
+            SECURITY_ATTRIBUTES, SetKernelObjectSecurity, TokenOwner, TokenUser,
         },
     },
     core::{BOOL, PCWSTR, w},
@@ -26,6 +26,8 @@ use windows_sys::{
 
 /// Full access for the system, the administrators and the owner. Nothing is inherited from above.
 const PRIVATE: PCWSTR = w!("D:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;FA;;;OW)");
+/// What the headers' inline `GetCurrentProcessToken` returns.
+const OWN_TOKEN: HANDLE = -4_isize as HANDLE;
 
 pub fn check(succeeded: BOOL) -> io::Result<()> {
     if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
@@ -74,13 +76,18 @@ impl Rights {
         SECURITY_ATTRIBUTES { nLength: size, lpSecurityDescriptor: self.descriptor, bInheritHandle: 0 }
     }
 
-    /// An administrator's files belong to that group, so the owner may be any group of ours.
+    /// An administrator's new files belong to that group, which is then the token's default owner.
     pub fn are_ours(&self) -> bool {
-        let mut is_member = 0;
-        // SAFETY: the owner lives as long as the descriptor, and no token means this thread's own.
-        !self.owner.is_null()
-            && unsafe { CheckTokenMembership(null_mut(), self.owner, &mut is_member) } != 0
-            && is_member != 0
+        let is_owner = |class| {
+            let (mut answer, mut length) = ([null_mut::<c_void>(); 16], 0);
+            let size = size_of_val(&answer) as u32;
+            // SAFETY: either answer starts with a pointer to a SID in the same buffer, and the owner lives as long as `self`.
+            unsafe {
+                GetTokenInformation(OWN_TOKEN, class, answer.as_mut_ptr().cast(), size, &mut length) != 0
+                    && EqualSid(answer[0], self.owner) != 0
+            }
+        };
+        !self.owner.is_null() && [TokenUser, TokenOwner].into_iter().any(is_owner)
     }
 
     pub fn give_to(&self, file: &File) -> io::Result<()> {
