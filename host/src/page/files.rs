@@ -5,6 +5,7 @@ use http::{HeaderName, HeaderValue, Response, StatusCode};
 use crate::http::server::{Body, response};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
+const STYLE: &str = "text/css; charset=utf-8";
 
 macro_rules! files {
     ($($name:literal: $kind:expr),* $(,)?) => { &[$(($name, $kind, include_str!(concat!("../../page/", $name)))),*] };
@@ -13,8 +14,10 @@ macro_rules! files {
 /// Each one's name, type and content.
 const FILES: &[(&str, &str, &str)] = files! {
     "index.html": "text/html; charset=utf-8",
-    "style.css": "text/css; charset=utf-8",
     "icon.svg": "image/svg+xml",
+    "base.css": STYLE,
+    "parts.css": STYLE,
+    "views.css": STYLE,
     "activity.js": SCRIPT,
     "api.js": SCRIPT,
     "changes.js": SCRIPT,
