@@ -50,7 +50,7 @@ pub fn take_survey(context: &Context, report: &str) -> Survey {
     reload::survey(states.collect(), removed)
 }
 
-/// The edited config no longer has this server, so it is asked for by name.
+/// The edited config lacks this server, so it is asked for by name.
 fn state_of_removed(gateway: &Gateway, report: &str) -> Option<(String, State)> {
     let report = Report::parse(report)?;
     let server = ServerName::existing(report.removed()?, Code::InvalidServerName).ok()?;

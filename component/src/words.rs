@@ -54,7 +54,7 @@ const FOR_PEOPLE: Words = Words {
     timeout: "--timeout",
     wait: "--wait",
     overwrite: "`mcpo-tools import` with --overwrite",
-    enable: "run `mcpo-tools enable`",
+    enable: "run `mcpo-tools enable` with its name",
     replace: "Replace",
 };
 

@@ -97,7 +97,7 @@ pub fn no_tools_hint(words: &Words) -> String {
 }
 
 pub fn failed_hint(words: &Words) -> String {
-    format!("The entry is saved, but does not start. Correct it, and save it again with {}.", words.upsert)
+    format!("The entry is saved, but does not start. If it needs correcting, save it again with {}.", words.upsert)
 }
 
 pub fn effect(action: Action, words: &Words) -> Effect {

@@ -1,6 +1,5 @@
 //! `call`.
 
-use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::{args::Call, exit::Result, input, output, save::Destination, session::Session};
@@ -8,19 +7,8 @@ use crate::{
     error::Fault,
     os::files::expand_home,
     progress, text,
-    tool::{self, request::CallTool},
+    tool::{self, Called, request::CallTool},
 };
-
-#[derive(Deserialize)]
-struct Called {
-    status_code: u16,
-    body: Box<RawValue>,
-    structured: Option<Box<RawValue>>,
-    message: Option<String>,
-    hint: Option<String>,
-    #[serde(default)]
-    notes: Vec<String>,
-}
 
 pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
     let arguments = match call.arguments.as_slice() {

@@ -3,18 +3,12 @@
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{error::Fault, indent::indent, text, tool::Outcome};
-
-#[derive(Deserialize)]
-struct Called {
-    status_code: u16,
-    body: Box<RawValue>,
-    structured: Option<Box<RawValue>>,
-    message: Option<String>,
-    hint: Option<String>,
-    #[serde(default)]
-    notes: Vec<String>,
-}
+use crate::{
+    error::Fault,
+    indent::indent,
+    text,
+    tool::{Called, Outcome},
+};
 
 #[derive(Deserialize)]
 struct Schemas {
