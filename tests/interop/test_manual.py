@@ -28,8 +28,8 @@ def steps(page):
 
 def pattern(line):
     """An ellipsis stands for anything, and no clock or port has to be the same."""
-    parts = [re.sub(r"\d{4}\\-[\dT:+\\-]+|8000|[A-Z][a-z]+day|~", r"\\S+", re.escape(part)) for part in line.split("…")]
-    return ".*".join(parts)
+    varying = r"\d{4}\\-[\dT:+\\-]+|8000|[A-Z][a-z]+day|\\~"
+    return ".*".join(re.sub(varying, r"\\S+", re.escape(part)) for part in line.split("…"))
 
 
 def at_terminal(script, folder):
