@@ -1,7 +1,14 @@
 //! Turns the documented functions of `wit/world.wit` into Rust: the table of tools, and for each
-//! tool a struct of its parameters.
+//! tool a struct of its parameters. It also fingerprints the embedded wasm, and sets the stack for Windows.
 
-use std::{env, error::Error, fmt::Write, fs, path::Path};
+use std::{
+    env,
+    error::Error,
+    fmt::Write,
+    fs,
+    hash::{DefaultHasher, Hasher},
+    path::Path,
+};
 
 use wit_parser::{Function, Type, TypeDefKind, UnresolvedPackage, UnresolvedPackageGroup, WorldItem};
 
@@ -36,6 +43,26 @@ fn main() -> Result<()> {
     let folder = env::var("OUT_DIR")?;
     fs::write(Path::new(&folder).join("tools.rs"), table(&tools)?)?;
     fs::write(Path::new(&folder).join("requests.rs"), requests(&tools)?)?;
+    widen_windows_stack()?;
+    fingerprint("host/bundled.wasm", "BUNDLED_FINGERPRINT")?;
+    fingerprint("host/script.wasm", "SCRIPT_FINGERPRINT")
+}
+
+/// There the main thread has 1 or 2 MiB, and a debug build needs more. Unix gives it 8.
+fn widen_windows_stack() -> Result<()> {
+    if env::var_os("CARGO_CFG_WINDOWS").is_some() {
+        let flag = if env::var("CARGO_CFG_TARGET_ENV")? == "msvc" { "/STACK:" } else { "-Wl,--stack," };
+        println!("cargo::rustc-link-arg-bins={flag}{}", 8 << 20);
+    }
+    Ok(())
+}
+
+/// It names the file's compiled code. Taken at run time, it would page in all of the wasm for each command.
+fn fingerprint(path: &str, variable: &str) -> Result<()> {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&fs::read(path)?);
+    println!("cargo::rerun-if-changed={path}");
+    println!("cargo::rustc-env={variable}={:016x}", hasher.finish());
     Ok(())
 }
 

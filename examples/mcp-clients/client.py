@@ -1,6 +1,6 @@
 """Lists the tools of `mcpo-tools serve` and calls one, with the official Python client, after `initialize`.
 
-Usage: client.py BINARY_OR_URL TOOL PARAMETERS
+Usage: client.py BINARY_OR_URL TOOL PARAMETERS    It is written for version 1 of the SDK: pip install 'mcp<2'
 """
 
 import asyncio

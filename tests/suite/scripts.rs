@@ -91,6 +91,7 @@ fn what_models_write_is_accepted() {
             "return [typeof fetch, typeof require, typeof std, Date.now() > 1e12]",
             json!(["undefined", "undefined", "undefined", true]),
         ),
+        ("return [JSON.parse({ a: 1 }), JSON.parse([2]), JSON.parse('3')]", json!([{ "a": 1 }, [2], 3])),
         ("globalThis.left = 1; return null", json!(null)),
         ("return typeof left", json!("undefined")),
     ] {
@@ -102,6 +103,7 @@ fn what_models_write_is_accepted() {
         ("\nnull.x", json!(2), "TypeError"),
         ("throw { why: 'no' }", json!(null), r#"{"why":"no"}"#),
         ("return [Promise.resolve()]", json!(null), "await it"),
+        ("const { rows } = call('a', 'b'); rows.length", json!(1), "is an `await` missing?"),
         ("await call({ server: 'a' })", json!(1), "a server's name"),
     ] {
         let failed = run(script);

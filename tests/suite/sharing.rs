@@ -109,6 +109,24 @@ fn a_detached_up_outlasts_its_clients_until_down() {
 }
 
 #[test]
+fn a_detached_up_says_when_its_config_is_missing_or_broken() {
+    let user = User::new();
+    let remarks = || {
+        let started = user.run(&["up", "--detach", "--port", "0"]);
+        let listed = user.run(&["servers"]);
+        assert_eq!([started.code, user.run(&["down"]).code], [0, 0]);
+        (started.stderr, listed.stderr)
+    };
+    let (started, listed) = remarks();
+    assert_has(&started, "does not exist yet");
+    assert_has(&listed, "does not exist yet");
+    fs::write(user.config_path(), r#"{"mcpServers": {"a": }}"#).unwrap();
+    assert_has(&remarks().0, "no server will start");
+    user.write_servers(json!({}));
+    assert_eq!(remarks().0, "");
+}
+
+#[test]
 fn a_detached_up_that_cannot_start_says_why() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let failed = user().run(&["up", "--detach", "--port", &taken.local_addr().unwrap().port().to_string()]);

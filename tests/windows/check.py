@@ -24,8 +24,12 @@ SERVER = windows(INTEROP / "node_modules/@modelcontextprotocol/server-filesystem
 
 
 def run(*words, text=""):
-    ran = subprocess.run(["wine", "mcpo-tools", *words], env=ENV, input=text, capture_output=True, text=True)
-    assert ran.returncode == 0, ran
+    # Wine hands its own stderr to every child, so a detached gateway would hold a pipe open.
+    with tempfile.TemporaryFile("w+") as errors:
+        command = ["wine", "mcpo-tools", *words]
+        ran = subprocess.run(command, env=ENV, input=text, stdout=subprocess.PIPE, stderr=errors, text=True)
+        errors.seek(0)
+        assert ran.returncode == 0, (ran, errors.read())
     return ran.stdout
 
 

@@ -16,6 +16,10 @@
     writable: true,
   });
 
+  // A body that is JSON arrives parsed, and models often parse it again.
+  JSON.parse = (value, reviver) =>
+    Array.isArray(value) || value?.constructor === Object ? value : parse(value, reviver);
+
   function keepExact(_key, value, { source }) {
     const isInexact = typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source);
     return isInexact ? BigInt(source) : value;
@@ -78,7 +82,9 @@
     },
     fail(error) {
       const line = /\bscript:(\d+)/.exec(error?.stack)?.[1];
-      const message = [show(error), error?.hint].filter(Boolean).join(". ");
+      const isEarly = error instanceof TypeError && waiting.size > 0;
+      const hint = isEarly ? "A call had not finished: is an `await` missing?" : error?.hint;
+      const message = [show(error), hint].filter(Boolean).join(". ");
       driver.ending = ending({ message: text(message), line: line && Number(line) });
     },
     answer(ticket, json, hasLongNumber) {

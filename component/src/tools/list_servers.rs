@@ -68,7 +68,7 @@ pub fn list_servers<'a>(context: &'a Context, probe: Option<bool>) -> Result<imp
     let (mut names, note) = match &config {
         Some(config) if context.has_base_url() => (config.names(), None),
         Some(config) => (config.names(), note_without_gateway(context, true, probe)),
-        None if context.has_base_url() => from_root_document(&gateway),
+        None if context.has_base_url() && context.facts.gateway != Some(Kind::Managed) => from_root_document(&gateway),
         None => (Vec::new(), note_without_gateway(context, false, probe)),
     };
     names.sort();

@@ -22,7 +22,10 @@ use crate::{
     seam::{self, Engine},
     store::{Claim, Home, Log, Record, keys::gateway_key},
     text,
-    tool::{Privilege, request::InstallRuntime},
+    tool::{
+        Privilege,
+        request::{InstallRuntime, ListServers},
+    },
 };
 
 fn already_running(home: &Home) -> Exit {
@@ -39,6 +42,18 @@ pub async fn detach(home: &Home, up: &Up) -> Result {
     let arguments: Vec<OsString> = env::args_os().skip(1).chain(["--detached".into()]).collect();
     let Record { url, config, .. } = shared::start_detached(home, arguments).await?;
     output::line(format!("Serving {} at {url} in the background. `mcpo-tools down` stops it.", config.display()))
+}
+
+/// A mistyped or broken config does not stop a gateway, and one in the background says so only in its log.
+pub async fn remark_on_config(session: &Session) -> Result {
+    match session.call(ListServers { probe_openapi: Some(false) }).await.read::<IgnoredAny>() {
+        Err(fault) => output::remark("warning", &format!("no server will start: {}", fault.message)),
+        Ok(_) if session.invoker.target().config.is_some_and(|path| !path.exists()) => {
+            output::remark("note", "That file does not exist yet. `mcpo-tools add` creates it.");
+        }
+        Ok(_) => {}
+    }
+    Ok(())
 }
 
 pub async fn up(session: &Session, up: &Up) -> Result {

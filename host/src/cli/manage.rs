@@ -12,6 +12,9 @@ use crate::{
 };
 
 pub async fn add(session: &Session, add: Add) -> Result {
+    if !session.caller.privilege.opens_gate() && add.command.iter().any(|word| word.starts_with("--grant")) {
+        output::remark("note", "All that follows `--` is for the server, so --grant has to come before it.");
+    }
     let (program, args) = add.command.split_first().unzip();
     let confine = confine(&add)?;
     let members = [

@@ -82,7 +82,7 @@ pub async fn restart(session: &Session, server: &str) -> Result {
         let fault =
             Fault::new("mcpo_base_url_not_configured", "no `mcpo-tools up` of this home folder runs that config");
         return Err(fault
-            .hint("Start one with `mcpo-tools up`. Any other gateway has to be restarted where it runs.")
+            .hint("Start one with `mcpo-tools up --detach`. Any other gateway has to be restarted where it runs.")
             .into());
     };
     let is_known = control::send(&gateway, Order::Restart(server)).await?;

@@ -127,7 +127,8 @@ fn run_lasting(command: &Lasting, mut settings: Settings, privilege: Privilege) 
     };
     match command {
         Lasting::Up(up) if up.detach && !up.detached => {
-            block_on(Builder::new_current_thread(), daemons::detach(&home, up))
+            block_on(Builder::new_current_thread(), daemons::detach(&home, up))?;
+            block_on(Builder::new_current_thread(), daemons::remark_on_config(&session(settings, home, false)?))
         }
         Lasting::Up(up) => {
             if up.detached {

@@ -1,6 +1,7 @@
 //! What it takes to start a server: the gateway's settings, and the steps from the config to a setup.
 
 use std::{
+    env,
     ffi::OsString,
     fs::File,
     io::Read,
@@ -71,7 +72,7 @@ impl Launcher {
             protected: Protected::new(&config, &home, settings),
             config,
             pinning,
-            environment: child::environment(Some(&key)),
+            environment: with_own_folder(child::environment(Some(&key))),
             key,
             engine: settings.engine(),
             is_lazy: settings.lazy.unwrap_or(false),
@@ -149,4 +150,16 @@ async fn read_env_file(path: PathBuf) -> Result<Vec<u8>, String> {
         }
     };
     spawn_blocking(read).await.map_err(|error| error.to_string())?
+}
+
+/// Adds this program's folder to the end of `PATH`. A desktop client starts us with a short one, which
+/// lacks the `uvx` that was installed beside us.
+fn with_own_folder(mut variables: Vec<(OsString, OsString)>) -> Vec<(OsString, OsString)> {
+    if let Ok(program) = env::current_exe()
+        && let Some((_, search_path)) = variables.iter_mut().find(|(name, _)| name.eq_ignore_ascii_case("PATH"))
+        && let Ok(longer) = env::join_paths(env::split_paths(search_path).chain([files::folder_of(&program).into()]))
+    {
+        *search_path = longer;
+    }
+    variables
 }

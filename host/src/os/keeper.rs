@@ -4,7 +4,7 @@
 use std::{
     fs::File,
     io::{self, Read},
-    path::PathBuf,
+    path::{self, PathBuf},
     process::{Child, Command, ExitCode},
     time::Duration,
 };
@@ -90,5 +90,10 @@ fn start() -> io::Result<Child> {
         command.current_dir(cwd);
     }
     let spawned = command.args(order.args).envs(order.env).stdout(stdout).spawn();
-    spawned.map_err(|error| io::Error::other(format!("cannot run {}: {error}", order.command)))
+    spawned.map_err(|error| {
+        let was_sought = error.kind() == io::ErrorKind::NotFound && !order.command.contains(path::is_separator);
+        let advice =
+            if was_sought { ". It is not on the gateway's PATH: install it, or give its full path" } else { "" };
+        io::Error::other(format!("cannot run {}: {error}{advice}", order.command))
+    })
 }

@@ -14,11 +14,17 @@ use crate::os::files;
 
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
+pub struct Wasm<'a> {
+    pub bytes: &'a [u8],
+    /// Differs if the bytes do.
+    pub fingerprint: &'a str,
+}
+
 /// A cache that is missing, damaged or unwritable costs a compilation and nothing else.
-pub fn load(engine: &Engine, wasm: &[u8], cache: Option<&Path>) -> wasmtime::Result<Component> {
-    let Some(folder) = cache else { return Component::new(engine, wasm) };
+pub fn load(engine: &Engine, wasm: &Wasm, cache: Option<&Path>) -> wasmtime::Result<Component> {
+    let Some(folder) = cache else { return Component::new(engine, wasm.bytes) };
     let mut hasher = DefaultHasher::new();
-    (engine.precompile_compatibility_hash(), crc32fast::hash(wasm), wasm.len()).hash(&mut hasher);
+    (engine.precompile_compatibility_hash(), wasm.fingerprint).hash(&mut hasher);
     let key = format!("{:016x}-", hasher.finish());
 
     let cached = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -27,7 +33,7 @@ pub fn load(engine: &Engine, wasm: &[u8], cache: Option<&Path>) -> wasmtime::Res
         return Ok(component);
     }
     tracing::debug!("compiling the component into {}", folder.display());
-    let component = Component::new(engine, wasm)?;
+    let component = Component::new(engine, wasm.bytes)?;
     let compiled = component.serialize()?;
     discard_old(folder);
     let _ = files::replace(&folder.join(format!("{key}{:08x}.cwasm", crc32fast::hash(&compiled))), &compiled);

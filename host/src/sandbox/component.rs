@@ -10,6 +10,7 @@ use std::{
 use tokio::{sync::OnceCell, task::spawn_blocking};
 
 use super::{
+    compiled::Wasm,
     guest::{Folder, Reach},
     instances::{Instance, Instances},
     network::Network,
@@ -27,7 +28,7 @@ use crate::{
 };
 
 /// The build that has the seam as well as the tools.
-const BUNDLED: &[u8] = include_bytes!("../../bundled.wasm");
+const BUNDLED: Wasm = Wasm { bytes: include_bytes!("../../bundled.wasm"), fingerprint: env!("BUNDLED_FINGERPRINT") };
 /// Where the guest sees the results folder.
 const GUEST_RESULTS: &str = "/.mcpo-results";
 const DEFAULT_REGISTRY: &str = "https://registry.modelcontextprotocol.io";
@@ -86,7 +87,7 @@ pub struct Component {
 impl Component {
     /// `many_calls` makes each call cheaper, at a cost in set-up.
     pub fn load(settings: &Settings, home: &Home, many_calls: bool) -> Result<Self, Error> {
-        let instances = Instances::new(BUNDLED, Some(&home.cache.join("compiled")), many_calls)
+        let instances = Instances::new(&BUNDLED, Some(&home.cache.join("compiled")), many_calls)
             .map_err(|error| Error(format!("cannot load the component: {error:#}")))?;
         let results = Results(settings.results_dir.clone().unwrap_or_else(|| home.cache.join("results")));
         Ok(Self {

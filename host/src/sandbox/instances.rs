@@ -38,7 +38,7 @@ pub struct Instances {
 
 impl Instances {
     /// Compiled code is kept in `cache`.
-    pub fn new(wasm: &[u8], cache: Option<&Path>, pooled: bool) -> wasmtime::Result<Self> {
+    pub fn new(wasm: &compiled::Wasm, cache: Option<&Path>, pooled: bool) -> wasmtime::Result<Self> {
         let engine = engine::new(pooled)?;
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;

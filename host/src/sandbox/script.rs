@@ -10,7 +10,7 @@ use wasmtime::{
 
 pub use self::bindings::{Failure, Step};
 use super::{
-    compiled,
+    compiled::{self, Wasm},
     instances::{Instances, yield_at_each_tick},
     ticker::Ticking,
 };
@@ -25,7 +25,7 @@ mod bindings {
     });
 }
 
-const WASM: &[u8] = include_bytes!("../../script.wasm");
+const WASM: Wasm = Wasm { bytes: include_bytes!("../../script.wasm"), fingerprint: env!("SCRIPT_FINGERPRINT") };
 const MAX_MEMORY_BYTES: usize = 256 << 20;
 /// Of tool calls, and again of reads of stored results.
 const MAX_REQUESTS: u32 = 1000;
@@ -38,7 +38,7 @@ impl Interpreter {
     pub fn load(engine: &Engine, cache: &Path) -> wasmtime::Result<Self> {
         let mut linker = Linker::new(engine);
         bindings::Script::add_to_linker::<_, HasSelf<_>>(&mut linker, |desk| desk)?;
-        Ok(Self(bindings::ScriptPre::new(linker.instantiate_pre(&compiled::load(engine, WASM, Some(cache))?)?)?))
+        Ok(Self(bindings::ScriptPre::new(linker.instantiate_pre(&compiled::load(engine, &WASM, Some(cache))?)?)?))
     }
 
     pub(super) async fn start(&self, instances: &Instances) -> Result<Script, Fault> {

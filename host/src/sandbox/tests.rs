@@ -21,7 +21,8 @@ use crate::{
 fn sandbox() -> Instances {
     static WASM: OnceLock<Vec<u8>> = OnceLock::new();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rogue/rogue.wasm");
-    Instances::new(WASM.get_or_init(|| fs::read(path).unwrap()), None, true).unwrap()
+    let bytes = WASM.get_or_init(|| fs::read(path).unwrap());
+    Instances::new(&super::compiled::Wasm { bytes, fingerprint: "rogue" }, None, true).unwrap()
 }
 
 fn grant() -> Reach {

@@ -106,3 +106,15 @@ fn a_crowd_of_servers_all_start_and_serve_needs_no_python_of_its_own() {
     });
     assert!(!user.path("home/venv").exists() && user.run(&["doctor"]).code == 0);
 }
+
+#[test]
+fn a_program_beside_ours_is_found_and_any_other_is_said_to_be_off_the_path() {
+    let user = User::new().with("PATH", "/nowhere");
+    user.write_servers(json!({
+        "beside": { "command": "mcpo-tools", "args": ["serve"] },
+        "other": { "command": "absent" },
+    }));
+    let up = Up::start(&user);
+    assert_eq!(up.user.get_server("beside", 60)["state"], "ready");
+    assert_has(&up.user.get_server("other", 60), "not on the gateway's PATH");
+}
