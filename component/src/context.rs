@@ -77,7 +77,7 @@ impl<'a> Context<'a> {
                 .hint(unjoined.fix()),
             None => Code::McpoBaseUrlNotConfigured
                 .because("no gateway is running and no base URL is set")
-                .hint("Start one with `mcpo-tools up --detach`, or set MCPO_BASE_URL to where mcpo answers."),
+                .hint("Start one with `mcpo-tools up` (with --detach to keep your terminal), or set MCPO_BASE_URL to where mcpo answers."),
         }
     }
 

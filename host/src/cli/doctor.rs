@@ -161,7 +161,7 @@ async fn check_gateway(session: &Session, managed: bool) -> Vec<Check> {
         return vec![Check::failed(
             "gateway",
             "none is running",
-            "Run `mcpo-tools up --detach`, or set MCPO_BASE_URL to an outside mcpo.",
+            "Run `mcpo-tools up` (with --detach to keep your terminal), or set MCPO_BASE_URL to an outside mcpo.",
         )];
     }
     // With no config, the list comes from the root document, which every gateway has.

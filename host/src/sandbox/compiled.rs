@@ -10,7 +10,7 @@ use std::{
 
 use wasmtime::{Engine, component::Component};
 
-use crate::os::files;
+use crate::os::{files, limits};
 
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
@@ -29,7 +29,8 @@ pub fn load(engine: &Engine, wasm: &Wasm, cache: Option<&Path>) -> wasmtime::Res
 
     let cached = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut cached = cached.filter(|entry| entry.file_name().to_string_lossy().starts_with(&key));
-    if let Some(component) = cached.find_map(|entry| load_compiled(engine, &entry.path()).ok()) {
+    let refused = |error: &wasmtime::Error| tracing::debug!("compiled code was found, and not used: {error:#}");
+    if let Some(component) = cached.find_map(|entry| load_compiled(engine, &entry.path()).inspect_err(refused).ok()) {
         return Ok(component);
     }
     tracing::debug!("compiling the component into {}", folder.display());
@@ -48,7 +49,10 @@ fn load_compiled(engine: &Engine, path: &Path) -> wasmtime::Result<Component> {
     wasmtime::ensure!(path.to_string_lossy().ends_with(&format!("-{:08x}.cwasm", checksum(&file)?)), "it is damaged");
     #[expect(unsafe_code, reason = "checked above to be what `serialize` wrote; it is replaced, never changed")]
     unsafe {
-        Component::deserialize_file(engine, path)
+        match limits::MAPS_CODE {
+            true => Component::deserialize_file(engine, path),
+            false => Component::deserialize(engine, fs::read(path)?),
+        }
     }
 }
 

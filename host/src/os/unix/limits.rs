@@ -7,6 +7,8 @@ const OPEN_FILES: u64 = 10_240;
 
 /// Whether generated code has to have tables for unwinding.
 pub const NEEDS_UNWIND_INFO: bool = false;
+/// Whether compiled code is mapped from its file, and not copied.
+pub const MAPS_CODE: bool = true;
 
 /// Whether it runs under `ulimit -v`.
 pub fn address_space_is_limited() -> bool {

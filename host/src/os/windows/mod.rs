@@ -22,6 +22,8 @@ pub mod ancestors {
 pub mod limits {
     /// Whether generated code has to have tables for unwinding.
     pub const NEEDS_UNWIND_INFO: bool = true;
+    /// A file that is mapped cannot be replaced here, and Wine refuses wasmtime's way of mapping one.
+    pub const MAPS_CODE: bool = false;
 
     pub fn address_space_is_limited() -> bool {
         false
