@@ -65,3 +65,11 @@ fn the_responses_form_of_a_definition_is_flat() {
         ["function", "mcpo_search_tools", "object"]
     );
 }
+
+#[test]
+fn a_grant_after_the_dashes_grants_nothing_and_is_pointed_out() {
+    let user = User::new();
+    let refused = user.run(&["add", "s", "--", "absent", "--grant", "unsandboxed-exec"]);
+    assert!(refused.code == 1 && !user.config_path().exists(), "{refused:?}");
+    assert_has(&refused.stderr, "--grant has to come before it");
+}

@@ -14,7 +14,7 @@ use crate::seam::Runner;
 
 pub enum Run {
     Builtin(builtin::Run),
-    Mcpo(mcpo::Run),
+    Mcpo(Box<mcpo::Run>),
 }
 
 /// Takes the requests for a server that is ready.
@@ -30,7 +30,7 @@ impl Run {
         match &task.setup.runner {
             Runner::Program(program) => builtin::Run::local(task, program).await.map(Self::Builtin),
             Runner::Remote(remote) => builtin::Run::remote(task, remote).map(Self::Builtin),
-            Runner::Mcpo(mcpo) => mcpo::Run::start(task, mcpo).await.map(Self::Mcpo),
+            Runner::Mcpo(mcpo) => mcpo::Run::start(task, mcpo).await.map(Box::new).map(Self::Mcpo),
         }
     }
 
