@@ -73,4 +73,4 @@ class Manual(unittest.TestCase):
 
     def test_a_first_call_takes_five_commands(self):
         before, _ = (ROOT / "docs/getting-started.md").read_text().split("$ mcpo-tools call")
-        self.assertLessEqual(len(re.findall(r"^\$ |^uv |pipx |&&", before, re.MULTILINE)) + 1, 5)
+        self.assertLessEqual(len(re.findall(r"^(\$|pip|python3|uv) |pipx |&&", before, re.MULTILINE)) + 1, 5)

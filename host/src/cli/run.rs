@@ -128,6 +128,10 @@ fn run_lasting(command: &Lasting, mut settings: Settings, privilege: Privilege) 
     match command {
         Lasting::Up(up) if up.detach && !up.detached => {
             block_on(Builder::new_current_thread(), daemons::detach(&home, up))?;
+            // A client is waiting for this one, and reads no remark.
+            if up.shared {
+                return Ok(());
+            }
             block_on(Builder::new_current_thread(), daemons::remark_on_config(&session(settings, home, false)?))
         }
         Lasting::Up(up) => {
