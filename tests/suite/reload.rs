@@ -68,12 +68,13 @@ fn adds_take_turns_and_are_not_poisoned(dependencies: Dependencies) {
 fn updates_and_removals_need_a_restart(dependencies: Dependencies) {
     let mcpo = start(dependencies);
     let user = &mcpo.user;
-    assert_reports(&user.upsert("hot", fixture(&[])), "ready", false);
+    // An update starts a hidden copy of its server. A write meanwhile can undo that reload, and the next one too.
+    let upsert = |name, options| mcpo.reloaded(|| user.upsert(name, fixture(options)));
+    assert_reports(&upsert("hot", &[]), "ready", false);
 
-    assert_reports(&user.upsert("hot", fixture(&["--tag", "new"])), "unknown", true);
-    assert_reports(&user.upsert("boot", fixture(&["--tag", "new"])), "unknown", true);
-    // Once a later add has been applied, so has everything before it.
-    assert_reports(&user.upsert("later", fixture(&[])), "ready", false);
+    assert_reports(&upsert("hot", &["--tag", "new"]), "unknown", true);
+    assert_reports(&upsert("boot", &["--tag", "new"]), "unknown", true);
+    assert_reports(&upsert("later", &[]), "ready", false);
     assert_eq!(
         (&about(&mcpo, "boot")["body"]["tag"], &about(&mcpo, "later")["status_code"]),
         (&json!("old"), &json!(200))
@@ -81,8 +82,8 @@ fn updates_and_removals_need_a_restart(dependencies: Dependencies) {
 
     assert_has(&about(&mcpo, "hot")["message"], "the server is dead");
 
-    assert_eq!(user.remove("boot")["restart_required"], true);
-    assert_reports(&user.upsert("last", fixture(&[])), "ready", false);
+    assert_eq!(mcpo.reloaded(|| user.remove("boot"))["restart_required"], true);
+    assert_reports(&upsert("last", &[]), "ready", false);
     assert_eq!(about(&mcpo, "boot")["status_code"], 200);
     assert_eq!(user.call("boot", "about", json!({}))["error"], "server_not_found");
 

@@ -8,6 +8,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use super::{ROOT, Running, User, eventually};
 
@@ -64,11 +65,14 @@ pub fn free_port() -> u16 {
 
 /// Starts a program and waits until it listens.
 pub fn listening(command: &mut Command, port: u16) -> Running {
-    let log = tempfile::NamedTempFile::new().unwrap();
+    listening_with_log(command, port, &NamedTempFile::new().unwrap())
+}
+
+fn listening_with_log(command: &mut Command, port: u16, log: &NamedTempFile) -> Running {
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.reopen().unwrap());
     let mut running = Running(command.spawn().unwrap());
     eventually("the port opens", || {
-        assert!(running.0.try_wait().unwrap().is_none(), "it exited: {}", fs::read_to_string(&log).unwrap());
+        assert!(running.0.try_wait().unwrap().is_none(), "it exited: {}", fs::read_to_string(log).unwrap());
         TcpStream::connect(("127.0.0.1", port)).is_ok()
     });
     running
@@ -85,6 +89,7 @@ pub struct Mcpo {
     /// That user, with the base URL set.
     pub user: User,
     pub url: String,
+    log: NamedTempFile,
     _process: Running,
 }
 
@@ -97,7 +102,18 @@ impl Mcpo {
             .arg(user.config_path())
             .args(flags);
         let url = format!("http://127.0.0.1:{port}");
-        Self { user: user.with("MCPO_BASE_URL", &url), url, _process: listening(&mut command, port) }
+        let log = NamedTempFile::new().unwrap();
+        let _process = listening_with_log(&mut command, port, &log);
+        Self { user: user.with("MCPO_BASE_URL", &url), url, log, _process }
+    }
+
+    /// Makes an edit, and waits for the end of mcpo's reload, which only its log shows.
+    pub fn reloaded<T>(&self, edit: impl FnOnce() -> T) -> T {
+        let reloads = || fs::read_to_string(&self.log).unwrap().matches("Config reload completed").count();
+        let before = reloads();
+        let result = edit();
+        eventually("mcpo finishes its reload", || reloads() > before);
+        result
     }
 
     pub fn of(servers: Value, flags: &[&str]) -> Self {
