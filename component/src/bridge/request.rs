@@ -8,7 +8,7 @@ use crate::{
     limits::NESTING,
     schema::{
         fit::{self, Problem},
-        inline::Inliner,
+        inline::{Components, Inliner},
     },
     seam::{Form, Response, Route, RouteAction, Rpc},
 };
@@ -30,7 +30,7 @@ pub fn fit(route: &Route, body: &[u8]) -> Result<Rpc, Response> {
     let refuse = |detail| Response { status: 422, body: json::to_string(&Refusal { detail }).into(), form: Form::Body };
     let arguments = parse(body).map_err(|problem| refuse(vec![problem]))?;
     let schema = Json::parse(&route.input_schema).unwrap_or(Json::NULL);
-    let schema = Inliner::new(schema, None).inline(schema);
+    let schema = Inliner::new(schema, Components::new()).inline(schema);
     let fitted = fit::fit(arguments.json(), &schema).map_err(refuse)?;
 
     Ok(match &route.action {

@@ -1,6 +1,6 @@
 //! Reads a catalogue from a server's `openapi.json`, in which each POST operation is a tool.
 
-use std::{cell::OnceCell, fmt::Display};
+use std::{borrow::Cow, fmt::Display};
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::model::{About, Catalog, Schemas, Tool};
 use crate::{
     error::{Code, Error, Result},
-    json::Json,
+    json::{Cursor, Json},
     schema::inline::Inliner,
 };
 
@@ -19,24 +19,24 @@ pub fn read(body: &[u8]) -> Result<Catalog<'_>> {
     let text = str::from_utf8(body).map_err(not_json)?;
     let root = Json::parse(text).map_err(not_json)?;
     let mut about = About::default();
-    let mut paths = Json::NULL;
-    let mut components = None;
-    for (key, value) in root.members() {
-        match &*key {
-            "info" => about = read_info(value),
-            "paths" => paths = value,
-            "components" => components = Some(value),
-            _ => {}
+    let mut paths = Vec::new();
+    let mut components = Vec::new();
+    Cursor::new(root).members(|key, value| match &*key {
+        "info" => about = read_info(value.value()),
+        "paths" => paths = read_paths(value),
+        "components" => {
+            value.member("schemas", |schemas| schemas.members(|name, schema| components.push((name, schema.value()))));
         }
-    }
+        _ => {}
+    });
 
-    let schemas = Box::new(Document { root, components, inliner: OnceCell::new() });
-    let mut catalog = Catalog { about, tools: Vec::new(), uncallable: Vec::new(), is_blank: true, schemas };
-    for (path, item) in paths.members() {
-        catalog.is_blank = false;
-        match item.get("post") {
-            Some(post) if post.is_object() => catalog.tools.extend(read_tool(&path, post)),
-            _ => catalog.uncallable.push(path),
+    let schemas = Box::new(Document { inliner: Inliner::new(root, components.into_iter().collect()) });
+    let mut catalog = Catalog { about, tools: Vec::new(), uncallable: Vec::new(), is_blank: paths.is_empty(), schemas };
+    for path in paths {
+        match path {
+            Path::Tool(tool) => catalog.tools.push(tool),
+            Path::Uncallable(path) => catalog.uncallable.push(path),
+            Path::BuiltIn => {}
         }
     }
     Ok(catalog)
@@ -58,10 +58,27 @@ fn read_info(info: Json) -> About {
     About { title, version: info.text_at("version"), description, has_instructions }
 }
 
-fn read_tool<'a>(path: &str, post: Json<'a>) -> Option<Tool<'a>> {
+enum Path<'a> {
+    Tool(Tool<'a>),
+    Uncallable(Cow<'a, str>),
+    BuiltIn,
+}
+
+fn read_paths<'a>(paths: &mut Cursor<'a>) -> Vec<Path<'a>> {
+    let mut all = Vec::new();
+    paths.members(|path, item| {
+        let mut found = None;
+        item.member("post", |post| found = post.is_at_object().then(|| read_post(&path, post)));
+        all.push(found.unwrap_or(Path::Uncallable(path)));
+    });
+    all
+}
+
+fn read_post<'a>(path: &str, post: &mut Cursor<'a>) -> Path<'a> {
     let mut tool = Tool::default();
     let mut from_mcpo = false;
-    for (key, value) in post.members() {
+    post.members(|key, value| {
+        let value = value.value();
         match &*key {
             "operationId" => from_mcpo = value.as_str().starts_with("\"tool_"),
             "summary" => tool.summary = value.text().unwrap_or_default(),
@@ -73,30 +90,24 @@ fn read_tool<'a>(path: &str, post: Json<'a>) -> Option<Tool<'a>> {
             "responses" => tool.response = Some(value),
             _ => {}
         }
-    }
+    });
     if !from_mcpo && BUILT_IN.contains(&path) {
-        return None;
+        return Path::BuiltIn;
     }
     let name = path.strip_prefix('/').unwrap_or(path);
     // mcpo writes a name into its path as it is, even one with a `%`.
     tool.name = if from_mcpo { name.into() } else { percent_decode_str(name).decode_utf8_lossy().into() };
-    Some(tool)
+    Path::Tool(tool)
 }
 
 struct Document<'a> {
-    root: Json<'a>,
-    components: Option<Json<'a>>,
-    inliner: OnceCell<Inliner<'a>>,
+    inliner: Inliner<'a>,
 }
 
 impl<'a> Document<'a> {
-    fn inliner(&self) -> &Inliner<'a> {
-        self.inliner.get_or_init(|| Inliner::new(self.root, self.components))
-    }
-
     /// The schema of a request's or a response's body, as it is written.
     fn schema_of(&self, body: Json<'a>) -> Option<Json<'a>> {
-        let content = self.inliner().dereference(body).get("content")?;
+        let content = self.inliner.dereference(body).get("content")?;
         let media_type = match content.get("application/json") {
             Some(json) => json,
             None => content.children().next()?.value,
@@ -107,11 +118,11 @@ impl<'a> Document<'a> {
 
 impl<'a> Schemas<'a> for Document<'a> {
     fn request(&self, body: Json<'a>) -> Option<Value> {
-        Some(self.inliner().inline(self.schema_of(body)?))
+        Some(self.inliner.inline(self.schema_of(body)?))
     }
 
     fn response(&self, responses: Json<'a>) -> Option<Value> {
-        let mut schema = self.inliner().inline(self.schema_of(responses.get("200")?)?);
+        let mut schema = self.inliner.inline(self.schema_of(responses.get("200")?)?);
         // mcpo declares a response as "this model, or anything".
         if let Some(Value::Array(branches)) = schema.get_mut("anyOf")
             && let [model, anything] = branches.as_mut_slice()
@@ -123,7 +134,7 @@ impl<'a> Schemas<'a> for Document<'a> {
     }
 
     fn properties(&self, body: Json<'a>) -> Option<Json<'a>> {
-        self.inliner().dereference(self.schema_of(body)?).get("properties")
+        self.inliner.dereference(self.schema_of(body)?).get("properties")
     }
 }
 

@@ -2,12 +2,14 @@
 //! key order pass through as they came.
 
 mod compare;
+mod cursor;
 pub mod page;
 pub mod shrink;
 mod splice;
 mod value;
 
 pub use self::{
+    cursor::Cursor,
     splice::Splice,
     value::{Compact, Json, Span, fitting, size, to_string, to_string_of_about},
 };

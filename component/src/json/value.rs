@@ -110,10 +110,9 @@ impl<'a> Json<'a> {
     pub fn children(self) -> impl Iterator<Item = Child<'a>> {
         let mut rest = self.0.strip_prefix(['[', '{']).unwrap_or_default();
         let mut next = move || {
-            rest = rest.trim_start_matches([',', ':', ' ', '\t', '\r', '\n']);
-            let (value, after) = rest.split_at(value_len(rest.as_bytes()));
+            let (value, after) = split_value(rest)?;
             rest = after;
-            (!value.is_empty()).then_some(Json(value))
+            Some(value)
         };
         std::iter::from_fn(move || {
             let key = if self.is_object() { Some(next()?) } else { None };
@@ -187,6 +186,13 @@ impl<'a> Json<'a> {
 fn escaped_unit(text: &str) -> Option<u16> {
     let digits = text.strip_prefix("\\u")?.get(..4)?;
     u16::from_str_radix(digits, 16).ok()
+}
+
+/// The next value of some valid JSON, and the text after it. `None` at a closing bracket.
+pub(super) fn split_value(text: &str) -> Option<(Json<'_>, &str)> {
+    let text = text.trim_start_matches([',', ':', ' ', '\t', '\r', '\n']);
+    let (value, after) = text.split_at(value_len(text.as_bytes()));
+    (!value.is_empty()).then_some((Json(value), after))
 }
 
 /// The length of the valid value that `bytes` starts with; 0 at a closing bracket.

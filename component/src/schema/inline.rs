@@ -16,21 +16,19 @@ const SCHEMA_ALLOWANCE: usize = 256 << 10;
 /// Bytes that they may add to all of a spec's schemas, beyond a few times its size.
 const SPEC_ALLOWANCE: usize = 4 << 20;
 
+/// The members of a spec's `components.schemas`.
+pub type Components<'a> = BTreeMap<Cow<'a, str>, Json<'a>>;
+
 pub struct Inliner<'a> {
     root: Json<'a>,
-    components: BTreeMap<Cow<'a, str>, Json<'a>>,
+    components: Components<'a>,
     /// References can double at each level, so following one costs its target's bytes.
     fuel: Cell<usize>,
 }
 
 impl<'a> Inliner<'a> {
-    pub fn new(root: Json<'a>, components: Option<Json<'a>>) -> Self {
-        let schemas = components.and_then(|components| components.get("schemas"));
-        Self {
-            root,
-            components: schemas.into_iter().flat_map(Json::members).collect(),
-            fuel: Cell::new(root.as_str().len().saturating_mul(8) + SPEC_ALLOWANCE),
-        }
+    pub fn new(root: Json<'a>, components: Components<'a>) -> Self {
+        Self { root, components, fuel: Cell::new(root.as_str().len().saturating_mul(8) + SPEC_ALLOWANCE) }
     }
 
     /// What `value` refers to, or itself if it is no reference.

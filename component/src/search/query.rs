@@ -2,6 +2,7 @@
 
 use std::{cell::OnceCell, collections::HashMap};
 
+use foldhash::fast::RandomState;
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::{
@@ -62,7 +63,7 @@ pub struct Query<'a> {
     /// How many of its words the word table knows. One in pieces counts for a part.
     known: f32,
     /// Stemming is most of the work, and most words repeat. `None` is a stop word.
-    seen: HashMap<&'a str, Option<Word>>,
+    seen: HashMap<&'a str, Option<Word>, RandomState>,
 }
 
 impl<'a> Query<'a> {
@@ -85,7 +86,7 @@ impl<'a> Query<'a> {
                 terms.push(Term { stem, synonyms, repeats: 1.0 });
             }
         });
-        Self { stemmer, terms, meaning, known, seen: HashMap::new() }
+        Self { stemmer, terms, meaning, known, seen: HashMap::default() }
     }
 
     pub fn meaning(&self) -> &Meaning {
