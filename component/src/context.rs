@@ -71,30 +71,30 @@ impl<'a> Context<'a> {
     }
 
     fn no_gateway(&self) -> Error {
-        match self.unjoined() {
-            Some(unjoined) => Code::McpoBaseUrlNotConfigured
-                .because(format!("no base URL is set, and {}", unjoined.cause()))
-                .hint(unjoined.fix()),
+        match self.other_gateway() {
+            Some(other_gateway) => Code::McpoBaseUrlNotConfigured
+                .because(format!("no base URL is set, and {}", other_gateway.cause()))
+                .hint(other_gateway.fix()),
             None => Code::McpoBaseUrlNotConfigured
                 .because("no gateway is running and no base URL is set")
                 .hint("Start one with `mcpo-tools up` (with --detach to keep your terminal), or set MCPO_BASE_URL to where mcpo answers."),
         }
     }
 
-    pub(crate) fn unjoined(&self) -> Option<Unjoined<'_>> {
+    pub(crate) fn other_gateway(&self) -> Option<OtherGateway<'_>> {
         match &self.facts.gateway {
-            Some(Kind::OtherConfig(config)) if !self.has_base_url() => Some(Unjoined { config }),
+            Some(Kind::OtherConfig(config)) if !self.has_base_url() => Some(OtherGateway { config }),
             _ => None,
         }
     }
 }
 
 /// An `up` that runs for this home folder, and is not used because it reads another config.
-pub struct Unjoined<'a> {
+pub struct OtherGateway<'a> {
     config: &'a str,
 }
 
-impl Unjoined<'_> {
+impl OtherGateway<'_> {
     pub fn cause(&self) -> String {
         format!("the `mcpo-tools up` of this home folder reads another config, {}", self.config)
     }

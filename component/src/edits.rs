@@ -8,13 +8,13 @@ use crate::{
     context::Context,
     error::Code,
     gateway::{
-        Applier, Gateway, Report, Watch, managed,
+        EditEffects, Gateway, Report, Watch, managed,
         plain::reload::{self, Reload},
         probe,
     },
     json, limits,
     names::ServerName,
-    seam::Connection,
+    seam::ClientEdit,
     seam::{Commit, Followed, Identity, State, Survey, Written},
 };
 
@@ -88,7 +88,7 @@ fn follow_gateway(
     written: Option<&Written>,
     wait: Duration,
 ) -> Vec<String> {
-    if !Applier::new(context).is_plain() {
+    if !EditEffects::new(context).is_plain() {
         if context.has_base_url() {
             watching(context, |watch| managed::follow(watch, report, wait));
         }
@@ -106,7 +106,7 @@ fn follow_gateway(
 }
 
 fn reaches_plain_mcpo(context: &Context) -> bool {
-    context.has_base_url() && Applier::new(context).is_plain()
+    context.has_base_url() && EditEffects::new(context).is_plain()
 }
 
 fn watching<T>(context: &Context, work: impl FnOnce(&Watch) -> T) -> T {
@@ -119,6 +119,6 @@ fn watching<T>(context: &Context, work: impl FnOnce(&Watch) -> T) -> T {
 }
 
 /// Another client's config with our entry in it.
-pub fn connect(content: &[u8], connection: &Connection) -> Result<Vec<u8>, String> {
-    client::connect(content, connection).map_err(|error| error.message)
+pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>, String> {
+    client::connect(content, edit).map_err(|error| error.message)
 }

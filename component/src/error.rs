@@ -5,45 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-pub type Result<T, E = Error> = std::result::Result<T, E>;
+pub use crate::common::code::Code;
 
-/// The `error` key of a result. Callers match on these, so a name never changes.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Code {
-    ArgumentsMustBeObject,
-    BadRequest,
-    ConfigInvalidJson,
-    ConfigMissing,
-    ExistingConfigInvalidJson,
-    Forbidden,
-    HttpError,
-    InvalidArgumentsJson,
-    InvalidJson,
-    InvalidName,
-    InvalidPointer,
-    InvalidServerConfig,
-    InvalidServerName,
-    IoError,
-    McpoBaseUrlNotConfigured,
-    NoConfig,
-    NoMcpServersInConfig,
-    NoPaths,
-    NoPathsInOpenapi,
-    NoPostForTool,
-    OpenapiFetchFailed,
-    OpenapiNotJson,
-    RegistryError,
-    ResultNotFound,
-    ServerConfigMustBeObject,
-    ServerNotFound,
-    TooLarge,
-    ToolChanged,
-    ToolNotAllowed,
-    ToolNotFound,
-    ToolNotReadOnly,
-    UnknownArguments,
-}
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Code {
     pub fn because(self, message: impl Into<String>) -> Error {
@@ -74,6 +38,11 @@ impl Error {
     pub fn with(mut self, key: &'static str, value: impl Into<Value>) -> Self {
         self.details.insert(key, value.into());
         self
+    }
+
+    /// The gateway's status, if that is what the error is about.
+    pub fn status_code(&self) -> Option<u64> {
+        self.details.get("status_code")?.as_u64()
     }
 
     pub fn io(action: &str, path: &str, error: &std::io::Error) -> Self {

@@ -5,24 +5,25 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
+    common::secrets::MIN_MASKED_BYTES,
     config::{
         dotenv,
         entry::{confine, keys::MCPO_KEYS, normalise::normalise_stored, stored::Entry, validate, variables},
         file::{Config, SERVERS},
-        secrets,
+        gateway_section, secrets,
     },
     context::Context,
     error::{Code, Error, Result},
-    gateway::{Gateway, Wanted, plain, probe::PROBE_TIMEOUT, read_catalog},
+    gateway::{Freshness, Gateway, plain, probe::PROBE_TIMEOUT, read_catalog},
     json::{self, Compact, Json},
     limits,
     names::ServerName,
-    seam::{Confinement, Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
+    seam::{
+        Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, Plan, Program, Remote, Runner, Setup,
+    },
     tools::respond,
 };
 
-/// Masking a shorter value would leave little of a log.
-const MIN_SECRET_BYTES: usize = 4;
 /// Room for what a config has around its one entry.
 const SPARE_BYTES: usize = 1024;
 
@@ -48,7 +49,7 @@ fn prepare(mut entry: Value, environment: &[(String, String)], from_file: Vec<(S
     let mut secrets = Vec::new();
     variables::expand(&mut entry, |name| {
         let value = look_up(&from_file, name).or_else(|| look_up(environment, name))?;
-        if secrets::is_secret_name(name) && value.len() >= MIN_SECRET_BYTES {
+        if secrets::is_secret_name(name) && value.len() >= MIN_MASKED_BYTES {
             secrets.push(value.clone());
         }
         Some(value)
@@ -80,9 +81,18 @@ fn look_up(variables: &[(String, String)], name: &str) -> Option<String> {
     variables.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone())
 }
 
-/// The servers that are not disabled. The error is why the file cannot be used.
-pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Vec<Launch>, String> {
+/// A file that does not parse has none, since a gateway starts on it and waits for it to be corrected.
+pub fn gateway_settings(config: Vec<u8>) -> Result<GatewaySettings, String> {
+    match Config::parse(config) {
+        Ok(config) => gateway_section::read(&config).map_err(|error| error.message),
+        Err(_) => Ok(gateway_section::NONE),
+    }
+}
+
+/// The gateway's settings, and the servers that are not disabled. The error is why the file cannot be used.
+pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan, String> {
     let config = Config::parse(config).map_err(|error| error.message)?;
+    let settings = gateway_section::read(&config).map_err(|error| error.message)?;
     let mut launches = Vec::new();
     for (name, entry) in config.servers().filter(|(_, entry)| !entry.is_disabled()) {
         if launches.len() == limits::SERVERS {
@@ -100,7 +110,7 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Vec<Lau
             },
         });
     }
-    Ok(launches)
+    Ok(Plan { settings, launches })
 }
 
 fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result<Launch> {
@@ -192,7 +202,7 @@ fn pairs(object: Value) -> Vec<(String, String)> {
 
 /// The result of the `launch.plan` export, which other hosts use.
 #[derive(Serialize)]
-struct Plan {
+struct JsonPlan {
     servers: Vec<Compact<'static>>,
 }
 
@@ -209,7 +219,7 @@ struct Planned<'a> {
 pub fn plan_as_json(config: Vec<u8>, environment: &[(String, String)]) -> String {
     let plan = Config::parse(config).map(|config| {
         let servers = config.servers().map(|(name, entry)| Compact::of(&planned(&name, entry, environment)));
-        Plan { servers: servers.collect() }
+        JsonPlan { servers: servers.collect() }
     });
     respond(plan)
 }
@@ -238,7 +248,7 @@ pub fn check_load(context: &Context, name: &str) -> Load {
 
 fn ask_for_load(context: &Context, name: &str) -> Result<Load> {
     let server = ServerName::existing(name, Code::InvalidServerName)?;
-    let reply = Gateway::new(context, None)?.spec(server, Wanted::FreshNow, PROBE_TIMEOUT)?;
+    let reply = Gateway::new(context, None)?.spec(server, Freshness::FreshNow, PROBE_TIMEOUT)?;
     let catalog = read_catalog(&reply, context.words)?;
     Ok(plain::replies::load_of(name, &catalog))
 }

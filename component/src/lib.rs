@@ -1,23 +1,26 @@
 //! The sandboxed half of mcpo-tools: everything that parses, validates, shrinks or ranks.
 //!
-//! [`tools`] holds one function for each tool of `wit/world.wit`; [`launch`], [`bridge`] and [`edits`] hold
-//! those of `wit/seam`. They reach the outside only through [`Platform`], which the `wasi` module
+//! [`tools`] holds one function for each tool of `wit/world.wit`, and each other public module holds
+//! one interface of `wit/seam`. They reach the outside only through [`Platform`], which the `wasi` module
 //! implements, so all else also runs natively.
 //!
 //! The modules form layers. Each uses only those that come before it here:
 //!
-//! 1. `seam`, `text`, `words`, `error`, `limits`, `json`, `names`: plain values.
+//! 1. `common`, `seam`, `text`, `words`, `error`, `limits`, `json`, `names`: plain values.
 //! 2. `platform`, `settings`, `context`, `results`: one call's surroundings.
 //! 3. `schema`, `catalog`, `search`: a server's tools.
 //! 4. `config`, `policy`: the config file, and what it allows.
 //! 5. `gateway`, `registry`: requests, states, and what each kind of gateway makes of an edit.
-//! 6. `tools`, `launch`, `bridge`, `edits`: what is exported.
+//! 6. `tools`, `launch`, `bridge`, `replies`, `edits`, `offers`, `doctor`, `output`: what is exported.
 //! 7. `wasi`: the bindings.
 
 pub mod bridge;
 mod catalog;
+#[path = "../../common/mod.rs"]
+mod common;
 mod config;
 mod context;
+pub mod doctor;
 pub mod edits;
 mod error;
 mod gateway;
@@ -25,9 +28,12 @@ mod json;
 pub mod launch;
 mod limits;
 mod names;
+pub mod offers;
+pub mod output;
 mod platform;
 mod policy;
 mod registry;
+pub mod replies;
 mod results;
 mod schema;
 mod seam;

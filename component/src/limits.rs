@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
+pub use crate::common::limits::{ENV_FILE_BYTES, INPUT_BYTES};
 use crate::error::{Code, Error, Result};
 
 const MIB: usize = 1 << 20;
 
 /// Bytes of one HTTP reply.
 pub const REPLY_BYTES: usize = 64 * MIB;
-/// Bytes of a tool's arguments, a server entry or a config file.
-pub const INPUT_BYTES: usize = 16 * MIB;
-pub const ENV_FILE_BYTES: usize = MIB;
 /// Levels of arrays and objects.
 pub const NESTING: usize = 128;
 /// Characters of a search query. Ranking takes time and memory for each of its words and each tool.

@@ -62,7 +62,8 @@ pub struct Request<'a> {
 pub struct Reply {
     /// The status code.
     pub status: u16,
-    /// Whether it has an `Age` header, and so comes from a cache.
+    /// Whether it has an `Age` header, and so may be out of date: it comes from a cache, or its server is still
+    /// listing its tools again.
     pub cached: bool,
     /// Whether it has a `Preference-Applied` header, and so is in the form that was asked for.
     pub preferred: bool,

@@ -8,9 +8,16 @@ pub use self::bindings::{
             About, Action as RouteAction, Change, Form, Listing, Pages, Pins, Rendered, Reply as Response,
             Request as Rpc, Route,
         },
-        edits::{Commit, Connection, Followed, Identity, Survey, Written},
-        scripts::Finished,
-        servers::{Confinement, Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
+        doctor::{Check, CheckStatus, GatewayChecks},
+        edits::{ClientEdit, Commit, Followed, Identity, Survey, Written},
+        offers::{Need as OfferNeed, Offer as ChosenOffer, OfferEntry},
+        output::FileContent,
+        replies::{CallError, RootFacts},
+        scripts::ScriptEnd,
+        servers::{
+            Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, PinMode, PlanOfConfig as Plan,
+            Program, Remote, Runner, Setup,
+        },
     },
     mcpo::seam::types::{Facts, Gateway as Kind, Image, Origin, Reader, State},
 };
@@ -27,24 +34,15 @@ pub mod bindings {
     });
 }
 
-impl Default for Facts {
-    /// All that can be assumed under another host.
-    fn default() -> Self {
-        Self {
-            gateway: None,
-            connecting: Vec::new(),
-            reader: Reader::Model,
-            shows_images: false,
-            wants_raw: false,
-            runs_scripts: false,
-            origin: None,
-        }
+impl Serialize for State {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
     }
 }
 
-impl Serialize for State {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(match self {
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Ready => "ready",
             Self::Starting => "starting",
             Self::Failed => "failed",
@@ -55,6 +53,6 @@ impl Serialize for State {
             Self::Unknown => "unknown",
             Self::Idle => "idle",
             Self::NeedsLogin => "needs_login",
-        })
+        }
     }
 }

@@ -1,9 +1,11 @@
 //! The `MCPO_*` variables, read in one place.
 
-use crate::error::{Code, Result};
+use crate::{
+    common::defaults,
+    error::{Code, Result},
+};
 
 const DEFAULT_MAX_RESULT_CHARS: usize = 500_000;
-const DEFAULT_REGISTRY: &str = "https://registry.modelcontextprotocol.io";
 
 #[derive(Clone)]
 pub struct Settings {
@@ -38,7 +40,7 @@ impl Settings {
             read_only: variable(environment, "MCPO_READ_ONLY").is_some_and(|value| !means_no(value)),
             allow_tools: list("MCPO_ALLOW_TOOLS"),
             deny_tools: list("MCPO_DENY_TOOLS"),
-            registry_url: text("MCPO_REGISTRY_URL").unwrap_or_else(|| DEFAULT_REGISTRY.into()),
+            registry_url: text("MCPO_REGISTRY_URL").unwrap_or_else(|| defaults::REGISTRY_URL.into()),
             results_dir: text("MCPO_RESULTS_DIR"),
             max_result_chars: count("MCPO_MAX_RESULT_CHARS", DEFAULT_MAX_RESULT_CHARS),
             preview_chars: count("MCPO_PREVIEW_CHARS", usize::MAX),

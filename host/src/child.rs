@@ -5,18 +5,21 @@ use std::{
     env,
     ffi::OsString,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    time::sleep,
+};
 
-use crate::text::tail;
+use crate::{common::secrets::MIN_MASKED_BYTES, text::tail};
 
 /// How much of the end of a process's output a result holds.
 pub const TAIL_CHARS: usize = 4000;
 /// A line that never ends is taken in pieces of this size.
-const MAX_LINE_BYTES: u64 = 64 << 10;
-/// A shorter secret would be found all over a log.
-const MIN_MASKED_BYTES: usize = 4;
+const BATCH_BYTES: usize = 64 << 10;
+const BATCH_PAUSE: Duration = Duration::from_millis(2);
 /// Variables that hold this program's own secrets.
 const SECRET_VARIABLES: [&str; 2] = ["MCPO_API_KEY", "MCPO_SERVE_TOKEN"];
 /// Set for every child, so that a `serve` can tell that a gateway has started it.
@@ -38,13 +41,27 @@ pub fn environment(key: Option<&str>) -> Vec<(OsString, OsString)> {
     variables
 }
 
-pub async fn each_line(stream: impl AsyncRead + Unpin, mut visit: impl FnMut(&str)) {
-    let mut reader = BufReader::new(stream);
-    let mut line = Vec::new();
-    while (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await.is_ok_and(|read| read > 0) {
-        visit(&String::from_utf8_lossy(&line));
-        line.clear();
+/// Hands over whole lines, as many at a time as have arrived. The pause after each batch bounds what a flood costs:
+/// its writer has to wait for room in the pipe.
+pub async fn each_batch(mut stream: impl AsyncRead + Unpin, mut visit: impl FnMut(&str)) {
+    let mut unread = Vec::with_capacity(BATCH_BYTES);
+    while stream.read_buf(&mut unread).await.is_ok_and(|read| read > 0) {
+        let end = match memchr::memrchr(b'\n', &unread) {
+            Some(last) => last + 1,
+            None if unread.len() >= BATCH_BYTES => unread.len(),
+            None => continue,
+        };
+        visit(&String::from_utf8_lossy(&unread[..end]));
+        unread.drain(..end);
+        sleep(BATCH_PAUSE).await;
     }
+    if !unread.is_empty() {
+        visit(&String::from_utf8_lossy(&unread));
+    }
+}
+
+pub async fn each_line(stream: impl AsyncRead + Unpin, mut visit: impl FnMut(&str)) {
+    each_batch(stream, |lines| lines.split_inclusive('\n').for_each(&mut visit)).await;
 }
 
 /// The end of what a process has written. Clones share it.
@@ -58,7 +75,7 @@ impl Tail {
 
     pub fn push(&self, line: &str) {
         let mut kept = self.kept();
-        kept.push_str(line);
+        kept.push_str(tail(line, TAIL_CHARS));
         if kept.len() > 8 * TAIL_CHARS {
             *kept = tail(&kept, TAIL_CHARS).into();
         }

@@ -2,20 +2,18 @@
 
 use std::{fs::File, path::Path, time::Duration};
 
-use tokio::time::timeout;
-
 use crate::{
-    error::Fault,
+    common::defaults,
+    error::{Code, Fault},
     grant::Grant,
     os::{commit, files, locks},
-    sandbox::{Component, Scene},
+    sandbox::{CallScope, Component},
     seam::{Commit, Gateway, Identity, Survey, Written},
-    store::{Home, Stage, connecting},
+    store::{ConfigCopy, Home, connecting},
     target::{Target, gateway_reading},
-    tool::{Call, Caller, Outcome},
+    tool::{Call, CallOptions, Outcome},
 };
 
-const DEFAULT_WAIT: Duration = Duration::from_secs(30);
 const MAX_WAIT: Duration = Duration::from_hours(1);
 /// Each edit ahead in the queue may wait for a server.
 const LOCK_TIME: Duration = Duration::from_mins(15);
@@ -36,7 +34,7 @@ pub struct Edit<'a> {
     pub home: &'a Home,
     pub change: Change<'a>,
     pub grant: &'a Grant,
-    pub caller: Caller,
+    pub options: CallOptions,
     pub target: Target,
     pub config: &'a Path,
     /// How long to wait for a new server, if not the default.
@@ -45,7 +43,7 @@ pub struct Edit<'a> {
 
 /// The edit as the guest made it, on a copy.
 struct Draft {
-    stage: Stage,
+    stage: ConfigCopy,
     report: Outcome,
     /// The new content, unless it equals the old.
     content: Option<Vec<u8>>,
@@ -57,10 +55,10 @@ impl Edit<'_> {
         if self.target.gateway.is_none() {
             self.target.gateway = Some(self.identify().await?);
         }
-        if self.caller.dry_run {
+        if self.options.dry_run {
             let Draft { stage, report, before, .. } = self.draft().await?;
-            let scene = self.scene(&stage);
-            let followed = self.component.follow(scene, &report, &before, &Commit::DryRun, Duration::ZERO).await?;
+            let scope = self.scope(&stage);
+            let followed = self.component.follow(scope, &report, &before, &Commit::DryRun, Duration::ZERO).await?;
             return Ok(Outcome::parse(followed.report));
         }
         let real = commit::resolve(self.config).map_err(Fault::io("follow", self.config))?;
@@ -79,18 +77,18 @@ impl Edit<'_> {
         let _lock = self.target.plain_url().map(|_| lock);
 
         let stage = self.component.snapshot(self.config)?;
-        let scene = self.scene(&stage);
-        let followed = self.component.follow(scene, &draft.report, &draft.before, &commit, self.wait()).await?;
+        let scope = self.scope(&stage);
+        let followed = self.component.follow(scope, &draft.report, &draft.before, &commit, self.wait()).await?;
         self.note_connecting(&followed.connecting);
         Ok(Outcome::parse(followed.report))
     }
 
     fn wait(&self) -> Duration {
-        self.wait.unwrap_or(DEFAULT_WAIT).min(MAX_WAIT)
+        self.wait.unwrap_or(defaults::START_WAIT).min(MAX_WAIT)
     }
 
-    fn scene<'a>(&'a self, stage: &'a Stage) -> Scene<'a> {
-        Scene { target: &self.target, config: Some(stage), caller: self.caller }
+    fn scope<'a>(&'a self, stage: &'a ConfigCopy) -> CallScope<'a> {
+        CallScope { target: &self.target, config: Some(stage), options: self.options }
     }
 
     async fn identify(&self) -> Result<Gateway, Fault> {
@@ -108,9 +106,8 @@ impl Edit<'_> {
             self.draft().await?;
             files::create_folder(folder).map_err(Fault::io("create", folder))?;
         }
-        let file = locks::latch_of(folder).map_err(Fault::io("open", folder))?;
-        let locked = timeout(LOCK_TIME, locks::lock(file)).await.unwrap_or_else(|elapsed| Err(elapsed.into()));
-        locked.map_err(Fault::io("lock", folder))
+        let file = locks::folder_lock_file(folder).map_err(Fault::io("open", folder))?;
+        locks::lock(file, LOCK_TIME).await.map_err(Fault::io("lock", folder))
     }
 
     /// Returns the servers of earlier edits that are still connecting after the wait.
@@ -119,15 +116,15 @@ impl Edit<'_> {
             return Ok(Vec::new());
         }
         let stage = self.component.snapshot(self.config)?;
-        self.component.await_turn(self.scene(&stage), self.wait()).await
+        self.component.await_turn(self.scope(&stage), self.wait()).await
     }
 
     /// The error is also the guest's refusal.
     async fn draft(&self) -> Result<Draft, Fault> {
-        let stage = Stage::new(self.config, Stage::read(self.config), &self.home.cache)?;
+        let stage = ConfigCopy::new(self.config, ConfigCopy::read(self.config), &self.home.cache)?;
         let report = match self.change {
-            Change::Tool(call) => self.component.run(call, self.grant, self.scene(&stage)).await?.outcome,
-            Change::Switch { server, on } => self.component.switch(self.grant, self.scene(&stage), server, on).await?,
+            Change::Tool(call) => self.component.run(call, self.grant, self.scope(&stage)).await?.outcome,
+            Change::Switch { server, on } => self.component.switch(self.grant, self.scope(&stage), server, on).await?,
         };
         report.read::<serde::de::IgnoredAny>()?;
         let content = stage.changed()?;
@@ -139,14 +136,14 @@ impl Edit<'_> {
         for _ in 0..MAX_TRIES {
             let mut draft = self.draft().await?;
             if draft.content.is_some() && self.target.plain_url().is_some() {
-                draft.before = self.component.take_survey(self.scene(&draft.stage), &draft.report).await?;
+                draft.before = self.component.take_survey(self.scope(&draft.stage), &draft.report).await?;
                 self.note_connecting(&draft.before.arriving);
             }
-            if draft.stage.holds(self.config, &Stage::read(self.config)) {
+            if draft.stage.holds(self.config, &ConfigCopy::read(self.config)) {
                 return Ok(draft);
             }
         }
-        Err(Fault::new("io_error", "another program keeps writing the config, so it was left alone"))
+        Err(Fault::new(Code::IoError, "another program keeps writing the config, so it was left alone"))
     }
 
     fn note_connecting(&self, servers: &[String]) {

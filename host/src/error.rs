@@ -5,6 +5,8 @@ use std::{fmt::Display, io, path::Path};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use crate::common::code::Code;
+
 /// Why the settings are unusable, or the sandbox cannot be set up. A failed call is an
 /// [`Outcome`](crate::Outcome), never this.
 #[derive(Debug, thiserror::Error)]
@@ -15,7 +17,7 @@ pub struct Error(pub(crate) String);
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Fault {
     ok: bool,
-    pub error: Box<str>,
+    pub error: Code,
     pub message: Box<str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<Box<str>>,
@@ -24,26 +26,26 @@ pub struct Fault {
 }
 
 impl Fault {
-    pub fn new(code: &str, message: impl Display) -> Self {
-        Self { ok: false, error: code.into(), message: message.to_string().into(), hint: None, details: Box::default() }
+    pub fn new(code: Code, message: impl Display) -> Self {
+        Self { ok: false, error: code, message: message.to_string().into(), hint: None, details: Box::default() }
     }
 
     pub fn internal(message: impl Display) -> Self {
-        Self::new("internal_error", message)
+        Self::new(Code::InternalError, message)
     }
 
     /// A mistake in a command line or a setting.
     pub fn usage(message: impl Display) -> Self {
-        Self::new("usage", message)
+        Self::new(Code::Usage, message)
     }
 
     /// For `map_err`.
     pub fn io(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |error| Self::new("io_error", format!("cannot {action} {}: {error}", path.display()))
+        move |error| Self::new(Code::IoError, format!("cannot {action} {}: {error}", path.display()))
     }
 
-    pub fn is(&self, code: &str) -> bool {
-        &*self.error == code
+    pub fn is(&self, code: Code) -> bool {
+        self.error == code
     }
 
     pub fn hint(self, hint: impl Display) -> Self {

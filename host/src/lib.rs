@@ -31,12 +31,16 @@
 
 // The layers, from the bottom up. A module uses only those in the groups above its own.
 
+#[path = "../../common/mod.rs"]
+mod common;
+
+mod client_info;
 mod error;
+mod event;
 #[cfg(feature = "cli")]
 mod indent;
 #[cfg(feature = "cli")]
 mod lines;
-mod progress;
 mod seam;
 mod text;
 

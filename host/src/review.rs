@@ -4,7 +4,7 @@ use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
 use crate::{
-    error::Fault,
+    error::{Code, Fault},
     sandbox::Component,
     seam::Change,
     store::{Home, NOTHING, PinFiles, digest},
@@ -24,12 +24,12 @@ pub struct Review {
 pub struct ToolDiff {
     pub tool: String,
     pub is_new: bool,
-    pub lines: Vec<Line>,
+    pub lines: Vec<DiffLine>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase", tag = "kind", content = "text")]
-pub enum Line {
+pub enum DiffLine {
     /// Says where the next lines stand.
     Place(String),
     Kept(String),
@@ -54,7 +54,7 @@ impl Review {
     /// Accepts what this shows, even if the server has changed again since.
     pub fn approve(&self) -> Result<(), Fault> {
         let stored = self.files.approve(&self.seen);
-        stored.map_err(|error| Fault::new("io_error", format!("cannot store the approval: {error}")))
+        stored.map_err(|error| Fault::new(Code::IoError, format!("cannot store the approval: {error}")))
     }
 }
 
@@ -62,13 +62,13 @@ fn diff(Change { tool, before, after }: &Change) -> ToolDiff {
     let mut lines = Vec::new();
     let diff = TextDiff::from_lines(before.as_deref().unwrap_or_default(), after);
     for hunk in diff.unified_diff().context_radius(CONTEXT_LINES).iter_hunks() {
-        lines.push(Line::Place(hunk.header().to_string()));
+        lines.push(DiffLine::Place(hunk.header().to_string()));
         for change in hunk.iter_changes() {
             let text = text::revealed(change.value().strip_suffix('\n').unwrap_or(change.value()));
             lines.push(match change.tag() {
-                ChangeTag::Delete => Line::Removed(text),
-                ChangeTag::Insert => Line::Added(text),
-                ChangeTag::Equal => Line::Kept(text),
+                ChangeTag::Delete => DiffLine::Removed(text),
+                ChangeTag::Insert => DiffLine::Added(text),
+                ChangeTag::Equal => DiffLine::Kept(text),
             });
         }
     }

@@ -10,13 +10,20 @@ wasmtime::component::bindgen!({
 pub use self::{
     exports::mcpo::seam::{
         bridge::{About, Action, Change, Form, Listing, Pages, Pins, Rendered, Reply, Request as Rpc, Route},
-        edits::{Commit, Connection, Followed, Identity, Survey, Written},
-        scripts::Finished,
-        servers::{Confinement, Engine, Launch, Load, McpoSetup, Oauth, Program, Remote, Runner, Setup},
+        doctor::{Check, CheckStatus, GatewayChecks},
+        edits::{ClientEdit, Commit, Followed, Identity, Survey, Written},
+        offers::{Offer, OfferEntry},
+        output::FileContent,
+        replies::{CallError, Failure, Login, RemoteRefusal, RootFacts},
+        scripts::ScriptEnd,
+        servers::{
+            Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, PinMode, PlanOfConfig as Plan,
+            Program, Remote, Runner, Setup,
+        },
     },
     mcpo::seam::{
         host::Host as Imports,
-        types::{Facts, Gateway, Host as Types, Image, Origin, Reader},
+        types::{Facts, Gateway, Host as Types, Image, Origin, Reader, State as ServerState},
     },
 };
 

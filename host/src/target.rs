@@ -1,8 +1,13 @@
 //! Which gateway and config a call is about.
 
-use std::path::{self, Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use crate::{
+    client_info::ClientInfo,
+    common::secrets::MIN_HIDDEN_BYTES,
     os::files::same_file,
     seam::Gateway,
     settings::Settings,
@@ -17,14 +22,17 @@ pub struct Target {
     pub config: Option<PathBuf>,
     /// `None` if only the gateway at the base URL can say.
     pub gateway: Option<Gateway>,
+    pub client: Arc<ClientInfo>,
+    /// The home folder in which the gateway was found, and in which one that takes over from it will be.
+    pub found_in: Option<Home>,
 }
 
 impl Target {
     /// Asked on each call, since the managed gateway comes and goes.
     pub fn find(settings: &Settings, home: &Home) -> Self {
-        let config = settings.config_path.as_ref().map(|path| path::absolute(path).unwrap_or_else(|_| path.clone()));
+        let config = settings.config_path.clone();
         if let Some(url) = &settings.base_url {
-            return Self { base_url: Some(url.clone()), key: settings.api_key.clone(), config, gateway: None };
+            return Self { base_url: Some(url.clone()), key: settings.api_key.clone(), config, ..Self::default() };
         }
         let Some(record) = Record::of_running(home) else {
             let config = config.unwrap_or_else(|| home.config.clone());
@@ -38,6 +46,8 @@ impl Target {
                 key: Some(record.key),
                 config: Some(config),
                 gateway: Some(Gateway::Managed),
+                found_in: Some(home.clone()),
+                ..Self::default()
             },
             // Its servers may have the same names as this config's, and be other programs.
             other => Self::unserved(config, other),
@@ -45,7 +55,15 @@ impl Target {
     }
 
     fn unserved(config: PathBuf, gateway: Gateway) -> Self {
-        Self { base_url: None, key: None, config: Some(config), gateway: Some(gateway) }
+        Self { config: Some(config), gateway: Some(gateway), ..Self::default() }
+    }
+
+    /// Masks the key in a text, as when the config or a server's words have it.
+    pub fn hide_key(&self, text: &str) -> String {
+        match self.key.as_ref().filter(|key| key.len() >= MIN_HIDDEN_BYTES) {
+            Some(key) => text.replace(key, "***"),
+            None => text.into(),
+        }
     }
 
     /// The base URL, unless it is known to lead to an `up`.

@@ -2,9 +2,6 @@
 
 use std::borrow::Cow;
 
-/// A shorter secret, such as `test`, would be found in ordinary text.
-pub const MIN_HIDDEN_BYTES: usize = 8;
-
 /// Control characters, and those that reorder the text around them.
 fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -46,33 +43,6 @@ pub fn revealed(text: &str) -> String {
         _ => c.escape_debug().to_string(),
     };
     text.chars().map(reveal).collect()
-}
-
-/// Masks a secret wherever a string of `json` has it. `None` if none does.
-pub fn hide_in_json(json: &str, secret: &str) -> Option<String> {
-    let quoted = serde_json::Value::from(secret).to_string();
-    let secret = &quoted[1..quoted.len() - 1];
-    if secret.len() < MIN_HIDDEN_BYTES || !json.contains(secret) {
-        return None;
-    }
-    let (mut hidden, mut rest, mut in_string) = (String::new(), json, false);
-    while let Some(first) = rest.chars().next() {
-        if in_string && let Some(after) = rest.strip_prefix(secret) {
-            hidden.push_str("***");
-            rest = after;
-            continue;
-        }
-        let taken = match first {
-            '\\' if rest.starts_with("\\u") => 6,
-            '\\' => 2,
-            _ => first.len_utf8(),
-        };
-        let (shown, after) = rest.split_at(rest.ceil_char_boundary(taken));
-        in_string ^= first == '"';
-        hidden.push_str(shown);
-        rest = after;
-    }
-    Some(hidden)
 }
 
 /// As much of a name as a message or log may hold.

@@ -6,7 +6,7 @@ use crate::support::source::{Source, crate_sources};
 
 /// A top-level module of the host uses only those on earlier lines.
 const LAYERS: &[&[&str]] = &[
-    &["error", "indent", "lines", "progress", "seam", "text"],
+    &["client_info", "error", "event", "indent", "lines", "seam", "text"],
     &["child", "os"],
     &["settings", "tool"],
     &["store", "http"],

@@ -14,9 +14,12 @@ mod errors;
 mod files;
 mod finding;
 mod formats;
+mod gateway_section;
 mod hostile;
 mod imports;
 mod install;
+#[cfg(target_os = "linux")]
+mod isolation;
 mod layers;
 mod lazy;
 mod library;

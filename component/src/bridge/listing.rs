@@ -7,7 +7,7 @@ use crate::{
     catalog::{
         self,
         pins::{self, Definitions},
-        publish::Standing,
+        publish::PinStatus,
     },
     json::Json,
     seam::{About, Listing, Pages, Pins, RouteAction},
@@ -29,15 +29,15 @@ pub fn publish(about: &About, lists: &[Pages], pins: Option<&Pins>) -> Listing {
         let (seen, approved) = (Definitions::read(&definitions), Definitions::read(approved));
         changed.extend(seen.changed_from(&approved).map(|(name, ..)| name.to_owned()));
     }
-    let standing = |name: &str| match pins.filter(|_| changed.contains(name)) {
-        Some(Pins { blocks: true, .. }) => Standing::Blocked,
-        Some(_) => Standing::Changed,
-        None => Standing::Approved,
+    let pin_status = |name: &str| match pins.filter(|_| changed.contains(name)) {
+        Some(Pins { blocks: true, .. }) => PinStatus::Blocked,
+        Some(_) => PinStatus::Changed,
+        None => PinStatus::Approved,
     };
 
     let generated = generated::tools(lists);
     let generated = generated.iter().filter_map(|(tool, action)| Some((Json::parse(tool).ok()?, action.clone())));
     let own = own().map(|tool| (tool, RouteAction::Request(CALL_TOOL.into())));
-    let (spec, routes) = catalog::publish::publish(about, own.chain(generated), standing);
+    let (spec, routes) = catalog::publish::publish(about, own.chain(generated), pin_status);
     Listing { spec, routes, definitions }
 }

@@ -21,7 +21,7 @@ const WITHHELD: &str =
 
 /// How a tool compares with what was approved.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum PinStatus {
     Approved,
     Changed,
     Blocked,
@@ -31,7 +31,7 @@ pub enum Standing {
 pub fn publish<'a>(
     about: &About,
     tools: impl Iterator<Item = (Json<'a>, RouteAction)>,
-    standing: impl Fn(&str) -> Standing,
+    pin_status: impl Fn(&str) -> PinStatus,
 ) -> (Vec<u8>, Vec<Route>) {
     let mut writer = Writer::default();
     let mut names: BTreeSet<_> = about.disabled_tools.iter().cloned().collect();
@@ -40,7 +40,7 @@ pub fn publish<'a>(
         let is_enabled =
             about.enabled_tools.as_ref().is_none_or(|enabled| enabled.iter().any(|listed| *listed == name));
         if is_enabled && !name.is_empty() && names.insert(name.to_string()) {
-            writer.add(&name, tool, action, standing(&name));
+            writer.add(&name, tool, action, pin_status(&name));
         }
     }
     let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
@@ -88,8 +88,8 @@ struct Operation<'a> {
 }
 
 impl Writer {
-    fn add(&mut self, name: &str, tool: Json, action: RouteAction, standing: Standing) {
-        let is_blocked = standing == Standing::Blocked;
+    fn add(&mut self, name: &str, tool: Json, action: RouteAction, pin_status: PinStatus) {
+        let is_blocked = pin_status == PinStatus::Blocked;
         let tool = if is_blocked { Json::parse(WITHHELD).unwrap_or(Json::NULL) } else { tool };
         let object = |key| tool.get(key).filter(|value| value.is_object()).and_then(Json::compact);
         let input = object("inputSchema").map_or(ANY_OBJECT.into(), Compact::into_string);
@@ -118,7 +118,7 @@ impl Writer {
             }),
             title: tool.text_at("title").map(String::from),
             annotations: object("annotations").filter(|all| all.json().lone_surrogate().is_none()),
-            is_changed: standing != Standing::Approved,
+            is_changed: pin_status != PinStatus::Approved,
             is_blocked,
         };
         self.paths.push(format!(

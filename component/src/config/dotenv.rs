@@ -12,7 +12,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<(String, String)>> {
     if malformed {
         return Err(invalid("its envFile is neither UTF-8 nor UTF-16 with a byte order mark"));
     }
-    let text = text.replace("\r\n", "\n");
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut variables = Vec::new();
     let mut rest = text.trim_start();
     while !rest.is_empty() {
@@ -83,7 +83,8 @@ mod tests {
         let expected = [("A", "pa$word#1"), ("B", "a \\n\"b"), ("C", "one\ntwo\nthree"), ("D", ""), ("E", "C:\\new=1")];
         let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let wide: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for bytes in [text.as_bytes(), windows.as_bytes(), &wide] {
+        let classic_mac = text.replace('\n', "\r");
+        for bytes in [text.as_bytes(), windows.as_bytes(), &wide, classic_mac.as_bytes()] {
             assert_eq!(parse(bytes).unwrap(), expected.map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
     }

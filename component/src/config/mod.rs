@@ -3,6 +3,7 @@
 pub mod dotenv;
 pub mod entry;
 pub mod file;
+pub mod gateway_section;
 pub mod import;
 pub mod published;
 pub mod secrets;

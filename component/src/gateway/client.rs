@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::base_url::BaseUrl;
 use crate::{
+    common::secrets::MIN_HIDDEN_BYTES,
     context::Context,
     error::{Code, Error, Result},
     json::Json,
@@ -12,12 +13,9 @@ use crate::{
     platform::{Reply, Request, Transport},
 };
 
-/// A shorter key, such as `test`, would be found in ordinary text.
-const MIN_HIDDEN_KEY_BYTES: usize = 8;
-
 /// What a GET accepts.
 #[derive(Clone, Copy)]
-pub enum Wanted {
+pub enum Freshness {
     /// A reply from the host's short-lived cache will do.
     Recent,
     Fresh,
@@ -38,19 +36,19 @@ impl<'a> Client<'a> {
         Ok(Self { context, base: BaseUrl::parse(context.require_base_url()?)? })
     }
 
-    pub fn get(&self, path: &str, wanted: Wanted, timeout: Duration) -> Result<Reply> {
+    pub fn get(&self, path: &str, wanted: Freshness, timeout: Duration) -> Result<Reply> {
         self.get_all(&[path.to_owned()], wanted, timeout).swap_remove(0)
     }
 
     /// Sends the requests at the same time.
-    pub fn get_all(&self, paths: &[String], wanted: Wanted, timeout: Duration) -> Vec<Result<Reply>> {
+    pub fn get_all(&self, paths: &[String], wanted: Freshness, timeout: Duration) -> Vec<Result<Reply>> {
         let mut requests = Vec::new();
         for path in paths {
             let mut request = self.request(path);
-            if matches!(wanted, Wanted::Fresh | Wanted::FreshNow) {
+            if matches!(wanted, Freshness::Fresh | Freshness::FreshNow) {
                 request.headers.push(("cache-control", "no-cache".into()));
             }
-            if matches!(wanted, Wanted::RecentNow | Wanted::FreshNow) {
+            if matches!(wanted, Freshness::RecentNow | Freshness::FreshNow) {
                 request.headers.push(("prefer", "wait=0".into()));
             }
             requests.push(request);
@@ -90,7 +88,7 @@ impl<'a> Client<'a> {
     /// the guest does this itself.
     fn hide_key(&self, mut reply: Reply) -> Reply {
         if let Some(key) = &self.context.settings.api_key
-            && key.len() >= MIN_HIDDEN_KEY_BYTES
+            && key.len() >= MIN_HIDDEN_BYTES
             && memchr::memmem::find(&reply.body, key.as_bytes()).is_some()
         {
             reply.body = String::from_utf8_lossy(&reply.body).replace(key, &"*".repeat(key.len())).into_bytes();

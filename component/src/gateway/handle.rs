@@ -3,7 +3,7 @@
 use std::{cell::OnceCell, time::Duration};
 
 use super::{
-    client::{Client, Wanted},
+    client::{Client, Freshness},
     managed,
     plain::{self, connecting::Connecting},
     spec::{linked_servers, read_catalog},
@@ -42,7 +42,7 @@ impl<'a> Gateway<'a> {
         if let Some(root) = self.root.get() {
             return Ok(root);
         }
-        let root = self.client.get("openapi.json", Wanted::FreshNow, timeout)?;
+        let root = self.client.get("openapi.json", Freshness::FreshNow, timeout)?;
         Ok(self.root.get_or_init(|| root))
     }
 
@@ -107,7 +107,7 @@ impl<'a> Gateway<'a> {
     }
 
     /// GETs the servers' specs at the same time, but for those that a GET would harm.
-    pub fn specs(&self, servers: &[ServerName], wanted: Wanted, timeout: Duration) -> Vec<Result<Reply>> {
+    pub fn specs(&self, servers: &[ServerName], wanted: Freshness, timeout: Duration) -> Vec<Result<Reply>> {
         let mut stand_ins = Vec::new();
         let mut safe_paths = Vec::new();
         for &server in servers {
@@ -121,18 +121,18 @@ impl<'a> Gateway<'a> {
         stand_ins.into_iter().filter_map(|stand_in| stand_in.or_else(|| replies.next())).collect()
     }
 
-    pub fn spec(&self, server: ServerName, wanted: Wanted, timeout: Duration) -> Result<Reply> {
+    pub fn spec(&self, server: ServerName, wanted: Freshness, timeout: Duration) -> Result<Reply> {
         self.specs(&[server], wanted, timeout).swap_remove(0)
     }
 
     /// For a caller that has made sure by itself that the GET does no harm.
     pub(super) fn spec_unguarded(&self, server: ServerName, timeout: Duration) -> Result<Reply> {
-        self.client.get(&spec_path(server), Wanted::FreshNow, timeout)
+        self.client.get(&spec_path(server), Freshness::FreshNow, timeout)
     }
 
     /// Waits until the managed gateway has started the server, and says whether it has.
     pub(super) fn await_start(&self, server: ServerName, timeout: Duration) -> bool {
-        self.client.get(&spec_path(server), Wanted::Fresh, timeout).is_ok_and(|reply| reply.status == 200)
+        self.client.get(&spec_path(server), Freshness::Fresh, timeout).is_ok_and(|reply| reply.status == 200)
     }
 
     /// Whether the managed gateway would hold a call to this server until it has started.
@@ -143,9 +143,9 @@ impl<'a> Gateway<'a> {
     /// Runs `read` on a server's catalogue. If it fails on a cached one, it gets a fresh one.
     pub fn with_catalog<T>(&self, server: ServerName, read: impl Fn(&Catalog) -> Result<T>) -> Result<T> {
         let attempt = |reply: &Reply| read(&read_catalog(reply, self.context.words)?);
-        let reply = self.spec(server, Wanted::Recent, SPEC_TIMEOUT)?;
+        let reply = self.spec(server, Freshness::Recent, SPEC_TIMEOUT)?;
         match attempt(&reply) {
-            Err(_) if reply.cached => attempt(&self.spec(server, Wanted::Fresh, SPEC_TIMEOUT)?),
+            Err(_) if reply.cached => attempt(&self.spec(server, Freshness::Fresh, SPEC_TIMEOUT)?),
             Err(error) if reply.status == 404 => {
                 let others = self.near_servers(server, SPEC_TIMEOUT);
                 let hint = did_you_mean(&others, error.hint.as_deref().unwrap_or_default());

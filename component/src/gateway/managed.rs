@@ -10,6 +10,7 @@ use super::{
     watch::{MOUNT_TIME, Watch},
 };
 use crate::{
+    common::IDENTITY_KEY,
     error::{Code, Error},
     platform::Reply,
     seam::{Identity, State},
@@ -17,10 +18,8 @@ use crate::{
     words::Words,
 };
 
-/// The key of the root document, and of a refusal of the API key, that marks an `up`.
-const MARK: &str = "x-mcpo-tools";
-/// All that an `up` of release 0.1.0 says of itself.
-const TITLE: &str = "mcpo-tools gateway";
+/// The root document's title, which is all that an `up` of release 0.1.0 says of itself.
+pub const TITLE: &str = "mcpo-tools gateway";
 
 /// It serves a spec only for a server that has started, so an empty one means what it says.
 pub const NO_TOOLS: &str = "is running, and offers no tools";
@@ -31,7 +30,7 @@ pub const NOT_MOUNTED_HINT: &str =
 /// Reads the reply to a request for the root document.
 pub fn identify(root: &Reply) -> Identity {
     let body = json_body(root);
-    if let Some(mark) = body.get(MARK) {
+    if let Some(mark) = body.get(IDENTITY_KEY) {
         return Identity::Managed(mark.text_at("config").map(String::from));
     }
     match body.get("info").and_then(|info| info.text_at("title")) {
@@ -41,7 +40,7 @@ pub fn identify(root: &Reply) -> Identity {
 }
 
 pub fn is_builtin(root: &Reply) -> bool {
-    json_body(root).get(MARK).and_then(|mark| mark.text_at("engine")).is_some_and(|engine| engine == "builtin")
+    json_body(root).get(IDENTITY_KEY).and_then(|mark| mark.text_at("engine")).is_some_and(|engine| engine == "builtin")
 }
 
 /// The state in a 503 for a server that is not ready. Plain mcpo never sends one.
@@ -59,7 +58,7 @@ pub fn state_in(reply: &Reply) -> Option<State> {
 
 /// Whether a spec is from memory, for a server that starts when it is called.
 pub fn is_idle(spec: &Reply) -> bool {
-    let mark = format!(r#"{{"{MARK}":{{"state":"idle"}}"#);
+    let mark = format!(r#"{{"{IDENTITY_KEY}":{{"state":"idle"}}"#);
     spec.body.starts_with(mark.as_bytes())
 }
 

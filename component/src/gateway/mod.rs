@@ -1,11 +1,11 @@
 //! Requests to the gateway, and what its answers mean.
 //!
 //! [`plain`] holds all that is known of plain mcpo's faults, and [`managed`] what `mcpo-tools up` adds
-//! to mcpo's interface. [`Gateway`] and [`Applier`] choose between the two.
+//! to mcpo's interface. [`Gateway`] and [`EditEffects`] choose between the two.
 
-mod applier;
 mod base_url;
 mod client;
+mod edit_effects;
 mod effect;
 pub mod failure;
 mod handle;
@@ -19,8 +19,8 @@ mod watch;
 
 pub use self::base_url::BaseUrl;
 pub use self::{
-    applier::Applier,
-    client::Wanted,
+    client::Freshness,
+    edit_effects::EditEffects,
     effect::{Action, Effect},
     handle::Gateway,
     report::Report,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    client::{Wanted, json_body},
+    client::{Freshness, json_body},
     handle::Gateway,
     managed,
     plain::{self, connecting::Arrival},
@@ -85,7 +85,7 @@ pub fn statuses(gateway: &Result<Gateway>, config: Option<&Config>, names: &[Str
 impl Gateway<'_> {
     fn ask_all(&self, servers: &[ServerName]) -> Vec<Status> {
         let policy = Policy::new(self.context, self.config);
-        let replies = self.specs(servers, Wanted::FreshNow, PROBE_TIMEOUT);
+        let replies = self.specs(servers, Freshness::FreshNow, PROBE_TIMEOUT);
         let mut statuses = Vec::new();
         for (reply, &server) in replies.iter().zip(servers) {
             let status = self.status_of(reply, &policy.for_server(server.as_str()));

@@ -13,14 +13,14 @@ use crate::{
 
 /// `schema` is compact, and `home` is its new place, such as `#/components/schemas/NAME`.
 pub fn relocate(schema: Json, home: &str) -> String {
-    let mut mover = Mover { root: schema, home, anchors: BTreeMap::new(), targets: BTreeMap::new() };
+    let mut mover = Relocator { root: schema, home, anchors: BTreeMap::new(), targets: BTreeMap::new() };
     if ["$anchor", "\"$id\":\"#"].iter().any(|mark| schema.as_str().contains(mark)) {
         mover.find_anchors(schema, "");
     }
     mover.schema(schema).unwrap_or_else(|| schema.as_str().into())
 }
 
-struct Mover<'a> {
+struct Relocator<'a> {
     root: Json<'a>,
     home: &'a str,
     /// The pointers that `#name` references stand for.
@@ -42,7 +42,7 @@ fn within<'a>(keyword: &str, value: Json<'a>) -> Vec<(String, Json<'a>)> {
     }
 }
 
-impl<'a> Mover<'a> {
+impl<'a> Relocator<'a> {
     fn find_anchors(&mut self, schema: Json<'a>, pointer: &str) {
         for (keyword, value) in schema.members() {
             match (&*keyword, value.text()) {

@@ -27,12 +27,12 @@ fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup, String>> {
     let prepare = |launch: Launch| {
         setup(&launch.name, &launch.entry?, &environment(), env_file.as_bytes(), engine).map_err(|error| error.message)
     };
-    plan(config(), &environment()).unwrap().into_iter().map(prepare).collect()
+    plan(config(), &environment()).unwrap().launches.into_iter().map(prepare).collect()
 }
 
 #[test]
 fn a_plan_has_each_enabled_server_with_only_what_decides_how_it_runs() {
-    let launches = plan(config(), &environment()).unwrap();
+    let launches = plan(config(), &environment()).unwrap().launches;
     let names: Vec<_> = launches.iter().map(|launch| &launch.name).collect();
     assert_eq!(names, ["local", "remote", "unset"]);
     let setups = setups(Engine::Mcpo, "");

@@ -15,11 +15,11 @@ use crate::{
             Document,
             pasted::{is_blank, parse_foreign},
         },
-        import::{self, Carried},
+        import::{self, ImportedServer},
     },
     context::Context,
     error::{Code, Result},
-    gateway::{Action, Applier, Effect},
+    gateway::{Action, EditEffects, Effect},
     names::ServerName,
     text::{quote, shorten},
     words::Words,
@@ -69,14 +69,14 @@ pub fn import_servers<'a>(
     let mut config = Document::load(context, path, Code::ExistingConfigInvalidJson)?.unwrap_or_default();
 
     let mut result = Imported { ok: true, path, ..Imported::default() };
-    let applier = Applier::new(context);
+    let effects = EditEffects::new(context);
     let mut taken = BTreeSet::new();
     let mut overall = Action::Unchanged;
     for (given, carried) in servers {
-        let carried = carried.and_then(|carried| enforceable(carried, &applier, context));
+        let carried = carried.and_then(|carried| enforceable(carried, &effects, context));
         let admitted = carried
             .and_then(|carried| admit(&given, carried, &config, &taken, overwrite.unwrap_or(false), context.words));
-        let (name, Carried { entry, mut changes, warnings }) = match admitted {
+        let (name, ImportedServer { entry, mut changes, warnings }) = match admitted {
             Ok(admitted) => admitted,
             Err(reason) => {
                 result.skipped.push(Skipped { name: shorten(&given, 256), reason });
@@ -89,7 +89,7 @@ pub fn import_servers<'a>(
         }
         let labelled = |line: String| format!("{name}: {line}");
         result.changes.extend(changes.into_iter().map(labelled));
-        result.warnings.extend(warnings.into_iter().chain(applier.entry_warnings(&entry)).map(labelled));
+        result.warnings.extend(warnings.into_iter().chain(effects.entry_warnings(&entry)).map(labelled));
         match Action::of_writing(&entry, config.server(&name)) {
             Action::Updated => {
                 overall = Action::Updated;
@@ -103,10 +103,10 @@ pub fn import_servers<'a>(
         result.imported.push(name);
     }
     if overall != Action::Unchanged {
-        result.warnings.extend(config.save(context, path, applier.is_managed())?);
-        result.warnings.extend(applier.file_warnings(&config));
+        result.warnings.extend(config.save(context, path, effects.is_managed())?);
+        result.warnings.extend(effects.file_warnings(&config));
     }
-    let mut effect = applier.effect(overall);
+    let mut effect = effects.effect(overall);
     if result.imported.is_empty() {
         effect.hint = "Nothing was imported, since every server was skipped. Each is listed with its reason.".into();
     }
@@ -114,8 +114,8 @@ pub fn import_servers<'a>(
 }
 
 /// Our own tools can stand in for a list of tools that the gateway ignores, but not for a sandbox.
-fn enforceable(carried: Carried, applier: &Applier, context: &Context) -> Result<Carried, String> {
-    if applier.is_plain() && context.has_base_url() && confine::is_asked_for(&carried.entry) {
+fn enforceable(carried: ImportedServer, effects: &EditEffects, context: &Context) -> Result<ImportedServer, String> {
+    if effects.is_plain() && context.has_base_url() && confine::is_asked_for(&carried.entry) {
         return Err("it is sandboxed, and plain mcpo would run it with all of your rights".into());
     }
     Ok(carried)
@@ -124,12 +124,12 @@ fn enforceable(carried: Carried, applier: &Applier, context: &Context) -> Result
 /// The name and entry to store, or the reason to skip the server.
 fn admit(
     given: &str,
-    carried: Carried,
+    carried: ImportedServer,
     config: &Document,
     taken: &BTreeSet<String>,
     overwrite: bool,
     words: &Words,
-) -> Result<(String, Carried), String> {
+) -> Result<(String, ImportedServer), String> {
     let name = ServerName::repair(given).ok_or("its name has no ASCII letter or digit: add it under another name")?;
     let stored = config.server(&name);
     let normalised = normalise(&carried.entry, stored).map_err(|error| error.message);
@@ -141,6 +141,6 @@ fn admit(
         Err(format!("the config already has a server named {name}; {} replaces it", words.overwrite))
     } else {
         let Normalised { entry, changes } = normalised?;
-        Ok((name, Carried { entry, changes: [carried.changes, changes].concat(), ..carried }))
+        Ok((name, ImportedServer { entry, changes: [carried.changes, changes].concat(), ..carried }))
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::trust::Trust;
 use crate::{
-    config::{file::Config, secrets::mask_text},
+    config::{file::Config, gateway_section, secrets::mask_text},
     context::Context,
     error::Result,
     gateway::{
@@ -102,8 +102,8 @@ fn note_without_gateway(context: &Context, config_exists: bool, probe: bool) -> 
     if !config_exists {
         sentences.push(format!("The config file does not exist yet. {} creates it.", context.words.upsert));
     }
-    if let Some(unjoined) = context.unjoined() {
-        sentences.push(format!("States are unknown, since {}. {}", unjoined.cause(), unjoined.fix()));
+    if let Some(other_gateway) = context.other_gateway() {
+        sentences.push(format!("States are unknown, since {}. {}", other_gateway.cause(), other_gateway.fix()));
     } else if config_exists && probe {
         sentences.push("No gateway is running and no base URL is set, so states are unknown.".into());
     }
@@ -127,14 +127,13 @@ fn from_root_document(gateway: &Result<Gateway>) -> (Vec<String>, Option<String>
     }
 }
 
-/// The gateway is asked for its kind only if the file has faults, which matter to plain mcpo alone.
-fn warnings(context: &Context, gateway: &Result<Gateway>, config: &Config) -> Vec<String> {
+/// The gateway is asked for its kind only if the file has faults, which differ between the two kinds.
+pub fn warnings(context: &Context, gateway: &Result<Gateway>, config: &Config) -> Vec<String> {
+    let for_up = Vec::from_iter(gateway_section::read(config).err().map(|error| error.message));
     if context.facts.gateway.as_ref().is_some_and(|kind| *kind != Kind::Plain) {
-        return Vec::new();
+        return for_up;
     }
-    let faults = plain::edits::faults(config, context.words);
-    if !faults.is_empty() && gateway.as_ref().is_ok_and(Gateway::is_managed) {
-        return Vec::new();
-    }
-    faults
+    let for_mcpo = plain::edits::faults(config, context.words);
+    let has_faults = !(for_up.is_empty() && for_mcpo.is_empty());
+    if has_faults && gateway.as_ref().is_ok_and(Gateway::is_managed) { for_up } else { for_mcpo }
 }

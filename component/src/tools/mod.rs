@@ -25,6 +25,7 @@ pub use self::{
     script_result::script_result, search_registry::search_registry, search_tools::search_tools,
     switch_server::switch_server, upsert_server::upsert_server,
 };
+pub(crate) use self::{list_servers::warnings as config_warnings, search_registry::registry_server, trust::Trust};
 use crate::{error::Result, json};
 
 /// A tool's result or error as JSON text.

@@ -6,7 +6,7 @@ use crate::{
     config::file::{Document, server_not_found},
     context::Context,
     error::{Code, Result},
-    gateway::{Action, Applier, Effect},
+    gateway::{Action, EditEffects, Effect},
     names::ServerName,
 };
 
@@ -36,8 +36,8 @@ pub fn remove_server<'a>(context: &'a Context, name: &'a str) -> Result<impl Ser
     }
 
     config.remove(name);
-    let applier = Applier::new(context);
-    let mut warnings = Vec::from_iter(config.save(context, path, applier.is_managed())?);
-    warnings.extend(applier.file_warnings(&config));
-    Ok(Removed { ok: true, removed: name, path, warnings, effect: applier.effect(Action::Removed) })
+    let effects = EditEffects::new(context);
+    let mut warnings = Vec::from_iter(config.save(context, path, effects.is_managed())?);
+    warnings.extend(effects.file_warnings(&config));
+    Ok(Removed { ok: true, removed: name, path, warnings, effect: effects.effect(Action::Removed) })
 }

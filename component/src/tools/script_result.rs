@@ -7,7 +7,7 @@ use crate::{
     context::Context,
     error::Result,
     json::{Compact, Json},
-    seam::Finished,
+    seam::ScriptEnd,
 };
 
 #[derive(Serialize)]
@@ -24,8 +24,8 @@ struct Returned {
 }
 
 /// Caps and stores the value as a call's body would be.
-pub fn script_result(context: &Context, finished: Finished) -> Result<impl Serialize + use<>> {
-    let Finished { value, calls, unfinished, logs } = finished;
+pub fn script_result(context: &Context, finished: ScriptEnd) -> Result<impl Serialize + use<>> {
+    let ScriptEnd { value, calls, unfinished, logs } = finished;
     let mut notes = Vec::new();
     if unfinished > 0 {
         notes

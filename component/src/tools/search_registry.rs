@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
+    common::defaults,
     config::published::{Need, Offer, offer},
     context::Context,
     error::Result,
@@ -14,7 +15,6 @@ use crate::{
     text::shorten,
 };
 
-const DEFAULT_LIMIT: u32 = 8;
 const MAX_TERMS: usize = 5;
 const MAX_TEXT_CHARS: usize = 200;
 /// Nearly every name has these.
@@ -28,16 +28,16 @@ struct Results {
 }
 
 #[derive(Default, Serialize)]
-struct Hit {
+pub struct Hit {
     name: String,
-    version: String,
+    pub version: String,
     description: String,
-    server_config: Value,
-    needs: Vec<Need>,
+    pub server_config: Value,
+    pub needs: Vec<Need>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    omitted_flags: Option<String>,
+    pub omitted_flags: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    unsupported: Option<String>,
+    pub unsupported: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     deprecated: bool,
 }
@@ -49,7 +49,8 @@ pub fn search_registry(context: &Context, query: &str, limit: Option<u32>) -> Re
     let (query, mut room) = (query.trim(), context.settings.max_result_chars()?);
     let found = registry::find(context, &terms(query))?;
     let mut results = Vec::new();
-    for (server, deprecated) in ranked(&found, query).into_iter().take(limit.unwrap_or(DEFAULT_LIMIT) as usize) {
+    for (server, deprecated) in ranked(&found, query).into_iter().take(limit.unwrap_or(defaults::SEARCH_LIMIT) as usize)
+    {
         let hit = Hit { deprecated: *deprecated, ..hit(server) };
         room = room.saturating_sub(size(&hit));
         if room == 0 && !results.is_empty() {
@@ -66,6 +67,14 @@ pub fn search_registry(context: &Context, query: &str, limit: Option<u32>) -> Re
         ),
     };
     Ok(Results { results, total: found.servers.len(), hint })
+}
+
+/// The server that has exactly this name.
+pub fn registry_server(context: &Context, name: &str) -> Result<Option<Hit>> {
+    context.require_privilege()?;
+    limits::check_query(name)?;
+    let found = registry::find(context, &terms(name))?;
+    Ok(found.servers.get(name).map(|(server, _)| hit(server)))
 }
 
 fn terms(query: &str) -> Vec<String> {

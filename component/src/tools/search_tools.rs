@@ -6,10 +6,11 @@ use serde::Serialize;
 
 use crate::{
     catalog::Catalog,
+    common::defaults,
     config::file::Config,
     context::Context,
     error::{Code, Result},
-    gateway::{Gateway, Wanted, managed, read_catalog},
+    gateway::{Freshness, Gateway, managed, read_catalog},
     json::{Compact, size},
     limits,
     names::ServerName,
@@ -21,7 +22,6 @@ use crate::{
     words::Words,
 };
 
-const DEFAULT_LIMIT: u32 = 8;
 /// All that a dead server can cost.
 const TIMEOUT: Duration = Duration::from_secs(4);
 /// For asking the managed gateway why it has held a request for that long.
@@ -64,14 +64,19 @@ pub fn search_tools(
         None | Some("") => None,
         Some(name) => Some(ServerName::existing(name, Code::BadRequest)?),
     };
-    let config = Config::if_readable(context);
+    // A file that is being edited must not stop a search, since the gateway keeps the servers that it had.
+    let (config, config_error) = match Config::current(context) {
+        Ok(config) => (config, None),
+        Err(error) => (None, Some(error.message)),
+    };
     let gateway = Gateway::new(context, config.as_ref())?;
     let search = Search {
         query,
-        limit: limit.unwrap_or(DEFAULT_LIMIT) as usize,
+        limit: limit.unwrap_or(defaults::SEARCH_LIMIT) as usize,
         budget: context.settings.max_result_chars()?,
         policy: Policy::new(context, config.as_ref()),
         words: context.words,
+        config_error,
     };
     if let Some(server) = only {
         return gateway.with_catalog(server, |catalog| {
@@ -105,11 +110,11 @@ pub fn search_tools(
 
 /// The managed gateway holds a request for a starting server. It is then asked for what it has now.
 fn specs(gateway: &Gateway, servers: &[ServerName]) -> Vec<Result<Reply>> {
-    let mut replies = gateway.specs(servers, Wanted::Recent, TIMEOUT);
+    let mut replies = gateway.specs(servers, Freshness::Recent, TIMEOUT);
     let unanswered: Vec<_> =
         servers.iter().zip(&replies).filter(|(_, reply)| reply.is_err()).map(|(server, _)| *server).collect();
     if !unanswered.is_empty() && gateway.is_managed() {
-        let again = gateway.specs(&unanswered, Wanted::RecentNow, STATE_TIMEOUT);
+        let again = gateway.specs(&unanswered, Freshness::RecentNow, STATE_TIMEOUT);
         for (reply, again) in replies.iter_mut().filter(|reply| reply.is_err()).zip(again) {
             *reply = again;
         }
@@ -127,6 +132,7 @@ struct Search<'a> {
     budget: usize,
     policy: Policy<'a>,
     words: &'a Words,
+    config_error: Option<String>,
 }
 
 impl Search<'_> {
@@ -168,6 +174,8 @@ impl Search<'_> {
             Some("The size cap cut this list: search one server, or with more words.".into())
         } else if !unavailable.is_empty() {
             Some(format!("{} tells why a server is unavailable.", self.words.get_server))
+        } else if let Some(cause) = self.config_error.as_ref().filter(|_| catalogs.is_empty()) {
+            Some(format!("No server is running, because {cause}. The operator has to correct that file."))
         } else if catalogs.is_empty() {
             Some(format!("There are no servers yet. {} adds one, if the operator has granted it.", self.words.upsert))
         } else if ranked.is_empty() {

@@ -11,7 +11,7 @@ use crate::{
     },
     context::Context,
     error::{Code, Result},
-    gateway::{Action, Applier, Effect},
+    gateway::{Action, EditEffects, Effect},
 };
 
 #[derive(Serialize)]
@@ -34,7 +34,7 @@ pub fn switch_server<'a>(context: &'a Context, name: &'a str, on: bool) -> Resul
         let known: Vec<_> = config.servers().map(|(name, _)| name.clone()).collect();
         return Err(server_not_found(name, &known, context.words));
     };
-    let applier = Applier::new(context);
+    let effects = EditEffects::new(context);
     let (mut action, mut warnings) = (Action::Unchanged, Vec::new());
     if is_disabled(stored) == on {
         let mut members = stored.as_object().ok_or_else(|| invalid("the entry is not an object"))?.clone();
@@ -42,9 +42,9 @@ pub fn switch_server<'a>(context: &'a Context, name: &'a str, on: bool) -> Resul
         members.extend((!on).then(|| ("disabled".into(), true.into())));
         let entry = Value::from(members);
         action = Action::Updated;
-        warnings = applier.entry_warnings(&entry);
+        warnings = effects.entry_warnings(&entry);
         config.insert(name, entry);
-        warnings.extend(config.save(context, path, applier.is_managed())?);
+        warnings.extend(config.save(context, path, effects.is_managed())?);
     }
-    Ok(Switched { ok: true, path, server: name, action, warnings, effect: applier.effect(action) })
+    Ok(Switched { ok: true, path, server: name, action, warnings, effect: effects.effect(action) })
 }

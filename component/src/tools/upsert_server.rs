@@ -10,7 +10,7 @@ use crate::{
     },
     context::Context,
     error::{Code, Result},
-    gateway::{Action, Applier, Effect},
+    gateway::{Action, EditEffects, Effect},
     names::ServerName,
     text::shorten,
 };
@@ -50,14 +50,14 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     let dropped = stored.map(|stored| dropped(stored, &entry)).unwrap_or_default();
     let mut config = config?.unwrap_or_default();
 
-    let applier = Applier::new(context);
-    let mut warnings = applier.entry_warnings(&entry);
-    if action != Action::Unchanged || !(config.is_strict || applier.is_managed()) {
+    let effects = EditEffects::new(context);
+    let mut warnings = effects.entry_warnings(&entry);
+    if action != Action::Unchanged || !(config.is_strict || effects.is_managed()) {
         config.insert(name, entry);
-        warnings.extend(config.save(context, path, applier.is_managed())?);
-        warnings.extend(applier.file_warnings(&config));
+        warnings.extend(config.save(context, path, effects.is_managed())?);
+        warnings.extend(effects.file_warnings(&config));
     }
-    Ok(Upserted { ok: true, path, server: name, action, changes, dropped, warnings, effect: applier.effect(action) })
+    Ok(Upserted { ok: true, path, server: name, action, changes, dropped, warnings, effect: effects.effect(action) })
 }
 
 /// Such as `cwd` and `env.TOKEN`. What says how to reach the server is replaced as a matter of course.

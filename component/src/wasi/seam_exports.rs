@@ -2,10 +2,11 @@
 
 use super::platform::context;
 use crate::{
-    bridge, edits, launch,
+    bridge, doctor, edits, launch, offers, output, replies,
     seam::{
-        About, Change, Commit, Connection, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages,
-        Pins, Rendered, Response, Route, Rpc, Setup, Survey,
+        About, CallError, Change, Check, ChosenOffer, ClientEdit, Commit, Engine, FileContent, Followed, Form,
+        GatewayChecks, GatewaySettings, Identity, Listing, Load, OfferEntry, Pages, Pins, Plan, Rendered, Response,
+        RootFacts, Route, Rpc, ScriptEnd, Setup, State, Survey,
         bindings::{self, exports::mcpo::seam as exported},
     },
     tools,
@@ -19,8 +20,12 @@ const _: () = {
 };
 
 impl exported::servers::Guest for Component {
-    fn plan(config: Vec<u8>, environment: Vec<(String, String)>) -> Result<Vec<Launch>, String> {
+    fn plan(config: Vec<u8>, environment: Vec<(String, String)>) -> Result<Plan, String> {
         launch::plan(config, &environment)
+    }
+
+    fn read_settings(config: Vec<u8>) -> Result<GatewaySettings, String> {
+        launch::gateway_settings(config)
     }
 
     fn prepare(
@@ -65,8 +70,8 @@ impl exported::bridge::Guest for Component {
 }
 
 impl exported::edits::Guest for Component {
-    fn connect(content: Vec<u8>, connection: Connection) -> Result<Vec<u8>, String> {
-        edits::connect(&content, &connection)
+    fn connect(content: Vec<u8>, edit: ClientEdit) -> Result<Vec<u8>, String> {
+        edits::connect(&content, &edit)
     }
 
     fn identify() -> Identity {
@@ -91,7 +96,59 @@ impl exported::edits::Guest for Component {
 }
 
 impl exported::scripts::Guest for Component {
-    fn present(finished: Finished) -> String {
+    fn present(finished: ScriptEnd) -> String {
         tools::respond(tools::script_result(&context(), finished))
+    }
+}
+
+impl exported::replies::Guest for Component {
+    fn root_document(facts: RootFacts) -> Vec<u8> {
+        replies::root_document(&facts)
+    }
+
+    fn present_spec(spec: Vec<u8>, state: Option<State>, root_path: String) -> Vec<u8> {
+        replies::present_spec(spec, state, &root_path)
+    }
+
+    fn explain(error: CallError) -> Response {
+        replies::explain(&error)
+    }
+
+    fn hide_secrets(body: Vec<u8>, secrets: Vec<String>) -> Vec<u8> {
+        replies::hide_secrets(&body, &secrets)
+    }
+}
+
+impl exported::offers::Guest for Component {
+    fn choose(name: String) -> Result<ChosenOffer, String> {
+        offers::choose(&context(), &name).map_err(|error| tools::respond::<()>(Err(error)))
+    }
+
+    fn complete(offer: ChosenOffer, server: String, answers: Vec<(String, String)>) -> OfferEntry {
+        offers::complete(&offer, &server, &answers)
+    }
+}
+
+impl exported::doctor::Guest for Component {
+    fn check_config() -> Check {
+        doctor::check_config(&context())
+    }
+
+    fn check_gateway(runs_mcpo: bool) -> GatewayChecks {
+        doctor::check_gateway(&context(), runs_mcpo)
+    }
+
+    fn check_key(probe_result: Option<String>, has_key: bool) -> Check {
+        doctor::check_key(probe_result.as_deref(), has_key)
+    }
+
+    fn check_server(name: String) -> Check {
+        doctor::check_server(&context(), &name)
+    }
+}
+
+impl exported::output::Guest for Component {
+    fn content_of(body: String) -> FileContent {
+        output::file_content(&body)
     }
 }

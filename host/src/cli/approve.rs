@@ -5,26 +5,26 @@ use std::io::{self, IsTerminal};
 use console::style;
 
 use super::{
+    control,
     exit::{Exit, Result},
-    input, orders, output,
+    input, output,
     session::Session,
 };
 use crate::{
-    error::Fault,
-    review::{Line, Review, ToolDiff},
+    common::defaults,
+    error::{Code, Fault},
+    review::{DiffLine, Review, ToolDiff},
     text,
     tool::request::GetServer,
 };
 
-const WAIT_SECONDS: f64 = 30.0;
-
 pub async fn approve(session: &Session, server: &str, yes: bool) -> Result {
-    if !session.caller.privilege.opens_gate() {
-        let refusal = Fault::new("forbidden", "approving needs the UNSANDBOXED_EXEC privilege");
+    if !session.options.privilege.opens_gate() {
+        let refusal = Fault::new(Code::Forbidden, "approving needs the UNSANDBOXED_EXEC privilege");
         return Err(refusal.hint("Add --grant unsandboxed-exec.").into());
     }
     // This says why a name is wrong, and has the gateway take note of any change that was announced.
-    let asking = GetServer { server_name: server.into(), wait_seconds: Some(WAIT_SECONDS) };
+    let asking = GetServer { server_name: server.into(), wait_seconds: Some(defaults::START_WAIT.as_secs_f64()) };
     let report: serde_json::Value = session.call(asking).await.read()?;
     let name = text::line(server);
     let Some(review) = Review::of(&session.invoker.component, &session.invoker.home, server).await? else {
@@ -42,17 +42,17 @@ pub async fn approve(session: &Session, server: &str, yes: bool) -> Result {
     review.approve()?;
     output::line(format!("Approved {} tool{} of {name}", changes.len(), if changes.len() == 1 { "" } else { "s" }))?;
     // An idle server's marks are in its remembered spec.
-    if report["state"] == "idle" { orders::restart(session, server).await } else { Ok(()) }
+    if report["state"] == "idle" { control::restart(session, server).await } else { Ok(()) }
 }
 
 fn show(ToolDiff { tool, is_new, lines }: &ToolDiff) -> Result {
     output::line(style(format!("{tool} ({})", if *is_new { "new" } else { "changed" })).bold())?;
     lines.iter().try_for_each(|line| {
         output::line(match line {
-            Line::Place(text) => style(text.clone()).dim(),
-            Line::Kept(text) => style(format!(" {text}")),
-            Line::Removed(text) => style(format!("-{text}")).red(),
-            Line::Added(text) => style(format!("+{text}")).green(),
+            DiffLine::Place(text) => style(text.clone()).dim(),
+            DiffLine::Kept(text) => style(format!(" {text}")),
+            DiffLine::Removed(text) => style(format!("-{text}")).red(),
+            DiffLine::Added(text) => style(format!("+{text}")).green(),
         })
     })
 }

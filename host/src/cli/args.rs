@@ -6,6 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, Parser, Subcommand,
 
 use super::clients::Client;
 use crate::{
+    common::defaults,
     error::Error,
     mcp,
     settings::{SETTINGS, Setting, Settings, Value, variable},
@@ -32,16 +33,16 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     #[command(flatten)]
-    Once(Once),
+    OneShot(OneShot),
     #[command(flatten)]
-    Lasting(Lasting),
+    LongRunning(LongRunning),
     #[command(flatten)]
     Print(Print),
 }
 
 // Commands that an interruption simply drops.
 #[derive(Subcommand)]
-pub enum Once {
+pub enum OneShot {
     /// List the servers and their states
     #[command(alias = "list")]
     Servers,
@@ -61,8 +62,7 @@ pub enum Once {
         /// Search only this server
         #[arg(long)]
         server: Option<String>,
-        /// Most hits to show [default: 8]
-        #[arg(long)]
+        #[arg(long, help = limit_help())]
         limit: Option<u32>,
     },
     /// Show a tool's description and schemas
@@ -73,8 +73,7 @@ pub enum Once {
     Run {
         /// The script, or - for stdin
         file: PathBuf,
-        /// Total time to wait [default: 120]
-        #[arg(long, value_name = "SECONDS")]
+        #[arg(long, value_name = "SECONDS", help = timeout_help())]
         timeout: Option<f64>,
     },
     /// Add a server, or replace its entry (gated)
@@ -131,8 +130,7 @@ pub enum Once {
     Find {
         #[arg(required = true)]
         words: Vec<String>,
-        /// Most hits to show [default: 8]
-        #[arg(long)]
+        #[arg(long, help = limit_help())]
         limit: Option<u32>,
     },
     /// Write the entry for mcpo-tools into an MCP client's own config
@@ -183,7 +181,7 @@ pub enum Secret {
 
 // Commands that may run a gateway, which has to be stopped in good order.
 #[derive(Subcommand)]
-pub enum Lasting {
+pub enum LongRunning {
     /// Run a gateway on which every config change takes effect
     Up(Up),
     /// Offer the tools to an MCP client
@@ -216,14 +214,13 @@ pub enum Print {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Up {
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1")]
     pub host: String,
-    /// The port to listen on; 0 picks a free one
-    #[arg(long, default_value_t = 8000)]
-    pub port: u16,
+    #[arg(long, help = port_help())]
+    pub port: Option<u16>,
     /// The path under which a proxy shows the gateway, such as /tools
     #[arg(long, value_name = "PATH", default_value = "", hide_default_value = true, value_parser = root_path)]
     pub root_path: String,
@@ -236,6 +233,18 @@ pub struct Up {
     /// End once the last `serve --up` has
     #[arg(long, hide = true)]
     pub shared: bool,
+}
+
+fn limit_help() -> String {
+    format!("Most hits to show [default: {}]", defaults::SEARCH_LIMIT)
+}
+
+fn timeout_help() -> String {
+    format!("Total time to wait [default: {}]", defaults::TIMEOUT_SECONDS)
+}
+
+fn port_help() -> String {
+    format!("The port to listen on; 0 picks a free one [default: the config's gateway.port, or {}]", defaults::PORT)
 }
 
 fn root_path(text: &str) -> Result<String, &'static str> {
@@ -257,8 +266,7 @@ pub struct Call {
     pub tool: String,
     /// key=text, key:=json or key=@file; or one JSON object, or - to read that from stdin
     pub arguments: Vec<String>,
-    /// Total time to wait [default: 120]
-    #[arg(long, value_name = "SECONDS")]
+    #[arg(long, value_name = "SECONDS", help = timeout_help())]
     pub timeout: Option<f64>,
     /// Print the server's own result, with all of its blocks (built-in gateway only)
     #[arg(long)]

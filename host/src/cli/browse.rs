@@ -8,6 +8,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::{exit::Result, output, session::Session};
 use crate::{
+    common::summary::server_summary,
     text,
     tool::request::{GetServer, GetToolSchema, ListServers, SearchTools},
 };
@@ -16,19 +17,19 @@ use crate::{
 type Members = BTreeMap<String, Box<RawValue>>;
 
 #[derive(Deserialize)]
-pub struct Servers {
-    pub servers: Vec<Listed>,
-    pub note: Option<String>,
+struct Servers {
+    servers: Vec<Listed>,
+    note: Option<String>,
 }
 
 #[derive(Deserialize)]
-pub struct Listed {
-    pub name: String,
-    pub state: Option<String>,
-    pub tool_count: Option<u64>,
+struct Listed {
+    name: String,
+    state: Option<String>,
+    tool_count: Option<u64>,
     api_title: Option<String>,
     api_version: Option<String>,
-    pub openapi_error: Option<String>,
+    openapi_error: Option<String>,
     confined: Option<bool>,
     changed_tools: Option<u64>,
 }
@@ -62,11 +63,7 @@ fn show_servers(listing: Servers) -> Result {
         let about = server.openapi_error.clone().unwrap_or_else(|| title.join(" "));
         [
             text::line(&server.name).into(),
-            format!(
-                "{}{}",
-                output::state(server.state.as_deref().unwrap_or("unknown")),
-                trust(server.confined, server.changed_tools)
-            ),
+            summary(server.state.as_deref().unwrap_or("unknown"), None, server.confined, server.changed_tools),
             server.tool_count.map_or("-".into(), |count| count.to_string()),
             text::line(about.trim()).into(),
         ]
@@ -148,21 +145,13 @@ pub async fn schema(session: &Session, server: &str, tool: &str) -> Result {
 
 /// `ready, 2 tools`.
 pub fn state_of(server: &Value) -> String {
-    let state = output::state(server["state"].as_str().unwrap_or("unknown"));
-    let tools =
-        server["tool_count"].as_u64().map(|count| format!(", {count} tool{}", if count == 1 { "" } else { "s" }));
-    format!(
-        "{state}{}{}",
-        tools.unwrap_or_default(),
-        trust(server["confined"].as_bool(), server["changed_tools"].as_u64())
-    )
+    let state = server["state"].as_str().unwrap_or("unknown");
+    summary(state, server["tool_count"].as_u64(), server["confined"].as_bool(), server["changed_tools"].as_u64())
 }
 
-/// `, confined, 2 changed`.
-fn trust(confined: Option<bool>, changed_tools: Option<u64>) -> String {
-    let confined = confined.map_or("", |confined| if confined { ", confined" } else { ", NOT confined" });
+fn summary(state: &str, tool_count: Option<u64>, confined: Option<bool>, changed_tools: Option<u64>) -> String {
     let changed = changed_tools.map(|count| style(format!(", {count} changed")).yellow().to_string());
-    format!("{confined}{}", changed.unwrap_or_default())
+    format!("{}{}{}", output::state(state), server_summary(tool_count, confined), changed.unwrap_or_default())
 }
 
 /// Prints each of these keys that has a value, under its name.

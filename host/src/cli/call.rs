@@ -4,10 +4,11 @@ use serde_json::{Value, value::RawValue};
 
 use super::{args::Call, exit::Result, input, output, save::Destination, session::Session};
 use crate::{
-    error::Fault,
+    error::{Code, Fault},
+    event,
     os::files::expand_home,
-    progress, text,
-    tool::{self, Called, request::CallTool},
+    text,
+    tool::{self, CallResult, request::CallTool},
 };
 
 pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
@@ -24,22 +25,23 @@ pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
     };
     // The file is opened first, so that a tool does not run for a result that cannot be kept.
     let destination = call.output.as_deref().map(Destination::open).transpose()?;
-    let (sink, reports) = progress::channel();
-    let call = tool::Call { progress: Some(sink), ..request.into() };
-    let outcome = output::track(reports, session.invoker.call(call, session.invoker.target(), session.caller)).await;
+    let (sink, events) = event::channel();
+    let call = tool::Call { events: Some(sink), ..request.into() };
+    let outcome = output::track(events, session.invoker.call(call, session.invoker.target(), session.options)).await;
     if let Some(destination) = destination.filter(|_| !outcome.is_failure()) {
-        destination.save(&outcome.read::<Called>()?.body)?;
-        return session.show(&outcome, |called: Called| remarks(&called));
+        let body = outcome.read::<CallResult>()?.body;
+        destination.save(&session.invoker.component.file_content(body.get()).await?)?;
+        return session.show(&outcome, |called: CallResult| remarks(&called));
     }
     session.show(&outcome, show)
 }
 
-fn remarks(called: &Called) -> Result {
+fn remarks(called: &CallResult) -> Result {
     for note in &called.notes {
         output::remark("note", note);
     }
     if let Some(message) = &called.message {
-        let fault = Fault::new("tool_error", format!("{message} (HTTP {})", called.status_code));
+        let fault = Fault::new(Code::ToolError, format!("{message} (HTTP {})", called.status_code));
         let typing = if called.status_code == 422 { "\nGive a list or an object as key:=JSON." } else { "" };
         return Err(fault.hint(called.hint.clone().unwrap_or_default() + typing).into());
     }
@@ -49,7 +51,7 @@ fn remarks(called: &Called) -> Result {
     Ok(())
 }
 
-fn show(called: Called) -> Result {
+fn show(called: CallResult) -> Result {
     remarks(&called)?;
     print_body(called.body.get())
 }

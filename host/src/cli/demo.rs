@@ -6,17 +6,18 @@ use console::style;
 use serde_json::{Value, json};
 
 use super::{
-    daemons::start_gateway,
+    args::Up,
     exit::{Exit, Result, interruption},
     output,
     session::Session,
+    up,
 };
 use crate::{
-    daemon::Gateway,
+    daemon::{Gateway, Stop},
     error::Fault,
     seam::Engine,
     settings::Settings,
-    store::{Claim, Home},
+    store::Home,
     text,
     tool::request::{
         CallTool, GetToolSchema, InstallRuntime, ListServers, ListTools, RemoveServer, Request, UpsertServer,
@@ -44,7 +45,7 @@ pub async fn demo(session: &Session) -> Result {
         outcome = tour(session, &mut gateway) => outcome,
     };
     if let Some(gateway) = gateway {
-        gateway.stop().await;
+        gateway.stop(Stop::Requested).await;
     }
     outcome?;
     output::line("\nAll seven tools ran. Next: `mcpo-tools up`, and `mcpo-tools add` in another terminal.")
@@ -54,10 +55,10 @@ async fn tour(session: &Session, gateway: &mut Option<Gateway>) -> Result {
     step::<InstallRuntime>(session, json!({})).await?;
     let installed = step::<InstallRuntime>(session, json!({ "package_spec": "mcp-server-time" })).await?;
 
-    let claim =
-        Claim::take(&session.invoker.home)?.ok_or_else(|| Fault::internal("the demo's own folder is in use"))?;
-    let gateway = gateway.insert(start_gateway(session, claim, "127.0.0.1", 0, "").await?);
-    output::line(format!("\nThe gateway is at {}", gateway.url))?;
+    let on_any_port = Up { host: "127.0.0.1".into(), port: Some(0), ..Up::default() };
+    let started = up::start(session, &on_any_port).await?;
+    let gateway = gateway.insert(started.ok_or_else(|| Fault::internal("the demo's own folder is in use"))?);
+    output::line(format!("\nThe gateway is at {}", gateway.record.url))?;
 
     let entry = json!({ "command": installed["python"], "args": ["-m", "mcp_server_time", "--local-timezone", "UTC"] });
     step::<UpsertServer>(session, json!({ "server_name": "time", "server_config_json": entry })).await?;

@@ -15,31 +15,37 @@ use super::{
     session::Session,
 };
 use crate::{
-    error::Fault,
+    error::{Code, Fault},
     os::files::same_file,
     text::{self as safe, line},
-    tool::{Call, Caller, Outcome, Privilege, request::ImportServers},
+    tool::{Call, CallOptions, Outcome, Privilege, request::ImportServers},
 };
 
 /// An error about the text names the file.
-pub async fn run(session: &Session, file: &Path, config_text: String, overwrite: bool, caller: Caller) -> Outcome {
+pub async fn run(
+    session: &Session,
+    file: &Path,
+    config_text: String,
+    overwrite: bool,
+    options: CallOptions,
+) -> Outcome {
     let is_stdin = file == Path::new("-");
     let call = Call {
         origin: (!is_stdin).then(|| origin(file)),
         ..ImportServers { config_text, overwrite: Some(overwrite) }.into()
     };
-    let outcome = session.invoker.call(call, session.invoker.target(), caller).await;
+    let outcome = session.invoker.call(call, session.invoker.target(), options).await;
     match outcome.read::<Value>() {
-        Err(fault) if !is_stdin && (fault.is("no_mcp_servers_in_config") || fault.is("invalid_json")) => {
-            Fault::new(&fault.error, format!("{}: {}", file.display(), fault.message)).into()
+        Err(fault) if !is_stdin && (fault.is(Code::NoMcpServersInConfig) || fault.is(Code::InvalidJson)) => {
+            Fault::new(fault.error, format!("{}: {}", file.display(), fault.message)).into()
         }
         _ => outcome,
     }
 }
 
 pub async fn import(session: &Session, file: &Path, config_text: String, overwrite: bool) -> Result {
-    let verb = if session.caller.dry_run { "Would import" } else { "Imported" };
-    session.show(&run(session, file, config_text, overwrite, session.caller).await, |report: Value| {
+    let verb = if session.options.dry_run { "Would import" } else { "Imported" };
+    session.show(&run(session, file, config_text, overwrite, session.options).await, |report: Value| {
         show(&report, verb)?;
         remarks(&report);
         Ok(())
@@ -70,7 +76,7 @@ fn found() -> Vec<(Client, PathBuf)> {
 
 /// With no file. It writes nothing and shows no entry, so it needs no grant.
 pub async fn list(session: &Session) -> Result {
-    let trial = Caller { privilege: Privilege::UnsandboxedExec, dry_run: true, ..session.caller };
+    let trial = CallOptions { privilege: Privilege::UnsandboxedExec, dry_run: true, ..session.options };
     let mut configs = Vec::new();
     for (client, file) in found() {
         let outcome = match input::text_of(&file) {
@@ -80,8 +86,8 @@ pub async fn list(session: &Session) -> Result {
         let report: Value = serde_json::from_str(outcome.as_json()).map_err(Fault::internal)?;
         if !session.json {
             output::line(format!("{}  {}", style(client.name()).bold(), line(&file.to_string_lossy())))?;
-            match outcome.error_code() {
-                Some("no_mcp_servers_in_config") => output::line("It has no servers.")?,
+            match outcome.code() {
+                Some(Code::NoMcpServersInConfig) => output::line("It has no servers.")?,
                 Some(_) => output::line(text(&report["message"]))?,
                 None => show(&report, "Would import")?,
             }

@@ -7,19 +7,22 @@ use std::{
 };
 
 use super::{
-    args::{Once, Secret},
+    args::{OneShot, Secret},
     secret,
 };
-use crate::{error::Fault, tool::MAX_PARAMETER_BYTES as MAX_BYTES};
+use crate::{
+    error::{Code, Fault},
+    tool::MAX_PARAMETER_BYTES as MAX_BYTES,
+};
 
 /// Empty for a command that reads nothing.
-pub fn read(command: &Once) -> Result<String, Fault> {
+pub fn read(command: &OneShot) -> Result<String, Fault> {
     match command {
-        Once::Invoke { parameters: Some(text), .. } if text != "-" => Ok(text.clone()),
-        Once::Invoke { parameters: Some(_), .. } => text_of("-".as_ref()),
-        Once::Call(call) if call.arguments == ["-"] => text_of("-".as_ref()),
-        Once::Import { file: Some(file), .. } | Once::Run { file, .. } => text_of(file),
-        Once::Secret(Secret::Set { name, surplus }) => {
+        OneShot::Invoke { parameters: Some(text), .. } if text != "-" => Ok(text.clone()),
+        OneShot::Invoke { parameters: Some(_), .. } => text_of("-".as_ref()),
+        OneShot::Call(call) if call.arguments == ["-"] => text_of("-".as_ref()),
+        OneShot::Import { file: Some(file), .. } | OneShot::Run { file, .. } => text_of(file),
+        OneShot::Secret(Secret::Set { name, surplus }) => {
             secret::check_name(name, surplus)?;
             if io::stdin().is_terminal() {
                 ask(&format!("Value of {name} (hidden): "), true)
@@ -60,7 +63,7 @@ pub fn text_of(path: &Path) -> Result<String, Fault> {
         .map_err(Fault::io("read", name))?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (_, _, true) if bytes.len() <= MAX_BYTES => Err(Fault::new(
-            "io_error",
+            Code::IoError,
             format!("{} is neither UTF-8 nor UTF-16 with a byte order mark", name.display()),
         )),
         (text, ..) => Ok(text.into_owned()),

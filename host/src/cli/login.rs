@@ -2,13 +2,19 @@
 
 use std::{io, thread};
 
-use super::{daemons::launcher, exit::Result, orders, output, session::Session};
+use super::{
+    control::{own_gateway, restart},
+    exit::Result,
+    output,
+    session::Session,
+    up::launcher,
+};
 use crate::{
-    daemon::control::{self, Order},
-    error::Fault,
-    oauth::{Account, Inbox, Visit},
+    daemon::control::{self, ControlCommand},
+    error::{Code, Fault},
+    oauth::{Account, Callback, PendingLogin},
     os::desktop::open_in_browser,
-    store::{Stage, TokenFile},
+    store::{ConfigCopy, TokenFile},
     text,
     tool::request::GetServer,
 };
@@ -17,21 +23,21 @@ const PASTE: &str =
     "If the browser is on another machine, it ends on a page that does not load. Paste that page's address here.";
 
 pub async fn login(session: &Session, name: &str, no_browser: bool) -> Result {
-    let (visit, inbox) = Visit::begin(account(session, name).await?).await?;
-    if let Some(fault) = &visit.warning {
+    let (pending, callback) = PendingLogin::begin(account(session, name).await?).await?;
+    if let Some(fault) = &pending.warning {
         output::remark("warning", &fault.message);
     }
     output::remark("note", &format!("To sign in to {name}, open this address in a browser:"));
-    output::line(&inbox.address)?;
-    if !no_browser && let Err(error) = open_in_browser(inbox.address.as_str()) {
+    output::line(&callback.address)?;
+    if !no_browser && let Err(error) = open_in_browser(callback.address.as_str()) {
         output::remark("note", &format!("No browser could be opened: {error}."));
     }
     output::remark("note", PASTE);
-    thread::spawn(move || take_pasted(&inbox));
-    visit.finish().await?;
+    thread::spawn(move || take_pasted(&callback));
+    pending.finish().await?;
 
     output::line(format!("Signed in to {}", text::line(name)))?;
-    if orders::own_gateway(session).is_some() { orders::restart(session, name).await } else { Ok(()) }
+    if own_gateway(session).is_some() { restart(session, name).await } else { Ok(()) }
 }
 
 pub async fn logout(session: &Session, name: &str) -> Result {
@@ -40,11 +46,11 @@ pub async fn logout(session: &Session, name: &str) -> Result {
         let _lock = file.lock().await?;
         file.delete()
     };
-    if !deleting.await.map_err(|error| Fault::new("io_error", format!("cannot delete the tokens: {error}")))? {
+    if !deleting.await.map_err(|error| Fault::new(Code::IoError, format!("cannot delete the tokens: {error}")))? {
         return output::line(format!("There are no tokens for {}", text::line(name)));
     }
-    if let Some(gateway) = orders::own_gateway(session) {
-        control::send(&gateway, Order::Restart(name)).await?;
+    if let Some(gateway) = own_gateway(session) {
+        control::send(&gateway, ControlCommand::Restart(name.into())).await?;
     }
     output::line(format!("Signed out of {}", text::line(name)))
 }
@@ -52,27 +58,29 @@ pub async fn logout(session: &Session, name: &str) -> Result {
 async fn account(session: &Session, name: &str) -> Result<Account> {
     // This says why a name is wrong.
     session.call(GetServer { server_name: name.into(), wait_seconds: None }).await.read::<serde::de::IgnoredAny>()?;
-    let cannot = |reason: &str| Fault::new("login_failed", format!("cannot sign in to {name}: {reason}"));
+    let cannot = |reason: &str| Fault::new(Code::LoginFailed, format!("cannot sign in to {name}: {reason}"));
     let runs_mcpo =
-        orders::own_gateway(session).map_or(session.invoker.settings.base_url.is_some(), |gateway| !gateway.builtin);
+        own_gateway(session).map_or(session.invoker.settings.base_url.is_some(), |gateway| !gateway.builtin);
     if runs_mcpo {
         return Err(cannot("only the built-in gateway of this home folder uses these tokens")
             .hint("mcpo signs in by itself.")
             .into());
     }
-    let mut launcher = launcher(&session.invoker)?;
+    let mut launcher = launcher(&session.invoker, &session.invoker.settings)?;
     launcher.config = session.invoker.target().config.unwrap_or(launcher.config);
-    let config =
-        Stage::read(&launcher.config).map_err(|reason| cannot(&reason))?.map(|file| file.bytes).unwrap_or_default();
-    let launches = launcher.plan(&config).await.map_err(|reason| cannot(&reason))?;
+    let config = ConfigCopy::read(&launcher.config)
+        .map_err(|reason| cannot(&reason))?
+        .map(|file| file.bytes)
+        .unwrap_or_default();
+    let launches = launcher.plan(&config).await.map_err(|reason| cannot(&reason))?.launches;
     let launch = launches.iter().find(|launch| launch.name == name).ok_or_else(|| cannot("it is disabled"))?;
     Ok(launcher.account(launch).await?)
 }
 
-fn take_pasted(inbox: &Inbox) {
+fn take_pasted(callback: &Callback) {
     for line in io::stdin().lines().map_while(io::Result::ok) {
-        if !line.trim().is_empty() && !inbox.offer(&line) {
-            output::remark("warning", Inbox::MISMATCH);
+        if !line.trim().is_empty() && !callback.offer(&line) {
+            output::remark("warning", Callback::MISMATCH);
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::{
 };
 
 pub async fn add(session: &Session, add: Add) -> Result {
-    if !session.caller.privilege.opens_gate() && add.command.iter().any(|word| word.starts_with("--grant")) {
+    if !session.options.privilege.opens_gate() && add.command.iter().any(|word| word.starts_with("--grant")) {
         output::remark("note", "All that follows `--` is for the server, so --grant has to come before it.");
     }
     let (program, args) = add.command.split_first().unzip();
@@ -28,8 +28,10 @@ pub async fn add(session: &Session, add: Add) -> Result {
     ];
     let mut entry: Value = members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
     if let Some(published) = &add.from {
+        let answers = add.env.iter().filter_map(|pair| pair.split_once('='));
+        let answers = answers.map(|(name, value)| (name.trim().into(), value.into())).collect();
         let confine = entry.get("confine").cloned();
-        entry = registry::entry(session, &add.name, published, &entry["env"]).await?;
+        entry = registry::entry(session, &add.name, published, answers).await?;
         confine.into_iter().for_each(|confine| entry["confine"] = confine);
     }
     let request = UpsertServer { server_name: add.name.clone(), server_config_json: entry.to_string() };
@@ -79,7 +81,7 @@ pub async fn remove(session: &Session, server: &str) -> Result {
 }
 
 pub async fn switch(session: &Session, server: &str, on: bool) -> Result {
-    let outcome = session.invoker.switch(server, on, session.caller).await;
+    let outcome = session.invoker.switch(server, on, session.options).await;
     session.show(&outcome, |report: Value| {
         let state = report.get("state").filter(|_| on).map(|_| format!(": {}", state_of(&report))).unwrap_or_default();
         output::line(format!(

@@ -13,7 +13,11 @@ use tokio::sync::watch;
 
 use super::exit::Result;
 use crate::indent::indent;
-use crate::{error::Fault, progress::Reports, text};
+use crate::{
+    error::Fault,
+    event::{Event, EventReceiver},
+    text,
+};
 
 pub fn is_terminal() -> bool {
     io::stdout().is_terminal()
@@ -102,7 +106,7 @@ pub async fn spin<T>(mut progress: watch::Receiver<String>, work: impl Future<Ou
     let look = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
     let spinner = ProgressBar::new_spinner().with_style(look).with_message("Working");
-    let turn = async {
+    let fetch_lock = async {
         loop {
             tokio::time::sleep(Duration::from_millis(100)).await;
             if progress.has_changed().unwrap_or(false) {
@@ -111,17 +115,17 @@ pub async fn spin<T>(mut progress: watch::Receiver<String>, work: impl Future<Ou
             spinner.tick();
         }
     };
-    let outcome = tokio::select! { outcome = work => outcome, never = turn => never };
+    let outcome = tokio::select! { outcome = work => outcome, never = fetch_lock => never };
     spinner.finish_and_clear();
     outcome
 }
 
 /// Shows a server's reports as a bar until `work` is done. Off a terminal, nothing shows.
-pub async fn track<T>(mut reports: Reports, work: impl Future<Output = T>) -> T {
+pub async fn track<T>(mut events: EventReceiver, work: impl Future<Output = T>) -> T {
     const STEPS: f64 = 1000.0;
     let bar = ProgressBar::new(STEPS as u64);
     let follow = async {
-        while let Some(report) = reports.recv().await {
+        while let Some(Event::Progress(report)) = events.recv().await {
             let share = report.total.filter(|total| *total > 0.0).map(|total| report.progress / total);
             let look = if share.is_some() {
                 "{bar:30} {percent}% {elapsed} {wide_msg}"

@@ -13,7 +13,9 @@ use super::{
 };
 use crate::{
     error::Fault,
-    store::{SecretFile, Secrets},
+    sandbox::CallScope,
+    seam::OfferEntry,
+    store::SecretFile,
     text::{line, revealed},
     tool::request::SearchRegistry,
 };
@@ -30,18 +32,9 @@ struct Hit {
     version: String,
     description: String,
     server_config: Value,
-    needs: Vec<Need>,
-    omitted_flags: Option<String>,
     unsupported: Option<String>,
     #[serde(default)]
     deprecated: bool,
-}
-
-#[derive(Deserialize)]
-struct Need {
-    name: String,
-    description: String,
-    secret: bool,
 }
 
 pub async fn find(session: &Session, query: String, limit: Option<u32>) -> Result {
@@ -61,74 +54,29 @@ pub async fn find(session: &Session, query: String, limit: Option<u32>) -> Resul
     session.present(SearchRegistry { query, limit }, show).await
 }
 
-/// `given` are the `--env` pairs, which answer its needs.
-pub async fn entry(session: &Session, server: &str, published: &str, given: &Value) -> Result<Value> {
-    let found: Results = session.call(SearchRegistry { query: published.into(), limit: Some(1) }).await.read()?;
-    let Some(hit) = found.results.into_iter().find(|hit| hit.name == published) else {
-        let fault = Fault::new("registry_error", format!("the registry has no server named {published}"));
-        return Err(fault.hint("`mcpo-tools find WORDS` gives whole names.").into());
-    };
-    if let Some(reason) = &hit.unsupported {
-        return Err(Fault::new("registry_error", format!("{published} is unsupported: {reason}")).into());
-    }
-    if let Some(flags) = &hit.omitted_flags {
-        output::remark(
-            "warning",
-            &format!("these flags for its launcher are left out, so it may not work: {}", revealed(flags)),
-        );
+/// `answers` are the `--env` pairs. On a terminal, the person is asked for the other needs.
+pub async fn entry(
+    session: &Session,
+    server: &str,
+    published: &str,
+    mut answers: Vec<(String, String)>,
+) -> Result<Value> {
+    let (component, target) = (&session.invoker.component, session.invoker.target());
+    let scope = CallScope { target: &target, config: None, options: session.options };
+    let offer = component.choose_offer(scope, published).await?;
+    if let Some(flags) = &offer.omitted_flags {
+        let warning = format!("these flags for its launcher are left out, so it may not work: {}", revealed(flags));
+        output::remark("warning", &warning);
     }
     let is_terminal = io::stdin().is_terminal();
-    let (mut entry, secrets) = supplied(&hit, server, given, is_terminal).await?;
-    for (name, value) in
-        given.as_object().into_iter().flatten().filter(|(name, _)| hit.needs.iter().all(|need| need.name != **name))
-    {
-        entry["env"][name] = value.clone();
+    for need in offer.needs.iter().filter(|_| is_terminal) {
+        if answers.iter().all(|(name, _)| *name != need.name) {
+            let answer = input::answer(format!("{} ({}): ", need.name, line(&need.description)), need.secret).await?;
+            answers.push((need.name.clone(), answer));
+        }
     }
-    // As it was published, since what was typed may be secret.
-    output::remark(
-        "note",
-        &format!("{} {} is {}", revealed(published), line(&hit.version), revealed(&hit.server_config.to_string())),
-    );
-    if is_terminal && !input::confirm("Add and run it?".into()).await? {
-        output::remark("note", "nothing was added");
-        return Err(Exit::Failed);
-    }
-    if !secrets.is_empty() {
-        SecretFile::new(&session.invoker.home).edit(|stored| stored.extend(secrets)).await?;
-    }
-    Ok(entry)
-}
-
-/// The entry with its needs met, and the secrets to store for that.
-async fn supplied(hit: &Hit, server: &str, given: &Value, is_terminal: bool) -> Result<(Value, Secrets)> {
-    let (mut text, mut secrets, mut missing) = (hit.server_config.to_string(), Secrets::new(), Vec::new());
-    for Need { name, description, secret } in &hit.needs {
-        let placeholder = format!("${{{name}}}");
-        let answer = match given[name].as_str() {
-            Some(answer) => answer.into(),
-            None if is_terminal => input::answer(format!("{name} ({}): ", line(description)), *secret).await?,
-            None => String::new(),
-        };
-        let value = match answer {
-            _ if answer.is_empty() => {
-                missing.push(name.as_str());
-                continue;
-            }
-            // An answer such as `${TOKEN}` is the user's own leave to read that.
-            _ if *secret && !answer.starts_with("${") => {
-                // Under this server's name, so that no other's secret is read or replaced.
-                let stored = format!("{server}.{name}");
-                secrets.insert(stored.clone(), answer);
-                format!("${{secret:{stored}}}")
-            }
-            _ => answer,
-        };
-        let quoted = Value::from(value).to_string();
-        text = fill(&text, &placeholder, &quoted[1..quoted.len() - 1]);
-    }
-    let mut entry: Value = serde_json::from_str(&text).map_err(Fault::internal)?;
+    let OfferEntry { entry, secrets, missing } = component.complete_offer(&offer, server, &answers).await?;
     if !missing.is_empty() {
-        entry["disabled"] = true.into();
         let names = missing.join(", ");
         output::remark(
             "warning",
@@ -136,11 +84,14 @@ async fn supplied(hit: &Hit, server: &str, given: &Value, is_terminal: bool) -> 
         );
         output::hint("Add it again with --env NAME=VALUE for each, or `mcpo-tools enable` it to let it read those.");
     }
-    Ok((entry, secrets))
-}
-
-/// A placeholder after a `$` is the publisher's literal text.
-fn fill(text: &str, placeholder: &str, value: &str) -> String {
-    let escaped = format!("${placeholder}");
-    text.split(&escaped).map(|part| part.replace(placeholder, value)).collect::<Vec<_>>().join(&escaped)
+    // As it was published, since what was typed may be secret.
+    output::remark("note", &format!("{} {} is {}", revealed(published), line(&offer.version), revealed(&offer.entry)));
+    if is_terminal && !input::confirm("Add and run it?".into()).await? {
+        output::remark("note", "nothing was added");
+        return Err(Exit::Failed);
+    }
+    if !secrets.is_empty() {
+        SecretFile::new(&session.invoker.home).edit(|stored| stored.extend(secrets)).await?;
+    }
+    Ok(serde_json::from_str(&entry).map_err(Fault::internal)?)
 }

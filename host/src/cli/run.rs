@@ -7,20 +7,22 @@ use tokio::runtime::Builder;
 
 use super::{
     approve,
-    args::{self, Cli, Command, Lasting, Once},
-    browse, call, connect, daemons, demo, doctor,
+    args::{self, Cli, Command, LongRunning, OneShot},
+    browse, call, connect, control, demo, doctor,
     exit::{Exit, Result, interruption},
-    import, input, logging, login, manage, orders, output, print, registry, script, secret,
+    import, input, logging, login, manage, output, print, registry, script, secret, serve,
     session::{Session, print_json},
+    up,
 };
 use crate::{
-    error::Fault,
+    daemon::detached,
+    error::{Code, Fault},
     invoke::Invoker,
     os::{keeper, limits, process},
     seam::Reader,
     settings::Settings,
     store::Home,
-    tool::{Caller, Privilege},
+    tool::{CallOptions, Privilege},
 };
 
 /// A model's context is smaller than a script's.
@@ -39,7 +41,7 @@ pub fn main() -> ExitCode {
         Err(Exit::Interrupted) => ExitCode::from(130),
         Err(Exit::Fault(fault)) => {
             output::fault(&fault);
-            ExitCode::from(if fault.is("usage") { 2 } else { 1 })
+            ExitCode::from(if fault.is(Code::Usage) { 2 } else { 1 })
         }
     }
 }
@@ -50,30 +52,36 @@ fn run(matches: &ArgMatches) -> Result {
     let settings = args::settings(matches).map_err(Fault::usage)?;
     let privilege = args::privilege(matches);
     match command {
-        Command::Once(command) => run_once(command, settings, privilege, json),
-        Command::Lasting(command) => run_lasting(&command, settings, privilege),
+        Command::OneShot(command) => run_once(command, settings, privilege, json),
+        Command::LongRunning(command) => run_long(&command, settings, privilege).inspect_err(|exit| {
+            if let (LongRunning::Up(up), Exit::Fault(fault)) = (&command, exit)
+                && (up.detached || up.shared)
+            {
+                detached::report_failure(fault);
+            }
+        }),
         Command::Print(command) => print::run(&command, &settings, privilege),
     }
 }
 
-fn run_once(command: Once, mut settings: Settings, privilege: Privilege, json: bool) -> Result {
+fn run_once(command: OneShot, mut settings: Settings, privilege: Privilege, json: bool) -> Result {
     // Reading stdin blocks, so it comes before Ctrl-C is taken over.
     let input = input::read(&command)?;
-    if matches!(command, Once::Call(_) | Once::Run { .. } | Once::Tools { .. } | Once::Schema { .. }) {
+    if matches!(command, OneShot::Call(_) | OneShot::Run { .. } | OneShot::Tools { .. } | OneShot::Schema { .. }) {
         settings.max_result_chars = Some(u32::MAX);
     }
     let reader = match command {
-        Once::Invoke { .. } => Reader::Model,
-        Once::Doctor => Reader::Person,
+        OneShot::Invoke { .. } => Reader::Model,
+        OneShot::Doctor => Reader::Person,
         _ if json => Reader::Model,
         _ => Reader::Person,
     };
-    let dry_run = matches!(command, Once::Import { dry_run: true, .. });
-    let wants_raw = matches!(&command, Once::Call(call) if call.raw);
-    let caller = Caller { reader, dry_run, wants_raw, ..Caller::model(privilege) };
+    let dry_run = matches!(command, OneShot::Import { dry_run: true, .. });
+    let wants_raw = matches!(&command, OneShot::Call(call) if call.raw);
+    let options = CallOptions { reader, dry_run, wants_raw, ..CallOptions::model(privilege) };
     let home = Home::new(settings.home.as_deref()).map_err(Fault::usage)?;
     let invoker = Invoker::new(settings, home, false).map_err(Fault::usage)?;
-    let session = Session { invoker: invoker.into(), caller, json };
+    let session = Session { invoker: invoker.into(), options, json };
     // Dropping the command ends its processes and removes its temporary files.
     block_on(Builder::new_current_thread(), async {
         tokio::select! {
@@ -84,73 +92,75 @@ fn run_once(command: Once, mut settings: Settings, privilege: Privilege, json: b
     })
 }
 
-async fn dispatch(session: &Session, command: Once, input: String) -> Result {
+async fn dispatch(session: &Session, command: OneShot, input: String) -> Result {
     match command {
-        Once::Invoke { tool, .. } => print_json(&session.invoke(&tool, &input).await),
-        Once::Servers => browse::servers(session).await,
-        Once::Show { server, wait } => browse::show(session, &server, wait).await,
-        Once::Tools { server } => browse::search(session, "", Some(&server), Some(u32::MAX)).await,
-        Once::Search { query, server, limit } => {
+        OneShot::Invoke { tool, .. } => print_json(&session.invoke(&tool, &input).await),
+        OneShot::Servers => browse::servers(session).await,
+        OneShot::Show { server, wait } => browse::show(session, &server, wait).await,
+        OneShot::Tools { server } => browse::search(session, "", Some(&server), Some(u32::MAX)).await,
+        OneShot::Search { query, server, limit } => {
             browse::search(session, &query.join(" "), server.as_deref(), limit).await
         }
-        Once::Schema { server, tool } => browse::schema(session, &server, &tool).await,
-        Once::Call(arguments) => call::call(session, arguments, input).await,
-        Once::Run { timeout, .. } => script::run(session, input, timeout).await,
-        Once::Add(add) => manage::add(session, add).await,
-        Once::Remove { server } => manage::remove(session, &server).await,
-        Once::Enable { server } => manage::switch(session, &server, true).await,
-        Once::Disable { server } => manage::switch(session, &server, false).await,
-        Once::Restart { server } => orders::restart(session, &server).await,
-        Once::Approve { server, yes } => approve::approve(session, &server, yes).await,
-        Once::Secret(command) => secret::secret(session, command, &input).await,
-        Once::Login { server, no_browser } => login::login(session, &server, no_browser).await,
-        Once::Logout { server } => login::logout(session, &server).await,
-        Once::Open { server, no_browser } => orders::open(&session.invoker.home, server.as_deref(), no_browser).await,
-        Once::Down => orders::down(&session.invoker.home).await,
-        Once::Import { file: Some(file), overwrite, .. } => import::import(session, &file, input, overwrite).await,
-        Once::Import { file: None, .. } => import::list(session).await,
-        Once::Find { words, limit } => registry::find(session, words.join(" "), limit).await,
-        Once::Connect { client, print, import } => connect::connect(session, client, print, import).await,
-        Once::Install { package_spec } => manage::install(session, package_spec).await,
-        Once::Key => daemons::key(&session.invoker),
-        Once::Logs { server } => daemons::logs(&session.invoker, &server),
-        Once::Doctor => doctor::doctor(session).await,
+        OneShot::Schema { server, tool } => browse::schema(session, &server, &tool).await,
+        OneShot::Call(arguments) => call::call(session, arguments, input).await,
+        OneShot::Run { timeout, .. } => script::run(session, input, timeout).await,
+        OneShot::Add(add) => manage::add(session, add).await,
+        OneShot::Remove { server } => manage::remove(session, &server).await,
+        OneShot::Enable { server } => manage::switch(session, &server, true).await,
+        OneShot::Disable { server } => manage::switch(session, &server, false).await,
+        OneShot::Restart { server } => control::restart(session, &server).await,
+        OneShot::Approve { server, yes } => approve::approve(session, &server, yes).await,
+        OneShot::Secret(command) => secret::secret(session, command, &input).await,
+        OneShot::Login { server, no_browser } => login::login(session, &server, no_browser).await,
+        OneShot::Logout { server } => login::logout(session, &server).await,
+        OneShot::Open { server, no_browser } => {
+            control::open(&session.invoker.home, server.as_deref(), no_browser).await
+        }
+        OneShot::Down => control::down(&session.invoker.home).await,
+        OneShot::Import { file: Some(file), overwrite, .. } => import::import(session, &file, input, overwrite).await,
+        OneShot::Import { file: None, .. } => import::list(session).await,
+        OneShot::Find { words, limit } => registry::find(session, words.join(" "), limit).await,
+        OneShot::Connect { client, print, import } => connect::connect(session, client, print, import).await,
+        OneShot::Install { package_spec } => manage::install(session, package_spec).await,
+        OneShot::Key => control::key(&session.invoker),
+        OneShot::Logs { server } => control::logs(&session.invoker, &server),
+        OneShot::Doctor => doctor::doctor(session).await,
     }
 }
 
-fn run_lasting(command: &Lasting, mut settings: Settings, privilege: Privilege) -> Result {
+fn run_long(command: &LongRunning, mut settings: Settings, privilege: Privilege) -> Result {
     limits::allow_many_open_files();
     let home = Home::new(settings.home.as_deref()).map_err(Fault::usage)?;
     let session = |settings, home, many_calls| -> Result<Session> {
         let invoker = Invoker::new(settings, home, many_calls).map_err(Fault::usage)?;
-        Ok(Session { invoker: invoker.into(), caller: Caller::model(privilege), json: false })
+        Ok(Session { invoker: invoker.into(), options: CallOptions::model(privilege), json: false })
     };
     match command {
-        Lasting::Up(up) if up.detach && !up.detached => {
-            block_on(Builder::new_current_thread(), daemons::detach(&home, up))?;
+        LongRunning::Up(up) if up.detach && !up.detached => {
+            block_on(Builder::new_current_thread(), up::detach(&home, up))?;
             // A client is waiting for this one, and reads no remark.
             if up.shared {
                 return Ok(());
             }
-            block_on(Builder::new_current_thread(), daemons::remark_on_config(&session(settings, home, false)?))
+            block_on(Builder::new_current_thread(), up::remark_on_config(&session(settings, home, false)?))
         }
-        Lasting::Up(up) => {
+        LongRunning::Up(up) => {
             if up.detached {
                 process::detach();
             }
-            block_on(Builder::new_current_thread(), daemons::up(&session(settings, home, true)?, up))
+            block_on(Builder::new_current_thread(), up::up(&session(settings, home, true)?, up))
         }
-        Lasting::Demo => {
+        LongRunning::Demo => {
             let scratch = tempfile::tempdir().map_err(Fault::io("write in", &env::temp_dir()))?;
             let (settings, home) = demo::isolate(settings, home, scratch.path());
             block_on(Builder::new_current_thread(), demo::demo(&session(settings, home, false)?))
         }
-        Lasting::Serve { up, http } => {
+        LongRunning::Serve { up, http } => {
             settings.max_result_chars.get_or_insert(SERVE_RESULT_CHARS);
             settings.preview_chars.get_or_insert(SERVE_PREVIEW_CHARS);
             // For one client, waking a second thread costs more than it saves.
             let threads = if http.http.is_some() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
-            block_on(threads, daemons::serve(&session(settings, home, true)?, *up, http))
+            block_on(threads, serve::serve(&session(settings, home, true)?, *up, http))
         }
     }
 }

@@ -3,14 +3,19 @@
 use serde_json::json;
 
 use super::{args::Secret, exit::Result, output, session::Session};
-use crate::{error::Fault, store::SecretFile, text};
+use crate::{
+    common::secrets::{MAX_NAME_CHARS, is_valid_name},
+    error::{Code, Fault},
+    store::SecretFile,
+    text,
+};
 
-const MAX_NAME_CHARS: usize = 128;
 const MAX_VALUE_BYTES: usize = 64 << 10;
 
 /// `input` is the value to set.
 pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
     let file = SecretFile::new(&session.invoker.home);
+    file.remove_leftovers();
     match command {
         Secret::Set { name, .. } => {
             let value = value_of(input)?;
@@ -21,7 +26,7 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
         Secret::List => file.read()?.keys().try_for_each(|name| output::line(text::line(name))),
         Secret::Remove { name } => match file.edit(|secrets| secrets.remove(&name)).await? {
             Some(_) => output::line(format!("Removed {name}")),
-            None => Err(Fault::new("bad_request", "there is no such secret")
+            None => Err(Fault::new(Code::BadRequest, "there is no such secret")
                 .hint("`mcpo-tools secret list` has their names.")
                 .into()),
         },
@@ -30,9 +35,7 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
 
 /// Done before a value is asked for. A wrong name may be `NAME=value`, so it is not quoted.
 pub fn check_name(name: &str, surplus: &[String]) -> std::result::Result<(), Fault> {
-    let is_name = (1..=MAX_NAME_CHARS).contains(&name.len())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-    if is_name && surplus.is_empty() {
+    if is_valid_name(name) && name.len() <= MAX_NAME_CHARS && surplus.is_empty() {
         return Ok(());
     }
     let fault = Fault::usage(format!("give only a name, of up to {MAX_NAME_CHARS} letters, digits and _-."));
@@ -46,7 +49,7 @@ fn value_of(input: &str) -> std::result::Result<&str, Fault> {
         "" => Err(Fault::usage("the value is empty")),
         value if value.contains('\0') => Err(Fault::usage("the value has a NUL character")),
         value if value.len() > MAX_VALUE_BYTES => {
-            Err(Fault::new("too_large", format!("the value is over {} KiB", MAX_VALUE_BYTES >> 10)))
+            Err(Fault::new(Code::TooLarge, format!("the value is over {} KiB", MAX_VALUE_BYTES >> 10)))
         }
         value => Ok(value),
     }

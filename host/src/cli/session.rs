@@ -11,13 +11,13 @@ use super::{
 use crate::{
     invoke::Invoker,
     text,
-    tool::{self, Caller, Outcome, Tool, request::Request},
+    tool::{self, CallOptions, Outcome, Tool, request::Request},
 };
 
 /// What a result that is no error says of the servers that it wrote, or of the tool that it ran.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Aftermath {
+struct ServerOutcomes {
     is_error: bool,
     ok: bool,
     state: Option<String>,
@@ -26,7 +26,7 @@ struct Aftermath {
 
 pub struct Session {
     pub invoker: Arc<Invoker>,
-    pub caller: Caller,
+    pub options: CallOptions,
     /// Whether to print results as they are.
     pub json: bool,
 }
@@ -34,11 +34,11 @@ pub struct Session {
 impl Session {
     /// Runs a tool that is named in text.
     pub async fn invoke(&self, name: &str, parameters: &str) -> Outcome {
-        self.with_progress(tool::find(name), self.invoker.invoke(name, parameters, self.caller)).await
+        self.with_progress(tool::find(name), self.invoker.invoke(name, parameters, self.options)).await
     }
 
     pub async fn call<R: Request>(&self, request: R) -> Outcome {
-        let calling = self.invoker.call(request.into(), self.invoker.target(), self.caller);
+        let calling = self.invoker.call(request.into(), self.invoker.target(), self.options);
         self.with_progress(Some(R::tool()), calling).await
     }
 
@@ -54,7 +54,7 @@ impl Session {
             show(outcome.read()?)?;
         }
         // A script must not go on after writing a server that does not start.
-        let after: Aftermath = outcome.read().unwrap_or_default();
+        let after: ServerOutcomes = outcome.read().unwrap_or_default();
         let mut states = after.state.iter().chain(after.states.values());
         if after.is_error || (after.ok && states.any(|state| state == "failed")) { Err(Exit::Failed) } else { Ok(()) }
     }

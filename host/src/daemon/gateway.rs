@@ -1,75 +1,173 @@
-//! Starts and stops the gateway as a whole.
+//! Starts and stops the gateway as a whole, and keeps the files by which other commands find it.
 
 use std::{
+    collections::BTreeMap,
     convert::Infallible,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    path::PathBuf,
     sync::Arc,
+    time::Duration,
 };
 
-use http::{Request, Response};
-use hyper::body::Incoming;
-use tokio::{net::TcpListener, task::JoinSet};
+use axum::Router;
+use tokio::{
+    net::TcpListener,
+    task::JoinSet,
+    time::{sleep, timeout},
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    activity::Activity, control::Control, front_door::FrontDoor, launcher::Launcher, passes::Passes,
+    call::CallService,
+    launcher::Launcher,
+    page_auth::PageAuth,
+    routes::{self, GatewayState},
     supervisor::Supervisor,
 };
 use crate::{
+    common::defaults,
     error::Fault,
-    http::server::{self, Body},
+    http::{IDLE_TIME, server},
     seam::Engine,
-    store::{Claim, Published, Record, keys::new_key},
+    store::{Claim, ClientWatch, Lease, Published, Record, SecretFile, keys::new_key},
 };
 
+/// How often it looks at its files and its clients.
+const CHECK_TIME: Duration = Duration::from_secs(1);
+/// A shared gateway ends once it has found no client this many times in a row, so that one which
+/// restarts finds its servers as it left them.
+const EMPTY_CHECKS: u32 = 3;
+/// How long a gateway that is handing over waits for a moment with no call in flight.
+pub const HANDOVER_TIME: Duration = Duration::from_secs(defaults::TIMEOUT_SECONDS as u64);
+
+/// Where the gateway is reached.
+pub struct Listen<'a> {
+    pub address: SocketAddr,
+    /// Empty, or a path with no trailing slash.
+    pub root_path: &'a str,
+    /// For a gateway that a client has started, as in [`Record::shared`].
+    pub shared: Option<BTreeMap<String, String>>,
+}
+
+/// Why the gateway is to stop.
+pub enum Stop {
+    Requested,
+    /// An `up` is taking over.
+    Handover,
+    /// New clients wait for as long as the lease is held.
+    NoClients(Option<Lease>),
+    /// Its files were deleted, and another gateway has started since.
+    Replaced,
+}
+
 pub struct Gateway {
-    pub url: String,
-    pub config: PathBuf,
-    /// Cancelled by `mcpo-tools down`.
-    pub dismissed: CancellationToken,
-    pub door: Arc<FrontDoor>,
+    pub record: Record,
+    pub state: Arc<GatewayState>,
     tasks: JoinSet<Infallible>,
-    record: Published,
-    _claim: Claim,
+    published: Published,
+    claim: Claim,
 }
 
 impl Gateway {
     /// Makes itself known to other commands, and starts the servers in the background.
-    /// `root_path` is empty, or a path with no trailing slash.
-    pub fn start(launcher: Launcher, claim: Claim, address: SocketAddr, root_path: &str) -> Result<Self, Fault> {
-        let (url, config) = (format!("http://{}{root_path}", reachable(address)), launcher.config.clone());
-        let secret = new_key().map_err(Fault::internal)?;
-        let control = Control { secret, dismissed: CancellationToken::new(), passes: Passes::default() };
+    pub fn start(launcher: Launcher, claim: Claim, listen: Listen) -> Result<Self, Fault> {
+        let control_secret = new_key().map_err(Fault::internal)?;
         let record = Record {
-            url: url.clone(),
+            url: format!("http://{}{}", reachable(listen.address), listen.root_path),
             key: launcher.key.clone(),
-            config: config.clone(),
+            config: launcher.config.clone(),
             builtin: launcher.engine == Engine::Builtin,
-            control: Some(control.secret.clone()),
+            control: Some(control_secret.clone()),
+            shared: listen.shared,
         };
-        let (record, dismissed) = (record.publish(&launcher.home)?, control.dismissed.clone());
+        let published = record.publish(&launcher.home)?;
+        SecretFile::new(&launcher.home).remove_leftovers();
 
         let supervisor = Arc::new(Supervisor::new(launcher));
         let mut tasks = JoinSet::new();
         tasks.spawn(supervisor.clone().watch());
-        let door = FrontDoor { supervisor, control, activity: Activity::default(), root_path: root_path.into() };
-        Ok(Self { url, config, dismissed, door: door.into(), tasks, record, _claim: claim })
+        let state = GatewayState {
+            calls: CallService::new(supervisor),
+            page_auth: PageAuth::default(),
+            root_path: listen.root_path.into(),
+            control_secret,
+            stop_requested: CancellationToken::new(),
+            handover_requested: CancellationToken::new(),
+        };
+        Ok(Self { record, state: state.into(), tasks, published, claim })
     }
 
-    /// Takes requests until it stops. `handle` passes to the front door whatever is not its own.
-    pub fn serve<F>(&mut self, listener: TcpListener, handle: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static)
-    where
-        F: Future<Output = Response<Body>> + Send + 'static,
-    {
-        self.tasks.spawn(server::serve(listener, handle));
+    /// Takes requests until it stops. `extend` puts further routes around the gateway's own.
+    pub fn serve(&mut self, listener: TcpListener, extend: impl FnOnce(Router) -> Router) {
+        let router = extend(routes::router(self.state.clone()));
+        self.tasks.spawn(server::serve(listener, routes::under_root_path(&self.state.root_path, router)));
+    }
+
+    pub async fn await_stop(&mut self) -> Stop {
+        let state = self.state.clone();
+        let quiet_handover = async {
+            state.handover_requested.cancelled().await;
+            state.calls.in_flight.close();
+            let _ = timeout(HANDOVER_TIME, state.calls.in_flight.wait()).await;
+        };
+        tokio::select! {
+            () = state.stop_requested.cancelled() => Stop::Requested,
+            () = quiet_handover => Stop::Handover,
+            stop = self.watch_home() => stop,
+        }
+    }
+
+    async fn watch_home(&mut self) -> Stop {
+        let home = self.state.launcher().home.clone();
+        let (mut clients, mut empty_checks) = (ClientWatch::default(), 0);
+        loop {
+            let is_wanted = self.record.shared.is_none() || clients.has_clients(&home);
+            empty_checks = if is_wanted { 0 } else { empty_checks + 1 };
+            if is_wanted && !self.restore_files() {
+                return Stop::Replaced;
+            }
+            if empty_checks > EMPTY_CHECKS {
+                // Taking the lease would make a folder that has been deleted again.
+                match home.state.exists().then(|| Lease::close(&home)) {
+                    Some(Ok(None)) => empty_checks = 0,
+                    lease => return Stop::NoClients(lease.and_then(Result::ok).flatten()),
+                }
+            }
+            sleep(CHECK_TIME).await;
+        }
+    }
+
+    /// Writes the claim and the record again if they have been deleted. False if another gateway has the claim now.
+    fn restore_files(&mut self) -> bool {
+        let home = &self.state.launcher().home;
+        if !self.claim.is_intact() {
+            match Claim::take(home) {
+                Ok(Some(claim)) => self.claim = claim,
+                Ok(None) => return Record::of_running(home).is_none_or(|record| record.control == self.record.control),
+                Err(_) => return true,
+            }
+        }
+        if !self.published.is_intact()
+            && let Ok(published) = self.record.publish(home)
+        {
+            self.published = published;
+        }
+        true
     }
 
     /// Lets calls in flight finish, for a bounded time, and ends every process.
-    pub async fn stop(mut self) {
-        drop(self.record);
+    pub async fn stop(mut self, cause: Stop) {
+        drop(self.published);
         self.tasks.shutdown().await;
-        self.door.supervisor.stop().await;
+        self.state.calls.supervisor.stop().await;
+        drop(self.claim);
+        match cause {
+            // A request on a connection that is still open is told to look for the next gateway. Once that
+            // connection has broken, its client could not know whether the call had run.
+            Stop::Handover => sleep(IDLE_TIME + CHECK_TIME).await,
+            Stop::NoClients(lease) => drop(lease),
+            Stop::Replaced => tracing::warn!("This gateway's files were deleted, and another has taken its place."),
+            Stop::Requested => {}
+        }
     }
 }
 

@@ -6,52 +6,57 @@ use std::{
     fs::File,
     io::Read,
     path::{self, Path, PathBuf},
-    sync::Arc,
-    time::Duration,
+    sync::{Arc, PoisonError, RwLock},
 };
 
 use tokio::task::spawn_blocking;
 
-use super::{crowd::Crowd, journal::Journal, protected::Protected};
+use super::{protected::Protected, server_log::ServerLog, settings::EffectiveSettings, startup_clock::StartupClock};
 use crate::{
     child,
-    error::Fault,
+    common::limits,
+    error::{Code, Fault},
+    http::Clients,
     oauth::Account,
     os::files,
     python::Runtime,
     sandbox::Component,
-    seam::{Engine, Launch, Runner, Setup},
+    seam::{Engine, GatewaySettings, Launch, Plan, Runner, Setup},
     settings::{Pinning, Settings},
-    store::{Home, Memory, SecretFile, Secrets, keys::gateway_key},
+    store::{Home, SavedSpec, SecretFile, Secrets, keys::gateway_key},
 };
 
 /// One byte past the component's limit, so that it is the one to refuse.
-const MAX_ENV_FILE_BYTES: u64 = (1 << 20) + 1;
+const MAX_ENV_FILE_BYTES: u64 = limits::ENV_FILE_BYTES as u64 + 1;
+/// What is searched when there is no `PATH`.
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 pub struct Launcher {
     pub config: PathBuf,
     pub key: String,
     pub(super) engine: Engine,
-    pub(super) is_lazy: bool,
-    pub(super) idle: Option<Duration>,
     pub(super) runtime: Arc<Runtime>,
     pub(super) component: Arc<Component>,
     pub(super) home: Home,
-    pub(super) pinning: Pinning,
+    pub(super) http: Clients,
     pub(super) protected: Protected,
-    /// What servers inherit.
-    pub(super) environment: Vec<(OsString, OsString)>,
-    pub(super) crowd: Crowd,
+    /// From flags and variables.
+    given: Settings,
+    /// With those of the config that is applied.
+    effective: RwLock<EffectiveSettings>,
+    /// The working folder at the start.
+    folder: Option<PathBuf>,
+    pub(super) startup_clock: StartupClock,
 }
 
-/// One run of one server.
-pub struct Task<'a> {
+/// What it takes to make one connection to one server.
+pub struct StartContext<'a> {
     pub launcher: &'a Launcher,
     pub name: &'a str,
     pub enabled_tools: Option<&'a Vec<String>>,
     pub setup: Setup,
-    pub journal: Journal,
-    pub memory: Arc<Memory>,
+    pub log: ServerLog,
+    pub saved_spec: Arc<SavedSpec>,
 }
 
 impl Launcher {
@@ -64,30 +69,74 @@ impl Launcher {
         let config = settings.config_path.as_ref().unwrap_or(&home.config);
         let key = gateway_key(&home, settings.api_key.as_deref())?;
         let config = path::absolute(config).map_err(Fault::io("find", config))?;
-        let pinning = settings.pinning.unwrap_or_default();
-        if pinning == Pinning::Block && settings.engine() == Engine::Mcpo {
-            return Err(Fault::usage("only the built-in engine can enforce MCPO_PIN_TOOLS=block"));
-        }
-        Ok(Self {
+        let launcher = Self {
             protected: Protected::new(&config, &home, settings),
             config,
-            pinning,
-            environment: with_own_folder(child::environment(Some(&key))),
             key,
             engine: settings.engine(),
-            is_lazy: settings.lazy.unwrap_or(false),
-            idle: settings.idle,
             runtime,
             component,
             home,
-            crowd: Crowd::default(),
-        })
+            http: Clients::default(),
+            given: settings.clone(),
+            effective: RwLock::default(),
+            folder: env::current_dir().ok(),
+            startup_clock: StartupClock::default(),
+        };
+        launcher.check_pinning(settings.pinning.unwrap_or_default()).map_err(Fault::usage)?;
+        Ok(launcher)
+    }
+
+    fn check_pinning(&self, pinning: Pinning) -> Result<(), String> {
+        if pinning == Pinning::Block && self.engine == Engine::Mcpo {
+            return Err("only the built-in engine can enforce MCPO_PIN_TOOLS=block".into());
+        }
+        Ok(())
+    }
+
+    pub(super) fn settings(&self) -> EffectiveSettings {
+        self.effective.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Takes up the config's `gateway` section.
+    pub fn configure(&self, section: GatewaySettings) -> Result<(), String> {
+        let settings = EffectiveSettings::new(&self.given, section);
+        self.check_pinning(settings.pinning)?;
+        *self.effective.write().unwrap_or_else(PoisonError::into_inner) = settings;
+        Ok(())
+    }
+
+    /// What servers inherit.
+    pub(super) fn environment(&self) -> Vec<(OsString, OsString)> {
+        self.with_search_path(child::environment(Some(&self.key)))
     }
 
     /// What `${VAR}` is expanded from.
     pub(super) fn variables(&self) -> Vec<(String, String)> {
-        let variables = child::without_secrets(Some(&self.key)).into_iter();
+        let variables = self.with_search_path(child::without_secrets(Some(&self.key))).into_iter();
         variables.map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect()
+    }
+
+    /// Puts the gateway's `path` before the inherited `PATH`, and this program's folder after it. A desktop client
+    /// starts us with a short one, which lacks the `uvx` that was installed beside us.
+    fn with_search_path(&self, mut variables: Vec<(OsString, OsString)>) -> Vec<(OsString, OsString)> {
+        let place = variables.iter().position(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+        let inherited = place.map_or_else(|| SYSTEM_PATH.into(), |place| variables.remove(place).1);
+        let configured = self.settings().path.unwrap_or_default();
+        let first = env::split_paths(&configured).filter(|folder| !folder.as_os_str().is_empty());
+        let first = first.map(|folder| self.locate(&folder.to_string_lossy()));
+        let own = env::current_exe().ok().map(|program| files::folder_of(&program).to_owned());
+        let joined = env::join_paths(first.chain(env::split_paths(&inherited)).chain(own));
+        variables.push(("PATH".into(), joined.unwrap_or(inherited)));
+        variables
+    }
+
+    /// Servers start in this process's working folder, and `npx` and `uvx` fail in one that has been deleted.
+    fn leave_deleted_folder(&self) {
+        if env::current_dir().is_err() {
+            let mut folders = self.folder.clone().into_iter().chain(env::home_dir()).chain([env::temp_dir()]);
+            folders.any(|folder| env::set_current_dir(folder).is_ok());
+        }
     }
 
     /// The stored secrets that an entry uses.
@@ -105,13 +154,14 @@ impl Launcher {
         files::folder_of(&self.config).join(files::expand_home(path))
     }
 
-    pub async fn plan(&self, config: &[u8]) -> Result<Vec<Launch>, String> {
+    pub async fn plan(&self, config: &[u8]) -> Result<Plan, String> {
         self.component.plan(config, &self.variables()).await.map_err(|fault| fault.message.into())
     }
 
     /// What a person signs in to, for this server.
     pub async fn account(&self, launch: &Launch) -> Result<Account, Fault> {
-        let cannot = |reason: &str| Fault::new("login_failed", format!("cannot sign in to {}: {reason}", launch.name));
+        let cannot =
+            |reason: &str| Fault::new(Code::LoginFailed, format!("cannot sign in to {}: {reason}", launch.name));
         match self.prepare(launch).await.map_err(|reason| cannot(&reason))?.runner {
             Runner::Remote(remote) => Ok(Account::new(&self.home, &launch.name, &remote)),
             Runner::Program(_) => {
@@ -123,6 +173,7 @@ impl Launcher {
 
     /// Done before each start, so that a changed `envFile` counts.
     pub async fn prepare(&self, launch: &Launch) -> Result<Setup, String> {
+        self.leave_deleted_folder();
         let entry = launch.entry.as_ref()?;
         let env_file = match &launch.env_file {
             Some(path) => read_env_file(self.locate(path)).await?,
@@ -150,16 +201,4 @@ async fn read_env_file(path: PathBuf) -> Result<Vec<u8>, String> {
         }
     };
     spawn_blocking(read).await.map_err(|error| error.to_string())?
-}
-
-/// Adds this program's folder to the end of `PATH`. A desktop client starts us with a short one, which
-/// lacks the `uvx` that was installed beside us.
-fn with_own_folder(mut variables: Vec<(OsString, OsString)>) -> Vec<(OsString, OsString)> {
-    if let Ok(program) = env::current_exe()
-        && let Some((_, search_path)) = variables.iter_mut().find(|(name, _)| name.eq_ignore_ascii_case("PATH"))
-        && let Ok(longer) = env::join_paths(env::split_paths(search_path).chain([files::folder_of(&program).into()]))
-    {
-        *search_path = longer;
-    }
-    variables
 }

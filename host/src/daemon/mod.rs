@@ -1,23 +1,32 @@
-//! The gateway of `up`: a supervisor for the servers, one front door, and two engines behind it.
+//! The gateway of `up`.
+//!
+//! [`routes`] turns HTTP into requests for the one call service in [`call`]. That asks the [`supervisor`] for the
+//! [`entry`] of a server, and the entry for the caller's [`instance`], which keeps a [`connection`] to the server.
 
-mod activity;
 mod builtin;
+mod call;
 mod confine;
+mod connection;
 pub mod control;
-mod crowd;
-mod engine;
-mod exchange;
-mod front_door;
+pub mod detached;
+mod disconnect;
+mod entry;
 mod gateway;
-mod journal;
+mod instance;
 mod launcher;
-mod mcpo;
-mod passes;
+mod mcpo_engine;
+mod page_auth;
 mod protected;
-mod replies;
-mod reporting;
-mod server;
+mod request;
+pub mod routes;
+mod server_log;
+mod settings;
 pub mod shared;
+mod startup_clock;
 mod supervisor;
 
-pub use self::{front_door::FrontDoor, gateway::Gateway, launcher::Launcher};
+pub use self::{
+    gateway::{Gateway, Listen, Stop},
+    launcher::Launcher,
+    routes::GatewayState,
+};

@@ -1,96 +1,70 @@
-//! A gateway that runs detached from whoever started it, and the one that MCP clients share.
+//! The gateway that MCP clients share: how they join it, and how an `up` takes over from it.
 
-use std::{ffi::OsString, fs, path::PathBuf, process::Stdio, time::Duration};
+use std::{
+    fs::File,
+    process::Stdio,
+    time::{Duration, Instant},
+};
 
-use tokio::{sync::OnceCell, time::sleep};
+use tokio::{sync::Mutex, time::sleep};
 
+use super::{
+    control::{self, ControlCommand},
+    detached,
+    gateway::HANDOVER_TIME,
+};
 use crate::{
-    error::Fault,
-    os::{files, process::own_program},
+    error::{Code, Fault},
+    os::{locks::Lock, process::own_program},
     settings::{Scope, Settings},
-    store::{Claim, Home, Lease, Record},
-    text,
+    store::{Claim, Home, Lease, Record, Takeover},
     tool::Privilege,
 };
 
 const POLL: Duration = Duration::from_millis(5);
-/// A shared gateway ends once it has found no client this many times in a row, so that one which
-/// restarts finds its servers as it left them.
-const EMPTY_CHECKS: u32 = 3;
-const CHECK_TIME: Duration = Duration::from_secs(1);
-const MAX_LOG_BYTES: u64 = 512 << 10;
+/// Longer than a gateway takes to stop its servers.
+const STOP_TIME: Duration = Duration::from_secs(30);
+/// Longer than a gateway takes to write its record again.
+const RESTORE_TIME: Duration = Duration::from_secs(3);
 
-/// Where a detached gateway's stderr goes.
-pub fn log_path(home: &Home) -> PathBuf {
-    home.state.join("gateway.log")
-}
-
-/// Runs this program with `arguments` in the background, and waits until the home folder has a gateway.
-pub async fn start_detached(home: &Home, arguments: Vec<OsString>) -> Result<Record, Fault> {
-    let path = log_path(home);
-    let log = files::append(&path).map_err(Fault::io("open", &path))?;
-    let start = log.metadata().map_or(0, |metadata| metadata.len()) as usize;
-    let spawned = own_program()
-        .and_then(|mut command| command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn());
-    let mut child = spawned.map_err(|error| Fault::new("io_error", format!("cannot start the gateway: {error}")))?;
-    loop {
-        let has_ended = !matches!(child.try_wait(), Ok(None));
-        if let Some(record) = Record::of_running(home) {
-            return Ok(record);
-        }
-        if has_ended {
-            let log = fs::read(&path).unwrap_or_default();
-            return Err(unstarted(log.get(start..).unwrap_or(&log)));
-        }
-        sleep(POLL).await;
-    }
-}
-
-/// `words` are those of a run of this program that failed.
-fn unstarted(words: &[u8]) -> Fault {
-    let words = String::from_utf8_lossy(words);
-    let (_, words) = words.rsplit_once("error: ").unwrap_or(("", "the gateway ended as it started"));
-    match text::tail(words.trim(), 2000).split_once("\nhint: ") {
-        Some((message, hint)) => Fault::new("io_error", message).hint(hint),
-        None => Fault::new("io_error", words.trim()),
-    }
-}
-
-/// For a gateway that clients started at the same moment. `None` if another has got there first.
-pub async fn contend(home: &Home) -> Result<Option<Claim>, Fault> {
-    while Record::of_running(home).is_none() {
-        // Whoever has the claim and no record is starting or ending.
-        match Claim::take(home)? {
+/// Tries `step` until it gives something.
+async fn poll<T>(time: Duration, mut step: impl FnMut() -> Result<Option<T>, Fault>) -> Result<T, Fault> {
+    let deadline = Instant::now() + time;
+    while Instant::now() < deadline {
+        match step()? {
+            Some(outcome) => return Ok(outcome),
             None => sleep(POLL).await,
-            claim => return Ok(claim),
         }
     }
-    Ok(None)
+    let problem = format!("another gateway of this home folder has been starting or ending for {} s", time.as_secs());
+    Err(Fault::new(Code::IoError, problem).hint("Its process may be suspended."))
 }
 
-/// Returns once there are no clients. New ones wait for as long as the lease is held.
-pub async fn await_desertion(home: &Home) -> Option<Lease> {
-    let mut empty_checks = 0;
-    loop {
-        sleep(CHECK_TIME).await;
-        // A home folder that has been deleted has no clients either.
-        let lease = if home.state.exists() { Lease::close(home) } else { Err(Fault::internal("no home folder")) };
-        empty_checks = if matches!(lease, Ok(None)) { 0 } else { empty_checks + 1 };
-        if empty_checks == EMPTY_CHECKS {
-            return lease.ok().flatten();
-        }
-    }
+/// For a gateway that a client starts. `None` if another has got there first.
+pub async fn claim_or_yield(home: &Home) -> Result<Option<Claim>, Fault> {
+    poll(STOP_TIME, || match Record::of_running(home) {
+        Some(_) => Ok(Some(None)),
+        None if Takeover::is_under_way(home) => Ok(None),
+        // Whoever has the claim and no record is starting or ending.
+        None => Ok(Claim::take(home)?.map(Some)),
+    })
+    .await
 }
 
-/// Keeps a detached gateway's log from growing for ever.
-pub async fn trim_log(home: &Home) -> std::convert::Infallible {
-    let path = log_path(home);
-    loop {
-        if fs::metadata(&path).is_ok_and(|metadata| metadata.len() > MAX_LOG_BYTES) {
-            let _ = fs::write(&path, "");
-        }
-        sleep(Duration::from_mins(10)).await;
+/// Keeps clients from starting a gateway until the result is dropped.
+pub async fn begin_takeover(home: &Home) -> Result<Takeover, Fault> {
+    poll(RESTORE_TIME, || Takeover::begin(home)).await
+}
+
+/// Has a shared gateway end once its calls have.
+pub async fn take_over(home: &Home, shared: &Record) -> Result<Claim, Fault> {
+    // It may have ended by itself meanwhile.
+    if let Err(fault) = control::send(shared, ControlCommand::HandOver).await
+        && Record::of_running(home).is_some()
+    {
+        return Err(fault);
     }
+    poll(HANDOVER_TIME + STOP_TIME, || Claim::take(home)).await
 }
 
 /// A client's share in the gateway.
@@ -98,37 +72,46 @@ pub struct Membership {
     home: Home,
     /// The settings for a gateway that this client has to start.
     variables: Vec<(&'static str, String)>,
-    lease: OnceCell<Lease>,
-    starting: tokio::sync::Mutex<()>,
+    lease: Mutex<Option<Lease>>,
+    /// The record of the gateway that it joined last.
+    joined: Mutex<Option<File>>,
 }
 
 impl Membership {
     pub fn new(settings: &Settings, home: &Home, privilege: Privilege) -> Self {
-        let mut variables = settings.variables(&[Scope::Host, Scope::Guest, Scope::Secret]);
+        let mut variables = settings.variables(&Scope::ALL);
         variables.extend(privilege.opens_gate().then(|| (Privilege::VARIABLE, Privilege::WORD.into())));
-        Self { home: home.clone(), variables, lease: OnceCell::new(), starting: tokio::sync::Mutex::default() }
+        Self { home: home.clone(), variables, lease: Mutex::default(), joined: Mutex::default() }
     }
 
     /// Returns once a gateway is running, which this starts if need be.
     pub async fn join(&self) -> Result<(), Fault> {
-        self.lease.get_or_try_init(|| self.take_lease()).await?;
-        let _starting = self.starting.lock().await;
-        if Record::of_running(&self.home).is_some() {
-            return Ok(());
+        self.hold_lease().await?;
+        let mut joined = self.joined.lock().await;
+        // A gateway whose record has been deleted writes it again.
+        let is_alive = || joined.as_ref().is_some_and(|record| Lock::Shared.is_refused(record));
+        let _ = poll(RESTORE_TIME, || Ok((Record::open(&self.home).is_some() || !is_alive()).then_some(()))).await;
+        if Record::after_takeover(&self.home).await.is_none() {
+            self.start_gateway().await?;
         }
-        // Through a process that ends at once, so that a client which kills its own descendants spares it.
-        let mut command = own_program().map_err(Fault::internal)?;
-        command.args(["up", "--port", "0", "--shared", "--detach"]).envs(self.variables.iter().cloned());
-        let ran = command.stdin(Stdio::null()).output().await.map_err(Fault::internal)?;
-        if ran.status.success() { Ok(()) } else { Err(unstarted(&ran.stderr)) }
+        *joined = Record::open(&self.home);
+        Ok(())
     }
 
-    async fn take_lease(&self) -> Result<Lease, Fault> {
-        loop {
-            match Lease::share(&self.home)? {
-                Some(lease) => return Ok(lease),
-                None => sleep(POLL).await,
-            }
+    /// Takes the lease, and takes it again if its file has been deleted.
+    pub async fn hold_lease(&self) -> Result<(), Fault> {
+        let mut lease = self.lease.lock().await;
+        if !lease.as_ref().is_some_and(Lease::is_intact) {
+            *lease = Some(poll(STOP_TIME, || Lease::share(&self.home)).await?);
         }
+        Ok(())
+    }
+
+    /// Through a process that ends at once, so that a client which kills its own descendants spares the gateway.
+    async fn start_gateway(&self) -> Result<(), Fault> {
+        let mut command = own_program().map_err(Fault::internal)?;
+        command.args(["up", "--shared", "--detach"]).envs(self.variables.iter().cloned());
+        let ran = command.stdin(Stdio::null()).output().await.map_err(Fault::internal)?;
+        if ran.status.success() { Ok(()) } else { Err(detached::failure_of(&ran)) }
     }
 }

@@ -12,11 +12,11 @@ use std::{
 use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::task::TaskTracker;
 
-use super::{launcher::Launcher, server::Server};
+use super::{entry::Entry, launcher::Launcher};
 use crate::{
     os::files::{self, Fingerprint},
-    seam::Launch,
-    store::{SecretFile, Stage},
+    seam::{CallError, Launch},
+    store::{ConfigCopy, SecretFile},
 };
 
 /// Each request looks at the file too, so this only bounds how long an edit waits when there is none.
@@ -35,9 +35,9 @@ struct Applied {
     blank_since: Option<Instant>,
     /// Of the file of secrets, which is only ever replaced whole.
     secrets: Option<Fingerprint>,
-    servers: BTreeMap<String, Arc<Server>>,
+    entries: BTreeMap<String, Arc<Entry>>,
     /// Removed servers that are still stopping, which a new one of that name must wait for.
-    leaving: BTreeMap<String, Arc<Server>>,
+    leaving: BTreeMap<String, Arc<Entry>>,
     stopped: bool,
 }
 
@@ -65,12 +65,14 @@ impl Supervisor {
         }
     }
 
-    pub async fn server(&self, name: &str) -> Option<Arc<Server>> {
-        self.current().await.servers.get(name).cloned()
+    pub async fn entry(&self, name: &str) -> Result<Arc<Entry>, CallError> {
+        let applied = self.current().await;
+        let missing = if applied.stopped { CallError::Stopping } else { CallError::NotFound };
+        applied.entries.get(name).cloned().ok_or(missing)
     }
 
     pub async fn names(&self) -> Vec<String> {
-        self.current().await.servers.keys().cloned().collect()
+        self.current().await.entries.keys().cloned().collect()
     }
 
     /// Costs the servers nothing, and differs whenever one has come, gone or changed its state.
@@ -78,8 +80,8 @@ impl Supervisor {
         let mut hasher = DefaultHasher::new();
         let applied = self.current().await;
         applied.content.hash(&mut hasher);
-        for server in applied.servers.values() {
-            (Arc::as_ptr(server), mem::discriminant(&*server.state.borrow())).hash(&mut hasher);
+        for instance in applied.entries.values().flat_map(|entry| entry.instances()) {
+            (Arc::as_ptr(&instance), mem::discriminant(&*instance.state.borrow())).hash(&mut hasher);
         }
         hasher.finish().to_string()
     }
@@ -87,17 +89,17 @@ impl Supervisor {
     /// Starts a server afresh, even if it is idle. False if there is no such server.
     pub async fn restart(&self, name: &str) -> bool {
         let mut applied = self.current().await;
-        let Some(server) = applied.servers.get_mut(name) else { return false };
-        *server = self.start(server.launch.clone(), Some(server.clone()));
-        server.touch();
+        let Some(entry) = applied.entries.get_mut(name) else { return false };
+        *entry = self.start(entry.launch.clone(), Some(entry.clone()));
+        entry.instances().iter().for_each(|instance| instance.touch());
         true
     }
 
     pub async fn stop(&self) {
         let mut applied = self.applied.lock().await;
         applied.stopped = true;
-        for server in mem::take(&mut applied.servers).values() {
-            server.stop();
+        for entry in mem::take(&mut applied.entries).values() {
+            entry.stop();
         }
         drop(applied);
         self.tasks.close();
@@ -120,9 +122,9 @@ impl Supervisor {
         if mem::replace(&mut applied.secrets, fingerprint) == fingerprint {
             return;
         }
-        for server in applied.servers.values_mut() {
-            if self.launcher.secrets(&server.launch).is_ok_and(|secrets| secrets != server.secrets) {
-                *server = self.start(server.launch.clone(), Some(server.clone()));
+        for entry in applied.entries.values_mut() {
+            if self.launcher.secrets(&entry.launch).is_ok_and(|secrets| secrets != entry.secrets) {
+                *entry = self.start(entry.launch.clone(), Some(entry.clone()));
             }
         }
     }
@@ -133,7 +135,8 @@ impl Supervisor {
 
     async fn reconcile(&self, applied: &mut Applied) {
         let fingerprint = Some(files::fingerprint(&self.launcher.config));
-        let content = Stage::read(&self.launcher.config).map(|file| file.map(|file| file.bytes).unwrap_or_default());
+        let content =
+            ConfigCopy::read(&self.launcher.config).map(|file| file.map(|file| file.bytes).unwrap_or_default());
         let blank = content.as_ref().is_ok_and(|bytes| bytes.trim_ascii().is_empty());
         applied.blank_since = blank.then(|| applied.blank_since.unwrap_or_else(Instant::now));
         let settling = applied.blank_since.is_some_and(|since| since.elapsed() < BLANK_TIME);
@@ -151,35 +154,33 @@ impl Supervisor {
     }
 
     async fn plan(&self, content: &Result<Vec<u8>, String>) -> Result<Vec<Launch>, String> {
-        self.launcher.plan(content.as_ref()?).await
+        let plan = self.launcher.plan(content.as_ref()?).await?;
+        self.launcher.configure(plan.settings)?;
+        Ok(plan.launches)
     }
 
     fn apply(&self, plan: Vec<Launch>, applied: &mut Applied) {
-        let mut old = mem::take(&mut applied.servers);
-        for launch in plan {
-            let server = match old.remove(&launch.name) {
-                Some(unchanged) if unchanged.launch == launch => unchanged,
+        let mut old = mem::take(&mut applied.entries);
+        let pinning = self.launcher.settings().pinning;
+        for launch in plan.into_iter().map(Arc::new) {
+            let entry = match old.remove(&launch.name) {
+                Some(unchanged) if unchanged.launch == launch && unchanged.pinning == pinning => unchanged,
                 Some(replaced) => self.start(launch, Some(replaced)),
                 None => {
                     let leaving = applied.leaving.remove(&launch.name);
                     self.start(launch, leaving)
                 }
             };
-            applied.servers.insert(server.launch.name.clone(), server);
+            applied.entries.insert(entry.launch.name.clone(), entry);
         }
         for removed in old.values() {
             removed.stop();
         }
         applied.leaving.extend(old);
-        applied.leaving.retain(|_, server| !server.ended.is_cancelled());
+        applied.leaving.retain(|_, entry| !entry.has_ended());
     }
 
-    fn start(&self, launch: Launch, predecessor: Option<Arc<Server>>) -> Arc<Server> {
-        if let Some(predecessor) = &predecessor {
-            predecessor.stop();
-        }
-        let server = Arc::new(Server::new(launch, self.launcher.clone()));
-        self.tasks.spawn(server.clone().run(predecessor));
-        server
+    fn start(&self, launch: Arc<Launch>, predecessor: Option<Arc<Entry>>) -> Arc<Entry> {
+        Entry::start(launch, &self.launcher, predecessor.as_deref(), &self.tasks).into()
     }
 }

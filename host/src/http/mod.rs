@@ -1,14 +1,18 @@
-//! HTTP, as a client of gateways and as a server.
+//! HTTP, as a client and as a server.
 
 mod client;
-pub mod progress;
-mod proxy;
+pub mod events;
+mod guest_client;
 mod redact;
 #[cfg(feature = "cli")]
 pub mod server;
 mod spec_cache;
 
 pub use self::{
-    client::{Client, IDLE_TIME, Pool, connection_pool, tls_config},
+    client::{Clients, IDLE_TIME, Redirects, innermost_cause},
+    guest_client::GuestClient,
     spec_cache::TOOLS_CHANGED,
 };
+
+/// With this header, a gateway says that it is ending, and has not passed the request on.
+pub const STOPPING: &str = "x-mcpo-tools-stopping";

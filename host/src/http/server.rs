@@ -1,27 +1,47 @@
-//! What the gateway's front door and MCP over HTTP share.
+//! What all of this program's HTTP servers share: their connections' time-outs, bearer tokens and CORS.
 
-use std::{convert::Infallible, io, net::SocketAddr, time::Duration};
+use std::{convert::Infallible, error::Error, io, net::SocketAddr, time::Duration};
 
+use axum::{
+    Router,
+    body::Body,
+    response::{IntoResponse, Response},
+};
 use bytes::Bytes;
 use http::{
-    HeaderMap, HeaderValue, Request, Response, StatusCode,
-    header::{self, AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE},
+    HeaderMap, Method, StatusCode,
+    header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE},
 };
-use http_body_util::{BodyExt, Full, combinators::BoxBody};
-use hyper::{body::Incoming, server::conn::http1, service::service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::server::conn::http1;
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
 use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, time::timeout};
+use tower_http::{
+    cors::{AllowHeaders, AllowOrigin, CorsLayer},
+    timeout::TimeoutBody,
+};
 
-use crate::{error::Fault, os::sockets::socket_for};
-
-pub type Body = BoxBody<Bytes, hyper::Error>;
+use crate::{
+    error::{Code, Fault},
+    os::sockets::{limit_unread_time, socket_for},
+};
 
 /// Tokio's default of 128 would drop connections that arrive in a burst.
 const BACKLOG: u32 = 1024;
+/// For a request's head, and for each piece of its body.
+const STALL_TIME: Duration = Duration::from_secs(20);
+/// For a whole body, however steadily it trickles.
+const BODY_TIME: Duration = Duration::from_mins(10);
+/// For a caller that takes none of its reply, which stays in memory meanwhile.
+const UNREAD_TIME: Duration = Duration::from_mins(10);
 /// The one route that is open to all.
 pub const HEALTH: &str = "/health";
+pub const JSON: &str = "application/json";
 
 pub async fn listen(host: &str, port: u16) -> Result<(TcpListener, SocketAddr), Fault> {
     let bind = async {
@@ -31,17 +51,13 @@ pub async fn listen(host: &str, port: u16) -> Result<(TcpListener, SocketAddr), 
         let address = socket.local_addr()?;
         Ok::<_, io::Error>((socket.listen(BACKLOG)?, address))
     };
-    bind.await.map_err(|error| Fault::new("io_error", format!("cannot listen on {host}:{port}: {error}")))
+    bind.await.map_err(|error| Fault::new(Code::IoError, format!("cannot listen on {host}:{port}: {error}")))
 }
 
-/// Accepts connections until it is dropped.
-pub async fn serve<F>(
-    listener: TcpListener,
-    handle: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
-) -> Infallible
-where
-    F: Future<Output = Response<Body>> + Send + 'static,
-{
+/// Accepts connections until it is dropped. `axum::serve` would wait for a request's head for ever.
+pub async fn serve(listener: TcpListener, router: Router) -> Infallible {
+    let mut connections = http1::Builder::new();
+    connections.timer(TokioTimer::new()).header_read_timeout(STALL_TIME);
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             // Out of descriptors: some will be closed soon.
@@ -49,32 +65,49 @@ where
             continue;
         };
         let _ = stream.set_nodelay(true);
-        let handle = handle.clone();
-        let service = service_fn(move |request| {
-            let response = handle(request);
-            async { Ok::<_, Infallible>(response.await) }
-        });
-        tokio::spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service));
+        limit_unread_time(&stream, UNREAD_TIME);
+        tokio::spawn(connections.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())));
     }
 }
 
-pub fn full(bytes: impl Into<Bytes>) -> Body {
-    Full::new(bytes.into()).map_err(|never| match never {}).boxed()
+pub enum BodyError {
+    TooLarge,
+    /// It stalled, or broke off.
+    Incomplete,
 }
 
-pub fn healthy() -> Response<Body> {
+impl BodyError {
+    /// `too_large` is the reply to a body that is over the limit.
+    pub fn into_response(self, too_large: &Value) -> Response {
+        match self {
+            Self::TooLarge => json_response(StatusCode::PAYLOAD_TOO_LARGE, too_large),
+            Self::Incomplete => {
+                let detail = format!("the request's body broke off, or stalled for {} s", STALL_TIME.as_secs());
+                json_response(StatusCode::REQUEST_TIMEOUT, &json!({ "detail": detail }))
+            }
+        }
+    }
+}
+
+pub async fn read_body(body: Body, max_bytes: usize) -> Result<Bytes, BodyError> {
+    let is_too_large = |error: &(dyn Error + 'static)| error.is::<LengthLimitError>();
+    match timeout(BODY_TIME, Limited::new(TimeoutBody::new(STALL_TIME, body), max_bytes).collect()).await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) if is_too_large(&*error) => Err(BodyError::TooLarge),
+        _ => Err(BodyError::Incomplete),
+    }
+}
+
+pub async fn health() -> Response {
     json_response(StatusCode::OK, &json!({ "status": "ok" }))
 }
 
-pub fn json_response(status: StatusCode, body: &Value) -> Response<Body> {
-    response(status, "application/json", body.to_string())
+pub fn json_response(status: StatusCode, body: &Value) -> Response {
+    response(status, JSON, body.to_string())
 }
 
-pub fn response(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Response<Body> {
-    let mut response = Response::new(full(body));
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    response
+pub fn response(status: StatusCode, content_type: &'static str, body: impl Into<Body>) -> Response {
+    (status, [(CONTENT_TYPE, content_type)], body.into()).into_response()
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {
@@ -82,35 +115,35 @@ pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
+/// The time that this takes says nothing of the secret.
+pub fn is_secret(secret: &str, given: impl AsRef<[u8]>) -> bool {
+    secret.as_bytes().ct_eq(given.as_ref()).into()
+}
+
 /// The refusal for a request that lacks the bearer token: 401 for none, `wrong` for another. Its body is
 /// `body` with a `detail`.
-pub fn refuse_without(token: &str, headers: &HeaderMap, wrong: StatusCode, body: &Value) -> Option<Response<Body>> {
+pub fn refuse_without(
+    token: &str,
+    headers: &HeaderMap,
+    wrong: StatusCode,
+    body: impl FnOnce() -> Value,
+) -> Option<Response> {
     let (status, detail) = match bearer(headers) {
-        Some(given) if given.as_bytes().ct_eq(token.as_bytes()).into() => return None,
+        Some(given) if is_secret(token, given) => return None,
         Some(_) => (wrong, "The bearer token is wrong"),
         None => (StatusCode::UNAUTHORIZED, "A bearer token is required"),
     };
-    let mut body = body.clone();
+    let mut body = body();
     body["detail"] = detail.into();
-    let mut response = json_response(status, &body);
-    response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-    Some(response)
+    Some(([(WWW_AUTHENTICATE, "Bearer")], json_response(status, &body)).into_response())
 }
 
-/// The answer to a browser's preflight, but for the origin that is allowed.
-pub fn preflight(headers: &HeaderMap) -> Response<Body> {
-    let mut response = Response::new(full(""));
-    let wanted = headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
-    response.headers_mut().extend(wanted.map(|wanted| (header::ACCESS_CONTROL_ALLOW_HEADERS, wanted)));
-    response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
-    response
-}
-
-/// Lets the page that sent `origin` read the response.
-pub fn allow_origin(response: &mut Response<Body>, origin: HeaderValue) {
-    response.headers_mut().extend([
-        (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
-        (header::ACCESS_CONTROL_ALLOW_CREDENTIALS, HeaderValue::from_static("true")),
-        (header::VARY, HeaderValue::from_static("Origin")),
-    ]);
+/// Lets any page that gets this far call and read. A browser sends no token with its preflight, so this goes
+/// outside the check of the token.
+pub fn cors() -> CorsLayer {
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::mirror_request())
+        .allow_headers(AllowHeaders::mirror_request())
+        .allow_methods([Method::GET, Method::POST, Method::DELETE])
+        .allow_credentials(true)
 }

@@ -22,7 +22,7 @@ const LIFETIME: Duration = Duration::from_secs(5);
 const MAX_SPEC_BYTES: u64 = 4 << 20;
 
 /// Locked while a spec is fetched, so that many calls at once make one GET.
-type Turn = Arc<tokio::sync::Mutex<()>>;
+type FetchLock = Arc<tokio::sync::Mutex<()>>;
 
 #[derive(Default)]
 pub struct SpecCache(Mutex<State>);
@@ -32,7 +32,7 @@ struct State {
     specs: HashMap<Uri, (Instant, Bytes)>,
     /// By the request's `Prefer` too: one that wants an answer at once must not queue behind one
     /// that the gateway may hold.
-    turns: HashMap<(Uri, Option<HeaderValue>), Turn>,
+    fetch_locks: HashMap<(Uri, Option<HeaderValue>), FetchLock>,
     /// Counts the clearings, so that a spec asked for before one is not kept after it.
     generation: u64,
 }
@@ -48,7 +48,7 @@ impl SpecCache {
     }
 
     /// Takes note of any reply's headers.
-    pub fn heed(&self, headers: &HeaderMap) {
+    pub fn note_changes(&self, headers: &HeaderMap) {
         if headers.contains_key(TOOLS_CHANGED) {
             self.clear();
         }
@@ -56,8 +56,8 @@ impl SpecCache {
 
     pub async fn through<F: Future<Output = Result<Response<WasiBody>, Error>>>(
         &self,
-        request: Request<WasiBody>,
-        fetch: impl FnOnce(Request<WasiBody>) -> F,
+        request: Request<Bytes>,
+        fetch: impl FnOnce(Request<Bytes>) -> F,
     ) -> Result<Response<WasiBody>, Error> {
         if request.method() != Method::GET || !request.uri().path().ends_with("/openapi.json") {
             return fetch(request).await;
@@ -70,11 +70,11 @@ impl SpecCache {
             if let Some(hit) = self.hit(&uri) {
                 return Ok(hit);
             }
-            let turn = self.turn(&request);
-            leading = turn.clone().try_lock_owned().ok();
+            let fetch_lock = self.fetch_lock(&request);
+            leading = fetch_lock.clone().try_lock_owned().ok();
             if leading.is_none() {
                 // If the fetch ahead gives nothing to keep, those behind it all go on at once.
-                drop(turn.lock().await);
+                drop(fetch_lock.lock().await);
                 if let Some(hit) = self.hit(&uri) {
                     return Ok(hit);
                 }
@@ -93,11 +93,11 @@ impl SpecCache {
         Some(response)
     }
 
-    fn turn(&self, request: &Request<WasiBody>) -> Turn {
+    fn fetch_lock(&self, request: &Request<Bytes>) -> FetchLock {
         let mut state = self.state();
-        state.turns.retain(|_, turn| Arc::strong_count(turn) > 1);
+        state.fetch_locks.retain(|_, fetch_lock| Arc::strong_count(fetch_lock) > 1);
         let key = (request.uri().clone(), request.headers().get("prefer").cloned());
-        state.turns.entry(key).or_default().clone()
+        state.fetch_locks.entry(key).or_default().clone()
     }
 
     async fn keep(&self, uri: Uri, generation: u64, response: Response<WasiBody>) -> Result<Response<WasiBody>, Error> {

@@ -2,7 +2,7 @@
 
 use std::{
     path::Path,
-    sync::Arc,
+    sync::{Arc, PoisonError, RwLock},
     time::{Duration, Instant},
 };
 
@@ -10,16 +10,17 @@ use futures::{FutureExt, future::BoxFuture};
 
 use super::script;
 use crate::{
+    client_info::ClientInfo,
     edit::{Change, Edit},
-    error::{Error, Fault},
+    error::{Code, Error, Fault},
     grant::{Files, Grant, grant},
     python::{self, Runtime},
-    sandbox::{Component, Ran, Scene},
+    sandbox::{CallScope, Component, Finished},
     settings::Settings,
     store::{Audit, Home},
     target::Target,
     text,
-    tool::{Access, Call, Caller, Outcome},
+    tool::{Access, Call, CallOptions, Outcome},
 };
 
 pub struct Invoker {
@@ -27,6 +28,8 @@ pub struct Invoker {
     pub home: Home,
     pub component: Arc<Component>,
     pub runtime: Arc<Runtime>,
+    /// What the gateway is told of this process.
+    client: RwLock<Arc<ClientInfo>>,
 }
 
 impl Invoker {
@@ -36,53 +39,65 @@ impl Invoker {
         if !settings.api_key.as_ref().is_none_or(fits_a_header) {
             return Err(Error("MCPO_API_KEY has a character that an HTTP header cannot hold".into()));
         }
+        let settings = settings.with_absolute_paths();
         let component = Arc::new(Component::load(&settings, &home, many_calls)?);
         let runtime = Arc::new(Runtime::new(&settings, &home));
-        Ok(Self { settings, home, component, runtime })
+        Ok(Self { settings, home, component, runtime, client: RwLock::default() })
+    }
+
+    pub fn introduce(&self, client: ClientInfo) {
+        *self.client.write().unwrap_or_else(PoisonError::into_inner) = client.into();
     }
 
     pub fn target(&self) -> Target {
-        Target::find(&self.settings, &self.home)
+        let client = self.client.read().unwrap_or_else(PoisonError::into_inner).clone();
+        Target { client, ..Target::find(&self.settings, &self.home) }
     }
 
     /// Runs a tool that is named in text, with its parameters as a JSON object.
-    pub async fn invoke(&self, name: &str, parameters: &str, caller: Caller) -> Outcome {
-        self.recorded(name, Call::parse(name, parameters), self.target(), caller).await
+    pub async fn invoke(&self, name: &str, parameters: &str, options: CallOptions) -> Outcome {
+        self.recorded(name, Call::parse(name, parameters), self.target(), options).await
     }
 
-    pub async fn call(&self, call: Call, target: Target, caller: Caller) -> Outcome {
-        self.recorded(call.tool.name, Ok(call), target, caller).await
+    pub async fn call(&self, call: Call, target: Target, options: CallOptions) -> Outcome {
+        self.recorded(call.tool.name, Ok(call), target, options).await
     }
 
     /// For a look that no one has asked for, such as the page's at the servers. It is not audited.
-    pub async fn glance(&self, call: Call, target: Target, caller: Caller) -> Outcome {
+    pub async fn call_unaudited(&self, call: Call, target: Target, options: CallOptions) -> Outcome {
         let key = target.key.clone().unwrap_or_default();
-        self.dispatch(&call, target, caller).await.map_or_else(Outcome::from, |ran| ran.outcome).hide(&key)
+        self.dispatch(&call, target, options).await.map_or_else(Outcome::from, |ran| ran.outcome).hide(&key)
     }
 
     /// A call that could not even be read is recorded too.
-    pub async fn recorded(&self, name: &str, call: Result<Call, Fault>, target: Target, caller: Caller) -> Outcome {
+    pub async fn recorded(
+        &self,
+        name: &str,
+        call: Result<Call, Fault>,
+        target: Target,
+        options: CallOptions,
+    ) -> Outcome {
         let (key, subject) = (target.key.clone(), call.as_ref().ok().and_then(Call::subject));
         let label = call.as_ref().map_or("an unreadable call", |call| call.tool.name);
-        self.audited(name, label, subject, key, async { self.dispatch(&call?, target, caller).await }).await
+        self.audited(name, label, subject, key, async { self.dispatch(&call?, target, options).await }).await
     }
 
     /// `enable` and `disable`, which are edits without being tools.
-    pub async fn switch(&self, server: &str, on: bool, caller: Caller) -> Outcome {
+    pub async fn switch(&self, server: &str, on: bool, options: CallOptions) -> Outcome {
         let (name, target) = (if on { "enable" } else { "disable" }, self.target());
         let key = target.key.clone();
         let switching = async {
-            let grant = grant(Access::Edit, None, Duration::ZERO, caller.privilege);
+            let grant = grant(Access::Edit, None, Duration::ZERO, options.privilege);
             match (grant.config, target.config.clone()) {
                 (Files::Write, Some(config)) => {
-                    self.edit(Change::Switch { server, on }, &grant, target, &config, caller).await
+                    self.edit(Change::Switch { server, on }, &grant, target, &config, options).await
                 }
                 // The guest says what is missing.
                 _ => self
                     .component
-                    .switch(&grant, Scene { target: &target, config: None, caller }, server, on)
+                    .switch(&grant, CallScope { target: &target, config: None, options }, server, on)
                     .await
-                    .map(Ran::from),
+                    .map(Finished::from),
             }
         };
         self.audited(name, name, Some(server.into()), key, switching).await
@@ -95,7 +110,7 @@ impl Invoker {
         label: &str,
         subject: Option<String>,
         key: Option<String>,
-        work: impl Future<Output = Result<Ran, Fault>>,
+        work: impl Future<Output = Result<Finished, Fault>>,
     ) -> Outcome {
         let started = Instant::now();
         let audit = self.settings.audit_log.as_ref().map(|path| Audit::begin(path, name, subject, key.clone()));
@@ -103,7 +118,7 @@ impl Invoker {
             Ok(audit) => audit,
             Err(fault) => return fault.into(),
         };
-        let Ran { outcome, _stored } = work.await.unwrap_or_else(|fault| Outcome::from(fault).into());
+        let Finished { outcome, _stored } = work.await.unwrap_or_else(|fault| Outcome::from(fault).into());
         let outcome = outcome.hide(key.as_deref().unwrap_or_default());
         tracing::debug!("{label}: {} after {:.1?}", text::line(outcome.verdict()), started.elapsed());
         if let Some(audit) = audit {
@@ -118,10 +133,10 @@ impl Invoker {
         grant: &Grant,
         target: Target,
         config: &Path,
-        caller: Caller,
-    ) -> Result<Ran, Fault> {
+        options: CallOptions,
+    ) -> Result<Finished, Fault> {
         let (component, home, wait) = (&*self.component, &self.home, self.settings.edit_wait);
-        Box::pin(Edit { component, home, change, grant, caller, target, config, wait }.run()).await.map(Ran::from)
+        Box::pin(Edit { component, home, change, grant, options, target, config, wait }.run()).await.map(Finished::from)
     }
 
     /// Boxed, since the script's own calls come back to [`Self::call`].
@@ -130,35 +145,34 @@ impl Invoker {
         call: &'a Call,
         grant: &'a Grant,
         target: &'a Target,
-        caller: Caller,
-    ) -> BoxFuture<'a, Result<Ran, Fault>> {
+        options: CallOptions,
+    ) -> BoxFuture<'a, Result<Finished, Fault>> {
         Box::pin(async move {
             if !self.settings.allows_scripts() {
-                return Err(
-                    Fault::new("unknown_tool", "scripts are switched off").hint("MCPO_SCRIPTS=false withdraws them.")
-                );
+                return Err(Fault::new(Code::UnknownTool, "scripts are switched off")
+                    .hint("MCPO_SCRIPTS=false withdraws them."));
             }
-            let invoke = |call, caller| self.call(call, target.clone(), caller).boxed();
-            script::run(&self.component, call, grant, Scene { target, config: None, caller }, &invoke).await
+            let invoke = |call, options| self.call(call, target.clone(), options).boxed();
+            script::run(&self.component, call, grant, CallScope { target, config: None, options }, &invoke).await
         })
     }
 
-    async fn dispatch(&self, call: &Call, target: Target, caller: Caller) -> Result<Ran, Fault> {
-        let grant = grant(call.tool.access, call.subject(), call.wait(), caller.privilege);
+    async fn dispatch(&self, call: &Call, target: Target, options: CallOptions) -> Result<Finished, Fault> {
+        let grant = grant(call.tool.access, call.subject(), call.wait(), options.privilege);
         if call.tool.access == Access::Install {
             let installing = python::install(&self.runtime, &self.component, call.text("package_spec"), &grant);
-            return Box::pin(installing).await.map(Ran::from);
+            return Box::pin(installing).await.map(Finished::from);
         }
         if call.tool.access == Access::Script {
-            return self.run_script(call, &grant, &target, caller).await;
+            return self.run_script(call, &grant, &target, options).await;
         }
         let stage = match (grant.config, target.config.clone()) {
             (Files::Write, Some(config)) => {
-                return self.edit(Change::Tool(call), &grant, target, &config, caller).await;
+                return self.edit(Change::Tool(call), &grant, target, &config, options).await;
             }
             (Files::Read, Some(config)) => Some(self.component.snapshot(&config)?),
             (Files::Hidden, _) | (_, None) => None,
         };
-        self.component.run(call, &grant, Scene { target: &target, config: stage.as_deref(), caller }).await
+        self.component.run(call, &grant, CallScope { target: &target, config: stage.as_deref(), options }).await
     }
 }

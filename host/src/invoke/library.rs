@@ -7,7 +7,7 @@ use crate::{
     error::Error,
     settings::Settings,
     store::Home,
-    tool::{Caller, Outcome, Privilege},
+    tool::{CallOptions, Outcome, Privilege},
 };
 
 /// Runs tools. Clones are cheap and share compiled code and connections, so make one and give a
@@ -28,7 +28,7 @@ impl McpoTools {
     ///
     /// Dropping the future cancels the call, though a server that has the request may finish it.
     pub async fn invoke(&self, tool: &str, parameters_json: &str, privilege: Privilege) -> Outcome {
-        self.0.invoke(tool, parameters_json, Caller::model(privilege)).await
+        self.0.invoke(tool, parameters_json, CallOptions::model(privilege)).await
     }
 }
 

@@ -6,21 +6,21 @@ use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use tokio::time::timeout;
 
 use crate::{
-    error::Fault,
+    common::defaults,
+    error::{Code, Fault},
     grant::Grant,
     sandbox::{
-        Component, Ran, Scene,
+        CallScope, Component, Finished,
         script::{Failure, Request, Script, Step},
     },
-    seam::Finished,
+    seam::ScriptEnd,
     text::clip,
     tool::{
-        Call, Caller, Outcome, Privilege,
+        Call, CallOptions, Outcome, Privilege,
         request::{CallTool, ReadResult},
     },
 };
 
-const DEFAULT_TIMEOUT_SECONDS: f64 = 120.0;
 const MAX_SOURCE_BYTES: usize = 1 << 20;
 const MAX_AT_ONCE: usize = 16;
 /// An error's message can quote any amount of data.
@@ -28,47 +28,47 @@ const MAX_MESSAGE_CHARS: usize = 2000;
 const MAX_NAMED_TOOLS: usize = 20;
 
 /// Takes one of a script's calls along the path of any other.
-pub type Invoke<'a> = &'a (dyn Fn(Call, Caller) -> BoxFuture<'a, Outcome> + Sync);
+pub type Invoke<'a> = &'a (dyn Fn(Call, CallOptions) -> BoxFuture<'a, Outcome> + Sync);
 
 pub async fn run<'a>(
     component: &Component,
     call: &Call,
     grant: &Grant,
-    scene: Scene<'_>,
+    scope: CallScope<'_>,
     invoke: Invoke<'a>,
-) -> Result<Ran, Fault> {
+) -> Result<Finished, Fault> {
     let source = call.text("script").unwrap_or_default();
     if source.len() > MAX_SOURCE_BYTES {
-        let refusal = Fault::new("too_large", format!("the script is over {} MiB", MAX_SOURCE_BYTES >> 20));
+        let refusal = Fault::new(Code::TooLarge, format!("the script is over {} MiB", MAX_SOURCE_BYTES >> 20));
         return Err(refusal.hint("Let it fetch its data with call() or result().").with("calls", 0));
     }
-    let seconds = call.number("timeout_seconds").unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+    let seconds = call.number("timeout_seconds").unwrap_or(defaults::TIMEOUT_SECONDS);
     if !(seconds.is_finite() && seconds > 0.0) {
-        return Err(Fault::new("bad_request", "timeout_seconds must be a positive number"));
+        return Err(Fault::new(Code::BadRequest, "timeout_seconds must be a positive number"));
     }
 
-    let script = component.start_script().await?;
-    let mut run = Run { invoke, caller: scene.caller, seconds, script, tally: Tally::default() };
     let time = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+    let script = component.start_script(time).await?;
+    let mut run = ScriptRun { invoke, options: scope.options, seconds, script, summary: CallSummary::default() };
     let ending = timeout(time, run.drive(source)).await.unwrap_or_else(|_| {
-        let late = Fault::new("script_timeout", format!("the script was stopped after {seconds} s"));
+        let late = Fault::new(Code::ScriptTimeout, format!("the script was stopped after {seconds} s"));
         Err(late.hint("Look for an endless loop, or raise timeout_seconds."))
     });
-    let (logs, calls, unfinished) = (run.script.logs().to_vec(), run.tally.calls, run.unfinished());
-    let Run { script, tally, .. } = run;
+    let (logs, calls, unfinished) = (run.script.logs().to_vec(), run.summary.calls, run.unfinished());
+    let ScriptRun { script, summary, .. } = run;
     drop(script);
     match ending {
-        Ok(value) => component.present(grant, scene, &Finished { value, calls, unfinished, logs }).await,
-        Err(fault) => Err(tally.add_to(fault).with("logs", logs)),
+        Ok(value) => component.present(grant, scope, &ScriptEnd { value, calls, unfinished, logs }).await,
+        Err(fault) => Err(summary.add_to(fault).with("logs", logs)),
     }
 }
 
-struct Run<'a> {
+struct ScriptRun<'a> {
     invoke: Invoke<'a>,
-    caller: Caller,
+    options: CallOptions,
     seconds: f64,
     script: Script,
-    tally: Tally,
+    summary: CallSummary,
 }
 
 struct Answer {
@@ -78,7 +78,7 @@ struct Answer {
     outcome: Outcome,
 }
 
-impl<'a> Run<'a> {
+impl<'a> ScriptRun<'a> {
     /// The JSON that the script returns. However this ends, it drops the calls that are under way.
     async fn drive(&mut self, source: &str) -> Result<Option<String>, Fault> {
         let mut running = FuturesUnordered::new();
@@ -99,17 +99,23 @@ impl<'a> Run<'a> {
                 return Err(script_error(Failure { message, line: None }));
             };
             if let Some(subject) = subject {
-                self.tally.end(&subject, &outcome);
+                self.summary.end(&subject, &outcome);
             }
             step = self.script.answer(ticket, outcome.as_json()).await?;
         }
     }
 
     fn begin(&mut self, ticket: u32, request: Request) -> BoxFuture<'a, Answer> {
-        let mut caller = Caller { privilege: Privilege::None, shows_images: false, wants_whole: true, ..self.caller };
+        let mut options = CallOptions {
+            privilege: Privilege::None,
+            shows_images: false,
+            wants_whole: true,
+            is_scripted: true,
+            ..self.options
+        };
         let call = match request {
             Request::Call { server, tool, arguments, raw } => {
-                caller.wants_raw = raw;
+                options.wants_raw = raw;
                 Call::from(CallTool {
                     server_name: server,
                     tool_name: tool,
@@ -124,15 +130,15 @@ impl<'a> Run<'a> {
         };
         let subject = call.subject().map(|subject| clip(&subject));
         if let Some(subject) = &subject {
-            self.tally.begin(subject);
+            self.summary.begin(subject);
         }
-        let calling = (self.invoke)(call, caller);
+        let calling = (self.invoke)(call, options);
         Box::pin(async move { Answer { ticket, subject, outcome: calling.await } })
     }
 
     /// How many calls were under way, or still to be made.
     fn unfinished(&mut self) -> u32 {
-        let mut unfinished = self.tally.under_way;
+        let mut unfinished = self.summary.under_way;
         while let Some((_, request)) = self.script.take_request() {
             unfinished += u32::from(matches!(request, Request::Call { .. }));
         }
@@ -141,19 +147,19 @@ impl<'a> Run<'a> {
 }
 
 fn script_error(Failure { message, line }: Failure) -> Fault {
-    Fault::new("script_error", message.chars().take(MAX_MESSAGE_CHARS).collect::<String>()).with("line", line)
+    Fault::new(Code::ScriptError, message.chars().take(MAX_MESSAGE_CHARS).collect::<String>()).with("line", line)
 }
 
 /// What a script has done, which a model must know before it tries again.
 #[derive(Default)]
-struct Tally {
+struct CallSummary {
     calls: u32,
     under_way: u32,
     /// How often each tool has run, or may have.
     ran: BTreeMap<String, u32>,
 }
 
-impl Tally {
+impl CallSummary {
     fn begin(&mut self, subject: &str) {
         self.calls += 1;
         self.under_way += 1;
@@ -162,8 +168,8 @@ impl Tally {
 
     fn end(&mut self, subject: &str, outcome: &Outcome) {
         self.under_way -= 1;
-        let was_refused = match outcome.error_code() {
-            Some(code) => !["http_error", "too_large", "internal_error"].contains(&code),
+        let was_refused = match outcome.code() {
+            Some(code) => ![Code::HttpError, Code::TooLarge, Code::InternalError].contains(&code),
             None => outcome.status_code().is_some_and(|status| (300..500).contains(&status)),
         };
         if was_refused && let Some(times) = self.ran.get_mut(subject) {

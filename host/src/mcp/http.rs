@@ -2,10 +2,16 @@
 
 use std::sync::Arc;
 
+use axum::{
+    Router,
+    body::Body,
+    extract::{Request, State},
+    middleware::{Next, from_fn_with_state},
+    response::{IntoResponse, Response},
+    routing::{any, get, post},
+};
 use bytes::Bytes;
-use http::{Method, Request, Response, StatusCode, header, request::Parts};
-use http_body_util::{BodyExt, Full, Limited};
-use hyper::body::Incoming;
+use http::{Method, StatusCode};
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
@@ -14,7 +20,7 @@ use serde_json::json;
 use super::{arguments, openapi, server::Server};
 use crate::{
     error::Fault,
-    http::server::{self, Body},
+    http::server::{self, HEALTH, cors, health, read_body, refuse_without},
     tool::{self, MAX_PARAMETER_BYTES},
 };
 
@@ -59,7 +65,7 @@ pub async fn serve(server: Server, (host, port): &(String, u16), options: &Optio
     let service = StreamableHttpService::new(move || Ok(for_service.clone()), Arc::default(), config(host, options));
     let endpoint = Arc::new(Endpoint { server, service, token: token.map(Into::into) });
     tracing::info!("Serving MCP at http://{address}/mcp and OpenAPI at http://{address}/openapi.json");
-    match server::serve(listener, move |request| endpoint.clone().handle(request)).await {}
+    match server::serve(listener, router(endpoint)).await {}
 }
 
 fn config(host: &str, options: &Options) -> StreamableHttpServerConfig {
@@ -79,55 +85,59 @@ struct Endpoint {
     token: Option<String>,
 }
 
-impl Endpoint {
-    async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
-        let (head, body) = request.into_parts();
+fn router(endpoint: Arc<Endpoint>) -> Router {
+    let mut router = Router::new().route("/openapi.json", get(openapi_document).fallback(message));
+    for tool in tool::tools() {
+        let call = async move |State(endpoint): State<Arc<Endpoint>>, body: Body| match read(body).await {
+            Ok(parameters) => openapi::call(&endpoint.server, tool, &parameters).await,
+            Err(refusal) => refusal,
+        };
+        router = router.route(&format!("/{}", tool.name), post(call).fallback(message));
+    }
+    router
+        .fallback(message)
+        .layer(from_fn_with_state(endpoint.clone(), check_token))
+        .layer(cors())
+        .layer(from_fn_with_state(endpoint.clone(), check_host_and_origin))
         // A probe sends no token, and has an address as its `Host`.
-        if head.uri.path() == server::HEALTH {
-            return server::healthy();
-        }
-        if let Some(refusal) = self.refuse_stranger(&head).await {
-            return refusal;
-        }
-        let origin = head.headers.get(header::ORIGIN).cloned();
-        // A browser sends no token with its preflight.
-        let mut response = if head.method == Method::OPTIONS {
-            server::preflight(&head.headers)
-        } else {
-            self.answer(head, body).await
-        };
-        if let Some(origin) = origin {
-            server::allow_origin(&mut response, origin);
-        }
-        response
-    }
+        .route(HEALTH, any(health))
+        .with_state(endpoint)
+}
 
-    /// Has rmcp judge the `Host` and the `Origin`, so that all routes follow the same rules.
-    async fn refuse_stranger(&self, head: &Parts) -> Option<Response<Body>> {
-        let mut question = Request::from_parts(head.clone(), Full::new(Bytes::new()));
-        *question.method_mut() = Method::OPTIONS;
-        let verdict = self.service.handle(question).await;
-        (verdict.status() != StatusCode::METHOD_NOT_ALLOWED)
-            .then(|| verdict.map(|body| body.map_err(|never| match never {}).boxed()))
+/// Has rmcp judge the `Host` and the `Origin`, so that all routes follow the same rules.
+async fn check_host_and_origin(State(endpoint): State<Arc<Endpoint>>, request: Request, next: Next) -> Response {
+    let (head, body) = request.into_parts();
+    let mut probe = Request::from_parts(head.clone(), Body::empty());
+    *probe.method_mut() = Method::OPTIONS;
+    let verdict = endpoint.service.handle(probe).await;
+    match verdict.status() {
+        StatusCode::METHOD_NOT_ALLOWED => next.run(Request::from_parts(head, body)).await,
+        _ => verdict.into_response(),
     }
+}
 
-    async fn answer(&self, mut head: Parts, body: Incoming) -> Response<Body> {
-        if let Some(token) = &self.token
-            && let Some(refusal) = server::refuse_without(token, &head.headers, StatusCode::UNAUTHORIZED, &json!({}))
-        {
-            return refusal;
-        }
-        let Ok(body) = Limited::new(body, MAX_PARAMETER_BYTES).collect().await else {
-            return server::json_response(StatusCode::PAYLOAD_TOO_LARGE, &json!(tool::too_large()));
-        };
-        let mut message = Vec::from(body.to_bytes());
-        if let Some(response) = openapi::answer(&self.server, &head.method, head.uri.path(), &message).await {
-            return response;
-        }
-        if let Some(arguments) = arguments::take(&mut message) {
-            head.extensions.insert(arguments);
-        }
-        let response = self.service.handle(Request::from_parts(head, Full::new(Bytes::from(message)))).await;
-        response.map(|body| body.map_err(|never| match never {}).boxed())
+async fn check_token(State(endpoint): State<Arc<Endpoint>>, request: Request, next: Next) -> Response {
+    let refuse = |token: &String| refuse_without(token, request.headers(), StatusCode::UNAUTHORIZED, || json!({}));
+    match endpoint.token.as_ref().and_then(refuse) {
+        Some(refusal) => refusal,
+        None => next.run(request).await,
     }
+}
+
+async fn read(body: Body) -> Result<Bytes, Response> {
+    read_body(body, MAX_PARAMETER_BYTES).await.map_err(|error| error.into_response(&json!(tool::too_large())))
+}
+
+async fn openapi_document(State(endpoint): State<Arc<Endpoint>>) -> Response {
+    server::json_response(StatusCode::OK, &openapi::document(&endpoint.server))
+}
+
+/// Any other request is MCP's.
+async fn message(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Result<Response, Response> {
+    let (mut head, body) = request.into_parts();
+    let mut message = Vec::from(read(body).await?);
+    if let Some(arguments) = arguments::take(&mut message) {
+        head.extensions.insert(arguments);
+    }
+    Ok(endpoint.service.handle(Request::from_parts(head, Body::from(message))).await.into_response())
 }

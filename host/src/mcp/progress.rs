@@ -8,7 +8,7 @@ use rmcp::{
 };
 use tokio::time::{Instant, sleep};
 
-use crate::progress::{Progress, Reports};
+use crate::event::{Event, EventReceiver, Progress};
 
 /// How long the server may be silent before a report is made up for it.
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -18,7 +18,7 @@ const STEP: f64 = 1e-3;
 /// Passes on the reports of `call` until it is done.
 pub async fn relay<T>(
     call: impl Future<Output = T>,
-    mut reports: Reports,
+    mut events: EventReceiver,
     client: &Peer<RoleServer>,
     token: ProgressToken,
 ) -> T {
@@ -26,9 +26,9 @@ pub async fn relay<T>(
     loop {
         let mut report = tokio::select! {
             biased;
-            Some(report) = reports.recv() => report,
+            Some(Event::Progress(report)) = events.recv() => report,
             outcome = &mut call => {
-                while let Ok(report) = reports.try_recv() {
+                while let Ok(Event::Progress(report)) = events.try_recv() {
                     last = Some(send(client, &token, report, last).await);
                 }
                 return outcome;

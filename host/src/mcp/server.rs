@@ -7,19 +7,23 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Extensions, Implementation,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+        InitializeRequestParams, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        ToolAnnotations,
     },
-    service::RequestContext,
+    service::{NotificationContext, RequestContext},
 };
 use serde_json::{Value, json};
 
 use super::{arguments::Arguments, progress::relay};
 use crate::{
+    client_info::{Abilities, ClientInfo},
     daemon::shared::Membership,
-    error::Fault,
+    error::{Code, Fault},
+    event,
     invoke::Invoker,
-    progress,
-    tool::{self, Access, Call, Caller, Outcome, Privilege, Tool},
+    store::keys::new_key,
+    text::clip,
+    tool::{self, Access, Call, CallOptions, Outcome, Privilege, Tool},
 };
 
 const INSTRUCTIONS: &str = "These tools reach many MCP servers. To do a task: 1. mcpo_search_tools with a few \
@@ -53,12 +57,16 @@ impl Server {
 
     pub async fn run(&self, name: &str, mut call: Result<Call, Fault>, shows_images: bool) -> Outcome {
         let mut target = self.invoker.target();
-        if let Some(membership) = self.membership.as_ref().filter(|_| target.base_url.is_none()) {
-            call = membership.join().await.and(call);
-            target = self.invoker.target();
+        match &self.membership {
+            Some(membership) if target.base_url.is_none() => {
+                call = membership.join().await.and(call);
+                target = self.invoker.target();
+            }
+            Some(membership) => call = membership.hold_lease().await.and(call),
+            None => {}
         }
-        let caller = Caller { shows_images, ..Caller::model(self.privilege) };
-        self.invoker.recorded(name, call, target, caller).await
+        let options = CallOptions { shows_images, ..CallOptions::model(self.privilege) };
+        self.invoker.recorded(name, call, target, options).await
     }
 }
 
@@ -68,6 +76,15 @@ impl ServerHandler for Server {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("mcpo-tools", env!("CARGO_PKG_VERSION")))
             .with_instructions(format!("{INSTRUCTIONS}{on_scripts}"))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        // Only a client on stdio has a session.
+        if context.extensions.get::<Parts>().is_none()
+            && let Some(client) = context.peer.peer_info()
+        {
+            self.invoker.introduce(client_info(&client));
+        }
     }
 
     async fn list_tools(
@@ -93,20 +110,32 @@ impl ServerHandler for Server {
             let (Some(token), Ok(wanting)) = (context.meta.get_progress_token(), &mut call) else {
                 return self.run(name, call, true).await;
             };
-            let (sink, reports) = progress::channel();
-            wanting.progress = Some(sink);
-            relay(self.run(name, call, true), reports, &context.peer, token).await
+            let (sink, events) = event::channel();
+            wanting.events = Some(sink);
+            relay(self.run(name, call, true), events, &context.peer, token).await
         };
         let outcome = context
             .ct
             .run_until_cancelled(running)
             .await
             .ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
-        match outcome.error_code() {
-            Some("unknown_tool") => Err(unknown_tool(&outcome)),
+        match outcome.code() {
+            Some(Code::UnknownTool) => Err(unknown_tool(&outcome)),
             _ => Ok(result(&outcome).into()),
         }
     }
+}
+
+fn client_info(client: &InitializeRequestParams) -> ClientInfo {
+    let elicitation = client.capabilities.elicitation.as_ref();
+    let abilities = Abilities {
+        // A client that names neither mode has forms.
+        forms: elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()),
+        urls: elicitation.is_some_and(|modes| modes.url.is_some()),
+        sampling: client.capabilities.sampling.is_some(),
+        roots: client.capabilities.roots.is_some(),
+    };
+    ClientInfo { id: new_key().ok(), name: Some(clip(&client.client_info.name)), abilities }
 }
 
 /// MCP makes this one an error of the protocol.

@@ -21,7 +21,7 @@ use super::{
     server::Server,
 };
 use crate::{
-    error::Fault,
+    error::{Code, Fault},
     lines::{Line, Lines},
     tool::MAX_PARAMETER_BYTES,
 };
@@ -36,7 +36,7 @@ pub async fn serve(server: Server) -> Result<(), Fault> {
     match server.serve(transport).await {
         Ok(running) => running.waiting().await.map(drop).map_err(Fault::internal),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(Fault::new("io_error", format!("the MCP client did not start properly: {error}"))),
+        Err(error) => Err(Fault::new(Code::IoError, format!("the MCP client did not start properly: {error}"))),
     }
 }
 

@@ -6,7 +6,11 @@ use rmcp::transport::auth::{AuthorizationCallback, OAuthClientConfig, WWWAuthent
 use url::Url;
 
 use super::account::{Account, Authority};
-use crate::{error::Fault, store::Tokens, text::clip};
+use crate::{
+    error::{Code, Fault},
+    store::Tokens,
+    text::clip,
+};
 
 /// A client that was registered by hand has a fixed redirect. This is mcpo's.
 const USUAL_REDIRECT: &str = "http://localhost:3030/callback";
@@ -28,7 +32,7 @@ impl Account {
 }
 
 fn failed(cause: impl Display) -> Fault {
-    Fault::new("login_failed", format!("cannot sign in: {}", clip(&cause.to_string())))
+    Fault::new(Code::LoginFailed, format!("cannot sign in: {}", clip(&cause.to_string())))
 }
 
 impl Login {

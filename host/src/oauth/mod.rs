@@ -1,12 +1,12 @@
 //! Signing in to remote servers, with rmcp's OAuth.
 
 mod account;
+mod callback;
 mod login;
-mod signer;
-mod visit;
+mod refresh;
 
 pub use self::{
     account::Account,
-    signer::{Denied, Signer},
-    visit::{Inbox, Visit},
+    callback::{Callback, PendingLogin},
+    refresh::{RefreshError, TokenRefresher},
 };

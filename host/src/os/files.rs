@@ -2,8 +2,8 @@
 
 use std::{
     env,
-    fs::{self, File, Metadata},
-    io::{self, Write},
+    fs::{File, Metadata},
+    io,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -39,14 +39,4 @@ pub fn same_file(a: &Path, b: &Path) -> bool {
 pub fn append(path: &Path) -> io::Result<File> {
     create_folder(folder_of(path))?;
     open_to_append(path)
-}
-
-/// Replaces a file at one stroke, creating its folders if needed.
-pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<File> {
-    create_folder(folder_of(path))?;
-    let mut file = tempfile::Builder::new().make_in(folder_of(path), create_new)?;
-    file.write_all(bytes)?;
-    // On Windows, `persist` would fail while any process is reading the old file.
-    fs::rename(file.path(), path)?;
-    Ok(file.into_file())
 }

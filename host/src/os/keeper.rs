@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use super::system::keeper::describe;
 use super::{
-    cell::Cell,
+    confinement::Confinement,
     enforce,
     process::own_program,
     system::keeper::{attend, find_program, take_over},
@@ -28,21 +28,21 @@ const CANNOT_RUN: u8 = 127;
 
 /// What to run. It comes on stdin, so that the server's variables have no effect on the keeper.
 #[derive(Deserialize, Serialize)]
-pub struct Order {
+pub struct SpawnSpec {
     pub command: String,
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: Option<PathBuf>,
     /// With this, `env` is all of its environment.
-    pub cell: Option<Cell>,
+    pub confinement: Option<Confinement>,
 }
 
-impl Order {
-    /// Widens its cell.
+impl SpawnSpec {
+    /// Widens its confinement.
     pub fn allow(&mut self, read: impl IntoIterator<Item = PathBuf>, write: impl IntoIterator<Item = PathBuf>) {
-        if let Some(cell) = &mut self.cell {
-            cell.read.extend(read);
-            cell.write.extend(write);
+        if let Some(confinement) = &mut self.confinement {
+            confinement.read.extend(read);
+            confinement.write.extend(write);
         }
     }
 
@@ -81,19 +81,19 @@ pub fn main() -> ExitCode {
 fn start() -> io::Result<Child> {
     // The gateway learns of the server's end from the end of its stdout, so no copy may stay here.
     let (stdin, stdout) = take_over()?;
-    let order = Order::receive(stdin)?;
-    let mut command = Command::new(find_program(&order.command, &order.env));
-    if let Some(cell) = &order.cell {
-        enforce::enclose(cell, command.env_clear())?;
+    let spec = SpawnSpec::receive(stdin)?;
+    let mut command = Command::new(find_program(&spec.command, &spec.env));
+    if let Some(confinement) = &spec.confinement {
+        enforce::confine(confinement, command.env_clear())?;
     }
-    if let Some(cwd) = &order.cwd {
+    if let Some(cwd) = &spec.cwd {
         command.current_dir(cwd);
     }
-    let spawned = command.args(order.args).envs(order.env).stdout(stdout).spawn();
+    let spawned = command.args(spec.args).envs(spec.env).stdout(stdout).spawn();
     spawned.map_err(|error| {
-        let was_sought = error.kind() == io::ErrorKind::NotFound && !order.command.contains(path::is_separator);
+        let was_sought = error.kind() == io::ErrorKind::NotFound && !spec.command.contains(path::is_separator);
         let advice =
             if was_sought { ". It is not on the gateway's PATH: install it, or give its full path" } else { "" };
-        io::Error::other(format!("cannot run {}: {error}{advice}", order.command))
+        io::Error::other(format!("cannot run {}: {error}{advice}", spec.command))
     })
 }

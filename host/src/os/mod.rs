@@ -1,9 +1,10 @@
 //! The only code that knows which operating system it runs on. `unix` and `windows` offer the same
 //! names, and the modules beside them hold what is built on those.
 
-#[cfg(feature = "cli")]
-pub mod cell;
+pub mod atomic;
 pub mod commit;
+#[cfg(feature = "cli")]
+pub mod confinement;
 pub mod desktop;
 pub mod files;
 #[cfg(feature = "cli")]
@@ -34,7 +35,7 @@ pub mod enforce {
         Err(io::Error::other("only Linux can enforce it"))
     }
 
-    pub fn enclose(_: &super::cell::Cell, _: &mut Command) -> io::Result<()> {
+    pub fn confine(_: &super::confinement::Confinement, _: &mut Command) -> io::Result<()> {
         check()
     }
 }

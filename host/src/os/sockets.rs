@@ -3,9 +3,10 @@
 use std::{
     io,
     net::{Ipv4Addr, SocketAddr},
+    time::Duration,
 };
 
-use tokio::net::TcpSocket;
+use tokio::net::{TcpSocket, TcpStream};
 
 /// A socket that can take a port which has just been closed.
 pub fn socket_for(address: SocketAddr) -> io::Result<TcpSocket> {
@@ -28,4 +29,12 @@ impl ReservedPort {
         let socket = socket_for((Ipv4Addr::LOCALHOST, 0).into())?;
         Ok(Self { address: socket.local_addr()?, _held: cfg!(target_os = "linux").then_some(socket) })
     }
+}
+
+/// Has the system close a connection whose peer takes none of what is sent for this long. Only Linux can.
+pub fn limit_unread_time(stream: &TcpStream, time: Duration) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::net::sockopt::set_tcp_user_timeout(stream, time.as_millis() as u32);
+    #[cfg(not(target_os = "linux"))]
+    let _ = (stream, time);
 }

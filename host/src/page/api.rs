@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
-use super::{shown, sign_ins::SignIns};
+use super::{render, sign_ins::SignIns};
 use crate::{
-    daemon::{FrontDoor, Gateway},
-    error::Fault,
+    client_info::ClientInfo,
+    daemon::{Gateway, GatewayState},
+    error::{Code, Fault},
     invoke::Invoker,
     review::Review,
     seam::{self, Reader},
@@ -17,7 +18,7 @@ use crate::{
     target::Target,
     text,
     tool::{
-        Call, Caller, Privilege,
+        Call, CallOptions, Privilege,
         request::{CallTool, GetServer, GetToolSchema, ListServers, SearchTools},
     },
 };
@@ -25,7 +26,7 @@ use crate::{
 const LOG_CHARS: usize = 20_000;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Visitor {
+pub enum Role {
     /// Came through `mcpo-tools open`, and so can read the home folder.
     Owner,
     /// Has what every client has.
@@ -34,7 +35,7 @@ pub enum Visitor {
 
 #[derive(Deserialize)]
 #[serde(tag = "ask", rename_all = "snake_case")]
-pub enum Question {
+pub enum ApiRequest {
     Pulse,
     Servers,
     Server { server: String },
@@ -50,7 +51,7 @@ pub enum Question {
 }
 
 pub struct Api {
-    door: Arc<FrontDoor>,
+    gateway: Arc<GatewayState>,
     invoker: Arc<Invoker>,
     target: Target,
     privilege: Privilege,
@@ -60,43 +61,47 @@ pub struct Api {
 impl Api {
     pub fn new(gateway: &Gateway, invoker: Arc<Invoker>, privilege: Privilege) -> Self {
         let target = Target {
-            base_url: Some(gateway.url.clone()),
-            key: Some(gateway.door.supervisor.launcher.key.clone()),
-            config: Some(gateway.config.clone()),
+            base_url: Some(gateway.record.url.clone()),
+            key: Some(gateway.record.key.clone()),
+            config: Some(gateway.record.config.clone()),
             gateway: Some(seam::Gateway::Managed),
+            client: Arc::new(ClientInfo { name: Some("page".into()), ..ClientInfo::default() }),
+            found_in: None,
         };
-        Self { door: gateway.door.clone(), invoker, target, privilege, sign_ins: SignIns::default() }
+        Self { gateway: gateway.state.clone(), invoker, target, privilege, sign_ins: SignIns::default() }
     }
 
     /// Returns JSON text.
-    pub async fn answer(&self, question: Question, visitor: Visitor) -> Result<String, Fault> {
-        let answer = match question {
-            Question::Pulse => json!({ "pulse": self.door.supervisor.pulse().await }),
-            Question::Servers => self.look(ListServers::default()).await?,
-            Question::Server { server } => self.server(&server).await?,
-            Question::Restart { server } => json!({ "restarted": self.door.supervisor.restart(&server).await }),
-            Question::SignIn { server } => json!({ "address": self.sign_ins.begin(&self.door, &server).await? }),
-            Question::Paste { server, redirect } => self.sign_ins.paste(&server, &redirect).map(|()| json!({}))?,
-            Question::Search { query, server, limit } => {
+    pub async fn answer(&self, request: ApiRequest, role: Role) -> Result<String, Fault> {
+        let answer = match request {
+            ApiRequest::Pulse => json!({ "pulse": self.gateway.calls.supervisor.pulse().await }),
+            ApiRequest::Servers => self.look(ListServers::default()).await?,
+            ApiRequest::Server { server } => self.server(&server).await?,
+            ApiRequest::Restart { server } => {
+                json!({ "restarted": self.gateway.calls.supervisor.restart(&server).await })
+            }
+            ApiRequest::SignIn { server } => json!({ "address": self.sign_ins.begin(&self.gateway, &server).await? }),
+            ApiRequest::Paste { server, redirect } => self.sign_ins.paste(&server, &redirect).map(|()| json!({}))?,
+            ApiRequest::Search { query, server, limit } => {
                 self.look(SearchTools { query, server_name: server, limit: Some(limit) }).await?
             }
-            Question::Schema { server, tool } => {
+            ApiRequest::Schema { server, tool } => {
                 let request = GetToolSchema { server_name: server, tool_name: tool, max_chars: None };
-                shown::schema(&self.invoker.glance(request.into(), self.target.clone(), caller()).await)?
+                render::schema(&self.invoker.call_unaudited(request.into(), self.target.clone(), options()).await)?
             }
-            Question::Call { server, tool, arguments } => return self.call(server, tool, arguments).await,
-            Question::Changes { server } => {
+            ApiRequest::Call { server, tool, arguments } => return self.call(server, tool, arguments).await,
+            ApiRequest::Changes { server } => {
                 let review = self.review(&server).await?;
-                json!({ "tools": review.tools, "digest": review.digest(), "refusal": self.may_approve(visitor).err() })
+                json!({ "tools": review.tools, "digest": review.digest(), "refusal": self.may_approve(role).err() })
             }
-            Question::Approve { server, digest } => self.approve(&server, &digest, visitor).await?,
-            Question::Activity => json!({ "calls": self.door.activity.to_json() }),
+            ApiRequest::Approve { server, digest } => self.approve(&server, &digest, role).await?,
+            ApiRequest::Activity => json!({ "calls": self.gateway.calls.activity.calls() }),
         };
         Ok(answer.to_string())
     }
 
     async fn look(&self, request: impl Into<Call>) -> Result<Value, Fault> {
-        self.invoker.glance(request.into(), self.target.clone(), caller()).await.read()
+        self.invoker.call_unaudited(request.into(), self.target.clone(), options()).await.read()
     }
 
     async fn server(&self, server: &str) -> Result<Value, Fault> {
@@ -109,50 +114,50 @@ impl Api {
 
     async fn call(&self, server_name: String, tool_name: String, arguments: String) -> Result<String, Fault> {
         let request = CallTool { server_name, tool_name, arguments_json: Some(arguments), timeout_seconds: None };
-        let caller = Caller { wants_whole: true, shows_images: true, ..caller() };
-        let outcome = self.invoker.call(request.into(), self.target.clone(), caller).await;
+        let options = CallOptions { wants_whole: true, shows_images: true, ..options() };
+        let outcome = self.invoker.call(request.into(), self.target.clone(), options).await;
         // On another thread, since a large result would hold up the gateway's other calls.
-        spawn_blocking(move || shown::result(&outcome)).await.map_err(Fault::internal)?
+        spawn_blocking(move || render::result(&outcome)).await.map_err(Fault::internal)?
     }
 
     async fn review(&self, server: &str) -> Result<Review, Fault> {
         let review = Review::of(&self.invoker.component, &self.invoker.home, server).await?;
-        review.ok_or_else(|| Fault::new("server_not_found", "no tools of that server are pinned"))
+        review.ok_or_else(|| Fault::new(Code::ServerNotFound, "no tools of that server are pinned"))
     }
 
-    fn may_approve(&self, visitor: Visitor) -> Result<(), Fault> {
-        let (reason, hint) = match visitor {
+    fn may_approve(&self, role: Role) -> Result<(), Fault> {
+        let (reason, hint) = match role {
             _ if !self.privilege.opens_gate() => (
                 "this gateway was started without the grant, so it approves nothing",
                 "Run `mcpo-tools approve SERVER --grant unsandboxed-exec`, or start `up` with that flag.",
             ),
-            Visitor::KeyHolder => (
+            Role::KeyHolder => (
                 "the key alone does not approve a change, since clients hold it too",
                 "Open this page with `mcpo-tools open`.",
             ),
-            Visitor::Owner => return Ok(()),
+            Role::Owner => return Ok(()),
         };
-        Err(Fault::new("forbidden", reason).hint(hint))
+        Err(Fault::new(Code::Forbidden, reason).hint(hint))
     }
 
     /// `digest` stands for the diff that the person has read.
-    async fn approve(&self, server: &str, digest: &str, visitor: Visitor) -> Result<Value, Fault> {
-        self.may_approve(visitor)?;
+    async fn approve(&self, server: &str, digest: &str, role: Role) -> Result<Value, Fault> {
+        self.may_approve(role)?;
         let report = self.look(GetServer { server_name: server.into(), wait_seconds: None }).await?;
         let review = self.review(server).await?;
         if review.digest() != digest {
-            return Err(Fault::new("tool_changed", "the server has changed again, so nothing was approved"));
+            return Err(Fault::new(Code::ToolChanged, "the server has changed again, so nothing was approved"));
         }
         review.approve()?;
         // An idle server's marks are in its remembered spec.
         if report["state"] == "idle" {
-            self.door.supervisor.restart(server).await;
+            self.gateway.calls.supervisor.restart(server).await;
         }
         Ok(json!({ "approved": review.tools.len() }))
     }
 }
 
 /// The page edits no config, so it never needs the privilege.
-fn caller() -> Caller {
-    Caller { reader: Reader::Person, ..Caller::model(Privilege::None) }
+fn options() -> CallOptions {
+    CallOptions { reader: Reader::Person, ..CallOptions::model(Privilege::None) }
 }

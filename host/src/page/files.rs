@@ -1,8 +1,9 @@
 //! The page's own files, and the headers that keep a browser to them.
 
-use http::{HeaderName, HeaderValue, Response, StatusCode};
+use axum::response::Response;
+use http::{HeaderName, HeaderValue, StatusCode};
 
-use crate::http::server::{Body, response};
+use crate::http::server::response;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
@@ -44,12 +45,12 @@ const HEADERS: [(&str, &str); 6] = [
     ("x-frame-options", "DENY"),
 ];
 
-pub fn file(wanted: &str) -> Option<Response<Body>> {
+pub fn file(wanted: &str) -> Option<Response> {
     let (_, kind, content) = FILES.iter().find(|(name, ..)| *name == wanted)?;
     Some(response(StatusCode::OK, kind, *content))
 }
 
-pub fn guarded(mut response: Response<Body>) -> Response<Body> {
+pub async fn with_security_headers(mut response: Response) -> Response {
     let headers = HEADERS.map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value)));
     response.headers_mut().extend(headers);
     response

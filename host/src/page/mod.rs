@@ -2,8 +2,8 @@
 
 mod api;
 mod files;
+mod render;
 mod router;
-mod shown;
 mod sign_ins;
 
-pub use self::router::Page;
+pub use self::router::router;

@@ -1,111 +1,113 @@
-//! Tells the page's requests from those for the front door, and checks who sends them.
+//! The page's routes, and the check of who uses them.
 
 use std::sync::Arc;
 
-use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
-use http_body_util::{BodyExt, Limited};
-use hyper::body::Incoming;
+use axum::{
+    Router,
+    body::Body,
+    extract::{Path, Request, State},
+    middleware::{Next, from_fn_with_state, map_response},
+    response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use http::{HeaderMap, Method, StatusCode, header};
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 use url::form_urlencoded::byte_serialize;
 
 use super::{
-    api::{Api, Visitor},
-    files::{file, guarded},
+    api::{Api, Role},
+    files::{file, with_security_headers},
 };
 use crate::{
-    daemon::{FrontDoor, Gateway},
-    error::Fault,
-    http::server::{Body, bearer, json_response, refuse_without, response},
+    daemon::{Gateway, GatewayState},
+    error::{Code, Fault},
+    http::server::{BodyError, JSON, bearer, json_response, read_body, refuse_without, response},
     invoke::Invoker,
     tool::{Outcome, Privilege},
 };
 
-/// No new server can have this name.
-const FOLDER: &str = "/@page/";
 const MAX_REQUEST_BYTES: usize = 16 << 20;
 
-pub struct Page {
-    door: Arc<FrontDoor>,
-    api: Api,
+/// Gives the function that puts the page around the gateway's own routes. `privilege` is the one that the gateway was
+/// started with. No new server can be named `@page`.
+pub fn router(gateway: &Gateway, invoker: Arc<Invoker>, privilege: Privilege) -> impl FnOnce(Router) -> Router + use<> {
+    let (state, api) = (gateway.state.clone(), Arc::new(Api::new(gateway, invoker, privilege)));
+    move |own_routes| {
+        Router::new()
+            .route("/@page/api", post(answer).with_state((state.clone(), api)))
+            .route("/@page/enter", post(enter).with_state(state.clone()))
+            .route("/@page/{name}", get(asset))
+            .layer(map_response(with_security_headers))
+            .fallback_service(own_routes.layer(from_fn_with_state(state, serve_browsers)))
+    }
 }
 
-impl Page {
-    /// `privilege` is the one that the gateway was started with.
-    pub fn new(gateway: &Gateway, invoker: Arc<Invoker>, privilege: Privilege) -> Self {
-        Self { door: gateway.door.clone(), api: Api::new(gateway, invoker, privilege) }
-    }
+async fn asset(Path(name): Path<String>) -> Result<Response, StatusCode> {
+    file(&name).ok_or(StatusCode::NOT_FOUND)
+}
 
-    pub async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
-        let path = self.door.without_root_path(request.uri()).unwrap_or(request.uri().path());
-        let own = match (request.method(), path.strip_prefix(FOLDER)) {
-            (&Method::GET | &Method::HEAD, Some(name)) => file(name),
-            (&Method::GET | &Method::HEAD, None) => self.entrance(path, request.headers()),
-            (&Method::POST, Some("enter")) => Some(self.enter(request.headers())),
-            // Boxed, so that each call to a tool does not carry the room for it.
-            (&Method::POST, Some("api")) => return guarded(Box::pin(self.answer(request)).await),
-            _ => None,
-        };
-        match own {
-            Some(response) => guarded(response),
-            None => self.door.clone().handle(request).await,
-        }
+/// A person and a program arrive at the same addresses.
+async fn serve_browsers(State(state): State<Arc<GatewayState>>, request: Request, next: Next) -> Response {
+    let is_get = [Method::GET, Method::HEAD].contains(request.method());
+    match is_get.then(|| for_browser(request.uri().path(), request.headers(), &state.root_path)).flatten() {
+        Some(response) => with_security_headers(response).await,
+        None => next.run(request).await,
     }
+}
 
-    /// Where a person may arrive. `None` for a program, which gets what the front door has there.
-    fn entrance(&self, path: &str, headers: &HeaderMap) -> Option<Response<Body>> {
-        let accepted = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let (wants_html, has_key) = (accepted.contains("text/html"), headers.contains_key(header::AUTHORIZATION));
-        if path == "/" {
-            return file("index.html").filter(|_| wants_html || !(has_key || accepted.contains("json")));
+/// `None` for a program.
+fn for_browser(path: &str, headers: &HeaderMap, root_path: &str) -> Option<Response> {
+    let accepted = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let (wants_html, has_key) = (accepted.contains("text/html"), headers.contains_key(header::AUTHORIZATION));
+    if path == "/" {
+        return file("index.html").filter(|_| wants_html || !(has_key || accepted.contains("json")));
+    }
+    if has_key || !wants_html {
+        return None;
+    }
+    // Each is relative, and so right behind any proxy.
+    let location = match path.strip_prefix('/')?.split_once('/') {
+        _ if path == root_path => format!("./{}/", path.rsplit('/').next()?),
+        None if path == "/docs" => "./".into(),
+        Some((server, "docs")) => {
+            let server: String = byte_serialize(&Vec::from_iter(percent_decode_str(server))).collect();
+            format!("../#view=tools&server={server}")
         }
-        if has_key || !wants_html {
-            return None;
-        }
-        // Each is relative, and so right behind any proxy.
-        let location = match path.strip_prefix('/')?.split_once('/') {
-            _ if path == self.door.root_path => format!("./{}/", path.rsplit('/').next()?),
-            None if path == "/docs" => "./".into(),
-            Some((server, "docs")) => {
-                let server: String = byte_serialize(&Vec::from_iter(percent_decode_str(server))).collect();
-                format!("../#view=tools&server={server}")
+        _ => return None,
+    };
+    Some(Redirect::to(&location).into_response())
+}
+
+/// Trades the ticket of `mcpo-tools open` for a session token.
+async fn enter(State(state): State<Arc<GatewayState>>, headers: HeaderMap) -> Response {
+    match bearer(&headers).and_then(|ticket| state.page_auth.redeem(ticket).ok()?) {
+        Some(token) => json_response(StatusCode::OK, &json!({ "pass": token })),
+        None => json_response(StatusCode::UNAUTHORIZED, &json!({ "detail": "The ticket is used or expired" })),
+    }
+}
+
+async fn answer(State((state, api)): State<(Arc<GatewayState>, Arc<Api>)>, headers: HeaderMap, body: Body) -> Response {
+    let role = match refuse_without(&state.launcher().key, &headers, StatusCode::UNAUTHORIZED, || json!({})) {
+        None => Role::KeyHolder,
+        _ if bearer(&headers).is_some_and(|token| state.page_auth.has(token)) => Role::Owner,
+        Some(refusal) => return refusal,
+    };
+    let answering = async {
+        let body = read_body(body, MAX_REQUEST_BYTES).await.map_err(|error| match error {
+            BodyError::TooLarge => {
+                Fault::new(Code::TooLarge, format!("the page takes requests of up to {} MiB", MAX_REQUEST_BYTES >> 20))
             }
-            _ => return None,
-        };
-        let mut redirect = response(StatusCode::SEE_OTHER, "text/plain", "");
-        redirect.headers_mut().insert(header::LOCATION, HeaderValue::try_from(location).ok()?);
-        Some(redirect)
-    }
-
-    /// Trades the ticket of `mcpo-tools open` for a pass.
-    fn enter(&self, headers: &HeaderMap) -> Response<Body> {
-        match bearer(headers).and_then(|ticket| self.door.control.passes.redeem(ticket).ok()?) {
-            Some(pass) => json_response(StatusCode::OK, &json!({ "pass": pass })),
-            None => json_response(StatusCode::UNAUTHORIZED, &json!({ "detail": "The ticket is used or expired" })),
-        }
-    }
-
-    async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
-        let key = &self.door.supervisor.launcher.key;
-        let visitor = match refuse_without(key, request.headers(), StatusCode::UNAUTHORIZED, &json!({})) {
-            None => Visitor::KeyHolder,
-            _ if bearer(request.headers()).is_some_and(|pass| self.door.control.passes.has(pass)) => Visitor::Owner,
-            Some(refusal) => return refusal,
-        };
-        let answering = async {
-            let body = Limited::new(request.into_body(), MAX_REQUEST_BYTES).collect().await.map_err(|_| {
-                Fault::new("too_large", format!("the page takes requests of up to {} MiB", MAX_REQUEST_BYTES >> 20))
-            })?;
-            let question =
-                serde_json::from_slice(&body.to_bytes()).map_err(|error| Fault::new("bad_request", error))?;
-            self.api.answer(question, visitor).await
-        };
-        match answering.await {
-            Ok(json) => response(StatusCode::OK, "application/json", json),
-            Err(fault) => {
-                let status = if fault.is("forbidden") { StatusCode::FORBIDDEN } else { StatusCode::BAD_REQUEST };
-                response(status, "application/json", Outcome::from(fault).as_json().to_owned())
-            }
+            BodyError::Incomplete => Fault::new(Code::BadRequest, "the request broke off"),
+        })?;
+        let request = serde_json::from_slice(&body).map_err(|error| Fault::new(Code::BadRequest, error))?;
+        api.answer(request, role).await
+    };
+    match answering.await {
+        Ok(json) => response(StatusCode::OK, JSON, json),
+        Err(fault) => {
+            let status = if fault.is(Code::Forbidden) { StatusCode::FORBIDDEN } else { StatusCode::BAD_REQUEST };
+            response(status, JSON, Outcome::from(fault).as_json().to_owned())
         }
     }
 }

@@ -8,9 +8,9 @@ use std::{
 use tokio::task::JoinSet;
 
 use crate::{
-    daemon::FrontDoor,
-    error::Fault,
-    oauth::{Inbox, Visit},
+    daemon::GatewayState,
+    error::{Code, Fault},
+    oauth::{Callback, PendingLogin},
 };
 
 /// The latest for each server.
@@ -18,7 +18,7 @@ use crate::{
 pub struct SignIns(Mutex<HashMap<String, SignIn>>);
 
 struct SignIn {
-    inbox: Inbox,
+    callback: Callback,
     failure: Arc<OnceLock<String>>,
     finishing: JoinSet<()>,
 }
@@ -29,21 +29,21 @@ impl SignIns {
     }
 
     /// Returns the address that the person has to visit. The server restarts once they have.
-    pub async fn begin(&self, door: &FrontDoor, name: &str) -> Result<String, Fault> {
-        let supervisor = door.supervisor.clone();
-        let server = supervisor.server(name).await;
-        let server = server.ok_or_else(|| Fault::new("server_not_found", "the gateway has no such server"))?;
+    pub async fn begin(&self, gateway: &GatewayState, name: &str) -> Result<String, Fault> {
+        let supervisor = gateway.calls.supervisor.clone();
+        let server = supervisor.entry(name).await;
+        let server = server.map_err(|_| Fault::new(Code::ServerNotFound, "the gateway has no such server"))?;
         // An earlier one may hold the port that the redirect needs.
         let earlier = self.latest().remove(name);
         if let Some(mut earlier) = earlier {
             earlier.finishing.shutdown().await;
         }
-        let (visit, inbox) = Visit::begin(supervisor.launcher.account(&server.launch).await?).await?;
-        let address = inbox.address.to_string();
-        let mut sign_in = SignIn { inbox, failure: Arc::default(), finishing: JoinSet::new() };
+        let (pending, callback) = PendingLogin::begin(supervisor.launcher.account(&server.launch).await?).await?;
+        let address = callback.address.to_string();
+        let mut sign_in = SignIn { callback, failure: Arc::default(), finishing: JoinSet::new() };
         let failure = sign_in.failure.clone();
         sign_in.finishing.spawn(async move {
-            match visit.finish().await {
+            match pending.finish().await {
                 Ok(()) => _ = supervisor.restart(&server.launch.name).await,
                 Err(fault) => _ = failure.set(fault.message.into()),
             }
@@ -54,8 +54,8 @@ impl SignIns {
 
     /// For a browser on another machine, whose redirect cannot reach this one.
     pub fn paste(&self, server: &str, redirect: &str) -> Result<(), Fault> {
-        let is_taken = self.latest().get(server).is_some_and(|sign_in| sign_in.inbox.offer(redirect));
-        if is_taken { Ok(()) } else { Err(Fault::new("login_failed", Inbox::MISMATCH)) }
+        let is_taken = self.latest().get(server).is_some_and(|sign_in| sign_in.callback.offer(redirect));
+        if is_taken { Ok(()) } else { Err(Fault::new(Code::LoginFailed, Callback::MISMATCH)) }
     }
 
     pub fn failure(&self, server: &str) -> Option<String> {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     child::Tail,
-    error::Fault,
+    error::{Code, Fault},
     grant::Grant,
     os::{files, locks, process::venv_program},
     sandbox::Component,
@@ -45,19 +45,22 @@ pub async fn install(
 ) -> Result<Outcome, Fault> {
     if !grant.install {
         return Err(Fault::new(
-            "forbidden",
+            Code::Forbidden,
             "installing needs the UNSANDBOXED_EXEC privilege, since pip runs a package's code",
         )
         .hint("The operator can grant it with --grant unsandboxed-exec or MCPO_PRIVILEGES=UNSANDBOXED_EXEC."));
     }
     let spec = spec.unwrap_or(DEFAULT_SPEC).trim();
     if spec.is_empty() || spec.starts_with('-') || spec.contains(char::is_control) || spec.len() > 4096 {
-        return Err(Fault::new("invalid_package_spec", "package_spec must be one pip requirement, and not an option")
-            .hint(format!("For example {DEFAULT_SPEC}.")));
+        return Err(Fault::new(
+            Code::InvalidPackageSpec,
+            "package_spec must be one pip requirement, and not an option",
+        )
+        .hint(format!("For example {DEFAULT_SPEC}.")));
     }
     let path = runtime.venv.with_extension("lock");
     let file = files::append(&path).map_err(Fault::io("lock", &path))?;
-    let _lock = locks::lock(file).await.map_err(Fault::io("lock", &path))?;
+    let _lock = locks::lock(file, PIP_TIME).await.map_err(Fault::io("lock", &path))?;
     install_within(runtime, component, spec, PIP_TIME).await
 }
 
@@ -71,7 +74,7 @@ async fn install_within(
     let deadline = Instant::now() + pip_time;
     let mut output = pip(runtime, &python, &[spec], deadline).await?;
     let Some(mcpo_version) = python.mcpo_version().await else {
-        return Err(failure("runtime_wont_start", "pip succeeded, but mcpo is not installed", output)
+        return Err(failure(Code::RuntimeWontStart, "pip succeeded, but mcpo is not installed", output)
             .hint(format!("Install {DEFAULT_SPEC} too.")));
     };
     let mut proof = prove(runtime, component).await;
@@ -82,12 +85,12 @@ async fn install_within(
     if let Err(log) = proof {
         output.stderr_tail = log;
         let message = format!("mcpo {mcpo_version} is installed, but does not start");
-        return Err(failure("runtime_wont_start", &message, output).hint("stderr_tail has its own words."));
+        return Err(failure(Code::RuntimeWontStart, &message, output).hint("stderr_tail has its own words."));
     }
     Ok(Outcome::of(&Installed { ok: true, mcpo_version, python: python.path.to_string_lossy().into(), output }))
 }
 
-fn failure(code: &str, message: &str, output: Output) -> Fault {
+fn failure(code: Code, message: &str, output: Output) -> Fault {
     let fault = Fault::new(code, message).with("exit_code", output.exit_code);
     fault.with("stdout_tail", output.stdout_tail).with("stderr_tail", output.stderr_tail)
 }
@@ -117,15 +120,13 @@ async fn pip(runtime: &Runtime, python: &Python, specs: &[&str], deadline: Insta
     let arguments = [&["-m", "pip", "install"], specs].concat();
     let run = async { python.for_pip().await.run(&arguments, |line| runtime.report(line)).await };
     let output = timeout_at(deadline, run).await.map_err(|_| {
-        Fault::new("pip_timeout", "pip ran out of time and was killed").hint("Check the network and pip's index.")
+        Fault::new(Code::PipTimeout, "pip ran out of time and was killed").hint("Check the network and pip's index.")
     })?;
     let output = output.map_err(Fault::io("run", &python.path))?;
     match output.exit_code {
         Some(0) => Ok(output),
-        _ => {
-            Err(failure("pip_failed", "pip could not install the package", output)
-                .hint("stderr_tail has pip's own words."))
-        }
+        _ => Err(failure(Code::PipFailed, "pip could not install the package", output)
+            .hint("stderr_tail has pip's own words.")),
     }
 }
 
@@ -137,7 +138,7 @@ pub async fn prove(runtime: &Runtime, component: &Component) -> Result<(), Strin
     let setup = McpoSetup { config: json!({ "mcpServers": { "probe": entry } }).to_string(), local: true };
     let log = Tail::default();
     let tail = log.clone();
-    let started = Process::start(runtime, "probe", &setup, None, move |line| tail.push(line)).await;
+    let started = Process::start(runtime, "probe", &setup, None, None, move |line| tail.push(line)).await;
     let mut process = started.map_err(|error| error.to_string())?;
     let load = timeout(START_TIME, process.loaded(component)).await;
     process.stop().await;
@@ -167,7 +168,7 @@ mod tests {
         // The pipe ends only when `sleep` does.
         let child_ended = std::thread::spawn(move || fs::read(pipe));
         let fault = install_within(&runtime, &component, "mcpo", Duration::from_secs(2)).await.unwrap_err();
-        assert_eq!(&*fault.error, "pip_timeout");
+        assert_eq!(fault.error, Code::PipTimeout);
         assert!(child_ended.join().unwrap().unwrap().is_empty());
     }
 }

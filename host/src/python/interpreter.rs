@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use crate::{
     child::{Tail, each_line},
-    error::Fault,
+    error::{Code, Fault},
     os::process::{Group, Pipes},
 };
 
@@ -91,7 +91,7 @@ impl Python {
         let version = answer.strip_prefix("Python ").ok_or_else(|| not_found(&format!("{path} is not Python")))?;
         if version_numbers(version).as_slice() < MIN_VERSION.as_slice() {
             return Err(Fault::new(
-                "python_too_old",
+                Code::PythonTooOld,
                 format!("{path} is Python {version}, and mcpo needs 3.11 or newer"),
             )
             .hint("Set MCPO_PYTHON to a newer one."));
@@ -120,5 +120,5 @@ impl Python {
 }
 
 pub fn not_found(problem: &str) -> Fault {
-    Fault::new("python_not_found", problem).hint("Install Python 3.11 or newer, or set MCPO_PYTHON to one.")
+    Fault::new(Code::PythonNotFound, problem).hint("Install Python 3.11 or newer, or set MCPO_PYTHON to one.")
 }

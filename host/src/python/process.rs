@@ -13,9 +13,9 @@ use tokio::{
 
 use super::runtime::Runtime;
 use crate::{
-    child::{Masks, each_line},
+    child::{Masks, each_batch},
+    os::atomic,
     os::{
-        files,
         process::{Group, Pipes},
         sockets::ReservedPort,
     },
@@ -28,7 +28,7 @@ use crate::{
 const RUNNER: &str = include_str!("run_mcpo.py");
 const POLL: Duration = Duration::from_millis(25);
 /// How long mcpo gets to log what it makes of its server's end.
-const LAST_WORDS_TIME: Duration = Duration::from_millis(200);
+const FINAL_READ_TIME: Duration = Duration::from_millis(200);
 /// The runner takes at most 4 s to end its processes.
 const STOP_TIME: Duration = Duration::from_secs(6);
 
@@ -38,36 +38,38 @@ pub struct Process {
     port: ReservedPort,
     runner: Group,
     /// Closing it ends the runner and all below it.
-    orders: ChildStdin,
+    stdin: ChildStdin,
     reports: ChildStdout,
     logger: JoinHandle<()>,
 }
 
 impl Process {
-    /// `on_line` gets each line of stderr, with the key masked.
+    /// `on_lines` gets the lines of stderr, with the key masked.
     pub async fn start(
         runtime: &Runtime,
         name: &str,
         setup: &McpoSetup,
         cwd: Option<&str>,
-        mut on_line: impl FnMut(&str) + Send + 'static,
+        search_path: Option<&str>,
+        mut on_lines: impl FnMut(&str) + Send + 'static,
     ) -> io::Result<Self> {
         write_runner(&runtime.runner)?;
         let (port, key) = (ReservedPort::new()?, new_key()?);
         let mut command = runtime.python().command();
         // The name is there for `ps`. uvicorn would exit on a LOG_LEVEL that is meant for another program.
         command.arg("-P").arg(&runtime.runner).arg(name).env_remove("LOG_LEVEL");
+        command.envs(search_path.map(|folders| ("PATH", folders)));
         if let Some(cwd) = cwd {
             command.current_dir(cwd);
         }
-        let (runner, Pipes { stdin: mut orders, stdout: reports, stderr }) = Group::spawn(command)?;
-        let order = json!({ "port": port.address.port(), "key": key, "config": setup.config, "local": setup.local });
+        let (runner, Pipes { mut stdin, stdout: reports, stderr }) = Group::spawn(command)?;
+        let spec = json!({ "port": port.address.port(), "key": key, "config": setup.config, "local": setup.local });
         // If the runner has died already, its log says why.
-        let _ = orders.write_all(format!("{order}\n").as_bytes()).await;
+        let _ = stdin.write_all(format!("{spec}\n").as_bytes()).await;
 
         let masks = Masks::new([&key]);
-        let logger = tokio::spawn(each_line(stderr, move |line| on_line(&masks.apply(line))));
-        Ok(Self { key, name: name.into(), port, runner, orders, reports, logger })
+        let logger = tokio::spawn(each_batch(stderr, move |lines| on_lines(&masks.apply(lines))));
+        Ok(Self { key, name: name.into(), port, runner, stdin, reports, logger })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -85,15 +87,15 @@ impl Process {
         tokio::select! {
             () = opened => {}
             () = self.gone() => {
-                sleep(LAST_WORDS_TIME).await;
+                sleep(FINAL_READ_TIME).await;
                 return Load::Failed;
             }
         }
         let target = Target {
             base_url: Some(format!("http://{address}")),
             key: Some(self.key.clone()),
-            config: None,
             gateway: Some(Gateway::Managed),
+            ..Target::default()
         };
         component.check_load(&target, &self.name).await.unwrap_or(Load::Failed)
     }
@@ -108,8 +110,8 @@ impl Process {
 
     /// Ends it and all that it started.
     pub async fn stop(self) {
-        let Self { orders, mut runner, logger, .. } = self;
-        drop(orders);
+        let Self { stdin, mut runner, logger, .. } = self;
+        drop(stdin);
         runner.kill_on_drop();
         let ended = async {
             let _ = runner.wait().await;
@@ -121,7 +123,7 @@ impl Process {
 
 fn write_runner(path: &Path) -> io::Result<()> {
     if !fs::read(path).is_ok_and(|content| content == RUNNER.as_bytes()) {
-        files::replace(path, RUNNER.as_bytes())?;
+        atomic::replace(path, RUNNER.as_bytes())?;
     }
     Ok(())
 }

@@ -5,7 +5,13 @@ use std::path::{Path, PathBuf};
 use tokio::sync::watch;
 
 use super::interpreter::{Python, not_found};
-use crate::{child, error::Fault, os::process::venv_program, settings::Settings, store::Home};
+use crate::{
+    child,
+    error::{Code, Fault},
+    os::process::venv_program,
+    settings::Settings,
+    store::Home,
+};
 
 const SYSTEM_NAMES: [&str; 6] = ["python3", "python3.14", "python3.13", "python3.12", "python3.11", "python"];
 
@@ -50,7 +56,7 @@ impl Runtime {
             let python = self.at(name.as_ref());
             match python.version().await {
                 Ok(_) => return Ok(python),
-                Err(fault) if fault.is("python_too_old") => too_old = too_old.or(Some(fault)),
+                Err(fault) if fault.is(Code::PythonTooOld) => too_old = too_old.or(Some(fault)),
                 Err(_) => {}
             }
         }

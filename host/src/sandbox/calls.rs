@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use super::{
-    component::{Component, Ran, Scene},
-    instances::Instance,
+    component::{CallScope, Component, Finished},
+    pool::WasmInstance,
 };
 use crate::{
-    error::Fault,
-    grant::Grant,
+    error::{Code, Fault},
+    grant::{Grant, grant},
     seam::{
-        About, Change, Commit, Connection, Engine, Finished, Followed, Form, Identity, Launch, Listing, Load, Pages,
-        Pins, Rendered, Reply, Route, Rpc, Setup, Survey,
+        About, CallError, Change, Check, ClientEdit, Commit, Engine, FileContent, Followed, Form, GatewayChecks,
+        GatewaySettings, Identity, Listing, Load, Offer, OfferEntry, Pages, Pins, Plan, Rendered, Reply, RootFacts,
+        Route, Rpc, ScriptEnd, ServerState, Setup, Survey,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -20,7 +21,7 @@ use crate::{
 /// Calls `interface.function(arguments)` of the seam in an instance, within its bounds.
 macro_rules! call {
     ($instance:expr, $interface:ident.$function:ident($($argument:expr),*)) => {{
-        let instance: &mut Instance = &mut $instance;
+        let instance: &mut WasmInstance = &mut $instance;
         let seam = instance.seam()?;
         instance.bounds.enforce(seam.$interface().$function(&mut instance.store, $($argument),*)).await
     }};
@@ -40,16 +41,21 @@ impl Component {
             self.start_bare().await?,
             mcpo_seam_servers.call_prepare(name, entry, environment, env_file, engine)
         )?;
-        setup.map_err(|reason| Fault::new("invalid_server_config", reason))
+        setup.map_err(|reason| Fault::new(Code::InvalidServerConfig, reason))
     }
 
-    pub async fn plan(&self, config: &[u8], environment: &[(String, String)]) -> Result<Vec<Launch>, Fault> {
+    pub async fn plan(&self, config: &[u8], environment: &[(String, String)]) -> Result<Plan, Fault> {
         let plan = call!(self.start_bare().await?, mcpo_seam_servers.call_plan(config, environment))?;
-        plan.map_err(|reason| Fault::new("config_invalid_json", reason))
+        plan.map_err(|reason| Fault::new(Code::ConfigInvalidJson, reason))
+    }
+
+    pub async fn read_settings(&self, config: &[u8]) -> Result<GatewaySettings, Fault> {
+        let settings = call!(self.start_bare().await?, mcpo_seam_servers.call_read_settings(config))?;
+        settings.map_err(|reason| Fault::new(Code::ConfigInvalidJson, reason))
     }
 
     pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Fault> {
-        let mut instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
+        let mut instance = self.start(Access::Probe, Duration::ZERO, CallScope::of(target)).await?;
         call!(instance, mcpo_seam_servers.call_check_load(server))
     }
 
@@ -77,45 +83,101 @@ impl Component {
         call!(self.start_bare().await?, mcpo_seam_bridge.call_render_lists(lists, form))
     }
 
-    pub async fn switch(&self, grant: &Grant, scene: Scene<'_>, server: &str, on: bool) -> Result<Outcome, Fault> {
-        call!(self.start_with(grant, scene).await?, mcpo_seam_edits.call_switch(server, on)).map(Outcome::parse)
+    pub async fn root_document(&self, facts: &RootFacts) -> Result<Vec<u8>, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_replies.call_root_document(facts))
     }
 
-    pub async fn present(&self, grant: &Grant, scene: Scene<'_>, finished: &Finished) -> Result<Ran, Fault> {
-        let mut instance = self.start_with(grant, scene).await?;
-        let result = call!(instance, mcpo_seam_scripts.call_present(finished))?;
-        Ok(Ran::collect(result, instance))
+    pub async fn present_spec(
+        &self,
+        spec: &[u8],
+        state: Option<ServerState>,
+        root_path: &str,
+    ) -> Result<Vec<u8>, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_replies.call_present_spec(spec, state, root_path))
     }
 
-    pub async fn connect(&self, content: &[u8], connection: &Connection) -> Result<Vec<u8>, Fault> {
-        let edited = call!(self.start_bare().await?, mcpo_seam_edits.call_connect(content, connection))?;
-        edited.map_err(|reason| Fault::new("invalid_json", reason))
+    pub async fn explain(&self, error: &CallError) -> Result<Reply, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_replies.call_explain(error))
+    }
+
+    pub async fn hide_secrets(&self, body: &[u8], secrets: &[String]) -> Result<Vec<u8>, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_replies.call_hide_secrets(body, secrets))
+    }
+
+    pub async fn choose_offer(&self, scope: CallScope<'_>, name: &str) -> Result<Offer, Fault> {
+        let grant = grant(Access::Registry, None, Duration::ZERO, scope.options.privilege);
+        let offer = call!(self.start_with(&grant, scope).await?, mcpo_seam_offers.call_choose(name))?;
+        offer.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Fault::internal))
+    }
+
+    pub async fn complete_offer(
+        &self,
+        offer: &Offer,
+        server: &str,
+        answers: &[(String, String)],
+    ) -> Result<OfferEntry, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_offers.call_complete(offer, server, answers))
+    }
+
+    pub async fn check_config(&self, scope: CallScope<'_>) -> Result<Check, Fault> {
+        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, mcpo_seam_doctor.call_check_config())
+    }
+
+    pub async fn check_gateway(&self, scope: CallScope<'_>, runs_mcpo: bool) -> Result<GatewayChecks, Fault> {
+        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, mcpo_seam_doctor.call_check_gateway(runs_mcpo))
+    }
+
+    pub async fn check_key(&self, probe_result: Option<&str>, has_key: bool) -> Result<Check, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_doctor.call_check_key(probe_result, has_key))
+    }
+
+    pub async fn check_server(&self, scope: CallScope<'_>, name: &str) -> Result<Check, Fault> {
+        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, mcpo_seam_doctor.call_check_server(name))
+    }
+
+    pub async fn file_content(&self, body: &str) -> Result<FileContent, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_output.call_content_of(body))
+    }
+
+    pub async fn switch(&self, grant: &Grant, scope: CallScope<'_>, server: &str, on: bool) -> Result<Outcome, Fault> {
+        call!(self.start_with(grant, scope).await?, mcpo_seam_edits.call_switch(server, on)).map(Outcome::parse)
+    }
+
+    pub async fn present(&self, grant: &Grant, scope: CallScope<'_>, end: &ScriptEnd) -> Result<Finished, Fault> {
+        let mut instance = self.start_with(grant, scope).await?;
+        let result = call!(instance, mcpo_seam_scripts.call_present(end))?;
+        Ok(Finished::collect(result, instance))
+    }
+
+    pub async fn connect(&self, content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>, Fault> {
+        let edited = call!(self.start_bare().await?, mcpo_seam_edits.call_connect(content, edit))?;
+        edited.map_err(|reason| Fault::new(Code::InvalidJson, reason))
     }
 
     pub async fn identify(&self, target: &Target) -> Result<Identity, Fault> {
-        let mut instance = self.start(Access::Probe, Duration::ZERO, Scene::of(target)).await?;
+        let mut instance = self.start(Access::Probe, Duration::ZERO, CallScope::of(target)).await?;
         call!(instance, mcpo_seam_edits.call_identify())
     }
 
-    pub async fn await_turn(&self, scene: Scene<'_>, wait: Duration) -> Result<Vec<String>, Fault> {
-        let mut instance = self.start(Access::Probe, wait, scene).await?;
+    pub async fn await_turn(&self, scope: CallScope<'_>, wait: Duration) -> Result<Vec<String>, Fault> {
+        let mut instance = self.start(Access::Probe, wait, scope).await?;
         call!(instance, mcpo_seam_edits.call_await_turn(wait.as_secs_f64()))
     }
 
-    pub async fn take_survey(&self, scene: Scene<'_>, report: &Outcome) -> Result<Survey, Fault> {
-        let mut instance = self.start(Access::Probe, Duration::ZERO, scene).await?;
+    pub async fn take_survey(&self, scope: CallScope<'_>, report: &Outcome) -> Result<Survey, Fault> {
+        let mut instance = self.start(Access::Probe, Duration::ZERO, scope).await?;
         call!(instance, mcpo_seam_edits.call_take_survey(report.as_json()))
     }
 
     pub async fn follow(
         &self,
-        scene: Scene<'_>,
+        scope: CallScope<'_>,
         report: &Outcome,
         before: &Survey,
         commit: &Commit,
         wait: Duration,
     ) -> Result<Followed, Fault> {
-        let mut instance = self.start(Access::Probe, wait, scene).await?;
+        let mut instance = self.start(Access::Probe, wait, scope).await?;
         call!(instance, mcpo_seam_edits.call_follow(report.as_json(), before, commit, wait.as_secs_f64()))
     }
 }

@@ -8,9 +8,13 @@ use std::{
     time::Duration,
 };
 
+use tempfile::NamedTempFile;
 use wasmtime::{Engine, component::Component};
 
-use crate::os::{files, limits};
+use crate::{
+    os::atomic,
+    os::{files, limits},
+};
 
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
@@ -21,7 +25,8 @@ pub struct Wasm<'a> {
 }
 
 /// A cache that is missing, damaged or unwritable costs a compilation and nothing else.
-pub fn load(engine: &Engine, wasm: &Wasm, cache: Option<&Path>) -> wasmtime::Result<Component> {
+/// A process that `runs_long` does not depend on the file afterwards.
+pub fn load(engine: &Engine, wasm: &Wasm, cache: Option<&Path>, runs_long: bool) -> wasmtime::Result<Component> {
     let Some(folder) = cache else { return Component::new(engine, wasm.bytes) };
     let mut hasher = DefaultHasher::new();
     (engine.precompile_compatibility_hash(), wasm.fingerprint).hash(&mut hasher);
@@ -30,30 +35,46 @@ pub fn load(engine: &Engine, wasm: &Wasm, cache: Option<&Path>) -> wasmtime::Res
     let cached = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut cached = cached.filter(|entry| entry.file_name().to_string_lossy().starts_with(&key));
     let refused = |error: &wasmtime::Error| tracing::debug!("compiled code was found, and not used: {error:#}");
-    if let Some(component) = cached.find_map(|entry| load_compiled(engine, &entry.path()).inspect_err(refused).ok()) {
+    let load = |entry: fs::DirEntry| load_compiled(engine, &entry.path(), runs_long).inspect_err(refused).ok();
+    if let Some(component) = cached.find_map(load) {
         return Ok(component);
     }
     tracing::debug!("compiling the component into {}", folder.display());
     let component = Component::new(engine, wasm.bytes)?;
     let compiled = component.serialize()?;
     discard_old(folder);
-    let _ = files::replace(&folder.join(format!("{key}{:08x}.cwasm", crc32fast::hash(&compiled))), &compiled);
+    atomic::remove_leftovers(folder);
+    let _ = atomic::replace(&folder.join(format!("{key}{:08x}.cwasm", crc32fast::hash(&compiled))), &compiled);
     Ok(component)
 }
 
 /// The file is native code, so it must be one that only this user could have written, and whole: its
 /// name ends with its checksum.
-fn load_compiled(engine: &Engine, path: &Path) -> wasmtime::Result<Component> {
+fn load_compiled(engine: &Engine, path: &Path, runs_long: bool) -> wasmtime::Result<Component> {
     wasmtime::ensure!(files::is_own(files::folder_of(path))? && files::is_own(path)?, "others can write it");
-    let file = File::open(path)?;
-    wasmtime::ensure!(path.to_string_lossy().ends_with(&format!("-{:08x}.cwasm", checksum(&file)?)), "it is damaged");
-    #[expect(unsafe_code, reason = "checked above to be what `serialize` wrote; it is replaced, never changed")]
-    unsafe {
-        match limits::MAPS_CODE {
-            true => Component::deserialize_file(engine, path),
-            false => Component::deserialize(engine, fs::read(path)?),
+    let is_whole = |checksum: u32| path.to_string_lossy().ends_with(&format!("-{checksum:08x}.cwasm"));
+    // Writing over a file that is mapped, as `cp` does, kills the process. So one that runs long maps a copy, which
+    // is deleted at once. Unlike code that is read into memory, its unused pages cost nothing.
+    let copy = (limits::MAPS_CODE && runs_long).then(|| private_copy(path).ok()).flatten();
+    let mapped = if runs_long { copy.as_ref().map(NamedTempFile::path) } else { limits::MAPS_CODE.then_some(path) };
+    #[expect(unsafe_code, reason = "it is checked to be what `serialize` wrote")]
+    match mapped {
+        Some(mapped) => {
+            wasmtime::ensure!(is_whole(checksum(&File::open(mapped)?)?), "it is damaged");
+            unsafe { Component::deserialize_file(engine, mapped) }
+        }
+        None => {
+            let code = fs::read(path)?;
+            wasmtime::ensure!(is_whole(crc32fast::hash(&code)), "it is damaged");
+            unsafe { Component::deserialize(engine, code) }
         }
     }
+}
+
+fn private_copy(path: &Path) -> io::Result<NamedTempFile> {
+    let mut copy = atomic::draft(path, b"")?;
+    io::copy(&mut File::open(path)?, copy.as_file_mut())?;
+    Ok(copy)
 }
 
 fn checksum(file: &File) -> io::Result<u32> {

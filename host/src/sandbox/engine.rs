@@ -2,9 +2,10 @@
 
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
+use super::quota::Quota;
 use crate::os::limits;
 
-pub const MAX_INSTANCES: u32 = 256;
+const MAX_INSTANCES: u32 = Quota::TOTAL;
 pub const MAX_MEMORY_BYTES: usize = 1 << 30;
 /// Memory that a pooled instance keeps, since clearing it is quicker than faulting it in again.
 const RESIDENT_BYTES: usize = 512 << 10;

@@ -16,11 +16,12 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 use super::{
     engine::MAX_MEMORY_BYTES,
     network::{Hooks, Network},
+    quota::Quota,
 };
 use crate::{
-    http::Client,
-    seam::{self, Facts, Image, Reader},
-    store::{Results, Stored},
+    http::GuestClient,
+    seam::{self, Facts, Image},
+    store::{Results, StoredResult},
 };
 
 const MAX_TABLE_ELEMENTS: usize = 20_000;
@@ -29,28 +30,28 @@ const MAX_IMAGES: usize = 16;
 const MAX_STORED: usize = 4;
 
 /// A grant, made concrete: all that one instance can reach.
-pub struct Reach {
+pub struct Capabilities {
     pub environment: Vec<(&'static str, String)>,
     pub facts: Facts,
     pub folders: Vec<Folder>,
     pub network: Option<Network>,
     /// Where it may add results.
     pub results: Option<Results>,
+    pub quota: Quota,
     pub time: Duration,
 }
 
-impl Reach {
+impl Capabilities {
     pub fn nothing(time: Duration) -> Self {
-        let facts = Facts {
-            gateway: None,
-            connecting: Vec::new(),
-            reader: Reader::Model,
-            shows_images: false,
-            wants_raw: false,
-            runs_scripts: false,
-            origin: None,
-        };
-        Self { environment: Vec::new(), facts, folders: Vec::new(), network: None, results: None, time }
+        Self {
+            environment: Vec::new(),
+            facts: Facts::default(),
+            quota: Quota::Calls,
+            folders: Vec::new(),
+            network: None,
+            results: None,
+            time,
+        }
     }
 }
 
@@ -69,26 +70,26 @@ pub struct Guest {
     results: Option<Results>,
     pub limiter: Limiter,
     pub images: Vec<Image>,
-    pub stored: Vec<Stored>,
+    pub stored: Vec<StoredResult>,
 }
 
 impl Guest {
-    pub fn new(reach: Reach, client: Arc<Client>) -> Self {
+    pub fn new(capabilities: Capabilities, client: Arc<GuestClient>) -> Self {
         let mut wasi = WasiCtx::builder();
-        wasi.envs(&reach.environment).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        wasi.envs(&capabilities.environment).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         // The files are small or rare, and a trip to another thread costs more than reading them.
         wasi.allow_blocking_current_thread(true);
-        for Folder { host, guest, writable } in reach.folders {
+        for Folder { host, guest, writable } in capabilities.folders {
             // A folder that cannot be opened is not granted, which the guest reports.
             let _ = wasi.preopened_dir(host, guest, if writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly });
         }
         Self {
             wasi: wasi.build(),
             http: WasiHttpCtx::new(),
-            hooks: Hooks { network: reach.network, client },
+            hooks: Hooks { network: capabilities.network, client },
             table: ResourceTable::new(),
-            facts: reach.facts,
-            results: reach.results,
+            facts: capabilities.facts,
+            results: capabilities.results,
             limiter: Limiter::default(),
             images: Vec::new(),
             stored: Vec::new(),

@@ -5,12 +5,13 @@ mod compiled;
 mod component;
 mod engine;
 mod guest;
-mod instances;
 mod network;
+mod pool;
+mod quota;
 pub mod script;
 #[cfg(test)]
 #[cfg(feature = "cli")]
 mod tests;
 mod ticker;
 
-pub use self::component::{Component, Ran, Scene};
+pub use self::component::{CallScope, Component, Finished};

@@ -1,75 +1,159 @@
-//! Pins the guest's requests to the gateway, and adds the key that the guest never sees.
+//! Pins the guest's requests to the gateway, and adds the key and the client's identity, which the guest never sees.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use http::{HeaderValue, Method, Request, Response, Uri, header::AUTHORIZATION};
+use bytes::Bytes;
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, Uri, header::AUTHORIZATION};
+use http_body_util::{BodyExt, Limited};
 use percent_encoding::percent_decode_str;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use crate::{
+    client_info,
+    event::EventSender,
     grant::Grant,
-    http::{Client, progress},
-    progress::Sink,
+    http::{GuestClient, STOPPING, events},
+    os::files::same_file,
+    seam::Gateway,
+    store::{Home, Record},
     target::Target,
 };
 
 const REGISTRY_CONNECT_TIME: Duration = Duration::from_secs(10);
+/// More than the component ever sends.
+const MAX_BODY_BYTES: usize = 64 << 20;
+/// Only the host sets these.
+const HOST_HEADERS: [&str; 4] = ["authorization", "mcpo-project", client_info::HEADER, events::HEADER];
 
-/// Leave to GET anything under a base URL, and perhaps to POST to one tool, once.
+/// Permission to GET anything under a base URL, and perhaps to POST to one tool, once.
 pub struct Network {
     base: Uri,
-    key: Option<HeaderValue>,
+    headers: HeaderMap,
     /// `server/tool`, until it has been called.
     post: Option<String>,
     connect: Duration,
     takes_query: bool,
-    /// Where the progress of the POST goes.
-    pub progress: Option<Sink>,
+    /// For a gateway that another may take over from: its home folder, and its config.
+    found_in: Option<(Home, PathBuf)>,
+    /// Where the events of the POST go.
+    pub events: Option<EventSender>,
 }
 
 impl Network {
     /// `None` if the grant has no network, or there is no usable base URL, which the guest reports.
     pub fn new(target: &Target, grant: &Grant) -> Option<Self> {
-        let connect = grant.get?;
-        let base = target.base_url.as_ref()?.parse().ok()?;
-        let mut key = target.key.as_ref().and_then(|key| HeaderValue::try_from(format!("Bearer {key}")).ok());
-        if let Some(key) = &mut key {
-            key.set_sensitive(true);
+        let mut headers = HeaderMap::new();
+        headers.extend(target.key.as_deref().and_then(bearer));
+        if target.gateway != Some(Gateway::Plain) {
+            headers
+                .extend(target.client.to_header().map(|value| (HeaderName::from_static(client_info::HEADER), value)));
         }
-        Some(Self { base, key, post: grant.post.clone(), connect, takes_query: false, progress: None })
+        Some(Self {
+            headers,
+            post: grant.post.clone(),
+            found_in: target.found_in.clone().zip(target.config.clone()),
+            ..Self::under(target.base_url.as_ref()?, grant.get?)?
+        })
     }
 
     pub fn registry(url: &str) -> Option<Self> {
-        let base = url.parse().ok()?;
-        Some(Self { base, key: None, post: None, connect: REGISTRY_CONNECT_TIME, takes_query: true, progress: None })
+        Some(Self { takes_query: true, ..Self::under(url, REGISTRY_CONNECT_TIME)? })
     }
 
-    /// The decoded path below the base URL, if the request stays there.
-    fn path_within(&self, uri: &Uri) -> Option<String> {
+    fn under(url: &str, connect: Duration) -> Option<Self> {
+        let (base, headers) = (url.parse().ok()?, HeaderMap::new());
+        Some(Self { base, headers, post: None, connect, takes_query: false, found_in: None, events: None })
+    }
+
+    /// The path below the base URL, if the request stays there.
+    fn path_within<'a>(&self, uri: &'a Uri) -> Option<&'a str> {
         let same_origin = uri.scheme() == self.base.scheme() && uri.authority() == self.base.authority();
         let rest = uri.path().strip_prefix(self.base.path().trim_end_matches('/'))?.strip_prefix('/')?;
-        let rest = percent_decode_str(rest).decode_utf8().ok()?;
-        let climbs = rest.contains('\\') || rest.split('/').any(|segment| segment.bytes().all(|byte| byte == b'.'));
-        (same_origin && (self.takes_query || uri.query().is_none()) && !climbs).then(|| rest.into_owned())
+        let decoded = percent_decode_str(rest).decode_utf8().ok()?;
+        let climbs =
+            decoded.contains('\\') || decoded.split('/').any(|segment| segment.bytes().all(|byte| byte == b'.'));
+        (same_origin && (self.takes_query || uri.query().is_none()) && !climbs).then_some(rest)
     }
 
-    /// Adds the key to a request that may go, and returns the time that it has to connect.
-    fn admit(&mut self, request: &mut Request<WasiBody>) -> Option<Duration> {
-        let path = self.path_within(request.uri())?;
-        match *request.method() {
-            Method::GET => {}
-            Method::POST if self.post == Some(path) => self.post = None,
+    /// `None` if the request may not go.
+    fn admit(&mut self, mut request: Request<WasiBody>) -> Option<Admitted> {
+        let path = self.path_within(request.uri())?.to_owned();
+        let events = match *request.method() {
+            Method::GET => None,
+            Method::POST if self.post.as_deref() == Some(&percent_decode_str(&path).decode_utf8_lossy()) => {
+                self.post = None;
+                self.events.clone()
+            }
             _ => return None,
+        };
+        let headers = request.headers_mut();
+        for name in HOST_HEADERS {
+            headers.remove(name);
         }
-        request.headers_mut().remove(AUTHORIZATION);
-        request.headers_mut().extend(self.key.clone().map(|key| (AUTHORIZATION, key)));
-        Some(self.connect)
+        headers.extend(self.headers.clone());
+        if events.is_some() {
+            headers.insert(events::HEADER, HeaderValue::from_static("1"));
+        }
+        Some(Admitted { request, path, connect: self.connect, found_in: self.found_in.clone(), events })
     }
+}
+
+fn bearer(key: &str) -> Option<(HeaderName, HeaderValue)> {
+    let mut value = HeaderValue::try_from(format!("Bearer {key}")).ok()?;
+    value.set_sensitive(true);
+    Some((AUTHORIZATION, value))
+}
+
+/// A request that may go.
+struct Admitted {
+    request: Request<WasiBody>,
+    /// Below the base URL.
+    path: String,
+    connect: Duration,
+    found_in: Option<(Home, PathBuf)>,
+    events: Option<EventSender>,
+}
+
+impl Admitted {
+    async fn send(self, client: &GuestClient) -> Result<Response<WasiBody>, Error> {
+        let (head, body) = self.request.into_parts();
+        let body = Limited::new(body, MAX_BODY_BYTES).collect().await.map_err(|_| Error::HttpRequestDenied)?;
+        let request = Request::from_parts(head, body.to_bytes());
+        let mut outcome = client.send(request.clone(), self.connect).await;
+        if let Some((home, config)) = &self.found_in
+            && met_no_gateway(&outcome)
+            && let Some(successor) = Record::after_takeover(home).await
+            && same_file(&successor.config, config)
+            && let Some(request) = readdressed(request, &self.path, &successor)
+        {
+            outcome = client.send(request, self.connect).await;
+        }
+        let response = match &self.events {
+            Some(events) => events::unwrap(outcome?, events).await?,
+            None => outcome?,
+        };
+        client.specs.note_changes(response.headers());
+        Ok(response)
+    }
+}
+
+/// Whether the gateway has ended or is ending, so that the request has not reached any server.
+fn met_no_gateway(outcome: &Result<Response<WasiBody>, Error>) -> bool {
+    match outcome {
+        Ok(response) => response.headers().contains_key(STOPPING),
+        Err(error) => matches!(error, Error::ConnectionRefused),
+    }
+}
+
+fn readdressed(mut request: Request<Bytes>, path: &str, gateway: &Record) -> Option<Request<Bytes>> {
+    *request.uri_mut() = format!("{}/{path}", gateway.url).parse().ok()?;
+    request.headers_mut().extend([bearer(&gateway.key)?]);
+    Some(request)
 }
 
 pub struct Hooks {
     pub network: Option<Network>,
-    pub client: Arc<Client>,
+    pub client: Arc<GuestClient>,
 }
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
@@ -77,26 +161,14 @@ type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 impl WasiHttpHooks for Hooks {
     fn send_request(
         &mut self,
-        mut request: Request<WasiBody>,
+        request: Request<WasiBody>,
         _: Option<RequestOptions>,
         _: Pending<()>,
     ) -> Pending<(Response<WasiBody>, Pending<()>)> {
-        let admitted = self.network.as_mut().and_then(|network| network.admit(&mut request));
+        let admitted = self.network.as_mut().and_then(|network| network.admit(request));
         let client = self.client.clone();
-        let sink = self
-            .network
-            .as_ref()
-            .and_then(|network| network.progress.clone())
-            .filter(|_| request.method() == Method::POST);
-        if sink.is_some() {
-            request.headers_mut().insert(progress::HEADER, HeaderValue::from_static("1"));
-        }
         Box::new(async move {
-            let mut response = client.send(request, admitted.ok_or(Error::HttpRequestDenied)?).await?;
-            if let Some(sink) = &sink {
-                response = progress::unwrap(response, sink).await?;
-            }
-            client.specs.heed(response.headers());
+            let response = admitted.ok_or(Error::HttpRequestDenied)?.send(&client).await?;
             Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
         })
     }

@@ -1,6 +1,10 @@
 //! The second sandbox, in which a model's JavaScript runs. It can only ask, and the caller answers.
 
-use std::{collections::VecDeque, path::Path, time::SystemTime};
+use std::{
+    collections::VecDeque,
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{
@@ -11,10 +15,11 @@ use wasmtime::{
 pub use self::bindings::{Failure, Step};
 use super::{
     compiled::{self, Wasm},
-    instances::{Instances, yield_at_each_tick},
+    pool::{InstancePool, yield_at_each_tick},
+    quota::Quota,
     ticker::Ticking,
 };
-use crate::error::Fault;
+use crate::error::{Code, Fault};
 
 mod bindings {
     wasmtime::component::bindgen!({
@@ -32,29 +37,30 @@ const MAX_REQUESTS: u32 = 1000;
 const MAX_LOG_CHARS: usize = 4000;
 
 /// The engine, compiled.
-pub struct Interpreter(bindings::ScriptPre<Desk>);
+pub struct Interpreter(bindings::ScriptPre<ScriptState>);
 
 impl Interpreter {
-    pub fn load(engine: &Engine, cache: &Path) -> wasmtime::Result<Self> {
+    pub fn load(engine: &Engine, cache: &Path, runs_long: bool) -> wasmtime::Result<Self> {
         let mut linker = Linker::new(engine);
-        bindings::Script::add_to_linker::<_, HasSelf<_>>(&mut linker, |desk| desk)?;
-        Ok(Self(bindings::ScriptPre::new(linker.instantiate_pre(&compiled::load(engine, &WASM, Some(cache))?)?)?))
+        bindings::Script::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+        let component = compiled::load(engine, &WASM, Some(cache), runs_long)?;
+        Ok(Self(bindings::ScriptPre::new(linker.instantiate_pre(&component)?)?))
     }
 
-    pub(super) async fn start(&self, instances: &Instances) -> Result<Script, Fault> {
-        let permit = instances.permit().await?;
-        let mut store = Store::new(self.0.engine(), Desk::default());
-        store.limiter(|desk| desk);
+    pub(super) async fn start(&self, pool: &InstancePool, wait: Duration) -> Result<Script, Fault> {
+        let permit = pool.permits.acquire(Quota::Scripts, wait).await?;
+        let mut store = Store::new(self.0.engine(), ScriptState::default());
+        store.limiter(|state| state);
         store.set_hostcall_fuel(MAX_MEMORY_BYTES);
         yield_at_each_tick(&mut store);
         let exports = self.0.instantiate_async(&mut store).await.map_err(Fault::internal)?;
-        Ok(Script { store, exports, _ticking: instances.ticker.start(), _permit: permit })
+        Ok(Script { store, exports, _ticking: pool.ticker.start(), _permit: permit })
     }
 }
 
 /// One script's instance. It has no deadline of its own: dropping a step's future ends it.
 pub struct Script {
-    store: Store<Desk>,
+    store: Store<ScriptState>,
     exports: bindings::Script,
     _ticking: Ticking,
     _permit: OwnedSemaphorePermit,
@@ -71,9 +77,9 @@ impl Script {
 
     /// The oldest request that has not been taken, with its ticket.
     pub fn take_request(&mut self) -> Option<(u32, Request)> {
-        let desk = self.store.data_mut();
-        let (ticket, request) = desk.requests.pop_front()?;
-        desk.queued_bytes -= request.bytes();
+        let state = self.store.data_mut();
+        let (ticket, request) = state.requests.pop_front()?;
+        state.queued_bytes -= request.bytes();
         Some((ticket, request))
     }
 
@@ -84,7 +90,7 @@ impl Script {
 
 fn trapped(error: wasmtime::Error) -> Result<Step, Fault> {
     if let Some(limit) = error.downcast_ref::<Limit>() {
-        return Err(Fault::new("too_large", limit));
+        return Err(Fault::new(Code::TooLarge, limit));
     }
     let message = match error.downcast_ref::<Trap>() {
         // The engine's C stack lies at the start of its memory, so overflowing that is out of bounds.
@@ -119,7 +125,7 @@ impl Request {
 
 /// Where a script leaves its requests and its log.
 #[derive(Default)]
-struct Desk {
+struct ScriptState {
     requests: VecDeque<(u32, Request)>,
     queued_bytes: usize,
     calls: u32,
@@ -128,7 +134,7 @@ struct Desk {
     logged_chars: usize,
 }
 
-impl Desk {
+impl ScriptState {
     fn accept(&mut self, request: Request) -> wasmtime::Result<u32> {
         self.queued_bytes += request.bytes();
         wasmtime::ensure!(self.queued_bytes <= MAX_MEMORY_BYTES, Limit::Memory);
@@ -139,7 +145,7 @@ impl Desk {
     }
 }
 
-impl bindings::ScriptImports for Desk {
+impl bindings::ScriptImports for ScriptState {
     fn call_tool(&mut self, server: String, tool: String, arguments: String, raw: bool) -> wasmtime::Result<u32> {
         self.calls += 1;
         self.accept(Request::Call { server, tool, arguments, raw })
@@ -167,7 +173,7 @@ impl bindings::ScriptImports for Desk {
     }
 }
 
-impl ResourceLimiter for Desk {
+impl ResourceLimiter for ScriptState {
     fn memory_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         wasmtime::ensure!(desired <= MAX_MEMORY_BYTES, Limit::Memory);
         Ok(true)

@@ -6,31 +6,31 @@ use std::{
     time::Duration,
 };
 
-use http::{Request, StatusCode, header::AUTHORIZATION};
+use http::header::AUTHORIZATION;
 use wasmtime::component::Val;
 
-use super::{component::config_folder, engine::MAX_INSTANCES, guest::Reach, instances::Instances, network::Network};
+use super::{component::config_folder, guest::Capabilities, network::Network, pool::InstancePool, quota::Quota};
 use crate::{
-    error::Fault,
+    error::{Code, Fault},
     grant::{Files, Grant},
     http::server as http_server,
-    store::Stage,
+    store::ConfigCopy,
     target::Target,
 };
 
-fn sandbox() -> Instances {
+fn sandbox() -> InstancePool {
     static WASM: OnceLock<Vec<u8>> = OnceLock::new();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rogue/rogue.wasm");
     let bytes = WASM.get_or_init(|| fs::read(path).unwrap());
-    Instances::new(&super::compiled::Wasm { bytes, fingerprint: "rogue" }, None, true).unwrap()
+    InstancePool::new(&super::compiled::Wasm { bytes, fingerprint: "rogue" }, None, true).unwrap()
 }
 
-fn grant() -> Reach {
-    Reach::nothing(Duration::from_secs(60))
+fn grant() -> Capabilities {
+    Capabilities::nothing(Duration::from_secs(60))
 }
 
-async fn obey(sandbox: &Instances, orders: &[&str], reach: Reach) -> Result<Vec<String>, Fault> {
-    let answers = sandbox.start(reach).await?.call("obey", &[Val::String(orders.join("\n"))]).await?;
+async fn obey(sandbox: &InstancePool, orders: &[&str], capabilities: Capabilities) -> Result<Vec<String>, Fault> {
+    let answers = sandbox.start(capabilities).await?.call("obey", &[Val::String(orders.join("\n"))]).await?;
     Ok(answers.lines().map(Into::into).collect())
 }
 
@@ -39,11 +39,12 @@ async fn recorder() -> (String, Arc<Mutex<Vec<String>>>) {
     let (listener, address) = http_server::listen("127.0.0.1", 0).await.unwrap();
     let seen = Arc::new(Mutex::new(Vec::new()));
     let record = seen.clone();
-    tokio::spawn(http_server::serve(listener, move |request: Request<_>| {
+    let router = axum::Router::new().fallback(move |request: axum::extract::Request| {
         let key = request.headers().get(AUTHORIZATION).map(|key| key.to_str().unwrap()).unwrap_or_default();
         record.lock().unwrap().push(format!("{} {} {key}", request.method(), request.uri()));
-        async { http_server::json_response(StatusCode::OK, &().into()) }
-    }));
+        async { "null" }
+    });
+    tokio::spawn(http_server::serve(listener, router));
     (address.to_string(), seen)
 }
 
@@ -68,7 +69,7 @@ async fn requests_are_pinned_to_the_base_url_and_one_post() {
     let (get, post) = (format!("GET {gateway} /api/git/docs"), format!("POST {gateway} /api/git/log%20all"));
     let orders: Vec<_> = refused.iter().chain([&get, &post, &post]).map(String::as_str).collect();
 
-    let answers = obey(&sandbox(), &orders, Reach { network, ..grant() }).await.unwrap();
+    let answers = obey(&sandbox(), &orders, Capabilities { network, ..grant() }).await.unwrap();
     let denied = "ErrorCode::HttpRequestDenied";
     assert_eq!(answers, [&[denied; 9][..], &["200", "200", denied]].concat());
     assert_eq!(*seen.lock().unwrap(), ["GET /api/git/docs Bearer k", "POST /api/git/log%20all Bearer k"]);
@@ -89,8 +90,8 @@ async fn only_the_config_is_visible_and_only_a_privileged_copy_is_writable() {
     fs::write(&config, "{}").unwrap();
     fs::write(&neighbour, "SECRET=1").unwrap();
     let (sandbox, stage) =
-        (sandbox(), Stage::new(&config, Stage::read(&config), &folder.path().join("cache")).unwrap());
-    let granted = |files| Reach { folders: config_folder(&stage, files).into_iter().collect(), ..grant() };
+        (sandbox(), ConfigCopy::new(&config, ConfigCopy::read(&config), &folder.path().join("cache")).unwrap());
+    let granted = |files| Capabilities { folders: config_folder(&stage, files).into_iter().collect(), ..grant() };
 
     let (absolute, climbing) = (format!("read {}", neighbour.display()), format!("read ../..{}", neighbour.display()));
     let orders = ["read config.json", "read .env", &absolute, &climbing, "write config.json", "write new"];
@@ -98,7 +99,7 @@ async fn only_the_config_is_visible_and_only_a_privileged_copy_is_writable() {
     assert_eq!(answers, ["opened", "refused", "refused", "refused", "refused", "refused"]);
 
     let fault = obey(&sandbox, &["write config.json", "trap"], granted(Files::Write)).await.unwrap_err();
-    assert_eq!(&*fault.error, "internal_error");
+    assert_eq!(fault.error, Code::InternalError);
     assert_eq!(stage.changed().unwrap(), Some(Vec::new()));
     assert_eq!(fs::read_to_string(&config).unwrap(), "{}");
 }
@@ -106,7 +107,7 @@ async fn only_the_config_is_visible_and_only_a_privileged_copy_is_writable() {
 #[tokio::test]
 async fn an_endless_loop_is_stopped_and_holds_up_no_other_call() {
     let sandbox = sandbox();
-    let mut spinning = std::pin::pin!(obey(&sandbox, &["spin"], Reach::nothing(Duration::from_secs(3))));
+    let mut spinning = std::pin::pin!(obey(&sandbox, &["spin"], Capabilities::nothing(Duration::from_secs(3))));
     tokio::select! {
         biased;
         _ = &mut spinning => panic!("the loop kept the thread"),
@@ -118,13 +119,14 @@ async fn an_endless_loop_is_stopped_and_holds_up_no_other_call() {
 #[tokio::test]
 async fn runaway_memory_is_too_large_and_the_next_call_works() {
     let sandbox = sandbox();
-    assert_eq!(&*obey(&sandbox, &["hoard"], grant()).await.unwrap_err().error, "too_large");
+    assert_eq!(obey(&sandbox, &["hoard"], grant()).await.unwrap_err().error, Code::TooLarge);
     assert_eq!(obey(&sandbox, &["environment"], grant()).await.unwrap(), ["[]"]);
 }
 
 #[tokio::test]
 async fn a_call_past_the_bound_on_instances_is_too_large() {
     let sandbox = sandbox();
-    let _all = sandbox.permits.acquire_many(MAX_INSTANCES).await.unwrap();
-    assert_eq!(&*obey(&sandbox, &["environment"], grant()).await.unwrap_err().error, "too_large");
+    let take = |_| sandbox.permits.acquire(Quota::Calls, Duration::MAX);
+    let _all = futures::future::try_join_all((0..Quota::Calls.limit()).map(take)).await.unwrap();
+    assert_eq!(obey(&sandbox, &["environment"], grant()).await.unwrap_err().error, Code::TooLarge);
 }

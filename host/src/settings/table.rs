@@ -1,7 +1,12 @@
 //! Each setting, described once. Its field, flag, help, row in the manual and way to the guest all
 //! follow from its entry here.
 
-use std::{env, fmt, path::PathBuf, time::Duration};
+use std::{
+    collections::BTreeMap,
+    env, fmt,
+    path::{self, PathBuf},
+    time::Duration,
+};
 
 use super::value::{Pinning, Value};
 use crate::{error::Error, seam::Engine};
@@ -11,10 +16,16 @@ use crate::{error::Error, seam::Engine};
 pub enum Scope {
     /// The host alone.
     Host,
+    /// The gateway, which also takes it from the config's `gateway` section.
+    Gateway,
     /// The component too, from its WASI environment.
     Guest,
     /// The component under other hosts. This one keeps it from the guest.
     Secret,
+}
+
+impl Scope {
+    pub const ALL: [Self; 4] = [Self::Host, Self::Gateway, Self::Guest, Self::Secret];
 }
 
 pub struct Setting {
@@ -123,15 +134,18 @@ settings! {
     pub(crate) engine: Option<Engine> = "MCPO_ENGINE", "ENGINE", Host;
 
     /// `true` has the gateway start a server at its first call, if it remembers that server's tools.
-    pub(crate) lazy: Option<bool> = "MCPO_LAZY", "BOOL", Host;
+    pub(crate) lazy: Option<bool> = "MCPO_LAZY", "BOOL", Gateway;
 
     /// The gateway stops a server that has had no call for this long. The default is never, and an
     /// entry's `idleSeconds` wins.
-    pub(crate) idle: Option<Duration> = "MCPO_IDLE_SECONDS", "SECONDS", Host;
+    pub(crate) idle: Option<Duration> = "MCPO_IDLE_SECONDS", "SECONDS", Gateway;
 
     /// What the gateway does with a tool that is new or has changed: `warn`, which is the default,
     /// `block` or `off`.
-    pub(crate) pinning: Option<Pinning> = "MCPO_PIN_TOOLS", "MODE", Host;
+    pub(crate) pinning: Option<Pinning> = "MCPO_PIN_TOOLS", "MODE", Gateway;
+
+    /// Folders in which the gateway looks for commands before its own `PATH`. Servers get them in theirs too.
+    pub(crate) path: Option<String> = "MCPO_PATH", "FOLDERS", Gateway;
 }
 
 impl Settings {
@@ -158,6 +172,20 @@ impl Settings {
             }
         }
         Ok(settings)
+    }
+
+    /// Takes from `variables` the settings that are not set.
+    pub(crate) fn or_variables(&self, variables: &BTreeMap<String, String>) -> Result<Self, Error> {
+        let own = BTreeMap::from_iter(self.variables(&Scope::ALL));
+        Self::from_lookup(|name| own.get(name).or(variables.get(name)).cloned())
+    }
+
+    /// The working folder may be deleted while this process runs.
+    pub(crate) fn with_absolute_paths(mut self) -> Self {
+        for place in [&mut self.home, &mut self.config_path, &mut self.results_dir, &mut self.audit_log] {
+            *place = place.take().map(|place| path::absolute(&place).unwrap_or(place));
+        }
+        self
     }
 
     /// The variables of those settings that are set, and whose scope is among `scopes`.
@@ -195,7 +223,11 @@ mod tests {
         let page = read("docs/settings.md");
         for setting in SETTINGS {
             let nickname = setting.nickname.map(|name| format!(", `--{name}`")).unwrap_or_default();
-            let scope = if setting.scope == Scope::Host { "*Host.* " } else { "" };
+            let scope = match setting.scope {
+                Scope::Host => "*Host.* ",
+                Scope::Gateway => "*Gateway.* ",
+                Scope::Guest | Scope::Secret => "",
+            };
             let Setting { variable, description, .. } = setting;
             let row = format!("| `{variable}` | `--{}`{nickname} | {scope}{description} |\n", setting.flag());
             assert!(page.contains(&row), "docs/settings.md should have:\n{row}");
@@ -206,7 +238,11 @@ mod tests {
     fn the_component_reads_exactly_the_settings_that_are_not_the_hosts_alone() {
         let source = read("component/src/settings.rs");
         for Setting { variable, scope, .. } in SETTINGS {
-            assert_eq!(source.contains(&format!("\"{variable}\"")), *scope != Scope::Host, "{variable}");
+            assert_eq!(
+                source.contains(&format!("\"{variable}\"")),
+                matches!(scope, Scope::Guest | Scope::Secret),
+                "{variable}"
+            );
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 #[derive(Serialize)]
-struct Line {
+struct AuditRecord {
     time: String,
     tool: String,
     target: Option<String>,
@@ -30,14 +30,14 @@ struct Line {
 pub struct Audit {
     file: File,
     started: Instant,
-    line: Line,
+    line: AuditRecord,
     key: Option<String>,
 }
 
 impl Audit {
     /// A call that cannot be recorded does not run.
     pub fn begin(path: &Path, tool: &str, target: Option<String>, key: Option<String>) -> Result<Self, Fault> {
-        let line = Line {
+        let line = AuditRecord {
             time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             tool: clip(tool),
             target: target.as_deref().map(clip),

@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use serde_json::json;
 
 use super::home::Home;
-use crate::os::files;
+use crate::os::atomic;
 
 fn path(home: &Home, base_url: &str) -> PathBuf {
     let gateway = crc32fast::hash(base_url.trim_end_matches('/').as_bytes());
@@ -23,6 +23,6 @@ pub fn write(home: &Home, base_url: &str, names: &[String]) {
     if names.is_empty() {
         let _ = fs::remove_file(path);
     } else {
-        let _ = files::replace(&path, json!(names).to_string().as_bytes());
+        let _ = atomic::replace(&path, json!(names).to_string().as_bytes());
     }
 }

@@ -2,15 +2,12 @@
 
 use std::{
     fs,
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind},
     path::Path,
 };
 
 use super::home::Home;
-use crate::{
-    error::Fault,
-    os::{files, locks::Lock},
-};
+use crate::{error::Fault, os::atomic};
 
 const KEY_BYTES: usize = 24;
 
@@ -35,11 +32,15 @@ pub fn gateway_key(home: &Home, chosen: Option<&str>) -> Result<String, Fault> {
 }
 
 fn read_or_make(path: &Path) -> io::Result<String> {
-    // The lock keeps two first runs from making two keys.
-    let mut file = files::append(path)?;
-    Lock::Exclusive.take(&file)?;
+    if !path.exists() {
+        // Of two first runs, only one gets to put its key there.
+        match atomic::draft(path, format!("{}\n", new_key()?).as_bytes())?.persist_noclobber(path) {
+            Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => return Err(failure.error),
+            _ => {}
+        }
+    }
     if fs::read_to_string(path)?.trim().is_empty() {
-        file.write_all(format!("{}\n", new_key()?).as_bytes())?;
+        atomic::replace_durably(path, format!("{}\n", new_key()?).as_bytes())?;
     }
     let key = fs::read_to_string(path)?.trim().to_owned();
     if key.chars().all(|c| c.is_ascii_graphic()) { Ok(key) } else { Err(ErrorKind::InvalidData.into()) }

@@ -1,14 +1,19 @@
 //! How a shared gateway knows that it has clients. Each holds a lock on one file, which the system
 //! releases however that client ends.
 
-use std::fs::File;
+use std::{fs::File, path::PathBuf};
 
 use super::home::Home;
-use crate::{error::Fault, os::locks::Lock};
+use crate::{
+    error::Fault,
+    os::locks::{Lock, LockedPath},
+};
 
-pub struct Lease {
-    _lock: File,
+fn path(home: &Home) -> PathBuf {
+    home.state.join("clients.lock")
 }
+
+pub struct Lease(LockedPath);
 
 impl Lease {
     /// A client's. `None` while a gateway that has found no clients is ending.
@@ -22,8 +27,29 @@ impl Lease {
     }
 
     fn take(home: &Home, lock: Lock) -> Result<Option<Self>, Fault> {
-        let path = home.state.join("clients.lock");
-        let file = lock.try_at(&path).map_err(Fault::io("lock", &path))?;
-        Ok(file.map(|file| Self { _lock: file }))
+        let path = path(home);
+        Ok(LockedPath::try_take(&path, lock).map_err(Fault::io("lock", &path))?.map(Self))
+    }
+
+    pub fn is_intact(&self) -> bool {
+        self.0.is_intact()
+    }
+}
+
+/// The gateway's view of the leases. It keeps the file open, so that it still sees the locks on one that is deleted.
+#[derive(Default)]
+pub struct ClientWatch {
+    files: Vec<LockedPath>,
+}
+
+impl ClientWatch {
+    pub fn has_clients(&mut self, home: &Home) -> bool {
+        if !self.files.iter().any(LockedPath::is_intact) {
+            let path = path(home);
+            self.files.extend(File::open(&path).map(|file| LockedPath::new(path, file)));
+        }
+        // A file on which the lock is granted has no clients. Closing it gives that lock up.
+        self.files.retain(|file| Lock::Exclusive.is_refused(&file.file));
+        !self.files.is_empty()
     }
 }

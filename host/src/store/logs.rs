@@ -1,7 +1,7 @@
 //! Each server's stderr, in two files of bounded size.
 
 use std::{
-    fs::{self, File},
+    fs,
     io::{self, Write},
     path::PathBuf,
 };
@@ -11,7 +11,7 @@ use percent_encoding::{AsciiSet, utf8_percent_encode};
 use super::home::Home;
 use crate::os::files;
 
-const MAX_FILE_BYTES: u64 = 512 << 10;
+pub const MAX_FILE_BYTES: u64 = 512 << 10;
 const ESCAPED: &AsciiSet = &files::UNFIT_FOR_NAMES.add(b'%');
 
 /// The older file and the current one.
@@ -25,12 +25,11 @@ fn paths(home: &Home, server: &str) -> [PathBuf; 2] {
 
 pub struct Log {
     paths: [PathBuf; 2],
-    file: Option<File>,
 }
 
 impl Log {
     pub fn new(home: &Home, server: &str) -> Self {
-        Self { paths: paths(home, server), file: None }
+        Self { paths: paths(home, server) }
     }
 
     /// `None` if the server has no log.
@@ -39,19 +38,14 @@ impl Log {
         (!parts.is_empty()).then(|| String::from_utf8_lossy(&parts.concat()).into_owned())
     }
 
-    /// A log that cannot be written does not stop its server.
-    pub fn write(&mut self, line: &str) {
-        self.file = self.append(line).ok();
-    }
-
-    fn append(&mut self, line: &str) -> io::Result<File> {
+    /// The file is opened each time, since it may have been deleted.
+    pub fn append(&self, lines: &str) -> io::Result<()> {
         let [older, current] = &self.paths;
-        let mut file = self.file.take().map_or_else(|| files::append(current), Ok)?;
-        if file.metadata()?.len() + line.len() as u64 > MAX_FILE_BYTES {
+        let mut file = files::append(current)?;
+        if file.metadata()?.len() + lines.len() as u64 > MAX_FILE_BYTES {
             fs::rename(current, older)?;
             file = files::append(current)?;
         }
-        file.write_all(line.as_bytes())?;
-        Ok(file)
+        file.write_all(lines.as_bytes())
     }
 }

@@ -1,6 +1,7 @@
 //! All that is kept on disk.
 
 mod audit;
+mod config_copy;
 pub mod connecting;
 #[cfg(feature = "cli")]
 mod digest;
@@ -9,31 +10,30 @@ pub mod keys;
 mod lease;
 mod logs;
 #[cfg(feature = "cli")]
-mod memory;
-#[cfg(feature = "cli")]
 mod pins;
 mod record;
 mod results;
 #[cfg(feature = "cli")]
+mod saved_spec;
+#[cfg(feature = "cli")]
 mod secrets;
-mod stage;
 #[cfg(feature = "cli")]
 mod tokens;
 
 pub use self::{
     audit::Audit,
+    config_copy::ConfigCopy,
     home::Home,
-    lease::Lease,
-    logs::Log,
-    record::{Claim, Published, Record},
-    results::{Results, Stored},
-    stage::Stage,
+    lease::{ClientWatch, Lease},
+    logs::{Log, MAX_FILE_BYTES as MAX_LOG_BYTES},
+    record::{Claim, Published, Record, Takeover},
+    results::{Results, StoredResult},
 };
 #[cfg(feature = "cli")]
 pub use self::{
     digest::{digest, private_folder},
-    memory::Memory,
     pins::{NOTHING, PinFiles},
+    saved_spec::SavedSpec,
     secrets::{SecretFile, Secrets},
     tokens::{TokenFile, Tokens},
 };

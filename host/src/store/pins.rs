@@ -10,14 +10,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{digest::file_for, home::Home};
-use crate::os::files::{self, Fingerprint};
+use crate::{
+    os::atomic,
+    os::files::{self, Fingerprint},
+};
 
 const VERSION: u32 = 1;
 /// The definitions of no tools.
 pub const NOTHING: &str = "{}";
 
 #[derive(Deserialize, Serialize)]
-struct Stored<'a> {
+struct PinsFormat<'a> {
     version: u32,
     #[serde(borrow)]
     tools: &'a RawValue,
@@ -45,11 +48,11 @@ impl PinFiles {
     }
 
     pub fn approve(&self, definitions: &str) -> io::Result<()> {
-        write(&self.approved, definitions)?.sync_all()
+        write(&self.approved, definitions)
     }
 
     pub fn see(&self, definitions: &str) -> io::Result<()> {
-        if self.seen().as_deref() == Some(definitions) { Ok(()) } else { write(&self.seen, definitions).map(drop) }
+        if self.seen().as_deref() == Some(definitions) { Ok(()) } else { write(&self.seen, definitions) }
     }
 
     /// Changes with each approval.
@@ -64,11 +67,14 @@ fn read(path: &Path) -> Option<String> {
         content => content.unwrap_or_default(),
     };
     Some(match serde_json::from_slice(&content) {
-        Ok(Stored { version: VERSION, tools }) => tools.get().into(),
+        Ok(PinsFormat { version: VERSION, tools }) => tools.get().into(),
         _ => NOTHING.into(),
     })
 }
 
-fn write(path: &Path, definitions: &str) -> io::Result<fs::File> {
-    files::replace(path, &serde_json::to_vec(&Stored { version: VERSION, tools: serde_json::from_str(definitions)? })?)
+fn write(path: &Path, definitions: &str) -> io::Result<()> {
+    atomic::replace_durably(
+        path,
+        &serde_json::to_vec(&PinsFormat { version: VERSION, tools: serde_json::from_str(definitions)? })?,
+    )
 }

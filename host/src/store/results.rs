@@ -8,13 +8,12 @@ use std::{
 };
 
 use super::keys::random_hex;
-use crate::os::{
-    files,
-    locks::{Lock, latch_of},
-};
+use crate::os::{files, locks::Lock};
 
 const ID_BYTES: usize = 16;
 const MAX_AGE: Duration = Duration::from_hours(24);
+/// An empty file that is younger than this may be about to be locked.
+const UNLOCKED_TIME: Duration = Duration::from_mins(1);
 const MAX_TOTAL_BYTES: u64 = 256 << 20;
 /// Making room reads the whole folder, so the count is bounded too.
 const MAX_FILES: usize = 1000;
@@ -24,12 +23,12 @@ pub struct Results(pub PathBuf);
 
 /// A new result. No process deletes it while this is held, so hold it until the id is returned.
 #[derive(Debug)]
-pub struct Stored {
+pub struct StoredResult {
     pub id: String,
     file: File,
 }
 
-struct Old {
+struct StoredFile {
     path: PathBuf,
     bytes: u64,
     age: Duration,
@@ -37,7 +36,7 @@ struct Old {
 
 impl Results {
     /// Deletes older results to make room. A failure leaves no file behind.
-    pub fn store(&self, body: &[u8]) -> io::Result<Stored> {
+    pub fn store(&self, body: &[u8]) -> io::Result<StoredResult> {
         let length = body.len() as u64;
         let (mut stored, mut older) = self.reserve(length)?;
         while let Err(error) = stored.file.rewind().and_then(|()| stored.file.write_all(body)) {
@@ -63,33 +62,36 @@ impl Results {
     }
 
     /// Creates the file within the limits, and returns the results that are left, the newest first.
-    fn reserve(&self, length: u64) -> io::Result<(Stored, Vec<Old>)> {
+    fn reserve(&self, length: u64) -> io::Result<(StoredResult, Vec<StoredFile>)> {
         files::create_folder(&self.0)?;
-        // Under the folder's lock, no other process meets the new file before it has its own lock
-        // and its length. A network folder may have no such locks, and does without.
-        let folder = latch_of(&self.0)?;
-        let _ = Lock::Exclusive.take(&folder);
+        // The file comes first, so that processes which store at the same time count each other's. They share no
+        // lock, which a suspended one could keep.
+        let id = random_hex(ID_BYTES)?;
+        let path = self.path(&id);
+        let file = files::create_new(&path)?;
+        // A network folder may have no locks, and does without.
+        let _ = Lock::Shared.try_take(&file);
+        let _ = file.set_len(length);
 
         let mut kept = Vec::new();
         let mut total = length;
-        for old in self.list() {
+        for old in self.list().into_iter().filter(|old| old.path != path) {
             total += old.bytes;
-            let unwanted =
-                old.age > MAX_AGE || old.bytes == 0 || kept.len() + 1 >= MAX_FILES || total > MAX_TOTAL_BYTES;
-            if !(unwanted && evict(&old.path)) {
+            let is_unwanted = match old.bytes {
+                0 => old.age > UNLOCKED_TIME,
+                _ => old.age > MAX_AGE || kept.len() + 1 >= MAX_FILES || total > MAX_TOTAL_BYTES,
+            };
+            if !(is_unwanted && evict(&old.path)) {
                 kept.push(old);
             }
         }
-        let id = random_hex(ID_BYTES)?;
-        let file = files::create_new(&self.path(&id))?;
-        let _ = Lock::Shared.take(&file);
-        let _ = file.set_len(length);
-        Ok((Stored { id, file }, kept))
+        kept.retain(|old| old.bytes > 0);
+        Ok((StoredResult { id, file }, kept))
     }
 
     /// Deletes the oldest of `older` until the disk has room, and says whether any went. If all of
     /// them would not be enough, they all stay.
-    fn free_disk(&self, needed: u64, older: &mut Vec<Old>) -> bool {
+    fn free_disk(&self, needed: u64, older: &mut Vec<StoredFile>) -> bool {
         let free = || files::free_bytes(&self.0).unwrap_or(u64::MAX);
         if free().saturating_add(older.iter().map(|old| old.bytes).sum()) < needed {
             return false;
@@ -104,14 +106,14 @@ impl Results {
     }
 
     /// The newest first. The folder may be the user's own, so only files named like results count.
-    fn list(&self) -> Vec<Old> {
+    fn list(&self) -> Vec<StoredFile> {
         let mut results = Vec::new();
         for entry in fs::read_dir(&self.0).into_iter().flatten().flatten() {
             if entry.file_name().to_str().is_some_and(is_result)
                 && let Ok(metadata) = entry.metadata()
                 && metadata.is_file()
             {
-                results.push(Old { path: entry.path(), bytes: metadata.len(), age: files::age(&metadata) });
+                results.push(StoredFile { path: entry.path(), bytes: metadata.len(), age: files::age(&metadata) });
             }
         }
         results.sort_by_key(|old| old.age);

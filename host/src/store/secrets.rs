@@ -1,12 +1,13 @@
 //! The values of `${secret:NAME}`, in one private file.
 
-use std::{collections::BTreeMap, fs, io::ErrorKind, path::PathBuf};
+use std::{collections::BTreeMap, fs, io::ErrorKind, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::home::Home;
 use crate::{
-    error::Fault,
+    error::{Code, Fault},
+    os::atomic,
     os::{
         files::{self, Fingerprint},
         locks,
@@ -14,11 +15,12 @@ use crate::{
 };
 
 const VERSION: u32 = 1;
+const LOCK_TIME: Duration = Duration::from_secs(10);
 
 pub type Secrets = BTreeMap<String, String>;
 
 #[derive(Deserialize, Serialize)]
-struct Stored {
+struct SecretsFormat {
     version: u32,
     secrets: Secrets,
 }
@@ -37,20 +39,35 @@ impl SecretFile {
         };
         // The parser's own message could quote a secret.
         match serde_json::from_slice(&content) {
-            Ok(Stored { version: VERSION, secrets }) => Ok(secrets),
-            _ => Err(Fault::new("io_error", format!("{} is damaged, or is of a later release", self.0.display()))),
+            Ok(SecretsFormat { version: VERSION, secrets }) => Ok(secrets),
+            _ => Err(Fault::new(Code::IoError, format!("{} is damaged, or is of a later release", self.0.display()))),
         }
     }
 
     /// A file that cannot be read is never written over.
     pub async fn edit<T>(&self, change: impl FnOnce(&mut Secrets) -> T) -> Result<T, Fault> {
-        let locking = async { locks::lock(files::append(&self.0.with_extension("lock"))?).await };
+        let locking = async { locks::lock(files::append(&self.0.with_extension("lock"))?, LOCK_TIME).await };
         let _lock = locking.await.map_err(Fault::io("lock", &self.0))?;
         let mut secrets = self.read()?;
         let outcome = change(&mut secrets);
-        let content = serde_json::to_vec(&Stored { version: VERSION, secrets }).map_err(Fault::internal)?;
-        files::replace(&self.0, &content).and_then(|file| file.sync_all()).map_err(Fault::io("write", &self.0))?;
+        let content = serde_json::to_vec(&SecretsFormat { version: VERSION, secrets }).map_err(Fault::internal)?;
+        atomic::replace_durably(&self.0, &content).map_err(Fault::io("write", &self.0))?;
         Ok(outcome)
+    }
+
+    /// Deletes the copies that a killed `secret set` has left.
+    pub fn remove_leftovers(&self) {
+        let folder = files::folder_of(&self.0);
+        atomic::remove_leftovers(folder);
+        // An earlier release gave its drafts the name that any program's have, so these are told by their content.
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(".tmp")
+                && entry.file_type().is_ok_and(|kind| kind.is_file())
+                && fs::read(entry.path()).is_ok_and(|content| content.starts_with(br#"{"version":1,"secrets":"#))
+            {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
     }
 
     pub fn fingerprint(&self) -> Option<Fingerprint> {

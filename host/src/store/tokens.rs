@@ -4,6 +4,7 @@ use std::{
     fs::{self, File},
     io::{self, ErrorKind},
     path::PathBuf,
+    time::Duration,
 };
 
 use rmcp::transport::auth::StoredCredentials;
@@ -11,11 +12,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{digest::file_for, home::Home};
 use crate::os::{
+    atomic,
     files::{self, Fingerprint},
     locks,
 };
 
 const VERSION: u32 = 1;
+/// Longer than the holder waits for its provider.
+const LOCK_TIME: Duration = Duration::from_mins(2);
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Tokens {
@@ -27,7 +31,7 @@ pub struct Tokens {
 }
 
 #[derive(Deserialize, Serialize)]
-struct Stored {
+struct TokensFormat {
     version: u32,
     url: String,
     #[serde(flatten)]
@@ -44,20 +48,20 @@ impl TokenFile {
 
     /// Nothing, unless they were given for exactly this address. An edit of the entry cannot redirect them.
     pub fn read(&self, url: &str) -> Tokens {
-        match serde_json::from_slice::<Stored>(&fs::read(&self.0).unwrap_or_default()) {
+        match serde_json::from_slice::<TokensFormat>(&fs::read(&self.0).unwrap_or_default()) {
             Ok(stored) if stored.version == VERSION && stored.url == url => stored.tokens,
             _ => Tokens::default(),
         }
     }
 
     pub fn write(&self, url: &str, tokens: Tokens) -> io::Result<()> {
-        let content = serde_json::to_vec(&Stored { version: VERSION, url: url.into(), tokens })?;
-        files::replace(&self.0, &content)?.sync_all()
+        let content = serde_json::to_vec(&TokensFormat { version: VERSION, url: url.into(), tokens })?;
+        atomic::replace_durably(&self.0, &content)
     }
 
     /// Whether it held tokens, and not only a challenge.
     pub fn delete(&self) -> io::Result<bool> {
-        let stored = serde_json::from_slice::<Stored>(&fs::read(&self.0).unwrap_or_default());
+        let stored = serde_json::from_slice::<TokensFormat>(&fs::read(&self.0).unwrap_or_default());
         match fs::remove_file(&self.0) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
             outcome => outcome.map(|()| stored.is_ok_and(|stored| stored.tokens.credentials.is_some())),
@@ -66,7 +70,7 @@ impl TokenFile {
 
     /// Hold this from reading to writing. A refresh token may be good for one use only.
     pub async fn lock(&self) -> io::Result<File> {
-        locks::lock(files::append(&self.0.with_extension("lock"))?).await
+        locks::lock(files::append(&self.0.with_extension("lock"))?, LOCK_TIME).await
     }
 
     pub fn fingerprint(&self) -> Option<Fingerprint> {

@@ -9,7 +9,12 @@ use super::{
     catalog::{self, Kind, Parameter, Tool},
     request::{CallTool, Request},
 };
-use crate::{error::Fault, progress::Sink, seam::Origin, text::clip};
+use crate::{
+    error::{Code, Fault},
+    event::EventSender,
+    seam::Origin,
+    text::clip,
+};
 
 /// Room for a 16 MiB parameter with every character escaped.
 pub const MAX_PARAMETER_BYTES: usize = 100 << 20;
@@ -20,15 +25,15 @@ pub struct Call {
     pub tool: &'static Tool,
     /// In the order of the WIT function.
     pub values: Vec<Val>,
-    /// For a caller that wants a server's reports of progress.
-    pub progress: Option<Sink>,
+    /// For a caller that wants a server's events.
+    pub events: Option<EventSender>,
     /// Of the file that an import's text is from.
     pub origin: Option<Origin>,
 }
 
 impl<R: Request> From<R> for Call {
     fn from(request: R) -> Self {
-        Self { tool: R::tool(), values: request.into_values(), progress: None, origin: None }
+        Self { tool: R::tool(), values: request.into_values(), events: None, origin: None }
     }
 }
 
@@ -39,8 +44,8 @@ impl Call {
             return Err(too_large());
         }
         match values(tool, json) {
-            Ok(values) => Ok(Self { tool, values, progress: None, origin: None }),
-            Err(problem) => Err(Fault::new("invalid_parameters", problem).hint(usage(tool))),
+            Ok(values) => Ok(Self { tool, values, events: None, origin: None }),
+            Err(problem) => Err(Fault::new(Code::InvalidParameters, problem).hint(usage(tool))),
         }
     }
 
@@ -79,7 +84,7 @@ impl Call {
 }
 
 pub fn too_large() -> Fault {
-    Fault::new("too_large", format!("the parameters are over {} MiB", MAX_PARAMETER_BYTES >> 20))
+    Fault::new(Code::TooLarge, format!("the parameters are over {} MiB", MAX_PARAMETER_BYTES >> 20))
 }
 
 fn unknown_tool(name: &str) -> Fault {
@@ -89,7 +94,7 @@ fn unknown_tool(name: &str) -> Fault {
         Some((edits, nearest)) if edits <= MAX_SLIP => format!("Did you mean {nearest}? "),
         _ => String::new(),
     };
-    Fault::new("unknown_tool", format!("there is no tool {name:?}"))
+    Fault::new(Code::UnknownTool, format!("there is no tool {name:?}"))
         .hint(format!("{suggestion}An MCP server's own tools run through {}.", CallTool::tool().name))
 }
 

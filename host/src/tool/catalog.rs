@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::caller::Privilege;
+use super::options::Privilege;
 
 /// The kind of work that a tool does, from which the host decides what to grant it.
 #[derive(Clone, Copy, Debug, PartialEq)]

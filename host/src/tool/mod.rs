@@ -1,16 +1,16 @@
 //! The tools as values: their definitions, a call to one, who makes it, and what it returns.
 
 mod call;
-mod called;
-mod caller;
+mod call_result;
 mod catalog;
+mod options;
 mod outcome;
 pub mod request;
 
 pub use self::{
     call::{Call, MAX_PARAMETER_BYTES, too_large},
-    called::Called,
-    caller::{Caller, Privilege},
+    call_result::CallResult,
     catalog::{Access, Tool, find, offered, tools},
+    options::{CallOptions, Privilege},
     outcome::Outcome,
 };

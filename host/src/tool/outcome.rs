@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{error::Fault, seam::Image, text::hide_in_json};
+use crate::{
+    common::secrets::hide_in_json,
+    error::{Code, Fault},
+    seam::Image,
+};
 
 /// A tool's result: a JSON object, for errors too.
 #[derive(Clone, Debug)]
@@ -37,6 +41,11 @@ impl Outcome {
     /// tool did not run.
     pub fn is_failure(&self) -> bool {
         self.head.error.is_some() || self.head.status_code.is_some_and(|status| status >= 300)
+    }
+
+    /// As [`Self::error_code`], for the host's own decisions.
+    pub(crate) fn code(&self) -> Option<Code> {
+        serde_json::from_value(self.error_code()?.into()).ok()
     }
 
     /// One word for a log: `ok`, `tool_error` or the error code.

@@ -47,7 +47,8 @@ impl Source {
             around.max_by_key(|source| source.module.len()).unwrap()
         };
         let mut used = Vec::new();
-        for path in self.paths.iter().filter(|path| path[0] == "crate" && path.len() > 1) {
+        // `common` is outside both crates, and below all of their layers.
+        for path in self.paths.iter().filter(|path| path[0] == "crate" && path.len() > 1 && path[1] != "common") {
             let mut found = holder(&path[1..]);
             if found.module.is_empty()
                 && let Some(export) = found.paths.iter().find(|export| export.last() == Some(&path[1]))

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// What an entry's `type` asks for.
-enum Asked {
+enum NamedTransport {
     Nothing,
     Stdio,
     /// opencode's word for any program.
@@ -44,39 +44,41 @@ pub fn settle(draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-fn asked(given: Option<&str>) -> Result<Asked> {
-    let Some(given) = given else { return Ok(Asked::Nothing) };
+fn asked(given: Option<&str>) -> Result<NamedTransport> {
+    let Some(given) = given else { return Ok(NamedTransport::Nothing) };
     match given.to_lowercase().replace(['-', '_', ' '], "").as_str() {
-        "stdio" => Ok(Asked::Stdio),
-        "local" => Ok(Asked::Local),
-        "remote" => Ok(Asked::Remote),
-        "sse" => Ok(Asked::Sse),
-        "http" | "streamablehttp" | "streamable" => Ok(Asked::Http),
+        "stdio" => Ok(NamedTransport::Stdio),
+        "local" => Ok(NamedTransport::Local),
+        "remote" => Ok(NamedTransport::Remote),
+        "sse" => Ok(NamedTransport::Sse),
+        "http" | "streamablehttp" | "streamable" => Ok(NamedTransport::Http),
         _ => Err(invalid(format!("mcpo has no transport {}: it has stdio, sse and streamable-http", quote(given)))),
     }
 }
 
 /// `None` if the entry needs no type.
-fn wanted_type(asked: Asked, entry: &Object) -> Result<Option<&'static str>> {
+fn wanted_type(asked: NamedTransport, entry: &Object) -> Result<Option<&'static str>> {
     let has_command = entry.contains_key("command");
     let Some(url) = entry.get("url") else {
         return match asked {
-            Asked::Stdio if has_command => Ok(Some("stdio")),
-            Asked::Nothing | Asked::Local if has_command => Ok(None),
-            Asked::Nothing => Err(invalid("the entry needs a command to run or a url to connect to")),
-            Asked::Stdio | Asked::Local => Err(invalid("a stdio server needs a command")),
-            Asked::Remote | Asked::Sse | Asked::Http => Err(invalid("a remote server needs a url")),
+            NamedTransport::Stdio if has_command => Ok(Some("stdio")),
+            NamedTransport::Nothing | NamedTransport::Local if has_command => Ok(None),
+            NamedTransport::Nothing => Err(invalid("the entry needs a command to run or a url to connect to")),
+            NamedTransport::Stdio | NamedTransport::Local => Err(invalid("a stdio server needs a command")),
+            NamedTransport::Remote | NamedTransport::Sse | NamedTransport::Http => {
+                Err(invalid("a remote server needs a url"))
+            }
         };
     };
     if has_command {
         return Err(invalid("the entry has both a command and a url: keep one"));
     }
     match asked {
-        Asked::Stdio | Asked::Local => Err(invalid("a stdio server needs a command")),
-        Asked::Sse => Ok(Some("sse")),
+        NamedTransport::Stdio | NamedTransport::Local => Err(invalid("a stdio server needs a command")),
+        NamedTransport::Sse => Ok(Some("sse")),
         // mcpo would take every untyped url for SSE, which few servers still speak.
-        Asked::Nothing | Asked::Remote if is_sse(url) => Ok(Some("sse")),
-        Asked::Nothing | Asked::Remote | Asked::Http => Ok(Some("streamable-http")),
+        NamedTransport::Nothing | NamedTransport::Remote if is_sse(url) => Ok(Some("sse")),
+        NamedTransport::Nothing | NamedTransport::Remote | NamedTransport::Http => Ok(Some("streamable-http")),
     }
 }
 

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::draft::Draft;
 use crate::{
+    common::secrets,
     config::strings::{Object, edit_strings, invalid, place},
     error::{Error, Result},
     text::quote,
@@ -120,9 +121,7 @@ fn variable(text: &str) -> Option<(&str, Option<&str>, &str)> {
     let (inside, rest) = text.split_once('}')?;
     let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
     let name = name.strip_prefix("env:").unwrap_or(name);
-    let is_secret_name =
-        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-    (is_name(name) || name.strip_prefix(SECRET).is_some_and(is_secret_name)).then_some((name, default, rest))
+    (is_name(name) || name.strip_prefix(SECRET).is_some_and(secrets::is_valid_name)).then_some((name, default, rest))
 }
 
 /// The names of the secrets that an entry uses.

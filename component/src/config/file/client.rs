@@ -13,34 +13,31 @@ use super::{
 use crate::{
     config::entry::{normalise::normalise_stored, own},
     error::{Code, Error, Result},
-    seam::Connection,
+    seam::ClientEdit,
     text::quote,
 };
 
 const NAME: &str = "mcpo";
 
 /// The file's new content, which is the old if there is nothing to change.
-pub fn connect(content: &[u8], connection: &Connection) -> Result<Vec<u8>> {
+pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>> {
     let decoded = Decoded::new(content, Code::InvalidJson)?;
     let source = Source { what: "it", ..decoded.source() };
-    let old = match connection.is_toml {
+    let old = match edit.is_toml {
         true if !source.text.trim().is_empty() => parse_foreign(source.text)?,
         _ => read_json(source)?,
     };
-    let name = our_name(&old[&connection.section])?;
-    let mut entry: Value = serde_json::from_str(&connection.entry).map_err(|error| unfit(&error.to_string()))?;
-    keep_flags(&mut entry, &old[&connection.section][&name]);
+    let name = our_name(&old[&edit.section])?;
+    let mut entry: Value = serde_json::from_str(&edit.entry).map_err(|error| unfit(&error.to_string()))?;
+    keep_flags(&mut entry, &old[&edit.section][&name]);
     let mut new = if old.is_null() { Value::Object(Default::default()) } else { old.clone() };
-    let section = new
-        .as_object_mut()
-        .ok_or_else(|| unfit("it is not an object"))?
-        .entry(&connection.section)
-        .or_insert(Value::Null);
+    let section =
+        new.as_object_mut().ok_or_else(|| unfit("it is not an object"))?.entry(&edit.section).or_insert(Value::Null);
     if section.is_null() {
         *section = Value::Object(Default::default());
     }
     let servers = section.as_object_mut().ok_or_else(|| unfit("its servers are not an object"))?;
-    servers.retain(|server, _| !connection.moved.contains(server));
+    servers.retain(|server, _| !edit.moved.contains(server));
     // Other keys, such as a time-out or a variable, are the user's.
     for (key, value) in entry.as_object().into_iter().flatten() {
         servers.entry(&name).or_insert(Value::Null)[key] = value.clone();
@@ -49,15 +46,15 @@ pub fn connect(content: &[u8], connection: &Connection) -> Result<Vec<u8>> {
     for project in
         new.get_mut("projects").and_then(Value::as_object_mut).into_iter().flat_map(|projects| projects.values_mut())
     {
-        if let Some(Value::Object(servers)) = project.get_mut(&connection.section) {
-            servers.retain(|server, _| !connection.moved.contains(server));
+        if let Some(Value::Object(servers)) = project.get_mut(&edit.section) {
+            servers.retain(|server, _| !edit.moved.contains(server));
         }
     }
     if new == old {
         return Ok(content.into());
     }
-    let text = match connection.is_toml {
-        true => write_toml(source.text, connection, &name, &entry),
+    let text = match edit.is_toml {
+        true => write_toml(source.text, edit, &name, &entry),
         false => layout::rewrite(source, &old, &new),
     };
     let text = text.ok_or_else(|| unfit("it cannot be changed without losing its layout"))?;
@@ -117,15 +114,15 @@ fn setting_of(word: &Value) -> Option<&str> {
 }
 
 /// `entry` has only strings and lists of them.
-fn write_toml(text: &str, connection: &Connection, name: &str, entry: &Value) -> Option<String> {
+fn write_toml(text: &str, edit: &ClientEdit, name: &str, entry: &Value) -> Option<String> {
     let mut document: DocumentMut = text.parse().ok()?;
     let mut implicit = Table::new();
     implicit.set_implicit(true);
-    let section = document.entry(&connection.section).or_insert(Item::Table(implicit));
+    let section = document.entry(&edit.section).or_insert(Item::Table(implicit));
     let empty =
         if section.is_inline_table() { toml_edit::value(toml_edit::InlineTable::new()) } else { toml_edit::table() };
     let servers = section.as_table_like_mut()?;
-    for moved in &connection.moved {
+    for moved in &edit.moved {
         servers.remove(moved);
     }
     let ours = servers.entry(name).or_insert(empty).as_table_like_mut()?;

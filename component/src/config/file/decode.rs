@@ -30,6 +30,11 @@ pub fn is_strict(bytes: &[u8]) -> bool {
     str::from_utf8(bytes).is_ok_and(|text| Json::parse(text).is_ok())
 }
 
+/// A comment ends only at a line feed. In a text whose lines end in CR, the first one would hide all that follows.
+pub fn with_line_feeds(text: Cow<str>) -> Cow<str> {
+    if text.trim_end().contains('\n') || !text.contains('\r') { text } else { text.replace('\r', "\n").into() }
+}
+
 pub struct Decoded<'a> {
     text: Cow<'a, str>,
     invalid: Code,
@@ -47,7 +52,7 @@ impl<'a> Decoded<'a> {
             let source = Source { text: &text, what: WHAT, invalid };
             return Err(source.error_at("is neither UTF-8 nor UTF-16 with a byte order mark", at));
         }
-        Ok(Self { text, invalid })
+        Ok(Self { text: with_line_feeds(text), invalid })
     }
 
     pub fn source(&self) -> Source<'_> {

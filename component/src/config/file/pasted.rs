@@ -4,6 +4,7 @@ use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
 use super::{
+    decode::with_line_feeds,
     lenient::{Source, unfenced},
     tree,
 };
@@ -17,6 +18,7 @@ use crate::{
 /// or a member without the braces around it.
 pub fn parse_pasted(text: &str, what: &str) -> Result<Value> {
     limits::check_input(what, text)?;
+    let text = &with_line_feeds(text.into());
     let source = Source { text: unfenced(text), what, invalid: Code::InvalidJson };
     let tree = match tree::parse(source) {
         Ok(tree) => tree,
@@ -33,6 +35,7 @@ pub fn parse_pasted(text: &str, what: &str) -> Result<Value> {
 
 /// Parses JSON, or Codex's TOML.
 pub fn parse_foreign(text: &str) -> Result<Value> {
+    let text = &with_line_feeds(text.into());
     let source = Source { text: unfenced(text), what: "the config text", invalid: Code::InvalidJson };
     let start = source.text.trim_start();
     let could_be_toml = !start.is_empty() && !start.starts_with(['{', '/']);
@@ -44,6 +47,7 @@ pub fn parse_foreign(text: &str) -> Result<Value> {
 
 /// Whether it has nothing but white space and JSON's comments.
 pub fn is_blank(text: &str) -> bool {
+    let text = &with_line_feeds(text.into());
     let source = Source { text: unfenced(text), what: "", invalid: Code::InvalidJson };
     source.to_strict(&mut |_| {}).is_ok_and(|strict| strict.json.is_none())
 }

@@ -70,6 +70,11 @@ impl Config {
         })
     }
 
+    /// A member beside `mcpServers`.
+    pub fn section(&self, key: &str) -> Option<Json<'_>> {
+        self.text.json().get_last(key).filter(|section| section.as_str() != "null")
+    }
+
     pub fn names(&self) -> Vec<String> {
         self.servers().map(|(name, _)| name.into_owned()).collect()
     }
@@ -122,6 +127,14 @@ pub fn server_not_found(name: &str, known: &[String], words: &Words) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_comment_ends_at_any_kind_of_line_break() {
+        for line_break in ["\n", "\r\n", "\r"] {
+            let text = "// mine\n{\"mcpServers\": { // one\n\"a\": {}}}\n".replace('\n', line_break);
+            assert_eq!(Config::parse(text.into()).unwrap().names(), ["a"]);
+        }
+    }
 
     #[test]
     fn a_repeated_key_has_its_last_value_however_it_is_spelt() {

@@ -21,14 +21,14 @@ use crate::{
 /// Keys that only Gemini CLI gives an entry.
 const GEMINI_KEYS: [&str; 5] = ["httpUrl", "includeTools", "excludeTools", "trust", "authProviderType"];
 
-pub struct Carried {
+pub struct ImportedServer {
     pub entry: Value,
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
 }
 
 /// Each server's name, and its entry or the reason to skip it.
-pub fn servers(config: &Value, origin: Option<&Origin>) -> Vec<(String, Result<Carried, String>)> {
+pub fn servers(config: &Value, origin: Option<&Origin>) -> Vec<(String, Result<ImportedServer, String>)> {
     if published::is_server_json(config) {
         let name = config["name"].as_str().and_then(|name| name.rsplit('/').next()).unwrap_or_default();
         return vec![(name.into(), published::offer(config).map(from_offer))];
@@ -36,7 +36,7 @@ pub fn servers(config: &Value, origin: Option<&Origin>) -> Vec<(String, Result<C
     foreign::servers(config).iter().map(|found| (found.name.into(), carry(found, config, origin))).collect()
 }
 
-fn from_offer(Offer { mut entry, needs, omitted_flags }: Offer) -> Carried {
+fn from_offer(Offer { mut entry, needs, omitted_flags }: Offer) -> ImportedServer {
     let mut warnings =
         Vec::from_iter(omitted_flags.map(|flags| format!("these flags for its launcher are left out: {flags}")));
     if !needs.is_empty() {
@@ -44,10 +44,10 @@ fn from_offer(Offer { mut entry, needs, omitted_flags }: Offer) -> Carried {
         let names: Vec<_> = needs.iter().map(|need| need.name.as_str()).collect();
         warnings.push(format!("it is disabled until you let it read these variables: {}", names.join(", ")));
     }
-    Carried { entry, changes: Vec::new(), warnings }
+    ImportedServer { entry, changes: Vec::new(), warnings }
 }
 
-fn carry(found: &Found, config: &Value, origin: Option<&Origin>) -> Result<Carried, String> {
+fn carry(found: &Found, config: &Value, origin: Option<&Origin>) -> Result<ImportedServer, String> {
     restrictions::require_on(found, config)?;
     let client = origin.and_then(|origin| origin.client.as_deref());
     let project =
@@ -72,7 +72,7 @@ fn carry(found: &Found, config: &Value, origin: Option<&Origin>) -> Result<Carri
         places::resolve(&mut draft, project);
     }
     restrictions::carry(&mut draft, found.name, config, project)?;
-    Ok(Carried { entry: draft.entry.into(), changes: draft.changes, warnings })
+    Ok(ImportedServer { entry: draft.entry.into(), changes: draft.changes, warnings })
 }
 
 fn bare_variables(found: &Found, config: &Value, client: Option<&str>) -> Bare {

@@ -5,4 +5,4 @@ mod credentials;
 mod places;
 mod restrictions;
 
-pub use self::carry::{Carried, servers};
+pub use self::carry::{ImportedServer, servers};

@@ -14,8 +14,8 @@ const LIVE: [&str; 2] = ["{env:", "***"];
 #[derive(Serialize)]
 pub struct Need {
     pub name: String,
-    description: String,
-    secret: bool,
+    pub description: String,
+    pub secret: bool,
 }
 
 /// Each error says why the server is unsupported.

@@ -11,7 +11,7 @@ use crate::{
     config::file::Config,
     error::Result,
     gateway::{
-        client::{Client, Wanted},
+        client::{Client, Freshness},
         status::Status,
     },
     names::ServerName,
@@ -23,7 +23,7 @@ use crate::{
 const LISTING_TIME: Duration = Duration::from_secs(3);
 const DOCS_TIMEOUT: Duration = Duration::from_secs(5);
 
-struct Caution {
+struct ConnectTiming {
     /// How long after a config write an unchanged title means "connecting".
     patience: Duration,
     /// The time left for the tool list to arrive once the title has changed.
@@ -31,9 +31,11 @@ struct Caution {
 }
 
 /// For a page with no viewport tag, whose FastAPI is certainly one that caches.
-const OLD_FASTAPI: Caution = Caution { patience: Duration::from_secs(120), settling: Duration::from_secs(1) };
+const OLD_FASTAPI: ConnectTiming =
+    ConnectTiming { patience: Duration::from_secs(120), settling: Duration::from_secs(1) };
 /// Nothing else tells versions apart, and most of those with the tag do not cache.
-const LATER_FASTAPI: Caution = Caution { patience: Duration::from_secs(8), settling: Duration::from_millis(200) };
+const LATER_FASTAPI: ConnectTiming =
+    ConnectTiming { patience: Duration::from_secs(8), settling: Duration::from_millis(200) };
 
 pub struct Connecting<'a> {
     pub client: Client<'a>,
@@ -61,7 +63,7 @@ impl Connecting<'_> {
 
     /// What to use in place of the spec while it is unsafe to GET.
     pub fn stand_in(&self, server: ServerName) -> Option<Result<Reply>> {
-        let page = match self.client.get(&format!("{}/docs", server.as_str()), Wanted::FreshNow, DOCS_TIMEOUT) {
+        let page = match self.client.get(&format!("{}/docs", server.as_str()), Freshness::FreshNow, DOCS_TIMEOUT) {
             Ok(page) if page.status == 200 => page,
             Ok(page) if page.status != 404 => return None,
             // It could be mounted before a second request arrived.

@@ -8,7 +8,7 @@ use super::call::Call;
 use crate::{
     catalog::{excerpt::excerpt, openapi},
     error::{Code, Error, Result},
-    gateway::{Wanted, managed},
+    gateway::{Freshness, managed},
     json::{Compact, Json},
     limits,
     platform::Reply,
@@ -65,7 +65,7 @@ pub fn check_against_spec(arguments: Json, call: &Call) -> Result<Verdict> {
         return Ok(Verdict::Send);
     }
     let tool = call.tool.as_str();
-    for wanted in [Wanted::RecentNow, Wanted::FreshNow] {
+    for (wanted, is_last) in [(Freshness::RecentNow, false), (Freshness::FreshNow, true)] {
         let reply = match spec_once_started(call, wanted)? {
             Spec::Found(reply) => reply,
             Spec::Missing(verdict) => return Ok(verdict),
@@ -76,7 +76,7 @@ pub fn check_against_spec(arguments: Json, call: &Call) -> Result<Verdict> {
         }
         match compare(arguments, &reply.body, tool) {
             Some(comparison) if comparison.findings.is_clean() => return Ok(Verdict::Send),
-            _ if reply.cached => {}
+            _ if reply.cached && !is_last => {}
             Some(comparison) => return comparison.verdict(tool),
             None => return Ok(Verdict::SpecUnfit("the server's spec does not describe this tool".into())),
         }
@@ -90,7 +90,7 @@ pub enum Spec {
 }
 
 /// A call that the gateway would hold for a starting server waits here instead, or it would run unchecked.
-pub fn spec_once_started(call: &Call, wanted: Wanted) -> Result<Spec> {
+pub fn spec_once_started(call: &Call, wanted: Freshness) -> Result<Spec> {
     loop {
         match call.spec(wanted) {
             Ok(reply) if call.gateway.is_holding(call.server, &reply) => call.context.platform.sleep(START_POLL),

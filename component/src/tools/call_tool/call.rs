@@ -9,7 +9,7 @@ use crate::{
     context::Context,
     error::Result,
     gateway::{
-        Gateway, Wanted,
+        Freshness, Gateway,
         failure::{self, Attempt, Explanation},
         managed, plain, read_catalog,
     },
@@ -43,7 +43,7 @@ impl Call<'_> {
         SPEC_TIMEOUT.min(self.time_left() / 3)
     }
 
-    pub fn spec(&self, wanted: Wanted) -> Result<Reply> {
+    pub fn spec(&self, wanted: Freshness) -> Result<Reply> {
         self.gateway.spec(self.server, wanted, self.spec_timeout())
     }
 
@@ -60,7 +60,7 @@ impl Call<'_> {
     }
 
     fn schema(&self) -> Option<Option<Value>> {
-        let reply = self.spec(Wanted::RecentNow).ok()?;
+        let reply = self.spec(Freshness::RecentNow).ok()?;
         let catalog = read_catalog(&reply, self.context.words).ok()?;
         Some(catalog.request_schema(catalog.tool(self.tool.as_str())?))
     }
@@ -68,7 +68,7 @@ impl Call<'_> {
     /// mcpo's 404 does not say whether it lacks the server or the tool; the spec does.
     fn explain_unrouted(&self) -> Explanation {
         let words = self.context.words;
-        if let Ok(reply) = self.spec(Wanted::FreshNow) {
+        if let Ok(reply) = self.spec(Freshness::FreshNow) {
             match read_catalog(&reply, words) {
                 Ok(catalog) if catalog.tools.is_empty() => return self.explain_no_tools(),
                 Ok(catalog) => return self.explain_unknown_tool(&catalog),

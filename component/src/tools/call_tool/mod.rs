@@ -12,6 +12,7 @@ use serde::Serialize;
 use self::{arguments::Verdict, call::Call};
 use super::capped::Cap;
 use crate::{
+    common::defaults,
     config::file::Config,
     context::Context,
     error::{Code, Result},
@@ -22,8 +23,6 @@ use crate::{
     platform::Reply,
     policy::Policy,
 };
-
-const DEFAULT_TIMEOUT_SECONDS: f64 = 120.0;
 
 /// POSTs the arguments to a tool, once.
 pub fn call_tool(
@@ -68,7 +67,7 @@ pub fn call_tool(
 }
 
 fn timeout(seconds: Option<f64>) -> Result<Duration> {
-    let seconds = seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+    let seconds = seconds.unwrap_or(defaults::TIMEOUT_SECONDS);
     if !(seconds.is_finite() && seconds > 0.0) {
         return Err(Code::BadRequest.because("timeout_seconds must be a positive number"));
     }

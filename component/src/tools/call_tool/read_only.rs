@@ -1,5 +1,7 @@
 //! Lets through only a tool whose server says that it changes nothing.
 
+use std::time::Duration;
+
 use super::{
     arguments::{Spec, Verdict, spec_once_started},
     call::Call,
@@ -7,14 +9,17 @@ use super::{
 use crate::{
     catalog::openapi,
     error::{Code, Error, Result},
-    gateway::{Wanted, managed},
+    gateway::{Freshness, managed},
     platform::Reply,
     text::quote,
 };
 
+const RELIST_WAIT: Duration = Duration::from_secs(10);
+const RELIST_POLL: Duration = Duration::from_millis(100);
+
 /// Whatever is in doubt is refused. A reply is the gateway's word that the server is down.
 pub fn require(call: &Call) -> Result<Option<Reply>> {
-    let spec = match spec_once_started(call, Wanted::FreshNow)? {
+    let spec = match current_spec(call)? {
         Spec::Found(spec) => spec,
         Spec::Missing(Verdict::Answered(reply)) => return Ok(Some(reply)),
         Spec::Missing(Verdict::SpecLost(cause)) => {
@@ -30,6 +35,21 @@ pub fn require(call: &Call) -> Result<Option<Reply>> {
         Some(_) if call.gateway.is_builtin() => Err(refusal(call, "its server does not give it readOnlyHint")),
         Some(_) => Err(refusal(call, "mcpo drops every tool's readOnlyHint")),
         None => Err(refusal(call, "its server has no such tool")),
+    }
+}
+
+/// Waits while the server lists its tools again, since the old definition may be the read-only one.
+fn current_spec(call: &Call) -> Result<Spec> {
+    let platform = call.context.platform;
+    let deadline = platform.now() + RELIST_WAIT.min(call.time_left());
+    loop {
+        match spec_once_started(call, Freshness::FreshNow)? {
+            Spec::Found(spec) if spec.cached && platform.now() < deadline => platform.sleep(RELIST_POLL),
+            Spec::Found(spec) if spec.cached => {
+                return Err(refusal(call, "its server has changed its tools, and has not listed them since"));
+            }
+            spec => return Ok(spec),
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(Serialize)]
-pub struct Called {
+pub struct CallResult {
     #[serde(flatten)]
     cut: Option<Cut>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,7 +52,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> Called {
+pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> CallResult {
     let context = call.context;
     let is_raw = reply.preferred && context.facts.wants_raw;
     let text = String::from_utf8_lossy(&reply.body);
@@ -76,5 +76,5 @@ pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> 
     if let (Some(cut), Some(chars)) = (&mut cut, text_chars) {
         cut.total_chars = chars;
     }
-    Called { cut, structured_result_id, status_code: reply.status, explanation, is_error, notes, body, structured }
+    CallResult { cut, structured_result_id, status_code: reply.status, explanation, is_error, notes, body, structured }
 }

@@ -1,183 +1,134 @@
-//! Answers mcpo's routes for one server.
+//! Makes MCP requests of the calls to one server, and mcpo's replies of its answers.
 
-use std::{
-    sync::{Arc, atomic::Ordering},
-    time::Duration,
-};
-
-use http::{HeaderValue, Method, Request, Response, StatusCode, header};
-use serde_json::json;
-use tokio::{sync::Mutex, time::timeout};
+use std::{sync::Arc, time::Duration};
 
 use super::{
-    aside::aside,
-    listing::{Listing, Unlisted, pages},
-    publisher::Publisher,
+    error::RequestError,
+    listing::{ListError, pages},
+    offload::offload,
     remote::health,
     session::Session,
+    tool_list::{Snapshot, ToolList},
 };
 use crate::{
-    daemon::exchange::{Ending, Exchange, Handled, Unsent, prefers, refusal},
-    error::Fault,
-    http::{
-        TOOLS_CHANGED,
-        server::{Body, json_response, response},
-    },
-    seam::{Action, Form, Rendered, Reply, Route, Rpc},
-    store::Memory,
+    daemon::request::{DocumentRequest, Reply, SendError, ToolCall},
+    sandbox::Component,
+    seam::{self, Action, CallError, Form, Rendered, Route, Rpc},
 };
 
-const JSON: &str = "application/json";
 const DOCS: &str =
     r#"<!DOCTYPE html><title>mcpo-tools</title><p>This server's tools are in <a href="openapi.json">openapi.json</a>."#;
-/// How long a request waits for a changed list, before it makes do with the old one.
-const RELIST_TIME: Duration = Duration::from_secs(3);
+/// How long a request for the spec waits for a changed list. It is less than a search waits for the spec.
+const SPEC_WAIT: Duration = Duration::from_secs(3);
+/// How long a call waits for one, if the old list cannot decide it.
+const CALL_WAIT: Duration = Duration::from_secs(10);
 /// How often a server may ask for the same call again.
-const MAX_ROUNDS: usize = 10;
+const MAX_ROUNDS: u32 = 10;
 
 pub struct Bridge {
-    pub(super) session: Session,
-    publisher: Publisher,
-    memory: Arc<Memory>,
-    listing: Arc<Mutex<Arc<Listing>>>,
+    pub(super) tools: Arc<ToolList>,
 }
 
 impl Bridge {
-    pub async fn new(session: Session, publisher: Publisher, memory: Arc<Memory>) -> Result<Self, Ending> {
-        let listing = Listing::fetch(&session, &publisher).await?;
-        memory.keep(&listing.spec);
-        Ok(Self { session, publisher, memory, listing: Arc::new(Mutex::new(Arc::new(listing))) })
+    pub(super) fn session(&self) -> &Session {
+        &self.tools.session
+    }
+
+    fn component(&self) -> &Arc<Component> {
+        &self.tools.publisher.component
     }
 
     pub fn describe(&self) -> String {
-        format!("with MCP {}", self.session.peer.protocol_version)
+        format!("with MCP {}", self.session().peer.protocol_version)
     }
 
     pub fn is_dead(&self) -> bool {
-        self.session.mailbox.has_ended()
+        self.session().dispatcher.has_ended()
     }
 
-    pub async fn handle(self: &Arc<Self>, exchange: &Exchange) -> Handled {
-        let request = &exchange.request;
-        let listing = self.listing().await;
-        match (request.method(), exchange.route.as_str(), listing.routes.get(&exchange.route)) {
-            (&Method::POST, _, Some(route)) => {
-                self.call(route, exchange).await.unwrap_or_else(|fault| Ok(failure(&fault)))
-            }
-            (&Method::GET | &Method::HEAD, "openapi.json", _) => {
-                // Whoever will not take a cached spec wants to know how the server is.
-                if request.headers().contains_key(header::CACHE_CONTROL) {
-                    health::glance(&self.session).await;
+    pub async fn document(&self, request: &DocumentRequest) -> Result<Reply, SendError> {
+        // The check of a call's arguments asks in this way, and must not hold the call up.
+        let takes_any = !request.waits && !request.is_fresh;
+        let Snapshot { listing, is_stale } =
+            self.tools.current(if takes_any { Duration::ZERO } else { SPEC_WAIT }).await;
+        match request.name.as_str() {
+            _ if request.is_for_spec() => {
+                if request.is_fresh {
+                    health::check_now(self.session()).await;
                 }
-                if self.is_dead() { Err(Unsent) } else { Ok(response(StatusCode::OK, JSON, listing.spec.clone())) }
+                if self.is_dead() {
+                    return Err(SendError::Unsent);
+                }
+                Ok(Reply { has_stale_tools: is_stale, ..Reply::json(listing.spec.clone()) })
             }
-            (&Method::GET | &Method::HEAD, "docs" | "redoc", _) => Ok(response(StatusCode::OK, "text/html", DOCS)),
-            (_, _, Some(_)) => Ok(refusal(StatusCode::METHOD_NOT_ALLOWED)),
-            (_, _, None) => Ok(refusal(StatusCode::NOT_FOUND)),
+            "docs" | "redoc" => Ok(Reply { media_type: "text/html".into(), ..Reply::json(DOCS) }),
+            name if listing.routes.contains_key(name) => Err(CallError::MethodNotAllowed.into()),
+            _ => Err(CallError::NotFound.into()),
         }
     }
 
-    /// The tools are listed again at the first request after the server has said that they changed, or a
-    /// person has approved them.
-    async fn listing(self: &Arc<Self>) -> Arc<Listing> {
-        let mut listing = self.listing.clone().lock_owned().await;
-        let (old, mailbox) = (listing.clone(), &self.session.mailbox);
-        if !mailbox.tools_changed.swap(false, Ordering::Relaxed) && old.approval == self.publisher.approval() {
-            return old;
-        }
-        // In a task of its own, so that it is finished even if this caller leaves.
-        let bridge = self.clone();
-        let relisting = tokio::spawn(async move {
-            let Self { session, publisher, memory, .. } = &*bridge;
-            match timeout(RELIST_TIME, Listing::fetch(session, publisher)).await {
-                Ok(Ok(new)) => {
-                    memory.keep(&new.spec);
-                    *listing = Arc::new(new);
-                }
-                Ok(Err(Ending { reason, .. })) => {
-                    session.mailbox.journal.write(&format!("[the old list of tools stays: {reason}]\n"))
-                }
-                Err(_) => session.mailbox.tools_changed.store(true, Ordering::Relaxed),
-            }
-            listing.clone()
-        });
-        relisting.await.unwrap_or(old)
+    pub async fn call(&self, call: &ToolCall) -> Result<Reply, SendError> {
+        let route = self.route(&call.tool).await?;
+        let (component, fitting, arguments) = (self.component().clone(), route.clone(), call.arguments.clone());
+        let fitted = offload(arguments.len(), async move { component.fit(&fitting, &arguments).await }).await?;
+        let reply = match (fitted, &route.action) {
+            (Err(refusal), _) => refusal,
+            (Ok(_), Action::Gather(methods)) => self.gather(methods, call.form).await?,
+            (Ok(rpc), Action::Request(_)) => self.request(&rpc, call).await?,
+        };
+        Ok(Reply { has_stale_tools: self.tools.has_changed(), ..reply.into() })
     }
 
-    async fn call(&self, route: &Arc<Route>, exchange: &Exchange) -> Result<Handled, Fault> {
-        let (component, fitting, body) =
-            (self.publisher.component.clone(), route.clone(), exchange.request.body().clone());
-        let form = form_wanted(&exchange.request);
-        match (aside(body.len(), async move { component.fit(&fitting, &body).await }).await?, &route.action) {
-            (Err(refusal), _) => Ok(Ok(self.respond(refusal))),
-            (Ok(_), Action::Gather(methods)) => self.gather(methods, form).await,
-            (Ok(rpc), Action::Request(_)) => self.request(&rpc, form, exchange).await,
+    /// The old list will do for a tool that is in it, unless only approved definitions may be called.
+    async fn route(&self, tool: &str) -> Result<Arc<Route>, SendError> {
+        let needs_approval = self.tools.publisher.blocks_changes();
+        let mut tools = self.tools.current(Duration::ZERO).await;
+        if tools.is_stale && (needs_approval || !tools.listing.routes.contains_key(tool)) {
+            tools = self.tools.current(CALL_WAIT).await;
+        }
+        match tools.listing.routes.get(tool) {
+            _ if tools.is_stale && self.is_dead() => Err(SendError::Unsent),
+            Some(_) if tools.is_stale && needs_approval => Err(CallError::Unlisted.into()),
+            Some(route) => Ok(route.clone()),
+            None => Err(CallError::NotFound.into()),
         }
     }
 
-    async fn request(&self, first: &Rpc, form: Form, exchange: &Exchange) -> Result<Handled, Fault> {
-        let mut rpc = first.clone();
+    async fn request(&self, first: &Rpc, call: &ToolCall) -> Result<seam::Reply, SendError> {
+        let (mut rpc, form) = (first.clone(), call.form);
         for _ in 0..MAX_ROUNDS {
-            let answer = match self.session.request(rpc, exchange.progress.clone()).await {
-                Ok(answer) => answer,
-                Err(trouble) => return Ok(trouble.into_response(&self.session.mailbox.journal)),
-            };
-            let (component, method) = (self.publisher.component.clone(), first.method.clone());
+            let answer = self.session().request(rpc, call.events.clone()).await.map_err(|error| self.failure(error))?;
+            let (component, method) = (self.component().clone(), first.method.clone());
             let bytes = answer.as_ref().map_or_else(String::len, String::len);
             let rendering =
                 async move { component.render(&method, answer.as_deref().map_err(String::as_str), form).await };
-            match aside(bytes, rendering).await? {
-                Rendered::Done(reply) => return Ok(Ok(self.respond(reply))),
+            match offload(bytes, rendering).await? {
+                Rendered::Done(reply) => return Ok(reply),
                 Rendered::Again(more) => rpc = Rpc { members: format!("{},{more}", first.members), ..first.clone() },
             }
         }
-        Err(Fault::new("unfinished", format!("the server had not finished after {MAX_ROUNDS} rounds")))
+        Err(CallError::Unfinished(MAX_ROUNDS).into())
     }
 
     /// A server may have resources and no templates, or the reverse, and refuse the list that it lacks.
-    async fn gather(&self, methods: &[String], form: Form) -> Result<Handled, Fault> {
+    async fn gather(&self, methods: &[String], form: Form) -> Result<seam::Reply, SendError> {
         let (mut lists, mut refusal) = (Vec::new(), String::new());
         for method in methods {
-            match pages(&self.session, &self.publisher.component, method).await {
+            match pages(self.session(), self.component(), method).await {
                 Ok(list) => lists.push(list),
-                Err(Unlisted::Refused(error)) => refusal = error,
-                Err(Unlisted::Trouble(trouble)) => return Ok(trouble.into_response(&self.session.mailbox.journal)),
+                Err(ListError::Refused(error)) => refusal = error,
+                Err(ListError::Request(error)) => return Err(self.failure(error)),
             }
         }
         if lists.is_empty()
-            && let Rendered::Done(reply) = self.publisher.component.render("", Err(&refusal), form).await?
+            && let Rendered::Done(reply) = self.component().render("", Err(&refusal), form).await?
         {
-            return Ok(Ok(self.respond(reply)));
+            return Ok(reply);
         }
-        Ok(Ok(self.respond(self.publisher.component.render_lists(&lists, form).await?)))
+        Ok(self.component().render_lists(&lists, form).await?)
     }
 
-    fn respond(&self, Reply { status, body, form }: Reply) -> Response<Body> {
-        let mut response = response(StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY), JSON, body);
-        let headers = response.headers_mut();
-        if let Some(preference) = preference(form) {
-            headers.insert("preference-applied", HeaderValue::from_static(preference));
-        }
-        if self.session.mailbox.tools_changed.load(Ordering::Relaxed) {
-            headers.insert(TOOLS_CHANGED, HeaderValue::from_static("true"));
-        }
-        response
+    fn failure(&self, error: RequestError) -> SendError {
+        error.into_send_error(&self.session().dispatcher.log)
     }
-}
-
-fn preference(form: Form) -> Option<&'static str> {
-    match form {
-        Form::Mcp => Some("return=mcp"),
-        Form::Structured => Some("structured"),
-        Form::Body => None,
-    }
-}
-
-fn form_wanted<B>(request: &Request<B>) -> Form {
-    let is_wanted = |form: &Form| preference(*form).is_some_and(|preference| prefers(request.headers(), preference));
-    [Form::Mcp, Form::Structured].into_iter().find(is_wanted).unwrap_or(Form::Body)
-}
-
-fn failure(fault: &Fault) -> Response<Body> {
-    json_response(StatusCode::BAD_GATEWAY, &json!({ "detail": fault.message, "fault": fault.error }))
 }

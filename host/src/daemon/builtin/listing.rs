@@ -1,14 +1,18 @@
 //! A server's tools as they were last listed, and the paging of any list.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures::future::join_all;
 use tokio::time::timeout;
 
-use super::{message::MAX_MESSAGE_BYTES, publisher::Publisher, session::Session, trouble::Trouble};
+use super::{error::RequestError, message::MAX_MESSAGE_BYTES, publisher::Publisher, session::Session};
 use crate::{
-    daemon::exchange::Ending,
+    daemon::disconnect::Disconnect,
     os::files::Fingerprint,
     sandbox::Component,
     seam::{Pages, Route},
@@ -23,17 +27,20 @@ pub struct Listing {
     pub spec: Bytes,
     pub routes: HashMap<String, Arc<Route>>,
     pub approval: Option<Fingerprint>,
+    /// How many changes the server had announced when this was asked for.
+    pub changes: u64,
 }
 
 /// Why a list is not whole.
-pub enum Unlisted {
-    Trouble(Trouble),
+pub enum ListError {
+    Request(RequestError),
     /// The server's JSON-RPC error.
     Refused(String),
 }
 
 impl Listing {
-    pub async fn fetch(session: &Session, publisher: &Publisher) -> Result<Self, Ending> {
+    pub async fn fetch(session: &Session, publisher: &Publisher) -> Result<Self, Disconnect> {
+        let changes = session.dispatcher.list_changes();
         let declared = &session.peer.capabilities;
         let others = [
             ("resources/list", declared.resources.is_some()),
@@ -44,27 +51,30 @@ impl Listing {
             others.into_iter().filter(|(_, is_declared)| *is_declared).map(|(method, _)| first_page(session, method));
         let (tools, others) = tokio::join!(tools(session, &publisher.component), join_all(others));
         let lists: Vec<_> = tools?.into_iter().chain(others.into_iter().flatten()).collect();
-        let (published, approval) = publisher.publish(&lists).await.map_err(|fault| Ending::failure(fault.message))?;
+        let (published, approval) =
+            publisher.publish(&lists).await.map_err(|fault| Disconnect::failure(fault.message))?;
         let routes = published.routes.into_iter().map(|route| (route.name.clone(), Arc::new(route)));
-        Ok(Self { spec: published.spec.into(), routes: routes.collect(), approval })
+        Ok(Self { spec: published.spec.into(), routes: routes.collect(), approval, changes })
     }
 }
 
-async fn tools(session: &Session, component: &Component) -> Result<Option<Pages>, Ending> {
+async fn tools(session: &Session, component: &Component) -> Result<Option<Pages>, Disconnect> {
     let listing = pages(session, component, "tools/list");
     if session.peer.capabilities.tools.is_none() {
         // Some servers have tools without saying so.
         return match timeout(OPTIONAL_TIME, listing).await {
-            Ok(Err(Unlisted::Trouble(trouble @ (Trouble::NeedsLogin(_) | Trouble::NeedsScope { .. })))) => {
-                Err(trouble.into())
+            Ok(Err(ListError::Request(error @ (RequestError::NeedsLogin(_) | RequestError::NeedsScope { .. })))) => {
+                Err(error.into())
             }
             outcome => Ok(outcome.ok().and_then(Result::ok)),
         };
     }
     match listing.await {
         Ok(pages) => Ok(Some(pages)),
-        Err(Unlisted::Trouble(trouble)) => Err(trouble.into()),
-        Err(Unlisted::Refused(error)) => Err(Ending::failure(format!("it did not list its tools: {}", clip(&error)))),
+        Err(ListError::Request(error)) => Err(error.into()),
+        Err(ListError::Refused(error)) => {
+            Err(Disconnect::failure(format!("it did not list its tools: {}", clip(&error))))
+        }
     }
 }
 
@@ -77,17 +87,20 @@ async fn first_page(session: &Session, method: &str) -> Option<Pages> {
     Some(Pages { method: method.into(), results })
 }
 
-pub async fn pages(session: &Session, component: &Component, method: &str) -> Result<Pages, Unlisted> {
-    let (mut results, mut asked, mut bytes) = (Vec::new(), vec![String::new()], 0);
-    while let Some(members) = asked.get(results.len()) {
-        let page = session.ask(method, members).await.map_err(Unlisted::Trouble)?.map_err(Unlisted::Refused)?;
-        bytes += page.len();
-        if bytes > MAX_MESSAGE_BYTES || results.len() == MAX_PAGES {
-            return Err(Unlisted::Trouble(Trouble::TooLarge));
+pub async fn pages(session: &Session, component: &Component, method: &str) -> Result<Pages, ListError> {
+    let (mut results, mut asked, mut bytes) = (Vec::new(), HashSet::new(), 0);
+    let mut next = Some(String::new());
+    // A server that ignores cursors gives the same one each time.
+    while let Some(members) = next.filter(|members| asked.insert(members.clone())) {
+        if results.len() == MAX_PAGES {
+            return Err(ListError::Request(RequestError::TooManyPages(MAX_PAGES)));
         }
-        let next = component.next_page(&page).await.map_err(|_| Unlisted::Trouble(Trouble::TooLarge))?;
-        // A server that ignores cursors gives the same one each time.
-        asked.extend(next.filter(|next| !asked.contains(next)));
+        let page = session.ask(method, &members).await.map_err(ListError::Request)?.map_err(ListError::Refused)?;
+        bytes += page.len();
+        if bytes > MAX_MESSAGE_BYTES {
+            return Err(ListError::Request(RequestError::TooLarge));
+        }
+        next = component.next_page(&page).await.map_err(|_| ListError::Request(RequestError::TooLarge))?;
         results.push(page);
     }
     Ok(Pages { method: method.into(), results })

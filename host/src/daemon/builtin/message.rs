@@ -22,7 +22,7 @@ pub type Answer = Result<String, String>;
 pub enum Message {
     Answer(RequestId, Answer),
     /// An answer that is past the size limit, or is not JSON.
-    Spoilt {
+    Malformed {
         id: RequestId,
         is_too_large: bool,
     },
@@ -58,7 +58,7 @@ pub fn read(line: Line) -> Vec<Message> {
     let bytes = match line {
         Line::Whole(bytes) => bytes,
         Line::Outline(outline) => {
-            return vec![spoilt(&outline, true).unwrap_or_else(|| junk("a line that is over the size limit"))];
+            return vec![malformed(&outline, true).unwrap_or_else(|| junk("a line that is over the size limit"))];
         }
     };
     let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
@@ -70,10 +70,10 @@ pub fn read(line: Line) -> Vec<Message> {
     // Output with no line break of its own ends up before the next message.
     for (start, _) in text.match_indices('{').take(MAX_STARTS) {
         if let Some(message) = whole(&text[start..]) {
-            return vec![junk(&text[..start]), message];
+            return if start == 0 { vec![message] } else { vec![junk(&text[..start]), message] };
         }
     }
-    vec![spoilt(&lines::outline(text.as_bytes()), false).unwrap_or_else(|| junk(&text))]
+    vec![malformed(&lines::outline(text.as_bytes()), false).unwrap_or_else(|| junk(&text))]
 }
 
 fn whole(text: &str) -> Option<Message> {
@@ -82,15 +82,15 @@ fn whole(text: &str) -> Option<Message> {
         Envelope { method: Some(method), .. } => Message::Notification { method, text: text.into() },
         Envelope { id: Some(id), error: Some(error), .. } => Message::Answer(ours(id), Err(error.get().into())),
         Envelope { id: Some(id), result: Some(result), .. } => Message::Answer(ours(id), Ok(result.get().into())),
-        Envelope { id: Some(id), .. } => Message::Spoilt { id: ours(id), is_too_large: false },
+        Envelope { id: Some(id), .. } => Message::Malformed { id: ours(id), is_too_large: false },
         Envelope { id: None, .. } => return None,
     })
 }
 
-fn spoilt(outline: &[u8], is_too_large: bool) -> Option<Message> {
+fn malformed(outline: &[u8], is_too_large: bool) -> Option<Message> {
     let outline = String::from_utf8_lossy(outline);
     match whole(&outline[outline.find('{')?..])? {
-        Message::Answer(id, _) | Message::Spoilt { id, .. } => Some(Message::Spoilt { id, is_too_large }),
+        Message::Answer(id, _) | Message::Malformed { id, .. } => Some(Message::Malformed { id, is_too_large }),
         Message::Request { id, method, .. } => Some(Message::Request { id, method, text: String::new() }),
         Message::Notification { .. } | Message::Junk(_) => None,
     }
@@ -146,8 +146,8 @@ mod tests {
 
     #[test]
     fn an_answer_that_is_not_json_fails_its_call_and_a_log_line_fails_none() {
-        let spoilt = Message::Spoilt { id: RequestId::Number(7), is_too_large: false };
-        assert_eq!(last(br#"{"jsonrpc":"2.0","result":{"n":NaN},"id":7}"#), spoilt);
+        let malformed = Message::Malformed { id: RequestId::Number(7), is_too_large: false };
+        assert_eq!(last(br#"{"jsonrpc":"2.0","result":{"n":NaN},"id":7}"#), malformed);
         assert_eq!(last(br#"{"id":7,"result":"logged"}"#), Message::Junk(r#"{"id":7,"result":"logged"}"#.into()));
     }
 

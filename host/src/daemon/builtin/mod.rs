@@ -1,17 +1,19 @@
 //! The built-in engine. rmcp runs the protocol, the component translates, and these files carry the
 //! text between the two and the server.
 
-mod aside;
 mod bridge;
-mod link;
+mod connection;
+mod dispatcher;
+mod error;
 mod listing;
-mod local;
-mod mailbox;
 mod message;
+mod offload;
+mod outbox;
 mod publisher;
 mod remote;
-mod run;
+mod rmcp_transport;
 mod session;
-mod trouble;
+mod stdio;
+mod tool_list;
 
-pub use self::{bridge::Bridge, run::Run};
+pub use self::{bridge::Bridge, connection::BuiltinConnection, message::MAX_MESSAGE_BYTES};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    daemon::{journal::Journal, launcher::Task},
+    daemon::{launcher::StartContext, server_log::ServerLog},
     error::Fault,
     os::files::Fingerprint,
     sandbox::Component,
@@ -17,20 +17,24 @@ pub struct Publisher {
     about: About,
     pinning: Pinning,
     files: PinFiles,
-    journal: Journal,
+    log: ServerLog,
 }
 
 impl Publisher {
-    pub fn new(task: &Task, about: About) -> Self {
-        let launcher = task.launcher;
-        let files = PinFiles::new(&launcher.home, task.name);
+    pub fn new(start: &StartContext, about: About) -> Self {
+        let launcher = start.launcher;
+        let files = PinFiles::new(&launcher.home, start.name);
         Self {
             component: launcher.component.clone(),
             about,
-            pinning: launcher.pinning,
+            pinning: launcher.settings().pinning,
             files,
-            journal: task.journal.clone(),
+            log: start.log.clone(),
         }
+    }
+
+    pub fn blocks_changes(&self) -> bool {
+        self.pinning == Pinning::Block
     }
 
     /// When this differs from a listing's, a person has approved something since.
@@ -47,7 +51,7 @@ impl Publisher {
             (_, None) => (self.at_first_sight(lists).await?, self.approval()),
         };
         if let Err(error) = self.files.see(&listing.definitions) {
-            self.journal.write(&format!("[its tools cannot be kept for `mcpo-tools approve`: {error}]\n"));
+            self.log.write(&format!("[its tools cannot be kept for `mcpo-tools approve`: {error}]\n"));
         }
         Ok((listing, approval))
     }
@@ -62,7 +66,7 @@ impl Publisher {
     }
 
     async fn against(&self, lists: &[Pages], approved: Option<String>) -> Result<Listing, Fault> {
-        let pins = approved.map(|approved| Pins { approved, blocks: self.pinning == Pinning::Block });
+        let pins = approved.map(|approved| Pins { approved, blocks: self.blocks_changes() });
         self.component.publish(&self.about, lists, pins.as_ref()).await
     }
 }

@@ -14,14 +14,14 @@ use tokio::{runtime::Handle, sync::oneshot, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    link::{self, Link},
-    mailbox::{Caller, Mailbox},
+    dispatcher::{Dispatcher, Requester},
+    error::RequestError,
     message::Answer,
-    trouble::Trouble,
+    rmcp_transport::{self, RmcpTransport},
 };
 use crate::{
-    daemon::exchange::{Ending, Kind},
-    progress::Sink,
+    daemon::disconnect::{Disconnect, Kind},
+    event::EventSender,
     seam::Rpc,
     text::clip,
 };
@@ -30,30 +30,30 @@ use crate::{
 const DISCOVER_TIME: Duration = Duration::from_secs(5);
 
 pub struct Session {
-    pub mailbox: Arc<Mailbox>,
+    pub dispatcher: Arc<Dispatcher>,
     pub peer: Arc<ServerPeerInfo>,
     /// The task that carries a remote server's messages, which lasts while any call has the session.
-    pub carrier: Option<AbortOnDropHandle<()>>,
+    pub transport_task: Option<AbortOnDropHandle<()>>,
     service: RunningService<RoleClient, ClientConfig>,
 }
 
 /// Why no session began.
-pub struct Unopened {
-    pub ending: Ending,
+pub struct HandshakeError {
+    pub disconnect: Disconnect,
     /// Whether the server may only want another handshake or another transport.
     pub is_mismatch: bool,
 }
 
-impl Unopened {
+impl HandshakeError {
     pub fn new(reason: &str, is_mismatch: bool) -> Self {
-        Self { ending: Ending::failure(clip(reason)), is_mismatch }
+        Self { disconnect: Disconnect::failure(clip(reason)), is_mismatch }
     }
 }
 
-impl From<Trouble> for Unopened {
-    fn from(trouble: Trouble) -> Self {
-        let is_mismatch = matches!(&trouble, Trouble::Refused { status, .. } if is_mismatch(*status));
-        Self { ending: trouble.into(), is_mismatch }
+impl From<RequestError> for HandshakeError {
+    fn from(error: RequestError) -> Self {
+        let is_mismatch = matches!(&error, RequestError::Refused { status, .. } if is_mismatch(*status));
+        Self { disconnect: error.into(), is_mismatch }
     }
 }
 
@@ -65,37 +65,37 @@ fn is_mismatch(status: StatusCode) -> bool {
 
 impl Session {
     /// Tries `initialize` first, since older local servers fill their logs with errors at the other question.
-    pub async fn open(mailbox: Arc<Mailbox>) -> Result<Self, Unopened> {
-        match Self::shake_hands(&mailbox, ClientLifecycleMode::Initialize).await {
-            Err(refusal) if refusal.is_mismatch => Self::discover(&mailbox).await?.ok_or(refusal),
+    pub async fn open(dispatcher: Arc<Dispatcher>) -> Result<Self, HandshakeError> {
+        match Self::handshake(&dispatcher, ClientLifecycleMode::Initialize).await {
+            Err(refusal) if refusal.is_mismatch => Self::discover(&dispatcher).await?.ok_or(refusal),
             outcome => outcome,
         }
     }
 
     /// `None` unless the server speaks the 2026-07-28 revision.
-    pub async fn discover(mailbox: &Arc<Mailbox>) -> Result<Option<Self>, Unopened> {
+    pub async fn discover(dispatcher: &Arc<Dispatcher>) -> Result<Option<Self>, HandshakeError> {
         let mode = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
-        match timeout(DISCOVER_TIME, Self::shake_hands(mailbox, mode)).await {
-            Ok(Err(unopened)) if unopened.ending.kind == Kind::NeedsLogin => Err(unopened),
+        match timeout(DISCOVER_TIME, Self::handshake(dispatcher, mode)).await {
+            Ok(Err(error)) if error.disconnect.kind == Kind::NeedsLogin => Err(error),
             outcome => Ok(outcome.ok().and_then(Result::ok)),
         }
     }
 
-    async fn shake_hands(mailbox: &Arc<Mailbox>, mode: ClientLifecycleMode) -> Result<Self, Unopened> {
+    async fn handshake(dispatcher: &Arc<Dispatcher>, mode: ClientLifecycleMode) -> Result<Self, HandshakeError> {
         let ourselves = Implementation::new("mcpo-tools", env!("CARGO_PKG_VERSION"));
         let client = ClientConfig::new(ClientCapabilities::default(), ourselves)
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-        let started = client.serve_with_lifecycle(Link(mailbox.clone()), mode).await;
-        let trouble = mailbox.state().handshake_trouble.take();
-        let service = started.map_err(|error| match (trouble, error) {
-            (Some(trouble), _) => trouble.into(),
+        let started = client.serve_with_lifecycle(RmcpTransport(dispatcher.clone()), mode).await;
+        let unanswered = dispatcher.state().handshake_error.take();
+        let service = started.map_err(|error| match (unanswered, error) {
+            (Some(error), _) => error.into(),
             (None, ClientInitializeError::JsonRpcError(error)) => {
-                Unopened::new(&format!("it refused to begin a session: {}", error.message), true)
+                HandshakeError::new(&format!("it refused to begin a session: {}", error.message), true)
             }
-            (None, error) => Unopened::new(&format!("its handshake failed: {error}"), false),
+            (None, error) => HandshakeError::new(&format!("its handshake failed: {error}"), false),
         })?;
-        let peer = service.peer_info().ok_or_else(|| Unopened::new("it did not introduce itself", false))?;
-        Ok(Self { mailbox: mailbox.clone(), peer, carrier: None, service })
+        let peer = service.peer_info().ok_or_else(|| HandshakeError::new("it did not introduce itself", false))?;
+        Ok(Self { dispatcher: dispatcher.clone(), peer, transport_task: None, service })
     }
 
     /// Whether it is of the 2026-07-28 revision, which has no `initialize`.
@@ -104,12 +104,13 @@ impl Session {
     }
 
     /// Dropping the future cancels the request at the server.
-    pub async fn request(&self, rpc: Rpc, progress: Option<Sink>) -> Result<Answer, Trouble> {
-        let unsent = || Trouble::Unsent("its session has ended".into());
+    pub async fn request(&self, rpc: Rpc, events: Option<EventSender>) -> Result<Answer, RequestError> {
+        let unsent = || RequestError::Unsent("its session has ended".into());
         let (reply, replied) = oneshot::channel();
-        let sending = self
-            .service
-            .send_cancellable_request(link::wrap(rpc, Caller { reply, progress }), PeerRequestOptions::no_options());
+        let sending = self.service.send_cancellable_request(
+            rmcp_transport::wrap(rpc, Requester { reply, events }),
+            PeerRequestOptions::no_options(),
+        );
         let mut in_flight = InFlight(Some(sending.await.map_err(|_| unsent())?));
         let outcome = replied.await.unwrap_or_else(|_| Err(unsent()));
         in_flight.0 = None;
@@ -117,7 +118,7 @@ impl Session {
     }
 
     /// A request of our own. `members` are those of its `params`.
-    pub async fn ask(&self, method: &str, members: &str) -> Result<Answer, Trouble> {
+    pub async fn ask(&self, method: &str, members: &str) -> Result<Answer, RequestError> {
         self.request(Rpc { method: method.into(), members: members.into(), mirrored: Vec::new() }, None).await
     }
 }

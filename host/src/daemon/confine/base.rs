@@ -8,8 +8,8 @@ use std::{
 use super::{program::Finder, writable::Writable};
 use crate::{
     child::BEHIND_GATEWAY,
-    daemon::launcher::Task,
-    os::{cell::Cell, files, keeper::Order},
+    daemon::launcher::StartContext,
+    os::{confinement::Confinement, files, keeper::SpawnSpec},
     seam::Program,
 };
 
@@ -23,20 +23,20 @@ const BASE: &str = "PATH LANG LC_ALL LC_CTYPE TZ http_proxy https_proxy no_proxy
 /// Likewise, and the files that they name can be read.
 const CERTIFICATES: [&str; 4] = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"];
 
-/// An order with the system, the program, a private home and the network, and nothing that the entry lists.
-pub fn order(
-    task: &Task,
+/// A spawn spec with the system, the program, a private home and the network, and nothing that the entry lists.
+pub fn minimal_spec(
+    start: &StartContext,
     program: &Program,
     home: &Path,
     cwd: Option<&str>,
     writable: &Writable,
-) -> Result<Order, String> {
+) -> Result<SpawnSpec, String> {
     let temporary = home.join("tmp");
     files::create_folder(&temporary).map_err(|error| format!("cannot make its home folder: {error}"))?;
     let is_passed = |(name, value): &(String, String)| {
         BASE.split(' ').chain(CERTIFICATES).any(|passed| passed == name) && (name == "PATH" || !value.contains('@'))
     };
-    let mut env: Vec<_> = task.launcher.variables().into_iter().filter(is_passed).collect();
+    let mut env: Vec<_> = start.launcher.variables().into_iter().filter(is_passed).collect();
     env.extend(
         [("HOME", home), ("TMPDIR", &temporary)].map(|(name, path)| (name.into(), path.to_string_lossy().into())),
     );
@@ -52,12 +52,12 @@ pub fn order(
     read.extend(CERTIFICATES.into_iter().filter_map(value).map(PathBuf::from));
     read.retain(|path| !writable.steers(path));
     let write = DEVICES.into_iter().map(PathBuf::from).chain([home.into()]).collect();
-    let cell = Cell { read: task.launcher.protected.leave_out_of(read), write, network: true };
-    Ok(Order {
+    let confinement = Confinement { read: start.launcher.protected.leave_out_of(read), write, network: true };
+    Ok(SpawnSpec {
         command: program.command.clone(),
         args: program.args.clone(),
         env,
         cwd: Some(cwd.into()),
-        cell: Some(cell),
+        confinement: Some(confinement),
     })
 }

@@ -14,10 +14,10 @@ use tokio::{io::AsyncWriteExt, time::timeout};
 use super::{base, writable::Writable};
 use crate::{
     child::each_line,
-    daemon::launcher::Task,
+    daemon::launcher::StartContext,
+    os::atomic,
     os::{
-        files,
-        keeper::{self, Order},
+        keeper::{self, SpawnSpec},
         process::{Group, Pipes},
     },
     seam::Program,
@@ -30,7 +30,7 @@ const PREFIXES: [&str; 2] = ["npm_config_", "uv_"];
 
 /// The folder that has the packages. It is filled only for the first start with these arguments.
 pub async fn once(
-    task: &Task<'_>,
+    start: &StartContext<'_>,
     program: &Program,
     args: &[String],
     own: &Path,
@@ -42,27 +42,29 @@ pub async fn once(
         return Ok(packages);
     }
     let unusable = |error| format!("cannot prepare a folder for its packages: {error}");
-    files::replace(&mark, b"").map_err(unusable)?;
+    atomic::replace(&mark, b"").map_err(unusable)?;
     if packages.exists() {
         fs::remove_dir_all(&packages).map_err(unusable)?;
     }
-    let mut order = base::order(task, &Program { args: args.into(), ..program.clone() }, &packages, None, writable)?;
+    let mut spec =
+        base::minimal_spec(start, &Program { args: args.into(), ..program.clone() }, &packages, None, writable)?;
     let is_for_manager =
         |name: &str| name == "PATH" || PREFIXES.iter().any(|prefix| name.to_lowercase().starts_with(prefix));
-    order.env.extend(variables(&packages, false));
-    order.env.extend(program.env.iter().filter(|(name, _)| is_for_manager(name)).cloned());
-    order.allow(local_packages(task, args, writable), []);
-    timeout(DOWNLOAD_TIME, run(task, &order))
+    spec.env.extend(variables(&packages, false));
+    spec.env.extend(program.env.iter().filter(|(name, _)| is_for_manager(name)).cloned());
+    spec.allow(local_packages(start, args, writable), []);
+    timeout(DOWNLOAD_TIME, run(start, &spec))
         .await
         .map_err(|_| format!("its download took over {DOWNLOAD_TIME:?}"))??;
-    files::replace(&mark, wanted.as_bytes()).map_err(unusable)?;
+    atomic::replace(&mark, wanted.as_bytes()).map_err(unusable)?;
     Ok(packages)
 }
 
 /// A package may be given as a file or a folder.
-pub fn local_packages(task: &Task, args: &[String], writable: &Writable) -> Vec<PathBuf> {
+pub fn local_packages(start: &StartContext, args: &[String], writable: &Writable) -> Vec<PathBuf> {
     let values = args.iter().map(|arg| arg.split_once('=').map_or(arg.as_str(), |(_, value)| value));
-    task.launcher
+    start
+        .launcher
         .protected
         .leave_out_of(values.map(PathBuf::from).filter(|path| path.is_absolute() && !writable.steers(path)))
 }
@@ -76,13 +78,13 @@ pub fn variables(packages: &Path, is_offline: bool) -> Vec<(String, String)> {
 }
 
 /// Under a keeper of its own, which ends whatever an install script leaves running. Dropping this stops it.
-async fn run(task: &Task<'_>, order: &Order) -> Result<(), String> {
+async fn run(start: &StartContext<'_>, spec: &SpawnSpec) -> Result<(), String> {
     let running = async {
-        let mut command = keeper::command(task.name)?;
+        let mut command = keeper::command(start.name)?;
         command.env_clear();
         let (mut keeper, Pipes { mut stdin, stdout, stderr }) = Group::spawn(command)?;
-        stdin.write_all(&order.encode()?).await?;
-        let log = |line: &str| task.journal.write(line);
+        stdin.write_all(&spec.encode()?).await?;
+        let log = |line: &str| start.log.write(line);
         tokio::join!(keeper.wait(), each_line(stdout, log), each_line(stderr, log)).0
     };
     match running.await {

@@ -1,9 +1,9 @@
-//! Turns an entry's `confine` into the cell, the variables and the home folder that its server gets.
+//! Turns an entry's `confine` into the rules, the variables and the home folder that its server gets.
 
 mod base;
 mod download;
-mod order;
 mod program;
+mod spawn_spec;
 mod writable;
 
-pub use self::order::order;
+pub use self::spawn_spec::spawn_spec;

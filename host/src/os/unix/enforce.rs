@@ -1,4 +1,4 @@
-//! Has Linux enforce a cell: Landlock for files and signals, and seccomp for sockets.
+//! Has Linux enforce a confinement: Landlock for files and signals, and seccomp for sockets.
 
 use std::{collections::BTreeMap, env, io, os::unix::process::CommandExt, path::Path, process::Command};
 
@@ -11,7 +11,7 @@ use seccompiler::{
     SeccompRule,
 };
 
-use crate::os::cell::Cell;
+use crate::os::confinement::Confinement;
 
 /// The first that can stop signals, in Linux 6.12.
 const NEEDED: ABI = ABI::V6;
@@ -26,11 +26,11 @@ pub fn check() -> io::Result<()> {
     filter(false).map(drop).map_err(io::Error::other)
 }
 
-/// Has `command` enter the cell before it runs. The calling process must have only one thread.
-pub fn enclose(cell: &Cell, command: &mut Command) -> io::Result<()> {
-    let (cell, filter) = (cell.clone(), filter(cell.network).map_err(io::Error::other)?);
+/// Has `command` confine itself before it runs. The calling process must have only one thread.
+pub fn confine(confinement: &Confinement, command: &mut Command) -> io::Result<()> {
+    let (confinement, filter) = (confinement.clone(), filter(confinement.network).map_err(io::Error::other)?);
     let enter = move || {
-        restrict_files(&cell).map_err(io::Error::other)?;
+        restrict_files(&confinement).map_err(io::Error::other)?;
         drop_capabilities()?;
         seccompiler::apply_filter(&filter).map_err(io::Error::other)
     };
@@ -47,13 +47,13 @@ fn empty_ruleset() -> Result<RulesetCreated, RulesetError> {
     ruleset.handle_access(AccessFs::from_all(NEEDED))?.scope(Scope::from_all(NEEDED))?.create()
 }
 
-fn restrict_files(cell: &Cell) -> Result<(), RulesetError> {
+fn restrict_files(confinement: &Confinement) -> Result<(), RulesetError> {
     let writing = AccessFs::from_all(NEEDED) & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
     // The rest of /proc would show every process's command line.
-    let reading = cell.read.iter().map(AsRef::as_ref).chain([Path::new("/proc/self")]);
+    let reading = confinement.read.iter().map(AsRef::as_ref).chain([Path::new("/proc/self")]);
     empty_ruleset()?
         .add_rules(path_beneath_rules(reading, AccessFs::from_read(NEEDED)))?
-        .add_rules(path_beneath_rules(&cell.write, writing))?
+        .add_rules(path_beneath_rules(&confinement.write, writing))?
         .restrict_self()
         .map(drop)
 }

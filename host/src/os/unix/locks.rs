@@ -7,10 +7,7 @@ use std::{
 };
 
 /// Says whether the lock was taken.
-pub fn request(file: &File, exclusive: bool, wait: bool) -> io::Result<bool> {
-    if wait {
-        return if exclusive { file.lock() } else { file.lock_shared() }.map(|()| true);
-    }
+pub fn request(file: &File, exclusive: bool) -> io::Result<bool> {
     match if exclusive { file.try_lock() } else { file.try_lock_shared() } {
         Ok(()) => Ok(true),
         Err(TryLockError::WouldBlock) => Ok(false),
@@ -19,6 +16,6 @@ pub fn request(file: &File, exclusive: bool, wait: bool) -> io::Result<bool> {
 }
 
 /// What is locked to lock a folder. Here that is the folder itself, so that no lock file litters it.
-pub fn latch_of(folder: &Path) -> io::Result<File> {
+pub fn folder_lock_file(folder: &Path) -> io::Result<File> {
     File::open(folder)
 }

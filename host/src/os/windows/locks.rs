@@ -19,8 +19,8 @@ use super::rights::check;
 const FAR_OUT: u32 = 1 << 30;
 
 /// Says whether the lock was taken.
-pub fn request(file: &File, exclusive: bool, wait: bool) -> io::Result<bool> {
-    let flags = if exclusive { LOCKFILE_EXCLUSIVE_LOCK } else { 0 } | if wait { 0 } else { LOCKFILE_FAIL_IMMEDIATELY };
+pub fn request(file: &File, exclusive: bool) -> io::Result<bool> {
+    let flags = if exclusive { LOCKFILE_EXCLUSIVE_LOCK } else { 0 } | LOCKFILE_FAIL_IMMEDIATELY;
     let mut place = OVERLAPPED::default();
     place.Anonymous.Anonymous.OffsetHigh = FAR_OUT;
     // SAFETY: the handle is open and synchronous, so `place` is not used after the call.
@@ -31,7 +31,7 @@ pub fn request(file: &File, exclusive: bool, wait: bool) -> io::Result<bool> {
 }
 
 /// What is locked to lock a folder. Windows cannot lock the folder itself, so it is a hidden file there.
-pub fn latch_of(folder: &Path) -> io::Result<File> {
+pub fn folder_lock_file(folder: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     options.write(true).create(true).truncate(false).attributes(FILE_ATTRIBUTE_HIDDEN);
     options.open(folder.join(".mcpo-tools.lock"))

@@ -1,21 +1,17 @@
 //! A remote server's address and headers, and what its HTTP failures mean.
 
-use std::{
-    error::Error,
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
-use reqwest::{Client, RequestBuilder, Response, redirect};
+use reqwest::{Client, RequestBuilder, Response};
 use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
 use crate::{
-    daemon::{builtin::trouble::Trouble, journal::Journal, launcher::Task},
-    http::{IDLE_TIME, tls_config},
-    oauth::{Account, Denied, Signer},
+    daemon::{builtin::error::RequestError, launcher::StartContext, server_log::ServerLog},
+    http::{Redirects, innermost_cause},
+    oauth::{Account, RefreshError, TokenRefresher},
     seam,
     text::clip,
 };
@@ -24,40 +20,21 @@ pub const EVENT_STREAM: &str = "text/event-stream";
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// A token can expire just after it was renewed, but a server that refuses this many wants none of them.
 const MAX_RENEWALS: usize = 2;
-const MAX_REDIRECTS: usize = 5;
 /// How much of a refusal is read, and for how long.
 const MAX_REFUSAL_BYTES: usize = 1 << 20;
 const REFUSAL_TIME: Duration = Duration::from_secs(2);
-
-/// It follows the proxy variables.
-static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| {
-    // An entry's headers are its secrets, so they never go to another origin.
-    let within_origin = redirect::Policy::custom(|next| {
-        let keeps_method = [StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT].contains(&next.status());
-        let stays = next.previous().first().is_some_and(|first| first.origin() == next.url().origin());
-        if keeps_method && stays && next.previous().len() <= MAX_REDIRECTS { next.follow() } else { next.stop() }
-    });
-    Client::builder()
-        .tls_backend_preconfigured(tls_config(true))
-        .user_agent(concat!("mcpo-tools/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIME)
-        .pool_idle_timeout(IDLE_TIME)
-        .redirect(within_origin)
-        .referer(false)
-        .build()
-});
 
 #[derive(Clone)]
 pub struct Endpoint {
     pub url: Url,
     client: Client,
     headers: HeaderMap,
-    signer: Arc<Signer>,
-    journal: Journal,
+    refresher: Arc<TokenRefresher>,
+    log: ServerLog,
 }
 
 impl Endpoint {
-    pub fn new(task: &Task, remote: &seam::Remote) -> Result<Self, String> {
+    pub fn new(start: &StartContext, remote: &seam::Remote) -> Result<Self, String> {
         let url = remote.url.parse().map_err(|error| format!("its url is not valid: {error}"))?;
         let mut headers = HeaderMap::new();
         for (name, value) in &remote.headers {
@@ -66,9 +43,10 @@ impl Endpoint {
             };
             headers.insert(key, value);
         }
-        let client = CLIENT.as_ref().map_err(|error| format!("cannot set up HTTP: {}", cause(error)))?;
-        let signer = Signer::new(Account::new(&task.launcher.home, task.name, remote));
-        Ok(Self { url, client: client.clone(), headers, signer, journal: task.journal.clone() })
+        let client = start.launcher.http.get(&url, CONNECT_TIME, Redirects::WithinOrigin);
+        let client = client.map_err(|error| format!("cannot set up HTTP: {}", innermost_cause(&error)))?;
+        let refresher = TokenRefresher::new(Account::new(&start.launcher.home, start.name, remote));
+        Ok(Self { url, client, headers, refresher, log: start.log.clone() })
     }
 
     /// `own` headers replace the entry's.
@@ -77,62 +55,58 @@ impl Endpoint {
     }
 
     /// A 401 says that the request has not run, so it is sent again with a new token if one can be had.
-    pub async fn send(&self, request: RequestBuilder) -> Result<Response, Trouble> {
-        let (mut token, mut renewals) = (self.signer.token().await, 0);
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response, RequestError> {
+        let (mut token, mut renewals) = (self.refresher.token().await, 0);
         loop {
-            let copy = request.try_clone().ok_or_else(|| Trouble::Unsent("its request cannot be made".into()))?;
+            let copy = request.try_clone().ok_or_else(|| RequestError::Unsent("its request cannot be made".into()))?;
             let response = self.send_once(copy, token.as_ref()).await?;
             let challenge = challenge_of(&response);
             match (response.status(), &challenge) {
-                (StatusCode::FORBIDDEN, Some(challenge)) if self.signer.wants_more_scope(challenge).await => {
+                (StatusCode::FORBIDDEN, Some(challenge)) if self.refresher.wants_more_scope(challenge).await => {
                     let reason = format!(
                         "it wants a sign-in with more scope ({})",
-                        Trouble::from(Refusal::read(response).await)
+                        RequestError::from(Refusal::read(response).await)
                     );
-                    return Err(Trouble::NeedsScope { server: self.signer.account.server.clone(), reason });
+                    return Err(RequestError::NeedsScope { server: self.refresher.account.server.clone(), reason });
                 }
                 (StatusCode::UNAUTHORIZED, _) if renewals < MAX_RENEWALS => renewals += 1,
                 (StatusCode::UNAUTHORIZED, _) => {
-                    return Err(Trouble::NeedsLogin("it refuses the tokens that it has issued".into()));
+                    return Err(RequestError::NeedsLogin("it refuses the tokens that it has issued".into()));
                 }
                 _ => return Ok(response),
             }
-            token = match self.signer.renew(token, challenge).await {
+            token = match self.refresher.renew(token, challenge).await {
                 Ok(token) => Some(token),
-                Err(Denied::NoOauth) => return Ok(response),
-                Err(Denied::Failed(cause)) => {
-                    return Err(Trouble::Unsent(format!("its token cannot be renewed: {}", clip(&cause))));
+                Err(RefreshError::NoOauth) => return Ok(response),
+                Err(RefreshError::Failed(cause)) => {
+                    return Err(RequestError::Unsent(format!("its token cannot be renewed: {}", clip(&cause))));
                 }
-                Err(Denied::NeedsLogin(Some(cause))) => return Err(Trouble::NeedsLogin(clip(&cause))),
-                Err(Denied::NeedsLogin(None)) => {
-                    return Err(Trouble::NeedsLogin(Trouble::from(Refusal::read(response).await).to_string()));
+                Err(RefreshError::NeedsLogin(Some(cause))) => return Err(RequestError::NeedsLogin(clip(&cause))),
+                Err(RefreshError::NeedsLogin(None)) => {
+                    return Err(RequestError::NeedsLogin(
+                        RequestError::from(Refusal::read(response).await).to_string(),
+                    ));
                 }
             };
         }
     }
 
-    async fn send_once(&self, mut request: RequestBuilder, token: Option<&String>) -> Result<Response, Trouble> {
+    async fn send_once(&self, mut request: RequestBuilder, token: Option<&String>) -> Result<Response, RequestError> {
         if let Some(token) = token
             && let Ok(value) = HeaderValue::try_from(format!("Bearer {token}"))
         {
-            self.journal.add_token(token);
+            self.log.add_token(token);
             request = request.headers(HeaderMap::from_iter([(header::AUTHORIZATION, value)]));
         }
         request.send().await.map_err(|error| {
             let host = self.url.host_str().unwrap_or_default();
             if error.is_connect() {
-                Trouble::Unsent(format!("cannot connect to {host}: {}", cause(&error)))
+                RequestError::Unsent(format!("cannot connect to {host}: {}", innermost_cause(&error)))
             } else {
-                Trouble::Lost(format!("the connection to {host} broke: {}", cause(&error)))
+                RequestError::Lost(format!("the connection to {host} broke: {}", innermost_cause(&error)))
             }
         })
     }
-}
-
-/// The innermost one. The outermost quotes the URL, which can hold a secret.
-fn cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-    causes.last().map_or("no reason was given".into(), ToString::to_string)
 }
 
 fn challenge_of(response: &Response) -> Option<String> {
@@ -201,7 +175,7 @@ impl Refusal {
     }
 }
 
-impl From<Refusal> for Trouble {
+impl From<Refusal> for RequestError {
     fn from(refusal: Refusal) -> Self {
         Self::Refused { status: refusal.status, words: refusal.words(), retry_after: refusal.retry_after }
     }

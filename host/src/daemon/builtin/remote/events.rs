@@ -26,7 +26,7 @@ impl Event {
 
 /// What it takes to go on with a stream that has broken off.
 #[derive(Default)]
-pub struct Bookmark {
+pub struct Resumption {
     pub last_id: Option<String>,
     pub retry: Option<Duration>,
 }
@@ -40,7 +40,7 @@ impl Events {
     }
 
     /// The next event that has data. `None` once the stream has ended or broken off.
-    pub async fn next(&mut self, bookmark: &mut Bookmark) -> Option<Event> {
+    pub async fn next(&mut self, resumption: &mut Resumption) -> Option<Event> {
         let (mut name, mut data) = (String::new(), Line::Whole(Vec::new()));
         loop {
             let mut line = match self.0.next().await.ok()?? {
@@ -58,8 +58,8 @@ impl Events {
                 _ if line.is_empty() && data == Line::Whole(Vec::new()) => name.clear(),
                 _ if line.is_empty() => return Some(Event { name, data }),
                 b"event" => name = value(),
-                b"id" => bookmark.last_id = Some(value()),
-                b"retry" => bookmark.retry = value().parse().ok().map(Duration::from_millis),
+                b"id" => resumption.last_id = Some(value()),
+                b"retry" => resumption.retry = value().parse().ok().map(Duration::from_millis),
                 b"data" | b"\xef\xbb\xbfdata" => {
                     line.drain(..value_start);
                     data = extended(data, line);

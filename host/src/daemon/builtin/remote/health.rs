@@ -6,67 +6,71 @@ use rmcp::model::RequestId;
 use tokio::time::{sleep, timeout};
 
 use crate::daemon::{
-    builtin::{mailbox::Mailbox, session::Session, trouble::Trouble},
-    exchange::{Ending, Kind},
+    builtin::{dispatcher::Dispatcher, error::RequestError, session::Session},
+    disconnect::{Disconnect, Kind},
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(30);
-/// The least time between two pings, however much doubt there is.
+/// The least time between two pings, however many faults there are.
 const PAUSE: Duration = Duration::from_secs(1);
 /// How long someone who asks for the server's state waits for a ping.
-const GLANCE_TIME: Duration = Duration::from_secs(1);
+const CHECK_TIME: Duration = Duration::from_secs(1);
 
 /// Fails a request, and draws the conclusions for its server.
-pub fn report(mailbox: &Mailbox, id: Option<&RequestId>, trouble: Trouble) {
-    match &trouble {
-        Trouble::Unsent(_) | Trouble::NeedsLogin(_) => mailbox.end(trouble.clone().into()),
-        _ if suggests_death(&trouble) => mailbox.doubt.notify_one(),
+pub fn report(dispatcher: &Dispatcher, id: Option<&RequestId>, error: RequestError) {
+    match &error {
+        RequestError::Unsent(_) | RequestError::NeedsLogin(_) => dispatcher.end(error.clone().into()),
+        _ if suggests_death(&error) => dispatcher.suspect.notify_one(),
         _ => {}
     }
     if let Some(id) = id {
-        mailbox.fail(id, trouble);
+        dispatcher.fail(id, error);
     }
 }
 
 /// For a request that met the end of its session. It is sent again in the next.
-pub fn expired(mailbox: &Mailbox) -> Trouble {
+pub fn expired(dispatcher: &Dispatcher) -> RequestError {
     let reason = "its session has expired";
-    mailbox.end(Ending::new(Kind::Renewal, reason));
-    Trouble::Unsent(reason.into())
+    dispatcher.end(Disconnect::new(Kind::Renewal, reason));
+    RequestError::Unsent(reason.into())
 }
 
-fn suggests_death(trouble: &Trouble) -> bool {
-    match trouble {
-        Trouble::Refused { status, .. } => matches!(status.as_u16(), 401 | 403 | 404 | 410 | 502..=504),
-        Trouble::Unsent(_) | Trouble::Lost(_) | Trouble::NeedsLogin(_) => true,
-        Trouble::TooLarge | Trouble::Unreadable | Trouble::NeedsScope { .. } => false,
+fn suggests_death(error: &RequestError) -> bool {
+    match error {
+        RequestError::Refused { status, .. } => matches!(status.as_u16(), 401 | 403 | 404 | 410 | 502..=504),
+        RequestError::Unsent(_) | RequestError::Lost(_) | RequestError::NeedsLogin(_) => true,
+        RequestError::Busy
+        | RequestError::TooLarge
+        | RequestError::TooManyPages(_)
+        | RequestError::Unreadable
+        | RequestError::NeedsScope { .. } => false,
     }
 }
 
-/// Pings a remote server from time to time, and whenever there is doubt. It returns for a local one.
+/// Pings a remote server from time to time, and after a fault. It returns for a local one.
 pub async fn watch(session: &Session) {
-    while session.carrier.is_some() {
-        let _ = timeout(HEARTBEAT, session.mailbox.doubt.notified()).await;
+    while session.transport_task.is_some() {
+        let _ = timeout(HEARTBEAT, session.dispatcher.suspect.notified()).await;
         // A server that is busy with a call may have no time for a ping.
-        let is_idle = session.mailbox.count_waiting() == 0;
-        if timeout(HEARTBEAT, ping(session)).await.is_err() && is_idle && session.mailbox.count_waiting() <= 1 {
-            session.mailbox.end(Ending::failure(format!("it has not answered a ping within {HEARTBEAT:?}")));
+        let is_idle = session.dispatcher.count_waiting() == 0;
+        if timeout(HEARTBEAT, ping(session)).await.is_err() && is_idle && session.dispatcher.count_waiting() <= 1 {
+            session.dispatcher.end(Disconnect::failure(format!("it has not answered a ping within {HEARTBEAT:?}")));
         }
         sleep(PAUSE).await;
     }
 }
 
-pub async fn glance(session: &Session) {
-    if session.carrier.is_some() {
-        let _ = timeout(GLANCE_TIME, ping(session)).await;
+pub async fn check_now(session: &Session) {
+    if session.transport_task.is_some() {
+        let _ = timeout(CHECK_TIME, ping(session)).await;
     }
 }
 
 async fn ping(session: &Session) {
     let method = if session.is_stateless() { "server/discover" } else { "ping" };
-    if let Err(trouble) = session.ask(method, "").await
-        && suggests_death(&trouble)
+    if let Err(error) = session.ask(method, "").await
+        && suggests_death(&error)
     {
-        session.mailbox.end(trouble.into());
+        session.dispatcher.end(error.into());
     }
 }

@@ -8,18 +8,18 @@ use super::{endpoint::Endpoint, sse::Sse, streamable::Streamable};
 use crate::{
     daemon::{
         builtin::{
-            mailbox::Mailbox,
-            session::{Session, Unopened},
-            trouble::Trouble,
+            dispatcher::Dispatcher,
+            error::RequestError,
+            session::{HandshakeError, Session},
         },
-        journal::Journal,
-        launcher::Task,
+        launcher::StartContext,
+        server_log::ServerLog,
     },
     seam,
 };
 
 #[derive(Clone, Copy, PartialEq)]
-enum Way {
+enum TransportKind {
     /// Streamable HTTP with no handshake, which the 2026-07-28 revision has clients try first.
     Stateless,
     Streamable,
@@ -29,69 +29,70 @@ enum Way {
 pub struct Remote {
     endpoint: Endpoint,
     sse_first: bool,
-    journal: Journal,
+    log: ServerLog,
     // Of the transport that was tried last.
-    mailbox: Option<Arc<Mailbox>>,
+    dispatcher: Option<Arc<Dispatcher>>,
     streamable: Option<Arc<Streamable>>,
 }
 
 impl Remote {
-    pub fn new(task: &Task, remote: &seam::Remote) -> Result<Self, String> {
-        let journal = task.journal.clone();
+    pub fn new(start: &StartContext, remote: &seam::Remote) -> Result<Self, String> {
+        let log = start.log.clone();
         Ok(Self {
-            endpoint: Endpoint::new(task, remote)?,
+            endpoint: Endpoint::new(start, remote)?,
             sse_first: remote.sse_first,
-            journal,
-            mailbox: None,
+            log,
+            dispatcher: None,
             streamable: None,
         })
     }
 
     /// A config often names no transport, or the wrong one, so the other is tried too.
-    pub async fn open(&mut self) -> Result<Session, Unopened> {
+    pub async fn open(&mut self) -> Result<Session, HandshakeError> {
         let order = match self.sse_first {
-            true => [Way::Sse, Way::Stateless, Way::Streamable],
-            false => [Way::Stateless, Way::Streamable, Way::Sse],
+            true => [TransportKind::Sse, TransportKind::Stateless, TransportKind::Streamable],
+            false => [TransportKind::Stateless, TransportKind::Streamable, TransportKind::Sse],
         };
         let mut first = None;
-        for way in order {
-            match self.open_by(way).await {
+        for kind in order {
+            match self.open_by(kind).await {
                 Ok(Some(session)) => return Ok(session),
                 Ok(None) => {}
-                Err(unopened) if unopened.is_mismatch => first = first.or(Some(unopened)),
-                Err(unopened) => return Err(unopened),
+                Err(error) if error.is_mismatch => first = first.or(Some(error)),
+                Err(error) => return Err(error),
             }
         }
-        Err(first.unwrap_or_else(|| Trouble::Unreadable.into()))
+        Err(first.unwrap_or_else(|| RequestError::Unreadable.into()))
     }
 
     /// `None` from a server that is not stateless, whose other answers will say more.
-    async fn open_by(&mut self, way: Way) -> Result<Option<Session>, Unopened> {
-        let (mailbox, outbox) = Mailbox::new(self.journal.clone());
-        self.mailbox = Some(mailbox.clone());
-        self.streamable = (way != Way::Sse).then(|| Streamable::new(self.endpoint.clone(), mailbox.clone()));
-        let carrier = AbortOnDropHandle::new(match &self.streamable {
-            Some(streamable) => tokio::spawn(streamable.clone().carry(outbox)),
+    async fn open_by(&mut self, kind: TransportKind) -> Result<Option<Session>, HandshakeError> {
+        let dispatcher = Dispatcher::new(self.log.clone());
+        self.dispatcher = Some(dispatcher.clone());
+        self.streamable =
+            (kind != TransportKind::Sse).then(|| Streamable::new(self.endpoint.clone(), dispatcher.clone()));
+        let transport_task = AbortOnDropHandle::new(match &self.streamable {
+            Some(streamable) => tokio::spawn(streamable.clone().run()),
             None => {
-                let (sse, events) = Sse::connect(self.endpoint.clone(), mailbox.clone()).await?;
-                tokio::spawn(sse.carry(events, outbox))
+                let (sse, events) = Sse::connect(self.endpoint.clone(), dispatcher.clone()).await?;
+                tokio::spawn(sse.run(events))
             }
         });
-        let mut session = if way == Way::Stateless {
-            Session::discover(&mailbox).await?
+        let mut session = if kind == TransportKind::Stateless {
+            Session::discover(&dispatcher).await?
         } else {
-            Some(Session::open(mailbox).await?)
+            Some(Session::open(dispatcher).await?)
         };
         if let Some(session) = &mut session {
-            session.carrier = Some(carrier);
+            session.transport_task = Some(transport_task);
         }
         Ok(session)
     }
 
     /// After a failure or a renewal, calls in flight go on, since each has a connection of its own.
     pub async fn close(self) {
-        let Some(mailbox) = self.mailbox.filter(|mailbox| !mailbox.has_ended()) else { return };
-        mailbox.close("it was stopped", 0);
+        let Some(dispatcher) = self.dispatcher.filter(|dispatcher| !dispatcher.has_ended()) else { return };
+        dispatcher.close("it was stopped", 0);
         if let Some(streamable) = self.streamable {
             streamable.leave().await;
         }

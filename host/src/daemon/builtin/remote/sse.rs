@@ -8,15 +8,11 @@ use url::Url;
 
 use super::{
     endpoint::{EVENT_STREAM, Endpoint, Refusal, accepting, is_event_stream},
-    events::{Bookmark, Event, Events},
+    events::{Event, Events, Resumption},
     health,
 };
 use crate::{
-    daemon::builtin::{
-        mailbox::{Mailbox, Outbox, Outgoing},
-        session::Unopened,
-        trouble::Trouble,
-    },
+    daemon::builtin::{dispatcher::Dispatcher, error::RequestError, outbox::Outgoing, session::HandshakeError},
     lines::Line,
 };
 
@@ -25,43 +21,47 @@ const ANNOUNCE_TIME: Duration = Duration::from_secs(5);
 
 pub struct Sse {
     endpoint: Endpoint,
-    mailbox: Arc<Mailbox>,
+    dispatcher: Arc<Dispatcher>,
     messages: Url,
 }
 
 impl Sse {
-    pub async fn connect(endpoint: Endpoint, mailbox: Arc<Mailbox>) -> Result<(Arc<Self>, Events), Unopened> {
+    pub async fn connect(
+        endpoint: Endpoint,
+        dispatcher: Arc<Dispatcher>,
+    ) -> Result<(Arc<Self>, Events), HandshakeError> {
         let response = endpoint.send(endpoint.request(Method::GET, &endpoint.url, accepting(EVENT_STREAM))).await?;
         if !is_event_stream(&response) {
-            return Err(Trouble::from(Refusal::read(response).await).into());
+            return Err(RequestError::from(Refusal::read(response).await).into());
         }
         let mut events = Events::new(response);
-        let announced = match timeout(ANNOUNCE_TIME, events.next(&mut Bookmark::default())).await {
+        let announced = match timeout(ANNOUNCE_TIME, events.next(&mut Resumption::default())).await {
             Ok(Some(Event { name, data: Line::Whole(address) })) if name == "endpoint" => address,
             _ => {
-                return Err(Unopened::new("its event stream names no address for messages", true));
+                return Err(HandshakeError::new("its event stream names no address for messages", true));
             }
         };
         match endpoint.url.join(String::from_utf8_lossy(&announced).trim()) {
             Ok(messages) if messages.origin() == endpoint.url.origin() => {
-                Ok((Arc::new(Self { endpoint, mailbox, messages }), events))
+                Ok((Arc::new(Self { endpoint, dispatcher, messages }), events))
             }
             // The entry's headers would go there.
-            _ => Err(Unopened::new("it wants its messages sent to another origin", false)),
+            _ => Err(HandshakeError::new("it wants its messages sent to another origin", false)),
         }
     }
 
-    pub async fn carry(self: Arc<Self>, mut events: Events, mut outbox: Outbox) {
+    pub async fn run(self: Arc<Self>, mut events: Events) {
         let receiving = async {
-            while let Some(event) = events.next(&mut Bookmark::default()).await {
+            while let Some(event) = events.next(&mut Resumption::default()).await {
                 if event.is_message() {
-                    self.mailbox.deliver(event.data).await;
+                    self.dispatcher.deliver(event.data).await;
                 }
             }
         };
         let sending = async {
             let mut tasks = JoinSet::new();
-            while let Some(message) = outbox.recv().await {
+            loop {
+                let message = self.dispatcher.outbox.next().await;
                 while tasks.try_join_next().is_some() {}
                 // Nothing may overtake the end of the handshake.
                 if message.method == "notifications/initialized" {
@@ -75,25 +75,30 @@ impl Sse {
             () = receiving => {}
             () = sending => {}
         }
-        self.mailbox.close("its event stream ended", 0);
+        self.dispatcher.close("its event stream ended", 0);
     }
 
     async fn send(self: Arc<Self>, message: Outgoing) {
+        let (time, abandoned) = (message.send_time(), message.abandoned.clone());
+        let _ = timeout(time, abandoned.run_until_cancelled(self.post(message))).await;
+    }
+
+    async fn post(&self, message: Outgoing) {
         if let Some(id) = &message.id {
-            self.mailbox.mark_sent(id, 0);
+            self.dispatcher.mark_sent(id, 0);
         }
         let mut headers = accepting("*/*");
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         let request = self.endpoint.request(Method::POST, &self.messages, headers).body(message.text);
-        let trouble = match self.endpoint.send(request).await {
+        let error = match self.endpoint.send(request).await {
             // Reading the reply lets its connection be used again.
             Ok(response) => match Refusal::read(response).await {
                 accepted if accepted.status.is_success() => return,
-                refusal if refusal.ends_session() && message.id.is_some() => health::expired(&self.mailbox),
+                refusal if refusal.ends_session() && message.id.is_some() => health::expired(&self.dispatcher),
                 refusal => refusal.into(),
             },
-            Err(trouble) => trouble,
+            Err(error) => error,
         };
-        health::report(&self.mailbox, message.id.as_ref(), trouble);
+        health::report(&self.dispatcher, message.id.as_ref(), error);
     }
 }

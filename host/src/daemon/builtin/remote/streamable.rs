@@ -1,7 +1,7 @@
 //! Streamable HTTP: each message is a POST, and a request's answer comes in that POST's reply.
 
 use std::{
-    sync::{Arc, OnceLock, atomic::Ordering},
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
@@ -17,15 +17,11 @@ use tokio::{
 
 use super::{
     endpoint::{EVENT_STREAM, Endpoint, Refusal, accepting, is_event_stream},
-    events::{Bookmark, Events},
+    events::{Events, Resumption},
     health,
 };
 use crate::{
-    daemon::builtin::{
-        mailbox::{Mailbox, Outbox, Outgoing},
-        message::MAX_MESSAGE_BYTES,
-        trouble::Trouble,
-    },
+    daemon::builtin::{dispatcher::Dispatcher, error::RequestError, message::MAX_MESSAGE_BYTES, outbox::Outgoing},
     lines::Line,
 };
 
@@ -34,22 +30,23 @@ const SESSION_ID: &str = "mcp-session-id";
 const RETRY_TIME: Duration = Duration::from_secs(1);
 const MAX_RETRY_TIME: Duration = Duration::from_secs(60);
 /// For what need not succeed: reading a stream to its end, so that its connection is kept, and leaving.
-const COURTESY_TIME: Duration = Duration::from_secs(1);
+const BEST_EFFORT_TIME: Duration = Duration::from_secs(1);
 
 pub struct Streamable {
     endpoint: Endpoint,
-    mailbox: Arc<Mailbox>,
+    dispatcher: Arc<Dispatcher>,
     session_id: OnceLock<HeaderValue>,
 }
 
 impl Streamable {
-    pub fn new(endpoint: Endpoint, mailbox: Arc<Mailbox>) -> Arc<Self> {
-        Arc::new(Self { endpoint, mailbox, session_id: OnceLock::new() })
+    pub fn new(endpoint: Endpoint, dispatcher: Arc<Dispatcher>) -> Arc<Self> {
+        Arc::new(Self { endpoint, dispatcher, session_id: OnceLock::new() })
     }
 
-    pub async fn carry(self: Arc<Self>, mut outbox: Outbox) {
+    pub async fn run(self: Arc<Self>) {
         let mut tasks = JoinSet::new();
-        while let Some(message) = outbox.recv().await {
+        loop {
+            let message = self.dispatcher.outbox.next().await;
             while tasks.try_join_next().is_some() {}
             match message.method.as_str() {
                 // Nothing may overtake this.
@@ -68,12 +65,12 @@ impl Streamable {
     pub async fn leave(&self) {
         if self.session_id.get().is_some() {
             let request = self.endpoint.request(Method::DELETE, &self.endpoint.url, self.headers("*/*"));
-            let _ = timeout(COURTESY_TIME, self.endpoint.send(request)).await;
+            let _ = timeout(BEST_EFFORT_TIME, self.endpoint.send(request)).await;
         }
     }
 
     fn is_stateless(&self) -> bool {
-        self.mailbox.state().version.as_ref().is_some_and(|version| !version.has_initialize())
+        self.dispatcher.state().version.as_ref().is_some_and(|version| !version.has_initialize())
     }
 
     fn headers(&self, accept: &'static str) -> HeaderMap {
@@ -82,7 +79,7 @@ impl Streamable {
             headers.insert(SESSION_ID, id.clone());
         }
         if let Some(version) =
-            self.mailbox.state().version.as_ref().and_then(|version| version.as_str().try_into().ok())
+            self.dispatcher.state().version.as_ref().and_then(|version| version.as_str().try_into().ok())
         {
             headers.insert("mcp-protocol-version", version);
         }
@@ -91,12 +88,13 @@ impl Streamable {
 
     async fn send(self: Arc<Self>, message: Outgoing) {
         let (id, abandoned) = (message.id.clone(), message.abandoned.clone());
-        if let Some(Err(trouble)) = abandoned.run_until_cancelled(self.exchange(message)).await {
-            health::report(&self.mailbox, id.as_ref(), trouble);
+        let exchanging = timeout(message.send_time(), self.exchange(message));
+        if let Some(Ok(Err(error))) = abandoned.run_until_cancelled(exchanging).await {
+            health::report(&self.dispatcher, id.as_ref(), error);
         }
     }
 
-    async fn exchange(&self, message: Outgoing) -> Result<(), Trouble> {
+    async fn exchange(&self, message: Outgoing) -> Result<(), RequestError> {
         let mut headers = self.headers("application/json, text/event-stream");
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         if self.is_stateless() && !message.method.is_empty() {
@@ -104,7 +102,7 @@ impl Streamable {
             headers.extend([("mcp-method", &message.method)].into_iter().chain(mirrored).filter_map(mirror));
         }
         if let Some(id) = &message.id {
-            self.mailbox.mark_sent(id, 0);
+            self.dispatcher.mark_sent(id, 0);
         }
         let had_session = headers.contains_key(SESSION_ID);
         let request = self.endpoint.request(Method::POST, &self.endpoint.url, headers).body(message.text);
@@ -119,67 +117,67 @@ impl Streamable {
         if is_event_stream(&response) { self.follow(id, response).await } else { self.read_whole(id, response).await }
     }
 
-    fn refused(&self, id: &RequestId, refusal: Refusal, had_session: bool) -> Result<(), Trouble> {
+    fn refused(&self, id: &RequestId, refusal: Refusal, had_session: bool) -> Result<(), RequestError> {
         #[derive(serde::Deserialize)]
         struct Failure {
             id: RequestId,
             error: Box<RawValue>,
         }
         if had_session && refusal.ends_session() {
-            return Err(health::expired(&self.mailbox));
+            return Err(health::expired(&self.dispatcher));
         }
         // Since 2026-07-28, a JSON-RPC error comes with one of these statuses.
         match serde_json::from_slice::<Failure>(&refusal.body) {
             Ok(failure) if failure.id == *id && [400, 404].contains(&refusal.status.as_u16()) => {
-                self.mailbox.settle(id, Ok(Err(failure.error.get().into())));
+                self.dispatcher.settle(id, Ok(Err(failure.error.get().into())));
                 Ok(())
             }
             _ => Err(refusal.into()),
         }
     }
 
-    async fn read_whole(&self, id: &RequestId, mut response: Response) -> Result<(), Trouble> {
+    async fn read_whole(&self, id: &RequestId, mut response: Response) -> Result<(), RequestError> {
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|_| broke_off())? {
             if body.len() + chunk.len() > MAX_MESSAGE_BYTES {
-                return Err(Trouble::TooLarge);
+                return Err(RequestError::TooLarge);
             }
             body.extend_from_slice(&chunk);
         }
         let start = body[..body.len().min(4096)].to_vec();
-        self.mailbox.deliver(Line::Whole(body)).await;
-        if self.mailbox.is_waiting(id) { Err(Refusal::new(&response, start).into()) } else { Ok(()) }
+        self.dispatcher.deliver(Line::Whole(body)).await;
+        if self.dispatcher.is_waiting(id) { Err(Refusal::new(&response, start).into()) } else { Ok(()) }
     }
 
     /// Reads a request's stream until its answer. A server may close one whose events have ids, for the
     /// client to go on from there.
-    async fn follow(&self, id: &RequestId, mut response: Response) -> Result<(), Trouble> {
-        let mut bookmark = Bookmark::default();
+    async fn follow(&self, id: &RequestId, mut response: Response) -> Result<(), RequestError> {
+        let mut resumption = Resumption::default();
         loop {
             let mut events = Events::new(response);
-            while let Some(event) = events.next(&mut bookmark).await {
+            while let Some(event) = events.next(&mut resumption).await {
                 let is_too_large = matches!(event.data, Line::Outline(_));
                 if event.is_message() {
-                    self.mailbox.deliver(event.data).await;
+                    self.dispatcher.deliver(event.data).await;
                 }
-                if !self.mailbox.is_waiting(id) {
-                    let _ = timeout(COURTESY_TIME, events.next(&mut bookmark)).await;
+                if !self.dispatcher.is_waiting(id) {
+                    let _ = timeout(BEST_EFFORT_TIME, events.next(&mut resumption)).await;
                     return Ok(());
                 } else if is_too_large {
-                    return Err(Trouble::TooLarge);
+                    return Err(RequestError::TooLarge);
                 }
             }
-            if bookmark.last_id.is_none() {
+            if resumption.last_id.is_none() {
                 return Err(broke_off());
             }
-            sleep(bookmark.retry.unwrap_or(RETRY_TIME).min(MAX_RETRY_TIME)).await;
-            response = self.open_stream(&bookmark).await.ok_or_else(broke_off)?;
+            sleep(resumption.retry.unwrap_or(RETRY_TIME).min(MAX_RETRY_TIME)).await;
+            response = self.open_stream(&resumption).await.ok_or_else(broke_off)?;
         }
     }
 
-    async fn open_stream(&self, bookmark: &Bookmark) -> Option<Response> {
+    async fn open_stream(&self, resumption: &Resumption) -> Option<Response> {
         let mut headers = self.headers(EVENT_STREAM);
-        if let Some(id) = bookmark.last_id.as_ref().and_then(|id| id.try_into().ok()) {
+        if let Some(id) = resumption.last_id.as_ref().and_then(|id| id.try_into().ok()) {
             headers.insert("last-event-id", id);
         }
         let request = self.endpoint.request(Method::GET, &self.endpoint.url, headers);
@@ -188,33 +186,33 @@ impl Streamable {
 
     /// Takes what the server says unasked, if it has a stream for that.
     async fn listen(self: Arc<Self>) {
-        let (mut bookmark, mut delay) = (Bookmark::default(), RETRY_TIME);
-        let Some(first) = self.open_stream(&bookmark).await else { return };
+        let (mut resumption, mut delay) = (Resumption::default(), RETRY_TIME);
+        let Some(first) = self.open_stream(&resumption).await else { return };
         let mut response = Some(first);
         loop {
             let since = Instant::now();
             if let Some(mut events) = response.map(Events::new) {
-                while let Some(event) = events.next(&mut bookmark).await {
+                while let Some(event) = events.next(&mut resumption).await {
                     if event.is_message() {
-                        self.mailbox.deliver(event.data).await;
+                        self.dispatcher.deliver(event.data).await;
                     }
                 }
-                self.mailbox.doubt.notify_one();
+                self.dispatcher.suspect.notify_one();
             }
             delay = if since.elapsed() > MAX_RETRY_TIME { RETRY_TIME } else { delay };
-            sleep(bookmark.retry.unwrap_or_default().max(delay).min(MAX_RETRY_TIME)).await;
+            sleep(resumption.retry.unwrap_or_default().max(delay).min(MAX_RETRY_TIME)).await;
             delay = MAX_RETRY_TIME.min(delay * 2);
-            response = self.open_stream(&bookmark).await;
+            response = self.open_stream(&resumption).await;
             // Without a place to go on from, a change may have been missed.
-            if response.is_some() && bookmark.last_id.is_none() {
-                self.mailbox.tools_changed.store(true, Ordering::Relaxed);
+            if response.is_some() && resumption.last_id.is_none() {
+                self.dispatcher.note_list_change();
             }
         }
     }
 }
 
-fn broke_off() -> Trouble {
-    Trouble::Lost("its reply broke off".into())
+fn broke_off() -> RequestError {
+    RequestError::Lost("its reply broke off".into())
 }
 
 /// A value that a header cannot hold as it is goes in Base64, between the specification's marks.

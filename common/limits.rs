@@ -1,0 +1,5 @@
+//! The bounds on files that the host reads and the component parses.
+
+/// Bytes of a tool's arguments, a server entry or a config file.
+pub const INPUT_BYTES: usize = 16 << 20;
+pub const ENV_FILE_BYTES: usize = 1 << 20;

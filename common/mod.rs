@@ -1,0 +1,14 @@
+//! What the host and the component must agree on. Both compile these files, since a package of their own would have
+//! to be published beside the host's.
+#![allow(dead_code, reason = "each side uses a part")]
+
+pub mod code;
+pub mod defaults;
+mod facts;
+pub mod limits;
+pub mod secrets;
+pub mod status;
+pub mod summary;
+
+/// The key under which the root document, a refusal of the API key and a saved spec say that this is not plain mcpo.
+pub const IDENTITY_KEY: &str = "x-mcpo-tools";

@@ -1,0 +1,91 @@
+//! The config's `gateway` section, which holds the settings of the gateway itself.
+
+use super::file::Config;
+use crate::{
+    error::{Code, Error, Result},
+    json::Json,
+    seam::{GatewaySettings, PinMode},
+    text::quote,
+};
+
+const KEYS: [&str; 5] = ["port", "lazy", "idleSeconds", "pinTools", "path"];
+
+/// The settings of a config that has no such section.
+pub const NONE: GatewaySettings =
+    GatewaySettings { port: None, lazy: None, idle_seconds: None, pin_tools: None, path: None };
+
+/// A key that is not understood is refused, since it may be a mistyped restriction.
+pub fn read(config: &Config) -> Result<GatewaySettings> {
+    let mut settings = NONE;
+    let Some(section) = config.section("gateway") else { return Ok(settings) };
+    if !section.is_object() {
+        return Err(invalid("the config's gateway is not an object".into()));
+    }
+    for (key, value) in section.members().filter(|(_, value)| value.as_str() != "null") {
+        let expected = |what: &str| invalid(format!("the config's gateway.{key} must be {what}"));
+        let text = scalar(value);
+        match &*key {
+            "port" => settings.port = Some(text.parse().map_err(|_| expected("a number from 0 to 65535"))?),
+            "lazy" => settings.lazy = Some(text.parse().map_err(|_| expected("true or false"))?),
+            "idleSeconds" => settings.idle_seconds = Some(seconds(&text).ok_or_else(|| expected("0 or more seconds"))?),
+            "pinTools" => settings.pin_tools = Some(pin_mode(&text).ok_or_else(|| expected("warn, block or off"))?),
+            "path" => settings.path = Some(value.text().ok_or_else(|| expected("a text like that of PATH"))?.into()),
+            _ => {
+                let known = KEYS.join(", ");
+                return Err(invalid(format!("the config's gateway has no setting {}: it takes {known}", quote(&key))));
+            }
+        }
+    }
+    Ok(settings)
+}
+
+fn invalid(message: String) -> Error {
+    Code::ConfigInvalidJson.because(message)
+}
+
+/// A value counts the same in quotes and in capitals.
+fn scalar(value: Json) -> String {
+    value.text().as_deref().unwrap_or(value.as_str()).trim().to_lowercase()
+}
+
+fn seconds(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0)
+}
+
+fn pin_mode(text: &str) -> Option<PinMode> {
+    match text {
+        "warn" => Some(PinMode::Warn),
+        "block" => Some(PinMode::Block),
+        "off" => Some(PinMode::Off),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn section(text: &str) -> Result<GatewaySettings> {
+        read(&Config::parse(format!(r#"{{"gateway": {text}}}"#).into()).unwrap())
+    }
+
+    #[test]
+    fn a_value_counts_the_same_in_quotes() {
+        let expected = GatewaySettings { port: Some(81), lazy: Some(true), pin_tools: Some(PinMode::Block), ..NONE };
+        assert_eq!(section(r#"{"port": 81, "lazy": true, "pinTools": "block", "path": null}"#).unwrap(), expected);
+        assert_eq!(section(r#"{"port": "81", "lazy": "True", "pinTools": " Block"}"#).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_wrong_value_or_key_is_named() {
+        for (text, cause) in [
+            (r#"{"port": 65536}"#, "gateway.port must be a number"),
+            (r#"{"idleSeconds": -1}"#, "gateway.idleSeconds must be"),
+            (r#"{"path": ["/bin"]}"#, "gateway.path must be a text"),
+            (r#"{"pin_tools": "block"}"#, r#"no setting "pin_tools""#),
+            ("[]", "is not an object"),
+        ] {
+            assert!(section(text).unwrap_err().message.contains(cause), "{text}");
+        }
+    }
+}

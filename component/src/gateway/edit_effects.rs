@@ -1,0 +1,79 @@
+//! Foresees what the gateway that applies the config will make of an edit.
+
+use serde_json::Value;
+
+use super::{
+    effect::{Action, Effect},
+    handle::Gateway,
+    managed, plain,
+};
+use crate::{
+    config::{entry::command, file::Document},
+    context::Context,
+    seam::Kind,
+};
+
+pub struct EditEffects<'a> {
+    context: &'a Context<'a>,
+    kind: Kind,
+}
+
+impl<'a> EditEffects<'a> {
+    /// This asks the gateway, unless the host has said what it is.
+    pub fn new(context: &'a Context<'a>) -> Self {
+        let kind = match Gateway::new(context, None) {
+            Ok(gateway) => gateway.kind().clone(),
+            Err(_) => context.facts.gateway.clone().unwrap_or(Kind::Plain),
+        };
+        Self { context, kind }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.kind == Kind::Plain
+    }
+
+    /// Whether `up` is known to be the one that reads the file.
+    pub fn is_managed(&self) -> bool {
+        self.kind == Kind::Managed
+    }
+
+    pub fn effect(&self, action: Action) -> Effect {
+        if let Some(other_gateway) = self.context.other_gateway() {
+            return Effect::without_restart(format!(
+                "Nothing runs this config: {}. {}",
+                other_gateway.cause(),
+                other_gateway.fix()
+            ));
+        }
+        match &self.kind {
+            Kind::Plain => plain::edits::effect(action, self.context.words),
+            Kind::Managed => managed::effect(action, self.context.words),
+            Kind::OtherConfig(path) => managed::other_config_effect(action, path),
+        }
+    }
+
+    /// What an entry asks for that will not happen.
+    pub fn entry_warnings(&self, entry: &Value) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.is_plain() {
+            warnings.extend(plain::edits::ignored_in(entry, self.context.words));
+        }
+        let command = entry["command"].as_str().unwrap_or_default();
+        if self.is_plain() && command.starts_with("~/") {
+            warnings.push("Plain mcpo does not expand the ~ in command: give the full path.".into());
+        }
+        if command::is_doubtful(command) {
+            warnings.push("command is taken as one program's name, spaces and all: arguments belong in args.".into());
+        }
+        warnings
+    }
+
+    /// What stands between a file that was just saved and its servers running.
+    pub fn file_warnings(&self, document: &Document) -> Vec<String> {
+        match &self.kind {
+            Kind::Plain => plain::edits::faults_of_saved(document, self.context.words),
+            Kind::OtherConfig(path) if self.context.has_base_url() => vec![managed::other_config_warning(path)],
+            Kind::OtherConfig(_) | Kind::Managed => Vec::new(),
+        }
+    }
+}

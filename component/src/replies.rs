@@ -1,0 +1,158 @@
+//! What the gateway answers by itself: the interface `replies` of `wit/seam`.
+
+use memchr::memmem;
+use serde::Serialize;
+
+use crate::{
+    common::{IDENTITY_KEY, secrets::hide_in_json, status::status_of},
+    gateway::managed::TITLE,
+    json::{self, Json},
+    names::encode,
+    seam::{CallError, Form, Response, RootFacts, State},
+};
+
+#[derive(Serialize)]
+struct RootDocument<'a> {
+    openapi: &'a str,
+    info: Info<'a>,
+    paths: NoPaths,
+    #[serde(rename = "x-mcpo-tools")]
+    mark: Mark<'a>,
+}
+
+#[derive(Serialize)]
+struct Info<'a> {
+    title: &'a str,
+    description: String,
+    version: &'a str,
+}
+
+#[derive(Serialize)]
+struct NoPaths {}
+
+#[derive(Serialize)]
+struct Mark<'a> {
+    config: &'a str,
+    engine: &'a str,
+}
+
+/// Links the servers as mcpo's root document does.
+pub fn root_document(RootFacts { servers, root_path, version, config, engine }: &RootFacts) -> Vec<u8> {
+    let links: String = servers.iter().map(|name| format!("\n- [{name}]({root_path}/{}/docs)", encode(name))).collect();
+    let info = Info { title: TITLE, description: format!("MCP servers behind mcpo-tools:\n{links}"), version };
+    json::to_string(&RootDocument { openapi: "3.1.0", info, paths: NoPaths {}, mark: Mark { config, engine } }).into()
+}
+
+/// `state` becomes the first member. `root_path` goes before the server's address, which both engines spell alike.
+pub fn present_spec(mut spec: Vec<u8>, state: Option<State>, root_path: &str) -> Vec<u8> {
+    const ADDRESS: &[u8] = br#""servers":[{"url":""#;
+    if let Some(end) = memmem::find(&spec, ADDRESS).map(|start| start + ADDRESS.len()) {
+        spec.splice(end..end, root_path.bytes());
+    }
+    if let Some(state) = state.filter(|_| spec.starts_with(b"{")) {
+        spec.splice(1..1, format!(r#""{IDENTITY_KEY}":{{"state":"{}"}},"#, state.name()).into_bytes());
+    }
+    spec
+}
+
+/// The body of a 503 for a server that is not ready.
+#[derive(Serialize)]
+struct NotReady<'a> {
+    detail: NotReadyDetail<'a>,
+}
+
+#[derive(Serialize)]
+struct NotReadyDetail<'a> {
+    state: State,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stderr_tail: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    server: Option<&'a str>,
+}
+
+/// The body of any other refusal. With only `detail`, it has FastAPI's form.
+#[derive(Default, Serialize)]
+struct Refusal<'a> {
+    detail: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fault: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    server: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remote_status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_after: Option<&'a str>,
+}
+
+fn fault<'a>(kind: &'a str, detail: &'a str) -> Refusal<'a> {
+    Refusal { detail, fault: Some(kind), ..Refusal::default() }
+}
+
+fn detail<'a>(state: State, message: String) -> NotReadyDetail<'a> {
+    NotReadyDetail { state, message, stderr_tail: None, server: None }
+}
+
+fn not_ready(detail: NotReadyDetail) -> String {
+    json::to_string(&NotReady { detail })
+}
+
+/// The reply to a request that has none from its server.
+pub fn explain(error: &CallError) -> Response {
+    Response { status: status_of(error), body: body_of(error).into(), form: Form::Body }
+}
+
+fn body_of(error: &CallError) -> String {
+    match error {
+        CallError::NotFound => json::to_string(&Refusal { detail: "Not Found", ..Refusal::default() }),
+        CallError::MethodNotAllowed => json::to_string(&Refusal { detail: "Method Not Allowed", ..Refusal::default() }),
+        CallError::Starting => not_ready(detail(State::Starting, "the server is still starting".into())),
+        CallError::Failed(failure) => {
+            let detail = detail(State::Failed, format!("the server failed: {}", failure.message));
+            not_ready(NotReadyDetail { stderr_tail: Some(&failure.stderr_tail), ..detail })
+        }
+        CallError::NeedsLogin(login) => {
+            let message = format!("the server needs a sign-in, with `mcpo-tools login`: {}", login.message);
+            not_ready(NotReadyDetail { server: Some(&login.server), ..detail(State::NeedsLogin, message) })
+        }
+        CallError::Restarted(times) => {
+            let message = format!("the server died or lost its session {times} times before it took the request");
+            not_ready(detail(State::Failed, message))
+        }
+        CallError::Stopping => json::to_string(&fault("stopping", "the gateway is stopping")),
+        CallError::Busy => json::to_string(&fault("busy", "the server has not read the requests that wait for it")),
+        CallError::Unlisted => {
+            json::to_string(&fault("unlisted", "the server has changed its tools, and has not listed them since"))
+        }
+        CallError::Lost(reason) => {
+            let message =
+                format!("the server died or was stopped before it replied: {reason}; the request was not sent again");
+            json::to_string(&fault("lost", &message))
+        }
+        CallError::TooLarge(message) => json::to_string(&fault("too_large", message)),
+        CallError::Unreadable(message) => json::to_string(&fault("unreadable", message)),
+        CallError::NeedsScope(login) => {
+            json::to_string(&Refusal { server: Some(&login.server), ..fault("needs_scope", &login.message) })
+        }
+        CallError::Remote(refusal) => {
+            let (remote_status, retry_after) = (Some(refusal.status), refusal.retry_after.as_deref());
+            json::to_string(&Refusal { remote_status, retry_after, ..fault("remote", &refusal.message) })
+        }
+        CallError::Unfinished(rounds) => {
+            json::to_string(&fault("unfinished", &format!("the server had not finished after {rounds} rounds")))
+        }
+        CallError::Internal(error) => {
+            let text = |key| Json::parse(error).ok().and_then(|error| error.text_at(key)).unwrap_or_default();
+            json::to_string(&fault(&text("error"), &text("message")))
+        }
+    }
+}
+
+/// Masks each secret in the strings of a JSON body.
+pub fn hide_secrets(body: &[u8], secrets: &[String]) -> Vec<u8> {
+    let mut text = String::from_utf8_lossy(body).into_owned();
+    for secret in secrets {
+        text = hide_in_json(&text, secret).unwrap_or(text);
+    }
+    text.into()
+}

@@ -1,0 +1,120 @@
+//! The commands about a running gateway: `open`, `down`, `restart`, `key` and `logs`.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::{sleep, timeout};
+use url::form_urlencoded::Serializer;
+
+use super::{
+    browse::state_of,
+    exit::{Exit, Result},
+    manage::remarks,
+    output,
+    session::{Session, print_json},
+};
+use crate::{
+    common::defaults,
+    daemon::control::{self, ControlCommand},
+    error::{Code, Fault},
+    invoke::Invoker,
+    os::desktop::open_in_browser,
+    store::{
+        Claim, Home, Log, Record,
+        keys::{gateway_key, new_key},
+    },
+    text,
+    tool::request::GetServer,
+};
+
+/// Calls in flight get 10 s, and then their servers get a few to end.
+const STOP_TIME: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(10);
+
+pub async fn open(home: &Home, server: Option<&str>, no_browser: bool) -> Result {
+    let gateway = Record::of_running(home).ok_or_else(|| {
+        Fault::new(Code::McpoBaseUrlNotConfigured, "no gateway is running for this home folder")
+            .hint("Start one with `mcpo-tools up --detach`.")
+    })?;
+    let ticket = new_key().map_err(Fault::internal)?;
+    if !control::send(&gateway, ControlCommand::Expect(ticket.clone())).await? {
+        let fault = Fault::new(Code::HttpError, format!("the gateway at {} has no page", gateway.url));
+        return Err(fault
+            .hint("It is of an older release. Stop it with `mcpo-tools down`, and start it again.")
+            .into());
+    }
+    // A browser sends no fragment to anyone.
+    let place = server.iter().flat_map(|server| [("view", "tools"), ("server", server)]);
+    let fragment = Serializer::new(String::new()).append_pair("ticket", &ticket).extend_pairs(place).finish();
+    let address = format!("{}/#{fragment}", gateway.url);
+    output::line(&address)?;
+    if !no_browser && let Err(error) = open_in_browser(&address) {
+        output::remark("note", &format!("No browser could be opened: {error}."));
+    }
+    output::remark("note", "This address signs in once, within five minutes.");
+    Ok(())
+}
+
+pub async fn down(home: &Home) -> Result {
+    let Some(gateway) = Record::of_running(home) else { return output::line("No gateway is running.") };
+    // It may end before its answer is on the way.
+    let sent = control::send(&gateway, ControlCommand::Stop).await;
+    let is_running = || Record::of_running(home).map(|record| record.control == gateway.control);
+    if is_running() == Some(true) {
+        sent?;
+    }
+    let ended = async {
+        // Another record means that a client has started the next one already.
+        while is_running().unwrap_or_else(|| matches!(Claim::take(home), Ok(None))) {
+            sleep(POLL).await;
+        }
+    };
+    timeout(STOP_TIME, ended)
+        .await
+        .map_err(|_| Fault::new(Code::IoError, format!("the gateway has not ended within {STOP_TIME:?}")))?;
+    output::line(format!("Stopped the gateway at {}", gateway.url))
+}
+
+/// This home folder's gateway, if it is the one that the settings lead to.
+pub fn own_gateway(session: &Session) -> Option<Record> {
+    let url = session.invoker.target().base_url?;
+    Record::of_running(&session.invoker.home).filter(|record| record.url == url.trim_end_matches('/'))
+}
+
+pub async fn restart(session: &Session, server: &str) -> Result {
+    let Some(gateway) = own_gateway(session) else {
+        let fault =
+            Fault::new(Code::McpoBaseUrlNotConfigured, "no `mcpo-tools up` of this home folder runs that config");
+        return Err(fault
+            .hint("Start one with `mcpo-tools up --detach`. Any other gateway has to be restarted where it runs.")
+            .into());
+    };
+    let is_known = control::send(&gateway, ControlCommand::Restart(server.into())).await?;
+    let wait = session.invoker.settings.edit_wait.unwrap_or(defaults::START_WAIT).as_secs_f64();
+    let outcome = session.call(GetServer { server_name: server.into(), wait_seconds: is_known.then_some(wait) }).await;
+    if session.json {
+        print_json(&outcome)?;
+    }
+    let report: Value = outcome.read()?;
+    if !session.json {
+        output::line(format!("{}: {}", text::line(server), state_of(&report)))?;
+        remarks(&report);
+    }
+    if ["ready", "starting"].iter().any(|state| report["state"] == *state) { Ok(()) } else { Err(Exit::Failed) }
+}
+
+pub fn key(invoker: &Invoker) -> Result {
+    match Record::of_running(&invoker.home) {
+        Some(record) => output::line(record.key),
+        None => output::line(gateway_key(&invoker.home, invoker.settings.api_key.as_deref())?),
+    }
+}
+
+pub fn logs(invoker: &Invoker, server: &str) -> Result {
+    let Some(log) = Log::new(&invoker.home, server).read() else {
+        let hint =
+            "Logs are kept for the servers that `mcpo-tools up` has started; `mcpo-tools servers` has their names.";
+        return Err(Fault::new(Code::ServerNotFound, format!("there is no log for {server:?}")).hint(hint).into());
+    };
+    output::bytes(text::lines(&log).as_bytes())
+}

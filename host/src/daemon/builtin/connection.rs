@@ -1,0 +1,108 @@
+//! One process or session of a server on the built-in engine.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::sleep;
+
+use super::{
+    bridge::Bridge,
+    publisher::Publisher,
+    remote::{Remote, health},
+    session::Session,
+    stdio::Process,
+    tool_list::ToolList,
+};
+use crate::{
+    daemon::{confine, disconnect::Disconnect, launcher::StartContext},
+    os::keeper::SpawnSpec,
+    seam::{self, About, Program},
+};
+
+const RESUBSCRIBE_TIME: Duration = Duration::from_secs(5);
+
+enum Transport {
+    Local(Process),
+    Remote(Box<Remote>),
+}
+
+pub struct BuiltinConnection {
+    transport: Transport,
+    bridge: Option<Arc<Bridge>>,
+}
+
+impl BuiltinConnection {
+    pub async fn local(start: &StartContext<'_>, program: &Program) -> Result<Self, String> {
+        let spec = match &program.confinement {
+            Some(confinement) => confine::spawn_spec(start, program, confinement).await?,
+            None => {
+                let Program { command, args, env, .. } = program.clone();
+                SpawnSpec { command, args, env, cwd: start.setup.cwd.as_ref().map(Into::into), confinement: None }
+            }
+        };
+        match Process::start(start, &spec) {
+            Ok(process) => Ok(Self { transport: Transport::Local(process), bridge: None }),
+            Err(error) => Err(format!("cannot start it: {error}")),
+        }
+    }
+
+    pub fn remote(start: &StartContext, remote: &seam::Remote) -> Result<Self, String> {
+        Ok(Self { transport: Transport::Remote(Remote::new(start, remote)?.into()), bridge: None })
+    }
+
+    pub async fn connect(&mut self, start: &StartContext<'_>) -> Result<Arc<Bridge>, Disconnect> {
+        let opened = match &mut self.transport {
+            Transport::Local(process) => Session::open(process.dispatcher.clone()).await,
+            Transport::Remote(remote) => remote.open().await,
+        };
+        let session = opened.map_err(|error| error.disconnect)?;
+        let introduction = session.peer.server_info.as_ref();
+        let about = About {
+            name: start.name.into(),
+            title: introduction.map(|server| server.name.clone()),
+            version: introduction.map(|server| server.version.clone()),
+            instructions: session.peer.instructions.clone(),
+            disabled_tools: start.setup.disabled_tools.clone(),
+            enabled_tools: start.enabled_tools.cloned(),
+        };
+        let tools = ToolList::fetch(session, Publisher::new(start, about), start.saved_spec.clone()).await?;
+        let bridge = Arc::new(Bridge { tools });
+        Ok(self.bridge.insert(bridge).clone())
+    }
+
+    pub async fn ended(&self) -> Disconnect {
+        let Some(session) = self.bridge.as_deref().map(Bridge::session) else {
+            return Disconnect::failure("it never connected");
+        };
+        let upkeep = async {
+            tokio::join!(subscribe(session), health::watch(session));
+            std::future::pending().await
+        };
+        tokio::select! {
+            disconnect = session.dispatcher.ended() => disconnect,
+            never = upkeep => never,
+        }
+    }
+
+    pub async fn stop(self) {
+        match self.transport {
+            Transport::Local(process) => process.stop().await,
+            Transport::Remote(remote) => remote.close().await,
+        }
+    }
+}
+
+/// A server of the 2026-07-28 revision tells of changes only to a client that has asked.
+async fn subscribe(session: &Session) {
+    let announces = session.peer.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true));
+    if !(announces && session.is_stateless()) {
+        return;
+    }
+    // The request stays open for as long as the server keeps the subscription.
+    while !matches!(
+        session.ask("subscriptions/listen", r#""notifications":{"toolsListChanged":true}"#).await,
+        Ok(Err(_))
+    ) {
+        sleep(RESUBSCRIBE_TIME).await;
+        session.dispatcher.note_list_change();
+    }
+}

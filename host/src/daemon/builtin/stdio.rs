@@ -1,0 +1,128 @@
+//! The stdio transport: a server's process under its keeper, and the lines to and from it.
+
+use std::{io, pin::pin, sync::Arc, time::Duration};
+
+use tokio::{
+    io::AsyncWriteExt,
+    process::{ChildStdin, ChildStdout},
+    task::JoinHandle,
+    time::timeout,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{dispatcher::Dispatcher, message::MAX_MESSAGE_BYTES};
+use crate::{
+    child::each_batch,
+    daemon::launcher::StartContext,
+    lines::Lines,
+    os::{
+        keeper::{self, STOP_TIME, SpawnSpec},
+        process::{Group, Pipes, unread_bytes},
+    },
+};
+
+/// How long a pipe is still read once its process has ended.
+const FINAL_READ_TIME: Duration = Duration::from_millis(500);
+
+pub struct Process {
+    pub dispatcher: Arc<Dispatcher>,
+    stopping: CancellationToken,
+    task: JoinHandle<()>,
+}
+
+impl Process {
+    pub fn start(start: &StartContext, spec: &SpawnSpec) -> io::Result<Self> {
+        let spec = spec.encode()?;
+        let mut command = keeper::command(start.name)?;
+        command.env_clear().envs(start.launcher.environment());
+        let (keeper, pipes) = Group::spawn(command)?;
+        let dispatcher = Dispatcher::new(start.log.clone());
+        let stopping = CancellationToken::new();
+        let task = tokio::spawn(supervise(keeper, pipes, spec, dispatcher.clone(), stopping.clone()));
+        Ok(Self { dispatcher, stopping, task })
+    }
+
+    /// Ends it and all that it started.
+    pub async fn stop(self) {
+        self.stopping.cancel();
+        let _ = self.task.await;
+    }
+}
+
+async fn supervise(
+    mut keeper: Group,
+    pipes: Pipes,
+    spec: Vec<u8>,
+    dispatcher: Arc<Dispatcher>,
+    stopping: CancellationToken,
+) {
+    let Pipes { stdin, stdout, stderr } = pipes;
+    let log = dispatcher.log.clone();
+    let logger = tokio::spawn(each_batch(stderr, move |lines| log.write(lines)));
+    let mut writer = Writer { stdin, written: 0 };
+    let mut reading = pin!(read(stdout, &dispatcher));
+    let mut is_read = false;
+    tokio::select! {
+        () = &mut reading => is_read = true,
+        _ = keeper.wait() => {}
+        () = stopping.cancelled() => {}
+        () = writer.write_all(&spec, &dispatcher) => {}
+    }
+
+    if stopping.is_cancelled() {
+        dispatcher.close("it was stopped", writer.written);
+    } else if let Ok(Ok(status)) = timeout(STOP_TIME, keeper.wait()).await {
+        // If only the keeper was killed, the server is still there.
+        keeper.kill();
+        if !is_read {
+            is_read = timeout(FINAL_READ_TIME, &mut reading).await.is_ok();
+        }
+        let unread = if is_read { unread_bytes(&writer.stdin) } else { 0 };
+        dispatcher
+            .close(&format!("its process ended ({})", keeper::describe(status)), writer.written.saturating_sub(unread));
+    } else {
+        dispatcher.close("it closed its stdout", writer.written);
+    }
+
+    drop(writer);
+    let _ = timeout(STOP_TIME, keeper.wait()).await;
+    keeper.kill();
+    let _ = timeout(FINAL_READ_TIME, logger).await;
+}
+
+async fn read(stdout: ChildStdout, dispatcher: &Dispatcher) {
+    let mut lines = Lines::new(stdout, MAX_MESSAGE_BYTES);
+    while let Ok(Some(line)) = lines.next().await {
+        dispatcher.deliver(line).await;
+    }
+}
+
+/// Counts what it writes, so that the requests which a dead server never read can be told from the rest.
+struct Writer {
+    stdin: ChildStdin,
+    written: u64,
+}
+
+impl Writer {
+    /// Returns when the pipe breaks.
+    async fn write_all(&mut self, spec: &[u8], dispatcher: &Dispatcher) {
+        let mut outcome = self.write(spec).await;
+        while outcome.is_ok() {
+            let mut message = dispatcher.outbox.next().await;
+            if let Some(id) = &message.id {
+                dispatcher.mark_sent(id, self.written + message.text.len() as u64);
+            }
+            message.text.push('\n');
+            outcome = self.write(message.text.as_bytes()).await;
+        }
+    }
+
+    async fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        while !bytes.is_empty() {
+            let count = self.stdin.write(bytes).await?;
+            self.written += count as u64;
+            bytes = &bytes[count..];
+        }
+        Ok(())
+    }
+}

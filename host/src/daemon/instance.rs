@@ -1,0 +1,282 @@
+//! One running copy of an entry. It makes one connection after another, with a back-off, until it is stopped.
+
+use std::{
+    mem,
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, SystemTime},
+};
+
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{
+    connection::{Backend, Connection},
+    disconnect::{Disconnect, Kind},
+    launcher::{Launcher, StartContext},
+    server_log::{LogWriter, ServerLog},
+};
+use crate::{
+    seam::Launch,
+    store::{Log, SavedSpec, TokenFile},
+    text,
+};
+
+/// When a silent server is reported as failed: within an upsert's default wait.
+const HANG_TIME: Duration = Duration::from_secs(25);
+/// It may be downloading itself, so it is left running for this much longer.
+const GIVE_UP_TIME: Duration = Duration::from_secs(275);
+/// What calls in flight get when their server is replaced.
+const DRAIN_TIME: Duration = Duration::from_secs(10);
+const FIRST_DELAY: Duration = Duration::from_millis(250);
+/// Calls wait out a restart up to this delay, and get the reason after that.
+const QUIET_DELAY: Duration = Duration::from_secs(2);
+const MAX_DELAY: Duration = Duration::from_secs(30);
+/// A server that ran for this long starts its back-off afresh.
+const STABLE_TIME: Duration = Duration::from_secs(10);
+/// A server that needs a sign-in is tried again when its tokens change, or else after this long.
+const LOGIN_TIME: Duration = Duration::from_mins(5);
+const LOGIN_POLL: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub enum State {
+    /// Its tools are remembered, and it starts when one is called.
+    Idle,
+    Starting,
+    /// With the requests that are in flight.
+    Ready(Backend, TaskTracker),
+    Failed {
+        message: String,
+        stderr_tail: String,
+    },
+    NeedsLogin {
+        message: String,
+    },
+    Stopped,
+}
+
+pub struct Instance {
+    pub state: watch::Sender<State>,
+    /// Cancelled once its last process is gone.
+    pub ended: CancellationToken,
+    launch: Arc<Launch>,
+    launcher: Arc<Launcher>,
+    saved_spec: Arc<SavedSpec>,
+    log: Arc<LogWriter>,
+    /// Whether the present connection has answered a call.
+    has_answered: AtomicBool,
+    last_call: Mutex<Instant>,
+    stopping: CancellationToken,
+}
+
+impl Instance {
+    pub fn new(launch: Arc<Launch>, launcher: Arc<Launcher>, saved_spec: Arc<SavedSpec>) -> Self {
+        let is_idle = launcher.settings().is_lazy && saved_spec.spec().is_some();
+        Self {
+            state: watch::Sender::new(if is_idle { State::Idle } else { State::Starting }),
+            log: LogWriter::new(Log::new(&launcher.home, &launch.name)),
+            launch,
+            saved_spec,
+            has_answered: AtomicBool::new(false),
+            ended: CancellationToken::new(),
+            launcher,
+            last_call: Mutex::new(Instant::now()),
+            stopping: CancellationToken::new(),
+        }
+    }
+
+    /// Notes that it is in use, and starts it if it is idle.
+    pub fn touch(&self) {
+        *self.last_call.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+        if matches!(*self.state.borrow(), State::Idle) {
+            self.set(State::Starting);
+        }
+    }
+
+    pub fn note_answer(&self) {
+        self.has_answered.store(true, Ordering::Relaxed);
+    }
+
+    pub fn stop(&self) {
+        self.state.send_replace(State::Stopped);
+        self.stopping.cancel();
+    }
+
+    fn set(&self, new: State) {
+        self.state.send_if_modified(|state| {
+            if matches!(state, State::Stopped) {
+                return false;
+            }
+            *state = new;
+            true
+        });
+    }
+
+    fn announce(&self, event: &str) {
+        let time = humantime::format_rfc3339_seconds(SystemTime::now());
+        self.log.write(&format!("[{time} {event}]\n"));
+        tracing::info!("{}: {}", text::line(&self.launch.name), text::line(event));
+    }
+
+    /// Waits for the end of its `predecessor` first, since the two may need the same port or file.
+    pub async fn run(self: Arc<Self>, predecessor: Option<CancellationToken>) {
+        let _ended = self.ended.clone().drop_guard();
+        if let Some(predecessor) = predecessor {
+            predecessor.cancelled().await;
+        }
+        match &self.launch.entry {
+            Ok(_) => self.keep_running().await,
+            // Only an edit can mend an entry that is wrong in itself.
+            Err(reason) => {
+                self.announce(&format!("failed: {reason}"));
+                self.set(State::Failed { message: reason.clone(), stderr_tail: String::new() });
+                self.stopping.cancelled().await;
+            }
+        }
+        self.announce("stopped");
+        self.log.flush().await;
+    }
+
+    async fn keep_running(&self) {
+        let (mut delay, mut has_free_renewal) = (FIRST_DELAY, true);
+        loop {
+            let _ = self.state.subscribe().wait_for(|state| !matches!(state, State::Idle)).await;
+            let Some(Attempt { disconnect, served, stderr_tail }) = self.attempt().await else { return };
+            let Disconnect { reason, kind, .. } = disconnect;
+            // A server that forgets its sessions before they are of any use gets the back-off of one that fails.
+            let was_useful = self.has_answered.swap(false, Ordering::Relaxed) || served > Some(STABLE_TIME);
+            let may_renew = served.is_some() && (was_useful || mem::take(&mut has_free_renewal));
+            has_free_renewal |= was_useful;
+            match kind {
+                Kind::Idle => self.announce(&format!("idle: {reason}")),
+                Kind::Renewal if may_renew => self.announce(&format!("{reason}; starting a new one")),
+                Kind::NeedsLogin => {
+                    self.announce(&format!("needs a sign-in: {reason}"));
+                    self.set(State::NeedsLogin { message: reason });
+                    self.stopping.run_until_cancelled(timeout(LOGIN_TIME, self.await_login())).await;
+                }
+                Kind::Failure | Kind::Renewal => {
+                    if served > Some(STABLE_TIME) {
+                        delay = FIRST_DELAY;
+                    }
+                    self.announce(&format!("failed: {reason}; next try in {delay:?}"));
+                    if served.is_none() || delay > QUIET_DELAY {
+                        self.set(State::Failed { message: reason, stderr_tail });
+                    }
+                    self.stopping.run_until_cancelled(sleep(delay)).await;
+                    delay = MAX_DELAY.min(delay * 2);
+                }
+            }
+        }
+    }
+
+    async fn await_login(&self) {
+        let tokens = TokenFile::new(&self.launcher.home, &self.launch.name);
+        let before = tokens.fingerprint();
+        while tokens.fingerprint() == before {
+            sleep(LOGIN_POLL).await;
+        }
+    }
+
+    /// Runs the server once. `None` if it has been told to stop.
+    async fn attempt(&self) -> Option<Attempt> {
+        let setup = match self.stopping.run_until_cancelled(self.launcher.prepare(&self.launch)).await? {
+            Ok(setup) => setup,
+            Err(reason) => {
+                return Some(Attempt { disconnect: reason.into(), served: None, stderr_tail: String::new() });
+            }
+        };
+        let log = ServerLog::new(self.log.clone(), &setup.secrets);
+        let start = StartContext {
+            launcher: &self.launcher,
+            name: &self.launch.name,
+            enabled_tools: self.launch.enabled_tools.as_ref(),
+            setup,
+            log,
+            saved_spec: self.saved_spec.clone(),
+        };
+        let (mut disconnect, served) = match self.stopping.run_until_cancelled(Connection::start(&start)).await? {
+            Ok(mut connection) => {
+                let outcome = self.connect_and_serve(&start, &mut connection).await;
+                connection.stop().await;
+                outcome
+            }
+            Err(reason) => (reason.into(), None),
+        };
+        disconnect.reason = start.log.mask(&disconnect.reason);
+        (!self.stopping.is_cancelled()).then(|| Attempt { disconnect, served, stderr_tail: start.log.tail.text() })
+    }
+
+    async fn connect_and_serve(
+        &self,
+        start: &StartContext<'_>,
+        connection: &mut Connection,
+    ) -> (Disconnect, Option<Duration>) {
+        let connected = tokio::select! {
+            connected = connection.connect(start) => connected,
+            () = self.startup_timeout(&start.log) => Err(Disconnect::failure("it never answered")),
+            () = self.stopping.cancelled() => Err(Disconnect::failure("it was stopped")),
+        };
+        let since = Instant::now();
+        match connected {
+            Ok(backend) => (self.serve(connection, backend).await, Some(since.elapsed())),
+            Err(disconnect) => (disconnect, None),
+        }
+    }
+
+    /// Reports a server that stays silent as failed, and returns when it is time to give up on it.
+    async fn startup_timeout(&self, log: &ServerLog) {
+        self.launcher.startup_clock.begin().sleep(HANG_TIME).await;
+        let message = format!("it has not answered within {HANG_TIME:?} of starting, and is still being waited for");
+        self.announce(&message);
+        self.set(State::Failed { message, stderr_tail: log.tail.text() });
+        sleep(GIVE_UP_TIME).await;
+    }
+
+    /// Returns why it has to end, once the calls in flight have had their time.
+    async fn serve(&self, connection: &mut Connection, backend: Backend) -> Disconnect {
+        let calls = TaskTracker::new();
+        self.announce(&format!("ready, {}", backend.describe()));
+        self.set(State::Ready(backend, calls.clone()));
+        self.touch();
+        let disconnect = tokio::select! {
+            () = self.stopping.cancelled() => Disconnect { drain: DRAIN_TIME, ..Disconnect::failure("it was stopped") },
+            disconnect = connection.ended() => disconnect,
+            Some(disconnect) = self.await_idleness(&calls) => disconnect,
+        };
+        self.set(if disconnect.kind == Kind::Idle { State::Idle } else { State::Starting });
+        calls.close();
+        if !disconnect.drain.is_zero() {
+            let _ = timeout(disconnect.drain, calls.wait()).await;
+        }
+        disconnect
+    }
+
+    /// `None` at once if the server is to run for good, which a time of zero also means.
+    async fn await_idleness(&self, calls: &TaskTracker) -> Option<Disconnect> {
+        let own = self.launch.idle_seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default());
+        let limit = own
+            .or(self.launcher.settings().idle)
+            .filter(|limit| !limit.is_zero() && self.saved_spec.spec().is_some())?;
+        loop {
+            let unused = self.last_call.lock().unwrap_or_else(PoisonError::into_inner).elapsed();
+            if unused >= limit && calls.is_empty() {
+                return Some(Disconnect::new(Kind::Idle, format!("it has had no call for {limit:?}")));
+            }
+            sleep(if unused < limit { limit - unused } else { limit }).await;
+        }
+    }
+}
+
+/// How one connection went.
+struct Attempt {
+    disconnect: Disconnect,
+    /// How long it served, if it ever did.
+    served: Option<Duration>,
+    stderr_tail: String,
+}

@@ -1,0 +1,124 @@
+//! What an adapter asks of the call service, and what it gets back.
+
+use std::{borrow::Cow, path::PathBuf, sync::Arc};
+
+use bytes::Bytes;
+use http::{HeaderMap, StatusCode};
+
+use crate::{
+    client_info::ClientInfo,
+    error::Fault,
+    event::EventSender,
+    http::server::JSON,
+    seam::{self, CallError, Form, ServerState},
+};
+
+/// Who makes a request. Only an adapter makes one, from the key and the headers that the caller's host has set.
+#[derive(Clone)]
+pub struct Caller {
+    pub user: User,
+    pub client: Arc<ClientInfo>,
+    pub project: Option<PathBuf>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum User {
+    /// Whoever has the gateway's own key.
+    Owner,
+}
+
+impl User {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Owner => "owner",
+        }
+    }
+}
+
+/// A call to a tool. It is whole, so that it can be offered to its server's next connection.
+pub struct ToolCall {
+    pub server: String,
+    pub tool: String,
+    /// As the caller wrote them.
+    pub arguments: Bytes,
+    pub form: Form,
+    /// Whether it waits for a server that is starting.
+    pub waits: bool,
+    /// The caller's own, which an entry may want passed on.
+    pub headers: HeaderMap,
+    /// Where the server's events go.
+    pub events: Option<EventSender>,
+}
+
+/// A request for a server's spec, or for a page about it.
+pub struct DocumentRequest {
+    pub server: String,
+    /// Such as `openapi.json`.
+    pub name: String,
+    /// Whether it waits for a server that is starting.
+    pub waits: bool,
+    /// Whether the caller wants to know how the server is now.
+    pub is_fresh: bool,
+}
+
+impl DocumentRequest {
+    pub fn is_for_spec(&self) -> bool {
+        self.name == "openapi.json"
+    }
+}
+
+/// A server's answer, in mcpo's form.
+pub struct Reply {
+    pub status: StatusCode,
+    pub media_type: Cow<'static, str>,
+    pub body: Bytes,
+    pub form: Form,
+    /// Whether the server has changed its tools since they were listed.
+    pub has_stale_tools: bool,
+    /// For a spec that was saved: the state of its server, which is not running.
+    pub saved_while: Option<ServerState>,
+}
+
+impl Reply {
+    pub fn json(body: impl Into<Bytes>) -> Self {
+        Self {
+            status: StatusCode::OK,
+            media_type: JSON.into(),
+            body: body.into(),
+            form: Form::Body,
+            has_stale_tools: false,
+            saved_while: None,
+        }
+    }
+}
+
+impl From<seam::Reply> for Reply {
+    fn from(seam::Reply { status, body, form }: seam::Reply) -> Self {
+        Self { status: StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY), form, ..Self::json(body) }
+    }
+}
+
+/// Why one connection has no reply to a request.
+pub enum SendError {
+    /// The request has not reached the server, and never will on this connection.
+    Unsent,
+    Failed(CallError),
+}
+
+impl From<CallError> for SendError {
+    fn from(error: CallError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Fault> for SendError {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault.into())
+    }
+}
+
+impl From<Fault> for CallError {
+    fn from(fault: Fault) -> Self {
+        Self::Internal(serde_json::to_string(&fault).unwrap_or_default())
+    }
+}

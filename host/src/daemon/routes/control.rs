@@ -1,0 +1,32 @@
+//! The gateway's side of control commands.
+
+use axum::response::Response;
+use http::{HeaderValue, StatusCode};
+use serde_json::json;
+
+use super::state::GatewayState;
+use crate::{
+    daemon::control::ControlCommand,
+    http::server::{is_secret, json_response},
+};
+
+pub async fn execute(state: &GatewayState, secret: &HeaderValue, path: &str) -> Response {
+    let status = match ControlCommand::from_path(path) {
+        _ if !is_secret(&state.control_secret, secret) => StatusCode::FORBIDDEN,
+        Some(ControlCommand::Restart(server)) if state.calls.supervisor.restart(&server).await => StatusCode::OK,
+        Some(ControlCommand::Restart(_)) | None => StatusCode::NOT_FOUND,
+        Some(ControlCommand::Expect(ticket)) => {
+            state.page_auth.expect(&ticket);
+            StatusCode::OK
+        }
+        Some(ControlCommand::Stop) => {
+            state.stop_requested.cancel();
+            StatusCode::OK
+        }
+        Some(ControlCommand::HandOver) => {
+            state.handover_requested.cancel();
+            StatusCode::OK
+        }
+    };
+    json_response(status, &json!({ "detail": status.canonical_reason() }))
+}

@@ -1,0 +1,23 @@
+//! What the gateway's routes, and those of its page, share.
+
+use tokio_util::sync::CancellationToken;
+
+use crate::daemon::{call::CallService, launcher::Launcher, page_auth::PageAuth};
+
+pub struct GatewayState {
+    pub calls: CallService,
+    pub page_auth: PageAuth,
+    /// Empty, or a path with no trailing slash.
+    pub root_path: String,
+    pub(in crate::daemon) control_secret: String,
+    /// Cancelled by `mcpo-tools down`.
+    pub(in crate::daemon) stop_requested: CancellationToken,
+    /// Cancelled by an `up` that takes over.
+    pub(in crate::daemon) handover_requested: CancellationToken,
+}
+
+impl GatewayState {
+    pub fn launcher(&self) -> &Launcher {
+        &self.calls.supervisor.launcher
+    }
+}

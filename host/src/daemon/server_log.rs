@@ -1,0 +1,134 @@
+//! Where a server's stderr goes: its log, and the tail that a failure shows.
+
+use std::{
+    mem,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    thread,
+    time::Duration,
+};
+
+use memchr::memmem;
+use tokio::{task::spawn_blocking, time::timeout};
+use tokio_util::task::TaskTracker;
+
+use crate::{
+    child::{Masks, Tail},
+    common::secrets::MIN_HIDDEN_BYTES,
+    store::{Log, MAX_LOG_BYTES},
+};
+
+/// Older access tokens than these have expired.
+const KEPT_TOKENS: usize = 4;
+/// The pause after a write of more than [`FLOOD_BYTES`].
+const FLOOD_PAUSE: Duration = Duration::from_millis(50);
+const FLOOD_BYTES: usize = 16 << 10;
+const FLUSH_TIME: Duration = Duration::from_secs(1);
+
+/// Writes a log on another thread, so that a slow disk holds up no call.
+pub struct LogWriter {
+    log: Log,
+    /// `None` while no thread is writing.
+    unwritten: Mutex<Option<String>>,
+    threads: TaskTracker,
+}
+
+impl LogWriter {
+    pub fn new(log: Log) -> Arc<Self> {
+        let threads = TaskTracker::new();
+        threads.close();
+        Arc::new(Self { log, unwritten: Mutex::default(), threads })
+    }
+
+    fn unwritten(&self) -> MutexGuard<'_, Option<String>> {
+        self.unwritten.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `lines` have their own line breaks.
+    pub fn write(self: &Arc<Self>, lines: &str) {
+        let mut unwritten = self.unwritten();
+        match &mut *unwritten {
+            // The file would not keep them either.
+            Some(waiting) if (waiting.len() + lines.len()) as u64 > MAX_LOG_BYTES => {
+                *waiting = format!("[lines that came too quickly are left out]\n{lines}");
+            }
+            Some(waiting) => waiting.push_str(lines),
+            None => {
+                *unwritten = Some(lines.into());
+                let (writer, token) = (self.clone(), self.threads.token());
+                spawn_blocking(move || {
+                    writer.drain();
+                    drop(token);
+                });
+            }
+        }
+    }
+
+    fn drain(&self) {
+        while let Some(lines) = self.take() {
+            // A log that cannot be written does not stop its server.
+            let _ = self.log.append(&lines);
+            if lines.len() > FLOOD_BYTES {
+                thread::sleep(FLOOD_PAUSE);
+            }
+        }
+    }
+
+    fn take(&self) -> Option<String> {
+        let mut unwritten = self.unwritten();
+        unwritten.take_if(|lines| lines.is_empty());
+        unwritten.as_mut().map(mem::take)
+    }
+
+    pub async fn flush(&self) {
+        let _ = timeout(FLUSH_TIME, self.threads.wait()).await;
+    }
+}
+
+/// The log of one connection, which masks its secrets. Clones share it.
+#[derive(Clone)]
+pub struct ServerLog {
+    pub tail: Tail,
+    masks: Masks,
+    tokens: Arc<Mutex<Vec<String>>>,
+    writer: Arc<LogWriter>,
+}
+
+impl ServerLog {
+    pub fn new(writer: Arc<LogWriter>, secrets: &[String]) -> Self {
+        Self { masks: Masks::new(secrets), tail: Tail::default(), tokens: Arc::default(), writer }
+    }
+
+    /// `lines` have their own line breaks.
+    pub fn write(&self, lines: &str) {
+        let lines = self.mask(lines);
+        self.writer.write(&lines);
+        self.tail.push(&lines);
+    }
+
+    /// For a log or an error.
+    pub fn mask(&self, text: &str) -> String {
+        Masks::new(self.tokens().iter()).apply(&self.masks.apply(text))
+    }
+
+    fn tokens(&self) -> MutexGuard<'_, Vec<String>> {
+        self.tokens.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes an access token that the server is about to be sent.
+    pub fn add_token(&self, token: &String) {
+        let mut tokens = self.tokens();
+        if token.len() >= MIN_HIDDEN_BYTES && !tokens.contains(token) {
+            tokens.insert(0, token.clone());
+            tokens.truncate(KEPT_TOKENS);
+        }
+    }
+
+    /// Unlike an entry's own secrets, access tokens are kept out of results too.
+    pub fn hide_tokens(&self, message: &mut [u8]) {
+        for token in self.tokens().iter() {
+            for at in memmem::find_iter(message, token).collect::<Vec<_>>() {
+                message[at..at + token.len()].fill(b'*');
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Makes instances of any component, and holds each to its bounds on number, time and memory.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use tokio::{sync::OwnedSemaphorePermit, time::timeout};
+use wasmtime::{
+    Engine, Store, UpdateDeadline,
+    component::{self, HasSelf, InstancePre, Linker, Val},
+};
+
+use super::{
+    compiled,
+    engine::{self, MAX_MEMORY_BYTES},
+    guest::{Capabilities, Guest, Limiter},
+    quota::{Permits, QUEUE_TIME, Quota},
+    ticker::Ticker,
+};
+use crate::{
+    error::{Code, Fault},
+    http::GuestClient,
+    seam::{Seam, SeamIndices},
+};
+
+/// What calls share.
+pub struct InstancePool {
+    component: InstancePre<Guest>,
+    /// Where the seam's exports are, if the component has them.
+    seam: Option<Arc<SeamIndices>>,
+    /// Whether this process is there for many calls.
+    pub(super) runs_long: bool,
+    pub(super) ticker: Arc<Ticker>,
+    pub client: Arc<GuestClient>,
+    pub(super) permits: Permits,
+}
+
+impl InstancePool {
+    /// Compiled code is kept in `cache`.
+    pub fn new(wasm: &compiled::Wasm, cache: Option<&Path>, pooled: bool) -> wasmtime::Result<Self> {
+        let engine = engine::new(pooled)?;
+        let mut linker = Linker::new(&engine);
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+        Seam::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+        let component = linker.instantiate_pre(&compiled::load(&engine, wasm, cache, pooled)?)?;
+        Ok(Self {
+            seam: SeamIndices::new(&component).ok().map(Arc::new),
+            component,
+            runs_long: pooled,
+            ticker: Ticker::new(engine)?.into(),
+            client: Arc::default(),
+            permits: Permits::new(),
+        })
+    }
+
+    pub fn engine(&self) -> &Engine {
+        self.component.engine()
+    }
+
+    pub async fn start(&self, capabilities: Capabilities) -> Result<WasmInstance, Fault> {
+        // A script has a time-out of its own, which ends this wait.
+        let wait = if capabilities.quota == Quota::ScriptCalls { capabilities.time } else { QUEUE_TIME };
+        let permit = self.permits.acquire(capabilities.quota, wait).await?;
+        let time = capabilities.time;
+        let guest = Guest::new(capabilities, self.client.clone());
+        let bounds = Bounds { time, limiter: guest.limiter.clone(), ticker: self.ticker.clone() };
+        let mut store = Store::new(self.engine(), guest);
+        store.limiter(|guest| &mut guest.limiter);
+        // A result can be as large as the memory that holds it.
+        store.set_hostcall_fuel(MAX_MEMORY_BYTES);
+        yield_at_each_tick(&mut store);
+        let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
+        Ok(WasmInstance { store, bounds, exports, seam: self.seam.clone(), _permit: permit })
+    }
+}
+
+/// Yielding lets other calls run, and lets a time-out end a busy loop.
+pub fn yield_at_each_tick<T>(store: &mut Store<T>) {
+    store.set_epoch_deadline(1);
+    store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
+}
+
+pub struct WasmInstance {
+    pub store: Store<Guest>,
+    pub bounds: Bounds,
+    exports: component::Instance,
+    seam: Option<Arc<SeamIndices>>,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl WasmInstance {
+    pub fn seam(&mut self) -> Result<Seam, Fault> {
+        let indices = self.seam.as_ref().ok_or_else(|| Fault::internal("the component lacks the seam"))?;
+        indices.load(&mut self.store, &self.exports).map_err(Fault::internal)
+    }
+
+    /// Calls an export that returns a string, as every tool does.
+    pub async fn call(&mut self, export: &str, parameters: &[Val]) -> Result<String, Fault> {
+        let function = self.exports.get_func(&mut self.store, export);
+        let function = function.ok_or_else(|| Fault::internal(format!("the component has no export {export}")))?;
+        let mut results = [Val::Bool(false)];
+        self.bounds.enforce(function.call_async(&mut self.store, parameters, &mut results)).await?;
+        match results {
+            [Val::String(result)] => Ok(result),
+            _ => Err(Fault::internal(format!("{export} returned no string"))),
+        }
+    }
+
+    /// Clearing the instance's memory can wait until the result is on its way.
+    pub fn drop_later(self) {
+        tokio::spawn(async move {
+            tokio::task::yield_now().await;
+            drop(self);
+        });
+    }
+}
+
+pub struct Bounds {
+    time: Duration,
+    limiter: Limiter,
+    ticker: Arc<Ticker>,
+}
+
+impl Bounds {
+    /// Runs guest code, and says which bound it broke if it does not finish.
+    pub async fn enforce<T>(&self, work: impl Future<Output = wasmtime::Result<T>>) -> Result<T, Fault> {
+        let _ticking = self.ticker.start();
+        match timeout(self.time, work).await {
+            Ok(Ok(value)) => Ok(value),
+            Ok(Err(_)) if self.limiter.was_exceeded() => {
+                Err(Fault::new(Code::TooLarge, format!("the call needs over {} MiB of memory", MAX_MEMORY_BYTES >> 20)))
+            }
+            Ok(Err(error)) => Err(Fault::internal(format!("the component failed: {}", error.root_cause()))),
+            Err(_) => {
+                Err(Fault::internal(format!("the component was stopped after {:?}", self.time)).with("timed_out", true))
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What the caller of one of our tools may do, and how it wants the result.
+
+use crate::seam::Reader;
+
+/// What the caller of a tool may do.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Privilege {
+    /// List, search and call.
+    #[default]
+    None,
+    /// Also install mcpo and edit its config, either of which runs any program outside the sandbox.
+    UnsandboxedExec,
+}
+
+impl Privilege {
+    /// The variable that grants it to a process, and the word that it must hold.
+    pub(crate) const VARIABLE: &str = "MCPO_PRIVILEGES";
+    pub(crate) const WORD: &str = "UNSANDBOXED_EXEC";
+
+    pub(crate) fn opens_gate(self) -> bool {
+        self == Self::UnsandboxedExec
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct CallOptions {
+    pub privilege: Privilege,
+    pub reader: Reader,
+    /// Takes images whole, beside the result's text.
+    pub shows_images: bool,
+    /// Wants a server's own result as a call's body.
+    pub wants_raw: bool,
+    /// Wants no body cut.
+    pub wants_whole: bool,
+    /// Is a script, whose calls wait for a turn of their own.
+    pub is_scripted: bool,
+    /// Wants edits tried, and nothing written.
+    pub dry_run: bool,
+}
+
+impl CallOptions {
+    pub fn model(privilege: Privilege) -> Self {
+        Self {
+            privilege,
+            reader: Reader::Model,
+            shows_images: false,
+            wants_raw: false,
+            wants_whole: false,
+            is_scripted: false,
+            dry_run: false,
+        }
+    }
+}
