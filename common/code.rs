@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 pub enum Code {
     ArgumentsMustBeObject,
     BadRequest,
-    Busy,
     ConfigInvalidJson,
     ConfigMissing,
     ExistingConfigInvalidJson,

@@ -43,7 +43,7 @@ pub struct Edit<'a> {
 
 /// The edit as the guest made it, on a copy.
 struct Draft {
-    stage: ConfigCopy,
+    copy: ConfigCopy,
     report: Outcome,
     /// The new content, unless it equals the old.
     content: Option<Vec<u8>>,
@@ -56,8 +56,8 @@ impl Edit<'_> {
             self.target.gateway = Some(self.identify().await?);
         }
         if self.options.dry_run {
-            let Draft { stage, report, before, .. } = self.draft().await?;
-            let scope = self.scope(&stage);
+            let Draft { copy, report, before, .. } = self.draft().await?;
+            let scope = self.scope(&copy);
             let followed = self.component.follow(scope, &report, &before, &Commit::DryRun, Duration::ZERO).await?;
             return Ok(Outcome::parse(followed.report));
         }
@@ -69,15 +69,15 @@ impl Edit<'_> {
             None => Commit::Unchanged,
             Some(content) => {
                 let commit::Committed { backup_failure, bind_mount } =
-                    commit::commit(&real, draft.stage.original(), content).map_err(Fault::io("write", &real))?;
+                    commit::commit(&real, draft.copy.original(), content).map_err(Fault::io("write", &real))?;
                 Commit::Written(Written { bind_mount, backup_failure, interrupted })
             }
         };
         // Under `up`, the next edit need not wait for this one's server.
         let _lock = self.target.plain_url().map(|_| lock);
 
-        let stage = self.component.snapshot(self.config)?;
-        let scope = self.scope(&stage);
+        let copy = self.component.snapshot(self.config)?;
+        let scope = self.scope(&copy);
         let followed = self.component.follow(scope, &draft.report, &draft.before, &commit, self.wait()).await?;
         self.note_connecting(&followed.connecting);
         Ok(Outcome::parse(followed.report))
@@ -87,8 +87,8 @@ impl Edit<'_> {
         self.wait.unwrap_or(defaults::START_WAIT).min(MAX_WAIT)
     }
 
-    fn scope<'a>(&'a self, stage: &'a ConfigCopy) -> CallScope<'a> {
-        CallScope { target: &self.target, config: Some(stage), options: self.options }
+    fn scope<'a>(&'a self, copy: &'a ConfigCopy) -> CallScope<'a> {
+        CallScope { target: &self.target, config: Some(copy), options: self.options }
     }
 
     async fn identify(&self) -> Result<Gateway, Fault> {
@@ -115,20 +115,20 @@ impl Edit<'_> {
         if self.target.plain_url().is_none() {
             return Ok(Vec::new());
         }
-        let stage = self.component.snapshot(self.config)?;
-        self.component.await_turn(self.scope(&stage), self.wait()).await
+        let copy = self.component.snapshot(self.config)?;
+        self.component.await_turn(self.scope(&copy), self.wait()).await
     }
 
     /// The error is also the guest's refusal.
     async fn draft(&self) -> Result<Draft, Fault> {
-        let stage = ConfigCopy::new(self.config, ConfigCopy::read(self.config), &self.home.cache)?;
+        let copy = ConfigCopy::new(self.config, ConfigCopy::read(self.config), &self.home.cache)?;
         let report = match self.change {
-            Change::Tool(call) => self.component.run(call, self.grant, self.scope(&stage)).await?.outcome,
-            Change::Switch { server, on } => self.component.switch(self.grant, self.scope(&stage), server, on).await?,
+            Change::Tool(call) => self.component.run(call, self.grant, self.scope(&copy)).await?.outcome,
+            Change::Switch { server, on } => self.component.switch(self.grant, self.scope(&copy), server, on).await?,
         };
         report.read::<serde::de::IgnoredAny>()?;
-        let content = stage.changed()?;
-        Ok(Draft { stage, report, content, before: Survey { states: Vec::new(), arriving: Vec::new() } })
+        let content = copy.changed()?;
+        Ok(Draft { copy, report, content, before: Survey { states: Vec::new(), arriving: Vec::new() } })
     }
 
     /// A draft of the file as it still is. An editor takes no lock, and the survey can take seconds.
@@ -136,10 +136,10 @@ impl Edit<'_> {
         for _ in 0..MAX_TRIES {
             let mut draft = self.draft().await?;
             if draft.content.is_some() && self.target.plain_url().is_some() {
-                draft.before = self.component.take_survey(self.scope(&draft.stage), &draft.report).await?;
+                draft.before = self.component.take_survey(self.scope(&draft.copy), &draft.report).await?;
                 self.note_connecting(&draft.before.arriving);
             }
-            if draft.stage.holds(self.config, &ConfigCopy::read(self.config)) {
+            if draft.copy.holds(self.config, &ConfigCopy::read(self.config)) {
                 return Ok(draft);
             }
         }

@@ -53,7 +53,7 @@ fn the_sections_settings_hold_unless_a_variable_is_set() {
 fn its_path_is_searched_first_and_given_to_servers_even_if_it_is_added_later() {
     let user = User::new();
     fs::create_dir(user.path("my-bin")).unwrap();
-    let real = scripted(json!({}));
+    let real = scripted(json!({ "also": ["try"] }));
     script(&user.path("my-bin/true"), &format!("exec {} \"$@\"", real["command"]));
     let up = Up::start(&user);
     write_config(
@@ -83,7 +83,9 @@ fn a_section_that_is_not_understood_starts_no_gateway_and_changes_no_running_one
 #[test]
 fn an_up_takes_over_and_no_call_of_a_client_fails() {
     let user = User::new();
-    user.write_servers(json!({ "fx": scripted(json!({ "log": user.path("received") })), "slow": fixture(&[]) }));
+    user.write_servers(
+        json!({ "fx": scripted(json!({ "log": user.path("received"), "also": ["try"] })), "slow": fixture(&[]) }),
+    );
     let (mut busy, mut scripting) = (join(&user, &[]), join(&user, &[]));
     let before = url(&user);
     // A script keeps the address that it began with.
@@ -99,7 +101,7 @@ fn an_up_takes_over_and_no_call_of_a_client_fails() {
         let script = scope.spawn(|| scripting.invoke("mcpo_run_script", json!({ "script": source })));
         let calls = scope.spawn(|| {
             let mut calls = 0;
-            while !user.path("taken-over").exists() {
+            while !user.path("taken-over").exists() && calls < 20_000 {
                 let called = busy.call("mirror", json!({})).1;
                 assert_eq!(called["status_code"], 200, "{called}");
                 calls += 1;

@@ -41,7 +41,7 @@ pub async fn approve(session: &Session, server: &str, yes: bool) -> Result {
     }
     review.approve()?;
     output::line(format!("Approved {} tool{} of {name}", changes.len(), if changes.len() == 1 { "" } else { "s" }))?;
-    // An idle server's marks are in its remembered spec.
+    // An idle server's marks are in its saved spec.
     if report["state"] == "idle" { control::restart(session, server).await } else { Ok(()) }
 }
 

@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::{
     error::{Code, Fault},
-    http::{Clients, Redirects},
+    http::{Clients, Peer},
     store::Record,
 };
 
@@ -54,7 +54,7 @@ pub async fn send(gateway: &Record, command: ControlCommand) -> Result<bool, Fau
         return Err(Fault::new(Code::HttpError, problem).hint(hint));
     };
     let url = Url::parse(&format!("{}{}", gateway.url, command.path())).map_err(Fault::internal)?;
-    let client = Clients::default().get(&url, COMMAND_TIME, Redirects::Never).map_err(Fault::internal)?;
+    let client = Clients::default().get(&url, COMMAND_TIME, Peer::Service).map_err(Fault::internal)?;
     match client.post(url).bearer_auth(&gateway.key).header(HEADER, secret).timeout(COMMAND_TIME).send().await {
         Ok(response) => Ok(response.status().is_success()),
         Err(_) => Err(Fault::new(Code::HttpError, format!("the gateway at {} does not answer", gateway.url))

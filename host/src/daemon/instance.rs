@@ -45,7 +45,7 @@ const LOGIN_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub enum State {
-    /// Its tools are remembered, and it starts when one is called.
+    /// Its tool list is saved, and it starts when one is called.
     Idle,
     Starting,
     /// With the requests that are in flight.

@@ -16,7 +16,7 @@ use super::{
     request::{Reply, SendError, ToolCall},
 };
 use crate::{
-    http::{Redirects, server::JSON},
+    http::{Peer, server::JSON},
     python::Process,
     seam::{CallError, Load, McpoSetup},
 };
@@ -57,8 +57,7 @@ impl McpoConnection {
         let address = self.process.address();
         let mut url = Url::parse(&format!("http://{address}")).map_err(|error| error.to_string())?;
         url.path_segments_mut().into_iter().for_each(|mut path| _ = path.push(start.name));
-        let client =
-            start.launcher.http.get(&url, CONNECT_TIME, Redirects::Never).map_err(|error| error.to_string())?;
+        let client = start.launcher.http.get(&url, CONNECT_TIME, Peer::Service).map_err(|error| error.to_string())?;
         let proxy = Proxy { address, url, key: self.process.key.clone(), client, dead: self.dead.clone() };
         if let Ok(spec) = proxy.get("openapi.json").await
             && spec.status.is_success()

@@ -19,9 +19,8 @@ use crate::{
 
 /// Older access tokens than these have expired.
 const KEPT_TOKENS: usize = 4;
-/// The pause after a write of more than [`FLOOD_BYTES`].
-const FLOOD_PAUSE: Duration = Duration::from_millis(50);
-const FLOOD_BYTES: usize = 16 << 10;
+/// Lines that come during the pause after a write are written together.
+const WRITE_PAUSE: Duration = Duration::from_millis(10);
 const FLUSH_TIME: Duration = Duration::from_secs(1);
 
 /// Writes a log on another thread, so that a slow disk holds up no call.
@@ -67,9 +66,7 @@ impl LogWriter {
         while let Some(lines) = self.take() {
             // A log that cannot be written does not stop its server.
             let _ = self.log.append(&lines);
-            if lines.len() > FLOOD_BYTES {
-                thread::sleep(FLOOD_PAUSE);
-            }
+            thread::sleep(WRITE_PAUSE);
         }
     }
 

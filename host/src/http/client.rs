@@ -19,10 +19,13 @@ pub const IDLE_TIME: Duration = Duration::from_secs(3);
 const MAX_REDIRECTS: usize = 5;
 
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
-pub enum Redirects {
-    Never,
-    /// Only those that keep the method. A request's headers may be secrets, so they never go to another origin.
-    WithinOrigin,
+pub enum Peer {
+    /// A gateway or a registry. No redirect is followed, and one on this machine is never proxied, since the
+    /// request has our key.
+    Service,
+    /// A remote server. The proxy variables apply exactly as they do under mcpo. Its headers may be secrets, so a
+    /// redirect is followed only within the origin, and only if it keeps the method.
+    McpServer,
 }
 
 /// What reqwest fixes when a client is built.
@@ -31,7 +34,7 @@ struct ClientKey {
     is_https: bool,
     is_local: bool,
     connect_time: Duration,
-    redirects: Redirects,
+    peer: Peer,
 }
 
 /// Each is built at its first use, and has a pool of connections.
@@ -39,9 +42,9 @@ struct ClientKey {
 pub struct Clients(Mutex<HashMap<ClientKey, Client>>);
 
 impl Clients {
-    /// A client for the origin of `url`. It follows the proxy variables, but never for this machine itself.
-    pub fn get(&self, url: &Url, connect_time: Duration, redirects: Redirects) -> reqwest::Result<Client> {
-        let key = ClientKey { is_https: url.scheme() == "https", is_local: is_local(url), connect_time, redirects };
+    /// A client for the origin of `url`.
+    pub fn get(&self, url: &Url, connect_time: Duration, peer: Peer) -> reqwest::Result<Client> {
+        let key = ClientKey { is_https: url.scheme() == "https", is_local: is_local(url), connect_time, peer };
         let mut clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(client) = clients.get(&key) {
             return Ok(client.clone());
@@ -53,9 +56,9 @@ impl Clients {
 }
 
 fn build(key: ClientKey) -> reqwest::Result<Client> {
-    let redirects = match key.redirects {
-        Redirects::Never => redirect::Policy::none(),
-        Redirects::WithinOrigin => redirect::Policy::custom(within_origin),
+    let redirects = match key.peer {
+        Peer::Service => redirect::Policy::none(),
+        Peer::McpServer => redirect::Policy::custom(within_origin),
     };
     let builder = Client::builder()
         .tls_backend_preconfigured(tls_config(key.is_https))
@@ -64,7 +67,7 @@ fn build(key: ClientKey) -> reqwest::Result<Client> {
         .pool_idle_timeout(IDLE_TIME)
         .redirect(redirects)
         .referer(false);
-    if key.is_local { builder.no_proxy().build() } else { builder.build() }
+    if key.is_local && key.peer == Peer::Service { builder.no_proxy().build() } else { builder.build() }
 }
 
 fn within_origin(next: redirect::Attempt) -> redirect::Action {

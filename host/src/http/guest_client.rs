@@ -11,7 +11,7 @@ use http_body_util::BodyExt;
 use wasmtime_wasi_http::{Error, WasiBody};
 
 use super::{
-    client::{Clients, Redirects, innermost_cause},
+    client::{Clients, Peer, innermost_cause},
     redact::Redacted,
     spec_cache::SpecCache,
 };
@@ -33,7 +33,7 @@ impl GuestClient {
         let key = key.filter(|key| key.len() >= MIN_HIDDEN_BYTES).map(<[u8]>::to_vec);
         let mut request = reqwest::Request::try_from(request).map_err(|_| Error::HttpRequestUriInvalid)?;
         request.headers_mut().remove(HOST);
-        let client = self.clients.get(request.url(), connect, Redirects::Never).map_err(classify)?;
+        let client = self.clients.get(request.url(), connect, Peer::Service).map_err(classify)?;
         let response = Response::from(client.execute(request).await.map_err(classify)?);
         let response = response.map(|body| body.map_err(|_| Error::HttpResponseIncomplete));
         Ok(match key {

@@ -9,7 +9,7 @@ pub mod server;
 mod spec_cache;
 
 pub use self::{
-    client::{Clients, IDLE_TIME, Redirects, innermost_cause},
+    client::{Clients, IDLE_TIME, Peer, innermost_cause},
     guest_client::GuestClient,
     spec_cache::TOOLS_CHANGED,
 };

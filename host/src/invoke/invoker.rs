@@ -166,13 +166,13 @@ impl Invoker {
         if call.tool.access == Access::Script {
             return self.run_script(call, &grant, &target, options).await;
         }
-        let stage = match (grant.config, target.config.clone()) {
+        let copy = match (grant.config, target.config.clone()) {
             (Files::Write, Some(config)) => {
                 return self.edit(Change::Tool(call), &grant, target, &config, options).await;
             }
             (Files::Read, Some(config)) => Some(self.component.snapshot(&config)?),
             (Files::Hidden, _) | (_, None) => None,
         };
-        self.component.run(call, &grant, CallScope { target: &target, config: stage.as_deref(), options }).await
+        self.component.run(call, &grant, CallScope { target: &target, config: copy.as_deref(), options }).await
     }
 }

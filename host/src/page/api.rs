@@ -149,7 +149,7 @@ impl Api {
             return Err(Fault::new(Code::ToolChanged, "the server has changed again, so nothing was approved"));
         }
         review.approve()?;
-        // An idle server's marks are in its remembered spec.
+        // An idle server's marks are in its saved spec.
         if report["state"] == "idle" {
             self.gateway.calls.supervisor.restart(server).await;
         }

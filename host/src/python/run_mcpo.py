@@ -1,7 +1,7 @@
 """Runs mcpo for one server, and leaves no process behind however its parent ends.
 
 The first line of stdin is {"port", "key", "config", "local"}, so that no secret is in a command
-line, an environment or a named file. The end of stdin is the order to stop. A line on stdout says
+line, an environment or a named file. The end of stdin is the signal to stop. A line on stdout says
 that mcpo or its server is gone.
 
 An MCP server gets a session of its own, so no signal to a group reaches it. This process therefore
@@ -117,7 +117,7 @@ def causes(error: BaseException) -> list[str]:
     return [f"{type(error).__name__}: {error}"]
 
 
-def run_mcpo(order: dict[str, Any], lifeline: int, report: int) -> None:
+def run_mcpo(launch: dict[str, Any], lifeline: int, report: int) -> None:
     import asyncio
     import logging
     import tempfile
@@ -137,19 +137,19 @@ def run_mcpo(order: dict[str, Any], lifeline: int, report: int) -> None:
     # At this level mcpo logs every call's arguments.
     logging.disable(logging.INFO)
 
-    threading.Thread(target=watch, args=(lifeline, report, order["local"]), daemon=True).start()
+    threading.Thread(target=watch, args=(lifeline, report, launch["local"]), daemon=True).start()
 
     from mcpo.main import run  # type: ignore[import-untyped]
 
     with tempfile.TemporaryFile("w+", encoding="utf-8") as config:
-        config.write(order["config"])
+        config.write(launch["config"])
         config.seek(0)
         path = f"/dev/fd/{config.fileno()}"
-        asyncio.run(run("127.0.0.1", order["port"], api_key=order["key"], config_path=path))
+        asyncio.run(run("127.0.0.1", launch["port"], api_key=launch["key"], config_path=path))
 
 
 def main() -> None:
-    order = json.loads(sys.stdin.buffer.readline())
+    launch = json.loads(sys.stdin.buffer.readline())
     report = os.dup(1)
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 1)
@@ -160,7 +160,7 @@ def main() -> None:
         keep(mcpo, keepers_end, report)
     os.close(keepers_end)
     os.dup2(nowhere, 0)
-    run_mcpo(order, mcpos_end, report)
+    run_mcpo(launch, mcpos_end, report)
 
 
 if __name__ == "__main__":

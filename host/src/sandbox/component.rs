@@ -105,13 +105,13 @@ impl Component {
     pub fn snapshot(&self, config: &Path) -> Result<Arc<ConfigCopy>, Fault> {
         let content = ConfigCopy::read(config);
         let mut snapshot = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(stage) = snapshot.as_ref().filter(|stage| stage.holds(config, &content)) {
-            return Ok(stage.clone());
+        if let Some(copy) = snapshot.as_ref().filter(|copy| copy.holds(config, &content)) {
+            return Ok(copy.clone());
         }
         self.pool.client.specs.clear();
-        let stage = Arc::new(ConfigCopy::new(config, content, &self.home.cache)?);
-        *snapshot = Some(stage.clone());
-        Ok(stage)
+        let copy = Arc::new(ConfigCopy::new(config, content, &self.home.cache)?);
+        *snapshot = Some(copy.clone());
+        Ok(copy)
     }
 
     pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Fault> {
@@ -163,7 +163,7 @@ impl Component {
             false => Network::new(target, grant),
         };
         if grant.config != Files::Hidden {
-            capabilities.folders.extend(config.and_then(|stage| config_folder(stage, grant.config)));
+            capabilities.folders.extend(config.and_then(|copy| config_folder(copy, grant.config)));
         }
         match grant.results {
             Files::Write => capabilities.results = Some(self.results.clone()),
@@ -218,8 +218,8 @@ impl Component {
 }
 
 /// The copy's folder under the real one's name, so that results name the real file.
-pub fn config_folder(stage: &ConfigCopy, files: Files) -> Option<Folder> {
-    let (copy, real) = stage.folders()?;
+pub fn config_folder(config: &ConfigCopy, files: Files) -> Option<Folder> {
+    let (copy, real) = config.folders()?;
     let guest = files::with_slashes(real).to_string_lossy().into();
     Some(Folder { host: copy.into(), guest, writable: files == Files::Write })
 }

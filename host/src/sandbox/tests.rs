@@ -89,9 +89,9 @@ async fn only_the_config_is_visible_and_only_a_privileged_copy_is_writable() {
     let (config, neighbour) = (folder.path().join("config.json"), folder.path().join(".env"));
     fs::write(&config, "{}").unwrap();
     fs::write(&neighbour, "SECRET=1").unwrap();
-    let (sandbox, stage) =
+    let (sandbox, copy) =
         (sandbox(), ConfigCopy::new(&config, ConfigCopy::read(&config), &folder.path().join("cache")).unwrap());
-    let granted = |files| Capabilities { folders: config_folder(&stage, files).into_iter().collect(), ..grant() };
+    let granted = |files| Capabilities { folders: config_folder(&copy, files).into_iter().collect(), ..grant() };
 
     let (absolute, climbing) = (format!("read {}", neighbour.display()), format!("read ../..{}", neighbour.display()));
     let orders = ["read config.json", "read .env", &absolute, &climbing, "write config.json", "write new"];
@@ -100,7 +100,7 @@ async fn only_the_config_is_visible_and_only_a_privileged_copy_is_writable() {
 
     let fault = obey(&sandbox, &["write config.json", "trap"], granted(Files::Write)).await.unwrap_err();
     assert_eq!(fault.error, Code::InternalError);
-    assert_eq!(stage.changed().unwrap(), Some(Vec::new()));
+    assert_eq!(copy.changed().unwrap(), Some(Vec::new()));
     assert_eq!(fs::read_to_string(&config).unwrap(), "{}");
 }
 

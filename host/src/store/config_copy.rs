@@ -63,7 +63,7 @@ impl ConfigCopy {
 
     /// The copy goes under `cache`, or among temporary files if that cannot be written.
     pub fn new(real: &Path, original: Content, cache: &Path) -> Result<Self, Fault> {
-        let stage = |parent: &Path| {
+        let copy_into = |parent: &Path| {
             let folder = files::temporary_folder(parent, PREFIX)?;
             let in_use = folder_lock_file(folder.path())?;
             Lock::Exclusive.try_take(&in_use)?;
@@ -77,15 +77,15 @@ impl ConfigCopy {
             Ok((folder, in_use, copy))
         };
         let parent = cache.join("staged");
-        let staged = sweep(&parent).and_then(|()| stage(&parent)).or_else(|_| stage(&std::env::temp_dir()));
-        let (folder, _in_use, copy) = staged.map_err(Fault::io("copy the config into", &parent))?;
+        let copied = sweep(&parent).and_then(|()| copy_into(&parent)).or_else(|_| copy_into(&std::env::temp_dir()));
+        let (folder, _in_use, copy) = copied.map_err(Fault::io("copy the config into", &parent))?;
         Ok(Self { real: real.into(), original, copy, folder, _in_use })
     }
 
     /// Whether this is a copy of `content` that no cleaner of temporary files has got to.
     pub fn holds(&self, real: &Path, content: &Content) -> bool {
-        let staged = if self.original().is_some() { &self.copy } else { self.folder.path() };
-        self.real == real && self.original == *content && staged.exists()
+        let copied = if self.original().is_some() { &self.copy } else { self.folder.path() };
+        self.real == real && self.original == *content && copied.exists()
     }
 
     pub fn original(&self) -> Option<&[u8]> {

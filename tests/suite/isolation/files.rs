@@ -71,7 +71,7 @@ fn writing_over_compiled_code_does_not_harm_a_running_gateway() {
 #[test]
 fn servers_start_after_the_first_clients_folder_is_deleted() {
     let user = User::new();
-    let (folder, server) = (user.path("first"), scripted(json!({})));
+    let (folder, server) = (user.path("first"), scripted(json!({ "also": ["try"] })));
     fs::create_dir(&folder).unwrap();
     user.write_servers(json!({ "fx": server }));
     let mut first = Client::spawn(user.command(&["serve", "--up"]).current_dir(&folder));
@@ -88,7 +88,7 @@ fn an_env_file_gives_the_same_variables_with_any_line_ends() {
     let user = User::new();
     let server = |name: &str, line_end: &str| {
         fs::write(user.path(name), ["# mine", "GREETING=hello", ""].join(line_end)).unwrap();
-        let mut entry = scripted(json!({}));
+        let mut entry = scripted(json!({ "also": ["try"] }));
         entry["envFile"] = name.into();
         entry
     };

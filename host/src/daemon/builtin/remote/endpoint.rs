@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::{
     daemon::{builtin::error::RequestError, launcher::StartContext, server_log::ServerLog},
-    http::{Redirects, innermost_cause},
+    http::{Peer, innermost_cause},
     oauth::{Account, RefreshError, TokenRefresher},
     seam,
     text::clip,
@@ -43,7 +43,7 @@ impl Endpoint {
             };
             headers.insert(key, value);
         }
-        let client = start.launcher.http.get(&url, CONNECT_TIME, Redirects::WithinOrigin);
+        let client = start.launcher.http.get(&url, CONNECT_TIME, Peer::McpServer);
         let client = client.map_err(|error| format!("cannot set up HTTP: {}", innermost_cause(&error)))?;
         let refresher = TokenRefresher::new(Account::new(&start.launcher.home, start.name, remote));
         Ok(Self { url, client, headers, refresher, log: start.log.clone() })
