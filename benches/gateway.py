@@ -113,6 +113,13 @@ def large_result(ours: Up) -> None:
     row("other calls meanwhile", f"median {statistics.median(waits) * 1000:.1f} ms, worst {max(waits) * 1000:.0f} ms")
 
 
+def per_project(home: Path, ours: Up) -> None:
+    (home / "config.json").write_text(json.dumps({"mcpServers": {"s0": INSTANT, "own": INSTANT | {"per": "project"}}}))
+    direct, label = Direct(ours.url, KEY), "a call to a per-project server, against a shared one"
+    direct.headers["Mcpo-Project"] = str(home)
+    compare(label, "≤ 1.1 ×", 2000, lambda: direct.call(("own", *ECHO[1:])), lambda: direct.call(ECHO))
+
+
 def many_servers(home: Path) -> None:
     figures = []
     for servers in (30, 300):
@@ -150,6 +157,7 @@ def main() -> None:
                 calls(home, ours, mcpo)
                 adding(ours)
                 large_result(ours)
+                per_project(home, ours)
             through_serve(home, mcpo)
         many_servers(home)
         lazy_start(home)

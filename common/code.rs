@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
+    ApprovalRequired,
     ArgumentsMustBeObject,
     BadRequest,
     ConfigInvalidJson,
@@ -30,6 +31,7 @@ pub enum Code {
     NoPaths,
     NoPathsInOpenapi,
     NoPostForTool,
+    NoProject,
     OpenapiFetchFailed,
     OpenapiNotJson,
     PipFailed,
@@ -49,7 +51,6 @@ pub enum Code {
     ToolNotAllowed,
     ToolNotFound,
     ToolNotReadOnly,
-    Unfinished,
     UnknownArguments,
     UnknownTool,
     Usage,

@@ -12,6 +12,7 @@ impl Default for Facts {
             shows_images: false,
             wants_raw: false,
             runs_scripts: false,
+            applies_rules: None,
             origin: None,
         }
     }

@@ -12,3 +12,6 @@ pub mod summary;
 
 /// The key under which the root document, a refusal of the API key and a saved spec say that this is not plain mcpo.
 pub const IDENTITY_KEY: &str = "x-mcpo-tools";
+/// The variable that holds the folder of an instance's project, and how an entry names it.
+pub const PROJECT_VARIABLE: &str = "workspaceFolder";
+pub const PROJECT_PLACEHOLDER: &str = "${workspaceFolder}";

@@ -5,6 +5,8 @@ use crate::seam::CallError;
 /// A fault on the way to a server is always a 502, since a remote server's 401 or 404 would read as the gateway's own.
 pub fn status_of(error: &CallError) -> u16 {
     match error {
+        CallError::NoProject(_) => 400,
+        CallError::ApprovalRequired => 428,
         CallError::NotFound => 404,
         CallError::MethodNotAllowed => 405,
         CallError::Starting
@@ -13,12 +15,14 @@ pub fn status_of(error: &CallError) -> u16 {
         | CallError::Restarted(_)
         | CallError::Stopping
         | CallError::Busy
+        | CallError::TooManyInstances(_)
         | CallError::Unlisted => 503,
         CallError::Lost(_)
         | CallError::TooLarge(_)
         | CallError::Unreadable(_)
         | CallError::NeedsScope(_)
         | CallError::Remote(_)
+        | CallError::InputRequired
         | CallError::Unfinished(_)
         | CallError::Internal(_) => 502,
     }

@@ -16,7 +16,7 @@ use crate::{
     names::ServerName,
     policy::Policy,
     seam::{Check, CheckStatus, GatewayChecks, Kind, State},
-    tools::{Trust, config_warnings},
+    tools::{Placement, Trust, config_warnings},
 };
 
 const LOSSES: &str = "
@@ -137,13 +137,16 @@ pub fn check_key(probe_result: Option<&str>, has_key: bool) -> Check {
 /// Whether one server's tools can be called.
 pub fn check_server(context: &Context, name: &str) -> Check {
     let label = format!("server {name}");
-    let (Seen { status, hint, .. }, trust) = match look_at(context, name) {
+    let (Seen { status, hint, .. }, trust, placement) = match look_at(context, name) {
         Ok(seen) => seen,
         Err(error) => return failed_with(&label, error, "Rename or remove the entry."),
     };
     let summary = server_summary(status.tool_count.map(|count| count as u64), trust.confined);
     let changed = trust.changed_tools.map(|count| format!(", {count} changed")).unwrap_or_default();
-    let state = format!("{}{summary}{changed}", status.state.name());
+    let instances = placement.instances.iter().flat_map(|list| list.json().children());
+    let instances: String = instances.map(|instance| describe_instance(instance.value)).collect();
+    let per = placement.per.map(|per| format!(", per {per}")).unwrap_or_default();
+    let state = format!("{}{summary}{changed}{per}{instances}", status.state.name());
     match status.state {
         State::Ready if trust.confined == Some(false) => failed(
             &label,
@@ -160,11 +163,16 @@ pub fn check_server(context: &Context, name: &str) -> Check {
     }
 }
 
-fn look_at(context: &Context, name: &str) -> Result<(Seen, Trust)> {
+fn look_at(context: &Context, name: &str) -> Result<(Seen, Trust, Placement)> {
     let server = ServerName::existing(name, Code::InvalidServerName)?;
     let config = Config::current(context)?;
     let seen = probe::look(context, config.as_ref(), server, Duration::ZERO)?;
     let gateway = Gateway::new(context, config.as_ref());
     let trust = Trust::new(context, &gateway, config.as_ref(), name, seen.status.changed_tools);
-    Ok((seen, trust))
+    Ok((seen, trust, Placement::new(Some(&gateway), config.as_ref(), name)))
+}
+
+fn describe_instance(instance: Json) -> String {
+    let text = |key| instance.text_at(key).unwrap_or_default();
+    format!("\n{}: {}", text("label"), text("state"))
 }

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use crate::{
-    config::file::Config,
-    config::file::client,
+    config::{
+        file::{Config, client, pasted::parse_foreign},
+        strings::members,
+    },
     context::Context,
     error::Code,
     gateway::{
@@ -14,8 +16,7 @@ use crate::{
     },
     json, limits,
     names::ServerName,
-    seam::ClientEdit,
-    seam::{Commit, Followed, Identity, State, Survey, Written},
+    seam::{ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, State, Survey, Written},
 };
 
 /// Asks the gateway what it is.
@@ -116,6 +117,22 @@ fn watching<T>(context: &Context, work: impl FnOnce(&Watch) -> T) -> T {
         probe::look(context, config.as_ref(), server, wait).ok()
     };
     work(&Watch { platform: context.platform, look: &look })
+}
+
+/// The folders that a client's config has settings for.
+pub fn projects_in(text: &str) -> Vec<String> {
+    let config = parse_foreign(text).unwrap_or_default();
+    members(&config["projects"]).map(|(folder, _)| folder.clone()).collect()
+}
+
+/// Another client's config without our entry, and with its servers back.
+pub fn disconnect(
+    content: &[u8],
+    format: &ClientFormat,
+    steps: &[ConnectStep],
+    reverted: &[u8],
+) -> Result<Vec<u8>, String> {
+    client::disconnect(content, format, steps, reverted).map_err(|error| error.message)
 }
 
 /// Another client's config with our entry in it.

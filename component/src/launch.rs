@@ -8,9 +8,9 @@ use crate::{
     common::secrets::MIN_MASKED_BYTES,
     config::{
         dotenv,
-        entry::{confine, keys::MCPO_KEYS, normalise::normalise_stored, stored::Entry, validate, variables},
+        entry::{confine, keys::MCPO_KEYS, normalise::normalise_stored, sharing, stored::Entry, validate, variables},
         file::{Config, SERVERS},
-        gateway_section, secrets,
+        gateway_section, projects, secrets,
     },
     context::Context,
     error::{Code, Error, Result},
@@ -19,11 +19,14 @@ use crate::{
     limits,
     names::ServerName,
     seam::{
-        Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, Plan, Program, Remote, Runner, Setup,
+        Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, Per, Plan, Program, ProjectRules, Remote,
+        Runner, Setup, ToolRule,
     },
     tools::respond,
 };
 
+/// No file has a longer name.
+const MAX_COMMAND_BYTES: usize = 4096;
 /// Room for what a config has around its one entry.
 const SPARE_BYTES: usize = 1024;
 
@@ -48,7 +51,9 @@ fn essentials(name: &str, stored: Entry) -> Result<Value> {
 fn prepare(mut entry: Value, environment: &[(String, String)], from_file: Vec<(String, String)>) -> Result<Prepared> {
     let mut secrets = Vec::new();
     variables::expand(&mut entry, |name| {
-        let value = look_up(&from_file, name).or_else(|| look_up(environment, name))?;
+        // A file in a project must not be able to name another.
+        let value =
+            look_up(&from_file, name).filter(|_| name != variables::PROJECT).or_else(|| look_up(environment, name))?;
         if secrets::is_secret_name(name) && value.len() >= MIN_MASKED_BYTES {
             secrets.push(value.clone());
         }
@@ -93,37 +98,77 @@ pub fn gateway_settings(config: Vec<u8>) -> Result<GatewaySettings, String> {
 pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan, String> {
     let config = Config::parse(config).map_err(|error| error.message)?;
     let settings = gateway_section::read(&config).map_err(|error| error.message)?;
-    let mut launches = Vec::new();
-    for (name, entry) in config.servers().filter(|(_, entry)| !entry.is_disabled()) {
-        if launches.len() == limits::SERVERS {
+    projects::check(config.root()).map_err(|error| error.message)?;
+    let mut plan = Plan { settings, launches: Vec::new(), entry_rules: Vec::new(), projects: Vec::new() };
+    let own = projects::all(config.root()).flat_map(|project| config.servers_of(project));
+    for (name, entry) in config.servers().chain(own).filter(|(_, entry)| !entry.is_disabled()) {
+        if plan.launches.len() == limits::SERVERS {
             return Err(format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS));
         }
-        launches.push(match launch(&name, entry, environment) {
-            Ok(launch) => launch,
-            Err(error) => Launch {
-                name: name.into_owned(),
-                entry: Err(error.message),
-                env_file: None,
-                idle_seconds: None,
-                enabled_tools: None,
-                secret_names: Vec::new(),
-            },
+        plan.launches
+            .push(launch(&name, entry, environment).unwrap_or_else(|error| unstartable(&name, entry, error.message)));
+        plan.entry_rules.push(tool_rule(&name, entry));
+    }
+    for project in projects::all(config.root()) {
+        // One of its own that is disabled hides the global one of that name too.
+        let disabled = config.servers_of(project).filter(|(_, entry)| entry.is_disabled()).map(|(name, _)| name);
+        plan.projects.push(ProjectRules {
+            folder: project.folder().into(),
+            disabled_servers: project.disabled_servers().chain(disabled).map(String::from).collect(),
+            rules: project.rules().map(|(server, rule)| tool_rule(&server, rule)).collect(),
         });
     }
-    Ok(Plan { settings, launches })
+    Ok(plan)
+}
+
+fn tool_rule(server: &str, entry: Entry) -> ToolRule {
+    ToolRule {
+        server: server.into(),
+        disabled_tools: entry.disabled_tools().into_iter().map(String::from).collect(),
+        enabled_tools: entry.enabled_tools().map(|names| names.into_iter().map(String::from).collect()),
+        ask_tools: entry.ask_tools().into_iter().map(String::from).collect(),
+    }
+}
+
+fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
+    Launch {
+        name: name.into(),
+        project: stored.project().map(String::from),
+        entry: Err(reason),
+        per: Per::Gateway,
+        needs_project: false,
+        command: None,
+        env_file: None,
+        idle_seconds: None,
+        enabled_tools: None,
+        secret_names: Vec::new(),
+    }
 }
 
 fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result<Launch> {
     let mut entry = essentials(name, stored)?;
+    let (per, needs_project) = (sharing::read(&entry)?, variables::uses_project(&entry));
     let mut take = |key| entry.as_object_mut().and_then(|entry| entry.shift_remove(key));
     let idle_seconds = take("idleSeconds").and_then(|seconds| seconds.as_f64());
     let mut file = Value::from_iter(take("envFile").map(|path| ("envFile", path)));
-    variables::expand(&mut file, |name| look_up(environment, name))?;
-    let env_file = file["envFile"].as_str().map(str::to_owned);
-    let enabled_tools = stored.enabled_tools().map(|names| names.into_iter().map(String::from).collect());
-    let text = text_of(&entry, stored.0.as_str());
-    let secret_names = if text.contains(variables::SECRET) { variables::secrets_in(&entry) } else { Vec::new() };
-    Ok(Launch { name: name.into(), entry: Ok(text), env_file, idle_seconds, enabled_tools, secret_names })
+    take("askTools");
+    // The project is known only for an instance.
+    let look_up = |name: &str| {
+        (name == variables::PROJECT).then(|| variables::PROJECT_PLACEHOLDER.into()).or(look_up(environment, name))
+    };
+    variables::expand(&mut file, look_up)?;
+    let text = text_of(&entry, stored.json.as_str());
+    Ok(Launch {
+        per,
+        needs_project,
+        command: entry["command"].as_str().filter(|command| command.len() <= MAX_COMMAND_BYTES).map(String::from),
+        env_file: file["envFile"].as_str().map(String::from),
+        idle_seconds,
+        enabled_tools: stored.enabled_tools().map(|names| names.into_iter().map(String::from).collect()),
+        secret_names: if text.contains(variables::SECRET) { variables::secrets_in(&entry) } else { Vec::new() },
+        entry: Ok(text),
+        ..unstartable(name, stored, String::new())
+    })
 }
 
 /// Growing a huge text for its last few bytes would take three times its size.
@@ -227,8 +272,12 @@ pub fn plan_as_json(config: Vec<u8>, environment: &[(String, String)]) -> String
 fn planned<'a>(name: &'a str, entry: Entry, environment: &[(String, String)]) -> Planned<'a> {
     let disabled = entry.is_disabled();
     let prepared = essentials(name, entry).and_then(|entry| prepare(entry, environment, Vec::new()));
+    let asks = !entry.ask_tools().is_empty() || entry.json.get_last("per").is_some();
     let unconfined = |prepared: Prepared| match prepared.confinement {
         Some(_) => Err(cannot_confine("this host")),
+        None if asks => {
+            Err(Code::InvalidServerConfig.because("its entry has askTools or per, which this host cannot enforce"))
+        }
         None => Ok(prepared),
     };
     match prepared.and_then(unconfined) {

@@ -30,6 +30,8 @@ pub trait Platform {
 pub trait BundledHost {
     /// What it knows of this call.
     fn facts(&self) -> Facts;
+    /// How many parts the real path of `folder` has, if the caller's project is that folder or is below it.
+    fn project_depth(&self, folder: &str) -> Option<u32>;
     /// Hands the caller an image.
     fn show_image(&self, image: &Image);
     /// Keeps a body, and returns its id if there was room.

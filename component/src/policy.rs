@@ -26,7 +26,9 @@ pub struct ServerPolicy<'a> {
     server: &'a str,
     is_disabled: bool,
     disabled_tools: BTreeSet<Cow<'a, str>>,
-    enabled_tools: Option<BTreeSet<Cow<'a, str>>>,
+    /// A tool has to be in each of these.
+    enabled_tools: Vec<BTreeSet<Cow<'a, str>>>,
+    ask_tools: Vec<Cow<'a, str>>,
 }
 
 impl<'a> Policy<'a> {
@@ -55,12 +57,15 @@ impl<'a> Policy<'a> {
 
     pub fn for_server<'s>(&'s self, server: &'s str) -> ServerPolicy<'s> {
         let entry = self.config.and_then(|config| config.server(server));
+        let rules: Vec<_> =
+            entry.into_iter().chain(self.config.into_iter().flat_map(|config| config.rules(server))).collect();
         ServerPolicy {
             policy: self,
             server,
             is_disabled: entry.is_some_and(Entry::is_disabled),
-            disabled_tools: entry.map(Entry::disabled_tools).unwrap_or_default(),
-            enabled_tools: entry.and_then(Entry::enabled_tools),
+            disabled_tools: rules.iter().flat_map(|rule| rule.disabled_tools()).collect(),
+            enabled_tools: rules.iter().filter_map(|rule| rule.enabled_tools()).collect(),
+            ask_tools: rules.iter().flat_map(|rule| rule.ask_tools()).collect(),
         }
     }
 }
@@ -68,6 +73,10 @@ impl<'a> Policy<'a> {
 impl ServerPolicy<'_> {
     pub fn lists(&self, tool: &Tool) -> bool {
         self.check(&tool.name).is_ok() && (!self.policy.read_only || tool.is_read_only())
+    }
+
+    pub fn asks(&self, tool: &str) -> bool {
+        matches_any(&self.ask_tools, tool)
     }
 
     pub fn check(&self, tool: &str) -> Result<()> {
@@ -81,13 +90,18 @@ impl ServerPolicy<'_> {
             "the config disables its server"
         } else if self.disabled_tools.contains(tool) {
             "it is among its server's disabledTools"
-        } else if self.enabled_tools.as_ref().is_some_and(|enabled| !enabled.contains(tool)) {
+        } else if self.enabled_tools.iter().any(|enabled| !enabled.contains(tool)) {
             "it is not among its server's enabledTools"
         } else {
             return Ok(());
         };
         Err(Code::ToolNotAllowed.because(format!("{} may not be called: {reason}", quote(&target))))
     }
+}
+
+/// For globs that restrict, so any spelling of the name counts.
+pub fn matches_any(globs: &[impl AsRef<str>], tool: &str) -> bool {
+    globs.iter().any(|glob| WildMatch::new(&fold(glob.as_ref())).matches(&fold(tool)))
 }
 
 /// One form for every spelling that a proxy on the way might take for the same name.

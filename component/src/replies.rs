@@ -1,14 +1,16 @@
 //! What the gateway answers by itself: the interface `replies` of `wit/seam`.
 
 use memchr::memmem;
+use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
 use crate::{
     common::{IDENTITY_KEY, secrets::hide_in_json, status::status_of},
+    error::Code,
     gateway::managed::TITLE,
-    json::{self, Json},
+    json::{self, Json, Splice},
     names::encode,
-    seam::{CallError, Form, Response, RootFacts, State},
+    seam::{CallError, Form, Response, RootFacts, State, ToolRule},
 };
 
 #[derive(Serialize)]
@@ -34,17 +36,28 @@ struct NoPaths {}
 struct Mark<'a> {
     config: &'a str,
     engine: &'a str,
+    /// Says that it applies the config's projects, `per` and `askTools`.
+    rules: bool,
 }
 
 /// Links the servers as mcpo's root document does.
 pub fn root_document(RootFacts { servers, root_path, version, config, engine }: &RootFacts) -> Vec<u8> {
     let links: String = servers.iter().map(|name| format!("\n- [{name}]({root_path}/{}/docs)", encode(name))).collect();
     let info = Info { title: TITLE, description: format!("MCP servers behind mcpo-tools:\n{links}"), version };
-    json::to_string(&RootDocument { openapi: "3.1.0", info, paths: NoPaths {}, mark: Mark { config, engine } }).into()
+    json::to_string(&RootDocument {
+        openapi: "3.1.0",
+        info,
+        paths: NoPaths {},
+        mark: Mark { config, engine, rules: true },
+    })
+    .into()
 }
 
 /// `state` becomes the first member. `root_path` goes before the server's address, which both engines spell alike.
-pub fn present_spec(mut spec: Vec<u8>, state: Option<State>, root_path: &str) -> Vec<u8> {
+pub fn present_spec(mut spec: Vec<u8>, state: Option<State>, root_path: &str, rules: &[ToolRule]) -> Vec<u8> {
+    if !rules.is_empty() {
+        spec = without_hidden_tools(&spec, rules).unwrap_or_default();
+    }
     const ADDRESS: &[u8] = br#""servers":[{"url":""#;
     if let Some(end) = memmem::find(&spec, ADDRESS).map(|start| start + ADDRESS.len()) {
         spec.splice(end..end, root_path.bytes());
@@ -53,6 +66,42 @@ pub fn present_spec(mut spec: Vec<u8>, state: Option<State>, root_path: &str) ->
         spec.splice(1..1, format!(r#""{IDENTITY_KEY}":{{"state":"{}"}},"#, state.name()).into_bytes());
     }
     spec
+}
+
+fn without_hidden_tools(spec: &[u8], rules: &[ToolRule]) -> Option<Vec<u8>> {
+    let spec = Json::parse(str::from_utf8(spec).ok()?).ok()?;
+    let paths = spec.get("paths").unwrap_or(Json::NULL);
+    // A path has its tool's name as it is, or encoded.
+    let is_shown = |path: &str| {
+        let decoded = percent_decode_str(path).decode_utf8_lossy();
+        let has = |tools: &[String]| tools.iter().any(|tool| tool == path || *tool == decoded);
+        rules.iter().all(|rule| !has(&rule.disabled_tools) && rule.enabled_tools.as_deref().is_none_or(has))
+    };
+    let shown = paths.members().filter(|(path, _)| is_shown(path.strip_prefix('/').unwrap_or(path)));
+    let shown: Vec<_> = shown.map(|(path, item)| format!("{}:{}", json::to_string(&path), item.as_str())).collect();
+    let mut splice = Splice::new(spec);
+    if paths.is_object() {
+        splice.replace(paths, &format!("{{{}}}", shown.join(",")));
+    }
+    Some(splice.finish().unwrap_or_else(|| spec.as_str().into()).into())
+}
+
+/// The body of a refusal that our tools give as an error of that name.
+#[derive(Serialize)]
+struct Coded<'a> {
+    detail: CodedDetail<'a>,
+    fault: Code,
+}
+
+#[derive(Serialize)]
+struct CodedDetail<'a> {
+    error: Code,
+    fault: Code,
+    message: &'a str,
+}
+
+fn coded(code: Code, message: &str) -> String {
+    json::to_string(&Coded { detail: CodedDetail { error: code, fault: code, message }, fault: code })
 }
 
 /// The body of a 503 for a server that is not ready.
@@ -119,6 +168,18 @@ fn body_of(error: &CallError) -> String {
             let message = format!("the server died or lost its session {times} times before it took the request");
             not_ready(detail(State::Failed, message))
         }
+        CallError::NoProject(None) => {
+            coded(Code::NoProject, "this server works in its caller's project, and the caller has none")
+        }
+        CallError::NoProject(Some(folder)) => coded(
+            Code::NoProject,
+            &format!("this server works in its caller's project, and {folder} is no folder where the gateway runs"),
+        ),
+        CallError::ApprovalRequired => coded(Code::ApprovalRequired, "the tool runs only after a person has said yes"),
+        CallError::TooManyInstances(limit) => json::to_string(&fault(
+            "too_many_instances",
+            &format!("the server has {limit} instances in use, which is the limit"),
+        )),
         CallError::Stopping => json::to_string(&fault("stopping", "the gateway is stopping")),
         CallError::Busy => json::to_string(&fault("busy", "the server has not read the requests that wait for it")),
         CallError::Unlisted => {
@@ -138,6 +199,10 @@ fn body_of(error: &CallError) -> String {
             let (remote_status, retry_after) = (Some(refusal.status), refusal.retry_after.as_deref());
             json::to_string(&Refusal { remote_status, retry_after, ..fault("remote", &refusal.message) })
         }
+        CallError::InputRequired => json::to_string(&fault(
+            "input_required",
+            "the tool stopped to ask its client for input, which the gateway cannot give",
+        )),
         CallError::Unfinished(rounds) => {
             json::to_string(&fault("unfinished", &format!("the server had not finished after {rounds} rounds")))
         }

@@ -5,21 +5,21 @@ use serde::{Serialize, Serializer};
 pub use self::bindings::{
     exports::mcpo::seam::{
         bridge::{
-            About, Action as RouteAction, Change, Form, Listing, Pages, Pins, Rendered, Reply as Response,
-            Request as Rpc, Route,
+            About, Action as RouteAction, Change, Form, InputRequest, Listing, NextRound, Pages, Pins, Rendered,
+            Reply as Response, Request as Rpc, Route,
         },
         doctor::{Check, CheckStatus, GatewayChecks},
-        edits::{ClientEdit, Commit, Followed, Identity, Survey, Written},
+        edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
         offers::{Need as OfferNeed, Offer as ChosenOffer, OfferEntry},
         output::FileContent,
         replies::{CallError, RootFacts},
         scripts::ScriptEnd,
         servers::{
-            Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, PinMode, PlanOfConfig as Plan,
-            Program, Remote, Runner, Setup,
+            Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, Per, PinMode, PlanOfConfig as Plan,
+            Program, ProjectRules, Remote, Runner, Setup,
         },
     },
-    mcpo::seam::types::{Facts, Gateway as Kind, Image, Origin, Reader, State},
+    mcpo::seam::types::{Facts, Gateway as Kind, Image, Origin, Reader, RuleFile, State, ToolRule},
 };
 
 /// Only the bundled build calls the imports and adds the exports. The other keeps no trace of them.

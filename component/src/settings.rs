@@ -13,6 +13,7 @@ pub struct Settings {
     /// Absent under the bundled host, which adds the key itself.
     pub api_key: Option<String>,
     pub config_path: Option<String>,
+    pub project: Option<String>,
     pub privileged: bool,
     pub check_arguments: bool,
     pub read_only: bool,
@@ -35,6 +36,7 @@ impl Settings {
             base_url: text("MCPO_BASE_URL"),
             api_key: text("MCPO_API_KEY"),
             config_path: text("MCPO_CONFIG_PATH"),
+            project: text("MCPO_PROJECT"),
             privileged: list("MCPO_PRIVILEGES").iter().any(|privilege| privilege == "UNSANDBOXED_EXEC"),
             check_arguments: !variable(environment, "MCPO_CHECK_ARGUMENTS").is_some_and(means_no),
             read_only: variable(environment, "MCPO_READ_ONLY").is_some_and(|value| !means_no(value)),

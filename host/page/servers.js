@@ -7,10 +7,11 @@ import { action, address, arrange, badge, count, fill, firstSteps, h, notice, re
 const TONES = { ready: "good", starting: "warn", needs_login: "warn", failed: "bad", unreachable: "bad" };
 
 /** @param {Server} server */
-function facts({ state, tool_count, confined, changed_tools }) {
+function facts({ state, tool_count, confined, changed_tools, per }) {
   return [
     badge(state === "needs_login" ? "needs sign-in" : state.replace("_", " "), `state ${TONES[state] ?? ""}`),
     tool_count !== undefined && h("span", {}, count(tool_count, "tool")),
+    per !== undefined && badge(`per ${per}`, "accent"),
     confined
       ? badge("confined", "accent")
       : h("span", {}, confined === false ? "cannot be confined here" : "not confined"),
@@ -47,6 +48,7 @@ function signingIn(server, page, report) {
 /** @param {string} server */
 function serverCard(server) {
   const [summary, reason, report, login] = [h("div", { className: "facts" }), h("div"), h("div"), h("div")];
+  const instances = h("ul", { className: "quiet", ariaLabel: "Instances" });
   const log = h("pre", { className: "log", tabIndex: 0, role: "group", ariaLabel: "Log", hidden: true });
   const logButton = h("button", { type: "button", ariaExpanded: "false" }, "Log");
   const restart = action("Restart", report, () => ask("restart", { server }).then(markStale));
@@ -89,7 +91,7 @@ function serverCard(server) {
     h("div", { className: "actions" }, signIn, logButton, restart),
   );
   return {
-    element: h("li", { className: "card stack" }, top, reason, report, login, log),
+    element: h("li", { className: "card stack" }, top, instances, reason, report, login, log),
     /** @param {Server} latest */
     update(latest) {
       if (latest.state === "failed" && state !== "failed") showLog(true);
@@ -98,6 +100,9 @@ function serverCard(server) {
       signIn.hidden = state !== "needs_login";
       restart.hidden = state === "disabled";
       redraw(summary, latest, () => facts(latest));
+      const running = latest.instances ?? [];
+      instances.hidden = running.length === 0;
+      redraw(instances, running, () => running.map(({ label, state }) => h("li", {}, `${label}: ${state}`)));
       loadDetails();
     },
     /** A sign-in can fail with no change of state. */

@@ -26,6 +26,8 @@ interface Server {
   tool_count?: number;
   confined?: boolean;
   changed_tools?: number;
+  per?: string;
+  instances?: { label: string; state: string }[];
 }
 
 interface Marks {

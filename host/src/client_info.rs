@@ -16,6 +16,20 @@ pub struct ClientInfo {
     /// What the client calls itself, such as `claude-code`.
     pub name: Option<String>,
     pub abilities: Abilities,
+    pub project: Option<String>,
+    /// Whether the operator has named the project, which is otherwise a root or the working folder.
+    pub names_project: bool,
+    /// The working folder, even if that is no project.
+    pub folder: Option<String>,
+    pub roots: Vec<Root>,
+}
+
+/// As in MCP's `roots/list`.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Root {
+    pub uri: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
 }
 
 /// The kinds of question that a client can answer.

@@ -8,7 +8,7 @@ use crate::{
     grant::Grant,
     os::{commit, files, locks},
     sandbox::{CallScope, Component},
-    seam::{Commit, Gateway, Identity, Survey, Written},
+    seam::{Amendment, Commit, Gateway, Identity, Survey, Written},
     store::{ConfigCopy, Home, connecting},
     target::{Target, gateway_reading},
     tool::{Call, CallOptions, Outcome},
@@ -27,6 +27,18 @@ pub enum Change<'a> {
         server: &'a str,
         on: bool,
     },
+    Amend(&'a Amendment),
+}
+
+impl Change<'_> {
+    /// Runs the guest.
+    pub async fn make(self, component: &Component, grant: &Grant, scope: CallScope<'_>) -> Result<Outcome, Fault> {
+        match self {
+            Self::Tool(call) => Ok(component.run(call, grant, scope).await?.outcome),
+            Self::Switch { server, on } => component.switch(grant, scope, server, on).await,
+            Self::Amend(amendment) => component.amend(grant, scope, amendment).await,
+        }
+    }
 }
 
 pub struct Edit<'a> {
@@ -122,10 +134,7 @@ impl Edit<'_> {
     /// The error is also the guest's refusal.
     async fn draft(&self) -> Result<Draft, Fault> {
         let copy = ConfigCopy::new(self.config, ConfigCopy::read(self.config), &self.home.cache)?;
-        let report = match self.change {
-            Change::Tool(call) => self.component.run(call, self.grant, self.scope(&copy)).await?.outcome,
-            Change::Switch { server, on } => self.component.switch(self.grant, self.scope(&copy), server, on).await?,
-        };
+        let report = self.change.make(self.component, self.grant, self.scope(&copy)).await?;
         report.read::<serde::de::IgnoredAny>()?;
         let content = copy.changed()?;
         Ok(Draft { copy, report, content, before: Survey { states: Vec::new(), arriving: Vec::new() } })

@@ -47,6 +47,7 @@ mod text;
 mod child;
 mod os;
 
+mod project;
 mod settings;
 mod tool;
 

@@ -9,21 +9,23 @@ wasmtime::component::bindgen!({
 
 pub use self::{
     exports::mcpo::seam::{
-        bridge::{About, Action, Change, Form, Listing, Pages, Pins, Rendered, Reply, Request as Rpc, Route},
+        bridge::{
+            About, Action, Change, Form, Listing, NextRound, Pages, Pins, Rendered, Reply, Request as Rpc, Route,
+        },
         doctor::{Check, CheckStatus, GatewayChecks},
-        edits::{ClientEdit, Commit, Followed, Identity, Survey, Written},
+        edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
         offers::{Offer, OfferEntry},
         output::FileContent,
         replies::{CallError, Failure, Login, RemoteRefusal, RootFacts},
         scripts::ScriptEnd,
         servers::{
-            Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, PinMode, PlanOfConfig as Plan,
-            Program, Remote, Runner, Setup,
+            Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, Per, PinMode, PlanOfConfig as Plan,
+            Program, ProjectRules, Remote, Runner, Setup,
         },
     },
     mcpo::seam::{
         host::Host as Imports,
-        types::{Facts, Gateway, Host as Types, Image, Origin, Reader, State as ServerState},
+        types::{Facts, Gateway, Host as Types, Image, Origin, Reader, RuleFile, State as ServerState, ToolRule},
     },
 };
 
@@ -33,5 +35,11 @@ impl Engine {
             Self::Builtin => "builtin",
             Self::Mcpo => "mcpo",
         }
+    }
+}
+
+impl Default for Amendment {
+    fn default() -> Self {
+        Self { remove: Vec::new(), path_folders: Vec::new(), path_separator: if cfg!(windows) { ';' } else { ':' } }
     }
 }

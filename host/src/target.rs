@@ -22,6 +22,8 @@ pub struct Target {
     pub config: Option<PathBuf>,
     /// `None` if only the gateway at the base URL can say.
     pub gateway: Option<Gateway>,
+    /// Whether the gateway knows projects, `per` and `askTools`. `None` likewise.
+    pub applies_rules: Option<bool>,
     pub client: Arc<ClientInfo>,
     /// The home folder in which the gateway was found, and in which one that takes over from it will be.
     pub found_in: Option<Home>,
@@ -46,6 +48,7 @@ impl Target {
                 key: Some(record.key),
                 config: Some(config),
                 gateway: Some(Gateway::Managed),
+                applies_rules: Some(record.applies_rules),
                 found_in: Some(home.clone()),
                 ..Self::default()
             },

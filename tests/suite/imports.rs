@@ -4,12 +4,17 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{User, assert_has, each, mcpo::scripted, script, up::Up};
+use crate::support::{User, assert_has, each, mcpo::scripted, mock::Mock, script, up::Up};
+
+/// The whole config afterwards, and the result.
+fn import_into(user: &User, text: &str) -> (Value, Value) {
+    let result = user.granted().invoke("mcpo_import_servers", json!({ "config_text": text }));
+    (fs::read(user.config_path()).map_or(json!({}), |config| serde_json::from_slice(&config).unwrap()), result)
+}
 
 fn import(text: &str) -> (Value, Value) {
-    let user = User::new().granted();
-    let result = user.invoke("mcpo_import_servers", json!({ "config_text": text }));
-    (if user.config_path().exists() { user.servers() } else { json!({}) }, result)
+    let (config, result) = import_into(&User::new(), text);
+    (config["mcpServers"].clone(), result)
 }
 
 #[test]
@@ -17,11 +22,13 @@ fn the_cases_hold_however_the_file_was_saved() {
     for case in serde_json::from_str::<Vec<Value>>(include_str!("../fixtures/more-imports.json")).unwrap() {
         let text = case["config_text"].as_str().unwrap();
         for text in [text.into(), format!("\u{feff}// mine\r\n{}\r\n", text.replace(", \"", ", /* and */\r\n\""))] {
-            let (servers, result) = import(&text);
+            let (config, result) = import_into(&User::new(), &text);
             assert_eq!(result["error"], case["error"], "{case}\n{result}");
             let Some(expected) = case["imported"].as_object() else { continue };
             assert_eq!(result["imported"], json!(Vec::from_iter(expected.keys())), "{case}");
             assert_eq!(json!(each(&result["skipped"], "name")), *case.get("skipped").unwrap_or(&json!([])));
+            let servers =
+                case["project"].as_str().map_or(&config, |folder| &config["projects"][folder])["mcpServers"].clone();
             for (name, entry) in expected {
                 entry
                     .as_object()
@@ -48,7 +55,6 @@ fn a_restriction_is_carried_over_or_is_the_reason_to_skip() {
         (json!({ "mcp": local, "tools": { "s*": false } }), Err("all of its tools")),
         (json!({ "mcp": local, "tools": { "*_delete": false } }), Err("*_delete")),
         (json!({ "mcpServers": s, "mcp": { "allowed": ["t"] } }), Err("mcp.allowed")),
-        (json!({ "mcpServers": s, "projects": { "/a": { "disabledMcpServers": ["s"] } } }), Err("disabledMcpServers")),
         (
             json!({ "mcpServers": s, "permissions": { "deny": ["mcp__s__b", "Bash(rm *)"] } }),
             Ok(("disabledTools", json!(["b"]))),
@@ -74,6 +80,33 @@ fn a_restriction_is_carried_over_or_is_the_reason_to_skip() {
             }
         }
     }
+}
+
+#[test]
+fn a_projects_off_switch_holds_there_or_on_plain_mcpo_everywhere() {
+    let text =
+        json!({ "mcpServers": { "s": { "command": "x" } }, "projects": { "/a": { "disabledMcpServers": ["s"] } } })
+            .to_string();
+    let (config, _) = import_into(&User::new(), &text);
+    assert_eq!(
+        config,
+        json!({ "mcpServers": { "s": { "command": "x" } }, "projects": { "/a": { "disabledServers": ["s"] } } })
+    );
+
+    let mcpo = Mock::always(404, "{}");
+    let (_, result) = import_into(&User::new().with("MCPO_BASE_URL", &mcpo.url), &text);
+    assert_has(&result["skipped"][0]["reason"], "disabledMcpServers");
+}
+
+#[test]
+fn a_server_or_a_key_that_is_left_out_is_named() {
+    let config = json!({
+        "mcpServers": { "s": { "command": "x", "retries": 3 }, "p": { "command": "x", "args": ["${CLAUDE_PLUGIN_ROOT}/a"] } },
+        "profiles": { "work": { "mcpServers": { "hidden": { "command": "x" } } } },
+    });
+    let (_, result) = import(&config.to_string());
+    assert_eq!(each(&result["skipped"], "name"), ["p", "hidden"], "{result}");
+    assert_has(&result["warnings"], "retries");
 }
 
 #[test]
@@ -125,7 +158,9 @@ fn paths_start_at_the_files_own_project() {
         "b": { "command": "node", "args": ["dist/index.js"], "cwd": "APP" },
         "c": { "command": "APP/sub/bin/run", "cwd": "APP/sub", "args": ["./kept"] },
     });
-    assert_eq!(user.servers().to_string(), expected.to_string().replace("APP", user.path("app").to_str().unwrap()));
+    let config: Value = serde_json::from_slice(&fs::read(user.config_path()).unwrap()).unwrap();
+    let app = user.folder("app");
+    assert_eq!(config["projects"][&app]["mcpServers"].to_string(), expected.to_string().replace("APP", &app));
 
     fs::write(user.path("package.json"), r#"{"name": "a", "bugs": {"url": "https://a.example"}}"#).unwrap();
     let refused = user.run(&["import", "package.json"]);

@@ -8,7 +8,7 @@ use crate::support::source::{Source, crate_sources};
 const LAYERS: &[&[&str]] = &[
     &["client_info", "error", "event", "indent", "lines", "seam", "text"],
     &["child", "os"],
-    &["settings", "tool"],
+    &["project", "settings", "tool"],
     &["store", "http"],
     &["target"],
     &["grant"],

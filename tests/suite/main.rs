@@ -27,6 +27,7 @@ mod listing;
 mod logging;
 mod orders;
 mod policy;
+mod projects;
 mod proxy;
 mod registry;
 mod reload;

@@ -1,13 +1,12 @@
 //! From a server's answer to an HTTP reply, with mcpo's statuses and shapes.
 
 use serde::Serialize;
-use serde_json::json;
 
 use super::{content::Content, generated};
 use crate::{
     gateway::plain::replies::wrap_in_repr,
     json::{self, Compact, Json},
-    seam::{Form, Pages, Rendered, Response},
+    seam::{Form, InputRequest, NextRound, Pages, Rendered, Response},
 };
 
 #[derive(Serialize)]
@@ -82,15 +81,13 @@ fn of_error(error: Json) -> Response {
 /// Since 2026-07-28 a server asks its client by answering with a question. One with no question in it
 /// only wants to be called again.
 fn of_question(result: Json) -> Rendered {
-    let asks = result.get("inputRequests").is_some_and(|requests| requests.children().next().is_some());
-    match result.get("requestState") {
-        Some(state) if !asks => Rendered::Again(format!(r#""requestState":{}"#, state.as_str())),
-        _ => {
-            let detail = "the tool stopped to ask its client for input, which the gateway cannot give";
-            let body = json!({ "detail": detail, "fault": "input_required" }).to_string().into();
-            Rendered::Done(Response { status: 502, body, form: Form::Body })
-        }
+    let mut questions = Vec::new();
+    for (key, request) in result.get("inputRequests").unwrap_or(Json::NULL).members() {
+        let method = request.text_at("method").unwrap_or_default().into();
+        let params = request.get("params").map_or("{}", Json::as_str).into();
+        questions.push(InputRequest { key: json::to_string(&key), method, params });
     }
+    Rendered::Again(NextRound { state: result.get("requestState").map(|state| state.as_str().into()), questions })
 }
 
 fn failure(status: u16, detail: Detail) -> Response {

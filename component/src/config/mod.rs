@@ -5,6 +5,7 @@ pub mod entry;
 pub mod file;
 pub mod gateway_section;
 pub mod import;
+pub mod projects;
 pub mod published;
 pub mod secrets;
 pub mod strings;

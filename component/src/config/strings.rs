@@ -13,6 +13,30 @@ pub fn invalid(message: impl Into<String>) -> Error {
     Code::InvalidServerConfig.because(message)
 }
 
+/// None of a value that is no list.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// None of a value that is no object.
+pub fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
+}
+
+/// Adds a list of names to an entry, a rule or a project, so that both restrictions hold.
+pub fn tighten(object: &mut Object, key: &str, tools: &Value) {
+    match object.get_mut(key) {
+        Some(Value::Array(old)) if key == "enabledTools" => old.retain(|tool| items(tools).any(|new| new == tool)),
+        Some(Value::Array(old)) => {
+            let new: Vec<_> = items(tools).filter(|tool| !old.contains(tool)).cloned().collect();
+            old.extend(new);
+        }
+        // The entry is refused for it later.
+        Some(other) if !other.is_null() => {}
+        _ => drop(object.insert(key.into(), tools.clone())),
+    }
+}
+
 /// Keys as a message names them: `"env.TOKEN"`.
 pub fn place(keys: &[String]) -> String {
     quote(&keys.join("."))

@@ -71,6 +71,12 @@ impl<'a> Client<'a> {
         if let Some(key) = &self.context.settings.api_key {
             headers.push(("authorization", format!("Bearer {key}")));
         }
+        // The bundled host says itself who the caller is.
+        if let Some(project) =
+            self.context.settings.project.as_ref().filter(|_| self.context.platform.bundled_host().is_none())
+        {
+            headers.push(("mcpo-project", project.clone()));
+        }
         let BaseUrl { secure, authority, prefix } = self.base;
         Request { secure, authority, path: format!("{prefix}/{}", encode(path)), headers, body: None }
     }

@@ -141,7 +141,9 @@ fn hint_for_fault(body: Json, words: &Words) -> String {
     match (body.text_at("fault").as_deref(), body.get("remote_status").map(Json::as_str)) {
         (Some("needs_scope"), _) => login_hint(&body.text_at("server").unwrap_or_default()),
         (Some("lost"), _) => format!("{MAY_HAVE_RUN} The gateway restarts the server by itself."),
-        (Some("busy" | "stopping" | "unlisted"), _) => "The tool did not run. Call it again in a moment.".into(),
+        (Some("busy" | "too_many_instances" | "stopping" | "unlisted"), _) => {
+            "The tool did not run. Call it again in a moment.".into()
+        }
         (Some("too_large"), _) => "The tool has run. Ask it for less.".into(),
         (Some("input_required"), _) => "Give the tool all that it needs as arguments, if it can take them.".into(),
         (Some("remote"), Some("401" | "403")) => {

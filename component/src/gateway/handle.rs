@@ -3,7 +3,7 @@
 use std::{cell::OnceCell, time::Duration};
 
 use super::{
-    client::{Client, Freshness},
+    client::{Client, Freshness, json_body},
     managed,
     plain::{self, connecting::Connecting},
     spec::{linked_servers, read_catalog},
@@ -13,6 +13,7 @@ use crate::{
     config::file::Config,
     context::Context,
     error::{Code, Result},
+    json::Compact,
     names::{ServerName, ToolName},
     platform::Reply,
     seam::{Identity, Kind, State},
@@ -29,13 +30,22 @@ pub struct Gateway<'a> {
     client: Client<'a>,
     root: OnceCell<Reply>,
     kind: OnceCell<Kind>,
+    instances: OnceCell<Option<Reply>>,
 }
 
 impl<'a> Gateway<'a> {
     pub fn new(context: &'a Context<'a>, config: Option<&'a Config>) -> Result<Self> {
         let client = Client::new(context)?;
         let connecting = Connecting { client, config };
-        Ok(Self { context, config, connecting, client, root: OnceCell::new(), kind: OnceCell::new() })
+        Ok(Self {
+            context,
+            config,
+            connecting,
+            client,
+            root: OnceCell::new(),
+            kind: OnceCell::new(),
+            instances: OnceCell::new(),
+        })
     }
 
     fn root(&self, timeout: Duration) -> Result<&Reply> {
@@ -73,6 +83,21 @@ impl<'a> Gateway<'a> {
 
     pub fn is_builtin(&self) -> bool {
         self.root(IDENTITY_TIMEOUT).is_ok_and(managed::is_builtin)
+    }
+
+    /// Whether it knows projects, `per` and `askTools`. Plain mcpo and an older `up` ignore those.
+    pub fn applies_rules(&self) -> Result<bool> {
+        match self.context.facts.applies_rules {
+            Some(known) => Ok(known),
+            None => Ok(managed::applies_rules(self.root(IDENTITY_TIMEOUT)?)),
+        }
+    }
+
+    /// The running instances of a server that has one for each project, client or user.
+    pub fn instances(&self, server: &str) -> Option<Compact<'static>> {
+        let ask = || self.client.get("@instances", Freshness::FreshNow, IDENTITY_TIMEOUT).ok();
+        let reply = self.instances.get_or_init(|| self.applies_rules().unwrap_or(false).then(ask).flatten());
+        Some(json_body(reply.as_ref()?).get("servers")?.get(server)?.compact()?.into_owned())
     }
 
     /// Fails unless the gateway runs the built-in engine, which `what` needs.

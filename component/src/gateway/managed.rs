@@ -43,6 +43,24 @@ pub fn is_builtin(root: &Reply) -> bool {
     json_body(root).get(IDENTITY_KEY).and_then(|mark| mark.text_at("engine")).is_some_and(|engine| engine == "builtin")
 }
 
+pub fn applies_rules(root: &Reply) -> bool {
+    json_body(root).get(IDENTITY_KEY).and_then(|mark| mark.get("rules")).is_some()
+}
+
+/// The error of a request that the gateway has refused for who makes it, or for want of a person's yes.
+pub fn refusal(reply: &Reply) -> Option<Error> {
+    let body = json_body(Some(reply).filter(|reply| [400, 403, 428].contains(&reply.status))?);
+    let message = body.get("detail")?.text_at("message")?;
+    match &*body.text_at("fault")? {
+        "no_project" => Some(Code::NoProject.because(message).hint(PROJECT_HINT)),
+        "approval_required" => Some(Code::ApprovalRequired.because(message)),
+        _ => None,
+    }
+}
+
+pub const PROJECT_HINT: &str = "Open a project's folder in the client, or run the command in one. MCPO_PROJECT \
+    (--project) names one. The home folder is no project.";
+
 /// The state in a 503 for a server that is not ready. Plain mcpo never sends one.
 pub fn state_in(reply: &Reply) -> Option<State> {
     if reply.status != 503 {

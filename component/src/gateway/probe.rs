@@ -140,6 +140,8 @@ impl Gateway<'_> {
             }
             Ok(catalog) if managed::is_idle(reply) => Status::of_catalog(State::Idle, &catalog, policy),
             Ok(catalog) => Status::of_catalog(State::Ready, &catalog, policy),
+            // It would start for a caller that has a project.
+            Err(error) if error.code == Code::NoProject => Status::because(State::Idle, error.message),
             Err(error) => status_of_refusal(reply, error.message),
         };
         Status { http_status: Some(reply.status), ..status }
@@ -150,6 +152,7 @@ impl Gateway<'_> {
         match status.state {
             State::Ready if status.has_tools => format!("Find its tools with {}.", words.search),
             State::Ready => format!("It {}.", managed::NO_TOOLS),
+            State::Idle if status.problem.is_some() => managed::PROJECT_HINT.into(),
             State::Idle => format!("{} Find them with {}.", managed::IDLE_HINT, words.search),
             State::NeedsLogin => managed::login_hint(server.as_str()),
             State::Starting => format!("Ask {} again, with {}.", words.get_server, words.wait),

@@ -2,7 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::{client::json_body, failure};
+use super::{client::json_body, failure, managed};
 use crate::{
     catalog::{Catalog, openapi},
     error::{Code, Result},
@@ -13,6 +13,9 @@ use crate::{
 pub fn read_catalog<'r>(reply: &'r Reply, words: &Words) -> Result<Catalog<'r>> {
     if reply.status == 200 {
         return openapi::read(&reply.body);
+    }
+    if let Some(refusal) = managed::refusal(reply) {
+        return Err(refusal);
     }
     let explanation = failure::explain_spec(reply.status, json_body(reply), words);
     Err(Code::OpenapiFetchFailed

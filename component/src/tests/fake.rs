@@ -168,6 +168,10 @@ impl BundledHost for Fake {
         self.facts.clone().unwrap()
     }
 
+    fn project_depth(&self, _: &str) -> Option<u32> {
+        None
+    }
+
     fn show_image(&self, image: &Image) {
         self.images.borrow_mut().push(image.clone());
     }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::trust::Trust;
+use super::{placement::Placement, trust::Trust};
 use crate::{
     config::{file::Config, secrets},
     context::Context,
@@ -21,6 +21,8 @@ struct Server<'a> {
     tool_count: Option<usize>,
     #[serde(flatten)]
     trust: Trust,
+    #[serde(flatten)]
+    placement: Placement,
     instructions: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
@@ -42,11 +44,12 @@ pub fn get_server<'a>(context: &Context, name: &'a str, wait_seconds: Option<f64
         Some(config) if context.settings.privileged => config.server(name),
         _ => None,
     };
-    let trust =
-        Trust::new(context, &Gateway::new(context, config.as_ref()), config.as_ref(), name, status.changed_tools);
+    let gateway = Gateway::new(context, config.as_ref());
+    let trust = Trust::new(context, &gateway, config.as_ref(), name, status.changed_tools);
     let hint = trust.changed_tools.map(|_| managed::approval_hint(name)).or(hint);
     Ok(Server {
         trust,
+        placement: Placement::new(Some(&gateway), config.as_ref(), name),
         server: name,
         state: status.state,
         tool_count: status.tool_count,

@@ -1,21 +1,23 @@
 //! mcpo_import_servers: adds the servers of another client's config.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::{
     config::{
         entry::{
             confine,
             normalise::{Normalised, normalise},
-            own,
+            own, variables,
         },
         file::{
             Document,
             pasted::{is_blank, parse_foreign},
         },
-        import::{self, ImportedServer},
+        import::{self, Candidate, ImportedServer, Restriction},
+        strings::tighten,
     },
     context::Context,
     error::{Code, Result},
@@ -24,6 +26,9 @@ use crate::{
     text::{quote, shorten},
     words::Words,
 };
+
+const ASKING: &str = "A client's default of asking before every tool is not carried over. To be asked before each tool \
+    that may write, set ask: \"writes\" in the config's gateway section.";
 
 #[derive(Default, Serialize)]
 struct Imported<'a> {
@@ -36,10 +41,22 @@ struct Imported<'a> {
     /// The other client's name for each that has a new one.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     renamed: BTreeMap<String, String>,
+    /// Those that went to a project. For `connect`, all of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    placed: Vec<Placed>,
     changes: Vec<String>,
     warnings: Vec<String>,
     #[serde(flatten)]
     effect: Option<Effect>,
+}
+
+#[derive(Serialize)]
+struct Placed {
+    name: String,
+    project: Option<String>,
+    /// The keys that lead to it in the other client's file.
+    source: Vec<String>,
+    is_new: bool,
 }
 
 #[derive(Serialize)]
@@ -60,87 +77,128 @@ pub fn import_servers<'a>(
     // Some clients start their config as an empty file.
     let is_unused = origin.is_some_and(|origin| origin.client.is_some()) && is_blank(text);
     let source = if is_unused { Default::default() } else { parse_foreign(text)? };
-    let servers = import::servers(&source, origin);
-    if servers.is_empty() {
+    let effects = EditEffects::new(context);
+    let is_for_mcpo = effects.is_plain() && context.has_base_url();
+    let candidates = import::servers(&source, origin, is_for_mcpo);
+    if candidates.is_empty() {
         return Err(Code::NoMcpServersInConfig
             .because("this is no MCP client's config, or it has no servers under mcpServers, servers, context_servers, mcp or mcp_servers")
             .hint(format!("For a single entry with no name, use {}.", context.words.upsert)));
     }
-    let mut config = Document::load(context, path, Code::ExistingConfigInvalidJson)?.unwrap_or_default();
-
-    let mut result = Imported { ok: true, path, ..Imported::default() };
-    let effects = EditEffects::new(context);
-    let mut taken = BTreeSet::new();
-    let mut overall = Action::Unchanged;
-    for (given, carried) in servers {
-        let carried = carried.and_then(|carried| enforceable(carried, &effects, context));
-        let admitted = carried
-            .and_then(|carried| admit(&given, carried, &config, &taken, overwrite.unwrap_or(false), context.words));
-        let (name, ImportedServer { entry, mut changes, warnings }) = match admitted {
-            Ok(admitted) => admitted,
-            Err(reason) => {
-                result.skipped.push(Skipped { name: shorten(&given, 256), reason });
-                continue;
-            }
-        };
-        if name != given {
-            changes.insert(0, format!("renamed from {}", quote(&given)));
-            result.renamed.insert(name.clone(), shorten(&given, 256));
+    let config = Document::load(context, path, Code::ExistingConfigInvalidJson)?.unwrap_or_default();
+    let mut import = Import {
+        config,
+        result: Imported { ok: true, path, ..Imported::default() },
+        action: Action::Unchanged,
+        overwrite: overwrite.unwrap_or(false),
+        is_moving: origin.is_some_and(|origin| origin.is_moving),
+        is_for_mcpo,
+        words: context.words,
+    };
+    for Candidate { name: given, source, server } in candidates {
+        match server.and_then(|server| import.admit(&given, server)) {
+            Ok((name, server)) => import.add(name, &given, source, server, &effects),
+            Err(reason) => import.result.skipped.push(Skipped { name: shorten(&given, 256), reason }),
         }
-        let labelled = |line: String| format!("{name}: {line}");
-        result.changes.extend(changes.into_iter().map(labelled));
-        result.warnings.extend(warnings.into_iter().chain(effects.entry_warnings(&entry)).map(labelled));
-        match Action::of_writing(&entry, config.server(&name)) {
-            Action::Updated => {
-                overall = Action::Updated;
-                result.updated.push(name.clone());
-            }
-            action if overall == Action::Unchanged => overall = action,
-            _ => {}
-        }
-        config.insert(&name, entry);
-        taken.insert(name.clone());
-        result.imported.push(name);
     }
-    if overall != Action::Unchanged {
+
+    let Import { config, mut result, action, is_moving, .. } = import;
+    if action != Action::Unchanged || (!result.imported.is_empty() && config.has_changed()) {
         result.warnings.extend(config.save(context, path, effects.is_managed())?);
         result.warnings.extend(effects.file_warnings(&config));
     }
-    let mut effect = effects.effect(overall);
+    if origin.is_some_and(|origin| origin.client.is_some()) && !result.imported.is_empty() {
+        result.warnings.push(ASKING.into());
+    }
+    if !is_moving {
+        result.placed.retain(|placed| placed.project.is_some());
+    }
+    let mut effect = effects.effect(action);
     if result.imported.is_empty() {
         effect.hint = "Nothing was imported, since every server was skipped. Each is listed with its reason.".into();
     }
     Ok(Imported { effect: Some(effect), ..result })
 }
 
-/// Our own tools can stand in for a list of tools that the gateway ignores, but not for a sandbox.
-fn enforceable(carried: ImportedServer, effects: &EditEffects, context: &Context) -> Result<ImportedServer, String> {
-    if effects.is_plain() && context.has_base_url() && confine::is_asked_for(&carried.entry) {
-        return Err("it is sandboxed, and plain mcpo would run it with all of your rights".into());
-    }
-    Ok(carried)
+struct Import<'a> {
+    config: Document,
+    result: Imported<'a>,
+    /// The most that it has done to any entry.
+    action: Action,
+    overwrite: bool,
+    /// `connect` may be run again after an interruption, so an entry that is here already counts as imported.
+    is_moving: bool,
+    is_for_mcpo: bool,
+    words: &'a Words,
 }
 
-/// The name and entry to store, or the reason to skip the server.
-fn admit(
-    given: &str,
-    carried: ImportedServer,
-    config: &Document,
-    taken: &BTreeSet<String>,
-    overwrite: bool,
-    words: &Words,
-) -> Result<(String, ImportedServer), String> {
-    let name = ServerName::repair(given).ok_or("its name has no ASCII letter or digit: add it under another name")?;
-    let stored = config.server(&name);
-    let normalised = normalise(&carried.entry, stored).map_err(|error| error.message);
-    if normalised.as_ref().is_ok_and(|normalised| own::starts_us(&normalised.entry)) {
-        Err("it is mcpo-tools itself".into())
-    } else if taken.contains(&name) {
-        Err(format!("an earlier server of this import is already named {name}"))
-    } else if stored.is_some() && !overwrite {
-        Err(format!("the config already has a server named {name}; {} replaces it", words.overwrite))
-    } else {
-        let Normalised { entry, changes } = normalised?;
-        Ok((name, ImportedServer { entry, changes: [carried.changes, changes].concat(), ..carried }))
+impl Import<'_> {
+    /// The name and entry to store, or the reason to skip the server.
+    fn admit(&self, given: &str, server: ImportedServer) -> Result<(String, ImportedServer), String> {
+        if self.is_for_mcpo {
+            // Our own tools can stand in for a list of tools that the gateway ignores, but not for a sandbox.
+            if confine::is_asked_for(&server.entry) {
+                return Err("it is sandboxed, and plain mcpo would run it with all of your rights".into());
+            }
+            variables::refuse_project(&server.entry).map_err(|error| error.message)?;
+        }
+        let name =
+            ServerName::repair(given).ok_or("its name has no ASCII letter or digit: add it under another name")?;
+        let stored = self.config.server(server.project.as_deref(), &name);
+        let normalised = normalise(&server.entry, stored).map_err(|error| error.message);
+        let is_resumed =
+            self.is_moving && normalised.as_ref().is_ok_and(|normalised| Some(&normalised.entry) == stored);
+        if normalised.as_ref().is_ok_and(|normalised| own::starts_us(&normalised.entry)) {
+            Err("it is mcpo-tools itself".into())
+        } else if self.result.placed.iter().any(|placed| placed.name == name && placed.project == server.project) {
+            Err(format!("an earlier server of this import is already named {name}"))
+        } else if stored.is_some() && !self.overwrite && !is_resumed {
+            Err(format!("the config already has a server named {name}; {} replaces it", self.words.overwrite))
+        } else {
+            let Normalised { entry, changes } = normalised?;
+            Ok((name, ImportedServer { entry, changes: [server.changes, changes].concat(), ..server }))
+        }
+    }
+
+    fn add(&mut self, name: String, given: &str, source: Vec<String>, server: ImportedServer, effects: &EditEffects) {
+        let ImportedServer { entry, project, project_rules, mut changes, mut warnings } = server;
+        if name != given {
+            changes.insert(0, format!("renamed from {}", quote(given)));
+            self.result.renamed.insert(name.clone(), shorten(given, 256));
+        }
+        changes.extend(project.iter().map(|folder| format!("made it a server of the project {folder}")));
+        if effects.is_plain() && (project.is_some() || !project_rules.is_empty()) {
+            warnings.push("Plain mcpo ignores projects; `mcpo-tools up` honours them.".into());
+        }
+        for (folder, restriction) in project_rules {
+            changes.extend(self.restrict(&folder, &name, &entry, restriction));
+        }
+        let labelled = |line: String| format!("{name}: {line}");
+        self.result.changes.extend(changes.into_iter().map(labelled));
+        self.result.warnings.extend(warnings.into_iter().chain(effects.entry_warnings(&entry)).map(labelled));
+        let action = Action::of_writing(&entry, self.config.server(project.as_deref(), &name));
+        if action == Action::Updated {
+            self.result.updated.push(name.clone());
+        }
+        if action == Action::Updated || self.action == Action::Unchanged {
+            self.action = action;
+        }
+        self.config.insert(project.as_deref(), &name, entry);
+        self.result.imported.push(name.clone());
+        self.result.placed.push(Placed { name, project, source, is_new: action == Action::Added });
+    }
+
+    /// Stores a project's restriction of a global server, and says what it has stored.
+    fn restrict(&mut self, folder: &str, name: &str, entry: &Value, restriction: Restriction) -> Vec<String> {
+        if restriction.off.is_some() {
+            self.config.disable_in(folder, name);
+            return vec![format!("switched it off in {folder}")];
+        }
+        let mut changes = Vec::new();
+        for (key, tools) in restriction.lists.iter().filter(|(key, tools)| entry[*key] != **tools) {
+            tighten(self.config.rule_mut(folder, name), key, tools);
+            changes.push(format!("turned the rules of {folder} for its tools into {key} there"));
+        }
+        changes
     }
 }

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::trust::Trust;
+use super::{placement::Placement, trust::Trust};
 use crate::{
-    config::{file::Config, gateway_section, secrets::mask_text},
+    config::{file::Config, gateway_section, projects, secrets::mask_text},
     context::Context,
     error::Result,
     gateway::{
@@ -42,6 +42,8 @@ struct Server {
     openapi_error: Option<String>,
     #[serde(flatten)]
     trust: Trust,
+    #[serde(flatten)]
+    placement: Placement,
 }
 
 impl Server {
@@ -55,6 +57,7 @@ impl Server {
             api_version: status.version,
             openapi_error: status.problem,
             trust,
+            placement: Placement::default(),
         }
     }
 }
@@ -74,7 +77,7 @@ pub fn list_servers<'a>(context: &'a Context, probe: Option<bool>) -> Result<imp
     names.sort();
 
     let trust = |name: &str, changed_tools| Trust::new(context, &gateway, config.as_ref(), name, changed_tools);
-    let servers = if probe && context.has_base_url() {
+    let mut servers: Vec<_> = if probe && context.has_base_url() {
         let statuses = probe::statuses(&gateway, config.as_ref(), &names);
         let probed = |(name, status): (String, Status)| {
             let trust = trust(&name, status.changed_tools);
@@ -84,6 +87,9 @@ pub fn list_servers<'a>(context: &'a Context, probe: Option<bool>) -> Result<imp
     } else {
         names.into_iter().map(|name| Server { trust: trust(&name, 0), name, ..Server::default() }).collect()
     };
+    for server in &mut servers {
+        server.placement = Placement::new(probe.then_some(&gateway), config.as_ref(), &server.name);
+    }
     let warnings = match &config {
         Some(config) => warnings(context, &gateway, config),
         None => Vec::new(),
@@ -129,7 +135,9 @@ fn from_root_document(gateway: &Result<Gateway>) -> (Vec<String>, Option<String>
 
 /// The gateway is asked for its kind only if the file has faults, which differ between the two kinds.
 pub fn warnings(context: &Context, gateway: &Result<Gateway>, config: &Config) -> Vec<String> {
-    let for_up = Vec::from_iter(gateway_section::read(config).err().map(|error| error.message));
+    let for_up = Vec::from_iter(
+        gateway_section::read(config).err().or(projects::check(config.root()).err()).map(|error| error.message),
+    );
     if context.facts.gateway.as_ref().is_some_and(|kind| *kind != Kind::Plain) {
         return for_up;
     }

@@ -1,5 +1,6 @@
 //! One function for each exported tool. Each checks its errors in the documented order.
 
+mod amend_config;
 mod call_tool;
 mod capped;
 mod get_server;
@@ -8,6 +9,7 @@ mod images;
 mod import_servers;
 mod list_servers;
 mod list_tools;
+mod placement;
 mod read_result;
 mod remove_server;
 mod script_result;
@@ -20,12 +22,14 @@ mod upsert_server;
 use serde::Serialize;
 
 pub use self::{
-    call_tool::call_tool, get_server::get_server, get_tool_schema::get_tool_schema, import_servers::import_servers,
-    list_servers::list_servers, list_tools::list_tools, read_result::read_result, remove_server::remove_server,
-    script_result::script_result, search_registry::search_registry, search_tools::search_tools,
-    switch_server::switch_server, upsert_server::upsert_server,
+    amend_config::amend_config, call_tool::call_tool, get_server::get_server, get_tool_schema::get_tool_schema,
+    import_servers::import_servers, list_servers::list_servers, list_tools::list_tools, read_result::read_result,
+    remove_server::remove_server, script_result::script_result, search_registry::search_registry,
+    search_tools::search_tools, switch_server::switch_server, upsert_server::upsert_server,
 };
-pub(crate) use self::{list_servers::warnings as config_warnings, search_registry::registry_server, trust::Trust};
+pub(crate) use self::{
+    list_servers::warnings as config_warnings, placement::Placement, search_registry::registry_server, trust::Trust,
+};
 use crate::{error::Result, json};
 
 /// A tool's result or error as JSON text.

@@ -27,15 +27,17 @@ pub fn remove_server<'a>(context: &'a Context, name: &'a str) -> Result<impl Ser
     ServerName::existing(name, Code::InvalidServerName)?;
     let mut config = Document::load(context, path, Code::ConfigInvalidJson)?
         .ok_or_else(|| Code::ConfigMissing.because(format!("there is no config at {path}")))?;
-    if !config.has_servers_key() {
+    let project = config.project_of(context, name);
+    let project = project.as_deref();
+    if !config.has_servers_key() && project.is_none() {
         return Err(Code::NoMcpServersInConfig.because(format!("{path} has no mcpServers")));
     }
-    if config.server(name).is_none() {
+    if config.server(project, name).is_none() {
         let known: Vec<_> = config.servers().map(|(name, _)| name.clone()).collect();
         return Err(server_not_found(name, &known, context.words));
     }
 
-    config.remove(name);
+    config.remove(project, name);
     let effects = EditEffects::new(context);
     let mut warnings = Vec::from_iter(config.save(context, path, effects.is_managed())?);
     warnings.extend(effects.file_warnings(&config));

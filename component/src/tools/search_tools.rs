@@ -97,6 +97,7 @@ pub fn search_tools(
     for (server, reply) in servers.iter().zip(&replies) {
         let Ok(reply) = reply else { continue };
         missed.extend(managed::state_in(reply).map(|state| (server.as_str(), state)));
+        missed.extend(managed::refusal(reply).map(|_| (server.as_str(), State::Idle)));
         let Ok(catalog) = read_catalog(reply, context.words) else { continue };
         // On plain mcpo, a blank one stands for a server that did not start.
         if !catalog.is_blank || gateway.is_managed() {
@@ -200,6 +201,13 @@ fn advice_on(missed: &[(&str, State)]) -> Option<String> {
     if !starting.is_empty() {
         sentences.push(format!(
             "These servers are still starting, and were not searched: {starting}. Try again in a few seconds."
+        ));
+    }
+    let without_project = shorten(&those(State::Idle).collect::<Vec<_>>().join(", "), 200);
+    if !without_project.is_empty() {
+        sentences.push(format!(
+            "These servers need a project, and were not searched: {without_project}. {}",
+            managed::PROJECT_HINT
         ));
     }
     for server in those(State::NeedsLogin).take(3) {

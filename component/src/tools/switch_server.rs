@@ -30,7 +30,9 @@ pub fn switch_server<'a>(context: &'a Context, name: &'a str, on: bool) -> Resul
     context.require_privilege()?;
     let path = context.require_config_path()?;
     let mut config = Document::load(context, path, Code::ConfigInvalidJson)?.unwrap_or_default();
-    let Some(stored) = config.server(name) else {
+    let project = config.project_of(context, name);
+    let project = project.as_deref();
+    let Some(stored) = config.server(project, name) else {
         let known: Vec<_> = config.servers().map(|(name, _)| name.clone()).collect();
         return Err(server_not_found(name, &known, context.words));
     };
@@ -43,7 +45,7 @@ pub fn switch_server<'a>(context: &'a Context, name: &'a str, on: bool) -> Resul
         let entry = Value::from(members);
         action = Action::Updated;
         warnings = effects.entry_warnings(&entry);
-        config.insert(name, entry);
+        config.insert(project, name, entry);
         warnings.extend(config.save(context, path, effects.is_managed())?);
     }
     Ok(Switched { ok: true, path, server: name, action, warnings, effect: effects.effect(action) })

@@ -5,7 +5,10 @@ use serde_json::Value;
 
 use crate::{
     config::{
-        entry::normalise::{Normalised, normalise_pasted, normalise_stored},
+        entry::{
+            normalise::{Normalised, normalise_pasted, normalise_stored},
+            variables,
+        },
         file::{Document, pasted::parse_pasted},
     },
     context::Context,
@@ -36,10 +39,9 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     let path = context.require_config_path()?;
     // A broken file is reported last, but the checks before that need to know what is stored.
     let config = Document::load(context, path, Code::ExistingConfigInvalidJson);
-    let stored = match &config {
-        Ok(Some(config)) => config.server(name),
-        _ => None,
-    };
+    let readable = config.as_ref().ok().and_then(Option::as_ref);
+    let project = readable.and_then(|config| config.project_of(context, name));
+    let stored = readable.and_then(|config| config.server(project.as_deref(), name));
     match stored {
         Some(_) => ServerName::existing(name, Code::InvalidServerName)?,
         None => ServerName::new(name)?,
@@ -51,9 +53,12 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     let mut config = config?.unwrap_or_default();
 
     let effects = EditEffects::new(context);
+    if effects.is_plain() {
+        variables::refuse_project(&entry)?;
+    }
     let mut warnings = effects.entry_warnings(&entry);
     if action != Action::Unchanged || !(config.is_strict || effects.is_managed()) {
-        config.insert(name, entry);
+        config.insert(project.as_deref(), name, entry);
         warnings.extend(config.save(context, path, effects.is_managed())?);
         warnings.extend(effects.file_warnings(&config));
     }

@@ -12,6 +12,10 @@ impl BundledHost for Host {
         host::get_facts()
     }
 
+    fn project_depth(&self, folder: &str) -> Option<u32> {
+        host::project_depth(folder)
+    }
+
     fn show_image(&self, image: &Image) {
         host::show_image(image);
     }

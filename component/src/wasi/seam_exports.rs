@@ -2,11 +2,11 @@
 
 use super::platform::context;
 use crate::{
-    bridge, doctor, edits, launch, offers, output, replies,
+    bridge, doctor, edits, launch, offers, output, policy, replies,
     seam::{
-        About, CallError, Change, Check, ChosenOffer, ClientEdit, Commit, Engine, FileContent, Followed, Form,
-        GatewayChecks, GatewaySettings, Identity, Listing, Load, OfferEntry, Pages, Pins, Plan, Rendered, Response,
-        RootFacts, Route, Rpc, ScriptEnd, Setup, State, Survey,
+        About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, ConnectStep, Engine,
+        FileContent, Followed, Form, GatewayChecks, GatewaySettings, Identity, Listing, Load, OfferEntry, Pages, Pins,
+        Plan, Rendered, Response, RootFacts, Route, Rpc, ScriptEnd, Setup, State, Survey, ToolRule,
         bindings::{self, exports::mcpo::seam as exported},
     },
     tools,
@@ -36,6 +36,10 @@ impl exported::servers::Guest for Component {
         engine: Engine,
     ) -> Result<Setup, String> {
         launch::setup(&name, &entry, &environment, &env_file, engine).map_err(|error| error.message)
+    }
+
+    fn asks(globs: Vec<String>, tool: String) -> bool {
+        policy::matches_any(&globs, &tool)
     }
 
     fn check_load(name: String) -> Load {
@@ -74,6 +78,23 @@ impl exported::edits::Guest for Component {
         edits::connect(&content, &edit)
     }
 
+    fn disconnect(
+        content: Vec<u8>,
+        format: ClientFormat,
+        steps: Vec<ConnectStep>,
+        reverted: Vec<u8>,
+    ) -> Result<Vec<u8>, String> {
+        edits::disconnect(&content, &format, &steps, &reverted)
+    }
+
+    fn projects_in(text: String) -> Vec<String> {
+        edits::projects_in(&text)
+    }
+
+    fn amend(amendment: Amendment) -> String {
+        tools::respond(tools::amend_config(&context(), &amendment))
+    }
+
     fn identify() -> Identity {
         edits::identify(&context())
     }
@@ -106,8 +127,8 @@ impl exported::replies::Guest for Component {
         replies::root_document(&facts)
     }
 
-    fn present_spec(spec: Vec<u8>, state: Option<State>, root_path: String) -> Vec<u8> {
-        replies::present_spec(spec, state, &root_path)
+    fn present_spec(spec: Vec<u8>, state: Option<State>, root_path: String, rules: Vec<ToolRule>) -> Vec<u8> {
+        replies::present_spec(spec, state, &root_path, &rules)
     }
 
     fn explain(error: CallError) -> Response {

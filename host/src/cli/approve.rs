@@ -27,7 +27,9 @@ pub async fn approve(session: &Session, server: &str, yes: bool) -> Result {
     let asking = GetServer { server_name: server.into(), wait_seconds: Some(defaults::START_WAIT.as_secs_f64()) };
     let report: serde_json::Value = session.call(asking).await.read()?;
     let name = text::line(server);
-    let Some(review) = Review::of(&session.invoker.component, &session.invoker.home, server).await? else {
+    let Some(review) =
+        Review::of(&session.invoker.component, &session.invoker.home, &session.store_name(server).await).await?
+    else {
         return output::line(format!("The built-in gateway of this home folder has pinned no tools of {name}."));
     };
     let changes = &review.tools;

@@ -143,6 +143,8 @@ pub enum OneShot {
         #[arg(long)]
         import: bool,
     },
+    /// Take that entry out again, and put back the servers that `connect` moved
+    Disconnect { client: Client },
     /// Install mcpo and prove that it starts (gated)
     Install {
         /// A pip requirement [default: mcpo>=0.0.20]

@@ -32,6 +32,16 @@ struct Listed {
     openapi_error: Option<String>,
     confined: Option<bool>,
     changed_tools: Option<u64>,
+    project: Option<String>,
+    per: Option<String>,
+    #[serde(default)]
+    instances: Vec<ListedInstance>,
+}
+
+#[derive(Deserialize)]
+struct ListedInstance {
+    label: String,
+    state: String,
 }
 
 #[derive(Deserialize)]
@@ -61,12 +71,20 @@ fn show_servers(listing: Servers) -> Result {
     let row = |server: &Listed| {
         let title = [&server.api_title, &server.api_version].map(|part| part.as_deref().unwrap_or_default());
         let about = server.openapi_error.clone().unwrap_or_else(|| title.join(" "));
-        [
+        let own = server.project.iter().map(|folder| format!("of {folder}"));
+        let place: String =
+            own.chain(server.per.iter().map(|per| format!("per {per}"))).map(|words| format!(" ({words})")).collect();
+        let about = about + &place;
+        let instances = server.instances.iter().map(|ListedInstance { label, state }| {
+            [String::new(), output::state(state).to_string(), String::new(), text::line(label).into()]
+        });
+        let head = [
             text::line(&server.name).into(),
             summary(server.state.as_deref().unwrap_or("unknown"), None, server.confined, server.changed_tools),
             server.tool_count.map_or("-".into(), |count| count.to_string()),
             text::line(about.trim()).into(),
-        ]
+        ];
+        [head].into_iter().chain(instances).collect::<Vec<_>>()
     };
     match &listing.note {
         Some(note) => output::remark("note", note),
@@ -76,7 +94,7 @@ fn show_servers(listing: Servers) -> Result {
     if listing.servers.is_empty() {
         return Ok(());
     }
-    output::table(["NAME", "STATE", "TOOLS", "ABOUT"], listing.servers.iter().map(row).collect())
+    output::table(["NAME", "STATE", "TOOLS", "ABOUT"], listing.servers.iter().flat_map(row).collect())
 }
 
 pub async fn show(session: &Session, server: &str, wait: Option<f64>) -> Result {
@@ -85,7 +103,8 @@ pub async fn show(session: &Session, server: &str, wait: Option<f64>) -> Result 
         .present(request, |members: Members| {
             let found = serde_json::to_value(&members).unwrap_or_default();
             output::line(format!("{}: {}", style(text::line(server)).bold(), state_of(&found)))?;
-            sections(&members, &["reason", "stderr_tail", "instructions", "config"])?;
+            show_instances(&found)?;
+            sections(&members, &["project", "reason", "stderr_tail", "instructions", "config"])?;
             if found["state"] != "ready" || found["changed_tools"].is_number() {
                 output::hint(found["hint"].as_str().unwrap_or_default());
             }
@@ -141,6 +160,13 @@ pub async fn schema(session: &Session, server: &str, tool: &str) -> Result {
             sections(&members, &["changed", "description", "annotations", "request_schema", "response_schema_200"])
         })
         .await
+}
+
+pub fn show_instances(server: &Value) -> Result {
+    for ListedInstance { label, state } in Vec::deserialize(&server["instances"]).unwrap_or_default() {
+        output::line(format!("    {}: {}", text::line(&label), output::state(&state)))?;
+    }
+    Ok(())
 }
 
 /// `ready, 2 tools`.

@@ -1,20 +1,19 @@
 //! The MCP clients that `import` finds and `connect` writes to.
 
-use std::{
-    env,
-    path::{self, Path, PathBuf},
-};
+use std::{env, fs, path::PathBuf};
 
 use clap::ValueEnum;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     os::{
         desktop::{settings_folder, unless_windows},
         files,
     },
-    seam::Origin,
+    seam::ClientFormat,
 };
+
+const WINDSURF: &str = "~/.codeium/windsurf/mcp_config.json";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Client {
@@ -23,6 +22,7 @@ pub enum Client {
     #[value(alias = "vs-code")]
     Vscode,
     Cursor,
+    #[value(alias = "devin")]
     Windsurf,
     Cline,
     #[value(alias = "gemini")]
@@ -38,6 +38,13 @@ fn folder(variable: &str, otherwise: &str) -> PathBuf {
         .map_or_else(|| files::expand_home(otherwise), PathBuf::from)
 }
 
+/// The build of Claude Desktop that Windows installs as a package reads only the folder within that package.
+fn packaged_claude() -> Option<PathBuf> {
+    let packages = fs::read_dir(PathBuf::from(env::var_os("LOCALAPPDATA")?).join("Packages")).ok()?.flatten();
+    let ours = packages.filter(|package| package.file_name().to_string_lossy().starts_with("Claude_"));
+    ours.map(|package| package.path().join("LocalCache/Roaming/Claude")).find(|folder| folder.is_dir())
+}
+
 fn existing_or(file: PathBuf, otherwise: PathBuf) -> PathBuf {
     if file.exists() { file } else { otherwise }
 }
@@ -51,11 +58,15 @@ impl Client {
     pub fn user_file(self) -> PathBuf {
         let xdg = folder("XDG_CONFIG_HOME", "~/.config");
         match self {
-            Self::ClaudeDesktop => settings_folder(xdg).join("Claude/claude_desktop_config.json"),
+            Self::ClaudeDesktop => {
+                packaged_claude().unwrap_or(settings_folder(xdg).join("Claude")).join("claude_desktop_config.json")
+            }
             Self::ClaudeCode => folder("CLAUDE_CONFIG_DIR", "~").join(".claude.json"),
             Self::Vscode => settings_folder(xdg).join("Code/User/mcp.json"),
             Self::Cursor => files::expand_home("~/.cursor/mcp.json"),
-            Self::Windsurf => files::expand_home("~/.codeium/windsurf/mcp_config.json"),
+            Self::Windsurf => {
+                existing_or(unless_windows(xdg).join("devin/mcp_config.json"), files::expand_home(WINDSURF))
+            }
             Self::Cline => existing_or(
                 folder("CLINE_DIR", "~/.cline").join("data/settings/cline_mcp_settings.json"),
                 settings_folder(xdg)
@@ -68,7 +79,20 @@ impl Client {
         }
     }
 
-    /// From a project's top folder.
+    /// Windsurf is now Devin Desktop, and may have a config under each name.
+    pub fn user_files(self) -> Vec<PathBuf> {
+        let mut files = vec![self.user_file()];
+        files.extend((self == Self::Windsurf).then(|| files::expand_home(WINDSURF)));
+        files.dedup();
+        files
+    }
+
+    /// Whether Claude Code keeps its config and its settings in one folder.
+    pub fn has_claude_folder() -> bool {
+        env::var_os("CLAUDE_CONFIG_DIR").is_some_and(|folder| !folder.is_empty())
+    }
+
+    /// A client that has such a file also starts its servers in the project. From the project's top folder.
     pub fn project_file(self) -> Option<&'static str> {
         match self {
             Self::ClaudeCode => Some(".mcp.json"),
@@ -82,15 +106,15 @@ impl Client {
         }
     }
 
-    /// The key that holds its servers.
-    pub fn section(self) -> &'static str {
-        match self {
+    pub fn format(self) -> ClientFormat {
+        let section = match self {
             Self::Vscode => "servers",
             Self::Zed => "context_servers",
             Self::Opencode => "mcp",
             Self::Codex => "mcp_servers",
             _ => "mcpServers",
-        }
+        };
+        ClientFormat { is_toml: self == Self::Codex, section: section.into() }
     }
 
     /// Somewhat under the length at which it cuts a tool's reply.
@@ -98,31 +122,21 @@ impl Client {
         match self {
             Self::GeminiCli | Self::Codex => 35_000,
             Self::ClaudeCode => 45_000,
+            // It cuts at 51,200 bytes, and a character may take three.
+            Self::Opencode => 16_000,
             _ => 60_000,
         }
     }
 
-    pub fn entry(self, command: &str, args: &[String]) -> Value {
-        match self {
+    pub fn entry(self, command: &str, args: &[String], variables: Map<String, Value>) -> Value {
+        let mut entry = match self {
             Self::Opencode => json!({ "type": "local", "command": ([&[command.to_owned()], args].concat()) }),
             Self::Vscode | Self::ClaudeCode => json!({ "type": "stdio", "command": command, "args": args }),
             _ => json!({ "command": command, "args": args }),
+        };
+        if !variables.is_empty() {
+            entry[if self == Self::Opencode { "environment" } else { "env" }] = variables.into();
         }
-    }
-}
-
-/// What a file's place says of it. A client's own config belongs to no project.
-pub fn origin(file: &Path) -> Origin {
-    let file = path::absolute(file).unwrap_or_else(|_| file.into());
-    let mut clients = Client::value_variants().iter();
-    if let Some(client) = clients.clone().find(|client| files::same_file(&client.user_file(), &file)) {
-        return Origin { client: Some(client.name()), project: None };
-    }
-    let client = clients.find(|client| client.project_file().is_some_and(|place| file.ends_with(place)));
-    let depth = client.and_then(|client| client.project_file()).map_or(1, |place| place.split('/').count());
-    let project = file.ancestors().nth(depth).and_then(|project| project.canonicalize().ok());
-    Origin {
-        client: client.map(|client| client.name()),
-        project: project.map(|project| project.to_string_lossy().into()),
+        entry
     }
 }

@@ -7,7 +7,7 @@ use tokio::time::{sleep, timeout};
 use url::form_urlencoded::Serializer;
 
 use super::{
-    browse::state_of,
+    browse::{show_instances, state_of},
     exit::{Exit, Result},
     manage::remarks,
     output,
@@ -81,6 +81,10 @@ pub fn own_gateway(session: &Session) -> Option<Record> {
     Record::of_running(&session.invoker.home).filter(|record| record.url == url.trim_end_matches('/'))
 }
 
+pub fn restart_command(session: &Session, server: &str) -> ControlCommand {
+    ControlCommand::Restart { server: server.into(), client: session.invoker.client() }
+}
+
 pub async fn restart(session: &Session, server: &str) -> Result {
     let Some(gateway) = own_gateway(session) else {
         let fault =
@@ -89,7 +93,7 @@ pub async fn restart(session: &Session, server: &str) -> Result {
             .hint("Start one with `mcpo-tools up --detach`. Any other gateway has to be restarted where it runs.")
             .into());
     };
-    let is_known = control::send(&gateway, ControlCommand::Restart(server.into())).await?;
+    let is_known = control::send(&gateway, restart_command(session, server)).await?;
     let wait = session.invoker.settings.edit_wait.unwrap_or(defaults::START_WAIT).as_secs_f64();
     let outcome = session.call(GetServer { server_name: server.into(), wait_seconds: is_known.then_some(wait) }).await;
     if session.json {
@@ -98,9 +102,10 @@ pub async fn restart(session: &Session, server: &str) -> Result {
     let report: Value = outcome.read()?;
     if !session.json {
         output::line(format!("{}: {}", text::line(server), state_of(&report)))?;
+        show_instances(&report)?;
         remarks(&report);
     }
-    if ["ready", "starting"].iter().any(|state| report["state"] == *state) { Ok(()) } else { Err(Exit::Failed) }
+    if ["ready", "starting", "idle"].iter().any(|state| report["state"] == *state) { Ok(()) } else { Err(Exit::Failed) }
 }
 
 pub fn key(invoker: &Invoker) -> Result {
@@ -110,8 +115,8 @@ pub fn key(invoker: &Invoker) -> Result {
     }
 }
 
-pub fn logs(invoker: &Invoker, server: &str) -> Result {
-    let Some(log) = Log::new(&invoker.home, server).read() else {
+pub async fn logs(session: &Session, server: &str) -> Result {
+    let Some(log) = Log::new(&session.invoker.home, &session.store_name(server).await).read() else {
         let hint =
             "Logs are kept for the servers that `mcpo-tools up` has started; `mcpo-tools servers` has their names.";
         return Err(Fault::new(Code::ServerNotFound, format!("there is no log for {server:?}")).hint(hint).into());

@@ -7,7 +7,8 @@ use console::style;
 use serde_json::{Value, json};
 
 use super::{
-    clients::{Client, origin},
+    client_rules::origin,
+    clients::Client,
     exit::Result,
     input,
     manage::{items, remarks, text},
@@ -21,38 +22,42 @@ use crate::{
     tool::{Call, CallOptions, Outcome, Privilege, request::ImportServers},
 };
 
-/// An error about the text names the file.
-pub async fn run(
-    session: &Session,
-    file: &Path,
-    config_text: String,
-    overwrite: bool,
-    options: CallOptions,
-) -> Outcome {
-    let is_stdin = file == Path::new("-");
-    let call = Call {
-        origin: (!is_stdin).then(|| origin(file)),
-        ..ImportServers { config_text, overwrite: Some(overwrite) }.into()
-    };
-    let outcome = session.invoker.call(call, session.invoker.target(), options).await;
-    match outcome.read::<Value>() {
-        Err(fault) if !is_stdin && (fault.is(Code::NoMcpServersInConfig) || fault.is(Code::InvalidJson)) => {
-            Fault::new(fault.error, format!("{}: {}", file.display(), fault.message)).into()
+pub struct Import<'a> {
+    /// `-` stands for stdin.
+    pub file: &'a Path,
+    pub overwrite: bool,
+    /// Whether `connect` is moving the servers here.
+    pub is_moving: bool,
+    pub options: CallOptions,
+}
+
+impl Import<'_> {
+    /// An error about the text names the file.
+    pub async fn run(self, session: &Session, config_text: String) -> Outcome {
+        let is_stdin = self.file == Path::new("-");
+        let origin = if is_stdin { None } else { Some(origin(session, self.file, &config_text, self.is_moving).await) };
+        let call = Call { origin, ..ImportServers { config_text, overwrite: Some(self.overwrite) }.into() };
+        let outcome = session.invoker.call(call, session.invoker.target(), self.options).await;
+        match outcome.read::<Value>() {
+            Err(fault) if !is_stdin && (fault.is(Code::NoMcpServersInConfig) || fault.is(Code::InvalidJson)) => {
+                Fault::new(fault.error, format!("{}: {}", self.file.display(), fault.message)).into()
+            }
+            _ => outcome,
         }
-        _ => outcome,
     }
 }
 
 pub async fn import(session: &Session, file: &Path, config_text: String, overwrite: bool) -> Result {
     let verb = if session.options.dry_run { "Would import" } else { "Imported" };
-    session.show(&run(session, file, config_text, overwrite, session.options).await, |report: Value| {
+    let import = Import { file, overwrite, is_moving: false, options: session.options };
+    session.show(&import.run(session, config_text).await, |report: Value| {
         show(&report, verb)?;
         remarks(&report);
         Ok(())
     })
 }
 
-pub fn show(report: &Value, verb: &str) -> Result {
+fn show(report: &Value, verb: &str) -> Result {
     for name in items(&report["imported"]) {
         let state = report["states"][name.as_str().unwrap_or_default()].as_str();
         let state = state.map(|state| format!(": {}", output::state(state))).unwrap_or_default();
@@ -69,7 +74,7 @@ fn found() -> Vec<(Client, PathBuf)> {
     let files_of = |client: &Client| {
         let (own, client) = (client.user_file(), *client);
         let project = client.project_file().map(PathBuf::from).filter(|file| !same_file(file, &own));
-        [Some(own), project].into_iter().flatten().map(move |file| (client, file))
+        client.user_files().into_iter().chain(project).map(move |file| (client, file))
     };
     Client::value_variants().iter().flat_map(files_of).filter(|(_, file)| file.is_file()).collect()
 }
@@ -80,7 +85,9 @@ pub async fn list(session: &Session) -> Result {
     let mut configs = Vec::new();
     for (client, file) in found() {
         let outcome = match input::text_of(&file) {
-            Ok(content) => run(session, &file, content, false, trial).await,
+            Ok(content) => {
+                Import { file: &file, overwrite: false, is_moving: false, options: trial }.run(session, content).await
+            }
             Err(fault) => fault.into(),
         };
         let report: Value = serde_json::from_str(outcome.as_json()).map_err(Fault::internal)?;

@@ -3,17 +3,18 @@
 use std::{io, thread};
 
 use super::{
-    control::{own_gateway, restart},
+    control::{own_gateway, restart, restart_command},
     exit::Result,
     output,
     session::Session,
     up::launcher,
 };
 use crate::{
-    daemon::control::{self, ControlCommand},
+    daemon::control,
     error::{Code, Fault},
     oauth::{Account, Callback, PendingLogin},
     os::desktop::open_in_browser,
+    project::scoped_name,
     store::{ConfigCopy, TokenFile},
     text,
     tool::request::GetServer,
@@ -41,7 +42,7 @@ pub async fn login(session: &Session, name: &str, no_browser: bool) -> Result {
 }
 
 pub async fn logout(session: &Session, name: &str) -> Result {
-    let file = TokenFile::new(&session.invoker.home, name);
+    let file = TokenFile::new(&session.invoker.home, &session.store_name(name).await);
     let deleting = async {
         let _lock = file.lock().await?;
         file.delete()
@@ -50,7 +51,7 @@ pub async fn logout(session: &Session, name: &str) -> Result {
         return output::line(format!("There are no tokens for {}", text::line(name)));
     }
     if let Some(gateway) = own_gateway(session) {
-        control::send(&gateway, ControlCommand::Restart(name.into())).await?;
+        control::send(&gateway, restart_command(session, name)).await?;
     }
     output::line(format!("Signed out of {}", text::line(name)))
 }
@@ -73,7 +74,11 @@ async fn account(session: &Session, name: &str) -> Result<Account> {
         .map(|file| file.bytes)
         .unwrap_or_default();
     let launches = launcher.plan(&config).await.map_err(|reason| cannot(&reason))?.launches;
-    let launch = launches.iter().find(|launch| launch.name == name).ok_or_else(|| cannot("it is disabled"))?;
+    let store_name = session.store_name(name).await;
+    let launch = launches
+        .iter()
+        .find(|launch| scoped_name(&launch.name, launch.project_path().as_deref()) == store_name)
+        .ok_or_else(|| cannot("it is disabled"))?;
     Ok(launcher.account(launch).await?)
 }
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{args::Add, browse::state_of, exit::Result, output, registry, session::Session};
 use crate::{
+    edit::Change,
     error::Fault,
     text::line,
     tool::request::{InstallRuntime, RemoveServer, UpsertServer},
@@ -81,7 +82,10 @@ pub async fn remove(session: &Session, server: &str) -> Result {
 }
 
 pub async fn switch(session: &Session, server: &str, on: bool) -> Result {
-    let outcome = session.invoker.switch(server, on, session.options).await;
+    let outcome = session
+        .invoker
+        .change(if on { "enable" } else { "disable" }, Change::Switch { server, on }, session.options)
+        .await;
     session.show(&outcome, |report: Value| {
         let state = report.get("state").filter(|_| on).map(|_| format!(": {}", state_of(&report))).unwrap_or_default();
         output::line(format!(

@@ -4,6 +4,7 @@ mod approve;
 mod args;
 mod browse;
 mod call;
+mod client_rules;
 mod clients;
 mod connect;
 mod control;

@@ -106,7 +106,7 @@ pub async fn spin<T>(mut progress: watch::Receiver<String>, work: impl Future<Ou
     let look = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
     let spinner = ProgressBar::new_spinner().with_style(look).with_message("Working");
-    let fetch_lock = async {
+    let ticking = async {
         loop {
             tokio::time::sleep(Duration::from_millis(100)).await;
             if progress.has_changed().unwrap_or(false) {
@@ -115,7 +115,7 @@ pub async fn spin<T>(mut progress: watch::Receiver<String>, work: impl Future<Ou
             spinner.tick();
         }
     };
-    let outcome = tokio::select! { outcome = work => outcome, never = fetch_lock => never };
+    let outcome = tokio::select! { outcome = work => outcome, never = ticking => never };
     spinner.finish_and_clear();
     outcome
 }

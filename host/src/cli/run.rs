@@ -121,9 +121,10 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Import { file: None, .. } => import::list(session).await,
         OneShot::Find { words, limit } => registry::find(session, words.join(" "), limit).await,
         OneShot::Connect { client, print, import } => connect::connect(session, client, print, import).await,
+        OneShot::Disconnect { client } => connect::disconnect(session, client).await,
         OneShot::Install { package_spec } => manage::install(session, package_spec).await,
         OneShot::Key => control::key(&session.invoker),
-        OneShot::Logs { server } => control::logs(&session.invoker, &server),
+        OneShot::Logs { server } => control::logs(session, &server).await,
         OneShot::Doctor => doctor::doctor(session).await,
     }
 }

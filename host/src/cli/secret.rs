@@ -1,11 +1,15 @@
 //! `secret set`, `list` and `remove`. None of them shows a value.
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use super::{args::Secret, exit::Result, output, session::Session};
 use crate::{
     common::secrets::{MAX_NAME_CHARS, is_valid_name},
     error::{Code, Fault},
+    project::{real_path, scoped_name},
+    seam::Launch,
     store::SecretFile,
     text,
 };
@@ -19,18 +23,43 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
     match command {
         Secret::Set { name, .. } => {
             let value = value_of(input)?;
-            file.edit(|secrets| secrets.insert(name.clone(), value.into())).await?;
-            output::line(format!("Stored {name}. An entry uses it as ${{secret:{name}}}"))
+            let project = owning_project(session, &name).await;
+            file.edit(|secrets| secrets.insert(scoped_name(&name, project.as_deref()), value.into())).await?;
+            let place =
+                project.map(|folder| format!(" for the own servers of {}", text::line(&folder.to_string_lossy())));
+            let place = place.unwrap_or_default();
+            output::line(format!("Stored {name}{place}. An entry uses it as ${{secret:{name}}}"))
         }
         Secret::List if session.json => output::line(json!({ "secrets": Vec::from_iter(file.read()?.keys()) })),
-        Secret::List => file.read()?.keys().try_for_each(|name| output::line(text::line(name))),
-        Secret::Remove { name } => match file.edit(|secrets| secrets.remove(&name)).await? {
+        Secret::List => file.read()?.keys().try_for_each(|name| {
+            let shown = name.split_once('/').map_or(name.clone(), |(name, project)| format!("{name} (of {project})"));
+            output::line(text::line(&shown))
+        }),
+        Secret::Remove { name } => match remove(session, &file, &name).await? {
             Some(_) => output::line(format!("Removed {name}")),
             None => Err(Fault::new(Code::BadRequest, "there is no such secret")
                 .hint("`mcpo-tools secret list` has their names.")
                 .into()),
         },
     }
+}
+
+/// The project's own value goes first.
+async fn remove(session: &Session, file: &SecretFile, name: &String) -> Result<Option<String>> {
+    let own = scoped_name(name, owning_project(session, name).await.as_deref());
+    Ok(file.edit(|secrets| secrets.remove(&own).or_else(|| secrets.remove(name))).await?)
+}
+
+/// The innermost of the caller's projects whose own servers use the secret. Otherwise it is the project that the
+/// operator has named, unless a global server uses it. `None` stands for all servers.
+async fn owning_project(session: &Session, name: &String) -> Option<PathBuf> {
+    let client = session.invoker.client();
+    let here = real_path(client.project.as_ref()?.as_ref());
+    let launches = session.plan().await.map(|plan| plan.launches).unwrap_or_default();
+    let users: Vec<_> =
+        launches.iter().filter(|launch| launch.secret_names.contains(name)).map(Launch::project_path).collect();
+    let innermost = users.iter().flatten().filter(|project| here.starts_with(project)).max().cloned();
+    innermost.or((client.names_project && !users.contains(&None)).then_some(here))
 }
 
 /// Done before a value is asked for. A wrong name may be `NAME=value`, so it is not quoted.

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     child::BEHIND_GATEWAY,
+    client_info::ClientInfo,
     daemon::shared,
     error::{Code, Fault},
     invoke::Invoker,
@@ -29,7 +30,12 @@ pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Re
         return Err(Fault::usage("--up runs a gateway of its own, but a base URL names another").into());
     }
     let membership = up.then(|| Arc::new(shared::Membership::new(&invoker.settings, &invoker.home, privilege)));
-    let server = mcp::Server { invoker: invoker.clone(), privilege, membership: membership.clone() };
+    let client = http.http.is_none().then(|| mcp::ClientSession::new(invoker.clone()).map(Arc::new)).transpose()?;
+    if client.is_none() && invoker.settings.project.is_none() {
+        // Its callers are elsewhere, so its own folder says nothing of them.
+        invoker.introduce(ClientInfo::default());
+    }
+    let server = mcp::Server { invoker: invoker.clone(), privilege, membership: membership.clone(), client };
     let serving = async {
         match &http.http {
             Some(address) => mcp::http::serve(server, address, http).await,
@@ -41,6 +47,7 @@ pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Re
         biased;
         () = interruption()? => Ok(()),
         Err(fault) = join(membership.as_deref(), invoker) => Err(fault.into()),
+        never = mcp::presence::hold(invoker) => match never {},
         outcome = serving => outcome.map_err(Exit::from),
     }
 }

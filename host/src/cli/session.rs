@@ -1,8 +1,9 @@
 //! Runs tools for a command, and decides how their results are shown.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, env, sync::Arc};
 
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use super::{
     exit::{Exit, Result},
@@ -10,8 +11,15 @@ use super::{
 };
 use crate::{
     invoke::Invoker,
+    project::{real_path, scoped_name},
+    seam::Plan,
+    store::ConfigCopy,
+    target::Target,
     text,
-    tool::{self, CallOptions, Outcome, Tool, request::Request},
+    tool::{
+        self, CallOptions, Outcome, Tool,
+        request::{ListServers, Request},
+    },
 };
 
 /// What a result that is no error says of the servers that it wrote, or of the tool that it ran.
@@ -40,6 +48,26 @@ impl Session {
     pub async fn call<R: Request>(&self, request: R) -> Outcome {
         let calling = self.invoker.call(request.into(), self.invoker.target(), self.options);
         self.with_progress(Some(R::tool()), calling).await
+    }
+
+    /// The name under which a server's log, pins and tokens are kept. A project's own server has its own.
+    pub async fn store_name(&self, server: &str) -> String {
+        let request = ListServers { probe_openapi: Some(false) };
+        let target = Target { base_url: None, ..self.invoker.target() };
+        let listing: Value =
+            self.invoker.call_unaudited(request.into(), target, self.options).await.read().unwrap_or_default();
+        let listed = listing["servers"].as_array().into_iter().flatten().find(|listed| listed["name"] == server);
+        let project = listed.and_then(|listed| listed["project"].as_str()).map(|folder| real_path(folder.as_ref()));
+        scoped_name(server, project.as_deref())
+    }
+
+    /// What a gateway would make of the config. `None` if there is none that can be read.
+    pub async fn plan(&self) -> Option<Plan> {
+        let config = ConfigCopy::read(&self.invoker.target().config?).ok()??;
+        let variables: Vec<_> = env::vars_os()
+            .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
+            .collect();
+        self.invoker.component.plan(&config.bytes, &variables).await.ok()
     }
 
     /// Runs a tool and shows its result: with `show` for people, or as it is under `--json`.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::{
     builtin,
     disconnect::Disconnect,
-    launcher::StartContext,
     mcpo_engine,
     request::{DocumentRequest, Reply, SendError, ToolCall},
+    start_context::StartContext,
 };
 use crate::seam::Runner;
 

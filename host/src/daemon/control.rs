@@ -1,12 +1,13 @@
 //! Commands from this program to the running gateway. They need a secret from its record, so that a client
 //! which has only the key cannot give them.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::Url;
 
 use crate::{
+    client_info::{self, ClientInfo},
     error::{Code, Fault},
     http::{Clients, Peer},
     store::Record,
@@ -19,7 +20,11 @@ pub enum ControlCommand {
     Stop,
     /// Stop once no call is in flight, since an `up` is taking over.
     HandOver,
-    Restart(String),
+    /// The server of that name, as this client has it.
+    Restart {
+        server: String,
+        client: Arc<ClientInfo>,
+    },
     /// A browser will come with this ticket.
     Expect(String),
 }
@@ -29,7 +34,7 @@ impl ControlCommand {
         match self {
             Self::Stop => "/stop".into(),
             Self::HandOver => "/hand-over".into(),
-            Self::Restart(server) => format!("/restart/{}", utf8_percent_encode(server, NON_ALPHANUMERIC)),
+            Self::Restart { server, .. } => format!("/restart/{}", utf8_percent_encode(server, NON_ALPHANUMERIC)),
             Self::Expect(ticket) => format!("/expect/{ticket}"),
         }
     }
@@ -39,7 +44,9 @@ impl ControlCommand {
         Some(match path.split_once('/').unwrap_or((path, "")) {
             ("stop", "") => Self::Stop,
             ("hand-over", "") => Self::HandOver,
-            ("restart", server) => Self::Restart(percent_decode_str(server).decode_utf8_lossy().into()),
+            ("restart", server) => {
+                Self::Restart { server: percent_decode_str(server).decode_utf8_lossy().into(), client: Arc::default() }
+            }
             ("expect", ticket) => Self::Expect(ticket.into()),
             _ => return None,
         })
@@ -55,7 +62,13 @@ pub async fn send(gateway: &Record, command: ControlCommand) -> Result<bool, Fau
     };
     let url = Url::parse(&format!("{}{}", gateway.url, command.path())).map_err(Fault::internal)?;
     let client = Clients::default().get(&url, COMMAND_TIME, Peer::Service).map_err(Fault::internal)?;
-    match client.post(url).bearer_auth(&gateway.key).header(HEADER, secret).timeout(COMMAND_TIME).send().await {
+    let mut request = client.post(url).bearer_auth(&gateway.key).header(HEADER, secret).timeout(COMMAND_TIME);
+    if let ControlCommand::Restart { client, .. } = &command
+        && let Some(value) = client.to_header()
+    {
+        request = request.header(client_info::HEADER, value);
+    }
+    match request.send().await {
         Ok(response) => Ok(response.status().is_success()),
         Err(_) => Err(Fault::new(Code::HttpError, format!("the gateway at {} does not answer", gateway.url))
             .hint("Its process may be suspended.")),

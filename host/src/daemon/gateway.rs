@@ -69,14 +69,16 @@ pub struct Gateway {
 
 impl Gateway {
     /// Makes itself known to other commands, and starts the servers in the background.
-    pub fn start(launcher: Launcher, claim: Claim, listen: Listen) -> Result<Self, Fault> {
+    pub fn start(mut launcher: Launcher, claim: Claim, listen: Listen) -> Result<Self, Fault> {
         let control_secret = new_key().map_err(Fault::internal)?;
+        launcher.is_shared = listen.shared.is_some();
         let record = Record {
             url: format!("http://{}{}", reachable(listen.address), listen.root_path),
             key: launcher.key.clone(),
             config: launcher.config.clone(),
             builtin: launcher.engine == Engine::Builtin,
             control: Some(control_secret.clone()),
+            applies_rules: true,
             shared: listen.shared,
         };
         let published = record.publish(&launcher.home)?;

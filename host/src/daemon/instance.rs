@@ -4,7 +4,7 @@ use std::{
     mem,
     sync::{
         Arc, Mutex, PoisonError,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     time::{Duration, SystemTime},
 };
@@ -17,15 +17,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     connection::{Backend, Connection},
+    definition::Definition,
     disconnect::{Disconnect, Kind},
-    launcher::{Launcher, StartContext},
-    server_log::{LogWriter, ServerLog},
+    placement::Placement,
+    server_log::ServerLog,
+    start_context::StartContext,
 };
-use crate::{
-    seam::Launch,
-    store::{Log, SavedSpec, TokenFile},
-    text,
-};
+use crate::{client_info::Root, store::TokenFile, text};
 
 /// When a silent server is reported as failed: within an upsert's default wait.
 const HANG_TIME: Duration = Duration::from_secs(25);
@@ -41,6 +39,7 @@ const MAX_DELAY: Duration = Duration::from_secs(30);
 const STABLE_TIME: Duration = Duration::from_secs(10);
 /// A server that needs a sign-in is tried again when its tokens change, or else after this long.
 const LOGIN_TIME: Duration = Duration::from_mins(5);
+const ON_DEMAND_IDLE_TIME: Duration = Duration::from_mins(15);
 const LOGIN_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
@@ -60,34 +59,96 @@ pub enum State {
     Stopped,
 }
 
+impl State {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Idle | Self::Stopped => "idle",
+            Self::Starting => "starting",
+            Self::Ready(..) => "ready",
+            Self::Failed { .. } => "failed",
+            Self::NeedsLogin { .. } => "needs_login",
+        }
+    }
+}
+
 pub struct Instance {
+    pub definition: Arc<Definition>,
+    pub placement: Placement,
     pub state: watch::Sender<State>,
     /// Cancelled once its last process is gone.
     pub ended: CancellationToken,
-    launch: Arc<Launch>,
-    launcher: Arc<Launcher>,
-    saved_spec: Arc<SavedSpec>,
-    log: Arc<LogWriter>,
+    roots: watch::Sender<Option<Vec<Root>>>,
     /// Whether the present connection has answered a call.
     has_answered: AtomicBool,
+    /// The calls that have it, or are waiting for it.
+    users: AtomicUsize,
     last_call: Mutex<Instant>,
     stopping: CancellationToken,
 }
 
+/// A call keeps its instance from going idle until it ends, however it ends.
+pub struct InUse<'a>(&'a Instance);
+
+impl Drop for InUse<'_> {
+    fn drop(&mut self) {
+        self.0.users.fetch_sub(1, Ordering::Relaxed);
+        self.0.touch();
+    }
+}
+
 impl Instance {
-    pub fn new(launch: Arc<Launch>, launcher: Arc<Launcher>, saved_spec: Arc<SavedSpec>) -> Self {
-        let is_idle = launcher.settings().is_lazy && saved_spec.spec().is_some();
+    pub fn new(definition: Arc<Definition>, placement: Placement) -> Self {
+        let is_lazy = definition.launcher.settings().is_lazy && placement.label.is_none();
+        let state = if is_lazy && definition.saved_spec.spec().is_some() { State::Idle } else { State::Starting };
         Self {
-            state: watch::Sender::new(if is_idle { State::Idle } else { State::Starting }),
-            log: LogWriter::new(Log::new(&launcher.home, &launch.name)),
-            launch,
-            saved_spec,
-            has_answered: AtomicBool::new(false),
+            state: watch::Sender::new(state),
+            roots: watch::Sender::new(placement.roots.clone()),
+            definition,
+            placement,
             ended: CancellationToken::new(),
-            launcher,
+            has_answered: AtomicBool::new(false),
+            users: AtomicUsize::new(0),
             last_call: Mutex::new(Instant::now()),
             stopping: CancellationToken::new(),
         }
+    }
+
+    /// Whether it runs only because a caller has needed it.
+    pub fn is_on_demand(&self) -> bool {
+        self.placement.label.is_some()
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopping.is_cancelled()
+    }
+
+    pub fn begin_use(&self) -> InUse<'_> {
+        self.users.fetch_add(1, Ordering::Relaxed);
+        InUse(self)
+    }
+
+    /// `None` while a call has it.
+    pub fn unused_for(&self) -> Option<Duration> {
+        let last_call = self.last_call.lock().unwrap_or_else(PoisonError::into_inner);
+        (self.users.load(Ordering::Relaxed) == 0).then(|| last_call.elapsed())
+    }
+
+    /// `None` if it is to run for good, which a time of zero also means.
+    pub fn idle_time(&self) -> Option<Duration> {
+        let own =
+            self.definition.launch.idle_seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default());
+        // One that is a client's own ends with that client.
+        let default = (self.is_on_demand() && self.placement.key.client.is_none()).then_some(ON_DEMAND_IDLE_TIME);
+        own.or(self.definition.launcher.settings().idle).or(default).filter(|limit| !limit.is_zero())
+    }
+
+    /// With the roots that it has now.
+    pub fn placement_now(&self) -> Placement {
+        Placement { roots: self.roots.borrow().clone(), ..self.placement.clone() }
+    }
+
+    pub fn tell_roots(&self, roots: Option<Vec<Root>>) {
+        self.roots.send_if_modified(|old| mem::replace(old, roots) != *old);
     }
 
     /// Notes that it is in use, and starts it if it is idle.
@@ -117,10 +178,15 @@ impl Instance {
         });
     }
 
+    /// Instances share their entry's log, so each of their lines says whose it is.
+    fn log_prefix(&self) -> String {
+        self.placement.label.as_ref().map(|label| format!("[{label}] ")).unwrap_or_default()
+    }
+
     fn announce(&self, event: &str) {
-        let time = humantime::format_rfc3339_seconds(SystemTime::now());
-        self.log.write(&format!("[{time} {event}]\n"));
-        tracing::info!("{}: {}", text::line(&self.launch.name), text::line(event));
+        let (time, prefix) = (humantime::format_rfc3339_seconds(SystemTime::now()), self.log_prefix());
+        self.definition.log.write(&format!("{prefix}[{time} {event}]\n"));
+        tracing::info!("{}: {prefix}{}", text::line(&self.definition.launch.name), text::line(event));
     }
 
     /// Waits for the end of its `predecessor` first, since the two may need the same port or file.
@@ -129,7 +195,7 @@ impl Instance {
         if let Some(predecessor) = predecessor {
             predecessor.cancelled().await;
         }
-        match &self.launch.entry {
+        match &self.definition.launch.entry {
             Ok(_) => self.keep_running().await,
             // Only an edit can mend an entry that is wrong in itself.
             Err(reason) => {
@@ -139,7 +205,7 @@ impl Instance {
             }
         }
         self.announce("stopped");
-        self.log.flush().await;
+        self.definition.log.flush().await;
     }
 
     async fn keep_running(&self) {
@@ -176,7 +242,7 @@ impl Instance {
     }
 
     async fn await_login(&self) {
-        let tokens = TokenFile::new(&self.launcher.home, &self.launch.name);
+        let tokens = TokenFile::new(&self.definition.launcher.home, &self.definition.store_name);
         let before = tokens.fingerprint();
         while tokens.fingerprint() == before {
             sleep(LOGIN_POLL).await;
@@ -185,20 +251,23 @@ impl Instance {
 
     /// Runs the server once. `None` if it has been told to stop.
     async fn attempt(&self) -> Option<Attempt> {
-        let setup = match self.stopping.run_until_cancelled(self.launcher.prepare(&self.launch)).await? {
+        let setup = match self
+            .stopping
+            .run_until_cancelled(self.definition.launcher.prepare(&self.definition.launch, &self.placement))
+            .await?
+        {
             Ok(setup) => setup,
             Err(reason) => {
                 return Some(Attempt { disconnect: reason.into(), served: None, stderr_tail: String::new() });
             }
         };
-        let log = ServerLog::new(self.log.clone(), &setup.secrets);
+        let log = ServerLog::new(self.definition.log.clone(), self.log_prefix(), &setup.secrets);
         let start = StartContext {
-            launcher: &self.launcher,
-            name: &self.launch.name,
-            enabled_tools: self.launch.enabled_tools.as_ref(),
+            definition: &self.definition,
+            placement: &self.placement,
+            roots: self.roots.subscribe(),
             setup,
             log,
-            saved_spec: self.saved_spec.clone(),
         };
         let (mut disconnect, served) = match self.stopping.run_until_cancelled(Connection::start(&start)).await? {
             Ok(mut connection) => {
@@ -231,7 +300,7 @@ impl Instance {
 
     /// Reports a server that stays silent as failed, and returns when it is time to give up on it.
     async fn startup_timeout(&self, log: &ServerLog) {
-        self.launcher.startup_clock.begin().sleep(HANG_TIME).await;
+        self.definition.launcher.startup_clock.begin().sleep(HANG_TIME).await;
         let message = format!("it has not answered within {HANG_TIME:?} of starting, and is still being waited for");
         self.announce(&message);
         self.set(State::Failed { message, stderr_tail: log.tail.text() });
@@ -257,14 +326,11 @@ impl Instance {
         disconnect
     }
 
-    /// `None` at once if the server is to run for good, which a time of zero also means.
+    /// `None` at once if it is to run for good.
     async fn await_idleness(&self, calls: &TaskTracker) -> Option<Disconnect> {
-        let own = self.launch.idle_seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default());
-        let limit = own
-            .or(self.launcher.settings().idle)
-            .filter(|limit| !limit.is_zero() && self.saved_spec.spec().is_some())?;
+        let limit = self.idle_time().filter(|_| self.definition.saved_spec.spec().is_some())?;
         loop {
-            let unused = self.last_call.lock().unwrap_or_else(PoisonError::into_inner).elapsed();
+            let unused = self.unused_for().unwrap_or_default();
             if unused >= limit && calls.is_empty() {
                 return Some(Disconnect::new(Kind::Idle, format!("it has had no call for {limit:?}")));
             }

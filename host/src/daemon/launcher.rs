@@ -11,19 +11,20 @@ use std::{
 
 use tokio::task::spawn_blocking;
 
-use super::{protected::Protected, server_log::ServerLog, settings::EffectiveSettings, startup_clock::StartupClock};
+use super::{placement::Placement, protected::Protected, settings::EffectiveSettings, startup_clock::StartupClock};
 use crate::{
     child,
-    common::limits,
+    common::{PROJECT_PLACEHOLDER, PROJECT_VARIABLE, limits},
     error::{Code, Fault},
     http::Clients,
     oauth::Account,
     os::files,
+    project::{real_path, scoped_name},
     python::Runtime,
     sandbox::Component,
     seam::{Engine, GatewaySettings, Launch, Plan, Runner, Setup},
     settings::{Pinning, Settings},
-    store::{Home, SavedSpec, SecretFile, Secrets, keys::gateway_key},
+    store::{Home, SecretFile, Secrets, keys::gateway_key},
 };
 
 /// One byte past the component's limit, so that it is the one to refuse.
@@ -38,6 +39,8 @@ pub struct Launcher {
     pub(super) runtime: Arc<Runtime>,
     pub(super) component: Arc<Component>,
     pub(super) home: Home,
+    /// Whether a client has started the gateway.
+    pub(super) is_shared: bool,
     pub(super) http: Clients,
     pub(super) protected: Protected,
     /// From flags and variables.
@@ -49,14 +52,11 @@ pub struct Launcher {
     pub(super) startup_clock: StartupClock,
 }
 
-/// What it takes to make one connection to one server.
-pub struct StartContext<'a> {
-    pub launcher: &'a Launcher,
-    pub name: &'a str,
-    pub enabled_tools: Option<&'a Vec<String>>,
-    pub setup: Setup,
-    pub log: ServerLog,
-    pub saved_spec: Arc<SavedSpec>,
+impl Launch {
+    /// The real path of the project whose own server it is.
+    pub fn project_path(&self) -> Option<PathBuf> {
+        self.project.as_deref().map(|folder| real_path(folder.as_ref()))
+    }
 }
 
 impl Launcher {
@@ -77,6 +77,7 @@ impl Launcher {
             runtime,
             component,
             home,
+            is_shared: false,
             http: Clients::default(),
             given: settings.clone(),
             effective: RwLock::default(),
@@ -114,6 +115,7 @@ impl Launcher {
     /// What `${VAR}` is expanded from.
     pub(super) fn variables(&self) -> Vec<(String, String)> {
         let variables = self.with_search_path(child::without_secrets(Some(&self.key))).into_iter();
+        let variables = variables.chain(env::home_dir().map(|home| ("userHome".into(), home.into())));
         variables.map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect()
     }
 
@@ -144,9 +146,11 @@ impl Launcher {
         if launch.secret_names.is_empty() {
             return Ok(Secrets::new());
         }
-        let mut secrets = SecretFile::new(&self.home).read().map_err(|fault| fault.message)?;
-        secrets.retain(|name, _| launch.secret_names.contains(name));
-        Ok(secrets)
+        let (stored, project) =
+            (SecretFile::new(&self.home).read().map_err(|fault| fault.message)?, launch.project_path());
+        // A project's server takes that project's value, or else the one for all.
+        let value = |name: &String| stored.get(&scoped_name(name, project.as_deref())).or(stored.get(name)).cloned();
+        Ok(launch.secret_names.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect())
     }
 
     /// A path of an entry's starts at the config's folder, or with `~` at the user's.
@@ -162,8 +166,9 @@ impl Launcher {
     pub async fn account(&self, launch: &Launch) -> Result<Account, Fault> {
         let cannot =
             |reason: &str| Fault::new(Code::LoginFailed, format!("cannot sign in to {}: {reason}", launch.name));
-        match self.prepare(launch).await.map_err(|reason| cannot(&reason))?.runner {
-            Runner::Remote(remote) => Ok(Account::new(&self.home, &launch.name, &remote)),
+        let store_name = scoped_name(&launch.name, launch.project_path().as_deref());
+        match self.prepare(launch, &Placement::default()).await.map_err(|reason| cannot(&reason))?.runner {
+            Runner::Remote(remote) => Ok(Account::new(&self.home, &launch.name, &store_name, &remote)),
             Runner::Program(_) => {
                 Err(cannot("it is a local program").hint("Give it its credentials in env or envFile."))
             }
@@ -172,18 +177,24 @@ impl Launcher {
     }
 
     /// Done before each start, so that a changed `envFile` counts.
-    pub async fn prepare(&self, launch: &Launch) -> Result<Setup, String> {
+    pub(super) async fn prepare(&self, launch: &Launch, placement: &Placement) -> Result<Setup, String> {
         self.leave_deleted_folder();
         let entry = launch.entry.as_ref()?;
+        let project = placement.project.as_ref().map(|project| project.to_string_lossy());
         let env_file = match &launch.env_file {
-            Some(path) => read_env_file(self.locate(path)).await?,
+            Some(path) => {
+                read_env_file(self.locate(&path.replace(PROJECT_PLACEHOLDER, project.as_deref().unwrap_or_default())))
+                    .await?
+            }
             None => Vec::new(),
         };
         let mut variables = self.variables();
         variables.extend(self.secrets(launch)?.into_iter().map(|(name, value)| (format!("secret:{name}"), value)));
+        variables.extend(project.map(|project| (PROJECT_VARIABLE.into(), project.into())));
         let prepared = self.component.prepare(&launch.name, entry, &variables, &env_file, self.engine).await;
         let mut setup = prepared.map_err(|fault| fault.message)?;
-        setup.cwd = setup.cwd.map(|cwd| self.locate(&cwd).to_string_lossy().into());
+        let cwd = setup.cwd.map(|cwd| self.locate(&cwd)).or(placement.folder.clone());
+        setup.cwd = cwd.map(|cwd| cwd.to_string_lossy().into());
         match &setup.cwd {
             Some(cwd) if !Path::new(cwd).is_dir() => Err(format!("its cwd {cwd} is not a folder")),
             _ => Ok(setup),

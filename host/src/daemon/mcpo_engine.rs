@@ -12,8 +12,8 @@ use url::Url;
 use super::{
     builtin::MAX_MESSAGE_BYTES,
     disconnect::Disconnect,
-    launcher::StartContext,
     request::{Reply, SendError, ToolCall},
+    start_context::StartContext,
 };
 use crate::{
     http::{Peer, server::JSON},
@@ -41,28 +41,28 @@ pub struct McpoConnection {
 
 impl McpoConnection {
     pub async fn start(start: &StartContext<'_>, setup: &McpoSetup) -> Result<Self, String> {
-        let (log, variables) = (start.log.clone(), start.launcher.variables());
+        let (log, variables) = (start.log.clone(), start.launcher().variables());
         let search_path = variables.iter().find(|(name, _)| name == "PATH").map(|(_, folders)| folders.as_str());
-        let (runtime, cwd) = (&start.launcher.runtime, start.setup.cwd.as_deref());
-        match Process::start(runtime, start.name, setup, cwd, search_path, move |lines| log.write(lines)).await {
+        let (runtime, cwd) = (&start.launcher().runtime, start.setup.cwd.as_deref());
+        match Process::start(runtime, start.name(), setup, cwd, search_path, move |lines| log.write(lines)).await {
             Ok(process) => Ok(Self { process, dead: CancellationToken::new() }),
             Err(error) => Err(format!("cannot start mcpo: {error}")),
         }
     }
 
     pub async fn connect(&mut self, start: &StartContext<'_>) -> Result<Arc<Proxy>, Disconnect> {
-        if self.process.loaded(&start.launcher.component).await == Load::Failed {
+        if self.process.loaded(&start.launcher().component).await == Load::Failed {
             return Err(Disconnect::failure("it did not start, or has no tools"));
         }
         let address = self.process.address();
         let mut url = Url::parse(&format!("http://{address}")).map_err(|error| error.to_string())?;
-        url.path_segments_mut().into_iter().for_each(|mut path| _ = path.push(start.name));
-        let client = start.launcher.http.get(&url, CONNECT_TIME, Peer::Service).map_err(|error| error.to_string())?;
+        url.path_segments_mut().into_iter().for_each(|mut path| _ = path.push(start.name()));
+        let client = start.launcher().http.get(&url, CONNECT_TIME, Peer::Service).map_err(|error| error.to_string())?;
         let proxy = Proxy { address, url, key: self.process.key.clone(), client, dead: self.dead.clone() };
         if let Ok(spec) = proxy.get("openapi.json").await
             && spec.status.is_success()
         {
-            start.saved_spec.keep(&spec.body);
+            start.definition.saved_spec.keep(&spec.body);
         }
         Ok(Arc::new(proxy))
     }

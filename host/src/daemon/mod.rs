@@ -8,7 +8,9 @@ mod call;
 mod confine;
 mod connection;
 pub mod control;
+mod definition;
 pub mod detached;
+mod directory;
 mod disconnect;
 mod entry;
 mod gateway;
@@ -16,17 +18,21 @@ mod instance;
 mod launcher;
 mod mcpo_engine;
 mod page_auth;
+mod placement;
+mod presence;
 mod protected;
 mod request;
 pub mod routes;
 mod server_log;
 mod settings;
 pub mod shared;
+mod start_context;
 mod startup_clock;
 mod supervisor;
 
 pub use self::{
     gateway::{Gateway, Listen, Stop},
     launcher::Launcher,
+    request::Caller,
     routes::GatewayState,
 };

@@ -10,7 +10,8 @@ use crate::{
     error::Fault,
     event::EventSender,
     http::server::JSON,
-    seam::{self, CallError, Form, ServerState},
+    project::real_path,
+    seam::{self, CallError, Form, ServerState, ToolRule},
 };
 
 /// Who makes a request. Only an adapter makes one, from the key and the headers that the caller's host has set.
@@ -18,10 +19,21 @@ use crate::{
 pub struct Caller {
     pub user: User,
     pub client: Arc<ClientInfo>,
+    /// A real path.
     pub project: Option<PathBuf>,
+    /// Whether it has named its project, which is otherwise a root or a working folder.
+    pub names_project: bool,
 }
 
-#[derive(Clone, PartialEq)]
+impl Caller {
+    pub fn owner(client: Arc<ClientInfo>) -> Self {
+        let project =
+            client.project.as_deref().map(|folder| real_path(folder.as_ref())).filter(|folder| folder.is_absolute());
+        Self { user: User::Owner, project, names_project: client.names_project, client }
+    }
+}
+
+#[derive(Clone, Eq, Ord, PartialEq, PartialOrd)]
 pub enum User {
     /// Whoever has the gateway's own key.
     Owner,
@@ -77,6 +89,8 @@ pub struct Reply {
     pub has_stale_tools: bool,
     /// For a spec that was saved: the state of its server, which is not running.
     pub saved_while: Option<ServerState>,
+    /// For a spec: the rules of the caller's projects, which may hide some of its tools.
+    pub rules: Vec<ToolRule>,
 }
 
 impl Reply {
@@ -88,6 +102,7 @@ impl Reply {
             form: Form::Body,
             has_stale_tools: false,
             saved_while: None,
+            rules: Vec::new(),
         }
     }
 }

@@ -88,17 +88,23 @@ pub struct ServerLog {
     masks: Masks,
     tokens: Arc<Mutex<Vec<String>>>,
     writer: Arc<LogWriter>,
+    /// Goes before each line in the file.
+    prefix: String,
 }
 
 impl ServerLog {
-    pub fn new(writer: Arc<LogWriter>, secrets: &[String]) -> Self {
-        Self { masks: Masks::new(secrets), tail: Tail::default(), tokens: Arc::default(), writer }
+    pub fn new(writer: Arc<LogWriter>, prefix: String, secrets: &[String]) -> Self {
+        Self { masks: Masks::new(secrets), tail: Tail::default(), tokens: Arc::default(), writer, prefix }
     }
 
     /// `lines` have their own line breaks.
     pub fn write(&self, lines: &str) {
         let lines = self.mask(lines);
-        self.writer.write(&lines);
+        if self.prefix.is_empty() {
+            self.writer.write(&lines);
+        } else {
+            self.writer.write(&lines.split_inclusive('\n').flat_map(|line| [&self.prefix, line]).collect::<String>());
+        }
         self.tail.push(&lines);
     }
 

@@ -5,17 +5,28 @@ use std::{
     convert::Infallible,
     hash::{DefaultHasher, Hash, Hasher},
     mem,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
 use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::task::TaskTracker;
 
-use super::{entry::Entry, launcher::Launcher};
+use super::{
+    definition::Definition,
+    directory::{Directory, Resolved},
+    entry::Entry,
+    launcher::Launcher,
+    presence::Presence,
+    request::Caller,
+};
 use crate::{
     os::files::{self, Fingerprint},
-    seam::{CallError, Launch},
+    project::scoped_name,
+    seam::{CallError, Launch, Per, Plan},
     store::{ConfigCopy, SecretFile},
 };
 
@@ -35,7 +46,7 @@ struct Applied {
     blank_since: Option<Instant>,
     /// Of the file of secrets, which is only ever replaced whole.
     secrets: Option<Fingerprint>,
-    entries: BTreeMap<String, Arc<Entry>>,
+    directory: Directory,
     /// Removed servers that are still stopping, which a new one of that name must wait for.
     leaving: BTreeMap<String, Arc<Entry>>,
     stopped: bool,
@@ -44,12 +55,21 @@ struct Applied {
 pub struct Supervisor {
     pub launcher: Arc<Launcher>,
     applied: Mutex<Applied>,
+    pub presence: Presence,
+    /// Whether any entry is per client.
+    tracks_clients: AtomicBool,
     tasks: TaskTracker,
 }
 
 impl Supervisor {
     pub fn new(launcher: Launcher) -> Self {
-        Self { launcher: launcher.into(), applied: Mutex::default(), tasks: TaskTracker::new() }
+        Self {
+            launcher: launcher.into(),
+            applied: Mutex::default(),
+            presence: Presence::default(),
+            tracks_clients: AtomicBool::new(false),
+            tasks: TaskTracker::new(),
+        }
     }
 
     /// Polls, because file events miss symlinks, bind mounts and network folders.
@@ -60,19 +80,34 @@ impl Supervisor {
                 self.reconcile(&mut applied).await;
             }
             self.follow_secrets(&mut applied);
+            applied.directory.entries.values().for_each(|entry| entry.sweep(&self.presence));
             drop(applied);
             tokio::time::sleep(POLL).await;
         }
     }
 
-    pub async fn entry(&self, name: &str) -> Result<Arc<Entry>, CallError> {
+    pub async fn resolve(&self, caller: &Caller, name: &str) -> Result<Resolved, CallError> {
         let applied = self.current().await;
         let missing = if applied.stopped { CallError::Stopping } else { CallError::NotFound };
-        applied.entries.get(name).cloned().ok_or(missing)
+        applied.directory.resolve(name, caller.project.as_deref()).ok_or(missing)
     }
 
-    pub async fn names(&self) -> Vec<String> {
-        self.current().await.entries.keys().cloned().collect()
+    pub async fn visible(&self, caller: &Caller) -> Vec<Arc<Entry>> {
+        self.current().await.directory.visible(caller.project.as_deref())
+    }
+
+    /// Whether this client should show that it is there, and does not yet.
+    pub fn wants_presence(&self, client: &str) -> bool {
+        self.tracks_clients.load(Ordering::Relaxed) && !self.presence.has(client)
+    }
+
+    /// Passes a client's roots on to its own instances.
+    pub async fn tell_roots(&self, caller: &Caller) {
+        for instance in self.current().await.directory.entries.values().flat_map(|entry| entry.instances()) {
+            if instance.placement.key.client == caller.client.id && caller.client.abilities.roots {
+                instance.tell_roots(Some(caller.client.roots.clone()));
+            }
+        }
     }
 
     /// Costs the servers nothing, and differs whenever one has come, gone or changed its state.
@@ -80,25 +115,35 @@ impl Supervisor {
         let mut hasher = DefaultHasher::new();
         let applied = self.current().await;
         applied.content.hash(&mut hasher);
-        for instance in applied.entries.values().flat_map(|entry| entry.instances()) {
+        for instance in applied.directory.entries.values().flat_map(|entry| entry.instances()) {
             (Arc::as_ptr(&instance), mem::discriminant(&*instance.state.borrow())).hash(&mut hasher);
         }
         hasher.finish().to_string()
     }
 
-    /// Starts a server afresh, even if it is idle. False if there is no such server.
-    pub async fn restart(&self, name: &str) -> bool {
+    /// Starts each instance of a server afresh, or the caller's if it has none. False if there is no such server.
+    pub async fn restart(&self, caller: &Caller, name: &str) -> bool {
         let mut applied = self.current().await;
-        let Some(entry) = applied.entries.get_mut(name) else { return false };
-        *entry = self.start(entry.launch.clone(), Some(entry.clone()));
+        let Some(Resolved { entry: old, .. }) = applied.directory.resolve(name, caller.project.as_deref()) else {
+            return false;
+        };
+        let running = old.instances();
+        let entry = self.start(old.definition.launch.clone(), Some(old));
+        for instance in running.iter().filter(|instance| instance.is_on_demand()) {
+            let _ = entry.start_instance(instance.placement_now());
+        }
+        if running.is_empty() {
+            let _ = entry.instance_for(caller);
+        }
         entry.instances().iter().for_each(|instance| instance.touch());
+        applied.directory.entries.insert(entry.definition.store_name.clone(), entry);
         true
     }
 
     pub async fn stop(&self) {
         let mut applied = self.applied.lock().await;
         applied.stopped = true;
-        for entry in mem::take(&mut applied.entries).values() {
+        for entry in mem::take(&mut applied.directory.entries).values() {
             entry.stop();
         }
         drop(applied);
@@ -122,9 +167,9 @@ impl Supervisor {
         if mem::replace(&mut applied.secrets, fingerprint) == fingerprint {
             return;
         }
-        for entry in applied.entries.values_mut() {
-            if self.launcher.secrets(&entry.launch).is_ok_and(|secrets| secrets != entry.secrets) {
-                *entry = self.start(entry.launch.clone(), Some(entry.clone()));
+        for entry in applied.directory.entries.values_mut() {
+            if self.launcher.secrets(&entry.definition.launch).is_ok_and(|secrets| secrets != entry.secrets) {
+                *entry = self.start(entry.definition.launch.clone(), Some(entry.clone()));
             }
         }
     }
@@ -141,8 +186,9 @@ impl Supervisor {
         applied.blank_since = blank.then(|| applied.blank_since.unwrap_or_else(Instant::now));
         let settling = applied.blank_since.is_some_and(|since| since.elapsed() < BLANK_TIME);
         if !applied.stopped && !settling && applied.content.as_ref() != Some(&content) {
+            let old_path = self.launcher.settings().path;
             match self.plan(&content).await {
-                Ok(plan) => self.apply(plan, applied),
+                Ok(plan) => self.apply(plan, self.launcher.settings().path != old_path, applied),
                 Err(reason) => {
                     tracing::warn!("{}: {reason}. The servers stay as they are.", self.launcher.config.display())
                 }
@@ -153,26 +199,32 @@ impl Supervisor {
         applied.fingerprint = fingerprint;
     }
 
-    async fn plan(&self, content: &Result<Vec<u8>, String>) -> Result<Vec<Launch>, String> {
+    async fn plan(&self, content: &Result<Vec<u8>, String>) -> Result<Plan, String> {
         let plan = self.launcher.plan(content.as_ref()?).await?;
-        self.launcher.configure(plan.settings)?;
-        Ok(plan.launches)
+        self.launcher.configure(plan.settings.clone())?;
+        Ok(plan)
     }
 
-    fn apply(&self, plan: Vec<Launch>, applied: &mut Applied) {
-        let mut old = mem::take(&mut applied.entries);
+    /// A server that has failed may have lacked only what is on a new path.
+    fn apply(&self, plan: Plan, has_new_path: bool, applied: &mut Applied) {
+        let mut old = mem::take(&mut applied.directory).entries;
         let pinning = self.launcher.settings().pinning;
-        for launch in plan.into_iter().map(Arc::new) {
-            let entry = match old.remove(&launch.name) {
-                Some(unchanged) if unchanged.launch == launch && unchanged.pinning == pinning => unchanged,
-                Some(replaced) => self.start(launch, Some(replaced)),
-                None => {
-                    let leaving = applied.leaving.remove(&launch.name);
-                    self.start(launch, leaving)
-                }
+        self.tracks_clients.store(plan.launches.iter().any(|launch| launch.per == Per::Client), Ordering::Relaxed);
+        for (launch, rule) in plan.launches.into_iter().map(Arc::new).zip(plan.entry_rules) {
+            let name = scoped_name(&launch.name, launch.project_path().as_deref());
+            let is_kept = |entry: &Entry| {
+                entry.definition.launch == launch
+                    && entry.definition.pinning == pinning
+                    && !(has_new_path && entry.has_failed())
             };
-            applied.entries.insert(entry.launch.name.clone(), entry);
+            let entry = match old.remove(&name).or_else(|| applied.directory.entries.remove(&name)) {
+                Some(unchanged) if is_kept(&unchanged) => unchanged,
+                replaced => self.start(launch, replaced.or_else(|| applied.leaving.remove(&name))),
+            };
+            applied.directory.entry_rules.insert(name.clone(), rule.into());
+            applied.directory.entries.insert(name, entry);
         }
+        applied.directory.set_projects(plan.projects);
         for removed in old.values() {
             removed.stop();
         }
@@ -181,6 +233,6 @@ impl Supervisor {
     }
 
     fn start(&self, launch: Arc<Launch>, predecessor: Option<Arc<Entry>>) -> Arc<Entry> {
-        Entry::start(launch, &self.launcher, predecessor.as_deref(), &self.tasks).into()
+        Entry::start(Definition::new(launch, self.launcher.clone()), predecessor.as_deref(), self.tasks.clone()).into()
     }
 }

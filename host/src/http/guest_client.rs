@@ -8,6 +8,7 @@ use http::{
     header::{AUTHORIZATION, HOST},
 };
 use http_body_util::BodyExt;
+use tokio::sync::Notify;
 use wasmtime_wasi_http::{Error, WasiBody};
 
 use super::{
@@ -21,6 +22,7 @@ use crate::common::secrets::MIN_HIDDEN_BYTES;
 pub struct GuestClient {
     clients: Clients,
     pub specs: SpecCache,
+    pub presence_wanted: Notify,
 }
 
 impl GuestClient {

@@ -14,5 +14,7 @@ pub use self::{
     spec_cache::TOOLS_CHANGED,
 };
 
+/// With this header, a gateway asks a client to keep a request to `/@client` open.
+pub const PRESENCE_WANTED: &str = "x-mcpo-tools-presence";
 /// With this header, a gateway says that it is ending, and has not passed the request on.
 pub const STOPPING: &str = "x-mcpo-tools-stopping";

@@ -1,12 +1,14 @@
 //! Takes a call through the audit log, the grant and the sandbox.
 
 use std::{
-    path::Path,
-    sync::{Arc, PoisonError, RwLock},
+    env,
+    path::{Path, PathBuf},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use futures::{FutureExt, future::BoxFuture};
+use tokio::sync::watch;
 
 use super::script;
 use crate::{
@@ -14,6 +16,7 @@ use crate::{
     edit::{Change, Edit},
     error::{Code, Error, Fault},
     grant::{Files, Grant, grant},
+    project,
     python::{self, Runtime},
     sandbox::{CallScope, Component, Finished},
     settings::Settings,
@@ -29,7 +32,7 @@ pub struct Invoker {
     pub component: Arc<Component>,
     pub runtime: Arc<Runtime>,
     /// What the gateway is told of this process.
-    client: RwLock<Arc<ClientInfo>>,
+    client: watch::Sender<Arc<ClientInfo>>,
 }
 
 impl Invoker {
@@ -42,16 +45,34 @@ impl Invoker {
         let settings = settings.with_absolute_paths();
         let component = Arc::new(Component::load(&settings, &home, many_calls)?);
         let runtime = Arc::new(Runtime::new(&settings, &home));
-        Ok(Self { settings, home, component, runtime, client: RwLock::default() })
+        let text = |path: PathBuf| path.to_string_lossy().into_owned();
+        let client = watch::Sender::new(Arc::new(ClientInfo {
+            project: settings.project.clone().or_else(project::of_working_folder).map(text),
+            names_project: settings.project.is_some(),
+            folder: env::current_dir().ok().map(text),
+            ..ClientInfo::default()
+        }));
+        Ok(Self { settings, home, component, runtime, client })
+    }
+
+    pub fn client(&self) -> Arc<ClientInfo> {
+        self.client.borrow().clone()
+    }
+
+    pub fn client_changes(&self) -> watch::Receiver<Arc<ClientInfo>> {
+        self.client.subscribe()
     }
 
     pub fn introduce(&self, client: ClientInfo) {
-        *self.client.write().unwrap_or_else(PoisonError::into_inner) = client.into();
+        if *self.client() != client {
+            // A name may mean another server in another project.
+            self.component.forget_specs();
+            self.client.send_replace(client.into());
+        }
     }
 
     pub fn target(&self) -> Target {
-        let client = self.client.read().unwrap_or_else(PoisonError::into_inner).clone();
-        Target { client, ..Target::find(&self.settings, &self.home) }
+        Target { client: self.client(), ..Target::find(&self.settings, &self.home) }
     }
 
     /// Runs a tool that is named in text, with its parameters as a JSON object.
@@ -82,25 +103,23 @@ impl Invoker {
         self.audited(name, label, subject, key, async { self.dispatch(&call?, target, options).await }).await
     }
 
-    /// `enable` and `disable`, which are edits without being tools.
-    pub async fn switch(&self, server: &str, on: bool, options: CallOptions) -> Outcome {
-        let (name, target) = (if on { "enable" } else { "disable" }, self.target());
+    /// An edit that is no tool. `name` is that of its command.
+    pub async fn change(&self, name: &str, change: Change<'_>, options: CallOptions) -> Outcome {
+        let target = self.target();
         let key = target.key.clone();
-        let switching = async {
+        let subject = if let Change::Switch { server, .. } = change { Some(server.into()) } else { None };
+        let changing = async {
             let grant = grant(Access::Edit, None, Duration::ZERO, options.privilege);
             match (grant.config, target.config.clone()) {
-                (Files::Write, Some(config)) => {
-                    self.edit(Change::Switch { server, on }, &grant, target, &config, options).await
-                }
+                (Files::Write, Some(config)) => self.edit(change, &grant, target, &config, options).await,
                 // The guest says what is missing.
-                _ => self
-                    .component
-                    .switch(&grant, CallScope { target: &target, config: None, options }, server, on)
-                    .await
-                    .map(Finished::from),
+                _ => Ok(change
+                    .make(&self.component, &grant, CallScope { target: &target, config: None, options })
+                    .await?
+                    .into()),
             }
         };
-        self.audited(name, name, Some(server.into()), key, switching).await
+        self.audited(name, name, subject, key, changing).await
     }
 
     /// `name` is the caller's text, and `label` our own word for the work.

@@ -7,22 +7,19 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Extensions, Implementation,
-        InitializeRequestParams, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-        ToolAnnotations,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
     },
     service::{NotificationContext, RequestContext},
 };
 use serde_json::{Value, json};
 
-use super::{arguments::Arguments, progress::relay};
+use super::{arguments::Arguments, client::ClientSession, progress::relay};
 use crate::{
-    client_info::{Abilities, ClientInfo},
     daemon::shared::Membership,
     error::{Code, Fault},
     event,
     invoke::Invoker,
-    store::keys::new_key,
-    text::clip,
+    target::Target,
     tool::{self, Access, Call, CallOptions, Outcome, Privilege, Tool},
 };
 
@@ -37,6 +34,8 @@ pub struct Server {
     pub privilege: Privilege,
     /// With this, a call starts the gateway if none is running.
     pub membership: Option<Arc<Membership>>,
+    /// Only a client on stdio has a session.
+    pub client: Option<Arc<ClientSession>>,
 }
 
 pub fn definition(tool: &Tool) -> rmcp::model::Tool {
@@ -60,7 +59,7 @@ impl Server {
         match &self.membership {
             Some(membership) if target.base_url.is_none() => {
                 call = membership.join().await.and(call);
-                target = self.invoker.target();
+                target = Target { client: target.client, ..self.invoker.target() };
             }
             Some(membership) => call = membership.hold_lease().await.and(call),
             None => {}
@@ -79,11 +78,12 @@ impl ServerHandler for Server {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        // Only a client on stdio has a session.
-        if context.extensions.get::<Parts>().is_none()
-            && let Some(client) = context.peer.peer_info()
-        {
-            self.invoker.introduce(client_info(&client));
+        self.on_roots_list_changed(context).await;
+    }
+
+    async fn on_roots_list_changed(&self, context: NotificationContext<RoleServer>) {
+        if let Some(client) = &self.client {
+            client.refresh(&context.peer).await;
         }
     }
 
@@ -100,6 +100,11 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         mut context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        if let Some(client) = &self.client
+            && let Err(question) = client.prepare(&request, &context).await
+        {
+            return Ok(CallToolResponse::InputRequired(question));
+        }
         let name = &request.name;
         let mut call = match take_arguments(&mut context.extensions) {
             Some(Arguments::Text(text)) => Call::parse(name, &text),
@@ -124,18 +129,6 @@ impl ServerHandler for Server {
             _ => Ok(result(&outcome).into()),
         }
     }
-}
-
-fn client_info(client: &InitializeRequestParams) -> ClientInfo {
-    let elicitation = client.capabilities.elicitation.as_ref();
-    let abilities = Abilities {
-        // A client that names neither mode has forms.
-        forms: elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()),
-        urls: elicitation.is_some_and(|modes| modes.url.is_some()),
-        sampling: client.capabilities.sampling.is_some(),
-        roots: client.capabilities.roots.is_some(),
-    };
-    ClientInfo { id: new_key().ok(), name: Some(clip(&client.client_info.name)), abilities }
 }
 
 /// MCP makes this one an error of the protocol.

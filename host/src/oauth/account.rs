@@ -32,12 +32,12 @@ pub(super) struct Authority {
 }
 
 impl Account {
-    pub fn new(home: &Home, server: &str, remote: &Remote) -> Self {
+    pub fn new(home: &Home, server: &str, store_name: &str, remote: &Remote) -> Self {
         Self {
             server: server.into(),
             url: remote.url.clone(),
             entry: remote.oauth.clone(),
-            file: TokenFile::new(home, server),
+            file: TokenFile::new(home, store_name),
         }
     }
 

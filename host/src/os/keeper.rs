@@ -24,7 +24,7 @@ pub const FLAG: &str = "--keep";
 /// The longest that a keeper outlasts its stdin or its server.
 pub const STOP_TIME: Duration = Duration::from_secs(4);
 /// As in a shell.
-const CANNOT_RUN: u8 = 127;
+pub const CANNOT_RUN: u8 = 127;
 
 /// What to run. It comes on stdin, so that the server's variables have no effect on the keeper.
 #[derive(Deserialize, Serialize)]
@@ -92,8 +92,11 @@ fn start() -> io::Result<Child> {
     let spawned = command.args(spec.args).envs(spec.env).stdout(stdout).spawn();
     spawned.map_err(|error| {
         let was_sought = error.kind() == io::ErrorKind::NotFound && !spec.command.contains(path::is_separator);
-        let advice =
-            if was_sought { ". It is not on the gateway's PATH: install it, or give its full path" } else { "" };
+        let advice = if was_sought {
+            ". It is not on the gateway's PATH: install it, or add its folder to gateway.path"
+        } else {
+            ""
+        };
         io::Error::other(format!("cannot run {}: {error}{advice}", spec.command))
     })
 }

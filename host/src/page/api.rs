@@ -9,7 +9,7 @@ use tokio::task::spawn_blocking;
 use super::{render, sign_ins::SignIns};
 use crate::{
     client_info::ClientInfo,
-    daemon::{Gateway, GatewayState},
+    daemon::{Caller, Gateway, GatewayState},
     error::{Code, Fault},
     invoke::Invoker,
     review::Review,
@@ -66,6 +66,7 @@ impl Api {
             config: Some(gateway.record.config.clone()),
             gateway: Some(seam::Gateway::Managed),
             client: Arc::new(ClientInfo { name: Some("page".into()), ..ClientInfo::default() }),
+            applies_rules: Some(true),
             found_in: None,
         };
         Self { gateway: gateway.state.clone(), invoker, target, privilege, sign_ins: SignIns::default() }
@@ -78,9 +79,11 @@ impl Api {
             ApiRequest::Servers => self.look(ListServers::default()).await?,
             ApiRequest::Server { server } => self.server(&server).await?,
             ApiRequest::Restart { server } => {
-                json!({ "restarted": self.gateway.calls.supervisor.restart(&server).await })
+                json!({ "restarted": self.gateway.calls.supervisor.restart(&self.caller(), &server).await })
             }
-            ApiRequest::SignIn { server } => json!({ "address": self.sign_ins.begin(&self.gateway, &server).await? }),
+            ApiRequest::SignIn { server } => {
+                json!({ "address": self.sign_ins.begin(&self.gateway, self.caller(), &server).await? })
+            }
             ApiRequest::Paste { server, redirect } => self.sign_ins.paste(&server, &redirect).map(|()| json!({}))?,
             ApiRequest::Search { query, server, limit } => {
                 self.look(SearchTools { query, server_name: server, limit: Some(limit) }).await?
@@ -98,6 +101,10 @@ impl Api {
             ApiRequest::Activity => json!({ "calls": self.gateway.calls.activity.calls() }),
         };
         Ok(answer.to_string())
+    }
+
+    fn caller(&self) -> Caller {
+        Caller::owner(self.target.client.clone())
     }
 
     async fn look(&self, request: impl Into<Call>) -> Result<Value, Fault> {
@@ -151,7 +158,7 @@ impl Api {
         review.approve()?;
         // An idle server's marks are in its saved spec.
         if report["state"] == "idle" {
-            self.gateway.calls.supervisor.restart(server).await;
+            self.gateway.calls.supervisor.restart(&self.caller(), server).await;
         }
         Ok(json!({ "approved": review.tools.len() }))
     }

@@ -8,7 +8,7 @@ use std::{
 use tokio::task::JoinSet;
 
 use crate::{
-    daemon::GatewayState,
+    daemon::{Caller, GatewayState},
     error::{Code, Fault},
     oauth::{Callback, PendingLogin},
 };
@@ -29,9 +29,9 @@ impl SignIns {
     }
 
     /// Returns the address that the person has to visit. The server restarts once they have.
-    pub async fn begin(&self, gateway: &GatewayState, name: &str) -> Result<String, Fault> {
+    pub async fn begin(&self, gateway: &GatewayState, caller: Caller, name: &str) -> Result<String, Fault> {
         let supervisor = gateway.calls.supervisor.clone();
-        let server = supervisor.entry(name).await;
+        let server = supervisor.resolve(&caller, name).await.map(|server| server.entry.definition.clone());
         let server = server.map_err(|_| Fault::new(Code::ServerNotFound, "the gateway has no such server"))?;
         // An earlier one may hold the port that the redirect needs.
         let earlier = self.latest().remove(name);
@@ -44,7 +44,7 @@ impl SignIns {
         let failure = sign_in.failure.clone();
         sign_in.finishing.spawn(async move {
             match pending.finish().await {
-                Ok(()) => _ = supervisor.restart(&server.launch.name).await,
+                Ok(()) => _ = supervisor.restart(&caller, &server.launch.name).await,
                 Err(fault) => _ = failure.set(fault.message.into()),
             }
         });

@@ -10,9 +10,9 @@ use crate::{
     error::{Code, Fault},
     grant::{Grant, grant},
     seam::{
-        About, CallError, Change, Check, ClientEdit, Commit, Engine, FileContent, Followed, Form, GatewayChecks,
-        GatewaySettings, Identity, Listing, Load, Offer, OfferEntry, Pages, Pins, Plan, Rendered, Reply, RootFacts,
-        Route, Rpc, ScriptEnd, ServerState, Setup, Survey,
+        About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, ConnectStep, Engine, FileContent,
+        Followed, Form, GatewayChecks, GatewaySettings, Identity, Listing, Load, Offer, OfferEntry, Pages, Pins, Plan,
+        Rendered, Reply, RootFacts, Route, Rpc, ScriptEnd, ServerState, Setup, Survey, ToolRule,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -54,6 +54,10 @@ impl Component {
         settings.map_err(|reason| Fault::new(Code::ConfigInvalidJson, reason))
     }
 
+    pub async fn asks(&self, globs: &[String], tool: &str) -> Result<bool, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_servers.call_asks(globs, tool))
+    }
+
     pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Fault> {
         let mut instance = self.start(Access::Probe, Duration::ZERO, CallScope::of(target)).await?;
         call!(instance, mcpo_seam_servers.call_check_load(server))
@@ -92,8 +96,9 @@ impl Component {
         spec: &[u8],
         state: Option<ServerState>,
         root_path: &str,
+        rules: &[ToolRule],
     ) -> Result<Vec<u8>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_replies.call_present_spec(spec, state, root_path))
+        call!(self.start_bare().await?, mcpo_seam_replies.call_present_spec(spec, state, root_path, rules))
     }
 
     pub async fn explain(&self, error: &CallError) -> Result<Reply, Fault> {
@@ -152,6 +157,26 @@ impl Component {
     pub async fn connect(&self, content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>, Fault> {
         let edited = call!(self.start_bare().await?, mcpo_seam_edits.call_connect(content, edit))?;
         edited.map_err(|reason| Fault::new(Code::InvalidJson, reason))
+    }
+
+    pub async fn disconnect(
+        &self,
+        content: &[u8],
+        format: &ClientFormat,
+        steps: &[ConnectStep],
+        reverted: &[u8],
+    ) -> Result<Vec<u8>, Fault> {
+        let edited =
+            call!(self.start_bare().await?, mcpo_seam_edits.call_disconnect(content, format, steps, reverted))?;
+        edited.map_err(|reason| Fault::new(Code::InvalidJson, reason))
+    }
+
+    pub async fn projects_in(&self, text: &str) -> Result<Vec<String>, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_edits.call_projects_in(text))
+    }
+
+    pub async fn amend(&self, grant: &Grant, scope: CallScope<'_>, amendment: &Amendment) -> Result<Outcome, Fault> {
+        call!(self.start_with(grant, scope).await?, mcpo_seam_edits.call_amend(amendment)).map(Outcome::parse)
     }
 
     pub async fn identify(&self, target: &Target) -> Result<Identity, Fault> {

@@ -108,7 +108,7 @@ impl Component {
         if let Some(copy) = snapshot.as_ref().filter(|copy| copy.holds(config, &content)) {
             return Ok(copy.clone());
         }
-        self.pool.client.specs.clear();
+        self.forget_specs();
         let copy = Arc::new(ConfigCopy::new(config, content, &self.home.cache)?);
         *snapshot = Some(copy.clone());
         Ok(copy)
@@ -128,6 +128,15 @@ impl Component {
             Some(cause) if ran.outcome.code() == Some(Code::IoError) => Err(cause),
             _ => Ok(ran),
         }
+    }
+
+    /// Returns once a gateway has asked this client to show that it is there.
+    pub async fn presence_wanted(&self) {
+        self.pool.client.presence_wanted.notified().await;
+    }
+
+    pub fn forget_specs(&self) {
+        self.pool.client.specs.clear();
     }
 
     /// Waits up to `wait` for other scripts to end.
@@ -189,8 +198,10 @@ impl Component {
             shows_images: options.shows_images,
             wants_raw: options.wants_raw,
             runs_scripts: self.settings.allows_scripts(),
+            applies_rules: target.applies_rules,
             origin: None,
         };
+        capabilities.project.clone_from(&target.client.project);
         capabilities
     }
 

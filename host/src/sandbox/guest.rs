@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     http::GuestClient,
+    project,
     seam::{self, Facts, Image},
     store::{Results, StoredResult},
 };
@@ -37,6 +38,8 @@ pub struct Capabilities {
     pub network: Option<Network>,
     /// Where it may add results.
     pub results: Option<Results>,
+    /// The caller's.
+    pub project: Option<String>,
     pub quota: Quota,
     pub time: Duration,
 }
@@ -46,6 +49,7 @@ impl Capabilities {
         Self {
             environment: Vec::new(),
             facts: Facts::default(),
+            project: None,
             quota: Quota::Calls,
             folders: Vec::new(),
             network: None,
@@ -67,6 +71,7 @@ pub struct Guest {
     hooks: Hooks,
     table: ResourceTable,
     facts: Facts,
+    project: Option<String>,
     results: Option<Results>,
     pub limiter: Limiter,
     pub images: Vec<Image>,
@@ -89,6 +94,7 @@ impl Guest {
             hooks: Hooks { network: capabilities.network, client },
             table: ResourceTable::new(),
             facts: capabilities.facts,
+            project: capabilities.project,
             results: capabilities.results,
             limiter: Limiter::default(),
             images: Vec::new(),
@@ -114,6 +120,10 @@ impl seam::Types for Guest {}
 impl seam::Imports for Guest {
     fn get_facts(&mut self) -> Facts {
         self.facts.clone()
+    }
+
+    fn project_depth(&mut self, folder: String) -> Option<u32> {
+        project::depth(&project::real_path(self.project.as_ref()?.as_ref()), &folder)
     }
 
     fn show_image(&mut self, image: Image) {

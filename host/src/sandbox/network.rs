@@ -12,7 +12,7 @@ use crate::{
     client_info,
     event::EventSender,
     grant::Grant,
-    http::{GuestClient, STOPPING, events},
+    http::{GuestClient, PRESENCE_WANTED, STOPPING, events},
     os::files::same_file,
     seam::Gateway,
     store::{Home, Record},
@@ -127,6 +127,9 @@ impl Admitted {
             && let Some(request) = readdressed(request, &self.path, &successor)
         {
             outcome = client.send(request, self.connect).await;
+        }
+        if outcome.as_ref().is_ok_and(|response| response.headers().contains_key(PRESENCE_WANTED)) {
+            client.presence_wanted.notify_one();
         }
         let response = match &self.events {
             Some(events) => events::unwrap(outcome?, events).await?,

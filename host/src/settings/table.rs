@@ -90,6 +90,9 @@ settings! {
     /// The config file, in mcpo's format. It has a default only without a base URL.
     pub config_path: Option<PathBuf> = "MCPO_CONFIG_PATH", "FILE", Guest, "config";
 
+    /// The folder of the project that calls are for. The default is the client's first root, or else the working folder.
+    pub project: Option<PathBuf> = "MCPO_PROJECT", "FOLDER", Guest;
+
     /// The cap on a call's body and on a search. The default is 500,000, or 60,000 under `serve`. It
     /// also lowers the default sizes of listings and schemas.
     pub max_result_chars: Option<u32> = "MCPO_MAX_RESULT_CHARS", "COUNT", Guest;
@@ -182,7 +185,9 @@ impl Settings {
 
     /// The working folder may be deleted while this process runs.
     pub(crate) fn with_absolute_paths(mut self) -> Self {
-        for place in [&mut self.home, &mut self.config_path, &mut self.results_dir, &mut self.audit_log] {
+        for place in
+            [&mut self.home, &mut self.config_path, &mut self.results_dir, &mut self.audit_log, &mut self.project]
+        {
             *place = place.take().map(|place| path::absolute(&place).unwrap_or(place));
         }
         self

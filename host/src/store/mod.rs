@@ -4,6 +4,8 @@ mod audit;
 mod config_copy;
 pub mod connecting;
 #[cfg(feature = "cli")]
+mod connections;
+#[cfg(feature = "cli")]
 mod digest;
 mod home;
 pub mod keys;
@@ -31,6 +33,7 @@ pub use self::{
 };
 #[cfg(feature = "cli")]
 pub use self::{
+    connections::{ConnectFile, Content, Step},
     digest::{digest, private_folder},
     pins::{NOTHING, PinFiles},
     saved_spec::SavedSpec,

@@ -72,6 +72,9 @@ pub struct Record {
     pub builtin: bool,
     /// The secret that control commands need, since the gateway's clients hold the key. Release 0.1.0 takes none.
     pub control: Option<String>,
+    /// Whether it knows projects, `per` and `askTools`. Earlier releases ignore those.
+    #[serde(default)]
+    pub applies_rules: bool,
     /// For a gateway that a client started: the variables that an `up` which takes over from it inherits.
     pub shared: Option<BTreeMap<String, String>>,
 }

@@ -12,6 +12,8 @@ use super::{Running, User, assert_has};
 pub struct Client {
     pub process: Running,
     replies: BufReader<ChildStdout>,
+    /// The URIs with which it answers `roots/list`.
+    pub roots: Vec<String>,
 }
 
 impl Client {
@@ -20,9 +22,13 @@ impl Client {
     }
 
     pub fn spawn(command: &mut Command) -> Self {
+        Self::capable(command, json!({}))
+    }
+
+    pub fn capable(command: &mut Command, capabilities: Value) -> Self {
         let mut process = Running(command.spawn().unwrap());
-        let mut client = Self { replies: BufReader::new(process.0.stdout.take().unwrap()), process };
-        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
+        let mut client = Self { replies: BufReader::new(process.0.stdout.take().unwrap()), process, roots: Vec::new() };
+        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": { "name": "test", "version": "1" } });
         client.send(json!({ "id": 0, "method": "initialize", "params": hello }));
         assert_has(&client.receive()["result"]["instructions"], "mcpo_search_tools");
         client.send(json!({ "method": "notifications/initialized" }));
@@ -39,7 +45,14 @@ impl Client {
     }
 
     pub fn receive(&mut self) -> Value {
-        serde_json::from_str(&self.replies.by_ref().lines().next().unwrap().unwrap()).unwrap()
+        loop {
+            let message: Value = serde_json::from_str(&self.replies.by_ref().lines().next().unwrap().unwrap()).unwrap();
+            if message["method"] != "roots/list" {
+                return message;
+            }
+            let roots = Value::from_iter(self.roots.iter().map(|uri| json!({ "uri": uri })));
+            self.send(json!({ "id": message["id"], "result": { "roots": roots } }));
+        }
     }
 
     /// Starts a call to a tool of the server `fx`.

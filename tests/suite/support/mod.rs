@@ -74,7 +74,25 @@ impl User {
     }
 
     pub fn write_servers(&self, servers: Value) {
-        fs::write(self.config_path(), json!({ "mcpServers": servers }).to_string()).unwrap();
+        self.write_config(json!({ "mcpServers": servers }));
+    }
+
+    pub fn write_config(&self, config: Value) {
+        fs::write(self.config_path(), config.to_string()).unwrap();
+    }
+
+    /// Makes a folder, and gives its real path.
+    pub fn folder(&self, name: &str) -> String {
+        fs::create_dir_all(self.path(name)).unwrap();
+        fs::canonicalize(self.path(name)).unwrap().to_str().unwrap().into()
+    }
+
+    /// Writes a file, with the folders above it.
+    pub fn save(&self, name: &str, content: &str) -> PathBuf {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
     }
 
     /// The config's servers. It must be strict JSON.

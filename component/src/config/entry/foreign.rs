@@ -3,61 +3,93 @@
 use serde_json::Value;
 
 use super::keys::is_entry;
-use crate::config::strings::Object;
+use crate::config::strings::{items, members};
 
 /// Where each client keeps its servers.
-const SECTIONS: [&str; 6] = [
+pub const SECTIONS: [&str; 7] = [
     "/mcpServers",      // Claude Desktop, Claude Code, Cursor, Windsurf, Cline, Gemini CLI
     "/servers",         // VS Code's mcp.json
-    "/mcp/servers",     // VS Code's settings.json
+    "/mcp/servers",     // VS Code's settings.json, and opencode 2
     "/context_servers", // Zed
     "/mcp_servers",     // Codex
     "/mcp",             // opencode
+    "/mcp.servers",     // VS Code's settings.json
 ];
 
 /// One server of another client's config.
 pub struct Found<'a> {
     pub name: &'a str,
     pub entry: &'a Value,
-    /// Claude Code also keeps servers for each project. This is its folder and its settings.
-    pub project: Option<(&'a String, &'a Value)>,
+    /// Claude Code also keeps servers for each project. This is its folder.
+    pub project: Option<&'a str>,
+    /// The keys that lead to it.
+    pub path: Vec<String>,
 }
 
 /// The servers of a whole config, or of a fragment that is only names and entries.
 pub fn servers(config: &Value) -> Vec<Found<'_>> {
-    let mut servers = Vec::new();
-    for project in std::iter::once(None).chain(config["projects"].as_object().into_iter().flatten().map(Some)) {
-        let scope = project.map_or(config, |(_, settings)| settings);
-        let named = sections(scope).into_iter().flatten().map(|(name, entry)| (name.as_str(), entry));
-        let listed = scope["mcpServers"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|entry| Some((entry["name"].as_str()?, entry)));
-        servers.extend(named.chain(listed).map(|(name, entry)| Found { name, entry, project }));
+    let mut servers = in_scope(config, None);
+    for (folder, settings) in members(&config["projects"]) {
+        servers.extend(in_scope(settings, Some(folder)));
     }
     // Many a file has an object with a `url` among its other keys, as `package.json` has `bugs`.
-    let members =
-        config.as_object().into_iter().flatten().filter(|(name, _)| !["$schema", "inputs"].contains(&name.as_str()));
-    if servers.is_empty() && members.clone().all(|(_, value)| is_entry(value)) {
-        servers.extend(members.map(|(name, entry)| Found { name, entry, project: None }));
+    let top = || members(config).filter(|(name, _)| !["$schema", "inputs"].contains(&name.as_str()));
+    if servers.is_empty() && top().all(|(_, value)| is_entry(value)) {
+        servers.extend(top().map(|(name, entry)| Found { name, entry, project: None, path: vec![name.clone()] }));
     }
     servers
 }
 
-fn sections(config: &Value) -> Vec<&Object> {
-    let mut found = Vec::new();
+fn in_scope<'a>(scope: &'a Value, project: Option<&'a str>) -> Vec<Found<'a>> {
+    let mut servers = Vec::new();
     for pointer in SECTIONS {
-        let Some(section) = config.pointer(pointer) else { continue };
+        let Some(section) = scope.pointer(pointer).filter(|section| !is_entry(section)) else { continue };
         // `mcp` is a section only in opencode; VS Code and Gemini CLI keep settings there.
-        if pointer != "/mcp" || holds_an_entry(section) {
-            found.push(section);
+        if pointer == "/mcp" && !members(section).any(|(_, value)| is_entry(value)) {
+            continue;
+        }
+        let path = |last: &str| {
+            let above = project.into_iter().flat_map(|folder| ["projects", folder]);
+            above.chain(pointer.split('/').skip(1)).chain([last]).map(String::from).collect()
+        };
+        let is_nested =
+            |name: &str, value| pointer == "/mcp" && ["servers", "timeout"].contains(&name) && !is_entry(value);
+        for (name, entry) in members(section).filter(|(name, value)| !is_nested(name, value)) {
+            servers.push(Found { name, entry, project, path: path(name) });
+        }
+        for (index, entry) in items(section).enumerate().filter(|_| pointer == "/mcpServers") {
+            servers.extend(entry["name"].as_str().map(|name| Found {
+                name,
+                entry,
+                project,
+                path: path(&index.to_string()),
+            }));
         }
     }
-    found.extend(config.get("mcp.servers"));
-    found.into_iter().filter(|section| !is_entry(section)).filter_map(Value::as_object).collect()
+    servers
 }
 
-fn holds_an_entry(section: &Value) -> bool {
-    section.as_object().is_some_and(|members| members.values().any(is_entry))
+/// The keys that lead to each further server, which stands under a section's name in some other place.
+pub fn strays(config: &Value, found: &[Found]) -> Vec<Vec<String>> {
+    let mut strays = Vec::new();
+    walk(config, &mut Vec::new(), &mut strays);
+    let known: std::collections::BTreeSet<_> = found.iter().map(|found| &found.path).collect();
+    strays.retain(|path| !known.contains(path));
+    strays
+}
+
+fn walk(value: &Value, path: &mut Vec<String>, entries: &mut Vec<Vec<String>>) {
+    let section =
+        path.iter().rev().skip(1).take(2).rev().map(String::as_str).collect::<Vec<_>>().join(".").to_lowercase();
+    let names = ["mcpservers", "mcp_servers", "mcp-servers", "context_servers", "mcp.servers"];
+    if names.iter().any(|name| section.ends_with(name)) && is_entry(value) {
+        return entries.push(path.clone());
+    }
+    let numbered = items(value).enumerate().map(|(index, item)| (index.to_string(), item));
+    let children = members(value).map(|(key, member)| (key.clone(), member)).chain(numbered);
+    for (key, child) in children.filter(|(_, child)| child.is_object() || child.is_array()) {
+        path.push(key);
+        walk(child, path, entries);
+        path.pop();
+    }
 }

@@ -23,11 +23,13 @@ pub const ALIASES: [(&str, &str); 13] = [
     ("includeTools", "enabledTools"),
 ];
 
-/// Codex's keys that name the variables which hold header values.
-pub const HEADER_VARIABLES: [&str; 2] = ["bearer_token_env_var", "env_http_headers"];
+/// Other clients' keys that name the variables which hold header values.
+pub const HEADER_VARIABLES: [&str; 4] =
+    ["bearer_token_env_var", "bearerTokenEnv", "bearerTokenEnvVar", "env_http_headers"];
 
 /// The keys that mcpo ignores and `up` honours.
-const MANAGED_KEYS: [&str; 7] = ["confine", "cwd", "disabled", "enabled", "enabledTools", "envFile", "idleSeconds"];
+const MANAGED_KEYS: [&str; 9] =
+    ["askTools", "per", "confine", "cwd", "disabled", "enabled", "enabledTools", "envFile", "idleSeconds"];
 
 /// Whether a key has a part in how its server is started.
 pub fn matters(key: &str) -> bool {

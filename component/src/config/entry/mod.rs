@@ -9,6 +9,7 @@ pub mod foreign;
 pub mod keys;
 pub mod normalise;
 pub mod own;
+pub mod sharing;
 pub mod stored;
 mod transport;
 pub mod validate;

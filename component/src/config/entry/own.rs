@@ -16,6 +16,10 @@ pub fn starts_us(entry: &Value) -> bool {
     is_marked && words.contains(&"serve")
 }
 
+pub fn is_our_program(word: &str) -> bool {
+    MARKS[..2].contains(&bare_name(word))
+}
+
 /// Without a folder, a version or an extension.
 fn bare_name(word: &str) -> &str {
     let name = word.rsplit(['/', '\\']).next().unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::confine;
+use super::{confine, sharing};
 use crate::{
     config::strings::{Object, invalid},
     error::Result,
@@ -59,6 +59,14 @@ pub fn check(entry: &Value) -> Result<()> {
             "oauth must be an object with mcpo's server_url, or with a client_id, client_secret or scope",
         ),
         (wrong("enabledTools", |list| is_strings(list) || list.is_null()), "enabledTools must be a list of tool names"),
+        (
+            wrong("askTools", |list| is_strings(list) || list.is_null()),
+            "askTools must be a list of tool names or globs",
+        ),
+        (
+            wrong("timeoutSeconds", |seconds| seconds.as_f64().is_some_and(|seconds| seconds > 0.0)),
+            "timeoutSeconds must be a positive number of seconds",
+        ),
         (wrong("envFile", is_argument), "envFile must be the path of one file"),
         (
             wrong("idleSeconds", |seconds| seconds.as_f64().is_some_and(|seconds| seconds >= 0.0)),
@@ -69,6 +77,7 @@ pub fn check(entry: &Value) -> Result<()> {
         return Err(invalid(fault));
     }
     confine::read(entry)?;
+    sharing::read(entry)?;
     check_pairs(entry, "env", |name| !name.contains(['=', '\0']), &['\0'])?;
     let token = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c));
     check_pairs(entry, "headers", token, &['\0', '\r', '\n'])
@@ -88,7 +97,7 @@ fn is_http_url(url: &Value) -> bool {
 /// mcpo ignores the `false` and `{}` of other clients.
 fn is_oauth(oauth: &Value) -> bool {
     let keys = ["server_url", "client_id", "client_secret", "scope"];
-    let is_usable = keys.iter().any(|key| oauth.get(key).is_some())
+    let is_usable = (keys.iter().any(|key| oauth.get(key).is_some()) || oauth["callback_port"].is_u64())
         && keys.iter().all(|key| oauth.get(key).is_none_or(Value::is_string));
     oauth == false || oauth.as_object().is_some_and(Object::is_empty) || is_usable
 }

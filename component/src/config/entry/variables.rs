@@ -4,9 +4,10 @@
 use serde_json::Value;
 
 use super::draft::Draft;
+pub use crate::common::{PROJECT_PLACEHOLDER, PROJECT_VARIABLE as PROJECT};
 use crate::{
     common::secrets,
-    config::strings::{Object, edit_strings, invalid, place},
+    config::strings::{Object, each_string, edit_strings, invalid, place},
     error::{Error, Result},
     text::quote,
 };
@@ -18,17 +19,8 @@ pub const SECRET: &str = "secret:";
 const UNSET_ADVICE: &str = "An MCP client starts the gateway with few variables: put it in a dotenv file, and name \
     that file in the entry's envFile. Or store it with `mcpo-tools secret set NAME`, and write ${secret:NAME}";
 /// Placeholders that only an editor can fill.
-const EDITOR_ONLY: [&str; 9] = [
-    "${input:",
-    "${workspace",
-    "${userHome}",
-    "${command:",
-    "${config:",
-    "${user_config.",
-    "{file:.",
-    "{file:~",
-    "{file:/",
-];
+const EDITOR_ONLY: [&str; 8] =
+    ["${input:", "${workspace", "${command:", "${config:", "${user_config.", "{file:.", "{file:~", "{file:/"];
 
 pub fn is_name(name: &str) -> bool {
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
@@ -47,7 +39,10 @@ fn each_text(entry: &mut Object, mut visit: impl FnMut(&[String], &mut String) -
 /// Rewrites opencode's `{env:VAR}`, and refuses placeholders that nothing here can fill.
 pub(super) fn respell(draft: &mut Draft) -> Result<()> {
     each_text(&mut draft.entry, |keys, text| {
-        if let Some(placeholder) = EDITOR_ONLY.iter().find(|start| text.contains(**start)) {
+        // A project's folder says where a program runs, and is nothing to send to a remote server.
+        let is_local = !["url", "headers", "oauth"].contains(&keys[0].as_str());
+        let others = if is_local { text.replace(PROJECT_PLACEHOLDER, "") } else { text.clone() };
+        if let Some(placeholder) = EDITOR_ONLY.iter().find(|start| others.contains(**start)) {
             let placeholder = placeholder.trim_end_matches([':', '.', '}', '~', '/']);
             return Err(invalid(format!(
                 "{} holds a {placeholder}…}} placeholder, which only its own client can fill",
@@ -124,14 +119,37 @@ fn variable(text: &str) -> Option<(&str, Option<&str>, &str)> {
     (is_name(name) || name.strip_prefix(SECRET).is_some_and(secrets::is_valid_name)).then_some((name, default, rest))
 }
 
-/// The names of the secrets that an entry uses.
-pub fn secrets_in(entry: &Value) -> Vec<String> {
+/// The names of the variables that an entry uses.
+fn names_in(entry: &Value) -> Vec<String> {
     let mut names = Vec::new();
     let _ = expand(&mut entry.clone(), |name| {
-        names.extend(name.strip_prefix(SECRET).map(String::from));
+        names.push(name.to_owned());
         Some(String::new())
     });
     names
+}
+
+/// The names of the secrets that an entry uses.
+pub fn secrets_in(entry: &Value) -> Vec<String> {
+    names_in(entry).iter().filter_map(|name| name.strip_prefix(SECRET)).map(String::from).collect()
+}
+
+pub fn uses_project(entry: &Value) -> bool {
+    // An entry can be huge, and the walk makes no copy of it.
+    let mut may = false;
+    each_string(entry, &mut Vec::new(), &mut |_, text| may |= text.contains(PROJECT));
+    may && names_in(entry).iter().any(|name| name == PROJECT)
+}
+
+/// Plain mcpo would pass the placeholder on as it stands.
+pub fn refuse_project(entry: &Value) -> Result<()> {
+    if !uses_project(entry) {
+        return Ok(());
+    }
+    Err(invalid(format!(
+        "it holds the placeholder {PROJECT_PLACEHOLDER}, which only the gateway of `mcpo-tools up` can fill"
+    ))
+    .hint("Put the folder itself there."))
 }
 
 pub fn used_in(entry: &Value) -> bool {

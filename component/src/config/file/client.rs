@@ -1,64 +1,164 @@
-//! Writes our one entry into another client's own config, for `mcpo-tools connect`.
+//! Writes our one entry into another client's own config, and takes it out again.
 
 use serde_json::Value;
-use toml_edit::{Array, DocumentMut, Item, Table};
 
 use super::{
     decode::{Decoded, MARK},
     layout,
     lenient::Source,
+    own_entry,
     pasted::parse_foreign,
-    tree,
+    toml_layout, tree,
 };
 use crate::{
-    config::entry::{normalise::normalise_stored, own},
+    config::{
+        entry::keys::is_entry,
+        strings::{Object, items, members},
+    },
     error::{Code, Error, Result},
-    seam::ClientEdit,
+    seam::{ClientEdit, ClientFormat, ConnectStep},
     text::quote,
 };
 
 const NAME: &str = "mcpo";
+/// Gemini CLI starts only the servers that these lists have, if they exist.
+const ALLOW_LISTS: [&str; 2] = ["/mcp/allowed", "/allowMCPServers"];
+
+struct ClientFile<'a> {
+    content: &'a [u8],
+    decoded: Decoded<'a>,
+    is_toml: bool,
+    /// An object.
+    value: Value,
+}
+
+impl<'a> ClientFile<'a> {
+    fn parse(content: &'a [u8], format: &ClientFormat) -> Result<Self> {
+        let decoded = Decoded::new(content, Code::InvalidJson)?;
+        let source = Source { what: "it", ..decoded.source() };
+        let has_toml =
+            format.is_toml && source.text.lines().any(|line| !["", "#"].contains(&line.trim().get(..1).unwrap_or("")));
+        let value = match (format.is_toml, has_toml) {
+            (true, true) => parse_foreign(source.text)?,
+            (true, false) => Value::Null,
+            (false, _) => read_json(source)?,
+        };
+        match value {
+            Value::Null => Ok(Self { content, decoded, is_toml: format.is_toml, value: Object::new().into() }),
+            Value::Object(_) => Ok(Self { content, decoded, is_toml: format.is_toml, value }),
+            _ => Err(unfit("it is not an object")),
+        }
+    }
+
+    /// The content with a new value. A member that comes back is written as it stood in one of the `earlier` files.
+    fn with(&self, new: &Value, earlier: &[ClientFile]) -> Result<Vec<u8>> {
+        if *new == self.value {
+            return Ok(self.content.into());
+        }
+        let source = self.decoded.source();
+        let earlier: Vec<_> = earlier.iter().map(|file| file.decoded.source().text).collect();
+        let text = match self.is_toml {
+            true => toml_layout::rewrite(source.text, &self.value, new, &earlier),
+            false => layout::restore(source, &self.value, new, &earlier),
+        };
+        let text = text.ok_or_else(|| unfit("it cannot be changed without losing its layout"))?;
+        Ok([if self.content.starts_with(MARK.as_bytes()) { MARK } else { "" }, &text].concat().into())
+    }
+}
 
 /// The file's new content, which is the old if there is nothing to change.
 pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>> {
-    let decoded = Decoded::new(content, Code::InvalidJson)?;
-    let source = Source { what: "it", ..decoded.source() };
-    let old = match edit.is_toml {
-        true if !source.text.trim().is_empty() => parse_foreign(source.text)?,
-        _ => read_json(source)?,
-    };
-    let name = our_name(&old[&edit.section])?;
-    let mut entry: Value = serde_json::from_str(&edit.entry).map_err(|error| unfit(&error.to_string()))?;
-    keep_flags(&mut entry, &old[&edit.section][&name]);
-    let mut new = if old.is_null() { Value::Object(Default::default()) } else { old.clone() };
-    let section =
-        new.as_object_mut().ok_or_else(|| unfit("it is not an object"))?.entry(&edit.section).or_insert(Value::Null);
-    if section.is_null() {
-        *section = Value::Object(Default::default());
+    let file = ClientFile::parse(content, &edit.format)?;
+    let mut new = file.value.clone();
+    let section = section(&new, &edit.format);
+    for (name, above) in edit.moved.iter().filter_map(|path| path.split_last()) {
+        object_at(&mut new, above)?.shift_remove(name);
     }
-    let servers = section.as_object_mut().ok_or_else(|| unfit("its servers are not an object"))?;
-    servers.retain(|server, _| !edit.moved.contains(server));
-    // Other keys, such as a time-out or a variable, are the user's.
-    for (key, value) in entry.as_object().into_iter().flatten() {
-        servers.entry(&name).or_insert(Value::Null)[key] = value.clone();
-    }
-    // Claude Code keeps servers for each project too.
-    for project in
-        new.get_mut("projects").and_then(Value::as_object_mut).into_iter().flat_map(|projects| projects.values_mut())
-    {
-        if let Some(Value::Object(servers)) = project.get_mut(&edit.section) {
-            servers.retain(|server, _| !edit.moved.contains(server));
+    let servers = object_at(&mut new, &section)?;
+    let name = our_name(servers)?;
+    let entry: Value = serde_json::from_str(&edit.entry).map_err(|error| unfit(&error.to_string()))?;
+    let entry = own_entry::merge(servers.get(&name).unwrap_or(&Value::Null), &entry, edit.is_cap_given);
+    servers.insert(name.clone(), entry);
+    for pointer in ALLOW_LISTS {
+        if let Some(Value::Array(allowed)) = new.pointer_mut(pointer)
+            && !allowed.iter().any(|item| *item == *name)
+        {
+            allowed.push(name.as_str().into());
         }
     }
-    if new == old {
-        return Ok(content.into());
+    file.with(&new, &[])
+}
+
+/// The file without our entry, and with the servers back that `steps` took out. `reverted` is a guess at that which
+/// has more of the earlier layout. It is used if it comes to the same.
+pub fn disconnect(content: &[u8], format: &ClientFormat, steps: &[ConnectStep], reverted: &[u8]) -> Result<Vec<u8>> {
+    let earlier: Vec<_> =
+        steps.iter().rev().map(|step| ClientFile::parse(&step.before, format)).collect::<Result<_>>()?;
+    let undo = |file: &ClientFile| undo(file.value.clone(), format, steps, &earlier);
+    let file = ClientFile::parse(content, format)?;
+    let expected = undo(&file)?;
+    match ClientFile::parse(reverted, format) {
+        Ok(reverted) if undo(&reverted).is_ok_and(|value| value == expected) => reverted.with(&expected, &earlier),
+        _ => file.with(&expected, &earlier),
     }
-    let text = match edit.is_toml {
-        true => write_toml(source.text, edit, &name, &entry),
-        false => layout::rewrite(source, &old, &new),
-    };
-    let text = text.ok_or_else(|| unfit("it cannot be changed without losing its layout"))?;
-    Ok([if content.starts_with(MARK.as_bytes()) { MARK } else { "" }, &text].concat().into())
+}
+
+/// `earlier` has the file before each step, the latest first.
+fn undo(mut value: Value, format: &ClientFormat, steps: &[ConnectStep], earlier: &[ClientFile]) -> Result<Value> {
+    let section = section(&value, format);
+    let ours: Vec<_> = members(at(&value, &section))
+        .filter(|(_, entry)| own_entry::is_ours(entry))
+        .map(|(name, _)| name.clone())
+        .collect();
+    if ours.is_empty() && steps.is_empty() {
+        return Ok(value);
+    }
+    let first = earlier.last().map_or(&Value::Null, |file| &file.value);
+    object_at(&mut value, &section)?.retain(|name, _| !ours.contains(name));
+    for pointer in ALLOW_LISTS {
+        let was_there = |item: &Value| first.pointer(pointer).is_some_and(|list| items(list).any(|old| old == item));
+        if let Some(Value::Array(allowed)) = value.pointer_mut(pointer) {
+            allowed.retain(|item| was_there(item) || ours.iter().all(|name| item != name));
+        }
+    }
+    for (step, before) in steps.iter().rev().zip(earlier) {
+        for (path, (name, above)) in step.moved.iter().filter_map(|path| Some((path, path.split_last()?))) {
+            // A server that the person has added under that name since is theirs to keep.
+            object_at(&mut value, above)?.entry(name).or_insert_with(|| at(&before.value, path).clone());
+        }
+    }
+    // A section that was made for our entry goes with it.
+    for depth in (1..=section.len()).rev().filter(|_| !steps.is_empty()) {
+        let path = &section[..depth];
+        if at(first, path).is_null() && at(&value, path).as_object().is_some_and(Object::is_empty) {
+            object_at(&mut value, &path[..depth - 1])?.shift_remove(&path[depth - 1]);
+        }
+    }
+    Ok(value)
+}
+
+/// The keys that lead to the servers. opencode 2 has them one level further down.
+fn section(config: &Value, format: &ClientFormat) -> Vec<String> {
+    let nested = &config["mcp"]["servers"];
+    let is_opencode_2 =
+        format.section == "mcp" && ((nested.is_object() && !is_entry(nested)) || config["permissions"].is_array());
+    [format.section.clone()].into_iter().chain(is_opencode_2.then(|| "servers".into())).collect()
+}
+
+fn at<'a>(value: &'a Value, path: &[String]) -> &'a Value {
+    path.iter().fold(value, |value, key| &value[key])
+}
+
+/// It makes the objects that are missing.
+fn object_at<'a>(value: &'a mut Value, path: &[String]) -> Result<&'a mut Object> {
+    if value.is_null() {
+        *value = Object::new().into();
+    }
+    let object = value.as_object_mut().ok_or_else(|| unfit("its servers are not an object"))?;
+    match path.split_first() {
+        Some((key, rest)) => object_at(object.entry(key).or_insert(Value::Null), rest),
+        None => Ok(object),
+    }
 }
 
 fn unfit(problem: &str) -> Error {
@@ -71,66 +171,12 @@ fn read_json(source: Source) -> Result<Value> {
 }
 
 /// An entry that starts us keeps its name. Someone else's is never written over.
-fn our_name(servers: &Value) -> Result<String> {
-    let is_ours = |entry: &Value| normalise_stored(entry.clone()).is_ok_and(|entry| own::starts_us(&entry));
-    match servers.as_object().into_iter().flatten().find(|(_, entry)| is_ours(entry)) {
+fn our_name(servers: &Object) -> Result<String> {
+    match servers.iter().find(|(_, entry)| own_entry::is_ours(entry)) {
         Some((name, _)) => Ok(name.clone()),
-        None if servers.get(NAME).is_some() => {
+        None if servers.contains_key(NAME) => {
             Err(unfit(&format!("it has another server named {}: rename that", quote(NAME))))
         }
         None => Ok(NAME.into()),
     }
-}
-
-/// A flag of the old entry, such as `--read-only`, stays unless the new one gives that setting.
-fn keep_flags(entry: &mut Value, old: &Value) {
-    let old = normalise_stored(old.clone()).unwrap_or_default();
-    let old_words = old["args"].as_array().map_or(&[][..], Vec::as_slice);
-    let after_serve = old_words.iter().position(|word| word == "serve").map_or(&[][..], |at| &old_words[at + 1..]);
-    let key = if entry["command"].is_array() { "command" } else { "args" };
-    let Value::Array(words) = &mut entry[key] else { return };
-    // `--up` is only the default, so a gateway that the old entry names stays.
-    if after_serve.iter().any(|word| setting_of(word) == Some("up") && word != "--up") {
-        words.retain(|word| word != "--up");
-    }
-    let given: Vec<_> = words.iter().filter_map(setting_of).map(String::from).collect();
-    let mut is_kept = true;
-    for word in after_serve {
-        if let Some(setting) = setting_of(word) {
-            is_kept = !given.iter().any(|given| given == setting);
-        }
-        words.extend(is_kept.then(|| word.clone()));
-    }
-}
-
-/// One name for the flags that set the same thing. `None` for a flag's value.
-fn setting_of(word: &Value) -> Option<&str> {
-    Some(match word.as_str()?.strip_prefix("--")?.split('=').next()? {
-        "tools-home" => "home",
-        "config-path" => "config",
-        "base-url" => "up",
-        name => name,
-    })
-}
-
-/// `entry` has only strings and lists of them.
-fn write_toml(text: &str, edit: &ClientEdit, name: &str, entry: &Value) -> Option<String> {
-    let mut document: DocumentMut = text.parse().ok()?;
-    let mut implicit = Table::new();
-    implicit.set_implicit(true);
-    let section = document.entry(&edit.section).or_insert(Item::Table(implicit));
-    let empty =
-        if section.is_inline_table() { toml_edit::value(toml_edit::InlineTable::new()) } else { toml_edit::table() };
-    let servers = section.as_table_like_mut()?;
-    for moved in &edit.moved {
-        servers.remove(moved);
-    }
-    let ours = servers.entry(name).or_insert(empty).as_table_like_mut()?;
-    for (key, value) in entry.as_object()? {
-        let list = |items: &Vec<Value>| toml_edit::value(items.iter().filter_map(Value::as_str).collect::<Array>());
-        ours.insert(key, value.as_array().map(list).or(value.as_str().map(toml_edit::value))?);
-    }
-    // The crate writes only line feeds.
-    let written = document.to_string();
-    Some(if text.contains("\r\n") { written.replace("\r\n", "\n").replace('\n', "\r\n") } else { written })
 }

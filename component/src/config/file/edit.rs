@@ -9,6 +9,10 @@ use super::{
     tree,
 };
 use crate::{
+    config::{
+        projects::{self, DISABLED_SERVERS, PROJECTS, RULES},
+        strings::{Object, members, tighten},
+    },
     context::Context,
     error::{Code, Error, Result},
     json::Json,
@@ -67,18 +71,53 @@ impl Document {
         self.root[SERVERS].as_object().into_iter().flatten()
     }
 
-    pub fn server(&self, name: &str) -> Option<&Value> {
-        self.root[SERVERS].get(name)
+    /// The innermost of the caller's projects that has a server of this name. `None` stands for the global ones.
+    pub fn project_of(&self, context: &Context, name: &str) -> Option<String> {
+        let having = members(&self.root[PROJECTS]).filter(|(_, settings)| settings[SERVERS].get(name).is_some());
+        let around = having.filter_map(|(folder, _)| Some((projects::depth(context, folder)?, folder)));
+        around.max_by_key(|(depth, _)| *depth).map(|(_, folder)| folder.clone())
     }
 
-    pub fn insert(&mut self, name: &str, entry: Value) {
-        self.root[SERVERS][name] = entry;
+    pub fn server(&self, project: Option<&str>, name: &str) -> Option<&Value> {
+        project.map_or(&self.root, |folder| &self.root[PROJECTS][folder])[SERVERS].get(name)
     }
 
-    pub fn remove(&mut self, name: &str) {
-        if let Some(Value::Object(servers)) = self.root.get_mut(SERVERS) {
-            servers.shift_remove(name);
+    pub fn insert(&mut self, project: Option<&str>, name: &str, entry: Value) {
+        let path = project.map_or(vec![SERVERS], |folder| vec![PROJECTS, folder, SERVERS]);
+        // mcpo does not start on a file without it.
+        object_at(&mut self.root, &[SERVERS]);
+        object_at(&mut self.root, &path).insert(name.into(), entry);
+    }
+
+    pub fn remove(&mut self, project: Option<&str>, name: &str) {
+        if self.server(project, name).is_some() {
+            let path = project.map_or(vec![SERVERS], |folder| vec![PROJECTS, folder, SERVERS]);
+            object_at(&mut self.root, &path).shift_remove(name);
         }
+    }
+
+    pub fn disable_in(&mut self, project: &str, server: &str) {
+        tighten(object_at(&mut self.root, &[PROJECTS, project]), DISABLED_SERVERS, &vec![server].into());
+    }
+
+    /// A project's rule for a server, which this makes if there is none.
+    pub fn rule_mut(&mut self, project: &str, server: &str) -> &mut Object {
+        object_at(&mut self.root, &[PROJECTS, project, RULES, server])
+    }
+
+    /// Adds the folders that `gateway.path` lacks to its end.
+    pub fn extend_path(&mut self, folders: &[String], separator: char) {
+        let old = self.root["gateway"]["path"].as_str().unwrap_or_default().to_owned();
+        let mut all: Vec<_> = old.split(separator).filter(|folder| !folder.is_empty()).collect();
+        let new: Vec<_> = folders.iter().map(String::as_str).filter(|folder| !all.contains(folder)).collect();
+        if !new.is_empty() {
+            all.extend(new);
+            object_at(&mut self.root, &["gateway"]).insert("path".into(), all.join(&separator.to_string()).into());
+        }
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.original.as_ref().is_none_or(|(_, old)| *old != self.root)
     }
 
     /// The text with its layout kept. For plain mcpo, it has to be strict JSON too.
@@ -104,5 +143,17 @@ impl Document {
         context.platform.write(path, text.as_bytes()).map_err(|error| Error::io("write", path, &error))?;
         let lost_comments = self.had_comments && laid_out.is_none();
         Ok(lost_comments.then(|| "The config's comments were removed: mcpo reads only strict JSON.".into()))
+    }
+}
+
+/// It makes the objects that are missing. What is no object there means nothing to any gateway, and is replaced.
+fn object_at<'a>(value: &'a mut Value, path: &[&str]) -> &'a mut Object {
+    if !value.is_object() {
+        *value = Object::new().into();
+    }
+    let object = value.as_object_mut().expect("it has just been made an object");
+    match path.split_first() {
+        Some((key, rest)) => object_at(object.entry(*key).or_insert(Value::Null), rest),
+        None => object,
     }
 }

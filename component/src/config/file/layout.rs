@@ -14,17 +14,25 @@ pub const MAX_BYTES: usize = 4 << 20;
 
 /// `old` is the value of the source. `None` if it is too large, or if the result would not read back as `new`.
 pub fn rewrite(source: Source, old: &Value, new: &Value) -> Option<String> {
+    restore(source, old, new, &[])
+}
+
+/// As [`rewrite`]. A new member that one of the `earlier` texts has is written as it stood there, with its comments.
+pub fn restore(source: Source, old: &Value, new: &Value, earlier: &[&str]) -> Option<String> {
     if source.text.len() > MAX_BYTES {
         return None;
     }
+    let earlier: Vec<_> =
+        earlier.iter().filter_map(|text| CstRootNode::parse(text, &ParseOptions::default()).ok()).collect();
+    let earlier: Vec<_> = earlier.iter().filter_map(CstRootNode::object_value).collect();
     let root = CstRootNode::parse(source.text, &ParseOptions::default()).ok()?;
-    update(&root.object_value_or_set(), old.as_object().unwrap_or(&Object::new()), new.as_object()?);
+    update(&root.object_value_or_set(), old.as_object().unwrap_or(&Object::new()), new.as_object()?, &earlier);
     let text = root.to_string();
     let reread = tree::parse(Source { text: &text, ..source }).ok()?;
     (reread.ambiguity.is_none() && reread.value.as_ref() == Some(new)).then_some(text)
 }
 
-fn update(object: &CstObject, old: &Object, new: &Object) {
+fn update(object: &CstObject, old: &Object, new: &Object, earlier: &[CstObject]) {
     for name in old.keys().filter(|name| !new.contains_key(*name)) {
         while let Some(member) = object.get(name) {
             member.remove();
@@ -33,10 +41,16 @@ fn update(object: &CstObject, old: &Object, new: &Object) {
     for (name, value) in new.iter().filter(|(name, value)| old.get(*name) != Some(value)) {
         match (object.get(name), old.get(name), value) {
             (Some(_), Some(Value::Object(old)), Value::Object(new)) => {
-                update(&object.object_value_or_set(name), old, new)
+                let earlier: Vec<_> = earlier.iter().filter_map(|object| object.object_value(name)).collect();
+                update(&object.object_value_or_set(name), old, new, &earlier)
             }
             (Some(member), ..) => member.set_value(input(value)),
-            (None, ..) => drop(object.append(name, input(value))),
+            (None, ..) => {
+                let mut written = earlier.iter().filter_map(|object| object.get(name)?.value());
+                // A number's text is written as it is, whatever it holds.
+                let same = written.find(|node| node.to_serde_value().as_ref() == Some(value));
+                object.append(name, same.map_or_else(|| input(value), |node| CstInputValue::Number(node.to_string())));
+            }
         }
     }
 }

@@ -4,7 +4,10 @@ use std::{borrow::Cow, time::Duration};
 
 use super::decode::{self, Decoded};
 use crate::{
-    config::entry::stored::Entry,
+    config::{
+        entry::stored::Entry,
+        projects::{self, Project},
+    },
     context::Context,
     error::{Code, Error, Result},
     json::{self, Compact, Json, Span},
@@ -16,6 +19,8 @@ pub struct Config {
     text: Compact<'static>,
     /// Sorted by name, each name once.
     servers: Vec<Member>,
+    /// The keys and the settings of the projects that the caller is in.
+    entered: Vec<(Span, Span)>,
     /// Whether mcpo can parse the file as it stands.
     pub is_strict: bool,
     /// The time since the file was written, when the clock read `read_at`.
@@ -26,6 +31,9 @@ pub struct Config {
 struct Member {
     name: Span,
     entry: Span,
+    /// The key of the project that has it.
+    project: Option<Span>,
+    is_off_here: bool,
 }
 
 impl Config {
@@ -37,16 +45,74 @@ impl Config {
             _ => Vec::new(),
         };
         let text = strict.json.unwrap_or_else(|| Compact::of(&()));
-        Ok(Self { text, servers, is_strict: decode::is_strict(&bytes), age: Duration::ZERO, read_at: Duration::ZERO })
+        Ok(Self {
+            text,
+            servers,
+            entered: Vec::new(),
+            is_strict: decode::is_strict(&bytes),
+            age: Duration::ZERO,
+            read_at: Duration::ZERO,
+        })
     }
 
-    /// The config, if a path is set and the file exists.
+    /// The config as the caller's project sees it, if a path is set and the file exists.
     pub fn current(context: &Context) -> Result<Option<Self>> {
         let Some(path) = context.settings.config_path.as_deref() else { return Ok(None) };
         let Some(file) = decode::read(context, path)? else { return Ok(None) };
         let read_at = context.platform.now();
         let config = Self::parse(file.bytes).map_err(|error| error.with("path", path))?;
-        Ok(Some(Self { age: file.age, read_at, ..config }))
+        Ok(Some(Self { age: file.age, read_at, ..config }.seen_from(context)))
+    }
+
+    /// Each project that the caller is in has its say, the innermost last.
+    fn seen_from(mut self, context: &Context) -> Self {
+        let root = self.text.json();
+        let around =
+            projects::all(root).filter_map(|project| Some((projects::depth(context, &project.folder())?, project)));
+        let mut around: Vec<_> = around.collect();
+        around.sort_by_key(|(depth, _)| *depth);
+        for (_, project) in around {
+            let key = root.span_of(project.key);
+            for member in index(root, project.servers()) {
+                let member = Member { project: Some(key), ..member };
+                match position(root, &self.servers, root.at(member.name).as_str()) {
+                    Ok(place) => self.servers[place] = member,
+                    Err(place) => self.servers.insert(place, member),
+                }
+            }
+            for name in project.disabled_servers() {
+                if let Ok(place) = position(root, &self.servers, &json::to_string(&name)) {
+                    self.servers[place].is_off_here = true;
+                }
+            }
+            self.entered.push((key, root.span_of(project.settings)));
+        }
+        self
+    }
+
+    pub fn root(&self) -> Json<'_> {
+        self.text.json()
+    }
+
+    /// What the caller's projects add to a server's own restrictions.
+    pub fn rules<'a>(&'a self, server: &'a str) -> impl Iterator<Item = Entry<'a>> {
+        let root = self.text.json();
+        let projects = self
+            .entered
+            .iter()
+            .map(move |(key, settings)| Project { key: root.at(*key), settings: root.at(*settings) });
+        projects.flat_map(Project::rules).filter(move |(name, _)| name == server).map(|(_, rule)| rule)
+    }
+
+    /// A project's own servers, each name once.
+    pub fn servers_of<'a>(&'a self, project: Project<'a>) -> impl Iterator<Item = (Cow<'a, str>, Entry<'a>)> {
+        let root = self.text.json();
+        index(root, project.servers()).into_iter().map(move |member| {
+            (
+                root.at(member.name).text().unwrap_or_default(),
+                Entry { project: Some(project.key), ..member.entry(root) },
+            )
+        })
     }
 
     /// For tools that work without a config: a file being edited must not stop them.
@@ -66,7 +132,7 @@ impl Config {
         members.sort_unstable_by_key(|member| member.name.start);
         members.into_iter().map(move |member| {
             let name = root.at(member.name).text().unwrap_or_default();
-            (name, Entry(root.at(member.entry)))
+            (name, member.entry(root))
         })
     }
 
@@ -81,9 +147,8 @@ impl Config {
 
     pub fn server(&self, name: &str) -> Option<Entry<'_>> {
         let root = self.text.json();
-        let quoted = json::to_string(name);
-        let index = self.servers.binary_search_by(|member| root.at(member.name).as_str().cmp(&quoted)).ok()?;
-        Some(Entry(root.at(self.servers[index].entry)))
+        let place = position(root, &self.servers, &json::to_string(name)).ok()?;
+        Some(self.servers[place].entry(root))
     }
 
     pub fn require_server(&self, name: &str, words: &Words) -> Result<Entry<'_>> {
@@ -91,12 +156,32 @@ impl Config {
     }
 }
 
+impl Member {
+    fn entry<'a>(&self, root: Json<'a>) -> Entry<'a> {
+        Entry {
+            json: root.at(self.entry),
+            project: self.project.map(|key| root.at(key)),
+            is_off_here: self.is_off_here,
+        }
+    }
+}
+
+/// `quoted` is a name as JSON.
+fn position(root: Json, members: &[Member], quoted: &str) -> Result<usize, usize> {
+    members.binary_search_by(|member| root.at(member.name).as_str().cmp(quoted))
+}
+
 fn index(root: Json, servers: Json) -> Vec<Member> {
     // Counting first spares the copies of a list that grows.
     let mut members = Vec::with_capacity(servers.children().count());
     for child in servers.children() {
         if let Some(name) = child.key {
-            members.push(Member { name: root.span_of(name), entry: root.span_of(child.value) });
+            members.push(Member {
+                name: root.span_of(name),
+                entry: root.span_of(child.value),
+                project: None,
+                is_off_here: false,
+            });
         }
     }
     let name_of = |member: &Member| root.at(member.name).as_str();

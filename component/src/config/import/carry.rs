@@ -1,19 +1,25 @@
 //! Takes each server through the steps of an import.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{
-    credentials,
+    credentials, other_keys,
     places::{self, Bare},
-    restrictions,
+    restrictions::{self, Restriction},
+    sandbox,
+    sources::{self, RuleSource},
 };
 use crate::{
     config::{
         entry::{
             dialect::reshape,
+            draft::Draft,
             foreign::{self, Found},
         },
         published::{self, Offer},
+        strings::tighten,
     },
     seam::Origin,
 };
@@ -21,19 +27,54 @@ use crate::{
 /// Keys that only Gemini CLI gives an entry.
 const GEMINI_KEYS: [&str; 5] = ["httpUrl", "includeTools", "excludeTools", "trust", "authProviderType"];
 
+/// One server of the other client's file.
+pub struct Candidate {
+    pub name: String,
+    /// The keys that lead to it in that file.
+    pub source: Vec<String>,
+    /// The error is the reason to skip it.
+    pub server: Result<ImportedServer, String>,
+}
+
+#[derive(Default)]
 pub struct ImportedServer {
     pub entry: Value,
+    /// The project whose own server it is.
+    pub project: Option<String>,
+    /// For a server of all projects: how some of those restrict it.
+    pub project_rules: Vec<(String, Restriction)>,
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
 }
 
-/// Each server's name, and its entry or the reason to skip it.
-pub fn servers(config: &Value, origin: Option<&Origin>) -> Vec<(String, Result<ImportedServer, String>)> {
+struct Import<'a> {
+    config: &'a Value,
+    origin: Option<&'a Origin>,
+    sources: Vec<RuleSource>,
+    /// Plain mcpo knows no projects, so all servers are global, and every project's rules hold everywhere.
+    is_for_mcpo: bool,
+}
+
+pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Vec<Candidate> {
     if published::is_server_json(config) {
         let name = config["name"].as_str().and_then(|name| name.rsplit('/').next()).unwrap_or_default();
-        return vec![(name.into(), published::offer(config).map(from_offer))];
+        return vec![Candidate {
+            name: name.into(),
+            source: Vec::new(),
+            server: published::offer(config).map(from_offer),
+        }];
     }
-    foreign::servers(config).iter().map(|found| (found.name.into(), carry(found, config, origin))).collect()
+    let import = Import { config, origin, sources: sources::collect(config, origin), is_for_mcpo };
+    let found = foreign::servers(config);
+    let mut candidates: Vec<_> = found
+        .iter()
+        .map(|found| Candidate { name: found.name.into(), source: found.path.clone(), server: import.carry(found) })
+        .collect();
+    for source in foreign::strays(config, &found) {
+        let reason = format!("it stands at {}, where no client that is known here has its servers", source.join("."));
+        candidates.push(Candidate { name: source.last().cloned().unwrap_or_default(), source, server: Err(reason) });
+    }
+    candidates
 }
 
 fn from_offer(Offer { mut entry, needs, omitted_flags }: Offer) -> ImportedServer {
@@ -44,44 +85,92 @@ fn from_offer(Offer { mut entry, needs, omitted_flags }: Offer) -> ImportedServe
         let names: Vec<_> = needs.iter().map(|need| need.name.as_str()).collect();
         warnings.push(format!("it is disabled until you let it read these variables: {}", names.join(", ")));
     }
-    ImportedServer { entry, changes: Vec::new(), warnings }
+    ImportedServer { entry, warnings, ..ImportedServer::default() }
 }
 
-fn carry(found: &Found, config: &Value, origin: Option<&Origin>) -> Result<ImportedServer, String> {
-    restrictions::require_on(found, config)?;
-    let client = origin.and_then(|origin| origin.client.as_deref());
-    let project =
-        found.project.map(|(folder, _)| folder.as_str()).or(origin.and_then(|origin| origin.project.as_deref()));
-    let mut entry = found.entry.clone();
-    let was_filled = places::fill_placeholders(&mut entry, project);
-    let mut draft = reshape(entry).map_err(|error| error.message)?;
-    if was_filled {
-        draft.note("filled in its editor's placeholders");
+impl Import<'_> {
+    fn client(&self) -> Option<&str> {
+        self.origin?.client.as_deref()
     }
-    if !draft.entry.contains_key("command") && found.entry.get("settings").is_some() {
-        return Err("it comes from a Zed extension, whose command only Zed knows".into());
-    }
-    let is_cline = client.map_or(found.entry.get("autoApprove").is_some(), |client| client == "cline");
-    if is_cline && found.entry.get("url").is_some() && !draft.entry.contains_key("type") {
-        draft.entry.insert("type".into(), "sse".into());
-        draft.note("set type to sse, which is what Cline takes a bare url for");
-    }
-    let warnings = credentials::carry(&mut draft);
-    places::brace_variables(&mut draft, bare_variables(found, config, client));
-    if let Some(project) = project {
-        places::resolve(&mut draft, project);
-    }
-    restrictions::carry(&mut draft, found.name, config, project)?;
-    Ok(ImportedServer { entry: draft.entry.into(), changes: draft.changes, warnings })
-}
 
-fn bare_variables(found: &Found, config: &Value, client: Option<&str>) -> Bare {
-    let looks_like_gemini = GEMINI_KEYS.iter().any(|key| found.entry.get(key).is_some())
-        || ["/mcp/allowed", "/mcp/excluded"].iter().any(|pointer| config.pointer(pointer).is_some());
-    match client {
-        Some("gemini-cli") => Bare::Surely,
-        None if looks_like_gemini => Bare::Surely,
-        None if found.project.is_none() && config.get("mcpServers").is_some() => Bare::Perhaps,
-        _ => Bare::Never,
+    fn carry(&self, found: &Found) -> Result<ImportedServer, String> {
+        if restrictions::is_off(found.entry) {
+            return Err("it is disabled".into());
+        }
+        // Relative paths start at the file's folder, even if that is no client's project.
+        let folder = found.project.or(self.origin.and_then(|origin| origin.project.as_deref()));
+        let project = folder.filter(|_| found.project.is_some() || self.client().is_some());
+        let holds = |source: &&RuleSource| match (source.project.as_deref(), folder) {
+            (Some(theirs), Some(ours)) => theirs == ours,
+            (Some(_), None) => self.is_for_mcpo,
+            (None, _) => true,
+        };
+        let restriction = Restriction::read(found.name, self.sources.iter().filter(holds))?;
+        if let Some(reason) = restriction.off {
+            return Err(reason);
+        }
+
+        let mut draft = self.reshape(found, folder)?;
+        let mut warnings = credentials::carry(&mut draft, self.config);
+        places::brace_variables(&mut draft, self.bare_variables(found));
+        match (folder, self.origin) {
+            (Some(folder), _) => places::resolve(&mut draft, folder),
+            (None, Some(origin)) if origin.client.is_some() && !self.is_for_mcpo => {
+                places::keep_start_folder(&mut draft, origin.starts_in_project);
+            }
+            (None, _) => {}
+        }
+        for (key, tools) in &restriction.lists {
+            tighten(&mut draft.entry, key, tools);
+            draft.note(format!("turned the client's rules for its tools into {key}"));
+        }
+        sandbox::carry(&mut draft, self.config, folder)?;
+        other_keys::carry_timeout(&mut draft, self.config, self.client());
+        warnings.extend(other_keys::warnings(&draft));
+        let project_rules =
+            if folder.is_none() && !self.is_for_mcpo { self.project_rules(found.name)? } else { Vec::new() };
+        let project = project.filter(|_| !self.is_for_mcpo).map(String::from);
+        Ok(ImportedServer { entry: draft.entry.into(), project, project_rules, changes: draft.changes, warnings })
+    }
+
+    fn reshape(&self, found: &Found, folder: Option<&str>) -> Result<Draft, String> {
+        let mut entry = found.entry.clone();
+        let was_filled = places::fill_placeholders(&mut entry, folder, self.is_for_mcpo)?;
+        let mut draft = reshape(entry).map_err(|error| error.message)?;
+        if was_filled {
+            draft.note("filled in its editor's placeholders");
+        }
+        if !draft.entry.contains_key("command") && found.entry.get("settings").is_some() {
+            return Err("it comes from a Zed extension, whose command only Zed knows".into());
+        }
+        let is_cline = self.client().map_or(found.entry.get("autoApprove").is_some(), |client| client == "cline");
+        if is_cline && found.entry.get("url").is_some() && !draft.entry.contains_key("type") {
+            draft.entry.insert("type".into(), "sse".into());
+            draft.note("set type to sse, which is what Cline takes a bare url for");
+        }
+        Ok(draft)
+    }
+
+    fn project_rules(&self, server: &str) -> Result<Vec<(String, Restriction)>, String> {
+        let mut all = Vec::new();
+        for folder in self.sources.iter().filter_map(|source| source.project.as_ref()).collect::<BTreeSet<_>>() {
+            let sources = self.sources.iter().filter(|source| source.project.as_ref() == Some(folder));
+            let restriction = Restriction::read(server, sources).map_err(|lost| format!("in {folder}, {lost}"))?;
+            if restriction.off.is_some() || !restriction.lists.is_empty() {
+                all.push((folder.clone(), restriction));
+            }
+        }
+        Ok(all)
+    }
+
+    fn bare_variables(&self, found: &Found) -> Bare {
+        let looks_like_gemini = GEMINI_KEYS.iter().any(|key| found.entry.get(key).is_some())
+            || ["/mcp/allowed", "/mcp/excluded"].iter().any(|pointer| self.config.pointer(pointer).is_some());
+        match self.client() {
+            Some("gemini-cli") => Bare::Surely,
+            None if looks_like_gemini => Bare::Surely,
+            None if found.project.is_none() && self.config.get("mcpServers").is_some() => Bare::Perhaps,
+            _ => Bare::Never,
+        }
     }
 }

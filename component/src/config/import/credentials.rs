@@ -12,9 +12,9 @@ const OAUTH: [(&str, &[&str]); 4] = [
     ("client_id", &["/oauth/client_id", "/oauth/clientId", "/auth/CLIENT_ID"]),
     ("client_secret", &["/oauth/client_secret", "/oauth/clientSecret", "/auth/CLIENT_SECRET"]),
     ("scope", &["/oauth/scope", "/oauth/scopes", "/auth/scopes", "/scopes"]),
-    ("callback_port", &["/oauth/callback_port", "/oauth/callbackPort"]),
+    ("callback_port", &["/oauth/callback_port", "/oauth/callbackPort", "/mcp_oauth_callback_port"]),
 ];
-const REDIRECTS: [&str; 2] = ["/oauth/redirectUri", "/oauth/callback_url"];
+const REDIRECTS: [&str; 3] = ["/oauth/redirectUri", "/oauth/redirect_uri", "/oauth/callback_url"];
 /// Each of these gets credentials in a way that only its own client can.
 const OUT_OF_REACH: [&str; 6] = [
     "/headersHelper",
@@ -26,8 +26,11 @@ const OUT_OF_REACH: [&str; 6] = [
 ];
 
 /// Returns the warnings.
-pub fn carry(draft: &mut Draft) -> Vec<String> {
-    let given = Value::from(draft.entry.clone());
+pub fn carry(draft: &mut Draft, config: &Value) -> Vec<String> {
+    let mut given = Value::from(draft.entry.clone());
+    // Codex has one port for all servers.
+    given["mcp_oauth_callback_port"] =
+        if given["url"].is_string() { config["mcp_oauth_callback_port"].clone() } else { Value::Null };
     let unmet =
         OUT_OF_REACH.iter().filter(|pointer| given.pointer(pointer).is_some_and(|value| value != "dynamic_discovery"));
     let mut warnings: Vec<_> = unmet
@@ -58,7 +61,9 @@ pub fn carry(draft: &mut Draft) -> Vec<String> {
 
 /// Whether the entry signs in.
 fn carry_oauth(draft: &mut Draft, given: &Value) -> bool {
-    let find = |pointers: &[&str]| pointers.iter().find_map(|pointer| given.pointer(pointer)).cloned();
+    let find = |pointers: &[&str]| {
+        pointers.iter().find_map(|pointer| given.pointer(pointer).filter(|value| !value.is_null())).cloned()
+    };
     let joined = |value: Value| match value.as_array() {
         Some(words) => words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ").into(),
         None => value,
@@ -68,13 +73,13 @@ fn carry_oauth(draft: &mut Draft, given: &Value) -> bool {
     if let Some(redirect) = find(&REDIRECTS) {
         oauth.insert("client_metadata".into(), Value::from_iter([("redirect_uris", vec![redirect])]));
     }
-    // A port alone is no valid `oauth`, and a client that registers itself needs none.
-    if !["client_id", "client_secret", "scope"].iter().any(|key| oauth.contains_key(*key))
-        || given["oauth"]["enabled"] == false
-    {
+    // A client that registers itself needs no redirect of another client's, but a port may be the one that is forwarded.
+    let has_client = ["client_id", "client_secret", "scope"].iter().any(|key| oauth.contains_key(*key));
+    if !(has_client || oauth.contains_key("callback_port")) || given["oauth"]["enabled"] == false {
         oauth.clear();
     }
-    let signs_in = !oauth.is_empty() || (given["oauth"].is_object() && given["oauth"]["enabled"] != false);
+    let signs_in =
+        (has_client && !oauth.is_empty()) || (given["oauth"].is_object() && given["oauth"]["enabled"] != false);
     if given["oauth"].as_object().map_or(!oauth.is_empty(), |theirs| *theirs != oauth) {
         draft.entry.retain(|key, _| !["oauth", "auth", "scopes"].contains(&key.as_str()));
         draft.entry.extend((!oauth.is_empty()).then(|| ("oauth".into(), oauth.into())));

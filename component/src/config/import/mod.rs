@@ -2,7 +2,14 @@
 
 mod carry;
 mod credentials;
+mod other_keys;
 mod places;
 mod restrictions;
+mod sandbox;
+mod sources;
+mod tool_rules;
 
-pub use self::carry::{ImportedServer, servers};
+pub use self::{
+    carry::{Candidate, ImportedServer, servers},
+    restrictions::Restriction,
+};

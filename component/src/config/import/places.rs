@@ -3,12 +3,19 @@
 use serde_json::Value;
 
 use crate::config::{
-    entry::{command, draft::Draft, variables},
+    entry::{
+        command,
+        draft::Draft,
+        sharing::{self, is_dotted},
+        variables,
+    },
+    projects::is_absolute,
     secrets::is_secret_name,
     strings::{edit_strings, place},
 };
 
 const KEYS: [&str; 7] = ["command", "args", "env", "url", "headers", "cwd", "envFile"];
+const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
 const SCRIPT_ENDINGS: [&str; 8] = [".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".jar", ".rb"];
 
 /// How likely it is that a bare `$NAME` is a variable. Only Gemini CLI expands one.
@@ -19,14 +26,18 @@ pub enum Bare {
     Surely,
 }
 
-/// Fills in an editor's placeholders. Without a project, those for it stay, and the entry is refused later.
-pub fn fill_placeholders(entry: &mut Value, project: Option<&str>) -> bool {
-    let name = project.and_then(|project| project.rsplit('/').next());
+/// Fills in an editor's placeholders, and says whether there were any. Those that our gateway fills in stay, unless the
+/// import `is_for_mcpo`. The error is the reason to skip the server.
+pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: bool) -> Result<bool, String> {
+    let name = project.and_then(|project| project.rsplit(['/', '\\']).next());
+    let folder = project.unwrap_or(variables::PROJECT_PLACEHOLDER);
     let placeholders = [
-        ("${workspaceFolder}", project),
-        ("${workspaceRoot}", project),
+        (variables::PROJECT_PLACEHOLDER, Some(folder)),
+        ("${workspaceRoot}", Some(folder)),
+        ("${CLAUDE_PROJECT_DIR}", Some(folder)),
         ("${workspaceFolderBasename}", name),
-        ("${userHome}", Some("${HOME}")),
+        (PLUGIN_ROOT, project),
+        ("${userHome}", is_for_mcpo.then_some("${HOME}")),
         ("${pathSeparator}", Some("/")),
         ("${/}", Some("/")),
     ];
@@ -37,7 +48,30 @@ pub fn fill_placeholders(entry: &mut Value, project: Option<&str>) -> bool {
         }
         Ok(())
     });
-    *entry != before
+    if entry.to_string().contains("${CLAUDE_PLUGIN_") {
+        return Err(format!(
+            "it needs {PLUGIN_ROOT} or the like, which only Claude Code sets: import the plugin's own file"
+        ));
+    }
+    Ok(*entry != before)
+}
+
+/// For a local server of a client's own config, which belongs to no one project.
+pub fn keep_start_folder(draft: &mut Draft, starts_in_project: bool) {
+    let has_fixed_folder = draft.entry.get("cwd").and_then(Value::as_str).is_some_and(is_anchored);
+    if !draft.entry.contains_key("command") || draft.entry.contains_key("per") || has_fixed_folder {
+        return;
+    }
+    if starts_in_project {
+        for key in ["cwd", "envFile"] {
+            draft.entry.get_mut(key).into_iter().for_each(|path| anchor(path, variables::PROJECT_PLACEHOLDER));
+        }
+        draft.entry.insert("per".into(), "project".into());
+        draft.note("made it per project, since its client starts it in the project's folder");
+    } else if !draft.entry.contains_key("cwd") && sharing::has_dotted_argument(&draft.entry.clone().into()) {
+        draft.entry.insert("cwd".into(), "~".into());
+        draft.note("made its relative paths start at your home folder, since its client has no project");
+    }
 }
 
 pub fn brace_variables(draft: &mut Draft, bare: Bare) {
@@ -87,7 +121,7 @@ pub fn resolve(draft: &mut Draft, project: &str) {
     }
     let base = entry.get("cwd").and_then(Value::as_str).unwrap_or(project).to_owned();
     if let Some(command) =
-        entry.get_mut("command").filter(|command| command.as_str().is_some_and(|text| text.contains('/')))
+        entry.get_mut("command").filter(|command| command.as_str().is_some_and(|text| text.contains(['/', '\\'])))
     {
         anchor(command, &base);
     }
@@ -106,23 +140,24 @@ pub fn resolve(draft: &mut Draft, project: &str) {
     }
 }
 
-fn is_dotted(word: &str) -> bool {
-    [".", ".."].contains(&word.split('/').next().unwrap_or_default())
-}
-
-fn is_anchored(path: &str) -> bool {
-    path.starts_with(['/', '~', '$'])
+/// Whether it means the same in any folder.
+pub fn is_anchored(path: &str) -> bool {
+    is_absolute(path) || path.starts_with(['$', '%'])
 }
 
 fn may_be_relative(word: &str) -> bool {
     let value = word.rsplit('=').next().unwrap_or_default();
-    let is_path =
-        (value.contains('/') && !value.contains([':', '@'])) || SCRIPT_ENDINGS.iter().any(|end| value.ends_with(end));
+    let is_path = (value.contains(['/', '\\']) && !value.contains([':', '@']))
+        || SCRIPT_ENDINGS.iter().any(|end| value.ends_with(end));
     is_dotted(value) || (is_path && !is_anchored(value))
 }
 
 pub fn anchor(path: &mut Value, base: &str) {
-    match path.as_str().filter(|path| !is_anchored(path)).map(|path| path.trim_start_matches("./")) {
+    match path
+        .as_str()
+        .filter(|path| !is_anchored(path))
+        .map(|path| path.trim_start_matches("./").trim_start_matches(".\\"))
+    {
         Some("" | ".") => *path = base.into(),
         Some(relative) => *path = format!("{base}/{relative}").into(),
         None => {}

@@ -51,6 +51,9 @@ pub fn ignored_in(entry: &Value, words: &Words) -> Vec<String> {
     if keys::is_disabled(entry) {
         warnings.push(format!("Plain mcpo ignores disabled and runs the server; {} refuses its tools.", words.call));
     }
+    for key in ["per", "askTools"].into_iter().filter(|key| entry.get(key).is_some()) {
+        warnings.push(format!("Plain mcpo ignores {key}; {} refuses the calls that depend on it.", words.call));
+    }
     for key in ["cwd", "envFile", "idleSeconds"].into_iter().filter(|key| entry.get(key).is_some()) {
         warnings.push(format!("Plain mcpo ignores {key}; `mcpo-tools up` honours it."));
     }

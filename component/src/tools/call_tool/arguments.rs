@@ -110,6 +110,7 @@ fn spec_in(reply: Reply) -> Spec {
             Verdict::SpecUnfit("the server's spec is not safe to ask for while it connects".into())
         }
         Some(_) => Verdict::Answered(reply),
+        None if managed::refusal(&reply).is_some() => Verdict::Answered(reply),
         None if reply.status != 200 => {
             Verdict::SpecUnfit(format!("the gateway answered {} for the server's spec", reply.status))
         }

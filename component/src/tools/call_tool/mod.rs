@@ -13,7 +13,7 @@ use self::{arguments::Verdict, call::Call};
 use super::capped::Cap;
 use crate::{
     common::defaults,
-    config::file::Config,
+    config::{entry::stored::Entry, file::Config},
     context::Context,
     error::{Code, Result},
     gateway::{Gateway, managed},
@@ -21,7 +21,9 @@ use crate::{
     limits,
     names::{ServerName, ToolName},
     platform::Reply,
-    policy::Policy,
+    policy::{Policy, ServerPolicy},
+    seam::Per,
+    text::quote,
 };
 
 /// POSTs the arguments to a tool, once.
@@ -41,6 +43,8 @@ pub fn call_tool(
     let config_is_unreadable = config.is_err();
     let config = config.unwrap_or_default();
     let gateway = Gateway::new(context, config.as_ref())?;
+    let entry = config.as_ref().and_then(|config| config.server(server_name));
+    let timeout_seconds = timeout_seconds.or(entry.and_then(Entry::timeout_seconds));
     let deadline = context.platform.now().saturating_add(timeout(timeout_seconds)?);
     let cap = Cap::new(context)?;
     let policy = Policy::new(context, config.as_ref());
@@ -50,6 +54,9 @@ pub fn call_tool(
         config.require_server(server_name, context.words)?;
     }
 
+    if context.facts.applies_rules != Some(true) {
+        require_enforcement(&gateway, entry, &policy, tool_name)?;
+    }
     if context.facts.wants_raw {
         gateway.require_builtin("the server's own result")?;
     }
@@ -60,10 +67,30 @@ pub fn call_tool(
     if managed::is_blocked(&reply) {
         return Err(managed::tool_changed(server_name, tool_name));
     }
+    if let Some(refusal) = managed::refusal(&reply) {
+        return Err(refusal);
+    }
     if config_is_unreadable {
         notes.push("The config cannot be read, so its disabled and disabledTools were not applied.".into());
     }
     Ok(result::present(&call, &reply, cap, notes))
+}
+
+/// A gateway that ignores the entry's rules would run the call unasked, or in the wrong place.
+fn require_enforcement(gateway: &Gateway, entry: Option<Entry>, policy: &ServerPolicy, tool: &str) -> Result<()> {
+    let Some(entry) = entry else { return Ok(()) };
+    let (code, need) = match entry.per() {
+        _ if policy.asks(tool) => (Code::ApprovalRequired, "it is among askTools"),
+        _ if entry.project.is_some() => (Code::NoProject, "its server is a project's own"),
+        // Such an entry means on mcpo what it always has.
+        Ok(Per::Gateway | Per::RelativePath) | Err(_) => return Ok(()),
+        Ok(_) => (Code::NoProject, "its server needs an instance for each caller"),
+    };
+    if gateway.applies_rules()? {
+        return Ok(());
+    }
+    let message = format!("{} was not called: {need}, which this gateway cannot enforce", quote(tool));
+    Err(code.because(message).hint("The gateway of `mcpo-tools up` can. An older one has to be started again."))
 }
 
 fn timeout(seconds: Option<f64>) -> Result<Duration> {

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     daemon::request::{DocumentRequest, Reply, SendError, ToolCall},
     sandbox::Component,
-    seam::{self, Action, CallError, Form, Rendered, Route, Rpc},
+    seam::{self, Action, CallError, Form, NextRound, Rendered, Route, Rpc},
 };
 
 const DOCS: &str =
@@ -69,6 +69,7 @@ impl Bridge {
 
     pub async fn call(&self, call: &ToolCall) -> Result<Reply, SendError> {
         let route = self.route(&call.tool).await?;
+        self.session().dispatcher.roots.settle().await;
         let (component, fitting, arguments) = (self.component().clone(), route.clone(), call.arguments.clone());
         let fitted = offload(arguments.len(), async move { component.fit(&fitting, &arguments).await }).await?;
         let reply = match (fitted, &route.action) {
@@ -104,10 +105,27 @@ impl Bridge {
                 async move { component.render(&method, answer.as_deref().map_err(String::as_str), form).await };
             match offload(bytes, rendering).await? {
                 Rendered::Done(reply) => return Ok(reply),
-                Rendered::Again(more) => rpc = Rpc { members: format!("{},{more}", first.members), ..first.clone() },
+                Rendered::Again(round) => {
+                    rpc = Rpc { members: first.members.clone() + &self.answer(round)?, ..first.clone() }
+                }
             }
         }
         Err(CallError::Unfinished(MAX_ROUNDS).into())
+    }
+
+    /// The further members of the request that a stateless server wants again.
+    fn answer(&self, NextRound { state, questions }: NextRound) -> Result<String, CallError> {
+        let roots = &self.session().dispatcher.roots;
+        let mut answers = Vec::new();
+        for question in &questions {
+            if question.method != "roots/list" || !roots.are_offered() {
+                return Err(CallError::InputRequired);
+            }
+            answers.push(format!("{}:{}", question.key, roots.answer()));
+        }
+        let state = state.map(|state| format!(r#","requestState":{state}"#));
+        let answers = (!answers.is_empty()).then(|| format!(r#","inputResponses":{{{}}}"#, answers.join(",")));
+        [state, answers].into_iter().flatten().reduce(|all, member| all + &member).ok_or(CallError::InputRequired)
     }
 
     /// A server may have resources and no templates, or the reverse, and refuse the list that it lacks.

@@ -13,7 +13,7 @@ use super::{
     tool_list::ToolList,
 };
 use crate::{
-    daemon::{confine, disconnect::Disconnect, launcher::StartContext},
+    daemon::{confine, disconnect::Disconnect, start_context::StartContext},
     os::keeper::SpawnSpec,
     seam::{self, About, Program},
 };
@@ -57,14 +57,14 @@ impl BuiltinConnection {
         let session = opened.map_err(|error| error.disconnect)?;
         let introduction = session.peer.server_info.as_ref();
         let about = About {
-            name: start.name.into(),
+            name: start.name().into(),
             title: introduction.map(|server| server.name.clone()),
             version: introduction.map(|server| server.version.clone()),
             instructions: session.peer.instructions.clone(),
             disabled_tools: start.setup.disabled_tools.clone(),
-            enabled_tools: start.enabled_tools.cloned(),
+            enabled_tools: start.definition.launch.enabled_tools.clone(),
         };
-        let tools = ToolList::fetch(session, Publisher::new(start, about), start.saved_spec.clone()).await?;
+        let tools = ToolList::fetch(session, Publisher::new(start, about), start.definition.saved_spec.clone()).await?;
         let bridge = Arc::new(Bridge { tools });
         Ok(self.bridge.insert(bridge).clone())
     }
@@ -74,7 +74,7 @@ impl BuiltinConnection {
             return Disconnect::failure("it never connected");
         };
         let upkeep = async {
-            tokio::join!(subscribe(session), health::watch(session));
+            tokio::join!(subscribe(session), announce_roots(session), health::watch(session));
             std::future::pending().await
         };
         tokio::select! {
@@ -88,6 +88,14 @@ impl BuiltinConnection {
             Transport::Local(process) => process.stop().await,
             Transport::Remote(remote) => remote.close().await,
         }
+    }
+}
+
+/// A stateless server asks for the roots whenever it needs them.
+async fn announce_roots(session: &Session) {
+    let mut roots = session.dispatcher.roots.current.clone();
+    while !session.is_stateless() && roots.changed().await.is_ok() {
+        session.dispatcher.notify("notifications/roots/list_changed");
     }
 }
 

@@ -27,6 +27,7 @@ use super::{
     message::{self, Answer, Message},
     offload::offload,
     outbox::{Outbox, Outgoing},
+    roots::Roots,
 };
 use crate::{
     daemon::{disconnect::Disconnect, server_log::ServerLog},
@@ -82,6 +83,7 @@ pub struct State {
 pub struct Dispatcher {
     pub log: ServerLog,
     pub outbox: Outbox,
+    pub roots: Roots,
     /// Notified when a remote server may be gone.
     pub suspect: Notify,
     /// Inbound messages for rmcp. There is one for each request of ours, which bounds them.
@@ -96,10 +98,11 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub fn new(log: ServerLog) -> Arc<Self> {
+    pub fn new(log: ServerLog, roots: Roots) -> Arc<Self> {
         let (to_rmcp, incoming) = mpsc::unbounded_channel();
         Arc::new(Self {
             log,
+            roots,
             outbox: Outbox::new(),
             suspect: Notify::new(),
             incoming: incoming.into(),
@@ -151,17 +154,21 @@ impl Dispatcher {
 
     /// Answers a request of the server's. If the server reads nothing, the answers that do not fit are dropped.
     fn answer(&self, id: &RequestId, method: &str) {
-        let answer = match method {
-            "ping" => json!({ "jsonrpc": "2.0", "id": id, "result": {} }),
-            "roots/list" if self.state().version.is_some() => {
-                json!({ "jsonrpc": "2.0", "id": id, "result": { "roots": [] } })
-            }
+        let (member, value) = match method {
+            "ping" => ("result", "{}".into()),
+            "roots/list" if self.state().version.is_some() => ("result", self.roots.answer()),
             _ => {
                 let error = ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "The gateway cannot answer this request", None);
-                json!({ "jsonrpc": "2.0", "id": id, "error": error })
+                ("error", json!(error).to_string())
             }
         };
-        self.post(Outgoing { text: answer.to_string(), ..Outgoing::default() }, None);
+        let text = format!(r#"{{"jsonrpc":"2.0","id":{},"{member}":{value}}}"#, json!(id));
+        self.post(Outgoing { text, ..Outgoing::default() }, None);
+    }
+
+    pub fn notify(&self, method: &str) {
+        let text = json!({ "jsonrpc": "2.0", "method": method }).to_string();
+        self.post(Outgoing { text, method: method.into(), ..Outgoing::default() }, None);
     }
 
     pub fn mark_sent(&self, id: &RequestId, position: u64) {

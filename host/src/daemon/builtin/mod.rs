@@ -12,6 +12,7 @@ mod outbox;
 mod publisher;
 mod remote;
 mod rmcp_transport;
+mod roots;
 mod session;
 mod stdio;
 mod tool_list;

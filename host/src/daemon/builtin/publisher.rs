@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    daemon::{launcher::StartContext, server_log::ServerLog},
+    daemon::{server_log::ServerLog, start_context::StartContext},
     error::Fault,
     os::files::Fingerprint,
     sandbox::Component,
@@ -22,12 +22,12 @@ pub struct Publisher {
 
 impl Publisher {
     pub fn new(start: &StartContext, about: About) -> Self {
-        let launcher = start.launcher;
-        let files = PinFiles::new(&launcher.home, start.name);
+        let launcher = start.launcher();
+        let files = PinFiles::new(&launcher.home, &start.definition.store_name);
         Self {
             component: launcher.component.clone(),
             about,
-            pinning: launcher.settings().pinning,
+            pinning: start.definition.pinning,
             files,
             log: start.log.clone(),
         }

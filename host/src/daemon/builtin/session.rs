@@ -10,6 +10,7 @@ use rmcp::{
         ClientInitializeError, ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RequestHandle, RunningService,
     },
 };
+use serde_json::json;
 use tokio::{runtime::Handle, sync::oneshot, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -83,7 +84,7 @@ impl Session {
 
     async fn handshake(dispatcher: &Arc<Dispatcher>, mode: ClientLifecycleMode) -> Result<Self, HandshakeError> {
         let ourselves = Implementation::new("mcpo-tools", env!("CARGO_PKG_VERSION"));
-        let client = ClientConfig::new(ClientCapabilities::default(), ourselves)
+        let client = ClientConfig::new(capabilities(dispatcher), ourselves)
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
         let started = client.serve_with_lifecycle(RmcpTransport(dispatcher.clone()), mode).await;
         let unanswered = dispatcher.state().handshake_error.take();
@@ -121,6 +122,11 @@ impl Session {
     pub async fn ask(&self, method: &str, members: &str) -> Result<Answer, RequestError> {
         self.request(Rpc { method: method.into(), members: members.into(), mirrored: Vec::new() }, None).await
     }
+}
+
+fn capabilities(dispatcher: &Dispatcher) -> ClientCapabilities {
+    let offered = json!({ "roots": dispatcher.roots.are_offered().then(|| json!({ "listChanged": true })) });
+    serde_json::from_value(offered).unwrap_or_default()
 }
 
 struct InFlight(Option<RequestHandle<RoleClient>>);

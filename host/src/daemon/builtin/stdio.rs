@@ -10,10 +10,10 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{dispatcher::Dispatcher, message::MAX_MESSAGE_BYTES};
+use super::{dispatcher::Dispatcher, message::MAX_MESSAGE_BYTES, roots::Roots};
 use crate::{
     child::each_batch,
-    daemon::launcher::StartContext,
+    daemon::start_context::StartContext,
     lines::Lines,
     os::{
         keeper::{self, STOP_TIME, SpawnSpec},
@@ -32,13 +32,21 @@ pub struct Process {
 
 impl Process {
     pub fn start(start: &StartContext, spec: &SpawnSpec) -> io::Result<Self> {
+        let search_path = spec.env.iter().cloned().chain(start.launcher().variables()).find(|(name, _)| name == "PATH");
         let spec = spec.encode()?;
-        let mut command = keeper::command(start.name)?;
-        command.env_clear().envs(start.launcher.environment());
+        let mut command = keeper::command(start.name())?;
+        command.env_clear().envs(start.launcher().environment());
         let (keeper, pipes) = Group::spawn(command)?;
-        let dispatcher = Dispatcher::new(start.log.clone());
+        let dispatcher = Dispatcher::new(start.log.clone(), Roots::new(start.roots.clone()));
         let stopping = CancellationToken::new();
-        let task = tokio::spawn(supervise(keeper, pipes, spec, dispatcher.clone(), stopping.clone()));
+        let task = tokio::spawn(supervise(
+            keeper,
+            pipes,
+            spec,
+            search_path.unwrap_or_default().1,
+            dispatcher.clone(),
+            stopping.clone(),
+        ));
         Ok(Self { dispatcher, stopping, task })
     }
 
@@ -53,12 +61,13 @@ async fn supervise(
     mut keeper: Group,
     pipes: Pipes,
     spec: Vec<u8>,
+    search_path: String,
     dispatcher: Arc<Dispatcher>,
     stopping: CancellationToken,
 ) {
     let Pipes { stdin, stdout, stderr } = pipes;
     let log = dispatcher.log.clone();
-    let logger = tokio::spawn(each_batch(stderr, move |lines| log.write(lines)));
+    let mut logger = tokio::spawn(each_batch(stderr, move |lines| log.write(lines)));
     let mut writer = Writer { stdin, written: 0 };
     let mut reading = pin!(read(stdout, &dispatcher));
     let mut is_read = false;
@@ -77,9 +86,13 @@ async fn supervise(
         if !is_read {
             is_read = timeout(FINAL_READ_TIME, &mut reading).await.is_ok();
         }
+        let mut reason = format!("its process ended ({})", keeper::describe(status));
+        if status.code() == Some(keeper::CANNOT_RUN.into()) {
+            let _ = timeout(FINAL_READ_TIME, &mut logger).await;
+            reason += &missing_program(&dispatcher.log.tail.text(), &search_path);
+        }
         let unread = if is_read { unread_bytes(&writer.stdin) } else { 0 };
-        dispatcher
-            .close(&format!("its process ended ({})", keeper::describe(status)), writer.written.saturating_sub(unread));
+        dispatcher.close(&reason, writer.written.saturating_sub(unread));
     } else {
         dispatcher.close("it closed its stdout", writer.written);
     }
@@ -87,7 +100,26 @@ async fn supervise(
     drop(writer);
     let _ = timeout(STOP_TIME, keeper.wait()).await;
     keeper.kill();
-    let _ = timeout(FINAL_READ_TIME, logger).await;
+    if !logger.is_finished() {
+        let _ = timeout(FINAL_READ_TIME, logger).await;
+    }
+}
+
+/// Explains the status 127 from the words of `env`, a shell or the keeper.
+fn missing_program(stderr: &str, search_path: &str) -> String {
+    let named = stderr.lines().rev().find_map(|line| {
+        let before = [": No such file", ": not found", ": command not found"]
+            .iter()
+            .find_map(|ending| Some(line.split_once(ending)?.0))?;
+        Some(before.rsplit(": ").next()?.trim_start_matches("cannot run ").trim_matches(['\'', '"', '‘', '’']))
+    });
+    match named {
+        Some(program) if program.contains(std::path::is_separator) => format!(", since there is no program {program}"),
+        program => format!(
+            ", since {} was not found on the PATH {search_path}. Add its folder to the config's gateway.path",
+            program.unwrap_or("a program that it needs")
+        ),
+    }
 }
 
 async fn read(stdout: ChildStdout, dispatcher: &Dispatcher) {

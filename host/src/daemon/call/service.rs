@@ -9,12 +9,13 @@ use super::activity::Activity;
 use crate::{
     daemon::{
         connection::Backend,
+        directory::Resolved,
         entry::Entry,
         instance::{Instance, State},
         request::{Caller, DocumentRequest, Reply, SendError, ToolCall},
         supervisor::Supervisor,
     },
-    seam::{CallError, Failure, Login, ServerState},
+    seam::{CallError, Failure, Login, ServerState, ToolRule},
 };
 
 /// How long a request waits for a starting server.
@@ -31,27 +32,10 @@ pub struct CallService {
 
 /// A request's way to a running server.
 struct Admission {
-    entry: Arc<Entry>,
     instance: Arc<Instance>,
     backend: Backend,
     /// Counts the request among those that its connection waits for before it ends.
     _token: TaskTrackerToken,
-}
-
-/// What is found of an instance, without waiting.
-enum Found<T> {
-    Ready(Admission),
-    /// The request needs no running server after all.
-    Answered(T),
-}
-
-/// A call keeps its server from going idle until it ends, however it ends.
-struct InUse<'a>(&'a Instance);
-
-impl Drop for InUse<'_> {
-    fn drop(&mut self) {
-        self.0.touch();
-    }
 }
 
 impl CallService {
@@ -70,78 +54,61 @@ impl CallService {
 
     /// A call that one connection has not taken waits for the next.
     async fn send(&self, caller: &Caller, call: &ToolCall) -> Result<Reply, CallError> {
-        for _ in 0..MAX_ATTEMPTS {
-            let refuse_disabled =
-                |entry: &Entry, _: &State| (!entry.enables(&call.tool)).then_some(CallError::NotFound);
-            let admission = match self.admit(caller, &call.server, call.waits, refuse_disabled).await? {
-                Found::Ready(admission) => admission,
-                Found::Answered(refusal) => return Err(refusal),
-            };
-            let _in_use = InUse(&admission.instance);
+        let (mut attempts, mut deadline) = (0, start_deadline(call.waits));
+        while attempts < MAX_ATTEMPTS {
+            let server = self.supervisor.resolve(caller, &call.server).await?;
+            self.authorize(&server, call).await?;
+            let instance = server.entry.instance_for(caller)?;
+            let _in_use = instance.begin_use();
+            let Some(admission) = admit(instance.clone(), deadline).await? else { continue };
             match admission.backend.call(call).await {
                 Ok(reply) => {
                     admission.instance.note_answer();
-                    return self.without_secrets(reply, &admission.entry).await;
+                    return self.without_secrets(reply, &server.entry).await;
                 }
                 Err(SendError::Failed(error)) => return Err(error),
-                Err(SendError::Unsent) => {}
+                Err(SendError::Unsent) => (attempts, deadline) = (attempts + 1, start_deadline(call.waits)),
             }
         }
         Err(CallError::Restarted(MAX_ATTEMPTS))
+    }
+
+    /// Holds a call against the rules of its entry and of the caller's projects.
+    async fn authorize(&self, server: &Resolved, call: &ToolCall) -> Result<(), CallError> {
+        if !server.allows(&call.tool) {
+            return Err(CallError::NotFound);
+        }
+        let globs = server.ask_tools();
+        if !globs.is_empty() && self.supervisor.launcher.component.asks(&globs, &call.tool).await? {
+            return Err(CallError::ApprovalRequired);
+        }
+        Ok(())
     }
 
     pub async fn document(&self, caller: &Caller, request: &DocumentRequest) -> Result<Reply, CallError> {
-        for _ in 0..MAX_ATTEMPTS {
-            let saved = |entry: &Entry, state: &State| saved_spec(request, entry, state);
-            let admission = match self.admit(caller, &request.server, request.waits, saved).await? {
-                Found::Ready(admission) => admission,
-                Found::Answered(spec) => return Ok(spec),
+        let (mut attempts, mut deadline) = (0, start_deadline(request.waits));
+        while attempts < MAX_ATTEMPTS {
+            let Resolved { entry, project_rules, .. } = self.supervisor.resolve(caller, &request.server).await?;
+            let rules = project_rules.iter().map(|rule| ToolRule::clone(rule)).collect();
+            let own = entry.existing_for(caller);
+            if let Some(spec) = saved_spec(request, &entry, own.as_deref()) {
+                return Ok(Reply { rules, ..spec });
+            }
+            // Any instance can give the first list of tools, so this starts no further one.
+            let starting =
+                || entry.instances().into_iter().find(|other| matches!(*other.state.borrow(), State::Starting));
+            let instance = match own.or_else(starting) {
+                Some(instance) => instance,
+                None => entry.instance_for(caller)?,
             };
+            let Some(admission) = admit(instance, deadline).await? else { continue };
             match admission.backend.document(request).await {
-                Ok(reply) => return Ok(reply),
+                Ok(reply) => return Ok(Reply { rules, ..reply }),
                 Err(SendError::Failed(error)) => return Err(error),
-                Err(SendError::Unsent) => {}
+                Err(SendError::Unsent) => (attempts, deadline) = (attempts + 1, start_deadline(request.waits)),
             }
         }
         Err(CallError::Restarted(MAX_ATTEMPTS))
-    }
-
-    /// Waits until the caller's instance is ready, or until `answer` has something to say in its place.
-    async fn admit<T>(
-        &self,
-        caller: &Caller,
-        server: &str,
-        waits: bool,
-        answer: impl Fn(&Entry, &State) -> Option<T>,
-    ) -> Result<Found<T>, CallError> {
-        let deadline = Instant::now() + if waits { START_WAIT } else { Duration::ZERO };
-        loop {
-            let entry = self.supervisor.entry(server).await?;
-            let instance = entry.instance_for(caller);
-            let mut changes = instance.state.subscribe();
-            // Nothing is awaited between this and the admission, so a drain cannot miss the request.
-            let state = changes.borrow_and_update().clone();
-            if let Some(answer) = answer(&entry, &state) {
-                return Ok(Found::Answered(answer));
-            }
-            match state {
-                State::Ready(backend, calls) if !backend.is_dead() => {
-                    return Ok(Found::Ready(Admission { entry, instance, backend, _token: calls.token() }));
-                }
-                State::Idle => instance.touch(),
-                State::Stopped => continue,
-                State::Failed { message, stderr_tail } => {
-                    return Err(CallError::Failed(Failure { message, stderr_tail }));
-                }
-                State::NeedsLogin { message } => {
-                    return Err(CallError::NeedsLogin(Login { server: server.into(), message }));
-                }
-                State::Starting | State::Ready(..) => {}
-            }
-            if timeout_at(deadline, changes.changed()).await.is_err() {
-                return Err(CallError::Starting);
-            }
-        }
     }
 
     /// Masks stored secrets in an error. Any other reply is the tool's to give as it is.
@@ -155,14 +122,42 @@ impl CallService {
     }
 }
 
-/// The spec that was saved, if that will do for a server in this state.
-fn saved_spec(request: &DocumentRequest, entry: &Entry, state: &State) -> Option<Reply> {
+fn start_deadline(waits: bool) -> Instant {
+    Instant::now() + if waits { START_WAIT } else { Duration::ZERO }
+}
+
+/// `None` once an instance that was not ready has changed its state. The name may then mean another entry.
+async fn admit(instance: Arc<Instance>, deadline: Instant) -> Result<Option<Admission>, CallError> {
+    let mut changes = instance.state.subscribe();
+    // Nothing is awaited between this and the admission, so a drain cannot miss the request.
+    let state = changes.borrow_and_update().clone();
+    match state {
+        State::Ready(backend, calls) if !backend.is_dead() => {
+            return Ok(Some(Admission { instance, backend, _token: calls.token() }));
+        }
+        State::Idle => instance.touch(),
+        State::Stopped => return Ok(None),
+        State::Failed { message, stderr_tail } => return Err(CallError::Failed(Failure { message, stderr_tail })),
+        State::NeedsLogin { message } => {
+            return Err(CallError::NeedsLogin(Login { server: instance.definition.launch.name.clone(), message }));
+        }
+        State::Starting | State::Ready(..) => {}
+    }
+    match timeout_at(deadline, changes.changed()).await {
+        Ok(_) => Ok(None),
+        Err(_) => Err(CallError::Starting),
+    }
+}
+
+/// The spec that was saved, if that will do while the caller's `own` instance is not running.
+fn saved_spec(request: &DocumentRequest, entry: &Entry, own: Option<&Instance>) -> Option<Reply> {
     // Whoever asks in either of these ways wants to know whether the server is ready.
     let wants_state = !request.waits || request.is_fresh;
-    let state = match state {
-        State::Idle if request.is_for_spec() => ServerState::Idle,
-        State::Starting if request.is_for_spec() && !wants_state => ServerState::Starting,
-        _ => return None,
+    let state = match own.map(|instance| instance.state.borrow()).as_deref() {
+        _ if !request.is_for_spec() => return None,
+        None | Some(State::Idle) => ServerState::Idle,
+        Some(State::Starting) if !wants_state => ServerState::Starting,
+        Some(_) => return None,
     };
-    Some(Reply { saved_while: Some(state), ..Reply::json(entry.saved_spec.spec()?) })
+    Some(Reply { saved_while: Some(state), ..Reply::json(entry.definition.saved_spec.spec()?) })
 }

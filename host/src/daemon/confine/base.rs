@@ -8,7 +8,7 @@ use std::{
 use super::{program::Finder, writable::Writable};
 use crate::{
     child::BEHIND_GATEWAY,
-    daemon::launcher::StartContext,
+    daemon::start_context::StartContext,
     os::{confinement::Confinement, files, keeper::SpawnSpec},
     seam::Program,
 };
@@ -36,7 +36,7 @@ pub fn minimal_spec(
     let is_passed = |(name, value): &(String, String)| {
         BASE.split(' ').chain(CERTIFICATES).any(|passed| passed == name) && (name == "PATH" || !value.contains('@'))
     };
-    let mut env: Vec<_> = start.launcher.variables().into_iter().filter(is_passed).collect();
+    let mut env: Vec<_> = start.launcher().variables().into_iter().filter(is_passed).collect();
     env.extend(
         [("HOME", home), ("TMPDIR", &temporary)].map(|(name, path)| (name.into(), path.to_string_lossy().into())),
     );
@@ -52,7 +52,7 @@ pub fn minimal_spec(
     read.extend(CERTIFICATES.into_iter().filter_map(value).map(PathBuf::from));
     read.retain(|path| !writable.steers(path));
     let write = DEVICES.into_iter().map(PathBuf::from).chain([home.into()]).collect();
-    let confinement = Confinement { read: start.launcher.protected.leave_out_of(read), write, network: true };
+    let confinement = Confinement { read: start.launcher().protected.leave_out_of(read), write, network: true };
     Ok(SpawnSpec {
         command: program.command.clone(),
         args: program.args.clone(),

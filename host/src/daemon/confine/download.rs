@@ -14,7 +14,7 @@ use tokio::{io::AsyncWriteExt, time::timeout};
 use super::{base, writable::Writable};
 use crate::{
     child::each_line,
-    daemon::launcher::StartContext,
+    daemon::start_context::StartContext,
     os::atomic,
     os::{
         keeper::{self, SpawnSpec},
@@ -64,7 +64,7 @@ pub async fn once(
 pub fn local_packages(start: &StartContext, args: &[String], writable: &Writable) -> Vec<PathBuf> {
     let values = args.iter().map(|arg| arg.split_once('=').map_or(arg.as_str(), |(_, value)| value));
     start
-        .launcher
+        .launcher()
         .protected
         .leave_out_of(values.map(PathBuf::from).filter(|path| path.is_absolute() && !writable.steers(path)))
 }
@@ -80,7 +80,7 @@ pub fn variables(packages: &Path, is_offline: bool) -> Vec<(String, String)> {
 /// Under a keeper of its own, which ends whatever an install script leaves running. Dropping this stops it.
 async fn run(start: &StartContext<'_>, spec: &SpawnSpec) -> Result<(), String> {
     let running = async {
-        let mut command = keeper::command(start.name)?;
+        let mut command = keeper::command(start.name())?;
         command.env_clear();
         let (mut keeper, Pipes { mut stdin, stdout, stderr }) = Group::spawn(command)?;
         stdin.write_all(&spec.encode()?).await?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{base, download, writable::Writable};
 use crate::{
-    daemon::launcher::StartContext,
+    daemon::start_context::StartContext,
     os::{enforce, keeper::SpawnSpec},
     seam::{Confinement, Program},
     store::private_folder,
@@ -17,8 +17,8 @@ pub async fn spawn_spec(
     confinement: &Confinement,
 ) -> Result<SpawnSpec, String> {
     enforce::check().map_err(|error| format!("it cannot be confined, so it was not started: {error}"))?;
-    let launcher = start.launcher;
-    let own = private_folder(&launcher.home, start.name);
+    let launcher = start.launcher();
+    let own = private_folder(&launcher.home, &start.private_name());
     let writable = Writable::new(confinement.write.iter().map(|path| launcher.locate(path)).chain([own.clone()]));
     let admit = |listed: &[String], is_written| -> Result<Vec<PathBuf>, String> {
         let paths = listed.iter().map(|path| launcher.locate(path)).filter(|path| !writable.steers(path));

@@ -1,21 +1,24 @@
 //! Checks a request's key, and works out its caller.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use axum::{
     extract::{Request, State},
     middleware::Next,
     response::Response,
 };
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use serde_json::json;
 
 use super::{control, state::GatewayState};
 use crate::{
     client_info::{self, ClientInfo},
     common::IDENTITY_KEY,
-    daemon::request::{Caller, User},
-    http::server::{json_response, refuse_without},
+    daemon::request::Caller,
+    http::{
+        PRESENCE_WANTED,
+        server::{json_response, refuse_without},
+    },
 };
 
 const PROJECT_HEADER: &str = "mcpo-project";
@@ -28,27 +31,31 @@ pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: R
     {
         return refusal;
     }
+    let caller = match caller(headers) {
+        Ok(caller) => caller,
+        Err(detail) => return json_response(StatusCode::BAD_REQUEST, &json!({ "detail": detail })),
+    };
     // A command's path may be a server's too, so it is told by its header.
     if let Some(secret) = headers.get(crate::daemon::control::HEADER).cloned() {
         let path = request.uri().path().to_owned();
-        return control::execute(&state, &secret, &path).await;
+        return control::execute(&state, &caller, &secret, &path).await;
     }
-    match caller(User::Owner, headers) {
-        Ok(caller) => {
-            request.extensions_mut().insert(caller);
-            next.run(request).await
-        }
-        Err(detail) => json_response(StatusCode::BAD_REQUEST, &json!({ "detail": detail })),
+    let client = caller.client.clone();
+    request.extensions_mut().insert(caller);
+    let mut response = next.run(request).await;
+    if client.id.as_ref().is_some_and(|id| state.calls.supervisor.wants_presence(id)) {
+        response.headers_mut().insert(PRESENCE_WANTED, HeaderValue::from_static("true"));
     }
+    response
 }
 
-fn caller(user: User, headers: &HeaderMap) -> Result<Caller, String> {
-    let client =
+fn caller(headers: &HeaderMap) -> Result<Caller, String> {
+    let mut client =
         ClientInfo::from_headers(headers).map_err(|error| format!("{} is not valid: {error}", client_info::HEADER))?;
-    let project = match headers.get(PROJECT_HEADER).map(|value| str::from_utf8(value.as_bytes()).map(PathBuf::from)) {
-        None => None,
-        Some(Ok(path)) if path.is_absolute() => Some(path),
-        Some(_) => return Err("Mcpo-Project must be an absolute path, in UTF-8".into()),
-    };
-    Ok(Caller { user, client: client.into(), project })
+    if let Some(value) = headers.get(PROJECT_HEADER) {
+        let project = str::from_utf8(value.as_bytes()).ok().filter(|project| Path::new(project).is_absolute());
+        client.project = Some(project.ok_or("Mcpo-Project must be an absolute path, in UTF-8")?.into());
+        client.names_project = true;
+    }
+    Ok(Caller::owner(client.into()))
 }

@@ -6,15 +6,17 @@ use serde_json::json;
 
 use super::state::GatewayState;
 use crate::{
-    daemon::control::ControlCommand,
+    daemon::{control::ControlCommand, request::Caller},
     http::server::{is_secret, json_response},
 };
 
-pub async fn execute(state: &GatewayState, secret: &HeaderValue, path: &str) -> Response {
+pub async fn execute(state: &GatewayState, caller: &Caller, secret: &HeaderValue, path: &str) -> Response {
     let status = match ControlCommand::from_path(path) {
         _ if !is_secret(&state.control_secret, secret) => StatusCode::FORBIDDEN,
-        Some(ControlCommand::Restart(server)) if state.calls.supervisor.restart(&server).await => StatusCode::OK,
-        Some(ControlCommand::Restart(_)) | None => StatusCode::NOT_FOUND,
+        Some(ControlCommand::Restart { server, .. }) if state.calls.supervisor.restart(caller, &server).await => {
+            StatusCode::OK
+        }
+        Some(ControlCommand::Restart { .. }) | None => StatusCode::NOT_FOUND,
         Some(ControlCommand::Expect(ticket)) => {
             state.page_auth.expect(&ticket);
             StatusCode::OK

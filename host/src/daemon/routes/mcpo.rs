@@ -81,18 +81,20 @@ pub async fn document(
 }
 
 async fn present_spec(state: &GatewayState, spec: Reply) -> Result<Reply, CallError> {
-    if spec.saved_while.is_none() && state.root_path.is_empty() {
+    if spec.saved_while.is_none() && state.root_path.is_empty() && spec.rules.is_empty() {
         return Ok(spec);
     }
-    let body = state.launcher().component.present_spec(&spec.body, spec.saved_while, &state.root_path).await?;
+    let body =
+        state.launcher().component.present_spec(&spec.body, spec.saved_while, &state.root_path, &spec.rules).await?;
     Ok(Reply { body: body.into(), ..spec })
 }
 
 /// `GET /openapi.json`
-pub async fn root_document(State(state): Gateway) -> Response {
+pub async fn root_document(State(state): Gateway, Extension(caller): Extension<Caller>) -> Response {
+    let entries = state.calls.supervisor.visible(&caller).await;
     let launcher = state.launcher();
     let facts = RootFacts {
-        servers: state.calls.supervisor.names().await,
+        servers: entries.iter().map(|entry| entry.definition.launch.name.clone()).collect(),
         root_path: state.root_path.clone(),
         version: env!("CARGO_PKG_VERSION").into(),
         config: launcher.config.to_string_lossy().into(),

@@ -1,6 +1,7 @@
 //! The gateway's HTTP interface: mcpo's routes, behind the key.
 
 mod auth;
+mod clients;
 mod control;
 mod events;
 mod mcpo;
@@ -23,6 +24,8 @@ pub fn router(state: Arc<GatewayState>) -> Router {
     Router::new()
         .route("/openapi.json", any(mcpo::root_document))
         .route("/docs", any(mcpo::root_document))
+        .route("/@client", get(clients::presence))
+        .route("/@instances", get(clients::instances))
         .route("/{server}/{*name}", get(mcpo::document).post(mcpo::call).fallback(mcpo::method_not_allowed))
         .fallback(mcpo::not_found)
         .layer(from_fn_with_state(state.clone(), auth::authenticate))

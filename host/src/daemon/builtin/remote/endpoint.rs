@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use crate::{
-    daemon::{builtin::error::RequestError, launcher::StartContext, server_log::ServerLog},
+    daemon::{builtin::error::RequestError, server_log::ServerLog, start_context::StartContext},
     http::{Peer, innermost_cause},
     oauth::{Account, RefreshError, TokenRefresher},
     seam,
@@ -43,9 +43,14 @@ impl Endpoint {
             };
             headers.insert(key, value);
         }
-        let client = start.launcher.http.get(&url, CONNECT_TIME, Peer::McpServer);
+        let client = start.launcher().http.get(&url, CONNECT_TIME, Peer::McpServer);
         let client = client.map_err(|error| format!("cannot set up HTTP: {}", innermost_cause(&error)))?;
-        let refresher = TokenRefresher::new(Account::new(&start.launcher.home, start.name, remote));
+        let refresher = TokenRefresher::new(Account::new(
+            &start.launcher().home,
+            start.name(),
+            &start.definition.store_name,
+            remote,
+        ));
         Ok(Self { url, client, headers, refresher, log: start.log.clone() })
     }
 

@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
+use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{endpoint::Endpoint, sse::Sse, streamable::Streamable};
 use crate::{
+    client_info::Root,
     daemon::{
         builtin::{
             dispatcher::Dispatcher,
             error::RequestError,
+            roots::Roots,
             session::{HandshakeError, Session},
         },
-        launcher::StartContext,
         server_log::ServerLog,
+        start_context::StartContext,
     },
     seam,
 };
@@ -30,6 +33,7 @@ pub struct Remote {
     endpoint: Endpoint,
     sse_first: bool,
     log: ServerLog,
+    roots: watch::Receiver<Option<Vec<Root>>>,
     // Of the transport that was tried last.
     dispatcher: Option<Arc<Dispatcher>>,
     streamable: Option<Arc<Streamable>>,
@@ -42,6 +46,7 @@ impl Remote {
             endpoint: Endpoint::new(start, remote)?,
             sse_first: remote.sse_first,
             log,
+            roots: start.roots.clone(),
             dispatcher: None,
             streamable: None,
         })
@@ -67,7 +72,7 @@ impl Remote {
 
     /// `None` from a server that is not stateless, whose other answers will say more.
     async fn open_by(&mut self, kind: TransportKind) -> Result<Option<Session>, HandshakeError> {
-        let dispatcher = Dispatcher::new(self.log.clone());
+        let dispatcher = Dispatcher::new(self.log.clone(), Roots::new(self.roots.clone()));
         self.dispatcher = Some(dispatcher.clone());
         self.streamable =
             (kind != TransportKind::Sse).then(|| Streamable::new(self.endpoint.clone(), dispatcher.clone()));

@@ -1,24 +1,11 @@
 //! `connect`, and `import` with no file.
 
-use std::{fs, path::PathBuf};
+use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, User, assert_has, mcpo::scripted};
-
-/// One whose clients' configs are all within its own folder.
-fn person() -> User {
-    let user = User::bare();
-    let unset = ["XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CLINE_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
-    unset.iter().fold(user.with("HOME", user.path("me").display()), |user, name| user.with(name, ""))
-}
-
-fn save(user: &User, place: &str, content: &str) -> PathBuf {
-    let path = user.path(place);
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(&path, content).unwrap();
-    path
-}
+use super::person;
+use crate::support::{BINARY, assert_has, mcpo::scripted};
 
 #[test]
 fn each_client_gets_an_entry_that_an_import_knows_for_ours() {
@@ -49,7 +36,7 @@ fn comments_and_layout_stay_and_there_is_a_backup() {
         ),
     ] {
         let whole = format!("{before}{}", if client == "zed" { "}\r\n" } else { "" });
-        let file = save(&user, place, &whole);
+        let file = user.save(place, &whole);
         assert_eq!(user.run(&["connect", client]).code, 0);
         let after = fs::read_to_string(&file).unwrap();
         assert!(
@@ -59,7 +46,7 @@ fn comments_and_layout_stay_and_there_is_a_backup() {
         assert_eq!(fs::read_to_string(file.with_added_extension("bak")).unwrap(), whole);
     }
     for unfit in ["{\"mcpServers\": ", r#"{"mcpServers": {"mcpo": {"command": "another"}}}"#, "[]"] {
-        let file = save(&user, "me/.cursor/mcp.json", unfit);
+        let file = user.save("me/.cursor/mcp.json", unfit);
         assert_has(&user.run(&["connect", "cursor"]).stderr, "mcp.json was left alone");
         assert_eq!(fs::read_to_string(file).unwrap(), unfit);
     }
@@ -69,7 +56,7 @@ fn comments_and_layout_stay_and_there_is_a_backup() {
 fn only_the_servers_that_became_ready_leave_the_clients_file() {
     let user = person();
     let servers = json!({ "My Notes": scripted(json!({})), "broken": { "command": "/no/such/a" }, "off": { "command": "x", "disabled": true } });
-    let file = save(&user, "me/.cursor/mcp.json", &format!("{:#}", json!({ "mcpServers": servers })));
+    let file = user.save("me/.cursor/mcp.json", &format!("{:#}", json!({ "mcpServers": servers })));
     assert_has(&user.run(&["import"]).stdout, "Would import My-Notes");
     assert_has(&user.run(&["connect", "cursor", "--import"]).stderr, "--grant");
     assert!(!user.path("home/config.json").exists());
@@ -86,7 +73,7 @@ fn settings_become_flags_and_the_old_entrys_own_flags_stay() {
     let user = person();
     let old =
         json!({ "command": "/old/mcpo-tools", "args": ["serve", "--up", "--deny-tools", "a/*", "--tools-home=/old"] });
-    let file = save(&user, "me/.cursor/mcp.json", &json!({ "mcpServers": { "mine": old } }).to_string());
+    let file = user.save("me/.cursor/mcp.json", &json!({ "mcpServers": { "mine": old } }).to_string());
     assert_eq!(user.run(&["--read-only", "connect", "cursor"]).code, 0);
     let after: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     let args = [
@@ -109,12 +96,12 @@ fn settings_become_flags_and_the_old_entrys_own_flags_stay() {
 #[test]
 fn a_blank_config_has_no_servers_and_a_projects_servers_move_too() {
     let user = person().granted();
-    save(&user, "me/.codeium/windsurf/mcp_config.json", "// nothing yet\n");
+    user.save("me/.codeium/windsurf/mcp_config.json", "// nothing yet\n");
     assert_has(&user.run(&["import"]).stdout, "It has no servers.");
     assert_has(&user.run(&["connect", "windsurf", "--import"]).stdout, "Connected");
 
     let projects = json!({ "/": { "mcpServers": { "s": scripted(json!({})) } } });
-    let file = save(&user, "me/.claude.json", &json!({ "projects": projects }).to_string());
+    let file = user.save("me/.claude.json", &json!({ "projects": projects }).to_string());
     let ran = user.run(&["connect", "claude-code", "--import"]);
     user.run(&["down"]);
     let after: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();

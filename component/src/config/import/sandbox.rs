@@ -1,0 +1,34 @@
+//! Turns VS Code's sandbox into `confine`.
+
+use serde_json::{Value, json};
+
+use super::places;
+use crate::config::{entry::draft::Draft, strings::items};
+
+/// VS Code's sandbox lets a server read all but what it denies. Ours is stricter, and knows no domains.
+pub fn carry(draft: &mut Draft, config: &Value, project: Option<&str>) -> Result<(), String> {
+    if draft.entry.get("sandboxEnabled") != Some(&json!(true)) || !draft.entry.contains_key("command") {
+        return Ok(());
+    }
+    let mut rules = json!([draft.entry.get("sandbox"), config["sandbox"]]);
+    places::fill_placeholders(&mut rules, project, false)?;
+    let all =
+        |pointer| items(&rules).filter_map(|rules| rules.pointer(pointer)).flat_map(items).cloned().collect::<Vec<_>>();
+    if !all("/network/allowedDomains").is_empty() {
+        return Err("its sandbox allows only some domains, and confine can only switch the network on or off".into());
+    }
+    let mut write = all("/filesystem/allowWrite");
+    let denies = !all("/filesystem/denyRead").is_empty() || !all("/filesystem/denyWrite").is_empty();
+    if denies {
+        return Err("its sandbox denies some paths, and confine can only list those that are allowed".into());
+    }
+    if let Some(project) = project {
+        write.iter_mut().for_each(|path| places::anchor(path, project));
+    } else if write.iter().filter_map(Value::as_str).any(|path| !places::is_anchored(path)) {
+        return Err("its sandbox has a path within a project: import the file itself, with `mcpo-tools import`".into());
+    }
+    draft.entry.retain(|key, _| key != "sandbox" && key != "sandboxEnabled");
+    draft.entry.insert("confine".into(), json!({ "write": write, "network": false }));
+    draft.note("turned its sandbox into confine, under which it reads only what is listed");
+    Ok(())
+}

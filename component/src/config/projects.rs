@@ -1,0 +1,135 @@
+//! The config's `projects`: servers and restrictions that hold only in one folder and below it.
+
+use std::borrow::Cow;
+
+use super::entry::stored::Entry;
+use crate::{
+    context::Context,
+    error::{Code, Result},
+    json::Json,
+    text::{near, quote},
+};
+
+pub const PROJECTS: &str = "projects";
+pub const DISABLED_SERVERS: &str = "disabledServers";
+pub const RULES: &str = "rules";
+const KEYS: [&str; 3] = ["mcpServers", DISABLED_SERVERS, RULES];
+const RULE_KEYS: [&str; 3] = ["disabledTools", "enabledTools", "askTools"];
+
+/// One member of `projects`.
+#[derive(Clone, Copy)]
+pub struct Project<'a> {
+    pub key: Json<'a>,
+    pub settings: Json<'a>,
+}
+
+pub fn all(root: Json<'_>) -> impl Iterator<Item = Project<'_>> {
+    let projects = root.get_last(PROJECTS).unwrap_or(Json::NULL);
+    projects.children().filter_map(|child| Some(Project { key: child.key?, settings: child.value }))
+}
+
+/// How many parts the path of `folder` has, if the caller's project is that folder or is below it.
+pub fn depth(context: &Context, folder: &str) -> Option<u32> {
+    // Only a host can follow links.
+    if let Some(host) = context.platform.bundled_host() {
+        return host.project_depth(folder);
+    }
+    let mut own = parts(context.settings.project.as_deref()?);
+    parts(folder).try_fold(0, |depth, part| (own.next() == Some(part)).then_some(depth + 1))
+}
+
+fn parts(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['/', '\\']).filter(|part| !part.is_empty())
+}
+
+/// On any system, since a config may be read on another than the gateway's.
+pub fn is_absolute(path: &str) -> bool {
+    let has_drive = matches!(path.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
+    has_drive || path.starts_with(['/', '\\', '~'])
+}
+
+impl<'a> Project<'a> {
+    pub fn folder(self) -> Cow<'a, str> {
+        self.key.text().unwrap_or_default()
+    }
+
+    fn member(self, key: &str) -> Json<'a> {
+        self.settings.get_last(key).unwrap_or(Json::NULL)
+    }
+
+    pub fn servers(self) -> Json<'a> {
+        self.member(KEYS[0])
+    }
+
+    pub fn disabled_servers(self) -> impl Iterator<Item = Cow<'a, str>> {
+        self.member(DISABLED_SERVERS).children().filter_map(|item| item.value.text())
+    }
+
+    /// A rule has the keys that an entry has for the same purpose.
+    pub fn rules(self) -> impl Iterator<Item = (Cow<'a, str>, Entry<'a>)> {
+        self.member(RULES).members().map(|(server, rule)| (server, Entry::global(rule)))
+    }
+
+    /// A restriction that is misspelt must not be taken for none. Other keys may be another program's.
+    fn check(self) -> Result<(), String> {
+        let is_unset = |value: Json| value.as_str() == "null";
+        let is_names =
+            |list: Json| is_unset(list) || (list.is_array() && list.children().all(|item| item.value.is_string()));
+        if !is_absolute(&self.folder()) {
+            return Err("is not an absolute path".into());
+        }
+        if ![self.settings, self.servers(), self.member(RULES)].iter().all(|part| part.is_object() || is_unset(*part)) {
+            return Err("must be an object, and so must its mcpServers and its rules".into());
+        }
+        if !is_names(self.member(DISABLED_SERVERS)) {
+            return Err(format!("must have a list of names as its {DISABLED_SERVERS}"));
+        }
+        for (key, _) in self.settings.members() {
+            let is_slip =
+                |known: &&str| key != *known && strsim::osa_distance(&key.to_lowercase(), &known.to_lowercase()) <= 1;
+            if let Some(meant) = KEYS.iter().copied().find(is_slip) {
+                return Err(format!("has the key {}, which is taken for a slip for {meant}", quote(&key)));
+            }
+        }
+        for (server, rule) in self.member(RULES).members() {
+            let wrong = rule.members().find(|(key, list)| !RULE_KEYS.contains(&&**key) || !is_names(*list));
+            if wrong.is_some() || !rule.is_object() {
+                let guess = wrong.and_then(|(key, _)| near(&key, RULE_KEYS).pop());
+                let keys = guess.unwrap_or_else(|| RULE_KEYS.join(", "));
+                return Err(format!("has a rule for {} that is not lists of tools under {keys}", quote(&server)));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn check(root: Json) -> Result<()> {
+    if root.get_last(PROJECTS).is_some_and(|projects| !projects.is_object() && projects.as_str() != "null") {
+        return Err(Code::ConfigInvalidJson.because("the config's projects is not an object"));
+    }
+    for project in all(root) {
+        let named = |problem| format!("the config's project {} {problem}", quote(&project.folder()));
+        project.check().map_err(|problem| Code::ConfigInvalidJson.because(named(problem)))?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_restriction_that_is_not_understood_is_refused() {
+        let checked = |project: &str| check(Json::parse(&format!(r#"{{"projects": {{{project}}}}}"#)).unwrap());
+        for (project, cause) in [
+            (r#""shop": {}"#, "not an absolute path"),
+            (r#""/a": {"disabledServers": "db"}"#, "a list of names"),
+            (r#""/a": {"disabledServer": ["db"]}"#, "a slip for disabledServers"),
+            (r#""/a": {"rules": {"git": {"asktools": ["x"]}}}"#, "askTools"),
+            (r#""/a": {"rules": {"git": {"disabledTools": "x"}}}"#, "lists of tools"),
+        ] {
+            assert!(checked(project).unwrap_err().message.contains(cause), "{project}");
+        }
+        checked(r#""C:\\a": {"history": [], "disabledMcpServers": []}, "~/b": {"rules": {"git": {}}}"#).unwrap();
+    }
+}

@@ -1,0 +1,34 @@
+//! The edits that `connect` makes beside its import.
+
+use serde::Serialize;
+
+use crate::{
+    config::file::Document,
+    context::Context,
+    error::{Code, Result},
+    gateway::{Action, EditEffects, Effect},
+    seam::Amendment,
+};
+
+#[derive(Serialize)]
+struct Amended<'a> {
+    ok: bool,
+    path: &'a str,
+    warnings: Vec<String>,
+    #[serde(flatten)]
+    effect: Effect,
+}
+
+/// Takes servers out again, and adds folders to the end of `gateway.path`.
+pub fn amend_config<'a>(context: &'a Context, amendment: &Amendment) -> Result<impl Serialize + use<'a>> {
+    context.require_privilege()?;
+    let path = context.require_config_path()?;
+    let mut config = Document::load(context, path, Code::ConfigInvalidJson)?.unwrap_or_default();
+    for (project, name) in &amendment.remove {
+        config.remove(project.as_deref(), name);
+    }
+    config.extend_path(&amendment.path_folders, amendment.path_separator);
+    let effects = EditEffects::new(context);
+    let warnings = Vec::from_iter(config.save(context, path, effects.is_managed())?);
+    Ok(Amended { ok: true, path, warnings, effect: effects.effect(Action::Updated) })
+}

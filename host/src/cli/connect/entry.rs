@@ -1,0 +1,46 @@
+//! The entry with which a client starts us.
+
+use std::env;
+
+use serde_json::{Map, Value};
+
+use crate::{
+    cli::clients::Client,
+    error::Fault,
+    seam::ClientEdit,
+    settings::{SETTINGS, Scope, Settings, variable},
+};
+
+/// They say where our own files are, and a client may not pass them on.
+const FOLDER_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
+
+/// It takes no server out yet.
+pub fn edit(settings: &Settings, client: Client) -> Result<ClientEdit, Fault> {
+    let program = env::current_exe().map_err(Fault::internal)?;
+    let set = FOLDER_VARIABLES
+        .into_iter()
+        .filter_map(|name| Some((name.into(), variable(name).filter(|folder| !folder.is_empty())?.into())));
+    let variables: Map<String, Value> = set.filter(|_| settings.home.is_none()).collect();
+    Ok(ClientEdit {
+        format: client.format(),
+        entry: client.entry(&program.to_string_lossy(), &arguments(settings, client), variables).to_string(),
+        is_cap_given: settings.max_result_chars.is_some(),
+        moved: Vec::new(),
+    })
+}
+
+/// A client starts us with few variables, so each setting but the key becomes a flag.
+fn arguments(settings: &Settings, client: Client) -> Vec<String> {
+    let mut settings = settings.clone();
+    settings.max_result_chars.get_or_insert(client.result_cap());
+    // The entry is for all of the client's projects.
+    settings.project = None;
+    let mut args = vec!["serve".to_owned()];
+    args.extend(settings.base_url.is_none().then(|| "--up".into()));
+    for (variable, value) in settings.variables(&[Scope::Guest, Scope::Host, Scope::Gateway]) {
+        let setting = SETTINGS.iter().find(|setting| setting.variable == variable);
+        args.extend(setting.map(|setting| format!("--{}", setting.nickname.map_or(setting.flag(), String::from))));
+        args.push(value);
+    }
+    args
+}

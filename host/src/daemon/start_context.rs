@@ -1,0 +1,30 @@
+//! What it takes to make one connection to one server.
+
+use tokio::sync::watch;
+
+use super::{definition::Definition, launcher::Launcher, placement::Placement, server_log::ServerLog};
+use crate::{client_info::Root, project::scoped_name, seam::Setup};
+
+pub struct StartContext<'a> {
+    pub definition: &'a Definition,
+    pub placement: &'a Placement,
+    /// They change when those of its client do.
+    pub roots: watch::Receiver<Option<Vec<Root>>>,
+    pub setup: Setup,
+    pub log: ServerLog,
+}
+
+impl StartContext<'_> {
+    pub fn launcher(&self) -> &Launcher {
+        &self.definition.launcher
+    }
+
+    pub fn name(&self) -> &str {
+        &self.definition.launch.name
+    }
+
+    /// The name of its private folder, which no other project's instance has.
+    pub fn private_name(&self) -> String {
+        scoped_name(self.name(), self.placement.project.as_deref().or(self.definition.project.as_deref()))
+    }
+}

@@ -1,0 +1,111 @@
+//! Keeps track of the one client of `serve` on stdio: its name, what it can answer, and its roots.
+#![allow(
+    deprecated,
+    reason = "clients in use have roots and sampling, though the latest revision advises against them"
+)]
+
+use std::{sync::Arc, time::Duration};
+
+use rmcp::{
+    Peer, RoleServer,
+    model::{
+        CallToolRequestParams, ClientCapabilities, InputRequest, InputRequests, InputRequiredResult, ListRootsRequest,
+        ListRootsResult,
+    },
+    service::{RequestContext, ServiceError},
+};
+use tokio::{sync::Mutex, time::timeout};
+use url::Url;
+
+use crate::{
+    client_info::{Abilities, ClientInfo, Root},
+    error::Fault,
+    invoke::Invoker,
+    store::keys::new_key,
+    text::clip,
+};
+
+const ROOTS_TIME: Duration = Duration::from_secs(10);
+const ROOTS_KEY: &str = "mcpo-tools-roots";
+
+pub struct ClientSession {
+    invoker: Arc<Invoker>,
+    /// What this process's own settings and folder say.
+    base: ClientInfo,
+    /// Held while the client is asked for its roots, so that calls wait for them.
+    refreshing: Mutex<()>,
+}
+
+impl ClientSession {
+    pub fn new(invoker: Arc<Invoker>) -> Result<Self, Fault> {
+        let base = ClientInfo { id: Some(new_key().map_err(Fault::internal)?), ..ClientInfo::clone(&invoker.client()) };
+        invoker.introduce(base.clone());
+        Ok(Self { invoker, base, refreshing: Mutex::default() })
+    }
+
+    /// For a client of the `initialize` era, after its handshake and whenever its roots change.
+    pub async fn refresh(&self, peer: &Peer<RoleServer>) {
+        let _refreshing = self.refreshing.lock().await;
+        let Some(client) = peer.peer_info() else { return };
+        let info = self.describe(&client.client_info.name, &client.capabilities);
+        if !info.abilities.roots {
+            return self.invoker.introduce(info);
+        }
+        self.invoker.introduce(match timeout(ROOTS_TIME, peer.list_roots()).await {
+            Ok(Ok(listed)) => with_roots(info, listed),
+            // It has said that it has none.
+            Ok(Err(ServiceError::McpError(_))) => info,
+            // It may have some, and the working folder would then be a guess.
+            _ => ClientInfo { project: info.project.clone().filter(|_| info.names_project), ..info },
+        });
+    }
+
+    /// Waits until the client is known. A stateless one says who it is with each request, and gives its roots only if
+    /// the request is sent back for them, which is the error.
+    pub async fn prepare(
+        &self,
+        request: &CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<(), InputRequiredResult> {
+        let Some(capabilities) = context.meta.client_capabilities() else {
+            drop(self.refreshing.lock().await);
+            return Ok(());
+        };
+        let info =
+            self.describe(&context.meta.client_info().map(|client| client.name).unwrap_or_default(), &capabilities);
+        let answer = request.input_responses.as_ref().and_then(|responses| responses.get(ROOTS_KEY));
+        match answer.map(|answer| serde_json::from_value(answer.clone())) {
+            Some(Ok(listed)) => self.invoker.introduce(with_roots(info, listed)),
+            None if info.abilities.roots => {
+                let question = (ROOTS_KEY.into(), InputRequest::ListRoots(ListRootsRequest::default()));
+                return Err(InputRequiredResult::from_input_requests(InputRequests::from([question])));
+            }
+            Some(Err(_)) | None => self.invoker.introduce(info),
+        }
+        Ok(())
+    }
+
+    fn describe(&self, name: &str, capabilities: &ClientCapabilities) -> ClientInfo {
+        let elicitation = capabilities.elicitation.as_ref();
+        let abilities = Abilities {
+            // A client that names neither mode has forms.
+            forms: elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()),
+            urls: elicitation.is_some_and(|modes| modes.url.is_some()),
+            sampling: capabilities.sampling.is_some(),
+            roots: capabilities.roots.is_some(),
+        };
+        ClientInfo { name: Some(clip(name)), abilities, ..self.base.clone() }
+    }
+}
+
+/// The first root that is a folder becomes the project, unless the operator has named one.
+fn with_roots(client: ClientInfo, listed: ListRootsResult) -> ClientInfo {
+    let roots: Vec<_> = listed.roots.into_iter().map(|root| Root { uri: root.uri, name: root.name }).collect();
+    let folder_of = |root: &Root| Url::parse(&root.uri).ok().filter(|url| url.scheme() == "file");
+    let project = match roots.iter().find_map(folder_of).filter(|_| !client.names_project) {
+        // One on another machine leaves it with no project.
+        Some(url) => url.to_file_path().ok().map(|path| path.to_string_lossy().into()),
+        None => client.project.clone(),
+    };
+    ClientInfo { roots, project, ..client }
+}
