@@ -20,6 +20,9 @@ struct RootDocument<'a> {
     paths: NoPaths,
     #[serde(rename = "x-mcpo-tools")]
     mark: Mark<'a>,
+    /// Says that it applies the config's projects, `per` and `askTools`.
+    #[serde(rename = "x-mcpo-tools-rules")]
+    applies_rules: bool,
 }
 
 #[derive(Serialize)]
@@ -36,8 +39,6 @@ struct NoPaths {}
 struct Mark<'a> {
     config: &'a str,
     engine: &'a str,
-    /// Says that it applies the config's projects, `per` and `askTools`.
-    rules: bool,
 }
 
 /// Links the servers as mcpo's root document does.
@@ -48,7 +49,8 @@ pub fn root_document(RootFacts { servers, root_path, version, config, engine }: 
         openapi: "3.1.0",
         info,
         paths: NoPaths {},
-        mark: Mark { config, engine, rules: true },
+        mark: Mark { config, engine },
+        applies_rules: true,
     })
     .into()
 }

@@ -37,9 +37,3 @@ impl Engine {
         }
     }
 }
-
-impl Default for Amendment {
-    fn default() -> Self {
-        Self { remove: Vec::new(), path_folders: Vec::new(), path_separator: if cfg!(windows) { ';' } else { ':' } }
-    }
-}

@@ -80,7 +80,9 @@ fn import_finds_nested_sections_and_keeps_colliding_names_apart() {
         "projects": { "/src": { "mcpServers": { "local": { "command": "third" } } } },
     });
     let result = user.invoke("mcpo_import_servers", json!({ "config_text": config }));
-    assert_eq!(user.servers(), json!({ "a-b": { "command": "first" }, "local": { "command": "third" } }));
+    let stored: Value = serde_json::from_slice(&std::fs::read(user.config_path()).unwrap()).unwrap();
+    assert_eq!(stored["mcpServers"], json!({ "a-b": { "command": "first" } }));
+    assert_eq!(stored["projects"], config["projects"]);
     assert_eq!(each(&result["skipped"], "name"), ["a-b", "日本"]);
 }
 

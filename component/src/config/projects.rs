@@ -94,7 +94,7 @@ impl<'a> Project<'a> {
         for (server, rule) in self.member(RULES).members() {
             let wrong = rule.members().find(|(key, list)| !RULE_KEYS.contains(&&**key) || !is_names(*list));
             if wrong.is_some() || !rule.is_object() {
-                let guess = wrong.and_then(|(key, _)| near(&key, RULE_KEYS).pop());
+                let guess = wrong.and_then(|(key, _)| near(&key, RULE_KEYS).into_iter().next());
                 let keys = guess.unwrap_or_else(|| RULE_KEYS.join(", "));
                 return Err(format!("has a rule for {} that is not lists of tools under {keys}", quote(&server)));
             }

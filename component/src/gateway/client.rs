@@ -40,6 +40,12 @@ impl<'a> Client<'a> {
         self.get_all(&[path.to_owned()], wanted, timeout).swap_remove(0)
     }
 
+    /// For a route that only `mcpo-tools up` has. Its `@` is not encoded, unlike one in a server's name.
+    pub fn get_own(&self, route: &str, timeout: Duration) -> Result<Reply> {
+        let request = Request { path: format!("{}/{route}", self.base.prefix), ..self.request("") };
+        self.send(&[request], timeout).swap_remove(0)
+    }
+
     /// Sends the requests at the same time.
     pub fn get_all(&self, paths: &[String], wanted: Freshness, timeout: Duration) -> Vec<Result<Reply>> {
         let mut requests = Vec::new();

@@ -95,7 +95,7 @@ impl<'a> Gateway<'a> {
 
     /// The running instances of a server that has one for each project, client or user.
     pub fn instances(&self, server: &str) -> Option<Compact<'static>> {
-        let ask = || self.client.get("@instances", Freshness::FreshNow, IDENTITY_TIMEOUT).ok();
+        let ask = || self.client.get_own("@instances", IDENTITY_TIMEOUT).ok();
         let reply = self.instances.get_or_init(|| self.applies_rules().unwrap_or(false).then(ask).flatten());
         Some(json_body(reply.as_ref()?).get("servers")?.get(server)?.compact()?.into_owned())
     }

@@ -44,7 +44,7 @@ pub fn is_builtin(root: &Reply) -> bool {
 }
 
 pub fn applies_rules(root: &Reply) -> bool {
-    json_body(root).get(IDENTITY_KEY).and_then(|mark| mark.get("rules")).is_some()
+    json_body(root).get("x-mcpo-tools-rules").is_some()
 }
 
 /// The error of a request that the gateway has refused for who makes it, or for want of a person's yes.

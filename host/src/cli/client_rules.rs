@@ -10,7 +10,10 @@ use clap::ValueEnum;
 
 use super::{clients::Client, input, session::Session};
 use crate::{
-    os::files::{folder_of, same_file},
+    os::{
+        desktop::by_system,
+        files::{folder_of, same_file},
+    },
     project,
     seam::{Origin, RuleFile},
 };
@@ -70,11 +73,11 @@ fn rule_places(client: Client) -> (Vec<&'static str>, Vec<&'static str>) {
     match client {
         Client::ClaudeCode => {
             let settings = if Client::has_claude_folder() { "settings.json" } else { ".claude/settings.json" };
-            let managed = match (cfg!(windows), cfg!(target_os = "macos")) {
-                (true, _) => r"C:\Program Files\ClaudeCode\managed-settings.json",
-                (_, true) => "/Library/Application Support/ClaudeCode/managed-settings.json",
-                _ => "/etc/claude-code/managed-settings.json",
-            };
+            let managed = by_system(
+                "/etc/claude-code/managed-settings.json",
+                "/Library/Application Support/ClaudeCode/managed-settings.json",
+                r"C:\Program Files\ClaudeCode\managed-settings.json",
+            );
             (vec![settings, managed], vec![".claude/settings.json", ".claude/settings.local.json"])
         }
         Client::GeminiCli => (vec!["mcp-server-enablement.json", "policies"], vec![".gemini/policies"]),

@@ -35,3 +35,12 @@ pub fn settings_folder(xdg: PathBuf) -> PathBuf {
 pub fn unless_windows(xdg: PathBuf) -> PathBuf {
     env::var_os("APPDATA").filter(|_| cfg!(windows)).map_or(xdg, PathBuf::from)
 }
+
+/// The first of these on Linux, the second on macOS, and the third on Windows.
+pub fn by_system<T>(linux: T, macos: T, windows: T) -> T {
+    match (cfg!(windows), cfg!(target_os = "macos")) {
+        (true, _) => windows,
+        (_, true) => macos,
+        _ => linux,
+    }
+}

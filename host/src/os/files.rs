@@ -40,3 +40,8 @@ pub fn append(path: &Path) -> io::Result<File> {
     create_folder(folder_of(path))?;
     open_to_append(path)
 }
+
+/// Between the folders of a `PATH`.
+pub const PATH_SEPARATOR: char = if cfg!(windows) { ';' } else { ':' };
+/// What is put after a command's name to find its file.
+pub const PROGRAM_ENDINGS: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ".bat", ""] } else { &[""] };

@@ -14,6 +14,7 @@ use crate::{
     daemon::shared::Membership,
     edit::Change,
     error::{Code, Fault},
+    os::files::PATH_SEPARATOR,
     seam::Amendment,
     store::ConnectFile,
     target::Target,
@@ -95,7 +96,7 @@ pub async fn move_servers(
         }
     }
     if !remove.is_empty() {
-        let amendment = Amendment { remove, ..Amendment::default() };
+        let amendment = Amendment { remove, path_folders: Vec::new(), path_separator: PATH_SEPARATOR };
         invoker.change("connect", Change::Amend(&amendment), session.options).await.read::<IgnoredAny>()?;
     }
     for Skipped { name, reason } in report.skipped.iter().filter(|_| !session.json) {

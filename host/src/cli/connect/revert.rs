@@ -1,32 +1,37 @@
-//! Undoes one change to a text and keeps those made since, line by line.
+//! Undoes one change to a text and keeps those made since, piece by piece.
 
 use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-type Lines<'a> = Vec<&'a [u8]>;
+type Pieces<'a> = Vec<&'a [u8]>;
 
-/// Some lines of `after`, and what takes their place.
-type Hunk<'a> = (Range<usize>, Lines<'a>);
+/// Some pieces of `after`, and what takes their place.
+type Hunk<'a> = (Range<usize>, Pieces<'a>);
 
-fn lines(text: &[u8]) -> Lines<'_> {
-    text.split_inclusive(|byte| *byte == b'\n').collect()
+/// A piece ends with one of `ends`.
+fn split<'a>(text: &'a [u8], ends: &[u8]) -> Pieces<'a> {
+    text.split_inclusive(|byte| ends.contains(byte)).collect()
 }
 
-fn hunks<'a>(after: &[&[u8]], other: &'a [u8]) -> Vec<Hunk<'a>> {
-    let other = lines(other);
-    let operations = capture_diff_slices(Algorithm::Patience, after, &other);
+fn hunks<'a>(after: &[&[u8]], other: &[&'a [u8]]) -> Vec<Hunk<'a>> {
+    let operations = capture_diff_slices(Algorithm::Patience, after, other);
     let changes = operations.iter().filter(|operation| operation.tag() != DiffTag::Equal);
     changes.map(|change| (change.old_range(), other[change.new_range()].to_vec())).collect()
 }
 
-/// `current` without the change from `before` to `after`. `None` if a later change has touched the same lines.
+/// `current` without the change from `before` to `after`. `None` if a later change has touched the same place.
 pub fn revert(before: &[u8], after: &[u8], current: &[u8]) -> Option<Vec<u8>> {
     if current == after {
         return Some(before.into());
     }
-    let base = lines(after);
-    let mut all = [hunks(&base, before), hunks(&base, current)].concat();
+    // A whole file may be on one line.
+    merge(before, after, current, b"\n").or_else(|| merge(before, after, current, b"\n,"))
+}
+
+fn merge(before: &[u8], after: &[u8], current: &[u8], ends: &[u8]) -> Option<Vec<u8>> {
+    let base = split(after, ends);
+    let mut all = [before, current].map(|other| hunks(&base, &split(other, ends))).concat();
     all.sort_by_key(|(range, _)| (range.start, range.end));
     all.dedup();
     let (mut merged, mut done) = (Vec::new(), 0);

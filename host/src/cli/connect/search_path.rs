@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use crate::{
     cli::{exit::Result, output, session::Session},
     edit::Change,
-    os::files::expand_home,
+    os::files::{PATH_SEPARATOR, PROGRAM_ENDINGS, expand_home},
     seam::Amendment,
 };
 
@@ -40,7 +40,7 @@ pub async fn record(session: &Session) -> Result {
         output::hint("Run this again with --grant unsandboxed-exec, to record that in the config's gateway.path.");
         return Ok(());
     }
-    let amendment = Amendment { path_folders, ..Amendment::default() };
+    let amendment = Amendment { path_folders, remove: Vec::new(), path_separator: PATH_SEPARATOR };
     session.invoker.change("connect", Change::Amend(&amendment), session.options).await.read::<IgnoredAny>()?;
     output::remark("note", &format!("gateway.path now has {shown}, where this shell finds the servers' programs"));
     Ok(())
@@ -51,9 +51,9 @@ fn needed_folders<'a>(commands: impl Iterator<Item = &'a str>) -> Vec<PathBuf> {
     let mut folders: Vec<_> =
         env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect();
     let find = |name: &str| {
-        let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ".bat", ""] } else { &[""] };
-        let mut places =
-            folders.iter().flat_map(|folder| endings.iter().map(move |ending| folder.join(format!("{name}{ending}"))));
+        let mut places = folders
+            .iter()
+            .flat_map(|folder| PROGRAM_ENDINGS.iter().map(move |ending| folder.join(format!("{name}{ending}"))));
         places.find(|place| place.is_file())
     };
     let mut programs = Vec::new();
