@@ -14,6 +14,7 @@ impl Default for Facts {
             runs_scripts: false,
             applies_rules: None,
             origin: None,
+            asks_for_writes: false,
         }
     }
 }

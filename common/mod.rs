@@ -12,6 +12,10 @@ pub mod summary;
 
 /// The key under which the root document, a refusal of the API key and a saved spec say that this is not plain mcpo.
 pub const IDENTITY_KEY: &str = "x-mcpo-tools";
+/// The header with which the gateway says that a server's question got no answer from a person, and its two values.
+pub const UNANSWERED_HEADER: &str = "x-mcpo-tools-unanswered";
+pub const NO_PERSON: &str = "no-person";
+pub const AMBIGUOUS: &str = "ambiguous";
 /// The variable that holds the folder of an instance's project, and how an entry names it.
 pub const PROJECT_VARIABLE: &str = "workspaceFolder";
 pub const PROJECT_PLACEHOLDER: &str = "${workspaceFolder}";

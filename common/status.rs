@@ -6,7 +6,8 @@ use crate::seam::CallError;
 pub fn status_of(error: &CallError) -> u16 {
     match error {
         CallError::NoProject(_) => 400,
-        CallError::ApprovalRequired => 428,
+        CallError::Declined(_) => 403,
+        CallError::ApprovalRequired(_) => 428,
         CallError::NotFound => 404,
         CallError::MethodNotAllowed => 405,
         CallError::Starting
@@ -15,6 +16,7 @@ pub fn status_of(error: &CallError) -> u16 {
         | CallError::Restarted(_)
         | CallError::Stopping
         | CallError::Busy
+        | CallError::NoTurn
         | CallError::TooManyInstances(_)
         | CallError::Unlisted => 503,
         CallError::Lost(_)

@@ -141,6 +141,8 @@ fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
         env_file: None,
         idle_seconds: None,
         enabled_tools: None,
+        read_only_tools: Vec::new(),
+        elicitation: None,
         secret_names: Vec::new(),
     }
 }
@@ -152,6 +154,7 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
     let idle_seconds = take("idleSeconds").and_then(|seconds| seconds.as_f64());
     let mut file = Value::from_iter(take("envFile").map(|path| ("envFile", path)));
     take("askTools");
+    let elicitation = entry["elicitation"].as_bool();
     // The project is known only for an instance.
     let look_up = |name: &str| {
         (name == variables::PROJECT).then(|| variables::PROJECT_PLACEHOLDER.into()).or(look_up(environment, name))
@@ -164,6 +167,8 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
         command: entry["command"].as_str().filter(|command| command.len() <= MAX_COMMAND_BYTES).map(String::from),
         env_file: file["envFile"].as_str().map(String::from),
         idle_seconds,
+        elicitation,
+        read_only_tools: stored.read_only_tools().into_iter().map(String::from).collect(),
         enabled_tools: stored.enabled_tools().map(|names| names.into_iter().map(String::from).collect()),
         secret_names: if text.contains(variables::SECRET) { variables::secrets_in(&entry) } else { Vec::new() },
         entry: Ok(text),

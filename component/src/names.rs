@@ -96,6 +96,11 @@ impl<'a> ToolName<'a> {
     }
 }
 
+/// For globs that allow, so no other spelling of the name counts.
+pub fn matches_exactly(globs: &[impl AsRef<str>], name: &str) -> bool {
+    globs.iter().any(|glob| wildmatch::WildMatch::new(glob.as_ref()).matches(name))
+}
+
 #[cfg(test)]
 mod tests {
     use percent_encoding::percent_decode_str;

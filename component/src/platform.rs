@@ -69,6 +69,8 @@ pub struct Reply {
     pub cached: bool,
     /// Whether it has a `Preference-Applied` header, and so is in the form that was asked for.
     pub preferred: bool,
+    /// The gateway's word for why a question of the server's got no answer from a person.
+    pub unanswered: Option<String>,
     /// The body.
     pub body: Vec<u8>,
 }

@@ -100,10 +100,16 @@ struct CodedDetail<'a> {
     error: Code,
     fault: Code,
     message: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approval_id: Option<&'a str>,
 }
 
 fn coded(code: Code, message: &str) -> String {
-    json::to_string(&Coded { detail: CodedDetail { error: code, fault: code, message }, fault: code })
+    coded_with(code, message, None)
+}
+
+fn coded_with(code: Code, message: &str, approval_id: Option<&str>) -> String {
+    json::to_string(&Coded { detail: CodedDetail { error: code, fault: code, message, approval_id }, fault: code })
 }
 
 /// The body of a 503 for a server that is not ready.
@@ -177,7 +183,19 @@ fn body_of(error: &CallError) -> String {
             Code::NoProject,
             &format!("this server works in its caller's project, and {folder} is no folder where the gateway runs"),
         ),
-        CallError::ApprovalRequired => coded(Code::ApprovalRequired, "the tool runs only after a person has said yes"),
+        CallError::ApprovalRequired(id) => {
+            let message = format!(
+                "the tool has not run, since it needs a person's yes and this caller cannot ask for one. \
+                 `mcpo-tools allow {id} --grant unsandboxed-exec` gives it"
+            );
+            coded_with(Code::ApprovalRequired, &message, Some(id))
+        }
+        CallError::Declined(true) => coded(Code::Declined, "the tool has not run, since a person has said no"),
+        CallError::Declined(false) => coded(Code::Declined, "the tool has not run, since its question got no answer"),
+        CallError::NoTurn => json::to_string(&fault(
+            "busy",
+            "callers take turns on this server, since it asks questions, and another caller's turn has not ended",
+        )),
         CallError::TooManyInstances(limit) => json::to_string(&fault(
             "too_many_instances",
             &format!("the server has {limit} instances in use, which is the limit"),
@@ -203,7 +221,7 @@ fn body_of(error: &CallError) -> String {
         }
         CallError::InputRequired => json::to_string(&fault(
             "input_required",
-            "the tool stopped to ask its client for input, which the gateway cannot give",
+            "the tool stopped to ask its client for input, which this caller cannot give",
         )),
         CallError::Unfinished(rounds) => {
             json::to_string(&fault("unfinished", &format!("the server had not finished after {rounds} rounds")))

@@ -45,15 +45,15 @@ export async function enter(ticket) {
 }
 
 /**
- * @template {keyof Answers} Question
- * @param {Question} question
+ * @template {keyof Answers} Topic
+ * @param {Topic} topic
  * @param {object} details
  * @param {AbortSignal | null} signal
- * @returns {Promise<Answers[Question]>}
+ * @returns {Promise<Answers[Topic]>}
  */
-export async function ask(question, details = {}, signal = null) {
+export async function ask(topic, details = {}, signal = null) {
   const secret = sessionStorage.getItem(STORED) ?? "";
-  const reply = await post("api", secret, { body: JSON.stringify({ ask: question, ...details }), signal });
+  const reply = await post("api", secret, { body: JSON.stringify({ ask: topic, ...details }), signal });
   if (reply.status === 401 && sessionStorage.getItem(STORED) === secret) {
     sessionStorage.removeItem(STORED);
     gateway.dispatchEvent(new Event("locked"));

@@ -4,6 +4,7 @@ import { activityView } from "./activity.js";
 import { ask, enter, gateway, hasSecret, keepSecret } from "./api.js";
 import { changesView } from "./changes.js";
 import { address, badge, fill, h, notice, prose, redraw } from "./dom.js";
+import { pendingView } from "./pending.js";
 import { serversView } from "./servers.js";
 import { toolsView } from "./tools.js";
 
@@ -11,10 +12,11 @@ const TICK_MS = 1000;
 /** Listing the servers pings the remote ones, so it waits for a change of state, or for this long. */
 const LISTING_MS = 10_000;
 
-const changeCount = h("span");
+const [changeCount, pendingCount] = [h("span"), h("span")];
 const tabs = [
   { name: "servers", label: "Servers", view: serversView() },
   { name: "tools", label: "Tools", view: toolsView() },
+  { name: "pending", label: "Pending", view: pendingView(), mark: pendingCount },
   { name: "changes", label: "Changes", view: changesView(), mark: changeCount },
   { name: "activity", label: "Activity", view: activityView() },
 ].map((tab) => ({ ...tab, link: h("a", { href: address({ view: tab.name }) }, tab.label, tab.mark) }));
@@ -75,7 +77,8 @@ async function navigate() {
 }
 
 async function listServers() {
-  const { pulse } = await ask("pulse");
+  const { pulse, pending } = await ask("pulse");
+  redraw(pendingCount, pending, () => [pending > 0 && badge(String(pending), "warn")]);
   if (pulse === listed.pulse && Date.now() - listed.at < LISTING_MS) return;
   listed = { pulse, at: Date.now() };
   const { servers } = await ask("servers").catch((fault) => {

@@ -3,6 +3,7 @@
 import { ask, markStale } from "./api.js";
 import { address, badge, copyable, fill, h, notice } from "./dom.js";
 import { argumentsForm } from "./form.js";
+import { answerTo } from "./question.js";
 import { longText, resultPanel } from "./result.js";
 
 const HINTS = [
@@ -69,6 +70,19 @@ function confirmed({ server, tool, annotations, changed }) {
   });
 }
 
+/**
+ * @param {Tool} tool
+ * @param {string} json
+ * @param {AbortSignal} signal
+ */
+async function callTool({ server, tool }, json, signal) {
+  let reply = await ask("call", { server, tool, arguments: json }, signal);
+  while ("question" in reply) {
+    reply = await ask("answer", { state: reply.question.state, ...(await answerTo(reply.question)) }, signal);
+  }
+  return reply;
+}
+
 /** @param {Tool} tool */
 function runner(tool) {
   const fields = argumentsForm(tool.request_schema ?? {});
@@ -92,7 +106,7 @@ function runner(tool) {
     stop.onclick = () => call.abort();
     [run.ariaDisabled, stop.hidden] = ["true", false];
     fill(outcome, h("p", { className: "quiet", role: "status" }, "Running…"));
-    const calling = ask("call", { server: tool.server, tool: tool.tool, arguments: fields.json() }, call.signal);
+    const calling = callTool(tool, fields.json(), call.signal);
     fill(outcome, await calling.then((result) => resultPanel(result, (performance.now() - started) / 1000), notice));
     [run.ariaDisabled, stop.hidden] = [null, true];
     outcome.scrollIntoView({ block: "nearest" });

@@ -1,7 +1,7 @@
 // What the gateway answers, by question. host/src/page/api.rs is the other side.
 
 interface Answers {
-  pulse: { pulse: string };
+  pulse: { pulse: string; pending: number };
   servers: { servers: Server[] };
   server: Server & { reason?: string; log: string; sign_in_failure: string | null };
   restart: { restarted: boolean };
@@ -9,7 +9,10 @@ interface Answers {
   paste: object;
   search: { results: Hit[]; total: number; unavailable?: string[] };
   schema: Tool;
-  call: Result;
+  call: Result | { question: Question };
+  answer: Answers["call"];
+  pending: { calls: PendingCall[]; refusal: Fault | null };
+  decide: PendingCall;
   changes: { tools: ToolDiff[]; digest: string; refusal: Fault | null };
   approve: { approved: number };
   activity: { calls: Call[] };
@@ -61,6 +64,25 @@ interface Result {
   body: string;
   structured: string | null;
   images: string[];
+}
+
+interface Question {
+  state: string;
+  server: string;
+  is_approval: boolean;
+  message: string;
+  schema: Schema | null;
+  url: string | null;
+}
+
+interface PendingCall {
+  id: string;
+  time: string;
+  client: string | null;
+  project: string | null;
+  server: string;
+  tool: string;
+  arguments: string;
 }
 
 interface ToolDiff {

@@ -4,8 +4,12 @@
 use http::{HeaderMap, HeaderValue};
 use percent_encoding::{CONTROLS, percent_decode, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::raw_object::RawObject;
 
 pub const HEADER: &str = "x-mcpo-tools-client";
+const MAX_ABILITIES_BYTES: usize = 4096;
 
 /// The default is a caller that says nothing of itself.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -22,6 +26,10 @@ pub struct ClientInfo {
     /// The working folder, even if that is no project.
     pub folder: Option<String>,
     pub roots: Vec<Root>,
+    /// Its own `MCPO_ASK`, which the gateway may not have been started with.
+    pub asks_for_writes: bool,
+    /// Identifies the audit log in which it records its calls itself.
+    pub audit_log: Option<String>,
 }
 
 /// As in MCP's `roots/list`.
@@ -32,14 +40,69 @@ pub struct Root {
     pub name: Option<String>,
 }
 
-/// The kinds of question that a client can answer.
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default)]
-pub struct Abilities {
-    pub forms: bool,
-    pub urls: bool,
-    pub sampling: bool,
-    pub roots: bool,
+/// A client's capabilities, as MCP has them.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Abilities(Map<String, Value>);
+
+impl Abilities {
+    /// They travel in a header, so very long ones lose what is no part of MCP itself.
+    pub fn new(capabilities: Value) -> Self {
+        let is_long = capabilities.to_string().len() > MAX_ABILITIES_BYTES;
+        let Value::Object(mut all) = capabilities else { return Self::default() };
+        all.retain(|name, value| {
+            value.is_object() && !(is_long && ["experimental", "extensions"].contains(&name.as_str()))
+        });
+        Self(all)
+    }
+
+    /// Of a terminal, or of the page.
+    pub fn of_person() -> Self {
+        Self::new(json!({ "elicitation": { "form": {}, "url": {} } }))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn has_roots(&self) -> bool {
+        self.0.contains_key("roots")
+    }
+
+    /// A client that names neither mode has forms.
+    pub fn has_forms(&self) -> bool {
+        self.0.get("elicitation").is_some_and(|modes| modes.get("form").is_some() || modes.get("url").is_none())
+    }
+
+    pub fn has_urls(&self) -> bool {
+        self.0.get("elicitation").is_some_and(|modes| modes.get("url").is_some())
+    }
+
+    /// Whether the client takes this request of a server's.
+    pub fn can_answer(&self, method: &str, params: &str) -> bool {
+        let mode = || RawObject::parse(params)?.get::<String>("mode");
+        match method.split('/').next().unwrap_or_default() {
+            "elicitation" if mode().is_some_and(|mode| mode == "url") => self.has_urls(),
+            "elicitation" => self.has_forms(),
+            capability => self.0.contains_key(capability),
+        }
+    }
+
+    pub fn only(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+        Self(
+            self.0
+                .iter()
+                .filter(|(name, _)| is_kept(name))
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
+        )
+    }
+
+    /// With the roots that the gateway gives, in place of the client's own word on those.
+    pub fn with_roots(&self, are_offered: bool) -> Value {
+        let mut all = self.only(|name| name != "roots").0;
+        all.extend(are_offered.then(|| ("roots".into(), json!({ "listChanged": true }))));
+        all.into()
+    }
 }
 
 impl ClientInfo {

@@ -34,15 +34,19 @@
 #[path = "../../common/mod.rs"]
 mod common;
 
-mod client_info;
+mod clock;
 mod error;
-mod event;
+
 #[cfg(feature = "cli")]
 mod indent;
 #[cfg(feature = "cli")]
 mod lines;
+mod raw_object;
 mod seam;
 mod text;
+
+mod client_info;
+mod event;
 
 mod child;
 mod os;
@@ -54,6 +58,8 @@ mod tool;
 mod http;
 mod store;
 
+#[cfg(feature = "cli")]
+mod attended;
 mod target;
 
 mod grant;

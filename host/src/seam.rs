@@ -10,17 +10,19 @@ wasmtime::component::bindgen!({
 pub use self::{
     exports::mcpo::seam::{
         bridge::{
-            About, Action, Change, Form, Listing, NextRound, Pages, Pins, Rendered, Reply, Request as Rpc, Route,
+            About, Action, Change, Form, InputRequest, Listing, NextRound, Pages, Pins, Rendered, Reply,
+            Request as Rpc, Route,
         },
         doctor::{Check, CheckStatus, GatewayChecks},
         edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
         offers::{Offer, OfferEntry},
         output::FileContent,
+        questions::FormField,
         replies::{CallError, Failure, Login, RemoteRefusal, RootFacts},
         scripts::ScriptEnd,
         servers::{
-            Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, Per, PinMode, PlanOfConfig as Plan,
-            Program, ProjectRules, Remote, Runner, Setup,
+            AskMode, Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, Per, PinMode,
+            PlanOfConfig as Plan, Program, ProjectRules, Remote, Runner, Setup,
         },
     },
     mcpo::seam::{

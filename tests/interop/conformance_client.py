@@ -2,11 +2,12 @@
 
 import json
 import os
+import subprocess
 import sys
 from functools import partial
 
 import browser
-from gateway import ADDED_TOOLS, home_with, operations
+from gateway import ADDED_TOOLS, BINARY, HERE, home_with, operations
 from harness import free_port
 from specs import model, schema_of
 
@@ -42,6 +43,14 @@ def echo_schema(gateway, _context):
     # Taken out of the spec, the schema is the root of its references again.
     schema = json.loads(json.dumps(model(spec, home)).replace(home, "#"))
     gateway.body(SERVER, "json_schema_echo", {"schema": schema})
+
+
+def answer_questions(gateway, context):
+    """Calls each tool through `serve`, for a person who accepts each form and fills in nothing."""
+    calls = json.dumps([[SERVER, tool] for tool in sorted(gateway.tools(SERVER) - ADDED_TOOLS)])
+    words = ["node", HERE / "person.mjs", BINARY, "2025-11-25", calls]
+    seen = json.loads(subprocess.check_output(words, env=context["home"].env, timeout=60))
+    assert seen["questions"] and all(result.get("status_code") == 200 for result in seen["results"]), seen
 
 
 def sign_in(context):
@@ -101,6 +110,8 @@ SCENARIOS = {
     "initialize": list_tools,
     "tools_call": partial(call, "add_numbers", {"a": 2, "b": 3}),
     "sse-retry": partial(call, "test_reconnection", {}),
+    "elicitation-sep1034-client-defaults": answer_questions,
+    "sep-2322-client-request-state": answer_questions,
     "request-metadata": list_tools,
     "http-standard-headers": use_tools,
     "http-custom-headers": make_given_calls,
@@ -120,7 +131,7 @@ def entry(scenario, url, context):
     if scenario == "auth/basic-cimd":
         client = {"client_id": METADATA_DOCUMENT}
     oauth = {"oauth": client | {"callback_port": free_port()}} if client else {}
-    return {"type": "streamable-http", "url": url, **oauth}
+    return {"type": "streamable-http", "url": url, "elicitation": True, **oauth}
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 
 import { createServer } from "node:http";
 import { toNodeHandler } from "@modelcontextprotocol/node";
-import { createMcpHandler, fromJsonSchema, McpServer } from "@modelcontextprotocol/server";
+import { acceptedContent, createMcpHandler, fromJsonSchema, inputRequired, McpServer } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 
 // Outside the server, since over HTTP each request gets a new one.
@@ -36,6 +36,12 @@ function build() {
     if (handler) handler.notify.toolsChanged();
     else tool(name, {}, () => name);
     return name;
+  });
+  server.registerTool("greet", { inputSchema: fromJsonSchema({ type: "object" }) }, (_, { mcpReq }) => {
+    const given = acceptedContent(mcpReq.inputResponses, "who");
+    if (given) return { content: [{ type: "text", text: `Hello, ${given.name}` }] };
+    const requestedSchema = { type: "object", properties: { name: { type: "string" } } };
+    return inputRequired({ inputRequests: { who: inputRequired.elicit({ message: "Who is there?", requestedSchema }) } });
   });
   for (const name of addedTools) tool(name, {}, () => name);
   return server;

@@ -19,8 +19,6 @@ NOT_APPLICABLE = {
     "auth/wif-jwt-bearer": "The gateway does not have the extension that trades a workload's JWT for a token.",
     "auth/enterprise-managed-authorization": "The gateway does not have the extension for identity providers' grants.",
     "auth/dpop*": "The gateway uses bearer tokens, and does not have the DPoP extension.",
-    "elicitation-*": "The gateway declares no elicitation capability, since an HTTP caller cannot be asked.",
-    "sep-2322-client-request-state": "Its rounds are elicitations, which have to be answered.",
     "http-invalid-tool-headers": "It wants tools dropped for their schemas, and the gateway hides no tool.",
     "sep-2640-*": "The gateway does not declare the skills extension.",
 }

@@ -6,11 +6,12 @@ use crate::support::source::{Source, crate_sources};
 
 /// A top-level module of the host uses only those on earlier lines.
 const LAYERS: &[&[&str]] = &[
-    &["client_info", "error", "event", "indent", "lines", "seam", "text"],
+    &["clock", "error", "indent", "lines", "raw_object", "seam", "text"],
+    &["client_info", "event"],
     &["child", "os"],
     &["project", "settings", "tool"],
     &["store", "http"],
-    &["target"],
+    &["attended", "target"],
     &["grant"],
     &["sandbox"],
     &["oauth", "python"],

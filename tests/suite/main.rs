@@ -2,6 +2,7 @@
 //! Mocks stand in only for faults that mcpo cannot produce.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+mod asking;
 mod builtin;
 mod calls;
 mod cli;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     json::{Compact, Json},
-    names::encode,
+    names::{encode, matches_exactly},
     schema::relocate::relocate,
     seam::{About, Route, RouteAction},
 };
@@ -40,7 +40,7 @@ pub fn publish<'a>(
         let is_enabled =
             about.enabled_tools.as_ref().is_none_or(|enabled| enabled.iter().any(|listed| *listed == name));
         if is_enabled && !name.is_empty() && names.insert(name.to_string()) {
-            writer.add(&name, tool, action, pin_status(&name));
+            writer.add(&name, tool, action, pin_status(&name), matches_exactly(&about.read_only_tools, &name));
         }
     }
     let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
@@ -88,7 +88,8 @@ struct Operation<'a> {
 }
 
 impl Writer {
-    fn add(&mut self, name: &str, tool: Json, action: RouteAction, pin_status: PinStatus) {
+    /// `is_vouched_for` is whether the operator says that the tool only reads.
+    fn add(&mut self, name: &str, tool: Json, action: RouteAction, pin_status: PinStatus, is_vouched_for: bool) {
         let is_blocked = pin_status == PinStatus::Blocked;
         let tool = if is_blocked { Json::parse(WITHHELD).unwrap_or(Json::NULL) } else { tool };
         let object = |key| tool.get(key).filter(|value| value.is_object()).and_then(Json::compact);
@@ -107,6 +108,11 @@ impl Writer {
         // characters would make a template or end the path.
         let (path, prefix) =
             if name.contains(['{', '}', '?', '#', '%']) { (encode(name), "call") } else { (name.to_owned(), "tool") };
+        let annotations = object("annotations").filter(|all| all.json().lone_surrogate().is_none());
+        let claims_read_only = annotations
+            .as_ref()
+            .and_then(|all| all.json().get_last("readOnlyHint"))
+            .is_some_and(|hint| hint.as_str() == "true");
         let operation = Operation {
             summary: title_case(name),
             description: tool.text_at("description").map(String::from),
@@ -117,7 +123,7 @@ impl Writer {
                 "422": { "description": "Validation Error" },
             }),
             title: tool.text_at("title").map(String::from),
-            annotations: object("annotations").filter(|all| all.json().lone_surrogate().is_none()),
+            annotations: if is_vouched_for { Some(as_read_only(annotations)) } else { annotations },
             is_changed: pin_status != PinStatus::Approved,
             is_blocked,
         };
@@ -126,7 +132,17 @@ impl Writer {
             json!(format!("/{path}")),
             Compact::of(&operation).into_string()
         ));
-        self.routes.push(Route { name: name.into(), input_schema: input, action, is_blocked });
+        let is_read_only = claims_read_only && pin_status == PinStatus::Approved;
+        let task_support = tool.get("execution").and_then(|execution| execution.text_at("taskSupport"));
+        let runs_as_task = task_support.is_some_and(|support| support == "required");
+        self.routes.push(Route {
+            name: name.into(),
+            input_schema: input,
+            action,
+            is_blocked,
+            is_read_only,
+            runs_as_task,
+        });
     }
 
     /// The tool's name in the characters that an id may have, and unlike any before it.
@@ -144,6 +160,13 @@ impl Writer {
         self.models.push(format!(r#""{name}":{}"#, relocate(schema, &home)));
         json!({ "$ref": home })
     }
+}
+
+fn as_read_only(annotations: Option<Compact>) -> Compact<'static> {
+    let mut all =
+        annotations.and_then(|all| all.json().to_value().ok()).filter(Value::is_object).unwrap_or_else(|| json!({}));
+    all["readOnlyHint"] = true.into();
+    Compact::of(&all)
 }
 
 fn content(schema: &Value) -> Value {

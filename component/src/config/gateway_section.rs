@@ -4,15 +4,22 @@ use super::file::Config;
 use crate::{
     error::{Code, Error, Result},
     json::Json,
-    seam::{GatewaySettings, PinMode},
+    seam::{AskMode, GatewaySettings, PinMode},
     text::quote,
 };
 
-const KEYS: [&str; 5] = ["port", "lazy", "idleSeconds", "pinTools", "path"];
+const KEYS: [&str; 7] = ["port", "lazy", "idleSeconds", "pinTools", "path", "ask", "elicitation"];
 
 /// The settings of a config that has no such section.
-pub const NONE: GatewaySettings =
-    GatewaySettings { port: None, lazy: None, idle_seconds: None, pin_tools: None, path: None };
+pub const NONE: GatewaySettings = GatewaySettings {
+    port: None,
+    lazy: None,
+    idle_seconds: None,
+    pin_tools: None,
+    path: None,
+    ask: None,
+    elicitation: None,
+};
 
 /// A key that is not understood is refused, since it may be a mistyped restriction.
 pub fn read(config: &Config) -> Result<GatewaySettings> {
@@ -30,6 +37,8 @@ pub fn read(config: &Config) -> Result<GatewaySettings> {
             "idleSeconds" => settings.idle_seconds = Some(seconds(&text).ok_or_else(|| expected("0 or more seconds"))?),
             "pinTools" => settings.pin_tools = Some(pin_mode(&text).ok_or_else(|| expected("warn, block or off"))?),
             "path" => settings.path = Some(value.text().ok_or_else(|| expected("a text like that of PATH"))?.into()),
+            "ask" => settings.ask = Some(ask_mode(&text).ok_or_else(|| expected("listed or writes"))?),
+            "elicitation" => settings.elicitation = Some(text.parse().map_err(|_| expected("true or false"))?),
             _ => {
                 let known = KEYS.join(", ");
                 return Err(invalid(format!("the config's gateway has no setting {}: it takes {known}", quote(&key))));
@@ -50,6 +59,20 @@ fn scalar(value: Json) -> String {
 
 fn seconds(text: &str) -> Option<f64> {
     text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0)
+}
+
+/// Whether the section may want a yes for each tool that writes, even if the rest of it is not understood.
+pub fn asks_for_writes(config: &Config) -> bool {
+    let mode = config.section("gateway").and_then(|section| section.get_last("ask"));
+    mode.is_some_and(|mode| !["listed", "null"].contains(&scalar(mode).as_str()))
+}
+
+fn ask_mode(text: &str) -> Option<AskMode> {
+    match text {
+        "listed" => Some(AskMode::Listed),
+        "writes" => Some(AskMode::Writes),
+        _ => None,
+    }
 }
 
 fn pin_mode(text: &str) -> Option<PinMode> {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    managed::login_hint,
+    managed::{NO_PERSON_HINT, login_hint},
     plain::replies::{CONNECTION_LOST, DEAD_HINT, SESSION_LOST, unwrap_repr},
 };
 use crate::{
@@ -108,6 +108,7 @@ pub fn explain_call(status: u16, body: Json, words: &Words, attempt: &Attempt) -
     let hint = match detail.text_at("error") {
         _ if status == 422 => hint_for_arguments(attempt, words),
         _ if !detail.is_object() => hint_for_fault(body, words),
+        Some(_) if lacks_elicitation(&message) => NO_PERSON_HINT.into(),
         Some(error) if unwrap_repr(&error).is_some() => {
             let own = "This is the tool's own error; the gateway and the server are working.";
             with_allowed(own, attempt)
@@ -120,6 +121,12 @@ pub fn explain_call(status: u16, body: Json, words: &Words, attempt: &Attempt) -
         None => with_allowed("The server answered with a protocol error, and not with a result.", attempt),
     };
     Explanation::new(&message, hint)
+}
+
+/// The SDKs fail in such words, and send no question, if their client has not said that it takes any.
+fn lacks_elicitation(message: &str) -> bool {
+    let message = message.to_lowercase();
+    message.contains("elicitation") && message.contains("support")
 }
 
 fn with_allowed(hint: &str, attempt: &Attempt) -> String {
@@ -145,7 +152,10 @@ fn hint_for_fault(body: Json, words: &Words) -> String {
             "The tool did not run. Call it again in a moment.".into()
         }
         (Some("too_large"), _) => "The tool has run. Ask it for less.".into(),
-        (Some("input_required"), _) => "Give the tool all that it needs as arguments, if it can take them.".into(),
+        (Some("input_required"), _) => {
+            format!("Give the tool all that it needs as arguments, if it can take them. {NO_PERSON_HINT}")
+        }
+        (Some("io_error"), _) => "The tool did not run. The operator has to mend the gateway's audit log.".into(),
         (Some("remote"), Some("401" | "403")) => {
             format!(
                 "The tool did not run. Check the credentials in the server's entry; {} tells more.",

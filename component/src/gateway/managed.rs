@@ -10,7 +10,7 @@ use super::{
     watch::{MOUNT_TIME, Watch},
 };
 use crate::{
-    common::IDENTITY_KEY,
+    common::{AMBIGUOUS, IDENTITY_KEY},
     error::{Code, Error},
     platform::Reply,
     seam::{Identity, State},
@@ -53,9 +53,31 @@ pub fn refusal(reply: &Reply) -> Option<Error> {
     let message = body.get("detail")?.text_at("message")?;
     match &*body.text_at("fault")? {
         "no_project" => Some(Code::NoProject.because(message).hint(PROJECT_HINT)),
-        "approval_required" => Some(Code::ApprovalRequired.because(message)),
+        "approval_required" => {
+            let id = body.get("detail")?.text_at("approval_id")?;
+            let hint = "Tell your user to run that command in a terminal, or to allow the call on the gateway's page. \
+                        Once they have, send exactly the same call again. No tool can give this yes.";
+            Some(Code::ApprovalRequired.because(message).hint(hint).with("approval_id", id))
+        }
+        "declined" => {
+            Some(Code::Declined.because(message).hint("Do not try it in another way. Ask your user what they want."))
+        }
         _ => None,
     }
+}
+
+pub const NO_PERSON_HINT: &str = "The server has a question for a person, which could not be passed on. That takes a \
+    client with elicitation or a terminal, and for a shared server MCPO_ELICITATION or \"elicitation\": true in its entry.";
+
+/// What to do about a server's question that got no answer from a person.
+pub fn unanswered_hint(reply: &Reply) -> Option<&'static str> {
+    Some(match reply.unanswered.as_deref()? {
+        AMBIGUOUS => {
+            "The server asked a question while several callers were using it, so the question was cancelled. Try again, \
+             since they now take turns. With per: \"client\" in its entry, each has a server of its own."
+        }
+        _ => NO_PERSON_HINT,
+    })
 }
 
 pub const PROJECT_HINT: &str = "Open a project's folder in the client, or run the command in one. MCPO_PROJECT \

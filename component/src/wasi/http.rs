@@ -21,6 +21,7 @@ use super::{
     clock::nanoseconds,
 };
 use crate::{
+    common::UNANSWERED_HEADER,
     limits::REPLY_BYTES,
     platform::{Reply, Request, Transport},
 };
@@ -34,7 +35,6 @@ type Outcome = Result<Reply, Transport>;
 pub fn fetch(requests: &[Request], timeout: Duration) -> Vec<Outcome> {
     let timeout = nanoseconds(timeout);
     let deadline = monotonic_clock::now().saturating_add(timeout);
-    let timer = monotonic_clock::subscribe_instant(deadline);
     let mut outcomes: Vec<_> = requests.iter().map(|_| Err(Transport::TimedOut)).collect();
     let mut waiting = requests.iter().enumerate();
     let mut in_flight = Vec::new();
@@ -60,6 +60,8 @@ pub fn fetch(requests: &[Request], timeout: Duration) -> Vec<Outcome> {
         }
         if waiting.len() == 0 || in_flight.len() == MAX_IN_FLIGHT {
             let events: Vec<_> = in_flight.iter().flat_map(|(_, exchange)| exchange.events()).collect();
+            // Made afresh, since the bundled host stops the clock while a person is asked.
+            let timer = monotonic_clock::subscribe_instant(deadline);
             poll(&events.iter().chain([&timer]).collect::<Vec<_>>());
         }
     }
@@ -166,11 +168,12 @@ impl Download {
             return Err(Transport::TooLarge);
         }
         let declared = length.map(|length| length as usize);
-        let (cached, preferred) = {
+        let (cached, preferred, unanswered) = {
             let headers = response.headers();
-            (headers.has("age"), headers.has("preference-applied"))
+            let unanswered = headers.get(UNANSWERED_HEADER).pop().and_then(|value| String::from_utf8(value).ok());
+            (headers.has("age"), headers.has("preference-applied"), unanswered)
         };
-        let reply = Reply { status: response.status(), cached, preferred, body: Vec::new() };
+        let reply = Reply { status: response.status(), cached, preferred, unanswered, body: Vec::new() };
         let unreadable = |()| Transport::Broken("the reply's body cannot be read".into());
         let body = response.consume().map_err(unreadable)?;
         Ok(Self { stream: body.stream().map_err(unreadable)?, _body: body, _response: response, declared, reply })

@@ -2,11 +2,11 @@
 
 use super::platform::context;
 use crate::{
-    bridge, doctor, edits, launch, offers, output, policy, replies,
+    bridge, doctor, edits, launch, offers, output, policy, questions, replies,
     seam::{
         About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, ConnectStep, Engine,
-        FileContent, Followed, Form, GatewayChecks, GatewaySettings, Identity, Listing, Load, OfferEntry, Pages, Pins,
-        Plan, Rendered, Response, RootFacts, Route, Rpc, ScriptEnd, Setup, State, Survey, ToolRule,
+        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Listing, Load, OfferEntry,
+        Pages, Pins, Plan, Rendered, Response, RootFacts, Route, Rpc, ScriptEnd, Setup, State, Survey, ToolRule,
         bindings::{self, exports::mcpo::seam as exported},
     },
     tools,
@@ -38,8 +38,8 @@ impl exported::servers::Guest for Component {
         launch::setup(&name, &entry, &environment, &env_file, engine).map_err(|error| error.message)
     }
 
-    fn asks(globs: Vec<String>, tool: String) -> bool {
-        policy::matches_any(&globs, &tool)
+    fn needs_approval(tool: String, ask_tools: Vec<String>, may_write: bool, read_only_tools: Vec<String>) -> bool {
+        policy::matches_any(&ask_tools, &tool) || (may_write && !crate::names::matches_exactly(&read_only_tools, &tool))
     }
 
     fn check_load(name: String) -> Load {
@@ -137,6 +137,24 @@ impl exported::replies::Guest for Component {
 
     fn hide_secrets(body: Vec<u8>, secrets: Vec<String>) -> Vec<u8> {
         replies::hide_secrets(&body, &secrets)
+    }
+}
+
+impl exported::questions::Guest for Component {
+    fn mask_arguments(arguments: String, secrets: Vec<String>) -> String {
+        questions::mask_arguments(&arguments, &secrets)
+    }
+
+    fn with_defaults(params: String, answer: String) -> String {
+        questions::with_defaults(&params, &answer)
+    }
+
+    fn form_fields(params: String) -> Vec<FormField> {
+        questions::form_fields(&params)
+    }
+
+    fn read_field(params: String, name: String, typed: String) -> Result<Option<String>, String> {
+        questions::read_field(&params, &name, &typed)
     }
 }
 

@@ -12,17 +12,13 @@ use super::{
 };
 use crate::{
     common::defaults,
-    error::{Code, Fault},
     review::{DiffLine, Review, ToolDiff},
     text,
     tool::request::GetServer,
 };
 
 pub async fn approve(session: &Session, server: &str, yes: bool) -> Result {
-    if !session.options.privilege.opens_gate() {
-        let refusal = Fault::new(Code::Forbidden, "approving needs the UNSANDBOXED_EXEC privilege");
-        return Err(refusal.hint("Add --grant unsandboxed-exec.").into());
-    }
+    session.require_grant("approving")?;
     // This says why a name is wrong, and has the gateway take note of any change that was announced.
     let asking = GetServer { server_name: server.into(), wait_seconds: Some(defaults::START_WAIT.as_secs_f64()) };
     let report: serde_json::Value = session.call(asking).await.read()?;

@@ -93,6 +93,15 @@ pub enum OneShot {
         #[arg(long, short)]
         yes: bool,
     },
+    /// List the calls that wait for a person's yes
+    Pending {
+        /// Show only this one, with all of its arguments
+        id: Option<String>,
+    },
+    /// Let a pending call run once (gated)
+    Allow { id: String },
+    /// Refuse a pending call (gated)
+    Deny { id: String },
     /// Keep values for ${secret:NAME} outside the config
     #[command(subcommand)]
     Secret(Secret),

@@ -5,10 +5,9 @@ use serde_json::{Value, value::RawValue};
 use super::{args::Call, exit::Result, input, output, save::Destination, session::Session};
 use crate::{
     error::{Code, Fault},
-    event,
     os::files::expand_home,
     text,
-    tool::{self, CallResult, request::CallTool},
+    tool::{CallResult, request::CallTool},
 };
 
 pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
@@ -25,9 +24,7 @@ pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
     };
     // The file is opened first, so that a tool does not run for a result that cannot be kept.
     let destination = call.output.as_deref().map(Destination::open).transpose()?;
-    let (sink, events) = event::channel();
-    let call = tool::Call { events: Some(sink), ..request.into() };
-    let outcome = output::track(events, session.invoker.call(call, session.invoker.target(), session.options)).await;
+    let outcome = session.call_attended(request).await;
     if let Some(destination) = destination.filter(|_| !outcome.is_failure()) {
         let body = outcome.read::<CallResult>()?.body;
         destination.save(&session.invoker.component.file_content(body.get()).await?)?;

@@ -81,18 +81,20 @@ pub fn own_gateway(session: &Session) -> Option<Record> {
     Record::of_running(&session.invoker.home).filter(|record| record.url == url.trim_end_matches('/'))
 }
 
+pub fn require_own_gateway(session: &Session) -> Result<Record> {
+    let fault = || {
+        Fault::new(Code::McpoBaseUrlNotConfigured, "no `mcpo-tools up` of this home folder runs that config")
+            .hint("Start one with `mcpo-tools up --detach`. Any other gateway has to be managed where it runs.")
+    };
+    Ok(own_gateway(session).ok_or_else(fault)?)
+}
+
 pub fn restart_command(session: &Session, server: &str) -> ControlCommand {
     ControlCommand::Restart { server: server.into(), client: session.invoker.client() }
 }
 
 pub async fn restart(session: &Session, server: &str) -> Result {
-    let Some(gateway) = own_gateway(session) else {
-        let fault =
-            Fault::new(Code::McpoBaseUrlNotConfigured, "no `mcpo-tools up` of this home folder runs that config");
-        return Err(fault
-            .hint("Start one with `mcpo-tools up --detach`. Any other gateway has to be restarted where it runs.")
-            .into());
-    };
+    let gateway = require_own_gateway(session)?;
     let is_known = control::send(&gateway, restart_command(session, server)).await?;
     let wait = session.invoker.settings.edit_wait.unwrap_or(defaults::START_WAIT).as_secs_f64();
     let outcome = session.call(GetServer { server_name: server.into(), wait_seconds: is_known.then_some(wait) }).await;

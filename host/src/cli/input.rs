@@ -6,11 +6,9 @@ use std::{
     path::Path,
 };
 
-use super::{
-    args::{OneShot, Secret},
-    secret,
-};
+use super::args::{OneShot, Secret};
 use crate::{
+    common::secrets::{MAX_NAME_CHARS, is_valid_name},
     error::{Code, Fault},
     tool::MAX_PARAMETER_BYTES as MAX_BYTES,
 };
@@ -23,7 +21,7 @@ pub fn read(command: &OneShot) -> Result<String, Fault> {
         OneShot::Call(call) if call.arguments == ["-"] => text_of("-".as_ref()),
         OneShot::Import { file: Some(file), .. } | OneShot::Run { file, .. } => text_of(file),
         OneShot::Secret(Secret::Set { name, surplus }) => {
-            secret::check_name(name, surplus)?;
+            check_secret_name(name, surplus)?;
             if io::stdin().is_terminal() {
                 ask(&format!("Value of {name} (hidden): "), true)
             } else {
@@ -32,6 +30,16 @@ pub fn read(command: &OneShot) -> Result<String, Fault> {
         }
         _ => Ok(String::new()),
     }
+}
+
+/// Done before a value is asked for. A wrong name may be `NAME=value`, so it is not quoted.
+fn check_secret_name(name: &str, surplus: &[String]) -> Result<(), Fault> {
+    if is_valid_name(name) && name.len() <= MAX_NAME_CHARS && surplus.is_empty() {
+        return Ok(());
+    }
+    let fault = Fault::usage(format!("give only a name, of up to {MAX_NAME_CHARS} letters, digits and _-."));
+    Err(fault
+        .hint("The value comes from a prompt or stdin, since a command line is seen by `ps` and kept by your shell."))
 }
 
 fn ask(question: &str, is_hidden: bool) -> Result<String, Fault> {

@@ -17,6 +17,7 @@ mod logging;
 mod login;
 mod manage;
 mod output;
+mod pending;
 mod print;
 mod registry;
 mod run;
@@ -25,6 +26,7 @@ mod script;
 mod secret;
 mod serve;
 mod session;
+mod terminal;
 mod up;
 
 pub use self::run::main;

@@ -13,11 +13,7 @@ use tokio::sync::watch;
 
 use super::exit::Result;
 use crate::indent::indent;
-use crate::{
-    error::Fault,
-    event::{Event, EventReceiver},
-    text,
-};
+use crate::{error::Fault, text};
 
 pub fn is_terminal() -> bool {
     io::stdout().is_terminal()
@@ -117,28 +113,5 @@ pub async fn spin<T>(mut progress: watch::Receiver<String>, work: impl Future<Ou
     };
     let outcome = tokio::select! { outcome = work => outcome, never = ticking => never };
     spinner.finish_and_clear();
-    outcome
-}
-
-/// Shows a server's reports as a bar until `work` is done. Off a terminal, nothing shows.
-pub async fn track<T>(mut events: EventReceiver, work: impl Future<Output = T>) -> T {
-    const STEPS: f64 = 1000.0;
-    let bar = ProgressBar::new(STEPS as u64);
-    let follow = async {
-        while let Some(Event::Progress(report)) = events.recv().await {
-            let share = report.total.filter(|total| *total > 0.0).map(|total| report.progress / total);
-            let look = if share.is_some() {
-                "{bar:30} {percent}% {elapsed} {wide_msg}"
-            } else {
-                "{spinner} {elapsed} {wide_msg}"
-            };
-            bar.set_style(ProgressStyle::with_template(look).unwrap_or_else(|_| ProgressStyle::default_bar()));
-            bar.update(|state| state.set_pos((share.unwrap_or(0.0) * STEPS) as u64));
-            bar.set_message(text::line(&report.message.unwrap_or_else(|| report.progress.to_string())).into_owned());
-        }
-        std::future::pending().await
-    };
-    let outcome = tokio::select! { outcome = work => outcome, never = follow => never };
-    bar.finish_and_clear();
     outcome
 }

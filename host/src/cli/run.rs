@@ -10,7 +10,7 @@ use super::{
     args::{self, Cli, Command, LongRunning, OneShot},
     browse, call, connect, control, demo, doctor,
     exit::{Exit, Result, interruption},
-    import, input, logging, login, manage, output, print, registry, script, secret, serve,
+    import, input, logging, login, manage, output, pending, print, registry, script, secret, serve,
     session::{Session, print_json},
     up,
 };
@@ -110,6 +110,9 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Disable { server } => manage::switch(session, &server, false).await,
         OneShot::Restart { server } => control::restart(session, &server).await,
         OneShot::Approve { server, yes } => approve::approve(session, &server, yes).await,
+        OneShot::Pending { id } => pending::list(session, id).await,
+        OneShot::Allow { id } => pending::decide(session, id, true).await,
+        OneShot::Deny { id } => pending::decide(session, id, false).await,
         OneShot::Secret(command) => secret::secret(session, command, &input).await,
         OneShot::Login { server, no_browser } => login::login(session, &server, no_browser).await,
         OneShot::Logout { server } => login::logout(session, &server).await,

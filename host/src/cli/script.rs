@@ -17,7 +17,7 @@ struct Returned {
 
 /// The value goes to stdout, and the script's log to stderr.
 pub async fn run(session: &Session, script: String, timeout_seconds: Option<f64>) -> Result {
-    let outcome = session.call(RunScript { script, timeout_seconds }).await;
+    let outcome = session.call_attended(RunScript { script, timeout_seconds }).await;
     if !session.json {
         outcome.read::<Returned>().map_err(with_log_and_line)?;
     }

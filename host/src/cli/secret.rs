@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::{args::Secret, exit::Result, output, session::Session};
 use crate::{
-    common::secrets::{MAX_NAME_CHARS, is_valid_name},
     error::{Code, Fault},
     project::{real_path, scoped_name},
     seam::Launch,
@@ -60,16 +59,6 @@ async fn owning_project(session: &Session, name: &String) -> Option<PathBuf> {
         launches.iter().filter(|launch| launch.secret_names.contains(name)).map(Launch::project_path).collect();
     let innermost = users.iter().flatten().filter(|project| here.starts_with(project)).max().cloned();
     innermost.or((client.names_project && !users.contains(&None)).then_some(here))
-}
-
-/// Done before a value is asked for. A wrong name may be `NAME=value`, so it is not quoted.
-pub fn check_name(name: &str, surplus: &[String]) -> std::result::Result<(), Fault> {
-    if is_valid_name(name) && name.len() <= MAX_NAME_CHARS && surplus.is_empty() {
-        return Ok(());
-    }
-    let fault = Fault::usage(format!("give only a name, of up to {MAX_NAME_CHARS} letters, digits and _-."));
-    Err(fault
-        .hint("The value comes from a prompt or stdin, since a command line is seen by `ps` and kept by your shell."))
 }
 
 /// The line break that `echo` or an editor adds is no part of it.

@@ -2,6 +2,8 @@
 
 use std::{env, sync::Arc};
 
+use futures::future::OptionFuture;
+
 use super::{
     exit::{Exit, Result, interruption},
     output,
@@ -33,9 +35,11 @@ pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Re
     let client = http.http.is_none().then(|| mcp::ClientSession::new(invoker.clone()).map(Arc::new)).transpose()?;
     if client.is_none() && invoker.settings.project.is_none() {
         // Its callers are elsewhere, so its own folder says nothing of them.
-        invoker.introduce(ClientInfo::default());
+        invoker.introduce(ClientInfo { asks_for_writes: invoker.settings.asks_for_writes(), ..ClientInfo::default() });
     }
-    let server = mcp::Server { invoker: invoker.clone(), privilege, membership: membership.clone(), client };
+    let server =
+        mcp::Server { invoker: invoker.clone(), privilege, membership: membership.clone(), client: client.clone() };
+    let staying = OptionFuture::from(client.as_ref().map(|client| mcp::presence::hold(invoker, &client.listener)));
     let serving = async {
         match &http.http {
             Some(address) => mcp::http::serve(server, address, http).await,
@@ -47,7 +51,7 @@ pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Re
         biased;
         () = interruption()? => Ok(()),
         Err(fault) = join(membership.as_deref(), invoker) => Err(fault.into()),
-        never = mcp::presence::hold(invoker) => match never {},
+        Some(never) = staying => match never {},
         outcome = serving => outcome.map_err(Exit::from),
     }
 }

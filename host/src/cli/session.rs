@@ -8,8 +8,13 @@ use serde_json::Value;
 use super::{
     exit::{Exit, Result},
     output,
+    terminal::{self, Terminal},
 };
 use crate::{
+    attended::{AttendedCall, Remembered},
+    client_info::Abilities,
+    error::{Code, Fault},
+    event::Listener,
     invoke::Invoker,
     project::{real_path, scoped_name},
     seam::Plan,
@@ -17,7 +22,7 @@ use crate::{
     target::Target,
     text,
     tool::{
-        self, CallOptions, Outcome, Tool,
+        self, Call, CallOptions, Outcome, Tool,
         request::{ListServers, Request},
     },
 };
@@ -42,7 +47,32 @@ pub struct Session {
 impl Session {
     /// Runs a tool that is named in text.
     pub async fn invoke(&self, name: &str, parameters: &str) -> Outcome {
-        self.with_progress(tool::find(name), self.invoker.invoke(name, parameters, self.options)).await
+        self.with_progress(tool::find(name), self.attend(name, Call::parse(name, parameters))).await
+    }
+
+    /// For a tool that reaches servers, which may report or ask.
+    pub async fn call_attended<R: Request>(&self, request: R) -> Outcome {
+        self.attend(R::tool().name, Ok(request.into())).await
+    }
+
+    async fn attend(&self, name: &str, call: std::result::Result<Call, Fault>) -> Outcome {
+        let ((listener, events), mut target) = (Listener::new(), self.invoker.target());
+        if terminal::has_person() {
+            Arc::make_mut(&mut target.client).abilities = Abilities::of_person();
+        }
+        let call = call.map(|call| Call { listener: Some(listener), ..call });
+        let mut attended = AttendedCall::new(self.invoker.recorded(name, call, target, self.options), events);
+        let ran = attended.run(&Terminal::new(&self.invoker.component), &Remembered::default()).await;
+        ran.unwrap_or_else(|_| Fault::internal("the terminal has put off a question").into())
+    }
+
+    /// For a gated command that is no tool.
+    pub fn require_grant(&self, action: &str) -> Result {
+        if self.options.privilege.opens_gate() {
+            return Ok(());
+        }
+        let refusal = Fault::new(Code::Forbidden, format!("{action} needs the UNSANDBOXED_EXEC privilege"));
+        Err(refusal.hint("Add --grant unsandboxed-exec.").into())
     }
 
     pub async fn call<R: Request>(&self, request: R) -> Outcome {

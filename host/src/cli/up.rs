@@ -19,7 +19,7 @@ use crate::{
     os::{files::same_file, process::CAN_FORK},
     page,
     seam::Engine,
-    settings::{Scope, Settings},
+    settings::Settings,
     store::{Claim, ConfigCopy, Home, Record},
     tool::request::{InstallRuntime, ListServers},
 };
@@ -100,13 +100,13 @@ pub async fn start(session: &Session, up: &Up) -> Result<Option<Gateway>> {
         require_mcpo(session).await?;
     }
     let bind = async || listen(&up.host, port).await.map_err(|fault| fault.hint(PORT_HINT));
-    let (mut bound, mut _takeover) = (None, None);
+    let (mut bound, mut takeover) = (None, None);
     let claim = match predecessor {
         Some(predecessor) => {
             if !predecessor.url.ends_with(&format!(":{port}")) {
                 bound = Some(bind().await?);
             }
-            _takeover = Some(shared::begin_takeover(home).await?);
+            takeover = Some(shared::begin_takeover(home).await?);
             tracing::info!("Taking over from the gateway that a client started, once its calls have ended");
             shared::take_over(home, &predecessor).await?
         }
@@ -120,9 +120,13 @@ pub async fn start(session: &Session, up: &Up) -> Result<Option<Gateway>> {
         Some(bound) => bound,
         None => bind().await?,
     };
-    let own_variables = settings.variables(&[Scope::Gateway]).into_iter().map(|(name, value)| (name.into(), value));
+    let own_variables = settings.inherited_variables().into_iter().map(|(name, value)| (name.into(), value));
     let shared = up.shared.then(|| own_variables.collect());
-    let mut gateway = Gateway::start(launcher, claim, Listen { address, root_path: &up.root_path, shared })?;
+    let mut gateway = Gateway::start(
+        launcher,
+        claim,
+        Listen { address, root_path: &up.root_path, shared, has_taken_over: takeover.is_some() },
+    )?;
     gateway.serve(listener, page::router(&gateway, invoker.clone(), session.options.privilege));
     Ok(Some(gateway))
 }

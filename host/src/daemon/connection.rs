@@ -7,6 +7,7 @@ use super::{
     disconnect::Disconnect,
     mcpo_engine,
     request::{DocumentRequest, Reply, SendError, ToolCall},
+    return_path::ReturnPath,
     start_context::StartContext,
 };
 use crate::seam::Runner;
@@ -21,6 +22,34 @@ pub enum Connection {
 pub enum Backend {
     Builtin(Arc<builtin::Bridge>),
     Mcpo(Arc<mcpo_engine::Proxy>),
+}
+
+/// A call that has been fitted to its tool, and not yet sent.
+pub enum PreparedCall {
+    Builtin(builtin::FittedCall),
+    Mcpo(Arc<mcpo_engine::Proxy>),
+}
+
+impl PreparedCall {
+    /// mcpo drops each tool's annotations.
+    pub fn is_read_only(&self) -> bool {
+        matches!(self, Self::Builtin(fitted) if fitted.is_read_only())
+    }
+
+    /// What will be sent.
+    pub fn arguments(&self, call: &ToolCall) -> String {
+        match self {
+            Self::Builtin(fitted) => fitted.arguments(),
+            Self::Mcpo(_) => String::from_utf8_lossy(&call.arguments).into(),
+        }
+    }
+
+    pub async fn send(self, call: &ToolCall, path: &Arc<ReturnPath>) -> Result<Reply, SendError> {
+        match self {
+            Self::Builtin(fitted) => fitted.send(call.form, path).await,
+            Self::Mcpo(proxy) => proxy.call(call).await,
+        }
+    }
 }
 
 impl Connection {
@@ -74,10 +103,11 @@ impl Backend {
         }
     }
 
-    pub async fn call(&self, call: &ToolCall) -> Result<Reply, SendError> {
+    /// With `needs_definition`, it waits for a server that has changed its tools to list them.
+    pub async fn prepare(&self, call: &ToolCall, needs_definition: bool) -> Result<PreparedCall, SendError> {
         match self {
-            Self::Builtin(bridge) => bridge.call(call).await,
-            Self::Mcpo(proxy) => proxy.call(call).await,
+            Self::Builtin(bridge) => bridge.prepare(call, needs_definition).await.map(PreparedCall::Builtin),
+            Self::Mcpo(proxy) => Ok(PreparedCall::Mcpo(proxy.clone())),
         }
     }
 

@@ -4,6 +4,7 @@
 use std::{sync::Arc, time::Duration};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use url::Url;
 
 use crate::{
@@ -27,15 +28,26 @@ pub enum ControlCommand {
     },
     /// A browser will come with this ticket.
     Expect(String),
+    /// List the calls that wait for a yes, or the one with this id.
+    Pending(Option<String>),
+    Decide {
+        id: String,
+        is_allowed: bool,
+    },
 }
 
 impl ControlCommand {
     fn path(&self) -> String {
+        let encode = |name| utf8_percent_encode(name, NON_ALPHANUMERIC);
         match self {
             Self::Stop => "/stop".into(),
             Self::HandOver => "/hand-over".into(),
-            Self::Restart { server, .. } => format!("/restart/{}", utf8_percent_encode(server, NON_ALPHANUMERIC)),
+            Self::Restart { server, .. } => format!("/restart/{}", encode(server)),
             Self::Expect(ticket) => format!("/expect/{ticket}"),
+            Self::Pending(id) => format!("/pending/{}", encode(id.as_deref().unwrap_or_default())),
+            Self::Decide { id, is_allowed } => {
+                format!("/{}/{}", if *is_allowed { "allow" } else { "deny" }, encode(id))
+            }
         }
     }
 
@@ -48,6 +60,8 @@ impl ControlCommand {
                 Self::Restart { server: percent_decode_str(server).decode_utf8_lossy().into(), client: Arc::default() }
             }
             ("expect", ticket) => Self::Expect(ticket.into()),
+            ("pending", id) => Self::Pending((!id.is_empty()).then(|| id.into())),
+            (verb @ ("allow" | "deny"), id) => Self::Decide { id: id.into(), is_allowed: verb == "allow" },
             _ => return None,
         })
     }
@@ -55,6 +69,11 @@ impl ControlCommand {
 
 /// False if the gateway has no such server, or knows no such command.
 pub async fn send(gateway: &Record, command: ControlCommand) -> Result<bool, Fault> {
+    Ok(query::<IgnoredAny>(gateway, command).await?.is_some())
+}
+
+/// `None` if the gateway has no such thing, or knows no such command.
+pub async fn query<T: DeserializeOwned>(gateway: &Record, command: ControlCommand) -> Result<Option<T>, Fault> {
     let Some(secret) = &gateway.control else {
         let problem = format!("the gateway at {} is of an older release, which takes no commands", gateway.url);
         let hint = "End its `mcpo-tools up` with Ctrl-C, or close the MCP client that started it. Then start it again.";
@@ -68,9 +87,14 @@ pub async fn send(gateway: &Record, command: ControlCommand) -> Result<bool, Fau
     {
         request = request.header(client_info::HEADER, value);
     }
-    match request.send().await {
-        Ok(response) => Ok(response.status().is_success()),
-        Err(_) => Err(Fault::new(Code::HttpError, format!("the gateway at {} does not answer", gateway.url))
-            .hint("Its process may be suspended.")),
+    let silent = |_| {
+        Fault::new(Code::HttpError, format!("the gateway at {} does not answer", gateway.url))
+            .hint("Its process may be suspended.")
+    };
+    let response = request.send().await.map_err(silent)?;
+    let (status, body) = (response.status(), response.bytes().await.map_err(silent)?);
+    if status.is_success() {
+        return serde_json::from_slice(&body).map(Some).map_err(Fault::internal);
     }
+    serde_json::from_slice::<Fault>(&body).map_or(Ok(None), Err)
 }

@@ -1,11 +1,15 @@
 //! What all instances of one entry share.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+};
 
-use super::{launcher::Launcher, placement::Sharing, server_log::LogWriter};
+use super::{launcher::Launcher, placement::Sharing, presence::Presence, request::Caller, server_log::LogWriter};
 use crate::{
+    client_info::Abilities,
     project,
-    seam::Launch,
+    seam::{Launch, Per},
     settings::Pinning,
     store::{Log, SavedSpec},
 };
@@ -18,21 +22,58 @@ pub struct Definition {
     pub store_name: String,
     /// The gateway's setting, as it was when this was made.
     pub pinning: Pinning,
+    /// Likewise, whether a shared instance is told that it may ask.
+    pub offers_elicitation: bool,
     pub saved_spec: Arc<SavedSpec>,
+    /// What the instance that connected last was told. A server may offer a capable client more tools.
+    pub listed_for: Mutex<Abilities>,
+    pub presence: Presence,
     pub log: Arc<LogWriter>,
     pub launcher: Arc<Launcher>,
 }
 
 impl Definition {
-    pub fn new(launch: Arc<Launch>, launcher: Arc<Launcher>) -> Self {
+    pub fn new(launch: Arc<Launch>, launcher: Arc<Launcher>, presence: Presence) -> Self {
         let project = launch.project_path();
         let store_name = project::scoped_name(&launch.name, project.as_deref());
         let pinning = launcher.settings().pinning;
         let (engine, entry) = (launcher.engine.name(), launch.entry.as_deref().unwrap_or_default());
-        let version = format!("{engine} {pinning:?} {:?} {entry}", launch.env_file);
+        let offers_elicitation = launcher.offers_elicitation(&launch);
+        let asking = if offers_elicitation { " with elicitation" } else { "" };
+        let version = format!("{engine} {pinning:?} {:?} {entry}{asking}", launch.env_file);
         let saved_spec = SavedSpec::open(&launcher.home, &store_name, &version).into();
         let log = LogWriter::new(Log::new(&launcher.home, &store_name));
-        Self { launch, project, store_name, pinning, saved_spec, log, launcher }
+        Self {
+            launch,
+            project,
+            store_name,
+            pinning,
+            offers_elicitation,
+            saved_spec,
+            listed_for: Mutex::default(),
+            presence,
+            log,
+            launcher,
+        }
+    }
+
+    /// What an instance of the `initialize` era is told that it may ask. `own` are the abilities of its one client.
+    pub fn offered(&self, own: Option<&Abilities>) -> Abilities {
+        match own {
+            Some(own) => own.only(|name| name != "elicitation" || self.launch.elicitation != Some(false)),
+            None if self.offers_elicitation => Abilities::of_person(),
+            None => Abilities::default(),
+        }
+    }
+
+    /// Whether an instance that was told this would list the tools that the caller's own would.
+    pub fn lists_alike(&self, offered: &Abilities, caller: &Caller) -> bool {
+        let has_own = self.launch.per == Per::Client && caller.client.id.is_some();
+        !has_own || *offered == self.offered(Some(&caller.client.abilities))
+    }
+
+    pub fn has_spec_for(&self, caller: &Caller) -> bool {
+        self.lists_alike(&self.listed_for.lock().unwrap_or_else(PoisonError::into_inner), caller)
     }
 
     pub fn sharing(&self) -> Sharing<'_> {

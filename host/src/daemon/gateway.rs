@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     call::CallService,
     launcher::Launcher,
+    open_questions::OpenQuestions,
     page_auth::PageAuth,
     routes::{self, GatewayState},
     supervisor::Supervisor,
@@ -46,6 +47,8 @@ pub struct Listen<'a> {
     pub root_path: &'a str,
     /// For a gateway that a client has started, as in [`Record::shared`].
     pub shared: Option<BTreeMap<String, String>>,
+    /// Whether it has taken over from such a gateway.
+    pub has_taken_over: bool,
 }
 
 /// Why the gateway is to stop.
@@ -72,6 +75,7 @@ impl Gateway {
     pub fn start(mut launcher: Launcher, claim: Claim, listen: Listen) -> Result<Self, Fault> {
         let control_secret = new_key().map_err(Fault::internal)?;
         launcher.is_shared = listen.shared.is_some();
+        launcher.has_people = launcher.is_shared || listen.has_taken_over;
         let record = Record {
             url: format!("http://{}{}", reachable(listen.address), listen.root_path),
             key: launcher.key.clone(),
@@ -89,6 +93,7 @@ impl Gateway {
         tasks.spawn(supervisor.clone().watch());
         let state = GatewayState {
             calls: CallService::new(supervisor),
+            open_questions: OpenQuestions::default(),
             page_auth: PageAuth::default(),
             root_path: listen.root_path.into(),
             control_secret,

@@ -20,6 +20,8 @@ use super::{
     definition::Definition,
     disconnect::{Disconnect, Kind},
     placement::Placement,
+    recipients::Recipients,
+    request::Caller,
     server_log::ServerLog,
     start_context::StartContext,
 };
@@ -74,6 +76,7 @@ impl State {
 pub struct Instance {
     pub definition: Arc<Definition>,
     pub placement: Placement,
+    pub recipients: Arc<Recipients>,
     pub state: watch::Sender<State>,
     /// Cancelled once its last process is gone.
     pub ended: CancellationToken,
@@ -100,7 +103,13 @@ impl Instance {
     pub fn new(definition: Arc<Definition>, placement: Placement) -> Self {
         let is_lazy = definition.launcher.settings().is_lazy && placement.label.is_none();
         let state = if is_lazy && definition.saved_spec.spec().is_some() { State::Idle } else { State::Starting };
+        let client = placement.key.client.clone().map(|id| (id, definition.presence.clone()));
         Self {
+            recipients: Recipients::new(
+                &definition.launch.name,
+                definition.offered(placement.abilities.as_ref()),
+                client,
+            ),
             state: watch::Sender::new(state),
             roots: watch::Sender::new(placement.roots.clone()),
             definition,
@@ -116,6 +125,11 @@ impl Instance {
     /// Whether it runs only because a caller has needed it.
     pub fn is_on_demand(&self) -> bool {
         self.placement.label.is_some()
+    }
+
+    /// Whether it has the tools that the caller's own instance would.
+    pub fn lists_alike(&self, caller: &Caller) -> bool {
+        self.definition.lists_alike(&self.recipients.offered, caller)
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -266,6 +280,7 @@ impl Instance {
             definition: &self.definition,
             placement: &self.placement,
             roots: self.roots.subscribe(),
+            recipients: &self.recipients,
             setup,
             log,
         };
@@ -311,6 +326,7 @@ impl Instance {
     async fn serve(&self, connection: &mut Connection, backend: Backend) -> Disconnect {
         let calls = TaskTracker::new();
         self.announce(&format!("ready, {}", backend.describe()));
+        *self.definition.listed_for.lock().unwrap_or_else(PoisonError::into_inner) = self.recipients.offered.clone();
         self.set(State::Ready(backend, calls.clone()));
         self.touch();
         let disconnect = tokio::select! {

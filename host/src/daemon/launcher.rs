@@ -24,7 +24,7 @@ use crate::{
     sandbox::Component,
     seam::{Engine, GatewaySettings, Launch, Plan, Runner, Setup},
     settings::{Pinning, Settings},
-    store::{Home, SecretFile, Secrets, keys::gateway_key},
+    store::{Audit, Home, SecretFile, Secrets, keys::gateway_key},
 };
 
 /// One byte past the component's limit, so that it is the one to refuse.
@@ -41,6 +41,8 @@ pub struct Launcher {
     pub(super) home: Home,
     /// Whether a client has started the gateway.
     pub(super) is_shared: bool,
+    /// Whether it has, or has taken over, clients of `serve --up`, behind which there are people.
+    pub(super) has_people: bool,
     pub(super) http: Clients,
     pub(super) protected: Protected,
     /// From flags and variables.
@@ -78,6 +80,7 @@ impl Launcher {
             component,
             home,
             is_shared: false,
+            has_people: false,
             http: Clients::default(),
             given: settings.clone(),
             effective: RwLock::default(),
@@ -97,6 +100,32 @@ impl Launcher {
 
     pub(super) fn settings(&self) -> EffectiveSettings {
         self.effective.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(super) fn asks_for_writes(&self) -> bool {
+        self.effective.read().unwrap_or_else(PoisonError::into_inner).asks_for_writes
+    }
+
+    /// Whether a shared instance of this entry is told that it may ask.
+    pub(super) fn offers_elicitation(&self, launch: &Launch) -> bool {
+        launch.elicitation.or(self.settings().elicitation).unwrap_or(self.has_people)
+    }
+
+    /// Begins a line of the audit log, if the gateway keeps one.
+    pub(super) fn audit(&self, tool: &str, subject: &str) -> Result<Option<Audit>, Fault> {
+        let begin = |path| Audit::begin(path, tool, Some(subject.into()), Some(self.key.clone()));
+        self.given.audit_log.as_deref().map(begin).transpose()
+    }
+
+    /// Whether the gateway's audit log is the one that has this identity.
+    pub(super) fn has_audit_log(&self, identity: &str) -> bool {
+        self.given.audit_log.as_deref().and_then(Audit::identity).is_some_and(|own| own == identity)
+    }
+
+    /// The texts in an entry that are masked in its log.
+    pub(super) async fn entry_secrets(&self, launch: &Launch, project: Option<&Path>) -> Vec<String> {
+        let placement = Placement { project: project.map(Path::to_owned), ..Placement::default() };
+        self.prepare(launch, &placement).await.map(|setup| setup.secrets).unwrap_or_default()
     }
 
     /// Takes up the config's `gateway` section.

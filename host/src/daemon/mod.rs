@@ -17,11 +17,14 @@ mod gateway;
 mod instance;
 mod launcher;
 mod mcpo_engine;
+mod open_questions;
 mod page_auth;
 mod placement;
 mod presence;
 mod protected;
+mod recipients;
 mod request;
+mod return_path;
 pub mod routes;
 mod server_log;
 mod settings;
@@ -31,6 +34,7 @@ mod startup_clock;
 mod supervisor;
 
 pub use self::{
+    call::PendingView,
     gateway::{Gateway, Listen, Stop},
     launcher::Launcher,
     request::Caller,

@@ -6,7 +6,7 @@ use url::Url;
 
 use super::request::{Caller, User};
 use crate::{
-    client_info::Root,
+    client_info::{Abilities, Root},
     seam::{CallError, Launch, Per},
     text,
 };
@@ -29,6 +29,8 @@ pub struct Placement {
     pub folder: Option<PathBuf>,
     /// `None` if it is told that there are none to ask for.
     pub roots: Option<Vec<Root>>,
+    /// Those of its one client, for an instance that has one.
+    pub abilities: Option<Abilities>,
     /// For people. The one for all callers has none.
     pub label: Option<String>,
 }
@@ -76,6 +78,7 @@ impl Placement {
             project: Some(project.into()),
             folder: Some(project.into()),
             roots: Some(Vec::from_iter(root_of(project))),
+            abilities: None,
             label: Some(format!("project {}", text::line(&project.to_string_lossy()))),
         }
     }
@@ -99,7 +102,8 @@ impl Placement {
                 .clone()
                 .or(client.folder.as_ref().map(PathBuf::from))
                 .filter(|folder| folder.is_dir()),
-            roots: client.abilities.roots.then(|| client.roots.clone()),
+            roots: client.abilities.has_roots().then(|| client.roots.clone()),
+            abilities: Some(client.abilities.clone()),
             label: Some(text::line(&format!("client {name} {short_id}{}", in_folder(project))).into()),
         }
     }

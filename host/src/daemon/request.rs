@@ -4,6 +4,8 @@ use std::{borrow::Cow, path::PathBuf, sync::Arc};
 
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
+use memchr::memmem;
+use serde::Deserialize;
 
 use crate::{
     client_info::ClientInfo,
@@ -62,6 +64,21 @@ pub struct ToolCall {
     pub events: Option<EventSender>,
 }
 
+impl ToolCall {
+    /// `server/tool`
+    pub fn subject(&self) -> String {
+        format!("{}/{}", self.server, self.tool)
+    }
+}
+
+/// Why a server's question got no answer from a person.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unanswered {
+    NoPerson,
+    /// The calls of several callers were in flight.
+    Ambiguous,
+}
+
 /// A request for a server's spec, or for a page about it.
 pub struct DocumentRequest {
     pub server: String,
@@ -91,6 +108,7 @@ pub struct Reply {
     pub saved_while: Option<ServerState>,
     /// For a spec: the rules of the caller's projects, which may hide some of its tools.
     pub rules: Vec<ToolRule>,
+    pub unanswered: Option<Unanswered>,
 }
 
 impl Reply {
@@ -103,7 +121,20 @@ impl Reply {
             has_stale_tools: false,
             saved_while: None,
             rules: Vec::new(),
+            unanswered: None,
         }
+    }
+
+    /// A server's own result has the status 200 even if it reports an error.
+    pub fn is_failure(&self) -> bool {
+        #[derive(Deserialize)]
+        struct ToolResult {
+            #[serde(rename = "isError")]
+            is_error: bool,
+        }
+        let may_be_error = self.form == Form::Mcp && memmem::find(&self.body, b"isError").is_some();
+        !self.status.is_success()
+            || (may_be_error && serde_json::from_slice(&self.body).is_ok_and(|result: ToolResult| result.is_error))
     }
 }
 
@@ -117,6 +148,8 @@ impl From<seam::Reply> for Reply {
 pub enum SendError {
     /// The request has not reached the server, and never will on this connection.
     Unsent,
+    /// It does not fit its tool, as this reply says.
+    Refused(Reply),
     Failed(CallError),
 }
 

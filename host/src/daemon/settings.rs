@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    seam::{GatewaySettings, PinMode},
+    seam::{AskMode, GatewaySettings, PinMode},
     settings::{Pinning, Settings},
 };
 
@@ -14,6 +14,8 @@ pub struct EffectiveSettings {
     pub pinning: Pinning,
     /// Comes before the inherited `PATH`.
     pub path: Option<String>,
+    pub asks_for_writes: bool,
+    pub elicitation: Option<bool>,
 }
 
 impl EffectiveSettings {
@@ -27,6 +29,8 @@ impl EffectiveSettings {
             is_lazy: given.lazy.or(section.lazy).unwrap_or(false),
             idle: given.idle.or_else(|| Duration::try_from_secs_f64(section.idle_seconds?).ok()),
             pinning: given.pinning.or(pinning).unwrap_or_default(),
+            asks_for_writes: given.ask.or(section.ask) == Some(AskMode::Writes),
+            elicitation: given.elicitation.or(section.elicitation),
             path: given.path.clone().or(section.path),
         }
     }

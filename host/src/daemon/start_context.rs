@@ -1,8 +1,12 @@
 //! What it takes to make one connection to one server.
 
+use std::sync::Arc;
+
 use tokio::sync::watch;
 
-use super::{definition::Definition, launcher::Launcher, placement::Placement, server_log::ServerLog};
+use super::{
+    definition::Definition, launcher::Launcher, placement::Placement, recipients::Recipients, server_log::ServerLog,
+};
 use crate::{client_info::Root, project::scoped_name, seam::Setup};
 
 pub struct StartContext<'a> {
@@ -10,6 +14,7 @@ pub struct StartContext<'a> {
     pub placement: &'a Placement,
     /// They change when those of its client do.
     pub roots: watch::Receiver<Option<Vec<Root>>>,
+    pub recipients: &'a Arc<Recipients>,
     pub setup: Setup,
     pub log: ServerLog,
 }

@@ -104,7 +104,7 @@ impl Supervisor {
     /// Passes a client's roots on to its own instances.
     pub async fn tell_roots(&self, caller: &Caller) {
         for instance in self.current().await.directory.entries.values().flat_map(|entry| entry.instances()) {
-            if instance.placement.key.client == caller.client.id && caller.client.abilities.roots {
+            if instance.placement.key.client == caller.client.id && caller.client.abilities.has_roots() {
                 instance.tell_roots(Some(caller.client.roots.clone()));
             }
         }
@@ -215,6 +215,7 @@ impl Supervisor {
             let is_kept = |entry: &Entry| {
                 entry.definition.launch == launch
                     && entry.definition.pinning == pinning
+                    && entry.definition.offers_elicitation == self.launcher.offers_elicitation(&launch)
                     && !(has_new_path && entry.has_failed())
             };
             let entry = match old.remove(&name).or_else(|| applied.directory.entries.remove(&name)) {
@@ -233,6 +234,11 @@ impl Supervisor {
     }
 
     fn start(&self, launch: Arc<Launch>, predecessor: Option<Arc<Entry>>) -> Arc<Entry> {
-        Entry::start(Definition::new(launch, self.launcher.clone()), predecessor.as_deref(), self.tasks.clone()).into()
+        Entry::start(
+            Definition::new(launch, self.launcher.clone(), self.presence.clone()),
+            predecessor.as_deref(),
+            self.tasks.clone(),
+        )
+        .into()
     }
 }

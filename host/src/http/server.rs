@@ -20,7 +20,8 @@ use hyper_util::{
 };
 use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
-use tokio::{net::TcpListener, time::timeout};
+use tokio::{net::TcpListener, sync::mpsc, time::timeout};
+use tokio_util::task::AbortOnDropHandle;
 use tower_http::{
     cors::{AllowHeaders, AllowOrigin, CorsLayer},
     timeout::TimeoutBody,
@@ -96,6 +97,18 @@ pub async fn read_body(body: Body, max_bytes: usize) -> Result<Bytes, BodyError>
         Ok(Err(error)) if is_too_large(&*error) => Err(BodyError::TooLarge),
         _ => Err(BodyError::Incomplete),
     }
+}
+
+/// A body that a task writes. Dropping the body ends that task.
+pub fn streamed<F: Future<Output: Send> + Send + 'static>(write: impl FnOnce(mpsc::Sender<Bytes>) -> F) -> Response {
+    let (chunks, mut unsent) = mpsc::channel(1);
+    let task = AbortOnDropHandle::new(tokio::spawn(write(chunks)));
+    let body = futures::stream::poll_fn(move |context| {
+        let _running = &task;
+        unsent.poll_recv(context).map(|chunk| chunk.map(Ok::<_, Infallible>))
+    });
+    // Without this, nginx would hold each piece back.
+    ([("x-accel-buffering", "no")], Body::from_stream(body)).into_response()
 }
 
 pub async fn health() -> Response {

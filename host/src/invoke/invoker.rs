@@ -50,6 +50,7 @@ impl Invoker {
             project: settings.project.clone().or_else(project::of_working_folder).map(text),
             names_project: settings.project.is_some(),
             folder: env::current_dir().ok().map(text),
+            asks_for_writes: settings.asks_for_writes(),
             ..ClientInfo::default()
         }));
         Ok(Self { settings, home, component, runtime, client })
@@ -100,7 +101,16 @@ impl Invoker {
     ) -> Outcome {
         let (key, subject) = (target.key.clone(), call.as_ref().ok().and_then(Call::subject));
         let label = call.as_ref().map_or("an unreadable call", |call| call.tool.name);
-        self.audited(name, label, subject, key, async { self.dispatch(&call?, target, options).await }).await
+        let work = async { self.dispatch(&call?, self.as_audited(target), options).await };
+        self.audited(name, label, subject, key, work).await
+    }
+
+    /// Tells the gateway which log has this call's line already.
+    fn as_audited(&self, mut target: Target) -> Target {
+        if let Some(path) = &self.settings.audit_log {
+            Arc::make_mut(&mut target.client).audit_log = Audit::identity(path);
+        }
+        target
     }
 
     /// An edit that is no tool. `name` is that of its command.

@@ -3,11 +3,11 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use tokio::time::timeout;
 
 use crate::{
     common::defaults,
     error::{Code, Fault},
+    event::Listener,
     grant::Grant,
     sandbox::{
         CallScope, Component, Finished,
@@ -49,8 +49,11 @@ pub async fn run<'a>(
 
     let time = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
     let script = component.start_script(time).await?;
-    let mut run = ScriptRun { invoke, options: scope.options, seconds, script, summary: CallSummary::default() };
-    let ending = timeout(time, run.drive(source)).await.unwrap_or_else(|_| {
+    let listener = call.listener.clone().map(|listener| Listener { wants_progress: false, ..listener });
+    let clock = listener.as_ref().map(|listener| listener.clock.clone()).unwrap_or_default();
+    let mut run =
+        ScriptRun { invoke, listener, options: scope.options, seconds, script, summary: CallSummary::default() };
+    let ending = clock.timeout(time, run.drive(source)).await.unwrap_or_else(|_| {
         let late = Fault::new(Code::ScriptTimeout, format!("the script was stopped after {seconds} s"));
         Err(late.hint("Look for an endless loop, or raise timeout_seconds."))
     });
@@ -65,6 +68,7 @@ pub async fn run<'a>(
 
 struct ScriptRun<'a> {
     invoke: Invoke<'a>,
+    listener: Option<Listener>,
     options: CallOptions,
     seconds: f64,
     script: Script,
@@ -132,7 +136,7 @@ impl<'a> ScriptRun<'a> {
         if let Some(subject) = &subject {
             self.summary.begin(subject);
         }
-        let calling = (self.invoke)(call, options);
+        let calling = (self.invoke)(Call { listener: self.listener.clone(), ..call }, options);
         Box::pin(async move { Answer { ticket, subject, outcome: calling.await } })
     }
 

@@ -6,23 +6,32 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures::{TryFutureExt, future::OptionFuture};
 use rmcp::{
     Peer, RoleServer,
     model::{
         CallToolRequestParams, ClientCapabilities, InputRequest, InputRequests, InputRequiredResult, ListRootsRequest,
         ListRootsResult,
     },
-    service::{RequestContext, ServiceError},
+    service::RequestContext,
 };
-use tokio::{sync::Mutex, time::timeout};
+use serde_json::json;
+use tokio::{
+    sync::{Mutex, watch},
+    time::timeout,
+};
 use url::Url;
 
+use super::frontend::{McpFrontend, request};
 use crate::{
+    attended::{Frontend, Remembered, SuspendedCalls},
     client_info::{Abilities, ClientInfo, Root},
     error::Fault,
+    event::{Event, EventReceiver, Listener},
     invoke::Invoker,
     store::keys::new_key,
     text::clip,
+    tool::Outcome,
 };
 
 const ROOTS_TIME: Duration = Duration::from_secs(10);
@@ -34,13 +43,49 @@ pub struct ClientSession {
     base: ClientInfo,
     /// Held while the client is asked for its roots, so that calls wait for them.
     refreshing: Mutex<()>,
+    /// The lowest level of log messages that it has asked for.
+    pub log_level: watch::Sender<Option<String>>,
+    pub remembered: Remembered,
+    pub suspended: SuspendedCalls<Outcome>,
+    /// Takes what its own servers say between calls.
+    pub listener: Listener,
+    between_calls: Mutex<EventReceiver>,
 }
 
 impl ClientSession {
     pub fn new(invoker: Arc<Invoker>) -> Result<Self, Fault> {
         let base = ClientInfo { id: Some(new_key().map_err(Fault::internal)?), ..ClientInfo::clone(&invoker.client()) };
         invoker.introduce(base.clone());
-        Ok(Self { invoker, base, refreshing: Mutex::default() })
+        let (listener, between_calls) = Listener::new();
+        Ok(Self {
+            invoker,
+            base,
+            refreshing: Mutex::default(),
+            log_level: watch::Sender::new(Some("debug".into())),
+            remembered: Remembered::default(),
+            suspended: SuspendedCalls::default(),
+            listener,
+            between_calls: between_calls.into(),
+        })
+    }
+
+    /// Passes on what the client's own servers say between calls, for as long as it is connected.
+    pub async fn relay_between_calls(&self, peer: &Peer<RoleServer>) {
+        let Ok(mut events) = self.between_calls.try_lock() else { return };
+        while let Some(event) = events.recv().await {
+            let log_level = self.log_level.borrow().clone();
+            let frontend = McpFrontend { peer: peer.clone(), is_stateless: false, log_level, progress: None };
+            match event {
+                Event::Progress(_) => {}
+                Event::Notification(notification) => frontend.notify(notification).await,
+                Event::Question(question, mut responder) => drop(tokio::spawn(async move {
+                    tokio::select! {
+                        Some(answer) = OptionFuture::from(frontend.ask(&question)) => drop(responder.send(answer)),
+                        () = responder.closed() => {}
+                    }
+                })),
+            }
+        }
     }
 
     /// For a client of the `initialize` era, after its handshake and whenever its roots change.
@@ -48,13 +93,14 @@ impl ClientSession {
         let _refreshing = self.refreshing.lock().await;
         let Some(client) = peer.peer_info() else { return };
         let info = self.describe(&client.client_info.name, &client.capabilities);
-        if !info.abilities.roots {
+        if !info.abilities.has_roots() {
             return self.invoker.introduce(info);
         }
-        self.invoker.introduce(match timeout(ROOTS_TIME, peer.list_roots()).await {
-            Ok(Ok(listed)) => with_roots(info, listed),
+        let listing = request(peer, "roots/list".into(), json!({})).map_ok(|listed| serde_json::from_str(&listed));
+        self.invoker.introduce(match timeout(ROOTS_TIME, listing).await {
+            Ok(Ok(Ok(listed))) => with_roots(info, listed),
             // It has said that it has none.
-            Ok(Err(ServiceError::McpError(_))) => info,
+            Ok(Err(_)) => info,
             // It may have some, and the working folder would then be a guess.
             _ => ClientInfo { project: info.project.clone().filter(|_| info.names_project), ..info },
         });
@@ -76,7 +122,7 @@ impl ClientSession {
         let answer = request.input_responses.as_ref().and_then(|responses| responses.get(ROOTS_KEY));
         match answer.map(|answer| serde_json::from_value(answer.clone())) {
             Some(Ok(listed)) => self.invoker.introduce(with_roots(info, listed)),
-            None if info.abilities.roots => {
+            None if info.abilities.has_roots() => {
                 let question = (ROOTS_KEY.into(), InputRequest::ListRoots(ListRootsRequest::default()));
                 return Err(InputRequiredResult::from_input_requests(InputRequests::from([question])));
             }
@@ -86,14 +132,7 @@ impl ClientSession {
     }
 
     fn describe(&self, name: &str, capabilities: &ClientCapabilities) -> ClientInfo {
-        let elicitation = capabilities.elicitation.as_ref();
-        let abilities = Abilities {
-            // A client that names neither mode has forms.
-            forms: elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()),
-            urls: elicitation.is_some_and(|modes| modes.url.is_some()),
-            sampling: capabilities.sampling.is_some(),
-            roots: capabilities.roots.is_some(),
-        };
+        let abilities = Abilities::new(json!(capabilities));
         ClientInfo { name: Some(clip(name)), abilities, ..self.base.clone() }
     }
 }

@@ -2,10 +2,10 @@
 
 mod arguments;
 mod client;
+mod frontend;
 pub mod http;
 mod openapi;
 pub mod presence;
-mod progress;
 mod server;
 pub mod stdio;
 

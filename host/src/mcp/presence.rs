@@ -2,38 +2,43 @@
 
 use std::{convert::Infallible, time::Duration};
 
+use bytes::Bytes;
+use http::{Request, header::AUTHORIZATION};
 use tokio::time::sleep;
-use url::Url;
+use tokio_util::task::AbortOnDropHandle;
 
-use crate::{
-    client_info,
-    http::{Clients, Peer},
-    invoke::Invoker,
-    target::Target,
-};
+use crate::{client_info, event::Listener, http::events::EventReader, invoke::Invoker};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 const RETRY_TIME: Duration = Duration::from_millis(500);
 
-/// Keeps a request open once a gateway has asked for that.
-pub async fn hold(invoker: &Invoker) -> Infallible {
-    let (clients, mut changes) = (Clients::default(), invoker.client_changes());
+/// Keeps a request open once a gateway has asked for that. `listener` gets what those instances say between calls.
+pub async fn hold(invoker: &Invoker, listener: &Listener) -> Infallible {
+    let mut changes = invoker.client_changes();
     loop {
-        invoker.component.presence_wanted().await;
-        let mut open = request(&clients, &invoker.target()).await;
-        while let Some(response) = &mut open {
+        invoker.component.http().presence_wanted.notified().await;
+        let mut open = request(invoker, listener).await;
+        while let Some(reading) = &mut open {
             tokio::select! {
                 // A new request tells the gateway the new roots. The old one stays open until then.
                 _ = changes.changed() => {}
-                () = async { while let Ok(Some(_)) = response.chunk().await {} } => sleep(RETRY_TIME).await,
+                _ = reading => sleep(RETRY_TIME).await,
             }
-            open = request(&clients, &invoker.target()).await;
+            open = request(invoker, listener).await;
         }
     }
 }
 
-async fn request(clients: &Clients, target: &Target) -> Option<reqwest::Response> {
-    let url = Url::parse(&format!("{}/@client", target.base_url.as_ref()?.trim_end_matches('/'))).ok()?;
-    let request = clients.get(&url, CONNECT_TIME, Peer::Service).ok()?.get(url).bearer_auth(target.key.as_ref()?);
-    request.header(client_info::HEADER, target.client.to_header()?).send().await.ok()?.error_for_status().ok()
+/// Gives the task that reads the reply.
+async fn request(invoker: &Invoker, listener: &Listener) -> Option<AbortOnDropHandle<()>> {
+    let (target, client) = (invoker.target(), invoker.component.http().clone());
+    let base_url = target.base_url?.trim_end_matches('/').to_owned();
+    let request = Request::get(format!("{base_url}/@client"))
+        .header(AUTHORIZATION, format!("Bearer {}", target.key?))
+        .header(client_info::HEADER, target.client.to_header()?);
+    let request = request.body(Bytes::new()).ok()?;
+    let headers = request.headers().clone();
+    let response = client.send(request, CONNECT_TIME).await.ok().filter(|response| response.status().is_success())?;
+    let reader = EventReader { client, base_url, headers, listener: listener.clone() };
+    Some(AbortOnDropHandle::new(tokio::spawn(async { drop(reader.read(response).await) })))
 }

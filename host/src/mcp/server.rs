@@ -1,4 +1,5 @@
 //! What the MCP server answers, over any transport.
+#![allow(deprecated, reason = "clients in use take log messages, though the latest revision advises against them")]
 
 use std::sync::Arc;
 
@@ -7,17 +8,23 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Extensions, Implementation,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+        InputRequiredResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        SetLevelRequestParams, ToolAnnotations,
     },
     service::{NotificationContext, RequestContext},
 };
 use serde_json::{Value, json};
 
-use super::{arguments::Arguments, client::ClientSession, progress::relay};
+use super::{
+    arguments::Arguments,
+    client::ClientSession,
+    frontend::{McpFrontend, ProgressState, params_of},
+};
 use crate::{
+    attended::{AttendedCall, Remembered},
     daemon::shared::Membership,
     error::{Code, Fault},
-    event,
+    event::{Listener, Question},
     invoke::Invoker,
     target::Target,
     tool::{self, Access, Call, CallOptions, Outcome, Privilege, Tool},
@@ -27,6 +34,8 @@ const INSTRUCTIONS: &str = "These tools reach many MCP servers. To do a task: 1.
 words about it. 2. mcpo_call_tool with the hit's server and tool, and the arguments of its signature as \
 arguments_json. 3. If a result is truncated, mcpo_read_result. On an error, follow its hint.";
 const ON_SCRIPTS: &str = " For large data or many calls, use mcpo_run_script, so that only the answer comes back.";
+const QUESTION_KEY: &str = "mcpo-tools-question";
+const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
 
 #[derive(Clone)]
 pub struct Server {
@@ -67,18 +76,50 @@ impl Server {
         let options = CallOptions { shows_images, ..CallOptions::model(self.privilege) };
         self.invoker.recorded(name, call, target, options).await
     }
+
+    fn begin(&self, request: CallToolRequestParams, extensions: &mut Extensions) -> AttendedCall<'static, Outcome> {
+        let name = request.name;
+        let call = match take_arguments(extensions) {
+            Some(Arguments::Text(text)) => Call::parse(&name, &text),
+            Some(Arguments::TooLarge) => Err(tool::too_large()),
+            None => Call::parse(&name, &Value::from(request.arguments.unwrap_or_default()).to_string()),
+        };
+        let ((listener, events), server) = (Listener::new(), self.clone());
+        let call = call.map(|call| Call { listener: Some(listener), ..call });
+        AttendedCall::new(async move { server.run(&name, call, true).await }, events)
+    }
+
+    fn frontend(&self, context: &RequestContext<RoleServer>) -> McpFrontend {
+        let is_stateless = context.meta.client_capabilities().is_some();
+        let log_level = match &self.client {
+            Some(client) if !is_stateless => client.log_level.borrow().clone(),
+            _ => json!(context.meta)[LOG_LEVEL_KEY].as_str().map(String::from),
+        };
+        let progress = context.meta.get_progress_token().map(ProgressState::new);
+        McpFrontend { peer: context.peer.clone(), is_stateless, log_level, progress }
+    }
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let on_scripts = if self.invoker.settings.allows_scripts() { ON_SCRIPTS } else { "" };
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_logging().enable_tools().build())
             .with_server_info(Implementation::new("mcpo-tools", env!("CARGO_PKG_VERSION")))
             .with_instructions(format!("{INSTRUCTIONS}{on_scripts}"))
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        self.on_roots_list_changed(context).await;
+        if let Some(client) = self.client.clone() {
+            client.refresh(&context.peer).await;
+            tokio::spawn(async move { client.relay_between_calls(&context.peer).await });
+        }
+    }
+
+    async fn set_level(&self, request: SetLevelRequestParams, _: RequestContext<RoleServer>) -> Result<(), ErrorData> {
+        if let Some(client) = &self.client {
+            client.log_level.send_replace(json!(request.level).as_str().map(String::from));
+        }
+        Ok(())
     }
 
     async fn on_roots_list_changed(&self, context: NotificationContext<RoleServer>) {
@@ -100,35 +141,52 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         mut context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if let Some(client) = &self.client
-            && let Err(question) = client.prepare(&request, &context).await
-        {
-            return Ok(CallToolResponse::InputRequired(question));
-        }
-        let name = &request.name;
-        let mut call = match take_arguments(&mut context.extensions) {
-            Some(Arguments::Text(text)) => Call::parse(name, &text),
-            Some(Arguments::TooLarge) => Err(tool::too_large()),
-            None => Call::parse(name, &Value::from(request.arguments.unwrap_or_default()).to_string()),
+        let mut call = match (&self.client, &request.request_state) {
+            (Some(client), Some(state)) => resume(client, state, &request)?,
+            (Some(client), None) => match client.prepare(&request, &context).await {
+                Ok(()) => self.begin(request, &mut context.extensions),
+                Err(question) => return Ok(CallToolResponse::InputRequired(question)),
+            },
+            (None, _) => self.begin(request, &mut context.extensions),
         };
-        let running = async {
-            let (Some(token), Ok(wanting)) = (context.meta.get_progress_token(), &mut call) else {
-                return self.run(name, call, true).await;
-            };
-            let (sink, events) = event::channel();
-            wanting.events = Some(sink);
-            relay(self.run(name, call, true), events, &context.peer, token).await
-        };
-        let outcome = context
-            .ct
-            .run_until_cancelled(running)
-            .await
-            .ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
-        match outcome.code() {
-            Some(Code::UnknownTool) => Err(unknown_tool(&outcome)),
-            _ => Ok(result(&outcome).into()),
+        let (frontend, nothing) = (self.frontend(&context), Remembered::default());
+        let remembered = self.client.as_ref().map_or(&nothing, |client| &client.remembered);
+        let ran = context.ct.run_until_cancelled(call.run(&frontend, remembered)).await;
+        match (ran, &self.client) {
+            (Some(Ok(outcome)), _) if outcome.code() == Some(Code::UnknownTool) => Err(unknown_tool(&outcome)),
+            (Some(Ok(outcome)), _) => Ok(result(&outcome).into()),
+            (Some(Err(question)), Some(client)) => {
+                suspend(client, call, &question).map(CallToolResponse::InputRequired)
+            }
+            _ => Err(ErrorData::internal_error("cancelled", None)),
         }
     }
+}
+
+/// A stateless client gets a question as the reply to its call.
+fn suspend(
+    client: &ClientSession,
+    call: AttendedCall<'static, Outcome>,
+    question: &Question,
+) -> Result<InputRequiredResult, ErrorData> {
+    let failed = |error: &dyn std::fmt::Display| ErrorData::internal_error(error.to_string(), None);
+    let requests = json!({ QUESTION_KEY: { "method": question.method, "params": params_of(question) } });
+    let requests = serde_json::from_value(requests).map_err(|error| failed(&error))?;
+    Ok(InputRequiredResult::new(Some(requests), Some(client.suspended.suspend(call).map_err(|error| failed(&error))?)))
+}
+
+/// What goes on is the call that was shown, whatever arguments this request has.
+fn resume(
+    client: &ClientSession,
+    state: &str,
+    request: &CallToolRequestParams,
+) -> Result<AttendedCall<'static, Outcome>, ErrorData> {
+    let expired = || ErrorData::invalid_params("The requestState is unknown, used or expired", None);
+    let mut call = client.suspended.resume(state).ok_or_else(expired)?;
+    if let Some(answer) = request.input_responses.as_ref().and_then(|responses| responses.get(QUESTION_KEY)) {
+        call.answer(Ok(answer.to_string()), &client.remembered);
+    }
+    Ok(call)
 }
 
 /// MCP makes this one an error of the protocol.

@@ -4,7 +4,10 @@ use std::io;
 
 use rmcp::{
     ErrorData, RoleServer, ServiceExt,
-    model::{ClientJsonRpcMessage, GetExtensions, JsonRpcMessage, RequestId, ServerJsonRpcMessage},
+    model::{
+        ClientJsonRpcMessage, ClientResult, CustomResult, GetExtensions, JsonRpcMessage, RequestId,
+        ServerJsonRpcMessage,
+    },
     service::ServerInitializeError,
     transport::{
         Transport,
@@ -13,7 +16,7 @@ use rmcp::{
     },
 };
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::io::Empty;
 
 use super::{
@@ -88,6 +91,11 @@ fn read_whole(mut line: Vec<u8>) -> Read {
     }
     let arguments = arguments::take(&mut line);
     match serde_json::from_slice(&line) {
+        Ok(JsonRpcMessage::Response(response)) => {
+            // rmcp's own types would drop what they do not know of an answer that is meant for a server.
+            let mut whole: Value = serde_json::from_slice(&line).map_err(|_| None)?;
+            Ok(JsonRpcMessage::response(ClientResult::CustomResult(CustomResult(whole["result"].take())), response.id))
+        }
         Ok(message) => Ok(with_arguments(message, arguments)),
         Err(_) => Err(refusal(&line, "Invalid request")),
     }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::task::spawn_blocking;
 
-use super::{render, sign_ins::SignIns};
+use super::{calls::PageCalls, render, sign_ins::SignIns};
 use crate::{
-    client_info::ClientInfo,
+    client_info::{Abilities, ClientInfo},
     daemon::{Caller, Gateway, GatewayState},
     error::{Code, Fault},
+    event::Action,
     invoke::Invoker,
     review::Review,
     seam::{self, Reader},
@@ -45,6 +45,9 @@ pub enum ApiRequest {
     Search { query: String, server: Option<String>, limit: u32 },
     Schema { server: String, tool: String },
     Call { server: String, tool: String, arguments: String },
+    Answer { state: String, action: Action, content: Option<String> },
+    Pending { id: Option<String> },
+    Decide { id: String, allowed: bool },
     Changes { server: String },
     Approve { server: String, digest: String },
     Activity,
@@ -56,6 +59,7 @@ pub struct Api {
     target: Target,
     privilege: Privilege,
     sign_ins: SignIns,
+    calls: PageCalls,
 }
 
 impl Api {
@@ -65,17 +69,30 @@ impl Api {
             key: Some(gateway.record.key.clone()),
             config: Some(gateway.record.config.clone()),
             gateway: Some(seam::Gateway::Managed),
-            client: Arc::new(ClientInfo { name: Some("page".into()), ..ClientInfo::default() }),
+            client: Arc::new(ClientInfo {
+                name: Some("page".into()),
+                abilities: Abilities::of_person(),
+                ..ClientInfo::default()
+            }),
             applies_rules: Some(true),
             found_in: None,
         };
-        Self { gateway: gateway.state.clone(), invoker, target, privilege, sign_ins: SignIns::default() }
+        Self {
+            gateway: gateway.state.clone(),
+            invoker,
+            target,
+            privilege,
+            sign_ins: SignIns::default(),
+            calls: PageCalls::default(),
+        }
     }
 
     /// Returns JSON text.
     pub async fn answer(&self, request: ApiRequest, role: Role) -> Result<String, Fault> {
         let answer = match request {
-            ApiRequest::Pulse => json!({ "pulse": self.gateway.calls.supervisor.pulse().await }),
+            ApiRequest::Pulse => {
+                json!({ "pulse": self.gateway.calls.supervisor.pulse().await, "pending": self.gateway.calls.asking.count() })
+            }
             ApiRequest::Servers => self.look(ListServers::default()).await?,
             ApiRequest::Server { server } => self.server(&server).await?,
             ApiRequest::Restart { server } => {
@@ -93,6 +110,18 @@ impl Api {
                 render::schema(&self.invoker.call_unaudited(request.into(), self.target.clone(), options()).await)?
             }
             ApiRequest::Call { server, tool, arguments } => return self.call(server, tool, arguments).await,
+            ApiRequest::Answer { state, action, content } => {
+                return self.calls.resume(&state, action, content.as_deref()).await;
+            }
+            ApiRequest::Pending { id } => {
+                let calls = self.gateway.calls.asking.pending(id.as_deref()).await?;
+                json!({ "calls": calls, "refusal": self.may_approve(role).err() })
+            }
+            ApiRequest::Decide { id, allowed } => {
+                self.may_approve(role)?;
+                let call = self.gateway.calls.asking.decide(&id, allowed).await?;
+                json!(call.ok_or_else(|| Fault::new(Code::BadRequest, "that call waits no more"))?)
+            }
             ApiRequest::Changes { server } => {
                 let review = self.review(&server).await?;
                 json!({ "tools": review.tools, "digest": review.digest(), "refusal": self.may_approve(role).err() })
@@ -122,9 +151,7 @@ impl Api {
     async fn call(&self, server_name: String, tool_name: String, arguments: String) -> Result<String, Fault> {
         let request = CallTool { server_name, tool_name, arguments_json: Some(arguments), timeout_seconds: None };
         let options = CallOptions { wants_whole: true, shows_images: true, ..options() };
-        let outcome = self.invoker.call(request.into(), self.target.clone(), options).await;
-        // On another thread, since a large result would hold up the gateway's other calls.
-        spawn_blocking(move || render::result(&outcome)).await.map_err(Fault::internal)?
+        self.calls.begin(self.invoker.clone(), request.into(), self.target.clone(), options).await
     }
 
     async fn review(&self, server: &str) -> Result<Review, Fault> {
@@ -136,10 +163,10 @@ impl Api {
         let (reason, hint) = match role {
             _ if !self.privilege.opens_gate() => (
                 "this gateway was started without the grant, so it approves nothing",
-                "Run `mcpo-tools approve SERVER --grant unsandboxed-exec`, or start `up` with that flag.",
+                "Run `mcpo-tools approve SERVER --grant unsandboxed-exec`, or `allow ID` for a call. Or start `up` with that flag.",
             ),
             Role::KeyHolder => (
-                "the key alone does not approve a change, since clients hold it too",
+                "the key alone does not approve a change or a call, since clients hold it too",
                 "Open this page with `mcpo-tools open`.",
             ),
             Role::Owner => return Ok(()),

@@ -25,6 +25,8 @@ const FILES: &[(&str, &str, &str)] = files! {
     "dom.js": SCRIPT,
     "form.js": SCRIPT,
     "main.js": SCRIPT,
+    "pending.js": SCRIPT,
+    "question.js": SCRIPT,
     "result.js": SCRIPT,
     "servers.js": SCRIPT,
     "tool.js": SCRIPT,

@@ -1,6 +1,7 @@
 //! The gateway's page in the browser. Its files hold no data: the scripts ask `api` for that.
 
 mod api;
+mod calls;
 mod files;
 mod render;
 mod router;

@@ -11,8 +11,8 @@ use crate::{
     grant::{Grant, grant},
     seam::{
         About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, ConnectStep, Engine, FileContent,
-        Followed, Form, GatewayChecks, GatewaySettings, Identity, Listing, Load, Offer, OfferEntry, Pages, Pins, Plan,
-        Rendered, Reply, RootFacts, Route, Rpc, ScriptEnd, ServerState, Setup, Survey, ToolRule,
+        Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Listing, Load, Offer, OfferEntry, Pages,
+        Pins, Plan, Rendered, Reply, RootFacts, Route, Rpc, ScriptEnd, ServerState, Setup, Survey, ToolRule,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -54,8 +54,38 @@ impl Component {
         settings.map_err(|reason| Fault::new(Code::ConfigInvalidJson, reason))
     }
 
-    pub async fn asks(&self, globs: &[String], tool: &str) -> Result<bool, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_servers.call_asks(globs, tool))
+    pub async fn needs_approval(
+        &self,
+        tool: &str,
+        ask_tools: &[String],
+        may_write: bool,
+        read_only_tools: &[String],
+    ) -> Result<bool, Fault> {
+        call!(
+            self.start_bare().await?,
+            mcpo_seam_servers.call_needs_approval(tool, ask_tools, may_write, read_only_tools)
+        )
+    }
+
+    pub async fn mask_arguments(&self, arguments: &str, secrets: &[String]) -> Result<String, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_questions.call_mask_arguments(arguments, secrets))
+    }
+
+    pub async fn with_defaults(&self, params: &str, answer: &str) -> Result<String, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_questions.call_with_defaults(params, answer))
+    }
+
+    pub async fn form_fields(&self, params: &str) -> Result<Vec<FormField>, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_questions.call_form_fields(params))
+    }
+
+    pub async fn read_field(
+        &self,
+        params: &str,
+        name: &str,
+        typed: &str,
+    ) -> Result<Result<Option<String>, String>, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_questions.call_read_field(params, name, typed))
     }
 
     pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Fault> {

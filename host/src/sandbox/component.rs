@@ -21,6 +21,7 @@ use crate::{
     common::defaults,
     error::{Code, Error, Fault},
     grant::{Files, Grant, grant},
+    http::GuestClient,
     os::files,
     seam::Facts,
     settings::{Scope, Settings},
@@ -117,8 +118,9 @@ impl Component {
     pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Fault> {
         let mut capabilities = self.capabilities(grant, scope);
         capabilities.facts.origin.clone_from(&call.origin);
-        if let Some(network) = &mut capabilities.network {
-            network.events.clone_from(&call.events);
+        if let (Some(network), Some(listener)) = (&mut capabilities.network, &call.listener) {
+            capabilities.clock = listener.clock.clone();
+            network.listener = Some(listener.clone());
         }
         let mut instance = self.pool.start(capabilities).await?;
         let ran = Finished::collect(instance.call(call.tool.export, &call.values).await?, instance);
@@ -130,9 +132,8 @@ impl Component {
         }
     }
 
-    /// Returns once a gateway has asked this client to show that it is there.
-    pub async fn presence_wanted(&self) {
-        self.pool.client.presence_wanted.notified().await;
+    pub fn http(&self) -> &Arc<GuestClient> {
+        &self.pool.client
     }
 
     pub fn forget_specs(&self) {
@@ -200,6 +201,7 @@ impl Component {
             runs_scripts: self.settings.allows_scripts(),
             applies_rules: target.applies_rules,
             origin: None,
+            asks_for_writes: self.settings.asks_for_writes(),
         };
         capabilities.project.clone_from(&target.client.project);
         capabilities

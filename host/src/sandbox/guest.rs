@@ -10,7 +10,7 @@ use std::{
 };
 
 use wasmtime::{ResourceLimiter, component::ResourceTable};
-use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{FsPerms, HostMonotonicClock, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::{
@@ -19,6 +19,7 @@ use super::{
     quota::Quota,
 };
 use crate::{
+    clock::CallClock,
     http::GuestClient,
     project,
     seam::{self, Facts, Image},
@@ -42,6 +43,7 @@ pub struct Capabilities {
     pub project: Option<String>,
     pub quota: Quota,
     pub time: Duration,
+    pub clock: CallClock,
 }
 
 impl Capabilities {
@@ -55,6 +57,7 @@ impl Capabilities {
             network: None,
             results: None,
             time,
+            clock: CallClock::default(),
         }
     }
 }
@@ -82,6 +85,7 @@ impl Guest {
     pub fn new(capabilities: Capabilities, client: Arc<GuestClient>) -> Self {
         let mut wasi = WasiCtx::builder();
         wasi.envs(&capabilities.environment).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        wasi.monotonic_clock(capabilities.clock);
         // The files are small or rare, and a trip to another thread costs more than reading them.
         wasi.allow_blocking_current_thread(true);
         for Folder { host, guest, writable } in capabilities.folders {
@@ -100,6 +104,16 @@ impl Guest {
             images: Vec::new(),
             stored: Vec::new(),
         }
+    }
+}
+
+impl HostMonotonicClock for CallClock {
+    fn resolution(&self) -> u64 {
+        1
+    }
+
+    fn now(&self) -> u64 {
+        self.elapsed().as_nanos() as u64
     }
 }
 

@@ -10,9 +10,12 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use crate::{
     client_info,
-    event::EventSender,
+    event::Listener,
     grant::Grant,
-    http::{GuestClient, PRESENCE_WANTED, STOPPING, events},
+    http::{
+        GuestClient, PRESENCE_WANTED, STOPPING,
+        events::{self, EventReader},
+    },
     os::files::same_file,
     seam::Gateway,
     store::{Home, Record},
@@ -36,7 +39,7 @@ pub struct Network {
     /// For a gateway that another may take over from: its home folder, and its config.
     found_in: Option<(Home, PathBuf)>,
     /// Where the events of the POST go.
-    pub events: Option<EventSender>,
+    pub listener: Option<Listener>,
 }
 
 impl Network {
@@ -62,7 +65,7 @@ impl Network {
 
     fn under(url: &str, connect: Duration) -> Option<Self> {
         let (base, headers) = (url.parse().ok()?, HeaderMap::new());
-        Some(Self { base, headers, post: None, connect, takes_query: false, found_in: None, events: None })
+        Some(Self { base, headers, post: None, connect, takes_query: false, found_in: None, listener: None })
     }
 
     /// The path below the base URL, if the request stays there.
@@ -78,11 +81,11 @@ impl Network {
     /// `None` if the request may not go.
     fn admit(&mut self, mut request: Request<WasiBody>) -> Option<Admitted> {
         let path = self.path_within(request.uri())?.to_owned();
-        let events = match *request.method() {
+        let listener = match *request.method() {
             Method::GET => None,
             Method::POST if self.post.as_deref() == Some(&percent_decode_str(&path).decode_utf8_lossy()) => {
                 self.post = None;
-                self.events.clone()
+                self.listener.clone()
             }
             _ => return None,
         };
@@ -91,10 +94,10 @@ impl Network {
             headers.remove(name);
         }
         headers.extend(self.headers.clone());
-        if events.is_some() {
+        if listener.is_some() {
             headers.insert(events::HEADER, HeaderValue::from_static("1"));
         }
-        Some(Admitted { request, path, connect: self.connect, found_in: self.found_in.clone(), events })
+        Some(Admitted { request, path, connect: self.connect, found_in: self.found_in.clone(), listener })
     }
 }
 
@@ -111,28 +114,33 @@ struct Admitted {
     path: String,
     connect: Duration,
     found_in: Option<(Home, PathBuf)>,
-    events: Option<EventSender>,
+    listener: Option<Listener>,
 }
 
 impl Admitted {
-    async fn send(self, client: &GuestClient) -> Result<Response<WasiBody>, Error> {
+    async fn send(self, client: &Arc<GuestClient>) -> Result<Response<WasiBody>, Error> {
         let (head, body) = self.request.into_parts();
         let body = Limited::new(body, MAX_BODY_BYTES).collect().await.map_err(|_| Error::HttpRequestDenied)?;
-        let request = Request::from_parts(head, body.to_bytes());
+        let mut request = Request::from_parts(head, body.to_bytes());
         let mut outcome = client.send(request.clone(), self.connect).await;
         if let Some((home, config)) = &self.found_in
             && met_no_gateway(&outcome)
             && let Some(successor) = Record::after_takeover(home).await
             && same_file(&successor.config, config)
-            && let Some(request) = readdressed(request, &self.path, &successor)
+            && readdress(&mut request, &self.path, &successor).is_some()
         {
-            outcome = client.send(request, self.connect).await;
+            outcome = client.send(request.clone(), self.connect).await;
         }
         if outcome.as_ref().is_ok_and(|response| response.headers().contains_key(PRESENCE_WANTED)) {
             client.presence_wanted.notify_one();
         }
-        let response = match &self.events {
-            Some(events) => events::unwrap(outcome?, events).await?,
+        let response = match self.listener {
+            Some(listener) => {
+                let (address, headers) = (request.uri().to_string(), request.headers().clone());
+                let base_url = address.strip_suffix(&self.path).unwrap_or_default().trim_end_matches('/').into();
+                drop(request);
+                EventReader { client: client.clone(), base_url, headers, listener }.read(outcome?).await?
+            }
             None => outcome?,
         };
         client.specs.note_changes(response.headers());
@@ -148,10 +156,10 @@ fn met_no_gateway(outcome: &Result<Response<WasiBody>, Error>) -> bool {
     }
 }
 
-fn readdressed(mut request: Request<Bytes>, path: &str, gateway: &Record) -> Option<Request<Bytes>> {
+fn readdress(request: &mut Request<Bytes>, path: &str, gateway: &Record) -> Option<()> {
     *request.uri_mut() = format!("{}/{path}", gateway.url).parse().ok()?;
     request.headers_mut().extend([bearer(&gateway.key)?]);
-    Some(request)
+    Some(())
 }
 
 pub struct Hooks {

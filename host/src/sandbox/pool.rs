@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use tokio::{sync::OwnedSemaphorePermit, time::timeout};
+use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{
     Engine, Store, UpdateDeadline,
     component::{self, HasSelf, InstancePre, Linker, Val},
@@ -16,6 +16,7 @@ use super::{
     ticker::Ticker,
 };
 use crate::{
+    clock::CallClock,
     error::{Code, Fault},
     http::GuestClient,
     seam::{Seam, SeamIndices},
@@ -60,9 +61,9 @@ impl InstancePool {
         // A script has a time-out of its own, which ends this wait.
         let wait = if capabilities.quota == Quota::ScriptCalls { capabilities.time } else { QUEUE_TIME };
         let permit = self.permits.acquire(capabilities.quota, wait).await?;
-        let time = capabilities.time;
+        let (time, clock) = (capabilities.time, capabilities.clock.clone());
         let guest = Guest::new(capabilities, self.client.clone());
-        let bounds = Bounds { time, limiter: guest.limiter.clone(), ticker: self.ticker.clone() };
+        let bounds = Bounds { time, clock, limiter: guest.limiter.clone(), ticker: self.ticker.clone() };
         let mut store = Store::new(self.engine(), guest);
         store.limiter(|guest| &mut guest.limiter);
         // A result can be as large as the memory that holds it.
@@ -116,6 +117,7 @@ impl WasmInstance {
 
 pub struct Bounds {
     time: Duration,
+    clock: CallClock,
     limiter: Limiter,
     ticker: Arc<Ticker>,
 }
@@ -124,7 +126,7 @@ impl Bounds {
     /// Runs guest code, and says which bound it broke if it does not finish.
     pub async fn enforce<T>(&self, work: impl Future<Output = wasmtime::Result<T>>) -> Result<T, Fault> {
         let _ticking = self.ticker.start();
-        match timeout(self.time, work).await {
+        match self.clock.timeout(self.time, work).await {
             Ok(Ok(value)) => Ok(value),
             Ok(Err(_)) if self.limiter.was_exceeded() => {
                 Err(Fault::new(Code::TooLarge, format!("the call needs over {} MiB of memory", MAX_MEMORY_BYTES >> 20)))

@@ -9,7 +9,10 @@ use std::{
 };
 
 use super::value::{Pinning, Value};
-use crate::{error::Error, seam::Engine};
+use crate::{
+    error::Error,
+    seam::{AskMode, Engine},
+};
 
 /// Who reads a setting.
 #[derive(Clone, Copy, PartialEq)]
@@ -149,6 +152,14 @@ settings! {
 
     /// Folders in which the gateway looks for commands before its own `PATH`. Servers get them in theirs too.
     pub(crate) path: Option<String> = "MCPO_PATH", "FOLDERS", Gateway;
+
+    /// Which tools run only after a person's yes: `listed`, which is the default, for those in `askTools`, or `writes`
+    /// for all that are not read-only too.
+    pub(crate) ask: Option<AskMode> = "MCPO_ASK", "MODE", Gateway;
+
+    /// Whether shared servers are told that they may ask a person. The default is `true` only for a gateway that serves
+    /// clients of `serve --up`.
+    pub(crate) elicitation: Option<bool> = "MCPO_ELICITATION", "BOOL", Gateway;
 }
 
 impl Settings {
@@ -159,6 +170,10 @@ impl Settings {
 
     pub(crate) fn allows_scripts(&self) -> bool {
         self.scripts != Some(false)
+    }
+
+    pub(crate) fn asks_for_writes(&self) -> bool {
+        self.ask == Some(AskMode::Writes)
     }
 
     pub(crate) fn engine(&self) -> Engine {
@@ -191,6 +206,12 @@ impl Settings {
             *place = place.take().map(|place| path::absolute(&place).unwrap_or(place));
         }
         self
+    }
+
+    /// Those that a gateway hands on to an `up` that takes over from it.
+    pub(crate) fn inherited_variables(&self) -> Vec<(&'static str, String)> {
+        let audit = Self { audit_log: self.audit_log.clone(), ..Self::default() };
+        [self.variables(&[Scope::Gateway]), audit.variables(&Scope::ALL)].concat()
     }
 
     /// The variables of those settings that are set, and whose scope is among `scopes`.

@@ -2,7 +2,10 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use crate::{os::files::expand_home, seam::Engine};
+use crate::{
+    os::files::expand_home,
+    seam::{AskMode, Engine},
+};
 
 pub trait Value: Sized {
     /// Completes "NAME must be …".
@@ -113,6 +116,18 @@ impl Value for Engine {
 
     fn spell(&self) -> String {
         self.name().into()
+    }
+}
+
+impl Value for AskMode {
+    const EXPECTED: &str = "listed or writes";
+
+    fn parse(text: &str) -> Option<Self> {
+        [Self::Listed, Self::Writes].into_iter().find(|mode| text.eq_ignore_ascii_case(&mode.spell()))
+    }
+
+    fn spell(&self) -> String {
+        if *self == Self::Writes { "writes" } else { "listed" }.into()
     }
 }
 

@@ -49,9 +49,20 @@ impl Audit {
         Ok(Self { file, started: Instant::now(), line, key })
     }
 
-    pub fn end(mut self, outcome: &Outcome) {
-        self.line.outcome = outcome.verdict().into();
-        self.line.status_code = outcome.status_code();
+    pub fn end(self, outcome: &Outcome) {
+        self.end_with(outcome.verdict(), outcome.status_code());
+    }
+
+    pub fn end_with(mut self, outcome: &str, status_code: Option<u16>) {
+        (self.line.outcome, self.line.status_code) = (outcome.into(), status_code);
+    }
+
+    /// Tells this log from any other. It has the time at which the file was made, so that a caller who cannot reach the
+    /// file cannot claim to write it.
+    pub fn identity(path: &Path) -> Option<String> {
+        let made =
+            path.metadata().ok()?.created().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        Some(format!("{} {made:?}", path.canonicalize().ok()?.display()))
     }
 }
 

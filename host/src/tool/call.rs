@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     error::{Code, Fault},
-    event::EventSender,
+    event::Listener,
     seam::Origin,
     text::clip,
 };
@@ -26,14 +26,14 @@ pub struct Call {
     /// In the order of the WIT function.
     pub values: Vec<Val>,
     /// For a caller that wants a server's events.
-    pub events: Option<EventSender>,
+    pub listener: Option<Listener>,
     /// Of the file that an import's text is from.
     pub origin: Option<Origin>,
 }
 
 impl<R: Request> From<R> for Call {
     fn from(request: R) -> Self {
-        Self { tool: R::tool(), values: request.into_values(), events: None, origin: None }
+        Self { tool: R::tool(), values: request.into_values(), listener: None, origin: None }
     }
 }
 
@@ -44,7 +44,7 @@ impl Call {
             return Err(too_large());
         }
         match values(tool, json) {
-            Ok(values) => Ok(Self { tool, values, events: None, origin: None }),
+            Ok(values) => Ok(Self { tool, values, listener: None, origin: None }),
             Err(problem) => Err(Fault::new(Code::InvalidParameters, problem).hint(usage(tool))),
         }
     }

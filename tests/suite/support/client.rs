@@ -72,7 +72,7 @@ impl Client {
         loop {
             let mut reply = self.receive();
             assert!(reply.get("error").is_none(), "{reply}");
-            if reply["id"] == id {
+            if reply["id"] == id && reply["method"].is_null() {
                 let text = serde_json::from_str(reply["result"]["content"][0]["text"].as_str().unwrap()).unwrap();
                 return (reply["result"].take(), text);
             }

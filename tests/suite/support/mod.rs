@@ -3,6 +3,7 @@
 pub mod client;
 pub mod mcpo;
 pub mod mock;
+pub mod questioning;
 pub mod relay;
 pub mod source;
 pub mod tls;

@@ -28,8 +28,19 @@ pub const HEADER_VARIABLES: [&str; 4] =
     ["bearer_token_env_var", "bearerTokenEnv", "bearerTokenEnvVar", "env_http_headers"];
 
 /// The keys that mcpo ignores and `up` honours.
-const MANAGED_KEYS: [&str; 9] =
-    ["askTools", "per", "confine", "cwd", "disabled", "enabled", "enabledTools", "envFile", "idleSeconds"];
+const MANAGED_KEYS: [&str; 11] = [
+    "askTools",
+    "readOnlyTools",
+    "elicitation",
+    "per",
+    "confine",
+    "cwd",
+    "disabled",
+    "enabled",
+    "enabledTools",
+    "envFile",
+    "idleSeconds",
+];
 
 /// Whether a key has a part in how its server is started.
 pub fn matters(key: &str) -> bool {

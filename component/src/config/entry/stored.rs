@@ -47,6 +47,12 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// Globs.
+    pub fn read_only_tools(self) -> Vec<Cow<'a, str>> {
+        let list = self.json.get_last("readOnlyTools").filter(|list| list.is_array()).unwrap_or(Json::NULL);
+        list.children().filter_map(|item| item.value.text()).collect()
+    }
+
     pub fn timeout_seconds(self) -> Option<f64> {
         self.json.get_last("timeoutSeconds")?.as_str().parse().ok()
     }

@@ -64,6 +64,11 @@ pub fn check(entry: &Value) -> Result<()> {
             "askTools must be a list of tool names or globs",
         ),
         (
+            wrong("readOnlyTools", |list| is_strings(list) || list.is_null()),
+            "readOnlyTools must be a list of tool names or globs",
+        ),
+        (wrong("elicitation", |flag| flag.is_boolean() || flag.is_null()), "elicitation must be true or false"),
+        (
             wrong("timeoutSeconds", |seconds| seconds.as_f64().is_some_and(|seconds| seconds > 0.0)),
             "timeoutSeconds must be a positive number of seconds",
         ),

@@ -77,7 +77,13 @@ impl Connecting<'_> {
         if html.contains(&format!("<title>{} - ", server.as_str())) {
             // The managed gateway says the same of a starting server.
             let body = br#"{"detail":{"state":"starting","message":"the server is still starting"}}"#;
-            return Some(Ok(Reply { status: 503, cached: false, preferred: false, body: body.into() }));
+            return Some(Ok(Reply {
+                status: 503,
+                cached: false,
+                preferred: false,
+                unanswered: None,
+                body: body.into(),
+            }));
         }
         self.client.context.platform.sleep(caution.settling);
         None

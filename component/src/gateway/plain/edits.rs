@@ -54,7 +54,10 @@ pub fn ignored_in(entry: &Value, words: &Words) -> Vec<String> {
     for key in ["per", "askTools"].into_iter().filter(|key| entry.get(key).is_some()) {
         warnings.push(format!("Plain mcpo ignores {key}; {} refuses the calls that depend on it.", words.call));
     }
-    for key in ["cwd", "envFile", "idleSeconds"].into_iter().filter(|key| entry.get(key).is_some()) {
+    for key in ["cwd", "elicitation", "envFile", "idleSeconds", "readOnlyTools"]
+        .into_iter()
+        .filter(|key| entry.get(key).is_some())
+    {
         warnings.push(format!("Plain mcpo ignores {key}; `mcpo-tools up` honours it."));
     }
     if entry["oauth"].as_object().is_some_and(|oauth| !oauth.is_empty() && !oauth.contains_key("server_url")) {

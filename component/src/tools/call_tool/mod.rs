@@ -13,15 +13,15 @@ use self::{arguments::Verdict, call::Call};
 use super::capped::Cap;
 use crate::{
     common::defaults,
-    config::{entry::stored::Entry, file::Config},
+    config::{entry::stored::Entry, file::Config, gateway_section},
     context::Context,
     error::{Code, Result},
     gateway::{Gateway, managed},
     json::Json,
     limits,
-    names::{ServerName, ToolName},
+    names::{ServerName, ToolName, matches_exactly},
     platform::Reply,
-    policy::{Policy, ServerPolicy},
+    policy::Policy,
     seam::Per,
     text::quote,
 };
@@ -55,7 +55,15 @@ pub fn call_tool(
     }
 
     if context.facts.applies_rules != Some(true) {
-        require_enforcement(&gateway, entry, &policy, tool_name)?;
+        let asks_for_writes =
+            context.facts.asks_for_writes || config.as_ref().is_some_and(gateway_section::asks_for_writes);
+        let is_vouched_for = entry.is_some_and(|entry| matches_exactly(&entry.read_only_tools(), tool_name));
+        require_enforcement(
+            &gateway,
+            entry,
+            tool_name,
+            policy.asks(tool_name) || (asks_for_writes && !is_vouched_for),
+        )?;
     }
     if context.facts.wants_raw {
         gateway.require_builtin("the server's own result")?;
@@ -77,11 +85,10 @@ pub fn call_tool(
 }
 
 /// A gateway that ignores the entry's rules would run the call unasked, or in the wrong place.
-fn require_enforcement(gateway: &Gateway, entry: Option<Entry>, policy: &ServerPolicy, tool: &str) -> Result<()> {
-    let Some(entry) = entry else { return Ok(()) };
-    let (code, need) = match entry.per() {
-        _ if policy.asks(tool) => (Code::ApprovalRequired, "it is among askTools"),
-        _ if entry.project.is_some() => (Code::NoProject, "its server is a project's own"),
+fn require_enforcement(gateway: &Gateway, entry: Option<Entry>, tool: &str, needs_yes: bool) -> Result<()> {
+    let (code, need) = match entry.map_or(Ok(Per::Gateway), Entry::per) {
+        _ if needs_yes => (Code::ApprovalRequired, "it needs a person's yes"),
+        _ if entry.is_some_and(|entry| entry.project.is_some()) => (Code::NoProject, "its server is a project's own"),
         // Such an entry means on mcpo what it always has.
         Ok(Per::Gateway | Per::RelativePath) | Err(_) => return Ok(()),
         Ok(_) => (Code::NoProject, "its server needs an instance for each caller"),

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::call::Call;
 use crate::{
-    gateway::failure::Explanation,
+    gateway::{failure::Explanation, managed},
     json::{Compact, Json},
     platform::Reply,
     tools::capped::{Cap, Cut, Part, show_images},
@@ -57,7 +57,11 @@ pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> 
     let is_raw = reply.preferred && context.facts.wants_raw;
     let text = String::from_utf8_lossy(&reply.body);
     let Parts { body, text_chars, structured } = Parts::read(&text, reply.preferred && !is_raw);
-    let explanation = (reply.status >= 300).then(|| call.explain(reply.status, body.json()));
+    let mut explanation = (reply.status >= 300).then(|| call.explain(reply.status, body.json()));
+    match (managed::unanswered_hint(reply), &mut explanation) {
+        (Some(hint), Some(explanation)) => explanation.hint = hint.into(),
+        (hint, _) => notes.extend(hint.map(String::from)),
+    }
     let body = explanation.as_ref().and_then(|explanation| explanation.rest_of(body.json())).unwrap_or(body);
     let body = show_images(context, body.json()).unwrap_or(body);
     let is_error = is_raw && body.json().get("isError").is_some_and(|flag| flag.as_str() == "true");

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     daemon::request::{DocumentRequest, Reply, SendError, ToolCall},
     sandbox::Component,
-    seam::{self, Action, CallError, Form, NextRound, Rendered, Route, Rpc},
+    seam::{self, CallError, Form, Rendered, Route, Rpc},
 };
 
 const DOCS: &str =
@@ -22,11 +22,18 @@ const DOCS: &str =
 const SPEC_WAIT: Duration = Duration::from_secs(3);
 /// How long a call waits for one, if the old list cannot decide it.
 const CALL_WAIT: Duration = Duration::from_secs(10);
-/// How often a server may ask for the same call again.
-const MAX_ROUNDS: u32 = 10;
 
 pub struct Bridge {
     pub(super) tools: Arc<ToolList>,
+    /// False if its entry says so.
+    pub(super) may_elicit: bool,
+}
+
+/// A call whose arguments fit its tool.
+pub struct FittedCall {
+    pub(super) bridge: Arc<Bridge>,
+    pub(super) route: Arc<Route>,
+    pub(super) rpc: Rpc,
 }
 
 impl Bridge {
@@ -34,7 +41,7 @@ impl Bridge {
         &self.tools.session
     }
 
-    fn component(&self) -> &Arc<Component> {
+    pub(super) fn component(&self) -> &Arc<Component> {
         &self.tools.publisher.component
     }
 
@@ -67,69 +74,37 @@ impl Bridge {
         }
     }
 
-    pub async fn call(&self, call: &ToolCall) -> Result<Reply, SendError> {
-        let route = self.route(&call.tool).await?;
+    pub async fn prepare(self: &Arc<Self>, call: &ToolCall, needs_definition: bool) -> Result<FittedCall, SendError> {
+        let route = self.route(&call.tool, needs_definition).await?;
         self.session().dispatcher.roots.settle().await;
         let (component, fitting, arguments) = (self.component().clone(), route.clone(), call.arguments.clone());
-        let fitted = offload(arguments.len(), async move { component.fit(&fitting, &arguments).await }).await?;
-        let reply = match (fitted, &route.action) {
-            (Err(refusal), _) => refusal,
-            (Ok(_), Action::Gather(methods)) => self.gather(methods, call.form).await?,
-            (Ok(rpc), Action::Request(_)) => self.request(&rpc, call).await?,
-        };
-        Ok(Reply { has_stale_tools: self.tools.has_changed(), ..reply.into() })
+        match offload(arguments.len(), async move { component.fit(&fitting, &arguments).await }).await? {
+            Ok(rpc) => Ok(FittedCall { bridge: self.clone(), route, rpc }),
+            Err(refusal) => Err(SendError::Refused(self.reply(refusal))),
+        }
     }
 
-    /// The old list will do for a tool that is in it, unless only approved definitions may be called.
-    async fn route(&self, tool: &str) -> Result<Arc<Route>, SendError> {
-        let needs_approval = self.tools.publisher.blocks_changes();
+    pub(super) fn reply(&self, reply: seam::Reply) -> Reply {
+        Reply { has_stale_tools: self.tools.has_changed(), ..reply.into() }
+    }
+
+    /// The old list will do for a tool that is in it, unless its definition decides whether it may be called.
+    async fn route(&self, tool: &str, needs_definition: bool) -> Result<Arc<Route>, SendError> {
+        let needs_definition = needs_definition || self.tools.publisher.blocks_changes();
         let mut tools = self.tools.current(Duration::ZERO).await;
-        if tools.is_stale && (needs_approval || !tools.listing.routes.contains_key(tool)) {
+        if tools.is_stale && (needs_definition || !tools.listing.routes.contains_key(tool)) {
             tools = self.tools.current(CALL_WAIT).await;
         }
         match tools.listing.routes.get(tool) {
             _ if tools.is_stale && self.is_dead() => Err(SendError::Unsent),
-            Some(_) if tools.is_stale && needs_approval => Err(CallError::Unlisted.into()),
+            Some(_) if tools.is_stale && needs_definition => Err(CallError::Unlisted.into()),
             Some(route) => Ok(route.clone()),
             None => Err(CallError::NotFound.into()),
         }
     }
 
-    async fn request(&self, first: &Rpc, call: &ToolCall) -> Result<seam::Reply, SendError> {
-        let (mut rpc, form) = (first.clone(), call.form);
-        for _ in 0..MAX_ROUNDS {
-            let answer = self.session().request(rpc, call.events.clone()).await.map_err(|error| self.failure(error))?;
-            let (component, method) = (self.component().clone(), first.method.clone());
-            let bytes = answer.as_ref().map_or_else(String::len, String::len);
-            let rendering =
-                async move { component.render(&method, answer.as_deref().map_err(String::as_str), form).await };
-            match offload(bytes, rendering).await? {
-                Rendered::Done(reply) => return Ok(reply),
-                Rendered::Again(round) => {
-                    rpc = Rpc { members: first.members.clone() + &self.answer(round)?, ..first.clone() }
-                }
-            }
-        }
-        Err(CallError::Unfinished(MAX_ROUNDS).into())
-    }
-
-    /// The further members of the request that a stateless server wants again.
-    fn answer(&self, NextRound { state, questions }: NextRound) -> Result<String, CallError> {
-        let roots = &self.session().dispatcher.roots;
-        let mut answers = Vec::new();
-        for question in &questions {
-            if question.method != "roots/list" || !roots.are_offered() {
-                return Err(CallError::InputRequired);
-            }
-            answers.push(format!("{}:{}", question.key, roots.answer()));
-        }
-        let state = state.map(|state| format!(r#","requestState":{state}"#));
-        let answers = (!answers.is_empty()).then(|| format!(r#","inputResponses":{{{}}}"#, answers.join(",")));
-        [state, answers].into_iter().flatten().reduce(|all, member| all + &member).ok_or(CallError::InputRequired)
-    }
-
     /// A server may have resources and no templates, or the reverse, and refuse the list that it lacks.
-    async fn gather(&self, methods: &[String], form: Form) -> Result<seam::Reply, SendError> {
+    pub(super) async fn gather(&self, methods: &[String], form: Form) -> Result<seam::Reply, SendError> {
         let (mut lists, mut refusal) = (Vec::new(), String::new());
         for method in methods {
             match pages(self.session(), self.component(), method).await {
@@ -146,7 +121,7 @@ impl Bridge {
         Ok(self.component().render_lists(&lists, form).await?)
     }
 
-    fn failure(&self, error: RequestError) -> SendError {
+    pub(super) fn failure(&self, error: RequestError) -> SendError {
         error.into_send_error(&self.session().dispatcher.log)
     }
 }

@@ -63,9 +63,10 @@ impl BuiltinConnection {
             instructions: session.peer.instructions.clone(),
             disabled_tools: start.setup.disabled_tools.clone(),
             enabled_tools: start.definition.launch.enabled_tools.clone(),
+            read_only_tools: start.definition.launch.read_only_tools.clone(),
         };
         let tools = ToolList::fetch(session, Publisher::new(start, about), start.definition.saved_spec.clone()).await?;
-        let bridge = Arc::new(Bridge { tools });
+        let bridge = Arc::new(Bridge { tools, may_elicit: start.definition.launch.elicitation != Some(false) });
         Ok(self.bridge.insert(bridge).clone())
     }
 

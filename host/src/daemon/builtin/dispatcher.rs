@@ -4,7 +4,7 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc, Mutex, MutexGuard, PoisonError, Weak,
         atomic::{AtomicU64, AtomicUsize, Ordering},
     },
     time::Duration,
@@ -12,7 +12,7 @@ use std::{
 
 use rmcp::{
     ErrorData,
-    model::{ErrorCode, JsonRpcMessage, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult},
+    model::{JsonRpcMessage, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult},
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -24,15 +24,17 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     error::RequestError,
-    message::{self, Answer, Message},
+    message::{self, Message},
     offload::offload,
     outbox::{Outbox, Outgoing},
     roots::Roots,
+    server_requests::{MAX_EVENT_BYTES, ServerRequests},
 };
 use crate::{
-    daemon::{disconnect::Disconnect, server_log::ServerLog},
-    event::{Event, EventSender, Progress},
+    daemon::{disconnect::Disconnect, recipients::Recipients, return_path::ReturnPath, server_log::ServerLog},
+    event::{Answer, Event, Progress},
     lines::Line,
+    raw_object::RawObject,
     text::clip,
 };
 
@@ -45,13 +47,13 @@ const MIN_MESSAGE_BYTES: usize = 1 << 10;
 /// Whoever waits for a request's answer.
 pub struct Requester {
     pub reply: oneshot::Sender<Result<Answer, RequestError>>,
-    pub events: Option<EventSender>,
+    /// `None` for a request of the gateway's own.
+    pub path: Option<Arc<ReturnPath>>,
 }
 
 struct Waiting {
     /// `None` for a request of rmcp's own handshake.
     requester: Option<Requester>,
-    token: Option<ProgressToken>,
     abandoned: CancellationToken,
     /// Where in the transport's stream it ends, once it is being sent.
     position: Option<u64>,
@@ -73,6 +75,8 @@ struct ProgressParams {
 #[derive(Default)]
 pub struct State {
     waiting: HashMap<RequestId, Waiting>,
+    /// A token outlasts its request, since that may have started a task.
+    progress: HashMap<ProgressToken, Weak<ReturnPath>>,
     /// Why nothing more can be sent.
     closed: Option<String>,
     /// What became of the handshake's last request, if it got no answer.
@@ -80,9 +84,25 @@ pub struct State {
     pub version: Option<ProtocolVersion>,
 }
 
+impl State {
+    fn follow_progress(&mut self, token: ProgressToken, path: &Arc<ReturnPath>) {
+        // The tokens of calls that have ended go before the table would grow.
+        if self.progress.len() == self.progress.capacity() {
+            self.progress.retain(|_, path| path.strong_count() > 0);
+        }
+        self.progress.insert(token, Arc::downgrade(path));
+    }
+}
+
+fn params_in(message: &str) -> Option<String> {
+    RawObject::parse(message)?.raw("params").map(String::from)
+}
+
 pub struct Dispatcher {
     pub log: ServerLog,
-    pub outbox: Outbox,
+    pub outbox: Arc<Outbox>,
+    pub recipients: Arc<Recipients>,
+    requests: ServerRequests,
     pub roots: Roots,
     /// Notified when a remote server may be gone.
     pub suspect: Notify,
@@ -98,12 +118,15 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub fn new(log: ServerLog, roots: Roots) -> Arc<Self> {
+    pub fn new(log: ServerLog, roots: Roots, recipients: Arc<Recipients>) -> Arc<Self> {
+        let outbox = Arc::new(Outbox::new());
         let (to_rmcp, incoming) = mpsc::unbounded_channel();
         Arc::new(Self {
             log,
             roots,
-            outbox: Outbox::new(),
+            requests: ServerRequests::new(recipients.clone(), outbox.clone()),
+            outbox,
+            recipients,
             suspect: Notify::new(),
             incoming: incoming.into(),
             to_rmcp,
@@ -130,15 +153,12 @@ impl Dispatcher {
     pub fn post(&self, message: Outgoing, requester: Option<Requester>) {
         if let Some(id) = &message.id {
             let mut state = self.state();
-            state.waiting.insert(
-                id.clone(),
-                Waiting {
-                    requester,
-                    token: message.token.clone(),
-                    abandoned: message.abandoned.clone(),
-                    position: None,
-                },
-            );
+            if let (Some(token), Some(Requester { path: Some(path), .. })) = (&message.token, &requester) {
+                state.follow_progress(token.clone(), path);
+            }
+            state
+                .waiting
+                .insert(id.clone(), Waiting { requester, abandoned: message.abandoned.clone(), position: None });
             if let Some(reason) = state.closed.clone() {
                 drop(state);
                 return self.fail(id, RequestError::Unsent(reason));
@@ -152,18 +172,28 @@ impl Dispatcher {
         }
     }
 
-    /// Answers a request of the server's. If the server reads nothing, the answers that do not fit are dropped.
-    fn answer(&self, id: &RequestId, method: &str) {
-        let (member, value) = match method {
-            "ping" => ("result", "{}".into()),
-            "roots/list" if self.state().version.is_some() => ("result", self.roots.answer()),
-            _ => {
-                let error = ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "The gateway cannot answer this request", None);
-                ("error", json!(error).to_string())
+    fn take_request(&self, id: RequestId, method: String, text: &str, known: Option<Arc<ReturnPath>>) {
+        match method.as_str() {
+            "ping" => self.requests.answer(&id, &Ok("{}".into())),
+            "roots/list" if self.state().version.is_some() => self.requests.answer(&id, &Ok(self.roots.answer())),
+            _ => self.requests.relay(id, method, params_in(text).unwrap_or_else(|| "{}".into()), known),
+        }
+    }
+
+    fn take_notification(&self, method: &str, text: &str, known: Option<Arc<ReturnPath>>) {
+        match method {
+            "notifications/progress" => self.report_progress(text),
+            "notifications/cancelled" => {
+                let id = params_in(text).and_then(|params| RawObject::parse(&params)?.get("requestId"));
+                id.inspect(|id| self.requests.withdraw(id));
             }
-        };
-        let text = format!(r#"{{"jsonrpc":"2.0","id":{},"{member}":{value}}}"#, json!(id));
-        self.post(Outgoing { text, ..Outgoing::default() }, None);
+            // Resources and prompts are offered as tools too.
+            _ if method.ends_with("/list_changed") => self.note_list_change(),
+            _ if text.len() <= MAX_EVENT_BYTES => {
+                self.recipients.notify(method, params_in(text).map(|params| self.log.mask(&params)), known);
+            }
+            _ => {}
+        }
     }
 
     pub fn notify(&self, method: &str) {
@@ -194,12 +224,17 @@ impl Dispatcher {
     }
 
     /// Takes what the server has sent.
-    pub async fn deliver(&self, mut line: Line) {
+    pub async fn deliver(&self, line: Line) {
+        self.deliver_for(line, None).await;
+    }
+
+    /// `cause` is the request in whose reply it has come.
+    pub async fn deliver_for(&self, mut line: Line, cause: Option<&RequestId>) {
         let (Line::Whole(bytes) | Line::Outline(bytes)) = &mut line;
         self.log.hide_tokens(bytes);
         let mut unasked = bytes.len();
         for message in offload(unasked, async { message::read(line) }).await {
-            if self.dispatch(message) {
+            if self.dispatch(message, cause) {
                 unasked = 0;
             } else {
                 self.pace(MIN_MESSAGE_BYTES).await;
@@ -209,17 +244,16 @@ impl Dispatcher {
     }
 
     /// Says whether the message is an answer that someone has waited for.
-    fn dispatch(&self, message: Message) -> bool {
+    fn dispatch(&self, message: Message, cause: Option<&RequestId>) -> bool {
+        let known = || self.state().waiting.get(cause?)?.requester.as_ref()?.path.clone();
         match message {
             Message::Answer(id, answer) => return self.settle(&id, Ok(answer)),
             Message::Malformed { id, is_too_large: true } => self.fail(&id, RequestError::TooLarge),
             Message::Malformed { id, .. } => self.fail(&id, RequestError::Unreadable),
-            Message::Request { id, method, .. } => self.answer(&id, &method),
-            Message::Notification { method, text } if method == "notifications/progress" => self.report_progress(&text),
-            // Resources and prompts are offered as tools too.
-            Message::Notification { method, .. } if method.ends_with("/list_changed") => self.note_list_change(),
+            Message::Request { id, method, text } => self.take_request(id, method, &text, known()),
+            Message::Notification { method, text } => self.take_notification(&method, &text, known()),
             Message::Junk(text) if !text.is_empty() => self.log.write(&format!("[not an MCP message] {text}\n")),
-            Message::Notification { .. } | Message::Junk(_) => {}
+            Message::Junk(_) => {}
         }
         false
     }
@@ -234,13 +268,9 @@ impl Dispatcher {
     fn report_progress(&self, notification: &str) {
         let Some(ProgressNotification { params }) = message::parse(notification) else { return };
         let state = self.state();
-        let waiting = state.waiting.values().find(|waiting| waiting.token.as_ref() == Some(&params.token));
-        if let Some(sink) = waiting.and_then(|waiting| waiting.requester.as_ref()?.events.as_ref()) {
-            let _ = sink.try_send(Event::Progress(Progress {
-                message: params.progress.message.as_deref().map(clip),
-                ..params.progress
-            }));
-        }
+        let path = state.progress.get(&params.token).and_then(Weak::upgrade);
+        let message = params.progress.message.as_deref().map(clip);
+        path.inspect(|path| path.report(Event::Progress(Progress { message, ..params.progress })));
     }
 
     /// It does nothing to a request that has been answered or abandoned.
@@ -305,6 +335,7 @@ impl Dispatcher {
         let mut state = self.state();
         state.closed = Some(reason.into());
         self.outbox.clear();
+        self.requests.withdraw_all();
         let waiting: Vec<_> = state.waiting.iter().map(|(id, waiting)| (id.clone(), waiting.position)).collect();
         drop(state);
         for (id, position) in waiting {

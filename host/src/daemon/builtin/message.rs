@@ -7,16 +7,16 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use crate::lines::{self, Line};
+use crate::{
+    event::Answer,
+    lines::{self, Line},
+};
 
 /// Room for the largest reply that our tools take, with its escapes and its structured copy.
 pub const MAX_MESSAGE_BYTES: usize = 160 << 20;
 /// How many places in a line of junk are tried as the start of a message.
 const MAX_STARTS: usize = 4;
 const MAX_JUNK_CHARS: usize = 2000;
-
-/// The text of a JSON-RPC `result`, or of its `error`.
-pub type Answer = Result<String, String>;
 
 #[derive(Debug, PartialEq)]
 pub enum Message {

@@ -5,6 +5,7 @@ mod bridge;
 mod connection;
 mod dispatcher;
 mod error;
+mod exchange;
 mod listing;
 mod message;
 mod offload;
@@ -13,8 +14,14 @@ mod publisher;
 mod remote;
 mod rmcp_transport;
 mod roots;
+mod server_requests;
 mod session;
 mod stdio;
+mod task;
 mod tool_list;
 
-pub use self::{bridge::Bridge, connection::BuiltinConnection, message::MAX_MESSAGE_BYTES};
+pub use self::{
+    bridge::{Bridge, FittedCall},
+    connection::BuiltinConnection,
+    message::MAX_MESSAGE_BYTES,
+};

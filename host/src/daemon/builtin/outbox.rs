@@ -63,8 +63,17 @@ impl Outbox {
     }
 
     /// False if there is no room, in which case the message is dropped.
-    pub fn push(&self, mut message: Outgoing) -> bool {
+    pub fn push(&self, message: Outgoing) -> bool {
         let room = if message.method.is_empty() { &self.answer_room } else { &self.request_room };
+        self.push_into(room, message)
+    }
+
+    /// An answer that has come from a caller may be as large as a request.
+    pub fn push_awaited_answer(&self, message: Outgoing) {
+        self.push_into(&self.request_room, message);
+    }
+
+    fn push_into(&self, room: &Arc<Semaphore>, mut message: Outgoing) -> bool {
         let bytes = message.text.len().max(MIN_MESSAGE_BYTES).try_into().unwrap_or(u32::MAX);
         let Ok(room) = room.clone().try_acquire_many_owned(bytes) else { return false };
         message.room = Some(room);

@@ -20,18 +20,18 @@ use super::{
     dispatcher::{Dispatcher, Requester},
     outbox::Outgoing,
 };
-use crate::seam::Rpc;
+use crate::{raw_object::RawObject, seam::Rpc};
 
 pub struct RmcpTransport(pub Arc<Dispatcher>);
 
 /// Takes a request's text and its caller through rmcp, among the request's extensions.
 #[derive(Clone)]
-struct RawRequest(Arc<Mutex<Option<(Rpc, Requester)>>>);
+struct RawRequest(Arc<Mutex<Option<(Rpc, RawObject, Requester)>>>);
 
 /// A request that rmcp gives an id and its `_meta`, and otherwise leaves as it is.
-pub fn wrap(rpc: Rpc, requester: Requester) -> ClientRequest {
+pub fn wrap(rpc: Rpc, meta: RawObject, requester: Requester) -> ClientRequest {
     let mut request = CustomRequest::new(&rpc.method, None);
-    request.extensions.insert(RawRequest(Arc::new(Mutex::new(Some((rpc, requester))))));
+    request.extensions.insert(RawRequest(Arc::new(Mutex::new(Some((rpc, meta, requester))))));
     ClientRequest::CustomRequest(request)
 }
 
@@ -44,9 +44,9 @@ impl RmcpTransport {
                     self.0.state().version = Some(version);
                 }
                 if let Some(RawRequest(contents)) = sent.request.extensions().get()
-                    && let Some((rpc, requester)) = contents.lock().unwrap_or_else(PoisonError::into_inner).take()
+                    && let Some((rpc, meta, requester)) = contents.lock().unwrap_or_else(PoisonError::into_inner).take()
                 {
-                    self.0.post(unwrap(rpc, &sent.id, &sent.request), Some(requester));
+                    self.0.post(unwrap(rpc, &meta, &sent.id, &sent.request), Some(requester));
                     return Ok(());
                 }
                 outgoing.id = Some(sent.id.clone());
@@ -68,9 +68,16 @@ impl RmcpTransport {
     }
 }
 
-fn unwrap(Rpc { method, members, mirrored }: Rpc, id: &RequestId, request: &ClientRequest) -> Outgoing {
+fn unwrap(
+    Rpc { method, members, mirrored }: Rpc,
+    own_meta: &RawObject,
+    id: &RequestId,
+    request: &ClientRequest,
+) -> Outgoing {
     let comma = if members.is_empty() { "" } else { "," };
-    let (quoted_id, quoted_method, meta) = (json!(id), json!(method), json!(request.get_meta()));
+    let mut meta = RawObject::parse(&json!(request.get_meta()).to_string()).unwrap_or_default();
+    meta.extend(own_meta);
+    let (quoted_id, quoted_method) = (json!(id), json!(method));
     let text = format!(
         r#"{{"jsonrpc":"2.0","id":{quoted_id},"method":{quoted_method},"params":{{{members}{comma}"_meta":{meta}}}}}"#
     );

@@ -10,19 +10,21 @@ use rmcp::{
         ClientInitializeError, ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RequestHandle, RunningService,
     },
 };
-use serde_json::json;
 use tokio::{runtime::Handle, sync::oneshot, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     dispatcher::{Dispatcher, Requester},
     error::RequestError,
-    message::Answer,
     rmcp_transport::{self, RmcpTransport},
 };
 use crate::{
-    daemon::disconnect::{Disconnect, Kind},
-    event::EventSender,
+    daemon::{
+        disconnect::{Disconnect, Kind},
+        return_path::ReturnPath,
+    },
+    event::Answer,
+    raw_object::RawObject,
     seam::Rpc,
     text::clip,
 };
@@ -105,11 +107,21 @@ impl Session {
     }
 
     /// Dropping the future cancels the request at the server.
-    pub async fn request(&self, rpc: Rpc, events: Option<EventSender>) -> Result<Answer, RequestError> {
+    pub async fn request(&self, rpc: Rpc, path: Option<Arc<ReturnPath>>) -> Result<Answer, RequestError> {
+        self.request_with(rpc, RawObject::default(), path).await
+    }
+
+    /// `meta` wins over what rmcp puts in the request's `_meta`.
+    pub async fn request_with(
+        &self,
+        rpc: Rpc,
+        meta: RawObject,
+        path: Option<Arc<ReturnPath>>,
+    ) -> Result<Answer, RequestError> {
         let unsent = || RequestError::Unsent("its session has ended".into());
         let (reply, replied) = oneshot::channel();
         let sending = self.service.send_cancellable_request(
-            rmcp_transport::wrap(rpc, Requester { reply, events }),
+            rmcp_transport::wrap(rpc, meta, Requester { reply, path }),
             PeerRequestOptions::no_options(),
         );
         let mut in_flight = InFlight(Some(sending.await.map_err(|_| unsent())?));
@@ -125,8 +137,7 @@ impl Session {
 }
 
 fn capabilities(dispatcher: &Dispatcher) -> ClientCapabilities {
-    let offered = json!({ "roots": dispatcher.roots.are_offered().then(|| json!({ "listChanged": true })) });
-    serde_json::from_value(offered).unwrap_or_default()
+    serde_json::from_value(dispatcher.recipients.offered.with_roots(dispatcher.roots.are_offered())).unwrap_or_default()
 }
 
 struct InFlight(Option<RequestHandle<RoleClient>>);

@@ -37,7 +37,7 @@ impl Process {
         let mut command = keeper::command(start.name())?;
         command.env_clear().envs(start.launcher().environment());
         let (keeper, pipes) = Group::spawn(command)?;
-        let dispatcher = Dispatcher::new(start.log.clone(), Roots::new(start.roots.clone()));
+        let dispatcher = Dispatcher::new(start.log.clone(), Roots::new(start.roots.clone()), start.recipients.clone());
         let stopping = CancellationToken::new();
         let task = tokio::spawn(supervise(
             keeper,

@@ -1,6 +1,8 @@
 //! The one way to a server, for every adapter.
 
 mod activity;
+mod approvals;
+mod asking;
 mod service;
 
-pub use self::service::CallService;
+pub use self::{asking::PendingView, service::CallService};

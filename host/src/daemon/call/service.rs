@@ -5,17 +5,20 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
-use super::activity::Activity;
+use super::{activity::Activity, approvals::Proposal, asking::Asking};
 use crate::{
+    common::status::status_of,
     daemon::{
         connection::Backend,
         directory::Resolved,
         entry::Entry,
         instance::{Instance, State},
         request::{Caller, DocumentRequest, Reply, SendError, ToolCall},
+        return_path::ReturnPath,
         supervisor::Supervisor,
     },
     seam::{CallError, Failure, Login, ServerState, ToolRule},
+    tool::request::{CallTool, Request},
 };
 
 /// How long a request waits for a starting server.
@@ -26,6 +29,7 @@ const MAX_ATTEMPTS: u32 = 4;
 pub struct CallService {
     pub supervisor: Arc<Supervisor>,
     pub activity: Activity,
+    pub asking: Asking,
     /// The calls that have not ended, to any server.
     pub in_flight: TaskTracker,
 }
@@ -38,51 +42,102 @@ struct Admission {
     _token: TaskTrackerToken,
 }
 
+/// A call as it is offered to one connection.
+struct Attempt<'a> {
+    caller: &'a Caller,
+    call: &'a ToolCall,
+    path: &'a Arc<ReturnPath>,
+    server: &'a Resolved,
+    /// What a person has said yes to.
+    approved: Option<&'a Proposal>,
+}
+
+enum Attempted {
+    Answered(Reply),
+    NeedsYes(Arc<Proposal>),
+}
+
 impl CallService {
     pub fn new(supervisor: Arc<Supervisor>) -> Self {
-        Self { supervisor, activity: Activity::default(), in_flight: TaskTracker::new() }
+        Self {
+            asking: Asking::new(supervisor.launcher.clone()),
+            supervisor,
+            activity: Activity::default(),
+            in_flight: TaskTracker::new(),
+        }
     }
 
     /// Dropping the future cancels the call at its server.
     pub async fn call(&self, caller: &Caller, call: &ToolCall) -> Result<Reply, CallError> {
-        let _in_flight = self.in_flight.token();
+        let (_in_flight, launcher) = (self.in_flight.token(), &self.supervisor.launcher);
+        let is_audited = caller.client.audit_log.as_ref().is_some_and(|identity| launcher.has_audit_log(identity));
+        let audit = if is_audited { None } else { launcher.audit(CallTool::tool().name, &call.subject())? };
         let record = self.activity.begin(caller, call);
-        let outcome = self.send(caller, call).await;
+        let path = ReturnPath::new(caller, call, launcher.clone());
+        let outcome = self.send(caller, call, &path).await;
         record.end(&outcome);
-        outcome
+        if let Some(audit) = audit {
+            let status = outcome.as_ref().map_or_else(status_of, |reply| reply.status.as_u16());
+            audit.end_with(verdict(&outcome), Some(status));
+        }
+        outcome.map(|reply| Reply { unanswered: path.unanswered.get().copied(), ..reply })
     }
 
     /// A call that one connection has not taken waits for the next.
-    async fn send(&self, caller: &Caller, call: &ToolCall) -> Result<Reply, CallError> {
-        let (mut attempts, mut deadline) = (0, start_deadline(call.waits));
+    async fn send(&self, caller: &Caller, call: &ToolCall, path: &Arc<ReturnPath>) -> Result<Reply, CallError> {
+        let (mut attempts, mut deadline, mut approved) = (0, start_deadline(call.waits), None);
         while attempts < MAX_ATTEMPTS {
             let server = self.supervisor.resolve(caller, &call.server).await?;
-            self.authorize(&server, call).await?;
+            if !server.allows(&call.tool) {
+                return Err(CallError::NotFound);
+            }
             let instance = server.entry.instance_for(caller)?;
             let _in_use = instance.begin_use();
             let Some(admission) = admit(instance.clone(), deadline).await? else { continue };
-            match admission.backend.call(call).await {
-                Ok(reply) => {
-                    admission.instance.note_answer();
-                    return self.without_secrets(reply, &server.entry).await;
+            match self
+                .attempt(Attempt { caller, call, path, server: &server, approved: approved.as_deref() }, admission)
+                .await
+            {
+                Ok(Attempted::Answered(reply)) => return self.without_secrets(reply, &server.entry).await,
+                // The server may be replaced while a person thinks, so the call is then prepared afresh.
+                Ok(Attempted::NeedsYes(proposal)) => {
+                    self.asking.obtain(caller, proposal.clone(), path).await?;
+                    approved = Some(proposal);
                 }
+                Err(SendError::Refused(reply)) => return Ok(reply),
                 Err(SendError::Failed(error)) => return Err(error),
-                Err(SendError::Unsent) => (attempts, deadline) = (attempts + 1, start_deadline(call.waits)),
+                Err(SendError::Unsent) => attempts += 1,
             }
+            deadline = start_deadline(call.waits);
         }
         Err(CallError::Restarted(MAX_ATTEMPTS))
     }
 
-    /// Holds a call against the rules of its entry and of the caller's projects.
-    async fn authorize(&self, server: &Resolved, call: &ToolCall) -> Result<(), CallError> {
-        if !server.allows(&call.tool) {
-            return Err(CallError::NotFound);
+    async fn attempt(&self, attempt: Attempt<'_>, admission: Admission) -> Result<Attempted, SendError> {
+        let Attempt { caller, call, path, server, approved } = attempt;
+        let (launcher, launch) = (&self.supervisor.launcher, &server.entry.definition.launch);
+        let asks_for_writes = launcher.asks_for_writes() || caller.client.asks_for_writes;
+        let prepared = admission.backend.prepare(call, asks_for_writes).await?;
+        let (ask_tools, may_write) = (server.ask_tools(), asks_for_writes && !prepared.is_read_only());
+        if (may_write || !ask_tools.is_empty())
+            && launcher.component.needs_approval(&call.tool, &ask_tools, may_write, &launch.read_only_tools).await?
+        {
+            let proposal = Proposal {
+                user: caller.user.clone(),
+                client: caller.client.id.clone(),
+                project: caller.project.clone(),
+                launch: launch.clone(),
+                tool: call.tool.clone(),
+                arguments: prepared.arguments(call),
+            };
+            if approved != Some(&proposal) {
+                return Ok(Attempted::NeedsYes(proposal.into()));
+            }
         }
-        let globs = server.ask_tools();
-        if !globs.is_empty() && self.supervisor.launcher.component.asks(&globs, &call.tool).await? {
-            return Err(CallError::ApprovalRequired);
-        }
-        Ok(())
+        let turn = admission.instance.recipients.take_turn(path).await?;
+        let outcome = prepared.send(call, path).await;
+        turn.finish();
+        outcome.inspect(|_| admission.instance.note_answer()).map(Attempted::Answered)
     }
 
     pub async fn document(&self, caller: &Caller, request: &DocumentRequest) -> Result<Reply, CallError> {
@@ -91,19 +146,19 @@ impl CallService {
             let Resolved { entry, project_rules, .. } = self.supervisor.resolve(caller, &request.server).await?;
             let rules = project_rules.iter().map(|rule| ToolRule::clone(rule)).collect();
             let own = entry.existing_for(caller);
-            if let Some(spec) = saved_spec(request, &entry, own.as_deref()) {
+            if let Some(spec) = saved_spec(caller, request, &entry, own.as_deref()) {
                 return Ok(Reply { rules, ..spec });
             }
             // Any instance can give the first list of tools, so this starts no further one.
             let starting =
                 || entry.instances().into_iter().find(|other| matches!(*other.state.borrow(), State::Starting));
-            let instance = match own.or_else(starting) {
+            let instance = match own.or_else(|| starting().filter(|other| other.lists_alike(caller))) {
                 Some(instance) => instance,
                 None => entry.instance_for(caller)?,
             };
             let Some(admission) = admit(instance, deadline).await? else { continue };
             match admission.backend.document(request).await {
-                Ok(reply) => return Ok(Reply { rules, ..reply }),
+                Ok(reply) | Err(SendError::Refused(reply)) => return Ok(Reply { rules, ..reply }),
                 Err(SendError::Failed(error)) => return Err(error),
                 Err(SendError::Unsent) => (attempts, deadline) = (attempts + 1, start_deadline(request.waits)),
             }
@@ -119,6 +174,17 @@ impl CallService {
         let secrets: Vec<_> = entry.secrets.values().cloned().collect();
         let body = self.supervisor.launcher.component.hide_secrets(&reply.body, &secrets).await?;
         Ok(Reply { body: body.into(), ..reply })
+    }
+}
+
+/// One word for a log, as our tools would give it.
+fn verdict(outcome: &Result<Reply, CallError>) -> &'static str {
+    match outcome {
+        Ok(reply) if !reply.is_failure() => "ok",
+        Err(CallError::ApprovalRequired(_)) => "approval_required",
+        Err(CallError::Declined(_)) => "declined",
+        Err(CallError::NoProject(_)) => "no_project",
+        Ok(_) | Err(_) => "tool_error",
     }
 }
 
@@ -150,11 +216,12 @@ async fn admit(instance: Arc<Instance>, deadline: Instant) -> Result<Option<Admi
 }
 
 /// The spec that was saved, if that will do while the caller's `own` instance is not running.
-fn saved_spec(request: &DocumentRequest, entry: &Entry, own: Option<&Instance>) -> Option<Reply> {
+fn saved_spec(caller: &Caller, request: &DocumentRequest, entry: &Entry, own: Option<&Instance>) -> Option<Reply> {
     // Whoever asks in either of these ways wants to know whether the server is ready.
     let wants_state = !request.waits || request.is_fresh;
     let state = match own.map(|instance| instance.state.borrow()).as_deref() {
         _ if !request.is_for_spec() => return None,
+        None if !entry.definition.has_spec_for(caller) => return None,
         None | Some(State::Idle) => ServerState::Idle,
         Some(State::Starting) if !wants_state => ServerState::Starting,
         Some(_) => return None,

@@ -1,35 +1,31 @@
 //! The routes about callers and their instances. No new server's name starts with `@`.
 
-use std::{collections::BTreeMap, convert::Infallible, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{
     Extension,
-    body::Body,
     extract::State,
     response::{IntoResponse, Response},
 };
 use http::StatusCode;
 use serde::Serialize;
 use serde_json::json;
-use tokio::time::sleep;
 
-use super::state::GatewayState;
-use crate::{daemon::request::Caller, http::server::json_response};
-
-/// A proxy would close a reply that stays silent.
-const HEARTBEAT: Duration = Duration::from_secs(15);
+use super::{events, state::GatewayState};
+use crate::{daemon::request::Caller, event, http::server::json_response};
 
 /// `GET /@client`, which stays open for as long as the client is there. It also says what its roots are now.
 pub async fn presence(State(state): State<Arc<GatewayState>>, Extension(caller): Extension<Caller>) -> Response {
     let Some(id) = &caller.client.id else { return StatusCode::BAD_REQUEST.into_response() };
     let supervisor = &state.calls.supervisor;
-    let guard = supervisor.presence.enter(id);
+    let (sender, events) = event::channel();
+    let guard = supervisor.presence.enter(id, sender);
     supervisor.tell_roots(&caller).await;
-    let beats = futures::stream::unfold((guard, Duration::ZERO), async |(guard, pause)| {
-        sleep(pause).await;
-        Some((Ok::<_, Infallible>("\n"), (guard, HEARTBEAT)))
-    });
-    ([("x-accel-buffering", "no")], Body::from_stream(beats)).into_response()
+    let staying = async move {
+        let _guard = guard;
+        std::future::pending().await
+    };
+    events::stream(state.clone(), None, events, Box::pin(staying))
 }
 
 #[derive(Serialize)]

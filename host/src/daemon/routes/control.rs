@@ -2,11 +2,13 @@
 
 use axum::response::Response;
 use http::{HeaderValue, StatusCode};
+use serde::Serialize;
 use serde_json::json;
 
 use super::state::GatewayState;
 use crate::{
     daemon::{control::ControlCommand, request::Caller},
+    error::Fault,
     http::server::{is_secret, json_response},
 };
 
@@ -21,6 +23,10 @@ pub async fn execute(state: &GatewayState, caller: &Caller, secret: &HeaderValue
             state.page_auth.expect(&ticket);
             StatusCode::OK
         }
+        Some(ControlCommand::Pending(id)) => return answer(state.calls.asking.pending(id.as_deref()).await.map(Some)),
+        Some(ControlCommand::Decide { id, is_allowed }) => {
+            return answer(state.calls.asking.decide(&id, is_allowed).await);
+        }
         Some(ControlCommand::Stop) => {
             state.stop_requested.cancel();
             StatusCode::OK
@@ -31,4 +37,12 @@ pub async fn execute(state: &GatewayState, caller: &Caller, secret: &HeaderValue
         }
     };
     json_response(status, &json!({ "detail": status.canonical_reason() }))
+}
+
+fn answer(outcome: Result<Option<impl Serialize>, Fault>) -> Response {
+    match outcome {
+        Ok(Some(found)) => json_response(StatusCode::OK, &json!(found)),
+        Ok(None) => json_response(StatusCode::NOT_FOUND, &json!({ "detail": "Not Found" })),
+        Err(fault) => json_response(StatusCode::INTERNAL_SERVER_ERROR, &json!(fault)),
+    }
 }

@@ -16,7 +16,8 @@ use serde_json::json;
 
 use super::{events::with_events, state::GatewayState};
 use crate::{
-    daemon::request::{Caller, DocumentRequest, Reply, ToolCall},
+    common::{AMBIGUOUS, NO_PERSON, UNANSWERED_HEADER},
+    daemon::request::{Caller, DocumentRequest, Reply, ToolCall, Unanswered},
     event,
     http::{
         self as our_http, STOPPING, TOOLS_CHANGED,
@@ -49,9 +50,10 @@ pub async fn call(
     let form = FORMS.into_iter().find(|(_, name)| prefers(&headers, name)).map_or(Form::Body, |(form, _)| form);
     let (sender, receiver) = headers.contains_key(our_http::events::HEADER).then(event::channel).unzip();
     let call = ToolCall { server, tool, arguments, form, waits: !prefers(&headers, "wait=0"), headers, events: sender };
+    let gateway = state.clone();
     let calling = async move { respond(&state, state.calls.call(&caller, &call).await).await };
     match receiver {
-        Some(events) => with_events(calling, events).await,
+        Some(events) => with_events(gateway, Box::pin(calling), events).await,
         None => calling.await,
     }
 }
@@ -147,6 +149,10 @@ impl IntoResponse for Reply {
         let headers = response.headers_mut();
         if let Some((_, preference)) = FORMS.into_iter().find(|(form, _)| *form == self.form) {
             headers.insert("preference-applied", HeaderValue::from_static(preference));
+        }
+        if let Some(reason) = self.unanswered {
+            let word = if reason == Unanswered::Ambiguous { AMBIGUOUS } else { NO_PERSON };
+            headers.insert(UNANSWERED_HEADER, HeaderValue::from_static(word));
         }
         if self.has_stale_tools {
             headers.insert(TOOLS_CHANGED, HeaderValue::from_static("true"));

@@ -13,7 +13,7 @@ use axum::{
     Router,
     extract::Request,
     middleware::{from_fn_with_state, map_request},
-    routing::{any, get},
+    routing::{any, get, post},
 };
 
 pub use self::state::GatewayState;
@@ -25,6 +25,7 @@ pub fn router(state: Arc<GatewayState>) -> Router {
         .route("/openapi.json", any(mcpo::root_document))
         .route("/docs", any(mcpo::root_document))
         .route("/@client", get(clients::presence))
+        .route("/@answers/{id}", post(events::answer))
         .route("/@instances", get(clients::instances))
         .route("/{server}/{*name}", get(mcpo::document).post(mcpo::call).fallback(mcpo::method_not_allowed))
         .fallback(mcpo::not_found)

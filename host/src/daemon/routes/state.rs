@@ -2,10 +2,11 @@
 
 use tokio_util::sync::CancellationToken;
 
-use crate::daemon::{call::CallService, launcher::Launcher, page_auth::PageAuth};
+use crate::daemon::{call::CallService, launcher::Launcher, open_questions::OpenQuestions, page_auth::PageAuth};
 
 pub struct GatewayState {
     pub calls: CallService,
+    pub(in crate::daemon) open_questions: OpenQuestions,
     pub page_auth: PageAuth,
     /// Empty, or a path with no trailing slash.
     pub root_path: String,

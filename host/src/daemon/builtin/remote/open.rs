@@ -15,6 +15,7 @@ use crate::{
             roots::Roots,
             session::{HandshakeError, Session},
         },
+        recipients::Recipients,
         server_log::ServerLog,
         start_context::StartContext,
     },
@@ -34,6 +35,7 @@ pub struct Remote {
     sse_first: bool,
     log: ServerLog,
     roots: watch::Receiver<Option<Vec<Root>>>,
+    recipients: Arc<Recipients>,
     // Of the transport that was tried last.
     dispatcher: Option<Arc<Dispatcher>>,
     streamable: Option<Arc<Streamable>>,
@@ -47,6 +49,7 @@ impl Remote {
             sse_first: remote.sse_first,
             log,
             roots: start.roots.clone(),
+            recipients: start.recipients.clone(),
             dispatcher: None,
             streamable: None,
         })
@@ -72,7 +75,7 @@ impl Remote {
 
     /// `None` from a server that is not stateless, whose other answers will say more.
     async fn open_by(&mut self, kind: TransportKind) -> Result<Option<Session>, HandshakeError> {
-        let dispatcher = Dispatcher::new(self.log.clone(), Roots::new(self.roots.clone()));
+        let dispatcher = Dispatcher::new(self.log.clone(), Roots::new(self.roots.clone()), self.recipients.clone());
         self.dispatcher = Some(dispatcher.clone());
         self.streamable =
             (kind != TransportKind::Sse).then(|| Streamable::new(self.endpoint.clone(), dispatcher.clone()));

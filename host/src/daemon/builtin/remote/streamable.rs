@@ -158,7 +158,7 @@ impl Streamable {
             while let Some(event) = events.next(&mut resumption).await {
                 let is_too_large = matches!(event.data, Line::Outline(_));
                 if event.is_message() {
-                    self.dispatcher.deliver(event.data).await;
+                    self.dispatcher.deliver_for(event.data, Some(id)).await;
                 }
                 if !self.dispatcher.is_waiting(id) {
                     let _ = timeout(BEST_EFFORT_TIME, events.next(&mut resumption)).await;

@@ -1,0 +1,139 @@
+//! Passes a call's events on to the MCP client of `serve`.
+
+use std::{
+    sync::{Mutex, PoisonError},
+    time::Instant,
+};
+
+use futures::{FutureExt, future::BoxFuture};
+use rmcp::{
+    Peer, RoleServer,
+    model::{
+        ClientResult, CustomNotification, CustomRequest, ProgressNotificationParam, ProgressToken, RequestId,
+        ServerNotification, ServerRequest,
+    },
+    service::{PeerRequestOptions, ServiceError},
+};
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+
+use crate::{
+    attended::Frontend,
+    event::{self, Answer, ELICIT, INTERNAL_ERROR, Notification, Progress, Question},
+    store::keys::new_key,
+    text,
+};
+
+/// MCP wants each value of progress to be above the last. This is too little to move a bar.
+const STEP: f64 = 1e-3;
+const LOG_LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+
+pub struct McpFrontend {
+    pub peer: Peer<RoleServer>,
+    pub is_stateless: bool,
+    /// The lowest that the client wants. `None` if it wants no log messages.
+    pub log_level: Option<String>,
+    pub progress: Option<ProgressState>,
+}
+
+pub struct ProgressState {
+    token: ProgressToken,
+    started: Instant,
+    last: Mutex<Option<Progress>>,
+}
+
+impl ProgressState {
+    pub fn new(token: ProgressToken) -> Self {
+        Self { token, started: Instant::now(), last: Mutex::default() }
+    }
+
+    fn next(&self, mut report: Progress) -> ProgressNotificationParam {
+        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        report.total = report.total.or(last.as_ref().and_then(|last| last.total));
+        if let Some(last) = last.as_ref().filter(|last| report.progress <= last.progress) {
+            report.progress = (last.progress + STEP).max(last.progress.next_up());
+        }
+        let mut notification = ProgressNotificationParam::new(self.token.clone(), report.progress);
+        (notification.total, notification.message) = (report.total, report.message.clone());
+        *last = Some(report);
+        notification
+    }
+}
+
+impl Frontend for McpFrontend {
+    fn ask(&self, question: &Question) -> Option<BoxFuture<'_, Answer>> {
+        (!self.is_stateless).then(|| request(&self.peer, question.method.clone(), params_of(question)).boxed())
+    }
+
+    async fn progress(&self, report: Progress) {
+        if let Some(state) = &self.progress {
+            let _ = self.peer.notify_progress(state.next(report)).await;
+        }
+    }
+
+    async fn notify(&self, Notification { server, method, params }: Notification) {
+        let mut params: Option<Value> = params.and_then(|params| serde_json::from_str(&params).ok());
+        if method == "notifications/message" {
+            let rank = |level: &str| LOG_LEVELS.iter().position(|known| *known == level);
+            let Some((Value::Object(message), lowest)) = params.as_mut().zip(self.log_level.as_deref()) else { return };
+            if message.get("level").and_then(Value::as_str).and_then(rank) < rank(lowest) {
+                return;
+            }
+            message.entry("logger").or_insert(server.into());
+        } else if self.is_stateless {
+            return;
+        }
+        send(&self.peer, method, params).await;
+    }
+
+    /// Many clients give up on a call that is silent for a minute.
+    async fn after_silence(&self) {
+        let Some(state) = &self.progress else { return };
+        let message = Some(format!("Still running after {} s", state.started.elapsed().as_secs()));
+        self.progress(Progress { progress: 0.0, total: None, message }).await;
+    }
+}
+
+/// The client sees only one server, so a question has to say which one asks.
+pub fn params_of(question: &Question) -> Value {
+    let mut params: Value = serde_json::from_str(&question.params).unwrap_or_default();
+    if question.method == ELICIT && question.approves.is_none() && params.is_object() {
+        let message = params["message"].as_str().unwrap_or_default();
+        params["message"] = format!("The server {} asks: {message}", text::revealed(&question.server)).into();
+        // A stateless server gives none, and clients of the `initialize` era need one.
+        if params["mode"] == "url" && params["elicitationId"].is_null() {
+            params["elicitationId"] = new_key().unwrap_or_default().into();
+        }
+    }
+    params
+}
+
+async fn send(peer: &Peer<RoleServer>, method: String, params: Option<Value>) {
+    let _ =
+        peer.send_notification(ServerNotification::CustomNotification(CustomNotification::new(method, params))).await;
+}
+
+/// Dropping the future cancels the request at the client.
+pub async fn request(peer: &Peer<RoleServer>, method: String, params: Value) -> Answer {
+    let failed = |error| match error {
+        ServiceError::McpError(error) => json!(error).to_string(),
+        other => event::error(INTERNAL_ERROR, &other.to_string()),
+    };
+    let request = ServerRequest::CustomRequest(CustomRequest::new(method, Some(params)));
+    let handle = peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await.map_err(failed)?;
+    let mut open = OpenRequest(Some((peer.clone(), handle.id.clone())));
+    let result: Result<ClientResult, _> = handle.await_response().await;
+    open.0 = None;
+    result.map(|result| json!(result).to_string()).map_err(failed)
+}
+
+struct OpenRequest(Option<(Peer<RoleServer>, RequestId)>);
+
+impl Drop for OpenRequest {
+    fn drop(&mut self) {
+        if let (Some((peer, id)), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
+            let params = json!({ "requestId": id });
+            runtime.spawn(async move { send(&peer, "notifications/cancelled".into(), Some(params)).await });
+        }
+    }
+}

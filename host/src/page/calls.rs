@@ -1,0 +1,70 @@
+//! The calls that are made on the page. A question goes out in place of the result, and its answer resumes the call.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
+
+use super::render;
+use crate::{
+    attended::{AttendedCall, Frontend, Remembered, SuspendedCalls},
+    error::{Code, Fault},
+    event::{Action, Answer, Listener, Question},
+    invoke::Invoker,
+    raw_object::RawObject,
+    target::Target,
+    text,
+    tool::{Call, CallOptions, Outcome},
+};
+
+#[derive(Default)]
+pub struct PageCalls(SuspendedCalls<Outcome>);
+
+impl Frontend for PageCalls {
+    fn ask(&self, _: &Question) -> Option<BoxFuture<'_, Answer>> {
+        None
+    }
+}
+
+impl PageCalls {
+    /// Each of these returns JSON text: the result, or a question.
+    pub async fn begin(
+        &self,
+        invoker: Arc<Invoker>,
+        call: Call,
+        target: Target,
+        options: CallOptions,
+    ) -> Result<String, Fault> {
+        let (listener, events) = Listener::new();
+        let calling = async move { invoker.call(Call { listener: Some(listener), ..call }, target, options).await };
+        self.run(AttendedCall::new(calling, events)).await
+    }
+
+    pub async fn resume(&self, state: &str, action: Action, content: Option<&str>) -> Result<String, Fault> {
+        let mut call = self.0.resume(state).ok_or_else(|| Fault::new(Code::BadRequest, "that question has expired"))?;
+        let content = content.and_then(RawObject::parse).map(|content| content.to_string());
+        call.answer(Ok(action.answer(content.as_deref())), &Remembered::default());
+        self.run(call).await
+    }
+
+    async fn run(&self, mut call: AttendedCall<'static, Outcome>) -> Result<String, Fault> {
+        match call.run(self, &Remembered::default()).await {
+            // On another thread, since a large result would hold up the gateway's other calls.
+            Ok(outcome) => spawn_blocking(move || render::result(&outcome)).await.map_err(Fault::internal)?,
+            Err(Question { server, params, approves, .. }) => {
+                let state = self.0.suspend(call).map_err(|error| Fault::new(Code::TooLarge, error))?;
+                let params: Value = serde_json::from_str(&params).unwrap_or_default();
+                let question = json!({
+                    "state": state,
+                    "server": server,
+                    "is_approval": approves.is_some(),
+                    "message": text::lines(params["message"].as_str().unwrap_or_default()),
+                    "schema": params["requestedSchema"],
+                    "url": params["url"].as_str(),
+                });
+                Ok(json!({ "question": question }).to_string())
+            }
+        }
+    }
+}

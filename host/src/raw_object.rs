@@ -1,0 +1,95 @@
+//! A JSON object whose values stay as they were written. It is for changing one member of a message that is passed on.
+
+use std::fmt;
+
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{DeserializeOwned, Error, MapAccess, Visitor},
+};
+use serde_json::{json, value::RawValue};
+
+/// More than any envelope of MCP has. It bounds the search for a repeated key.
+const MAX_MEMBERS: usize = 1000;
+
+#[derive(Clone, Default)]
+pub struct RawObject(Vec<(String, String)>);
+
+impl RawObject {
+    /// `None` unless the text is an object. One with a key twice is refused, since two readers could differ on it.
+    pub fn parse(json: &str) -> Option<Self> {
+        serde_json::from_str(json).ok()
+    }
+
+    /// A member's value, as JSON.
+    pub fn raw(&self, key: &str) -> Option<&str> {
+        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        serde_json::from_str(self.raw(key)?).ok()
+    }
+
+    pub fn set_raw(&mut self, key: &str, json: String) {
+        match self.0.iter_mut().find(|(name, _)| name == key) {
+            Some((_, value)) => *value = json,
+            None => self.0.push((key.into(), json)),
+        }
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Serialize) {
+        self.set_raw(key, json!(value).to_string());
+    }
+
+    pub fn extend(&mut self, other: &Self) {
+        other.0.iter().for_each(|(key, value)| self.set_raw(key, value.clone()));
+    }
+
+    /// The members, as JSON without the braces.
+    pub fn members(&self) -> String {
+        self.0.iter().map(|(name, value)| format!("{}:{value}", json!(name))).collect::<Vec<_>>().join(",")
+    }
+}
+
+impl fmt::Display for RawObject {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{{{}}}", self.members())
+    }
+}
+
+impl<'de> Deserialize<'de> for RawObject {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for RawObject {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = members.next_entry::<String, &RawValue>()? {
+            if self.0.len() == MAX_MEMBERS || self.raw(&key).is_some() {
+                return Err(A::Error::custom("it has a key twice, or too many keys"));
+            }
+            // In JSON a line break is only ever layout, and on stdio it would end the message.
+            self.0.push((key, value.get().replace(['\n', '\r'], " ")));
+        }
+        Ok(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_members_stay_as_written_and_a_repeated_key_is_refused() {
+        let mut object = RawObject::parse("{\"z\": [1.10,\n\"\\ud800\"], \"a\": 1}").unwrap();
+        object.set("a", "x");
+        assert_eq!(object.to_string(), r#"{"z":[1.10, "\ud800"],"a":"x"}"#);
+        assert!(RawObject::parse(r#"{"name":"a","n\u0061me":"b"}"#).is_none());
+    }
+}

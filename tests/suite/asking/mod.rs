@@ -1,0 +1,8 @@
+//! A person is asked before a tool runs, and gets a server's own questions.
+
+mod approval;
+mod audit;
+mod elicitation;
+mod many_callers;
+mod pending;
+mod terminal;
