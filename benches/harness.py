@@ -86,7 +86,7 @@ class Serve:
         for _ in range(count):
             self.send("tools/call", {"name": tool, "arguments": arguments})
         results = [json.loads(self.replies.readline())["result"] for _ in range(count)]
-        if failures := [result for result in results if result["isError"]]:
+        if failures := [result for result in results if result.get("isError")]:
             raise RuntimeError(failures[0])
         return [result["content"][0]["text"] for result in results]
 

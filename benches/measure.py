@@ -54,6 +54,33 @@ class Direct:
         return json.loads(self.send("POST", f"/{call[0]}/{call[1]}", call[2]))
 
 
+class McpOverHttp(Direct):
+    """A session of streamable HTTP."""
+
+    def __init__(self, url: str, path: str, key: str = "") -> None:
+        super().__init__(url, key)
+        self.path, self.last_id = path, 0
+        self.headers["accept"] = "application/json, text/event-stream"
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
+        self.post(id=0, method="initialize", params=hello)
+        self.post(method="notifications/initialized")
+
+    def post(self, **message: Json) -> bytes:
+        self.connection.request("POST", self.path, json.dumps({"jsonrpc": "2.0"} | message).encode(), self.headers)
+        reply = self.connection.getresponse()
+        if session := reply.getheader("mcp-session-id"):
+            self.headers["mcp-session-id"] = session
+        return reply.read()
+
+    def call_tool(self, name: str, arguments: Json) -> None:
+        self.last_id += 1
+        reply = self.post(id=self.last_id, method="tools/call", params={"name": name, "arguments": arguments})
+        assert b"hello" in reply, reply
+
+    def echo(self) -> None:
+        self.call_tool("echo", {"text": "hello"})
+
+
 def run(command: list[str], env: dict[str, str]) -> Work:
     return lambda: subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
 

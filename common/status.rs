@@ -9,6 +9,8 @@ pub fn status_of(error: &CallError) -> u16 {
         CallError::Declined(_) => 403,
         CallError::ApprovalRequired(_) => 428,
         CallError::NotFound => 404,
+        CallError::ToolChanged(_) => 409,
+        CallError::NeedsBuiltin => 501,
         CallError::MethodNotAllowed => 405,
         CallError::Starting
         | CallError::Failed(_)

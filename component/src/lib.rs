@@ -11,7 +11,7 @@
 //! 3. `schema`, `catalog`, `search`: a server's tools.
 //! 4. `config`, `policy`: the config file, and what it allows.
 //! 5. `gateway`, `registry`: requests, states, and what each kind of gateway makes of an edit.
-//! 6. `tools`, `launch`, `bridge`, `replies`, `questions`, `edits`, `offers`, `doctor`, `output`: what is exported.
+//! 6. `tools`, `launch`, `bridge`, `replies`, `questions`, `direct`, `edits`, `offers`, `doctor`, `output`: what is exported.
 //! 7. `wasi`: the bindings.
 
 pub mod bridge;
@@ -20,6 +20,7 @@ mod catalog;
 mod common;
 mod config;
 mod context;
+pub mod direct;
 pub mod doctor;
 pub mod edits;
 mod error;

@@ -10,6 +10,8 @@ use crate::{
     config::{entry::stored::Entry, file::Config},
     context::Context,
     error::{Code, Result},
+    names::matches_exactly,
+    seam::{ToolFilter, ToolPolicy},
     text::{head, quote},
 };
 
@@ -29,6 +31,7 @@ pub struct ServerPolicy<'a> {
     /// A tool has to be in each of these.
     enabled_tools: Vec<BTreeSet<Cow<'a, str>>>,
     ask_tools: Vec<Cow<'a, str>>,
+    read_only_tools: Vec<Cow<'a, str>>,
 }
 
 impl<'a> Policy<'a> {
@@ -66,6 +69,7 @@ impl<'a> Policy<'a> {
             disabled_tools: rules.iter().flat_map(|rule| rule.disabled_tools()).collect(),
             enabled_tools: rules.iter().filter_map(|rule| rule.enabled_tools()).collect(),
             ask_tools: rules.iter().flat_map(|rule| rule.ask_tools()).collect(),
+            read_only_tools: entry.map(Entry::read_only_tools).unwrap_or_default(),
         }
     }
 }
@@ -77,6 +81,10 @@ impl ServerPolicy<'_> {
 
     pub fn asks(&self, tool: &str) -> bool {
         matches_any(&self.ask_tools, tool)
+    }
+
+    pub fn vouches_for(&self, tool: &str) -> bool {
+        matches_exactly(&self.read_only_tools, tool)
     }
 
     pub fn check(&self, tool: &str) -> Result<()> {
@@ -96,6 +104,33 @@ impl ServerPolicy<'_> {
             return Ok(());
         };
         Err(Code::ToolNotAllowed.because(format!("{} may not be called: {reason}", quote(&target))))
+    }
+}
+
+/// What the gateway lets one caller have of one server.
+pub struct ToolGate<'a> {
+    filter: &'a ToolFilter,
+    policies: Vec<Policy<'a>>,
+}
+
+impl<'a> ToolGate<'a> {
+    pub fn new(filter: &'a ToolFilter) -> Self {
+        let policy = |ToolPolicy { allow, deny, read_only }: &ToolPolicy| Policy {
+            read_only: *read_only,
+            ..Policy::from_globs(allow, deny, None)
+        };
+        Self { filter, policies: filter.policies.iter().map(policy).collect() }
+    }
+
+    pub fn shows(&self, tool: &str, claims_read_only: bool) -> bool {
+        let ToolFilter { server, rules, read_only_tools, .. } = self.filter;
+        let has = |tools: &[String]| tools.iter().any(|listed| listed == tool);
+        let is_read_only = claims_read_only || matches_exactly(read_only_tools, tool);
+        rules.iter().all(|rule| !has(&rule.disabled_tools) && rule.enabled_tools.as_deref().is_none_or(has))
+            && self
+                .policies
+                .iter()
+                .all(|policy| policy.for_server(server).check(tool).is_ok() && (is_read_only || !policy.read_only))
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the gateway answers by itself: the interface `replies` of `wit/seam`.
 
+use std::{borrow::Cow, collections::BTreeMap};
+
 use memchr::memmem;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
@@ -7,10 +9,11 @@ use serde::Serialize;
 use crate::{
     common::{IDENTITY_KEY, secrets::hide_in_json, status::status_of},
     error::Code,
-    gateway::managed::TITLE,
+    gateway::managed::{TITLE, approval_hint, login_hint},
     json::{self, Json, Splice},
     names::encode,
-    seam::{CallError, Form, Response, RootFacts, State, ToolRule},
+    policy::ToolGate,
+    seam::{CallError, Form, Response, RootFacts, State, ToolFilter},
 };
 
 #[derive(Serialize)]
@@ -56,9 +59,9 @@ pub fn root_document(RootFacts { servers, root_path, version, config, engine }: 
 }
 
 /// `state` becomes the first member. `root_path` goes before the server's address, which both engines spell alike.
-pub fn present_spec(mut spec: Vec<u8>, state: Option<State>, root_path: &str, rules: &[ToolRule]) -> Vec<u8> {
-    if !rules.is_empty() {
-        spec = without_hidden_tools(&spec, rules).unwrap_or_default();
+pub fn present_spec(mut spec: Vec<u8>, state: Option<State>, root_path: &str, filter: Option<&ToolFilter>) -> Vec<u8> {
+    if let Some(filter) = filter {
+        spec = without_hidden_tools(&spec, filter).unwrap_or_default();
     }
     const ADDRESS: &[u8] = br#""servers":[{"url":""#;
     if let Some(end) = memmem::find(&spec, ADDRESS).map(|start| start + ADDRESS.len()) {
@@ -70,22 +73,47 @@ pub fn present_spec(mut spec: Vec<u8>, state: Option<State>, root_path: &str, ru
     spec
 }
 
-fn without_hidden_tools(spec: &[u8], rules: &[ToolRule]) -> Option<Vec<u8>> {
-    let spec = Json::parse(str::from_utf8(spec).ok()?).ok()?;
-    let paths = spec.get("paths").unwrap_or(Json::NULL);
-    // A path has its tool's name as it is, or encoded.
-    let is_shown = |path: &str| {
-        let decoded = percent_decode_str(path).decode_utf8_lossy();
-        let has = |tools: &[String]| tools.iter().any(|tool| tool == path || *tool == decoded);
-        rules.iter().all(|rule| !has(&rule.disabled_tools) && rule.enabled_tools.as_deref().is_none_or(has))
+/// Their schemas go with them.
+fn without_hidden_tools(spec: &[u8], filter: &ToolFilter) -> Option<Vec<u8>> {
+    let (spec, gate) = (Json::parse(str::from_utf8(spec).ok()?).ok()?, ToolGate::new(filter));
+    let is_shown = |(path, item): &(Cow<str>, Json)| {
+        // An id that starts with `call_` marks a path in which the name is percent-encoded.
+        let is_encoded = item.pointer("/post/operationId").is_some_and(|id| id.as_str().starts_with("\"call_"));
+        let name = path.strip_prefix('/').unwrap_or(path);
+        let name = if is_encoded { percent_decode_str(name).decode_utf8_lossy() } else { name.into() };
+        gate.shows(
+            &name,
+            item.pointer("/post/x-mcp-annotations/readOnlyHint").is_some_and(|hint| hint.as_str() == "true"),
+        )
     };
-    let shown = paths.members().filter(|(path, _)| is_shown(path.strip_prefix('/').unwrap_or(path)));
-    let shown: Vec<_> = shown.map(|(path, item)| format!("{}:{}", json::to_string(&path), item.as_str())).collect();
-    let mut splice = Splice::new(spec);
-    if paths.is_object() {
-        splice.replace(paths, &format!("{{{}}}", shown.join(",")));
+    let object = |members: &[(Cow<str>, Json)]| {
+        let members: Vec<_> =
+            members.iter().map(|(name, value)| format!("{}:{}", json::to_string(name), value.as_str())).collect();
+        format!("{{{}}}", members.join(","))
+    };
+    let Some(paths) = spec.get("paths").filter(|paths| paths.is_object()) else { return Some(spec.as_str().into()) };
+    let (shown, mut splice) = (Vec::from_iter(paths.members().filter(is_shown)), Splice::new(spec));
+    splice.replace(paths, &object(&shown));
+    if let Some(models) = spec.pointer("/components/schemas").filter(|models| models.is_object()) {
+        splice.replace(models, &object(&used_models(models, shown.iter().map(|(_, item)| *item).collect())));
     }
     Some(splice.finish().unwrap_or_else(|| spec.as_str().into()).into())
+}
+
+/// Those that `unread` refer to, directly or through others.
+fn used_models<'a>(models: Json<'a>, mut unread: Vec<Json<'a>>) -> Vec<(Cow<'a, str>, Json<'a>)> {
+    let (mut unused, mut used): (BTreeMap<_, _>, _) = (models.members().collect(), Vec::new());
+    while let Some(part) = unread.pop() {
+        for name in
+            part.as_str().split("#/components/schemas/").skip(1).filter_map(|rest| rest.split(['"', '/']).next())
+        {
+            if let Some((name, model)) = unused.remove_entry(name) {
+                unread.push(model);
+                used.push((name, model));
+            }
+        }
+    }
+    used
 }
 
 /// The body of a refusal that our tools give as an error of that name.
@@ -159,6 +187,24 @@ pub fn explain(error: &CallError) -> Response {
     Response { status: status_of(error), body: body_of(error).into(), form: Form::Body }
 }
 
+/// The same in words, for a client that uses the server directly.
+pub fn describe(error: &CallError) -> String {
+    let body = body_of(error);
+    let detail = Json::parse(&body).ok().and_then(|body| body.get("detail")).unwrap_or(Json::NULL);
+    let advice = match error {
+        CallError::ApprovalRequired(_) => {
+            "Tell your user to run that command, and then send exactly the same call again.".into()
+        }
+        CallError::NeedsLogin(login) | CallError::NeedsScope(login) => login_hint(&login.server),
+        CallError::ToolChanged(server) => approval_hint(server),
+        CallError::Failed(failure) => failure.stderr_tail.clone(),
+        _ => String::new(),
+    };
+    format!("mcpo-tools: {}. {advice}", detail.text_at("message").or(detail.text()).unwrap_or_default())
+        .trim_end()
+        .into()
+}
+
 fn body_of(error: &CallError) -> String {
     match error {
         CallError::NotFound => json::to_string(&Refusal { detail: "Not Found", ..Refusal::default() }),
@@ -192,6 +238,10 @@ fn body_of(error: &CallError) -> String {
         }
         CallError::Declined(true) => coded(Code::Declined, "the tool has not run, since a person has said no"),
         CallError::Declined(false) => coded(Code::Declined, "the tool has not run, since its question got no answer"),
+        CallError::ToolChanged(_) => coded(Code::ToolChanged, "the tool has not run, since it is new or has changed"),
+        CallError::NeedsBuiltin => {
+            coded(Code::BadRequest, "direct use needs the built-in engine, and this gateway runs mcpo")
+        }
         CallError::NoTurn => json::to_string(&fault(
             "busy",
             "callers take turns on this server, since it asks questions, and another caller's turn has not ended",

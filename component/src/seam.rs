@@ -8,6 +8,7 @@ pub use self::bindings::{
             About, Action as RouteAction, Change, Form, InputRequest, Listing, NextRound, Pages, Pins, Rendered,
             Reply as Response, Request as Rpc, Route,
         },
+        direct::DirectTool,
         doctor::{Check, CheckStatus, GatewayChecks},
         edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
         offers::{Need as OfferNeed, Offer as ChosenOffer, OfferEntry},
@@ -20,7 +21,9 @@ pub use self::bindings::{
             PlanOfConfig as Plan, Program, ProjectRules, Remote, Runner, Setup,
         },
     },
-    mcpo::seam::types::{Facts, Gateway as Kind, Image, Origin, Reader, RuleFile, State, ToolRule},
+    mcpo::seam::types::{
+        Facts, Gateway as Kind, Image, Origin, Reader, RuleFile, State, ToolFilter, ToolPolicy, ToolRule,
+    },
 };
 
 /// Only the bundled build calls the imports and adds the exports. The other keeps no trace of them.

@@ -11,7 +11,10 @@ const ABOUT = "A call that needs a yes waits here when its client cannot ask you
  * @param {Fault | null} refusal
  */
 function card({ id, server, tool, client, project, time, arguments: shown }, refusal) {
-  const [report, text] = [h("div"), h("pre", { className: "log", tabIndex: 0, role: "group", ariaLabel: "Arguments" }, shown)];
+  const [report, text] = [
+    h("div"),
+    h("pre", { className: "log", tabIndex: 0, role: "group", ariaLabel: "Arguments" }, shown),
+  ];
   const actions = h("div", { className: "actions" });
   /** @param {boolean} allowed */
   const decide = (allowed) => async () => {
@@ -28,7 +31,13 @@ function card({ id, server, tool, client, project, time, arguments: shown }, ref
   const isCut = shown.includes(`mcpo-tools pending ${id}`);
   fill(actions, !refusal && allow, !refusal && action("Deny", report, decide(false)), isCut && whole);
   const caller = [client ?? "a program", project && `in ${project}`, `at ${new Date(time).toLocaleTimeString()}`];
-  const facts = h("div", { className: "facts" }, h("h2", {}, tool), h("bdi", {}, server), h("span", {}, caller.filter(Boolean).join(" ")));
+  const facts = h(
+    "div",
+    { className: "facts" },
+    h("h2", {}, tool),
+    h("bdi", {}, server),
+    h("span", {}, caller.filter(Boolean).join(" ")),
+  );
   return {
     element: h("li", { className: "card stack" }, facts, text, actions, report),
     expire: () => actions.querySelector("button") && finish("It waits no more."),

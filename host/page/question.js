@@ -22,7 +22,11 @@ export function answerTo({ server, is_approval, message, schema, url }) {
   const dialog = h("dialog", { className: "card", ariaLabel: title });
   const address = url === null ? null : webAddress(url);
   const fields = is_approval || url !== null ? null : argumentsForm(schema ?? {});
-  const decline = h("button", { type: "button", onclick: () => dialog.close("decline") }, is_approval ? "Deny" : "Decline");
+  const decline = h(
+    "button",
+    { type: "button", onclick: () => dialog.close("decline") },
+    is_approval ? "Deny" : "Decline",
+  );
   const accept = h("button", { className: "primary" }, is_approval ? "Allow" : url === null ? "Send" : "Open it");
   const form = h(
     "form",

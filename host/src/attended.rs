@@ -8,7 +8,7 @@ use std::{
 };
 
 use futures::future::{BoxFuture, OptionFuture};
-use tokio::time::sleep;
+use tokio::{task::JoinSet, time::sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
@@ -21,7 +21,9 @@ use crate::{
 const SILENCE: Duration = Duration::from_secs(5);
 const MAX_SUSPENDED: usize = 256;
 /// It tells a state of ours from a server's own.
-const STATE_PREFIX: &str = "mcpo-tools:";
+pub const STATE_PREFIX: &str = "mcpo-tools:";
+/// A stateless client gets a question, and gives its answer, under this key.
+pub const QUESTION_KEY: &str = "mcpo-tools-question";
 
 /// Shows a call's events to its client or person.
 pub trait Frontend: Sync {
@@ -116,6 +118,24 @@ impl<'a, T> AttendedCall<'a, T> {
         {
             remembered.note(question, &answer);
             let _ = responder.send(answer);
+        }
+    }
+}
+
+/// Passes on what a client's servers say between its calls. `frontend` gives the client as it is at that moment.
+pub async fn relay_between_calls<F: Frontend + Send + 'static>(events: &mut EventReceiver, frontend: impl Fn() -> F) {
+    let mut asking = JoinSet::new();
+    while let Some(event) = events.recv().await {
+        while asking.try_join_next().is_some() {}
+        let frontend = frontend();
+        match event {
+            Event::Question(question, mut responder) => drop(asking.spawn(async move {
+                tokio::select! {
+                    answer = OptionFuture::from(frontend.ask(&question)) => drop(answer.map(|answer| responder.send(answer))),
+                    () = responder.closed() => {}
+                }
+            })),
+            report => pass_on(report, &frontend).await,
         }
     }
 }

@@ -5,6 +5,7 @@ use http::{HeaderMap, HeaderValue};
 use percent_encoding::{CONTROLS, percent_decode, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use url::Url;
 
 use crate::raw_object::RawObject;
 
@@ -30,6 +31,17 @@ pub struct ClientInfo {
     pub asks_for_writes: bool,
     /// Identifies the audit log in which it records its calls itself.
     pub audit_log: Option<String>,
+    /// For a client that runs no component, in which it could apply that itself.
+    pub policy: Option<Policy>,
+}
+
+/// Which tools may be called. The globs are over `server/tool`.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
+pub struct Policy {
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+    pub read_only: bool,
 }
 
 /// As in MCP's `roots/list`.
@@ -106,6 +118,20 @@ impl Abilities {
 }
 
 impl ClientInfo {
+    /// The first root that is a folder becomes the project, unless the operator has named one.
+    pub fn take_project_from_roots(&mut self) {
+        let folder_of = |root: &Root| Url::parse(&root.uri).ok().filter(|url| url.scheme() == "file");
+        if let Some(url) = self.roots.iter().find_map(folder_of).filter(|_| !self.names_project) {
+            // One on another machine leaves it with no project.
+            self.project = url.to_file_path().ok().map(|path| path.to_string_lossy().into());
+        }
+    }
+
+    /// For a client that may have roots and has not given them, so that its working folder would be a guess.
+    pub fn forget_guessed_project(&mut self) {
+        self.project.take_if(|_| !self.names_project);
+    }
+
     /// JSON, with all that a header cannot hold percent-encoded. `None` if there is nothing to say.
     pub fn to_header(&self) -> Option<HeaderValue> {
         const ESCAPED: &percent_encoding::AsciiSet = &CONTROLS.add(b'%');

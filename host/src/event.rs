@@ -1,6 +1,9 @@
 //! What a server, or the gateway, says to the caller of a call before the answer.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicU64, Ordering},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -60,6 +63,15 @@ impl Question {
             ELICIT => Ok(Action::Cancel.answer(None)),
             _ => Err(error(INTERNAL_ERROR, "The client gave no answer")),
         }
+    }
+
+    /// A stateless server gives an address no id, and clients of the `initialize` era need one.
+    pub fn params_for_client(&self) -> String {
+        static IDS: AtomicU64 = AtomicU64::new(0);
+        let lacks_id = |params: &RawObject| params.raw("url").is_some() && params.raw("elicitationId").is_none();
+        let Some(mut params) = RawObject::parse(&self.params).filter(lacks_id) else { return self.params.clone() };
+        params.set("elicitationId", format!("mcpo-tools-{}", IDS.fetch_add(1, Ordering::Relaxed)));
+        params.to_string()
     }
 
     /// `None` if the caller has left.

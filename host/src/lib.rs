@@ -41,17 +41,22 @@ mod error;
 mod indent;
 #[cfg(feature = "cli")]
 mod lines;
-mod raw_object;
 mod seam;
 mod text;
 
+mod raw_object;
+
 mod client_info;
 mod event;
+
+#[cfg(feature = "cli")]
+mod rpc;
 
 mod child;
 mod os;
 
 mod project;
+
 mod settings;
 mod tool;
 

@@ -8,6 +8,8 @@ use serde::{
 };
 use serde_json::{json, value::RawValue};
 
+use crate::text::on_one_line;
+
 /// More than any envelope of MCP has. It bounds the search for a repeated key.
 const MAX_MEMBERS: usize = 1000;
 
@@ -38,6 +40,15 @@ impl RawObject {
 
     pub fn set(&mut self, key: &str, value: impl Serialize) {
         self.set_raw(key, json!(value).to_string());
+    }
+
+    /// Removes a member, and gives its value as JSON.
+    pub fn take(&mut self, key: &str) -> Option<String> {
+        Some(self.0.remove(self.0.iter().position(|(name, _)| name == key)?).1)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn extend(&mut self, other: &Self) {
@@ -74,8 +85,7 @@ impl<'de> Visitor<'de> for RawObject {
             if self.0.len() == MAX_MEMBERS || self.raw(&key).is_some() {
                 return Err(A::Error::custom("it has a key twice, or too many keys"));
             }
-            // In JSON a line break is only ever layout, and on stdio it would end the message.
-            self.0.push((key, value.get().replace(['\n', '\r'], " ")));
+            self.0.push((key, on_one_line(value.get().into())));
         }
         Ok(self)
     }

@@ -13,6 +13,7 @@ pub use self::{
             About, Action, Change, Form, InputRequest, Listing, NextRound, Pages, Pins, Rendered, Reply,
             Request as Rpc, Route,
         },
+        direct::DirectTool,
         doctor::{Check, CheckStatus, GatewayChecks},
         edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
         offers::{Offer, OfferEntry},
@@ -27,7 +28,10 @@ pub use self::{
     },
     mcpo::seam::{
         host::Host as Imports,
-        types::{Facts, Gateway, Host as Types, Image, Origin, Reader, RuleFile, State as ServerState, ToolRule},
+        types::{
+            Facts, Gateway, Host as Types, Image, Origin, Reader, RuleFile, State as ServerState, ToolFilter,
+            ToolPolicy, ToolRule,
+        },
     },
 };
 

@@ -34,6 +34,11 @@ pub fn json(json: &str) -> Cow<'_, str> {
     escape(json, &['\n'])
 }
 
+/// The same JSON value. A line break in it is only ever layout, and would end a message on stdio or in an event.
+pub fn on_one_line(json: String) -> String {
+    if memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some() { json.replace(['\n', '\r'], " ") } else { json }
+}
+
 /// Text for a person who is to judge it, with whatever takes no room or looks like a space spelt out.
 pub fn revealed(text: &str) -> String {
     let reveal = |c: char| match c {

@@ -6,10 +6,13 @@ use crate::support::source::{Source, crate_sources};
 
 /// A top-level module of the host uses only those on earlier lines.
 const LAYERS: &[&[&str]] = &[
-    &["clock", "error", "indent", "lines", "raw_object", "seam", "text"],
+    &["clock", "error", "indent", "lines", "seam", "text"],
+    &["raw_object"],
     &["client_info", "event"],
+    &["rpc"],
     &["child", "os"],
-    &["project", "settings", "tool"],
+    &["project"],
+    &["settings", "tool"],
     &["store", "http"],
     &["attended", "target"],
     &["grant"],

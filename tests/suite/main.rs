@@ -9,6 +9,7 @@ mod cli;
 mod component;
 mod connect;
 mod dialects;
+mod direct;
 mod docs;
 mod edits;
 mod errors;

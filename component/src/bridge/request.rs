@@ -29,8 +29,7 @@ pub fn fit(route: &Route, body: &[u8]) -> Result<Rpc, Response> {
     }
     let refuse = |detail| Response { status: 422, body: json::to_string(&Refusal { detail }).into(), form: Form::Body };
     let arguments = parse(body).map_err(|problem| refuse(vec![problem]))?;
-    let schema = Json::parse(&route.input_schema).unwrap_or(Json::NULL);
-    let schema = Inliner::new(schema, Components::new()).inline(schema);
+    let schema = schema_of(route);
     let fitted = fit::fit(arguments.json(), &schema).map_err(refuse)?;
 
     Ok(match &route.action {
@@ -38,6 +37,18 @@ pub fn fit(route: &Route, body: &[u8]) -> Result<Rpc, Response> {
         RouteAction::Request(method) => other_request(method, &fitted),
         RouteAction::Gather(_) => other_request("", "{}"),
     })
+}
+
+fn schema_of(route: &Route) -> Value {
+    let schema = Json::parse(&route.input_schema).unwrap_or(Json::NULL);
+    Inliner::new(schema, Components::new()).inline(schema)
+}
+
+/// The headers that the tool's schema wants for these arguments.
+pub fn mirrored(route: &Route, arguments: &str) -> Vec<(String, String)> {
+    let mut headers = Vec::new();
+    mirror(Json::parse(arguments).unwrap_or(Json::NULL), &schema_of(route), &mut headers);
+    headers
 }
 
 fn call_tool(route: &Route, arguments: &str, schema: &Value) -> Rpc {

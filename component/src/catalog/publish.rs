@@ -16,7 +16,7 @@ use crate::{
 const ANY_OBJECT: &str = r#"{"type":"object"}"#;
 const MODELS: &str = "#/components/schemas/";
 /// All that is published of a blocked tool, beside its name.
-const WITHHELD: &str =
+pub const WITHHELD: &str =
     r#"{"description":"This tool is new or has changed. It is withheld until a person runs `mcpo-tools approve`."}"#;
 
 /// How a tool compares with what was approved.
@@ -90,7 +90,8 @@ struct Operation<'a> {
 impl Writer {
     /// `is_vouched_for` is whether the operator says that the tool only reads.
     fn add(&mut self, name: &str, tool: Json, action: RouteAction, pin_status: PinStatus, is_vouched_for: bool) {
-        let is_blocked = pin_status == PinStatus::Blocked;
+        let (is_blocked, is_for_apps) = (pin_status == PinStatus::Blocked, is_for_apps(tool));
+        let published = (self.paths.len(), self.models.len());
         let tool = if is_blocked { Json::parse(WITHHELD).unwrap_or(Json::NULL) } else { tool };
         let object = |key| tool.get(key).filter(|value| value.is_object()).and_then(Json::compact);
         let input = object("inputSchema").map_or(ANY_OBJECT.into(), Compact::into_string);
@@ -142,7 +143,12 @@ impl Writer {
             is_blocked,
             is_read_only,
             runs_as_task,
+            is_for_apps,
         });
+        if is_for_apps {
+            self.paths.truncate(published.0);
+            self.models.truncate(published.1);
+        }
     }
 
     /// The tool's name in the characters that an id may have, and unlike any before it.
@@ -160,6 +166,12 @@ impl Writer {
         self.models.push(format!(r#""{name}":{}"#, relocate(schema, &home)));
         json!({ "$ref": home })
     }
+}
+
+/// Whether MCP Apps keeps the tool from the model, for its own interface to call.
+pub fn is_for_apps(tool: Json) -> bool {
+    let audiences = tool.pointer("/_meta/ui/visibility").filter(|list| list.is_array());
+    audiences.is_some_and(|list| list.children().all(|item| item.value.text().as_deref() != Some("model")))
 }
 
 fn as_read_only(annotations: Option<Compact>) -> Compact<'static> {

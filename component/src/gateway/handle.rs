@@ -146,6 +146,13 @@ impl<'a> Gateway<'a> {
         stand_ins.into_iter().filter_map(|stand_in| stand_in.or_else(|| replies.next())).collect()
     }
 
+    /// The result of each server's `tools/list`, from the built-in gateway. It waits so long for those that are starting.
+    pub fn own_tools(&self, servers: &[ServerName], wait: Duration) -> Vec<Result<Reply>> {
+        let paths: Vec<_> = servers.iter().map(|server| format!("{}/@tools", server.as_str())).collect();
+        let wanted = if wait.is_zero() { Freshness::RecentNow } else { Freshness::Recent };
+        self.client.get_all(&paths, wanted, wait.max(IDENTITY_TIMEOUT))
+    }
+
     pub fn spec(&self, server: ServerName, wanted: Freshness, timeout: Duration) -> Result<Reply> {
         self.specs(&[server], wanted, timeout).swap_remove(0)
     }

@@ -19,7 +19,7 @@ mod watch;
 
 pub use self::base_url::BaseUrl;
 pub use self::{
-    client::Freshness,
+    client::{Freshness, json_body},
     edit_effects::EditEffects,
     effect::{Action, Effect},
     handle::Gateway,

@@ -107,7 +107,7 @@ pub fn import_servers<'a>(
         result.warnings.extend(config.save(context, path, effects.is_managed())?);
         result.warnings.extend(effects.file_warnings(&config));
     }
-    if origin.is_some_and(|origin| origin.client.is_some()) && !result.imported.is_empty() {
+    if origin.is_some_and(|origin| origin.client.is_some() && !origin.is_wrapping) && !result.imported.is_empty() {
         result.warnings.push(ASKING.into());
     }
     if !is_moving {

@@ -86,7 +86,7 @@ pub fn search_tools(
     }
 
     let mut names = match &config {
-        Some(config) => enabled_names(config),
+        Some(config) => config.enabled_names(),
         None => gateway.boot_servers(TIMEOUT)?,
     };
     names.sort();
@@ -121,10 +121,6 @@ fn specs(gateway: &Gateway, servers: &[ServerName]) -> Vec<Result<Reply>> {
         }
     }
     replies
-}
-
-fn enabled_names(config: &Config) -> Vec<String> {
-    config.servers().filter(|(_, entry)| !entry.is_disabled()).map(|(name, _)| name.into_owned()).collect()
 }
 
 struct Search<'a> {

@@ -2,11 +2,12 @@
 
 use super::platform::context;
 use crate::{
-    bridge, doctor, edits, launch, offers, output, policy, questions, replies,
+    bridge, direct, doctor, edits, launch, offers, output, policy, questions, replies,
     seam::{
-        About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, ConnectStep, Engine,
-        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Listing, Load, OfferEntry,
-        Pages, Pins, Plan, Rendered, Response, RootFacts, Route, Rpc, ScriptEnd, Setup, State, Survey, ToolRule,
+        About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, ConnectStep,
+        DirectTool, Engine, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Listing,
+        Load, OfferEntry, Pages, Pins, Plan, Rendered, Response, RootFacts, Route, Rpc, ScriptEnd, Setup, State,
+        Survey, ToolFilter,
         bindings::{self, exports::mcpo::seam as exported},
     },
     tools,
@@ -62,6 +63,10 @@ impl exported::bridge::Guest for Component {
 
     fn fit(route: Route, body: Vec<u8>) -> Result<Rpc, Response> {
         bridge::fit(&route, &body)
+    }
+
+    fn mirrored(route: Route, arguments: String) -> Vec<(String, String)> {
+        bridge::mirrored(&route, &arguments)
     }
 
     fn render(method: String, answer: Result<String, String>, form: Form) -> Rendered {
@@ -127,12 +132,16 @@ impl exported::replies::Guest for Component {
         replies::root_document(&facts)
     }
 
-    fn present_spec(spec: Vec<u8>, state: Option<State>, root_path: String, rules: Vec<ToolRule>) -> Vec<u8> {
-        replies::present_spec(spec, state, &root_path, &rules)
+    fn present_spec(spec: Vec<u8>, state: Option<State>, root_path: String, filter: Option<ToolFilter>) -> Vec<u8> {
+        replies::present_spec(spec, state, &root_path, filter.as_ref())
     }
 
     fn explain(error: CallError) -> Response {
         replies::explain(&error)
+    }
+
+    fn describe(error: CallError) -> String {
+        replies::describe(&error)
     }
 
     fn hide_secrets(body: Vec<u8>, secrets: Vec<String>) -> Vec<u8> {
@@ -155,6 +164,28 @@ impl exported::questions::Guest for Component {
 
     fn read_field(params: String, name: String, typed: String) -> Result<Option<String>, String> {
         questions::read_field(&params, &name, &typed)
+    }
+}
+
+impl exported::direct::Guest for Component {
+    fn merge_tools(pages: Vec<String>, blocked: Vec<String>) -> String {
+        direct::merge_tools(&pages, &blocked)
+    }
+
+    fn filter_tools(listed: String, filter: ToolFilter) -> String {
+        direct::filter_tools(&listed, &filter)
+    }
+
+    fn allows(filter: ToolFilter, tool: String, is_read_only: bool) -> bool {
+        policy::ToolGate::new(&filter).shows(&tool, is_read_only)
+    }
+
+    fn direct_tools(globs: Vec<String>, wait_seconds: f64) -> Result<Vec<DirectTool>, String> {
+        direct::direct_tools(&context(), &globs, wait_seconds).map_err(|error| tools::respond::<()>(Err(error)))
+    }
+
+    fn name_servers(saved: Vec<(String, Vec<u8>)>, max_chars: u32) -> String {
+        direct::name_servers(&context(), &saved, max_chars as usize)
     }
 }
 

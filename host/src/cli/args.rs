@@ -7,6 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, Parser, Subcommand,
 use super::clients::Client;
 use crate::{
     common::defaults,
+    daemon::Allowed,
     error::Error,
     mcp,
     settings::{SETTINGS, Setting, Settings, Value, variable},
@@ -146,11 +147,14 @@ pub enum OneShot {
     Connect {
         client: Client,
         /// Only show the entry
-        #[arg(long, conflicts_with = "import")]
+        #[arg(long, conflicts_with_all = ["import", "wrap"])]
         print: bool,
         /// First move the client's servers here (gated)
         #[arg(long)]
         import: bool,
+        /// Move them here, and leave each under its old name in the client (gated)
+        #[arg(long, conflicts_with = "import")]
+        wrap: bool,
     },
     /// Take that entry out again, and put back the servers that `connect` moved
     Disconnect { client: Client },
@@ -200,6 +204,9 @@ pub enum LongRunning {
         /// Join the gateway that is running, or start one that all clients share
         #[arg(long)]
         up: bool,
+        /// Be this one server, with its own tools, prompts and resources, and none of ours
+        #[arg(long, value_name = "NAME", conflicts_with = "http")]
+        server: Option<String>,
         #[command(flatten)]
         http: mcp::http::Options,
     },
@@ -235,6 +242,8 @@ pub struct Up {
     /// The path under which a proxy shows the gateway, such as /tools
     #[arg(long, value_name = "PATH", default_value = "", hide_default_value = true, value_parser = root_path)]
     pub root_path: String,
+    #[command(flatten)]
+    pub allowed: Allowed,
     /// Run in the background, until `mcpo-tools down`
     #[arg(long, short)]
     pub detach: bool,

@@ -18,8 +18,16 @@ use crate::{
     seam::{Origin, RuleFile},
 };
 
+/// What `connect` does with a client's servers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moving {
+    Nothing,
+    Import,
+    Wrap,
+}
+
 /// What the place of an imported file says of it. A client's own config belongs to no project.
-pub async fn origin(session: &Session, file: &Path, text: &str, is_moving: bool) -> Origin {
+pub async fn origin(session: &Session, file: &Path, text: &str, moving: Moving) -> Origin {
     let file = path::absolute(file).unwrap_or_else(|_| file.into());
     let (client, project) = owner_of(&file);
     let project = project.map(|project| project::real_path(project).to_string_lossy().into_owned());
@@ -33,7 +41,14 @@ pub async fn origin(session: &Session, file: &Path, text: &str, is_moving: bool)
         rule_files = read_rules(client, &file, &projects);
     }
     let starts_in_project = client.is_some_and(|client| client.project_file().is_some());
-    Origin { client: client.map(Client::name), project, starts_in_project, rule_files, is_moving }
+    Origin {
+        client: client.map(Client::name),
+        project,
+        starts_in_project,
+        rule_files,
+        is_moving: moving != Moving::Nothing,
+        is_wrapping: moving == Moving::Wrap,
+    }
 }
 
 /// The client, and the folder at which the file's relative paths start.

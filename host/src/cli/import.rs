@@ -7,7 +7,7 @@ use console::style;
 use serde_json::{Value, json};
 
 use super::{
-    client_rules::origin,
+    client_rules::{Moving, origin},
     clients::Client,
     exit::Result,
     input,
@@ -26,8 +26,7 @@ pub struct Import<'a> {
     /// `-` stands for stdin.
     pub file: &'a Path,
     pub overwrite: bool,
-    /// Whether `connect` is moving the servers here.
-    pub is_moving: bool,
+    pub moving: Moving,
     pub options: CallOptions,
 }
 
@@ -35,7 +34,7 @@ impl Import<'_> {
     /// An error about the text names the file.
     pub async fn run(self, session: &Session, config_text: String) -> Outcome {
         let is_stdin = self.file == Path::new("-");
-        let origin = if is_stdin { None } else { Some(origin(session, self.file, &config_text, self.is_moving).await) };
+        let origin = if is_stdin { None } else { Some(origin(session, self.file, &config_text, self.moving).await) };
         let call = Call { origin, ..ImportServers { config_text, overwrite: Some(self.overwrite) }.into() };
         let outcome = session.invoker.call(call, session.invoker.target(), self.options).await;
         match outcome.read::<Value>() {
@@ -49,7 +48,7 @@ impl Import<'_> {
 
 pub async fn import(session: &Session, file: &Path, config_text: String, overwrite: bool) -> Result {
     let verb = if session.options.dry_run { "Would import" } else { "Imported" };
-    let import = Import { file, overwrite, is_moving: false, options: session.options };
+    let import = Import { file, overwrite, moving: Moving::Nothing, options: session.options };
     session.show(&import.run(session, config_text).await, |report: Value| {
         show(&report, verb)?;
         remarks(&report);
@@ -86,7 +85,9 @@ pub async fn list(session: &Session) -> Result {
     for (client, file) in found() {
         let outcome = match input::text_of(&file) {
             Ok(content) => {
-                Import { file: &file, overwrite: false, is_moving: false, options: trial }.run(session, content).await
+                Import { file: &file, overwrite: false, moving: Moving::Nothing, options: trial }
+                    .run(session, content)
+                    .await
             }
             Err(fault) => fault.into(),
         };

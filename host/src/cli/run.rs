@@ -8,7 +8,9 @@ use tokio::runtime::Builder;
 use super::{
     approve,
     args::{self, Cli, Command, LongRunning, OneShot},
-    browse, call, connect, control, demo, doctor,
+    browse, call,
+    client_rules::Moving,
+    connect, control, demo, doctor,
     exit::{Exit, Result, interruption},
     import, input, logging, login, manage, output, pending, print, registry, script, secret, serve,
     session::{Session, print_json},
@@ -123,7 +125,10 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Import { file: Some(file), overwrite, .. } => import::import(session, &file, input, overwrite).await,
         OneShot::Import { file: None, .. } => import::list(session).await,
         OneShot::Find { words, limit } => registry::find(session, words.join(" "), limit).await,
-        OneShot::Connect { client, print, import } => connect::connect(session, client, print, import).await,
+        OneShot::Connect { client, print: true, .. } => connect::print(session, client).await,
+        OneShot::Connect { client, wrap: true, .. } => connect::connect(session, client, Moving::Wrap).await,
+        OneShot::Connect { client, import: true, .. } => connect::connect(session, client, Moving::Import).await,
+        OneShot::Connect { client, .. } => connect::connect(session, client, Moving::Nothing).await,
         OneShot::Disconnect { client } => connect::disconnect(session, client).await,
         OneShot::Install { package_spec } => manage::install(session, package_spec).await,
         OneShot::Key => control::key(&session.invoker),
@@ -159,7 +164,11 @@ fn run_long(command: &LongRunning, mut settings: Settings, privilege: Privilege)
             let (settings, home) = demo::isolate(settings, home, scratch.path());
             block_on(Builder::new_current_thread(), demo::demo(&session(settings, home, false)?))
         }
-        LongRunning::Serve { up, http } => {
+        LongRunning::Serve { up, server: Some(server), .. } => block_on(
+            Builder::new_current_thread(),
+            serve::serve_one(settings.with_absolute_paths(), home, privilege, *up, server),
+        ),
+        LongRunning::Serve { up, http, .. } => {
             settings.max_result_chars.get_or_insert(SERVE_RESULT_CHARS);
             settings.preview_chars.get_or_insert(SERVE_PREVIEW_CHARS);
             // For one client, waking a second thread costs more than it saves.

@@ -17,28 +17,88 @@ use crate::{
     invoke::Invoker,
     mcp,
     os::{ancestors, keeper},
+    project::{real_path, scoped_name},
+    sandbox::CallScope,
     seam,
+    settings::Settings,
+    store::{Home, SavedSpec},
     tool::Privilege,
 };
 
-pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Result {
-    let (invoker, mut privilege, mut up) = (&session.invoker, session.options.privilege, up);
+/// Our instructions have at most this many characters, with the servers' names.
+const INSTRUCTION_CHARS: usize = 1500;
+const MAX_SAVED_SPECS: usize = 60;
+
+/// The privilege that holds, and with `up` a share in the gateway.
+fn membership(
+    settings: &Settings,
+    home: &Home,
+    privilege: Privilege,
+    up: bool,
+) -> Result<(Privilege, Option<shared::Membership>)> {
     if is_behind_gateway() {
         // Any caller of that gateway would get the gated tools, and a share in it would keep it alive for ever.
         output::remark("warning", "a gateway has started this `serve`, so --grant and --up are ignored");
-        (privilege, up) = (Privilege::None, false);
+        return Ok((Privilege::None, None));
     }
-    if up && invoker.settings.base_url.is_some() {
+    if up && settings.base_url.is_some() {
         return Err(Fault::usage("--up runs a gateway of its own, but a base URL names another").into());
     }
-    let membership = up.then(|| Arc::new(shared::Membership::new(&invoker.settings, &invoker.home, privilege)));
+    Ok((privilege, up.then(|| shared::Membership::new(settings, home, privilege))))
+}
+
+/// `serve --server`.
+pub async fn serve_one(settings: Settings, home: Home, privilege: Privilege, up: bool, server: &str) -> Result {
+    let (_, membership) = membership(&settings, &home, privilege, up)?;
+    tokio::select! {
+        biased;
+        () = interruption()? => Ok(()),
+        outcome = mcp::bridge::serve(settings, home, membership, server.into()) => Ok(outcome?),
+    }
+}
+
+/// The client's handshake does not wait for this home folder's gateway, so its servers' tools are the saved ones.
+async fn instructions(session: &Session) -> String {
+    let invoker = &session.invoker;
+    let (own, mut target, mut saved) =
+        (mcp::own_instructions(invoker.settings.allows_scripts()), invoker.target(), Vec::new());
+    if invoker.settings.base_url.is_none() {
+        target.base_url = None;
+        let here = target.client.project.as_deref().map(|folder| real_path(folder.as_ref()));
+        // A project's own come last in the plan, and win.
+        for launch in session.plan().await.map(|plan| plan.launches).unwrap_or_default().iter().rev() {
+            let project = launch.project_path();
+            let is_visible =
+                project.as_ref().is_none_or(|project| here.as_ref().is_some_and(|here| here.starts_with(project)));
+            if is_visible && saved.len() < MAX_SAVED_SPECS {
+                let spec = SavedSpec::latest(&invoker.home, &scoped_name(&launch.name, project.as_deref()));
+                saved.extend(spec.map(|spec| (launch.name.clone(), spec)));
+            }
+        }
+    }
+    let config = target.config.as_deref().and_then(|config| invoker.component.snapshot(config).ok());
+    let scope = CallScope { config: config.as_deref(), ..CallScope::of(&target) };
+    let room = (INSTRUCTION_CHARS - own.chars().count()) as u32;
+    own + &invoker.component.name_servers(scope, &saved, room).await.unwrap_or_default()
+}
+
+pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Result {
+    let invoker = &session.invoker;
+    let (privilege, membership) = membership(&invoker.settings, &invoker.home, session.options.privilege, up)?;
+    let membership = membership.map(Arc::new);
     let client = http.http.is_none().then(|| mcp::ClientSession::new(invoker.clone()).map(Arc::new)).transpose()?;
     if client.is_none() && invoker.settings.project.is_none() {
         // Its callers are elsewhere, so its own folder says nothing of them.
         invoker.introduce(ClientInfo { asks_for_writes: invoker.settings.asks_for_writes(), ..ClientInfo::default() });
     }
-    let server =
-        mcp::Server { invoker: invoker.clone(), privilege, membership: membership.clone(), client: client.clone() };
+    let server = mcp::Server {
+        invoker: invoker.clone(),
+        privilege,
+        membership: membership.clone(),
+        client: client.clone(),
+        direct_tools: mcp::DirectTools::new(invoker.clone()),
+        instructions: instructions(session).await.into(),
+    };
     let staying = OptionFuture::from(client.as_ref().map(|client| mcp::presence::hold(invoker, &client.listener)));
     let serving = async {
         match &http.http {

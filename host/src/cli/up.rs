@@ -125,7 +125,13 @@ pub async fn start(session: &Session, up: &Up) -> Result<Option<Gateway>> {
     let mut gateway = Gateway::start(
         launcher,
         claim,
-        Listen { address, root_path: &up.root_path, shared, has_taken_over: takeover.is_some() },
+        Listen {
+            address,
+            root_path: &up.root_path,
+            shared,
+            allowed: up.allowed.clone(),
+            has_taken_over: takeover.is_some(),
+        },
     )?;
     gateway.serve(listener, page::router(&gateway, invoker.clone(), session.options.privilege));
     Ok(Some(gateway))

@@ -6,11 +6,11 @@ use super::{
     builtin,
     disconnect::Disconnect,
     mcpo_engine,
-    request::{DocumentRequest, Reply, SendError, ToolCall},
+    request::{DocumentRequest, Needs, Reply, SendError, ToolCall},
     return_path::ReturnPath,
     start_context::StartContext,
 };
-use crate::seam::Runner;
+use crate::seam::{CallError, Runner};
 
 pub enum Connection {
     Builtin(builtin::BuiltinConnection),
@@ -44,9 +44,12 @@ impl PreparedCall {
         }
     }
 
-    pub async fn send(self, call: &ToolCall, path: &Arc<ReturnPath>) -> Result<Reply, SendError> {
+    pub async fn send(self, call: &ToolCall, path: &Arc<ReturnPath>, was_approved: bool) -> Result<Reply, SendError> {
         match self {
-            Self::Builtin(fitted) => fitted.send(call.form, path).await,
+            Self::Builtin(fitted) => match &call.direct {
+                Some(direct) => fitted.relay(direct, path, was_approved).await,
+                None => fitted.send(call.form, path).await,
+            },
             Self::Mcpo(proxy) => proxy.call(call).await,
         }
     }
@@ -103,10 +106,10 @@ impl Backend {
         }
     }
 
-    /// With `needs_definition`, it waits for a server that has changed its tools to list them.
-    pub async fn prepare(&self, call: &ToolCall, needs_definition: bool) -> Result<PreparedCall, SendError> {
+    pub async fn prepare(&self, call: &ToolCall, needs: Needs) -> Result<PreparedCall, SendError> {
         match self {
-            Self::Builtin(bridge) => bridge.prepare(call, needs_definition).await.map(PreparedCall::Builtin),
+            Self::Builtin(bridge) => bridge.prepare(call, needs).await.map(PreparedCall::Builtin),
+            Self::Mcpo(_) if call.direct.is_some() => Err(CallError::NeedsBuiltin.into()),
             Self::Mcpo(proxy) => Ok(PreparedCall::Mcpo(proxy.clone())),
         }
     }

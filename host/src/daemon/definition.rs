@@ -5,6 +5,9 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
+use bytes::Bytes;
+use tokio::sync::watch;
+
 use super::{launcher::Launcher, placement::Sharing, presence::Presence, request::Caller, server_log::LogWriter};
 use crate::{
     client_info::Abilities,
@@ -27,6 +30,8 @@ pub struct Definition {
     pub saved_spec: Arc<SavedSpec>,
     /// What the instance that connected last was told. A server may offer a capable client more tools.
     pub listed_for: Mutex<Abilities>,
+    /// The result of `tools/list` that was given last, for while no instance runs.
+    pub last_tools: watch::Sender<Option<Bytes>>,
     pub presence: Presence,
     pub log: Arc<LogWriter>,
     pub launcher: Arc<Launcher>,
@@ -51,6 +56,7 @@ impl Definition {
             offers_elicitation,
             saved_spec,
             listed_for: Mutex::default(),
+            last_tools: watch::Sender::default(),
             presence,
             log,
             launcher,

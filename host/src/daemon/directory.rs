@@ -7,10 +7,13 @@ use std::{
     sync::Arc,
 };
 
-use super::entry::Entry;
+use super::{
+    entry::Entry,
+    request::{Caller, ToolCall},
+};
 use crate::{
     project::{real_path, scoped_name},
-    seam::{ProjectRules, ToolRule},
+    seam::{ProjectRules, ToolFilter, ToolRule},
 };
 
 #[derive(Default)]
@@ -34,7 +37,7 @@ pub struct Resolved {
     pub entry: Arc<Entry>,
     own_rule: Option<Arc<ToolRule>>,
     /// What the caller's projects add.
-    pub project_rules: Vec<Arc<ToolRule>>,
+    project_rules: Vec<Arc<ToolRule>>,
 }
 
 impl Directory {
@@ -86,14 +89,30 @@ impl Resolved {
         self.own_rule.iter().chain(&self.project_rules).map(Arc::as_ref)
     }
 
-    pub fn allows(&self, tool: &String) -> bool {
-        self.rules().all(|rule| {
-            !rule.disabled_tools.contains(tool)
-                && rule.enabled_tools.as_ref().is_none_or(|enabled| enabled.contains(tool))
-        })
+    /// `enabledTools` says nothing of a method that is used directly.
+    pub fn allows(&self, call: &ToolCall) -> bool {
+        let is_enabled = |enabled: &Vec<String>| !call.is_for_tool() || enabled.contains(&call.tool);
+        self.rules()
+            .all(|rule| !rule.disabled_tools.contains(&call.tool) && rule.enabled_tools.as_ref().is_none_or(is_enabled))
     }
 
-    pub fn ask_tools(&self) -> Vec<String> {
-        self.rules().flat_map(|rule| rule.ask_tools.clone()).collect()
+    /// Likewise, such a method needs a yes only if it is named.
+    pub fn ask_tools(&self, call: &ToolCall) -> Vec<String> {
+        let globs = self.rules().flat_map(|rule| &rule.ask_tools);
+        globs.filter(|glob| call.is_for_tool() || **glob == call.tool).cloned().collect()
+    }
+
+    /// What hides tools from this caller, if anything does. A spec lacks those that the entry itself hides already.
+    pub fn filter(&self, caller: &Caller, is_for_spec: bool) -> Option<ToolFilter> {
+        let rules = self.own_rule.iter().filter(|_| !is_for_spec).chain(&self.project_rules);
+        let hiding = rules.filter(|rule| !rule.disabled_tools.is_empty() || rule.enabled_tools.is_some());
+        let (rules, policies): (Vec<_>, _) = (hiding.map(|rule| ToolRule::clone(rule)).collect(), caller.policies());
+        let launch = &self.entry.definition.launch;
+        (!rules.is_empty() || !policies.is_empty()).then(|| ToolFilter {
+            server: launch.name.clone(),
+            rules,
+            policies,
+            read_only_tools: launch.read_only_tools.clone(),
+        })
     }
 }

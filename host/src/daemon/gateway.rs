@@ -21,7 +21,7 @@ use super::{
     launcher::Launcher,
     open_questions::OpenQuestions,
     page_auth::PageAuth,
-    routes::{self, GatewayState},
+    routes::{self, Allowed, GatewayState},
     supervisor::Supervisor,
 };
 use crate::{
@@ -47,6 +47,7 @@ pub struct Listen<'a> {
     pub root_path: &'a str,
     /// For a gateway that a client has started, as in [`Record::shared`].
     pub shared: Option<BTreeMap<String, String>>,
+    pub allowed: Allowed,
     /// Whether it has taken over from such a gateway.
     pub has_taken_over: bool,
 }
@@ -92,7 +93,10 @@ impl Gateway {
         let mut tasks = JoinSet::new();
         tasks.spawn(supervisor.clone().watch());
         let state = GatewayState {
-            calls: CallService::new(supervisor),
+            calls: CallService::new(supervisor).into(),
+            sessions: <_>::default(),
+            stateless: <_>::default(),
+            allowed: listen.allowed,
             open_questions: OpenQuestions::default(),
             page_auth: PageAuth::default(),
             root_path: listen.root_path.into(),

@@ -4,7 +4,7 @@ use std::{
     mem,
     sync::{
         Arc, Mutex, PoisonError,
-        atomic::{AtomicBool, AtomicUsize, Ordering},
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering},
     },
     time::{Duration, SystemTime},
 };
@@ -83,6 +83,8 @@ pub struct Instance {
     roots: watch::Sender<Option<Vec<Root>>>,
     /// Whether the present connection has answered a call.
     has_answered: AtomicBool,
+    /// Of the present connection. No other connection of any instance has the same.
+    connection_number: AtomicU64,
     /// The calls that have it, or are waiting for it.
     users: AtomicUsize,
     last_call: Mutex<Instant>,
@@ -116,6 +118,7 @@ impl Instance {
             placement,
             ended: CancellationToken::new(),
             has_answered: AtomicBool::new(false),
+            connection_number: AtomicU64::new(0),
             users: AtomicUsize::new(0),
             last_call: Mutex::new(Instant::now()),
             stopping: CancellationToken::new(),
@@ -130,6 +133,10 @@ impl Instance {
     /// Whether it has the tools that the caller's own instance would.
     pub fn lists_alike(&self, caller: &Caller) -> bool {
         self.definition.lists_alike(&self.recipients.offered, caller)
+    }
+
+    pub fn connection_number(&self) -> u64 {
+        self.connection_number.load(Ordering::Relaxed)
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -324,6 +331,8 @@ impl Instance {
 
     /// Returns why it has to end, once the calls in flight have had their time.
     async fn serve(&self, connection: &mut Connection, backend: Backend) -> Disconnect {
+        static CONNECTIONS: AtomicU64 = AtomicU64::new(0);
+        self.connection_number.store(CONNECTIONS.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
         let calls = TaskTracker::new();
         self.announce(&format!("ready, {}", backend.describe()));
         *self.definition.listed_for.lock().unwrap_or_else(PoisonError::into_inner) = self.recipients.offered.clone();

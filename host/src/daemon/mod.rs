@@ -10,6 +10,7 @@ mod connection;
 pub mod control;
 mod definition;
 pub mod detached;
+mod direct;
 mod directory;
 mod disconnect;
 mod entry;
@@ -34,9 +35,10 @@ mod startup_clock;
 mod supervisor;
 
 pub use self::{
+    builtin::MAX_MESSAGE_BYTES,
     call::PendingView,
     gateway::{Gateway, Listen, Stop},
     launcher::Launcher,
     request::Caller,
-    routes::GatewayState,
+    routes::{Allowed, GatewayState},
 };

@@ -4,21 +4,21 @@
 //! that caller's. So once an instance has asked, different callers take turns on it.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
 use tokio::{
     runtime::Handle,
-    sync::{Mutex, watch},
+    sync::{Mutex, broadcast, watch},
     time::{sleep, timeout},
 };
 
 use super::{
     presence::Presence,
     request::Unanswered,
-    return_path::{Party, ReturnPath},
+    return_path::{ClientKey, Party, ReturnPath},
 };
 use crate::{
     client_info::Abilities,
@@ -29,6 +29,9 @@ use crate::{
 const TURN_TIME: Duration = Duration::from_mins(1);
 /// A call that was given up counts as in flight for this long, since its server may not have heard yet.
 const LINGER_TIME: Duration = Duration::from_secs(2);
+/// A client that falls further behind is told that all lists have changed.
+const ANNOUNCEMENTS: usize = 32;
+const MAX_TASKS: usize = 1000;
 
 pub struct Recipients {
     pub server: String,
@@ -39,6 +42,11 @@ pub struct Recipients {
     in_flight: watch::Sender<InFlight>,
     /// Callers wait for their turns in the order in which they came.
     queue: Mutex<()>,
+    pub announcements: broadcast::Sender<Notification>,
+    /// How many clients follow each resource.
+    pub subscriptions: watch::Sender<BTreeMap<String, usize>>,
+    /// The tasks that clients have started directly, the latest first.
+    tasks: watch::Sender<VecDeque<(String, ClientKey)>>,
 }
 
 #[derive(Default)]
@@ -93,7 +101,16 @@ impl Drop for Turn {
 
 impl Recipients {
     pub fn new(server: &str, offered: Abilities, client: Option<(String, Presence)>) -> Arc<Self> {
-        Arc::new(Self { server: server.into(), offered, client, in_flight: <_>::default(), queue: Mutex::default() })
+        Arc::new(Self {
+            server: server.into(),
+            offered,
+            client,
+            in_flight: <_>::default(),
+            queue: Mutex::default(),
+            announcements: broadcast::Sender::new(ANNOUNCEMENTS),
+            subscriptions: <_>::default(),
+            tasks: <_>::default(),
+        })
     }
 
     pub fn is_one_clients(&self) -> bool {
@@ -155,16 +172,69 @@ impl Recipients {
         })
     }
 
-    /// Only a client's own instance may send it log messages and the like.
+    /// What is about the server as a whole is announced to all who follow it. The rest is for one caller.
     pub fn notify(&self, method: &str, params: Option<String>, known: Option<Arc<ReturnPath>>) {
-        let path = known.or_else(|| self.in_flight.borrow().of_one_party()?.pop());
-        let ends_elicitation = method == "notifications/elicitation/complete";
-        let event = Event::Notification(Notification { server: self.server.clone(), method: method.into(), params });
-        match (path, &self.client) {
-            (Some(path), Some(_)) => path.report(event),
-            (Some(path), None) if ends_elicitation && path.abilities.has_urls() => path.report(event),
-            (None, Some((id, presence))) => drop(presence.events_of(id).map(|events| events.try_send(event))),
-            (_, None) => {}
+        let notification = Notification { server: self.server.clone(), method: method.into(), params };
+        if method.ends_with("/list_changed") || method == "notifications/resources/updated" {
+            return drop(self.announcements.send(notification));
         }
+        let path = known.or_else(|| self.in_flight.borrow().of_one_party()?.pop()).filter(|path| path.takes_events());
+        let ends_elicitation = method == "notifications/elicitation/complete";
+        match (path, &self.client) {
+            (Some(path), client)
+                if client.is_some() || path.is_direct || (ends_elicitation && path.abilities.has_urls()) =>
+            {
+                path.report(Event::Notification(notification));
+            }
+            (_, Some((id, presence))) => {
+                drop(presence.events_of(id).map(|events| events.try_send(Event::Notification(notification))))
+            }
+            (_, None) => drop(self.announcements.send(notification)),
+        }
+    }
+
+    pub fn subscribe(self: &Arc<Self>) -> Subscription {
+        Subscription { recipients: self.clone(), uris: BTreeSet::new() }
+    }
+
+    pub fn subscribers(&self, uri: &str) -> usize {
+        self.subscriptions.borrow().get(uri).copied().unwrap_or_default()
+    }
+
+    pub fn add_task(&self, path: &ReturnPath, id: String) {
+        self.tasks.send_modify(|tasks| {
+            tasks.truncate(MAX_TASKS - 1);
+            tasks.push_front((id, path.client.clone()));
+        });
+    }
+
+    pub fn has_task(&self, path: &ReturnPath, id: &str) -> bool {
+        self.is_one_clients() || self.tasks.borrow().iter().any(|(own, client)| own == id && *client == path.client)
+    }
+}
+
+/// The resources that one client follows.
+pub struct Subscription {
+    recipients: Arc<Recipients>,
+    uris: BTreeSet<String>,
+}
+
+impl Subscription {
+    pub fn change(&mut self, uris: BTreeSet<String>) {
+        if uris == self.uris {
+            return;
+        }
+        self.recipients.subscriptions.send_modify(|counts| {
+            uris.iter().for_each(|uri| *counts.entry(uri.clone()).or_default() += 1);
+            self.uris.iter().for_each(|uri| _ = counts.entry(uri.clone()).and_modify(|count| *count -= 1));
+            counts.retain(|_, count| *count > 0);
+        });
+        self.uris = uris;
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.change(BTreeSet::new());
     }
 }

@@ -8,12 +8,14 @@ use memchr::memmem;
 use serde::Deserialize;
 
 use crate::{
-    client_info::ClientInfo,
+    client_info::{ClientInfo, Policy},
     error::Fault,
     event::EventSender,
     http::server::JSON,
     project::real_path,
-    seam::{self, CallError, Form, ServerState, ToolRule},
+    raw_object::RawObject,
+    rpc::CALL_TOOL,
+    seam::{self, CallError, Form, ServerState, ToolFilter, ToolPolicy},
 };
 
 /// Who makes a request. Only an adapter makes one, from the key and the headers that the caller's host has set.
@@ -32,6 +34,16 @@ impl Caller {
         let project =
             client.project.as_deref().map(|folder| real_path(folder.as_ref())).filter(|folder| folder.is_absolute());
         Self { user: User::Owner, project, names_project: client.names_project, client }
+    }
+
+    /// The same user, with what has been learnt of their client.
+    pub fn with_client(&self, client: ClientInfo) -> Self {
+        Self { user: self.user.clone(), ..Self::owner(client.into()) }
+    }
+
+    pub fn policies(&self) -> Vec<ToolPolicy> {
+        let policy = |Policy { allow, deny, read_only }| ToolPolicy { allow, deny, read_only };
+        self.client.policy.clone().map(policy).into_iter().collect()
     }
 }
 
@@ -62,9 +74,48 @@ pub struct ToolCall {
     pub headers: HeaderMap,
     /// Where the server's events go.
     pub events: Option<EventSender>,
+    /// For a client that uses the server directly, in place of `arguments`. Unless that calls a tool, `tool` is its method.
+    pub direct: Option<DirectRequest>,
+}
+
+/// An MCP request as its client wrote it.
+#[derive(Default)]
+pub struct DirectRequest {
+    pub method: String,
+    /// Without `_meta`.
+    pub params: RawObject,
+    /// Without the progress token, and without what says who the client is.
+    pub meta: RawObject,
+    /// The tool, prompt or resource that it is about.
+    pub name: Option<String>,
+    /// As JSON.
+    pub progress_token: Option<String>,
+    pub log_level: Option<String>,
+    pub is_stateless: bool,
+    pub is_notification: bool,
+    /// Whether its HTTP headers have to repeat its name, and the arguments that its tool wants there.
+    pub has_mirrored_headers: bool,
+}
+
+/// What has to be known of a tool before a call to it may go ahead.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    /// Its present definition, even if its server has to list its tools again for that.
+    pub definition: bool,
+    /// That its server lists it. Only direct use can do without.
+    pub listing: bool,
 }
 
 impl ToolCall {
+    pub fn is_for_tool(&self) -> bool {
+        self.direct.as_ref().is_none_or(|direct| direct.method == CALL_TOOL)
+    }
+
+    /// Whether a caller's policy applies. Resources and prompts come under it by the names of their methods.
+    pub fn reaches_data(&self) -> bool {
+        self.is_for_tool() || ["resources/", "prompts/", "completion/"].iter().any(|kind| self.tool.starts_with(kind))
+    }
+
     /// `server/tool`
     pub fn subject(&self) -> String {
         format!("{}/{}", self.server, self.tool)
@@ -94,6 +145,11 @@ impl DocumentRequest {
     pub fn is_for_spec(&self) -> bool {
         self.name == "openapi.json"
     }
+
+    /// The server's own definitions, as the result of `tools/list`.
+    pub fn is_for_own_tools(&self) -> bool {
+        self.name == "@tools"
+    }
 }
 
 /// A server's answer, in mcpo's form.
@@ -106,8 +162,8 @@ pub struct Reply {
     pub has_stale_tools: bool,
     /// For a spec that was saved: the state of its server, which is not running.
     pub saved_while: Option<ServerState>,
-    /// For a spec: the rules of the caller's projects, which may hide some of its tools.
-    pub rules: Vec<ToolRule>,
+    /// For a spec: what hides some of its tools from this caller.
+    pub filter: Option<ToolFilter>,
     pub unanswered: Option<Unanswered>,
 }
 
@@ -120,7 +176,7 @@ impl Reply {
             form: Form::Body,
             has_stale_tools: false,
             saved_while: None,
-            rules: Vec::new(),
+            filter: None,
             unanswered: None,
         }
     }

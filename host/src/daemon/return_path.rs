@@ -26,8 +26,14 @@ pub enum Party {
     Programs(User),
 }
 
+/// The user, and the id of their client if that has one.
+pub type ClientKey = (User, Option<String>);
+
 pub struct ReturnPath {
     pub party: Party,
+    pub client: ClientKey,
+    /// Whether the caller uses the server directly, and so gets all that it says unchanged.
+    pub is_direct: bool,
     /// Nothing if the caller takes no events.
     pub abilities: Abilities,
     /// How many of its server's questions have been taken for this call's.
@@ -51,6 +57,8 @@ impl ReturnPath {
         };
         Arc::new(Self {
             party,
+            client: (caller.user.clone(), caller.client.id.clone()),
+            is_direct: call.direct.is_some(),
             abilities,
             questions: AtomicUsize::new(0),
             unanswered: OnceLock::new(),
@@ -58,6 +66,10 @@ impl ReturnPath {
             subject: call.subject(),
             launcher,
         })
+    }
+
+    pub fn takes_events(&self) -> bool {
+        self.events.is_some()
     }
 
     /// It is dropped if the caller does not keep up.
@@ -93,7 +105,7 @@ impl ReturnPath {
             audit.end_with(outcome_of(action), None);
         }
         match answer {
-            Ok(result) if action == Some(Action::Accept) => {
+            Ok(result) if action == Some(Action::Accept) && !self.is_direct => {
                 Some(Ok(self.launcher.component.with_defaults(&question.params, &result).await.unwrap_or(result)))
             }
             other => Some(other),

@@ -49,7 +49,6 @@ struct Applied {
     directory: Directory,
     /// Removed servers that are still stopping, which a new one of that name must wait for.
     leaving: BTreeMap<String, Arc<Entry>>,
-    stopped: bool,
 }
 
 pub struct Supervisor {
@@ -58,6 +57,7 @@ pub struct Supervisor {
     pub presence: Presence,
     /// Whether any entry is per client.
     tracks_clients: AtomicBool,
+    is_stopped: AtomicBool,
     tasks: TaskTracker,
 }
 
@@ -68,6 +68,7 @@ impl Supervisor {
             applied: Mutex::default(),
             presence: Presence::default(),
             tracks_clients: AtomicBool::new(false),
+            is_stopped: AtomicBool::new(false),
             tasks: TaskTracker::new(),
         }
     }
@@ -88,8 +89,12 @@ impl Supervisor {
 
     pub async fn resolve(&self, caller: &Caller, name: &str) -> Result<Resolved, CallError> {
         let applied = self.current().await;
-        let missing = if applied.stopped { CallError::Stopping } else { CallError::NotFound };
+        let missing = if self.is_stopped() { CallError::Stopping } else { CallError::NotFound };
         applied.directory.resolve(name, caller.project.as_deref()).ok_or(missing)
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.is_stopped.load(Ordering::Relaxed)
     }
 
     pub async fn visible(&self, caller: &Caller) -> Vec<Arc<Entry>> {
@@ -142,7 +147,7 @@ impl Supervisor {
 
     pub async fn stop(&self) {
         let mut applied = self.applied.lock().await;
-        applied.stopped = true;
+        self.is_stopped.store(true, Ordering::Relaxed);
         for entry in mem::take(&mut applied.directory.entries).values() {
             entry.stop();
         }
@@ -185,7 +190,7 @@ impl Supervisor {
         let blank = content.as_ref().is_ok_and(|bytes| bytes.trim_ascii().is_empty());
         applied.blank_since = blank.then(|| applied.blank_since.unwrap_or_else(Instant::now));
         let settling = applied.blank_since.is_some_and(|since| since.elapsed() < BLANK_TIME);
-        if !applied.stopped && !settling && applied.content.as_ref() != Some(&content) {
+        if !self.is_stopped() && !settling && applied.content.as_ref() != Some(&content) {
             let old_path = self.launcher.settings().path;
             match self.plan(&content).await {
                 Ok(plan) => self.apply(plan, self.launcher.settings().path != old_path, applied),

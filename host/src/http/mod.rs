@@ -3,6 +3,8 @@
 mod client;
 pub mod events;
 mod guest_client;
+#[cfg(feature = "cli")]
+pub mod mirrored;
 mod redact;
 #[cfg(feature = "cli")]
 pub mod server;

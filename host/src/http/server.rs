@@ -158,5 +158,6 @@ pub fn cors() -> CorsLayer {
         .allow_origin(AllowOrigin::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
+        .expose_headers([http::HeaderName::from_static(crate::rpc::SESSION_HEADER)])
         .allow_credentials(true)
 }

@@ -1,8 +1,7 @@
 //! Takes a call through the audit log, the grant and the sandbox.
 
 use std::{
-    env,
-    path::{Path, PathBuf},
+    path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -16,9 +15,9 @@ use crate::{
     edit::{Change, Edit},
     error::{Code, Error, Fault},
     grant::{Files, Grant, grant},
-    project,
     python::{self, Runtime},
     sandbox::{CallScope, Component, Finished},
+    seam::DirectTool,
     settings::Settings,
     store::{Audit, Home},
     target::Target,
@@ -45,14 +44,7 @@ impl Invoker {
         let settings = settings.with_absolute_paths();
         let component = Arc::new(Component::load(&settings, &home, many_calls)?);
         let runtime = Arc::new(Runtime::new(&settings, &home));
-        let text = |path: PathBuf| path.to_string_lossy().into_owned();
-        let client = watch::Sender::new(Arc::new(ClientInfo {
-            project: settings.project.clone().or_else(project::of_working_folder).map(text),
-            names_project: settings.project.is_some(),
-            folder: env::current_dir().ok().map(text),
-            asks_for_writes: settings.asks_for_writes(),
-            ..ClientInfo::default()
-        }));
+        let client = watch::Sender::new(Arc::new(settings.client()));
         Ok(Self { settings, home, component, runtime, client })
     }
 
@@ -74,6 +66,14 @@ impl Invoker {
 
     pub fn target(&self) -> Target {
         Target { client: self.client(), ..Target::find(&self.settings, &self.home) }
+    }
+
+    /// Those of `MCPO_DIRECT_TOOLS`. It waits so long for servers that are starting.
+    pub async fn direct_tools(&self, wait: Duration) -> Result<Vec<DirectTool>, Fault> {
+        let target = self.target();
+        let config = target.config.as_deref().map(|config| self.component.snapshot(config)).transpose()?;
+        let scope = CallScope { config: config.as_deref(), ..CallScope::of(&target) };
+        self.component.direct_tools(scope, &self.settings.direct_tools, wait).await
     }
 
     /// Runs a tool that is named in text, with its parameters as a JSON object.

@@ -6,6 +6,8 @@ use std::{borrow::Cow, sync::Arc};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::rpc::CALL_TOOL;
+
 /// Travels in a request's extensions.
 #[derive(Clone)]
 pub enum Arguments {
@@ -27,13 +29,11 @@ struct Parameters<'a> {
     arguments: &'a RawValue,
 }
 
-pub const CALL: &str = "tools/call";
-
 /// Takes the arguments out of a message that calls a tool, and leaves `{}` in their place.
 pub fn take(message: &mut Vec<u8>) -> Option<Arguments> {
     let Message { method, params } = serde_json::from_slice(message).ok()?;
     let text = params.arguments.get();
-    if method != CALL || !text.starts_with('{') {
+    if method != CALL_TOOL || !text.starts_with('{') {
         return None;
     }
     let start = text.as_ptr().addr() - message.as_ptr().addr();

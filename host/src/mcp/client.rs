@@ -6,7 +6,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::{TryFutureExt, future::OptionFuture};
+use futures::TryFutureExt;
 use rmcp::{
     Peer, RoleServer,
     model::{
@@ -20,14 +20,13 @@ use tokio::{
     sync::{Mutex, watch},
     time::timeout,
 };
-use url::Url;
 
 use super::frontend::{McpFrontend, request};
 use crate::{
-    attended::{Frontend, Remembered, SuspendedCalls},
+    attended::{Remembered, SuspendedCalls, relay_between_calls},
     client_info::{Abilities, ClientInfo, Root},
     error::Fault,
-    event::{Event, EventReceiver, Listener},
+    event::{EventReceiver, Listener},
     invoke::Invoker,
     store::keys::new_key,
     text::clip,
@@ -72,27 +71,20 @@ impl ClientSession {
     /// Passes on what the client's own servers say between calls, for as long as it is connected.
     pub async fn relay_between_calls(&self, peer: &Peer<RoleServer>) {
         let Ok(mut events) = self.between_calls.try_lock() else { return };
-        while let Some(event) = events.recv().await {
-            let log_level = self.log_level.borrow().clone();
-            let frontend = McpFrontend { peer: peer.clone(), is_stateless: false, log_level, progress: None };
-            match event {
-                Event::Progress(_) => {}
-                Event::Notification(notification) => frontend.notify(notification).await,
-                Event::Question(question, mut responder) => drop(tokio::spawn(async move {
-                    tokio::select! {
-                        Some(answer) = OptionFuture::from(frontend.ask(&question)) => drop(responder.send(answer)),
-                        () = responder.closed() => {}
-                    }
-                })),
-            }
-        }
+        let frontend = || McpFrontend {
+            peer: peer.clone(),
+            is_stateless: false,
+            log_level: self.log_level.borrow().clone(),
+            progress: None,
+        };
+        relay_between_calls(&mut events, frontend).await;
     }
 
     /// For a client of the `initialize` era, after its handshake and whenever its roots change.
     pub async fn refresh(&self, peer: &Peer<RoleServer>) {
         let _refreshing = self.refreshing.lock().await;
         let Some(client) = peer.peer_info() else { return };
-        let info = self.describe(&client.client_info.name, &client.capabilities);
+        let mut info = self.describe(&client.client_info.name, &client.capabilities);
         if !info.abilities.has_roots() {
             return self.invoker.introduce(info);
         }
@@ -101,8 +93,10 @@ impl ClientSession {
             Ok(Ok(Ok(listed))) => with_roots(info, listed),
             // It has said that it has none.
             Ok(Err(_)) => info,
-            // It may have some, and the working folder would then be a guess.
-            _ => ClientInfo { project: info.project.clone().filter(|_| info.names_project), ..info },
+            _ => {
+                info.forget_guessed_project();
+                info
+            }
         });
     }
 
@@ -114,7 +108,7 @@ impl ClientSession {
         context: &RequestContext<RoleServer>,
     ) -> Result<(), InputRequiredResult> {
         let Some(capabilities) = context.meta.client_capabilities() else {
-            drop(self.refreshing.lock().await);
+            self.await_roots().await;
             return Ok(());
         };
         let info =
@@ -131,20 +125,18 @@ impl ClientSession {
         Ok(())
     }
 
+    pub async fn await_roots(&self) {
+        drop(self.refreshing.lock().await);
+    }
+
     fn describe(&self, name: &str, capabilities: &ClientCapabilities) -> ClientInfo {
         let abilities = Abilities::new(json!(capabilities));
         ClientInfo { name: Some(clip(name)), abilities, ..self.base.clone() }
     }
 }
 
-/// The first root that is a folder becomes the project, unless the operator has named one.
-fn with_roots(client: ClientInfo, listed: ListRootsResult) -> ClientInfo {
-    let roots: Vec<_> = listed.roots.into_iter().map(|root| Root { uri: root.uri, name: root.name }).collect();
-    let folder_of = |root: &Root| Url::parse(&root.uri).ok().filter(|url| url.scheme() == "file");
-    let project = match roots.iter().find_map(folder_of).filter(|_| !client.names_project) {
-        // One on another machine leaves it with no project.
-        Some(url) => url.to_file_path().ok().map(|path| path.to_string_lossy().into()),
-        None => client.project.clone(),
-    };
-    ClientInfo { roots, project, ..client }
+fn with_roots(mut client: ClientInfo, listed: ListRootsResult) -> ClientInfo {
+    client.roots = listed.roots.into_iter().map(|root| Root { uri: root.uri, name: root.name }).collect();
+    client.take_project_from_roots();
+    client
 }

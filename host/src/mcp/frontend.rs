@@ -20,13 +20,12 @@ use tokio::runtime::Handle;
 use crate::{
     attended::Frontend,
     event::{self, Answer, ELICIT, INTERNAL_ERROR, Notification, Progress, Question},
-    store::keys::new_key,
+    rpc::{CANCELLED, LOG_MESSAGE, wants_log},
     text,
 };
 
 /// MCP wants each value of progress to be above the last. This is too little to move a bar.
 const STEP: f64 = 1e-3;
-const LOG_LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
 pub struct McpFrontend {
     pub peer: Peer<RoleServer>,
@@ -72,16 +71,15 @@ impl Frontend for McpFrontend {
     }
 
     async fn notify(&self, Notification { server, method, params }: Notification) {
-        let mut params: Option<Value> = params.and_then(|params| serde_json::from_str(&params).ok());
-        if method == "notifications/message" {
-            let rank = |level: &str| LOG_LEVELS.iter().position(|known| *known == level);
-            let Some((Value::Object(message), lowest)) = params.as_mut().zip(self.log_level.as_deref()) else { return };
-            if message.get("level").and_then(Value::as_str).and_then(rank) < rank(lowest) {
-                return;
-            }
-            message.entry("logger").or_insert(server.into());
-        } else if self.is_stateless {
+        let is_log = method == LOG_MESSAGE;
+        let is_wanted =
+            if is_log { wants_log(self.log_level.as_deref(), params.as_deref()) } else { !self.is_stateless };
+        if !is_wanted {
             return;
+        }
+        let mut params: Option<Value> = params.and_then(|params| serde_json::from_str(&params).ok());
+        if let Some(Value::Object(message)) = params.as_mut().filter(|_| is_log) {
+            message.entry("logger").or_insert(server.into());
         }
         send(&self.peer, method, params).await;
     }
@@ -96,14 +94,10 @@ impl Frontend for McpFrontend {
 
 /// The client sees only one server, so a question has to say which one asks.
 pub fn params_of(question: &Question) -> Value {
-    let mut params: Value = serde_json::from_str(&question.params).unwrap_or_default();
+    let mut params: Value = serde_json::from_str(&question.params_for_client()).unwrap_or_default();
     if question.method == ELICIT && question.approves.is_none() && params.is_object() {
         let message = params["message"].as_str().unwrap_or_default();
         params["message"] = format!("The server {} asks: {message}", text::revealed(&question.server)).into();
-        // A stateless server gives none, and clients of the `initialize` era need one.
-        if params["mode"] == "url" && params["elicitationId"].is_null() {
-            params["elicitationId"] = new_key().unwrap_or_default().into();
-        }
     }
     params
 }
@@ -133,7 +127,7 @@ impl Drop for OpenRequest {
     fn drop(&mut self) {
         if let (Some((peer, id)), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
             let params = json!({ "requestId": id });
-            runtime.spawn(async move { send(&peer, "notifications/cancelled".into(), Some(params)).await });
+            runtime.spawn(async move { send(&peer, CANCELLED.into(), Some(params)).await });
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The tools as an MCP server.
 
 mod arguments;
+pub mod bridge;
 mod client;
+mod direct_tools;
 mod frontend;
 pub mod http;
 mod openapi;
@@ -11,5 +13,6 @@ pub mod stdio;
 
 pub use self::{
     client::ClientSession,
-    server::{Server, definition},
+    direct_tools::DirectTools,
+    server::{Server, definition, own_instructions},
 };

@@ -8,7 +8,7 @@ use super::server::Server;
 use crate::{
     error::{Code, Fault},
     http::server::{JSON, response},
-    tool::{Call, Tool},
+    tool::{Call, CallOptions, Tool},
 };
 
 pub async fn call(server: &Server, tool: &Tool, body: &[u8]) -> Response {
@@ -16,7 +16,7 @@ pub async fn call(server: &Server, tool: &Tool, body: &[u8]) -> Response {
         Ok(parameters) => Call::parse(tool.name, parameters),
         Err(_) => Err(Fault::new(Code::InvalidParameters, "the parameters are not UTF-8")),
     };
-    let outcome = server.run(tool.name, call, false).await;
+    let outcome = server.run(tool.name, call, CallOptions::model(server.privilege)).await;
     // A tool's error is for the model to read, as its result is.
     let status = match outcome.code() {
         Some(Code::Forbidden) => StatusCode::FORBIDDEN,

@@ -9,33 +9,34 @@ use rmcp::{
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Extensions, Implementation,
         InputRequiredResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-        SetLevelRequestParams, ToolAnnotations,
+        SetLevelRequestParams, SubscriptionFilter, ToolAnnotations,
     },
-    service::{NotificationContext, RequestContext},
+    service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 use serde_json::{Value, json};
 
 use super::{
     arguments::Arguments,
     client::ClientSession,
+    direct_tools::{self, DirectTools, LIST_WAIT},
     frontend::{McpFrontend, ProgressState, params_of},
 };
 use crate::{
-    attended::{AttendedCall, Remembered},
+    attended::{AttendedCall, QUESTION_KEY, Remembered},
     daemon::shared::Membership,
     error::{Code, Fault},
     event::{Listener, Question},
     invoke::Invoker,
+    rpc::LOG_LEVEL_KEY,
+    seam::DirectTool,
     target::Target,
-    tool::{self, Access, Call, CallOptions, Outcome, Privilege, Tool},
+    tool::{self, Access, Call, CallOptions, Outcome, Privilege, Tool, request::CallTool},
 };
 
 const INSTRUCTIONS: &str = "These tools reach many MCP servers. To do a task: 1. mcpo_search_tools with a few \
 words about it. 2. mcpo_call_tool with the hit's server and tool, and the arguments of its signature as \
 arguments_json. 3. If a result is truncated, mcpo_read_result. On an error, follow its hint.";
 const ON_SCRIPTS: &str = " For large data or many calls, use mcpo_run_script, so that only the answer comes back.";
-const QUESTION_KEY: &str = "mcpo-tools-question";
-const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
 
 #[derive(Clone)]
 pub struct Server {
@@ -45,6 +46,13 @@ pub struct Server {
     pub membership: Option<Arc<Membership>>,
     /// Only a client on stdio has a session.
     pub client: Option<Arc<ClientSession>>,
+    pub direct_tools: Option<Arc<DirectTools>>,
+    pub instructions: Arc<str>,
+}
+
+/// Without the servers' names.
+pub fn own_instructions(allows_scripts: bool) -> String {
+    format!("{INSTRUCTIONS}{}", if allows_scripts { ON_SCRIPTS } else { "" })
 }
 
 pub fn definition(tool: &Tool) -> rmcp::model::Tool {
@@ -63,7 +71,7 @@ impl Server {
         tool::offered(self.privilege, self.invoker.settings.allows_scripts())
     }
 
-    pub async fn run(&self, name: &str, mut call: Result<Call, Fault>, shows_images: bool) -> Outcome {
+    pub async fn run(&self, name: &str, mut call: Result<Call, Fault>, options: CallOptions) -> Outcome {
         let mut target = self.invoker.target();
         match &self.membership {
             Some(membership) if target.base_url.is_none() => {
@@ -73,20 +81,56 @@ impl Server {
             Some(membership) => call = membership.hold_lease().await.and(call),
             None => {}
         }
-        let options = CallOptions { shows_images, ..CallOptions::model(self.privilege) };
         self.invoker.recorded(name, call, target, options).await
     }
 
     fn begin(&self, request: CallToolRequestParams, extensions: &mut Extensions) -> AttendedCall<'static, Outcome> {
-        let name = request.name;
-        let call = match take_arguments(extensions) {
-            Some(Arguments::Text(text)) => Call::parse(&name, &text),
+        let (name, (listener, events), server) = (request.name, Listener::new(), self.clone());
+        let arguments = match take_arguments(extensions) {
+            Some(Arguments::Text(text)) => Ok(text),
             Some(Arguments::TooLarge) => Err(tool::too_large()),
-            None => Call::parse(&name, &Value::from(request.arguments.unwrap_or_default()).to_string()),
+            None => Ok(Value::from(request.arguments.unwrap_or_default()).to_string().into()),
         };
-        let ((listener, events), server) = (Listener::new(), self.clone());
-        let call = call.map(|call| Call { listener: Some(listener), ..call });
-        AttendedCall::new(async move { server.run(&name, call, true).await }, events)
+        let calling = async move {
+            let options = CallOptions::model(server.privilege);
+            let (call, options) = match server.direct_tool(&name).await {
+                Some(DirectTool { server, tool, .. }) => {
+                    let call = |text: Arc<str>| CallTool {
+                        server_name: server,
+                        tool_name: tool,
+                        arguments_json: Some(text.to_string()),
+                        timeout_seconds: None,
+                    };
+                    (arguments.map(call).map(Call::from), CallOptions { wants_raw: true, wants_whole: true, ..options })
+                }
+                None => (
+                    arguments.and_then(|text| Call::parse(&name, &text)),
+                    CallOptions { shows_images: true, ..options },
+                ),
+            };
+            let name = call.as_ref().map_or(&*name, |call| call.tool.name);
+            server.run(name, call.map(|call| Call { listener: Some(listener), ..call }), options).await
+        };
+        AttendedCall::new(calling, events)
+    }
+
+    /// It first waits for the gateway, and for the client's roots.
+    async fn direct_tools(&self) -> Option<&DirectTools> {
+        let direct = self.direct_tools.as_deref()?;
+        if let Some(membership) = self.membership.as_ref().filter(|_| self.invoker.target().base_url.is_none()) {
+            let _ = membership.join().await;
+        }
+        if let Some(client) = &self.client {
+            client.await_roots().await;
+        }
+        Some(direct)
+    }
+
+    async fn direct_tool(&self, name: &str) -> Option<DirectTool> {
+        if tool::find(name).is_some() {
+            return None;
+        }
+        self.direct_tools().await?.find(name).await
     }
 
     fn frontend(&self, context: &RequestContext<RoleServer>) -> McpFrontend {
@@ -102,17 +146,44 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let on_scripts = if self.invoker.settings.allows_scripts() { ON_SCRIPTS } else { "" };
-        ServerConfig::new(ServerCapabilities::builder().enable_logging().enable_tools().build())
+        let capabilities = ServerCapabilities::builder().enable_logging().enable_tools();
+        let capabilities =
+            if self.direct_tools.is_some() { capabilities.enable_tool_list_changed() } else { capabilities };
+        ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("mcpo-tools", env!("CARGO_PKG_VERSION")))
-            .with_instructions(format!("{INSTRUCTIONS}{on_scripts}"))
+            .with_instructions(&*self.instructions)
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         if let Some(client) = self.client.clone() {
             client.refresh(&context.peer).await;
-            tokio::spawn(async move { client.relay_between_calls(&context.peer).await });
+            let (peer, direct) = (context.peer, self.direct_tools.clone());
+            tokio::spawn(async move {
+                let announcing = async {
+                    while let Some(direct) = &direct {
+                        direct.changed().await;
+                        let _ = peer.notify_tool_list_changed().await;
+                    }
+                };
+                tokio::join!(client.relay_between_calls(&peer), announcing)
+            });
         }
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut accepted = SubscriptionFilter::default();
+        accepted.tools_list_changed = requested.tools_list_changed;
+        self.direct_tools.as_ref().map(|_| accepted)
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        while let Some(direct) = &self.direct_tools {
+            tokio::select! {
+                () = direct.changed() => drop(context.sink().notify_tool_list_changed().await),
+                () = context.cancelled() => break,
+            }
+        }
+        Ok(())
     }
 
     async fn set_level(&self, request: SetLevelRequestParams, _: RequestContext<RoleServer>) -> Result<(), ErrorData> {
@@ -133,7 +204,11 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.tools().map(definition).collect()))
+        let mut tools: Vec<_> = self.tools().map(definition).collect();
+        if let Some(direct) = self.direct_tools().await {
+            tools.extend(direct.refresh(LIST_WAIT).await.iter().filter_map(direct_tools::definition));
+        }
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
@@ -141,6 +216,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         mut context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let is_direct = self.direct_tools.is_some() && tool::find(&request.name).is_none();
         let mut call = match (&self.client, &request.request_state) {
             (Some(client), Some(state)) => resume(client, state, &request)?,
             (Some(client), None) => match client.prepare(&request, &context).await {
@@ -154,7 +230,10 @@ impl ServerHandler for Server {
         let ran = context.ct.run_until_cancelled(call.run(&frontend, remembered)).await;
         match (ran, &self.client) {
             (Some(Ok(outcome)), _) if outcome.code() == Some(Code::UnknownTool) => Err(unknown_tool(&outcome)),
-            (Some(Ok(outcome)), _) => Ok(result(&outcome).into()),
+            (Some(Ok(outcome)), client) => {
+                let own = is_direct.then(|| direct_tools::own_result(&outcome, client.is_some())).flatten();
+                Ok(own.unwrap_or_else(|| result(&outcome)).into())
+            }
             (Some(Err(question)), Some(client)) => {
                 suspend(client, call, &question).map(CallToolResponse::InputRequired)
             }

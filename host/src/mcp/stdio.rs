@@ -1,6 +1,6 @@
 //! MCP over stdin and stdout.
 
-use std::io;
+use std::{io, sync::Arc};
 
 use rmcp::{
     ErrorData, RoleServer, ServiceExt,
@@ -11,31 +11,29 @@ use rmcp::{
     service::ServerInitializeError,
     transport::{
         Transport,
-        async_rw::AsyncRwTransport,
         io::{StdioReader, StdioWriter, stdio_pipes},
     },
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::io::Empty;
+use tokio::{io::AsyncWriteExt, sync::Mutex};
 
 use super::{
-    arguments::{self, Arguments, CALL},
+    arguments::{self, Arguments},
+    direct_tools::with_own_result,
     server::Server,
 };
 use crate::{
     error::{Code, Fault},
     lines::{Line, Lines},
+    rpc::CALL_TOOL,
     tool::MAX_PARAMETER_BYTES,
 };
 
 /// Serves until the client closes stdin.
 pub async fn serve(server: Server) -> Result<(), Fault> {
     let (stdin, stdout) = stdio_pipes();
-    let transport = Stdio {
-        incoming: Lines::new(stdin, MAX_PARAMETER_BYTES),
-        outgoing: AsyncRwTransport::new(tokio::io::empty(), stdout),
-    };
+    let transport = Stdio { incoming: Lines::new(stdin, MAX_PARAMETER_BYTES), outgoing: Arc::new(Mutex::new(stdout)) };
     match server.serve(transport).await {
         Ok(running) => running.waiting().await.map(drop).map_err(Fault::internal),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -45,7 +43,7 @@ pub async fn serve(server: Server) -> Result<(), Fault> {
 
 struct Stdio {
     incoming: Lines<StdioReader>,
-    outgoing: AsyncRwTransport<RoleServer, Empty, StdioWriter>,
+    outgoing: Arc<Mutex<StdioWriter>>,
 }
 
 /// As much as it takes to answer a message that cannot be used.
@@ -59,7 +57,14 @@ impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.outgoing.send(message)
+        let stdout = self.outgoing.clone();
+        async move {
+            let line = serde_json::to_string(&message)?;
+            let line = with_own_result(&line).unwrap_or(line) + "\n";
+            let mut stdout = stdout.lock().await;
+            stdout.write_all(line.as_bytes()).await?;
+            stdout.flush().await
+        }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -71,14 +76,14 @@ impl Transport<RoleServer> for Stdio {
             match read {
                 Ok(message) => return Some(message),
                 // In a task of its own, since rmcp may cancel this function at any wait.
-                Err(Some(refusal)) => drop(tokio::spawn(self.outgoing.send(*refusal))),
+                Err(Some(refusal)) => drop(tokio::spawn(self.send(*refusal))),
                 Err(None) => {}
             }
         }
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.outgoing.close().await
+        self.outgoing.lock().await.flush().await
     }
 }
 
@@ -104,8 +109,8 @@ fn read_whole(mut line: Vec<u8>) -> Read {
 /// A call gets a tool's own `too_large`, which its model can read.
 fn read_outline(outline: &[u8]) -> Read {
     match serde_json::from_slice(outline) {
-        Ok(Envelope { id: Some(id), method: Some(method) }) if method == CALL => {
-            let call = json!({ "jsonrpc": "2.0", "id": id, "method": CALL, "params": { "name": "" } });
+        Ok(Envelope { id: Some(id), method: Some(method) }) if method == CALL_TOOL => {
+            let call = json!({ "jsonrpc": "2.0", "id": id, "method": CALL_TOOL, "params": { "name": "" } });
             let message = serde_json::from_value(call).map_err(|_| None)?;
             Ok(with_arguments(message, Some(Arguments::TooLarge)))
         }

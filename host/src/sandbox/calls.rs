@@ -10,9 +10,10 @@ use crate::{
     error::{Code, Fault},
     grant::{Grant, grant},
     seam::{
-        About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, ConnectStep, Engine, FileContent,
-        Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Listing, Load, Offer, OfferEntry, Pages,
-        Pins, Plan, Rendered, Reply, RootFacts, Route, Rpc, ScriptEnd, ServerState, Setup, Survey, ToolRule,
+        About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, ConnectStep, DirectTool, Engine,
+        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Listing, Load, Offer,
+        OfferEntry, Pages, Pins, Plan, Rendered, Reply, RootFacts, Route, Rpc, ScriptEnd, ServerState, Setup, Survey,
+        ToolFilter,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -126,13 +127,56 @@ impl Component {
         spec: &[u8],
         state: Option<ServerState>,
         root_path: &str,
-        rules: &[ToolRule],
+        filter: Option<&ToolFilter>,
     ) -> Result<Vec<u8>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_replies.call_present_spec(spec, state, root_path, rules))
+        call!(self.start_bare().await?, mcpo_seam_replies.call_present_spec(spec, state, root_path, filter))
     }
 
     pub async fn explain(&self, error: &CallError) -> Result<Reply, Fault> {
         call!(self.start_bare().await?, mcpo_seam_replies.call_explain(error))
+    }
+
+    pub async fn describe(&self, error: &CallError) -> Result<String, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_replies.call_describe(error))
+    }
+
+    pub async fn mirrored(&self, route: &Route, arguments: &str) -> Result<Vec<(String, String)>, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_bridge.call_mirrored(route, arguments))
+    }
+
+    pub async fn merge_tools(&self, pages: &[String], blocked: &[String]) -> Result<String, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_direct.call_merge_tools(pages, blocked))
+    }
+
+    pub async fn filter_tools(&self, listed: &str, filter: &ToolFilter) -> Result<String, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_direct.call_filter_tools(listed, filter))
+    }
+
+    pub async fn allows(&self, filter: &ToolFilter, tool: &str, is_read_only: bool) -> Result<bool, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_direct.call_allows(filter, tool, is_read_only))
+    }
+
+    pub async fn direct_tools(
+        &self,
+        scope: CallScope<'_>,
+        globs: &[String],
+        wait: Duration,
+    ) -> Result<Vec<DirectTool>, Fault> {
+        let mut instance = self.start(Access::Probe, wait, scope).await?;
+        let tools = call!(instance, mcpo_seam_direct.call_direct_tools(globs, wait.as_secs_f64()))?;
+        tools.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Fault::internal))
+    }
+
+    pub async fn name_servers(
+        &self,
+        scope: CallScope<'_>,
+        saved: &[(String, Vec<u8>)],
+        max_chars: u32,
+    ) -> Result<String, Fault> {
+        call!(
+            self.start(Access::Probe, Duration::ZERO, scope).await?,
+            mcpo_seam_direct.call_name_servers(saved, max_chars)
+        )
     }
 
     pub async fn hide_secrets(&self, body: &[u8], secrets: &[String]) -> Result<Vec<u8>, Fault> {

@@ -10,7 +10,9 @@ use std::{
 
 use super::value::{Pinning, Value};
 use crate::{
+    client_info::{ClientInfo, Policy},
     error::Error,
+    project,
     seam::{AskMode, Engine},
 };
 
@@ -106,6 +108,9 @@ settings! {
     /// `false` withdraws `mcpo_run_script`.
     pub scripts: Option<bool> = "MCPO_SCRIPTS", "BOOL", Host;
 
+    /// Comma-separated `server/tool` globs of tools that `serve` lists beside its own.
+    pub(crate) direct_tools: Vec<String> = "MCPO_DIRECT_TOOLS", "GLOBS", Host;
+
     /// `false` turns off the check for unknown arguments before a call.
     pub check_arguments: Option<bool> = "MCPO_CHECK_ARGUMENTS", "BOOL", Guest;
 
@@ -157,8 +162,8 @@ settings! {
     /// for all that are not read-only too.
     pub(crate) ask: Option<AskMode> = "MCPO_ASK", "MODE", Gateway;
 
-    /// Whether shared servers are told that they may ask a person. The default is `true` only for a gateway that serves
-    /// clients of `serve --up`.
+    /// Whether shared servers are told that they may ask a person. The default is `true` only for a gateway that a
+    /// client has started, or that has taken over from one.
     pub(crate) elicitation: Option<bool> = "MCPO_ELICITATION", "BOOL", Gateway;
 }
 
@@ -174,6 +179,31 @@ impl Settings {
 
     pub(crate) fn asks_for_writes(&self) -> bool {
         self.ask == Some(AskMode::Writes)
+    }
+
+    /// What these settings and the working folder say of this process.
+    pub(crate) fn client(&self) -> ClientInfo {
+        let text = |path: PathBuf| path.to_string_lossy().into_owned();
+        ClientInfo {
+            project: self.project.clone().or_else(project::of_working_folder).map(text),
+            names_project: self.project.is_some(),
+            folder: env::current_dir().ok().map(text),
+            asks_for_writes: self.asks_for_writes(),
+            ..ClientInfo::default()
+        }
+    }
+
+    /// `None` if it allows every tool.
+    pub(crate) fn policy(&self) -> Option<Policy> {
+        let globs = |given: &[String]| {
+            given.iter().map(|glob| glob.trim().to_owned()).filter(|glob| !glob.is_empty()).collect()
+        };
+        let policy = Policy {
+            allow: globs(&self.allow_tools),
+            deny: globs(&self.deny_tools),
+            read_only: self.read_only == Some(true),
+        };
+        (policy != Policy::default()).then_some(policy)
     }
 
     pub(crate) fn engine(&self) -> Engine {

@@ -45,6 +45,12 @@ impl SavedSpec {
         Self { spec: Mutex::new(stored.map(|stored| stored.spec.get().to_owned().into())), path, entry }
     }
 
+    /// Whatever entry it was saved for.
+    pub fn latest(home: &Home, server: &str) -> Option<Vec<u8>> {
+        let content = fs::read(home.cache.join("tools").join(file_for(server))).ok()?;
+        serde_json::from_slice::<SpecFormat>(&content).ok().map(|stored| stored.spec.get().into())
+    }
+
     fn lock(&self) -> MutexGuard<'_, Option<Bytes>> {
         self.spec.lock().unwrap_or_else(PoisonError::into_inner)
     }

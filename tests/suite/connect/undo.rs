@@ -81,3 +81,19 @@ fn a_file_that_connect_made_is_deleted() {
     assert_has(&user.run(&["disconnect", "cursor"]).stdout, "Disconnected");
     assert!(!user.path("me/.cursor/mcp.json").exists());
 }
+
+#[test]
+fn a_wrapped_server_keeps_its_name_and_comes_back_byte_for_byte() {
+    for (client, place, template) in CLIENTS {
+        let (user, before) = (person().granted(), filled_in(template));
+        let file = user.save(&format!("me/{place}"), &before);
+        let connected = user.run(&["connect", client, "--wrap"]);
+        user.run(&["down"]);
+        let wrapped = fs::read_to_string(&file).unwrap();
+        assert!(wrapped.contains("--server") && !wrapped.contains("scripted.py"), "{client}: {connected:?} {wrapped}");
+        assert_eq!(our_config(&user)["mcpServers"]["s"]["per"], "client");
+
+        assert_eq!(user.run(&["disconnect", client]).code, 0);
+        assert_eq!(fs::read_to_string(&file).unwrap(), before, "{client}");
+    }
+}

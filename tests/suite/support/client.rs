@@ -26,13 +26,20 @@ impl Client {
     }
 
     pub fn capable(command: &mut Command, capabilities: Value) -> Self {
+        let (client, hello) = Self::greeted(command, capabilities);
+        assert_has(&hello["instructions"], "mcpo_search_tools");
+        client
+    }
+
+    /// With the result of `initialize`.
+    pub fn greeted(command: &mut Command, capabilities: Value) -> (Self, Value) {
         let mut process = Running(command.spawn().unwrap());
         let mut client = Self { replies: BufReader::new(process.0.stdout.take().unwrap()), process, roots: Vec::new() };
         let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": { "name": "test", "version": "1" } });
         client.send(json!({ "id": 0, "method": "initialize", "params": hello }));
-        assert_has(&client.receive()["result"]["instructions"], "mcpo_search_tools");
+        let hello = client.receive()["result"].take();
         client.send(json!({ "method": "notifications/initialized" }));
-        client
+        (client, hello)
     }
 
     pub fn send(&mut self, mut message: Value) {
@@ -44,9 +51,23 @@ impl Client {
         writeln!(self.process.0.stdin.as_mut().unwrap(), "{line}").unwrap();
     }
 
+    pub fn receive_raw(&mut self) -> String {
+        self.replies.by_ref().lines().next().unwrap().unwrap()
+    }
+
+    /// Other messages before it are dropped.
+    pub fn reply(&mut self, id: u32) -> Value {
+        std::iter::repeat_with(|| self.receive()).find(|reply| reply["id"] == id && reply["method"].is_null()).unwrap()
+    }
+
+    pub fn request(&mut self, method: &str, params: Value) -> Value {
+        self.send(json!({ "id": 8, "method": method, "params": params }));
+        self.reply(8)
+    }
+
     pub fn receive(&mut self) -> Value {
         loop {
-            let message: Value = serde_json::from_str(&self.replies.by_ref().lines().next().unwrap().unwrap()).unwrap();
+            let message: Value = serde_json::from_str(&self.receive_raw()).unwrap();
             if message["method"] != "roots/list" {
                 return message;
             }

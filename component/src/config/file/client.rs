@@ -8,7 +8,7 @@ use super::{
     lenient::Source,
     own_entry,
     pasted::parse_foreign,
-    toml_layout, tree,
+    toml_layout, tree, wrapper,
 };
 use crate::{
     config::{
@@ -71,13 +71,18 @@ pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>> {
     let file = ClientFile::parse(content, &edit.format)?;
     let mut new = file.value.clone();
     let section = section(&new, &edit.format);
-    for (name, above) in edit.moved.iter().filter_map(|path| path.split_last()) {
-        object_at(&mut new, above)?.shift_remove(name);
+    let parse = |entry: &str| serde_json::from_str::<Value>(entry).map_err(|error| unfit(&error.to_string()));
+    for (path, (name, above)) in edit.moved.iter().filter_map(|path| Some((path, path.split_last()?))) {
+        let servers = object_at(&mut new, above)?;
+        match edit.wrappers.iter().find(|(wrapped, _)| wrapped == path) {
+            Some((_, entry)) => servers.insert(name.clone(), wrapper::combine(&parse(entry)?, at(&file.value, path))),
+            None => servers.shift_remove(name),
+        };
     }
+    let Some(entry) = &edit.entry else { return file.with(&new, &[]) };
     let servers = object_at(&mut new, &section)?;
     let name = our_name(servers)?;
-    let entry: Value = serde_json::from_str(&edit.entry).map_err(|error| unfit(&error.to_string()))?;
-    let entry = own_entry::merge(servers.get(&name).unwrap_or(&Value::Null), &entry, edit.is_cap_given);
+    let entry = own_entry::merge(servers.get(&name).unwrap_or(&Value::Null), &parse(entry)?, edit.is_cap_given);
     servers.insert(name.clone(), entry);
     for pointer in ALLOW_LISTS {
         if let Some(Value::Array(allowed)) = new.pointer_mut(pointer)
@@ -124,7 +129,11 @@ fn undo(mut value: Value, format: &ClientFormat, steps: &[ConnectStep], earlier:
     for (step, before) in steps.iter().rev().zip(earlier) {
         for (path, (name, above)) in step.moved.iter().filter_map(|path| Some((path, path.split_last()?))) {
             // A server that the person has added under that name since is theirs to keep.
-            object_at(&mut value, above)?.entry(name).or_insert_with(|| at(&before.value, path).clone());
+            let old = at(&before.value, path);
+            let entry = object_at(&mut value, above)?.entry(name).or_insert_with(|| old.clone());
+            if wrapper::is_wrapper(entry) {
+                *entry = wrapper::combine(old, entry);
+            }
         }
     }
     // A section that was made for our entry goes with it.

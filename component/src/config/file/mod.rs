@@ -10,6 +10,7 @@ pub mod pasted;
 mod read;
 mod toml_layout;
 mod tree;
+mod wrapper;
 
 pub use self::{
     decode::SERVERS,

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::wrapper::is_wrapper;
 use crate::config::{
     entry::{normalise::normalise_stored, own},
     strings::{items, members},
@@ -11,7 +12,7 @@ use crate::config::{
 const DEFAULTS: [(&str, &str); 2] = [("--up", "MCPO_BASE_URL"), ("--max-result-chars", "MCPO_MAX_RESULT_CHARS")];
 
 pub fn is_ours(entry: &Value) -> bool {
-    normalise_stored(entry.clone()).is_ok_and(|entry| own::starts_us(&entry))
+    normalise_stored(entry.clone()).is_ok_and(|entry| own::starts_us(&entry)) && !is_wrapper(entry)
 }
 
 /// A flag with its values.

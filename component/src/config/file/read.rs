@@ -141,6 +141,10 @@ impl Config {
         self.text.json().get_last(key).filter(|section| section.as_str() != "null")
     }
 
+    pub fn enabled_names(&self) -> Vec<String> {
+        self.servers().filter(|(_, entry)| !entry.is_disabled()).map(|(name, _)| name.into_owned()).collect()
+    }
+
     pub fn names(&self) -> Vec<String> {
         self.servers().map(|(name, _)| name.into_owned()).collect()
     }

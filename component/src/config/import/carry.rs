@@ -93,6 +93,25 @@ impl Import<'_> {
         self.origin?.client.as_deref()
     }
 
+    fn is_wrapping(&self) -> bool {
+        self.origin.is_some_and(|origin| origin.is_wrapping)
+    }
+
+    /// A client goes on applying its own rules to a wrapped server, so none is lost, and it would ask a second time.
+    fn restriction<'s>(
+        &self,
+        server: &str,
+        sources: impl Iterator<Item = &'s RuleSource>,
+    ) -> Result<Restriction, String> {
+        let restriction = Restriction::read(server, sources);
+        if !self.is_wrapping() {
+            return restriction;
+        }
+        let mut restriction = restriction.unwrap_or_default();
+        restriction.lists.shift_remove("askTools");
+        Ok(restriction)
+    }
+
     fn carry(&self, found: &Found) -> Result<ImportedServer, String> {
         if restrictions::is_off(found.entry) {
             return Err("it is disabled".into());
@@ -105,7 +124,7 @@ impl Import<'_> {
             (Some(_), None) => self.is_for_mcpo,
             (None, _) => true,
         };
-        let restriction = Restriction::read(found.name, self.sources.iter().filter(holds))?;
+        let restriction = self.restriction(found.name, self.sources.iter().filter(holds))?;
         if let Some(reason) = restriction.off {
             return Err(reason);
         }
@@ -119,6 +138,9 @@ impl Import<'_> {
                 places::keep_start_folder(&mut draft, origin.starts_in_project);
             }
             (None, _) => {}
+        }
+        if self.is_wrapping() {
+            draft.entry.insert("per".into(), "client".into());
         }
         for (key, tools) in &restriction.lists {
             tighten(&mut draft.entry, key, tools);
@@ -155,7 +177,7 @@ impl Import<'_> {
         let mut all = Vec::new();
         for folder in self.sources.iter().filter_map(|source| source.project.as_ref()).collect::<BTreeSet<_>>() {
             let sources = self.sources.iter().filter(|source| source.project.as_ref() == Some(folder));
-            let restriction = Restriction::read(server, sources).map_err(|lost| format!("in {folder}, {lost}"))?;
+            let restriction = self.restriction(server, sources).map_err(|lost| format!("in {folder}, {lost}"))?;
             if restriction.off.is_some() || !restriction.lists.is_empty() {
                 all.push((folder.clone(), restriction));
             }

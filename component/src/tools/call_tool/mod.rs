@@ -19,7 +19,7 @@ use crate::{
     gateway::{Gateway, managed},
     json::Json,
     limits,
-    names::{ServerName, ToolName, matches_exactly},
+    names::{ServerName, ToolName},
     platform::Reply,
     policy::Policy,
     seam::Per,
@@ -57,7 +57,7 @@ pub fn call_tool(
     if context.facts.applies_rules != Some(true) {
         let asks_for_writes =
             context.facts.asks_for_writes || config.as_ref().is_some_and(gateway_section::asks_for_writes);
-        let is_vouched_for = entry.is_some_and(|entry| matches_exactly(&entry.read_only_tools(), tool_name));
+        let is_vouched_for = policy.vouches_for(tool_name);
         require_enforcement(
             &gateway,
             entry,

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{client_file, entry, moving, revert::revert, search_path};
 use crate::{
-    cli::{clients::Client, exit::Result, output, session::Session},
+    cli::{client_rules::Moving, clients::Client, exit::Result, output, session::Session},
     error::Fault,
     seam::{ClientEdit, ConnectStep},
     store::{ConnectFile, Content, Step},
@@ -35,19 +35,29 @@ fn print_report(path: &str, changed: bool, servers: Servers) -> Result {
     output::line(text::json(&report))
 }
 
-pub async fn connect(session: &Session, client: Client, print: bool, import: bool) -> Result {
+/// `connect --print`.
+pub async fn print(session: &Session, client: Client) -> Result {
+    output::remark("note", &format!("This belongs in {}.", client.user_file().display()));
+    let snippet = session.invoker.component.connect(b"", &entry::edit(&session.invoker.settings, client)?).await?;
+    output::line(text::lines(String::from_utf8_lossy(&snippet).trim()))
+}
+
+pub async fn connect(session: &Session, client: Client, moving: Moving) -> Result {
     let (invoker, file) = (&session.invoker, client.user_file());
     let mut edit = entry::edit(&invoker.settings, client)?;
-    if print {
-        output::remark("note", &format!("This belongs in {}.", file.display()));
-        let snippet = invoker.component.connect(b"", &edit).await?;
-        return output::line(text::lines(String::from_utf8_lossy(&snippet).trim()));
+    if moving == Moving::Wrap {
+        edit.entry = None;
     }
     let mut record = ConnectFile::open(&invoker.home, &file).await?;
     // A file that cannot take our entry stops this before anything else is changed.
     edited(session, &file, &edit).await?;
-    if import && file.exists() {
-        edit.moved = moving::move_servers(session, client, &file, &mut record).await?;
+    if moving != Moving::Nothing && file.exists() {
+        for (keys, name) in moving::move_servers(session, client, &file, moving, &mut record).await? {
+            if moving == Moving::Wrap {
+                edit.wrappers.push((keys.clone(), entry::wrapper(&invoker.settings, client, &name)?));
+            }
+            edit.moved.push(keys);
+        }
     } else {
         search_path::record(session).await?;
     }
@@ -63,6 +73,9 @@ pub async fn connect(session: &Session, client: Client, print: bool, import: boo
             is_changed,
             Servers::Moved(edit.moved.iter().filter_map(|keys| keys.last()).collect()),
         );
+    }
+    if !is_changed && moving == Moving::Wrap {
+        return output::line(format!("{} has no further server to wrap, in {}", client.name(), text::line(&shown)));
     }
     if !is_changed {
         return output::line(format!("{} is connected already, in {}", client.name(), text::line(&shown)));
@@ -82,7 +95,7 @@ async fn edited(session: &Session, file: &Path, edit: &ClientEdit) -> Result<(Op
 /// Whether that changed the file.
 async fn write(session: &Session, file: &Path, edit: &ClientEdit, record: &mut ConnectFile) -> Result<bool> {
     let (old, new) = edited(session, file, edit).await?;
-    let is_changed = old.as_ref() != Some(&new);
+    let is_changed = old.as_deref().unwrap_or_default() != new;
     if is_changed {
         let before = Content(old.clone().unwrap_or_default());
         // An interrupted run may have stored a step that it never took.

@@ -16,23 +16,36 @@ const FOLDER_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CA
 
 /// It takes no server out yet.
 pub fn edit(settings: &Settings, client: Client) -> Result<ClientEdit, Fault> {
+    let mut capped = settings.clone();
+    capped.max_result_chars.get_or_insert(client.result_cap());
+    Ok(ClientEdit {
+        format: client.format(),
+        entry: Some(entry(settings, client, &arguments(capped))?),
+        is_cap_given: settings.max_result_chars.is_some(),
+        moved: Vec::new(),
+        wrappers: Vec::new(),
+    })
+}
+
+/// The entry that is one server of ours.
+pub fn wrapper(settings: &Settings, client: Client, server: &str) -> Result<String, Fault> {
+    let mut words = arguments(settings.clone());
+    let after_up = 1 + usize::from(settings.base_url.is_none());
+    words.splice(after_up..after_up, ["--server".into(), server.into()]);
+    entry(settings, client, &words)
+}
+
+fn entry(settings: &Settings, client: Client, arguments: &[String]) -> Result<String, Fault> {
     let program = env::current_exe().map_err(Fault::internal)?;
     let set = FOLDER_VARIABLES
         .into_iter()
         .filter_map(|name| Some((name.into(), variable(name).filter(|folder| !folder.is_empty())?.into())));
     let variables: Map<String, Value> = set.filter(|_| settings.home.is_none()).collect();
-    Ok(ClientEdit {
-        format: client.format(),
-        entry: client.entry(&program.to_string_lossy(), &arguments(settings, client), variables).to_string(),
-        is_cap_given: settings.max_result_chars.is_some(),
-        moved: Vec::new(),
-    })
+    Ok(client.entry(&program.to_string_lossy(), arguments, variables).to_string())
 }
 
 /// A client starts us with few variables, so each setting but the key becomes a flag.
-fn arguments(settings: &Settings, client: Client) -> Vec<String> {
-    let mut settings = settings.clone();
-    settings.max_result_chars.get_or_insert(client.result_cap());
+fn arguments(mut settings: Settings) -> Vec<String> {
     // The entry is for all of the client's projects.
     settings.project = None;
     let mut args = vec!["serve".to_owned()];

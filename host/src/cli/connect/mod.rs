@@ -7,4 +7,4 @@ mod moving;
 mod revert;
 mod search_path;
 
-pub use self::commands::{connect, disconnect};
+pub use self::commands::{connect, disconnect, print};

@@ -8,7 +8,7 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use super::search_path;
 use crate::{
-    cli::{clients::Client, exit::Result, import, input, output, session::Session},
+    cli::{client_rules::Moving, clients::Client, exit::Result, import, input, output, session::Session},
     client_info::ClientInfo,
     common::{defaults, summary::last_lines},
     daemon::shared::Membership,
@@ -56,13 +56,14 @@ struct ServerReport {
     stderr_tail: Option<String>,
 }
 
-/// Returns the keys that lead to each server which is to leave the client's file.
+/// Returns the keys that lead to each server which is to leave the client's file, and its name here.
 pub async fn move_servers(
     session: &Session,
     client: Client,
     file: &Path,
+    moving: Moving,
     record: &mut ConnectFile,
-) -> Result<Vec<Vec<String>>> {
+) -> Result<Vec<(Vec<String>, String)>> {
     let (invoker, privilege) = (&session.invoker, session.options.privilege);
     // Only a running gateway can show that a server works.
     let membership = Membership::new(&invoker.settings, &invoker.home, privilege);
@@ -70,13 +71,13 @@ pub async fn move_servers(
         membership.join().await?;
     }
     // What the import will add is noted first, so that a later run still knows it for its own work.
-    let trial = import(session, file, CallOptions { dry_run: true, ..session.options }).await?;
+    let trial = import(session, file, moving, CallOptions { dry_run: true, ..session.options }).await?;
     record
         .history
         .added
         .extend(trial.placed.into_iter().filter(|server| server.is_new).map(|server| (server.project, server.name)));
     record.save()?;
-    let report = import(session, file, session.options).await?;
+    let report = import(session, file, moving, session.options).await?;
     search_path::record(session).await?;
 
     let scratch = tempfile::tempdir().map_err(Fault::io("write in", &env::temp_dir()))?;
@@ -87,7 +88,7 @@ pub async fn move_servers(
         let key = (server.project.clone(), server.name.clone());
         match seen.state.as_str() {
             // An idle one has listed its tools with this very entry.
-            "ready" | "idle" if seen.reason.is_none() => moved.push(server.source.clone()),
+            "ready" | "idle" if seen.reason.is_none() => moved.push((server.source.clone(), server.name.clone())),
             "needs_login" => {
                 output::hint(&format!("Run `mcpo-tools login {}`, and then this command again.", server.name))
             }
@@ -103,7 +104,8 @@ pub async fn move_servers(
         output::line(format!("Skipped {}: {}", line(name), line(reason)))?;
     }
     report.warnings.iter().for_each(|warning| output::remark("warning", warning));
-    if client.project_file().is_some() && client != Client::ClaudeCode && !moved.is_empty() {
+    if client.project_file().is_some() && client != Client::ClaudeCode && moving == Moving::Import && !moved.is_empty()
+    {
         let name = client.name();
         output::remark(
             "warning",
@@ -115,8 +117,8 @@ pub async fn move_servers(
     Ok(moved)
 }
 
-async fn import(session: &Session, file: &Path, options: CallOptions) -> Result<ImportReport> {
-    let import = import::Import { file, overwrite: false, is_moving: true, options };
+async fn import(session: &Session, file: &Path, moving: Moving, options: CallOptions) -> Result<ImportReport> {
+    let import = import::Import { file, overwrite: false, moving, options };
     match import.run(session, input::text_of(file)?).await.read() {
         Err(fault) if fault.is(Code::NoMcpServersInConfig) => Ok(ImportReport::default()),
         report => Ok(report?),

@@ -11,7 +11,7 @@ use super::{
     tool_list::{Snapshot, ToolList},
 };
 use crate::{
-    daemon::request::{DocumentRequest, Reply, SendError, ToolCall},
+    daemon::request::{DocumentRequest, Needs, Reply, SendError, ToolCall},
     sandbox::Component,
     seam::{self, CallError, Form, Rendered, Route, Rpc},
 };
@@ -68,14 +68,21 @@ impl Bridge {
                 }
                 Ok(Reply { has_stale_tools: is_stale, ..Reply::json(listing.spec.clone()) })
             }
+            _ if request.is_for_own_tools() => {
+                Ok(Reply::json(self.own_tools(false).await?.unwrap_or_else(|| "{}".into())))
+            }
             "docs" | "redoc" => Ok(Reply { media_type: "text/html".into(), ..Reply::json(DOCS) }),
             name if listing.routes.contains_key(name) => Err(CallError::MethodNotAllowed.into()),
             _ => Err(CallError::NotFound.into()),
         }
     }
 
-    pub async fn prepare(self: &Arc<Self>, call: &ToolCall, needs_definition: bool) -> Result<FittedCall, SendError> {
-        let route = self.route(&call.tool, needs_definition).await?;
+    pub async fn prepare(self: &Arc<Self>, call: &ToolCall, needs: Needs) -> Result<FittedCall, SendError> {
+        if let Some(direct) = &call.direct {
+            return self.prepare_direct(call, direct, needs).await;
+        }
+        let route = self.route(&call.tool, needs.definition).await?;
+        let route = route.filter(|route| !route.is_for_apps).ok_or(CallError::NotFound)?;
         self.session().dispatcher.roots.settle().await;
         let (component, fitting, arguments) = (self.component().clone(), route.clone(), call.arguments.clone());
         match offload(arguments.len(), async move { component.fit(&fitting, &arguments).await }).await? {
@@ -84,12 +91,24 @@ impl Bridge {
         }
     }
 
+    /// Its tools as the result of `tools/list`. They come from the listing, so that they are the ones that pins have seen.
+    pub(super) async fn own_tools(&self, is_fresh: bool) -> Result<Option<String>, SendError> {
+        if is_fresh {
+            self.session().dispatcher.note_list_change();
+        }
+        let listing = self.tools.current(CALL_WAIT).await.listing;
+        let Some(pages) = &listing.tool_pages else { return Ok(None) };
+        let blocked: Vec<_> =
+            listing.routes.values().filter(|route| route.is_blocked).map(|route| route.name.clone()).collect();
+        Ok(Some(self.component().merge_tools(&pages.results, &blocked).await?))
+    }
+
     pub(super) fn reply(&self, reply: seam::Reply) -> Reply {
         Reply { has_stale_tools: self.tools.has_changed(), ..reply.into() }
     }
 
     /// The old list will do for a tool that is in it, unless its definition decides whether it may be called.
-    async fn route(&self, tool: &str, needs_definition: bool) -> Result<Arc<Route>, SendError> {
+    pub(super) async fn route(&self, tool: &str, needs_definition: bool) -> Result<Option<Arc<Route>>, SendError> {
         let needs_definition = needs_definition || self.tools.publisher.blocks_changes();
         let mut tools = self.tools.current(Duration::ZERO).await;
         if tools.is_stale && (needs_definition || !tools.listing.routes.contains_key(tool)) {
@@ -98,8 +117,7 @@ impl Bridge {
         match tools.listing.routes.get(tool) {
             _ if tools.is_stale && self.is_dead() => Err(SendError::Unsent),
             Some(_) if tools.is_stale && needs_definition => Err(CallError::Unlisted.into()),
-            Some(route) => Ok(route.clone()),
-            None => Err(CallError::NotFound.into()),
+            route => Ok(route.cloned()),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde_json::{Map, json};
 use tokio::time::sleep;
 
 use super::{
@@ -102,16 +103,25 @@ async fn announce_roots(session: &Session) {
 
 /// A server of the 2026-07-28 revision tells of changes only to a client that has asked.
 async fn subscribe(session: &Session) {
-    let announces = session.peer.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true));
-    if !(announces && session.is_stateless()) {
-        return;
-    }
-    // The request stays open for as long as the server keeps the subscription.
-    while !matches!(
-        session.ask("subscriptions/listen", r#""notifications":{"toolsListChanged":true}"#).await,
-        Ok(Err(_))
-    ) {
-        sleep(RESUBSCRIBE_TIME).await;
-        session.dispatcher.note_list_change();
+    let capabilities = json!(session.peer.capabilities);
+    let lists = ["tools", "prompts", "resources"].into_iter().filter(|list| capabilities[list]["listChanged"] == true);
+    let lists: Map<_, _> = lists.map(|list| (format!("{list}ListChanged"), true.into())).collect();
+    let mut followed = session.dispatcher.recipients.subscriptions.subscribe();
+    while session.is_stateless() {
+        let (mut wanted, uris) = (lists.clone(), Vec::from_iter(followed.borrow_and_update().keys().cloned()));
+        wanted.extend((!uris.is_empty()).then(|| ("resourceSubscriptions".into(), uris.into())));
+        let listening = async {
+            // The request stays open for as long as the server keeps the subscription.
+            let members = format!(r#""notifications":{}"#, json!(wanted));
+            while !wanted.is_empty() && !matches!(session.ask("subscriptions/listen", &members).await, Ok(Err(_))) {
+                sleep(RESUBSCRIBE_TIME).await;
+                session.dispatcher.note_list_change();
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = listening => {}
+            _ = followed.changed() => {}
+        }
     }
 }

@@ -82,6 +82,8 @@ pub struct State {
     /// What became of the handshake's last request, if it got no answer.
     pub handshake_error: Option<RequestError>,
     pub version: Option<ProtocolVersion>,
+    /// The result of the handshake, as the server wrote it.
+    pub introduction: String,
 }
 
 impl State {
@@ -181,14 +183,16 @@ impl Dispatcher {
     }
 
     fn take_notification(&self, method: &str, text: &str, known: Option<Arc<ReturnPath>>) {
+        // Resources and prompts are offered as tools too.
+        if method.ends_with("/list_changed") {
+            self.note_list_change();
+        }
         match method {
             "notifications/progress" => self.report_progress(text),
             "notifications/cancelled" => {
                 let id = params_in(text).and_then(|params| RawObject::parse(&params)?.get("requestId"));
                 id.inspect(|id| self.requests.withdraw(id));
             }
-            // Resources and prompts are offered as tools too.
-            _ if method.ends_with("/list_changed") => self.note_list_change(),
             _ if text.len() <= MAX_EVENT_BYTES => {
                 self.recipients.notify(method, params_in(text).map(|params| self.log.mask(&params)), known);
             }
@@ -267,10 +271,12 @@ impl Dispatcher {
 
     fn report_progress(&self, notification: &str) {
         let Some(ProgressNotification { params }) = message::parse(notification) else { return };
-        let state = self.state();
-        let path = state.progress.get(&params.token).and_then(Weak::upgrade);
+        let Some(path) = self.state().progress.get(&params.token).and_then(Weak::upgrade) else { return };
+        if path.is_direct && notification.len() <= MAX_EVENT_BYTES {
+            return self.recipients.notify("notifications/progress", params_in(notification), Some(path));
+        }
         let message = params.progress.message.as_deref().map(clip);
-        path.inspect(|path| path.report(Event::Progress(Progress { message, ..params.progress })));
+        path.report(Event::Progress(Progress { message, ..params.progress }));
     }
 
     /// It does nothing to a request that has been answered or abandoned.
@@ -294,6 +300,9 @@ impl Dispatcher {
     }
 
     fn for_handshake(&self, id: &RequestId, outcome: Result<Answer, RequestError>) -> ServerJsonRpcMessage {
+        if let Ok(Ok(result)) = &outcome {
+            self.state().introduction.clone_from(result);
+        }
         let parsed = outcome.and_then(|answer| match answer {
             Ok(result) => message::parse(&result).map(Ok).ok_or(RequestError::Unreadable),
             Err(error) => message::parse(&error).map(Err).ok_or(RequestError::Unreadable),

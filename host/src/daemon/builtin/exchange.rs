@@ -14,12 +14,12 @@ use crate::{
     },
     event::{Answer, ELICIT, Question},
     raw_object::RawObject,
+    rpc::{CALL_TOOL, CAPABILITIES_KEY},
     seam::{self, Action, CallError, Form, NextRound, Rendered, Rpc},
 };
 
 /// How often a server may ask for the same call again.
-const MAX_ROUNDS: u32 = 10;
-const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+pub const MAX_ROUNDS: u32 = 10;
 /// With this error, a server of the 2025-11-25 revision wants a person to visit some addresses first.
 const URLS_REQUIRED: i32 = -32042;
 
@@ -42,7 +42,7 @@ impl FittedCall {
     pub fn arguments(&self) -> String {
         let params = format!("{{{}}}", self.rpc.members);
         match self.rpc.method.as_str() {
-            "tools/call" => {
+            CALL_TOOL => {
                 RawObject::parse(&params).and_then(|params| params.raw("arguments").map(String::from)).unwrap_or(params)
             }
             _ => params,
@@ -71,8 +71,8 @@ impl FittedCall {
             match offload(bytes, rendering).await? {
                 Rendered::Done(reply) => return Ok(reply),
                 Rendered::Again(round) => {
-                    rpc =
-                        Rpc { members: self.rpc.members.clone() + &self.answer(round, path).await?, ..self.rpc.clone() }
+                    let further = self.answer(round, path).await?.members();
+                    rpc = Rpc { members: format!("{},{further}", self.rpc.members), ..self.rpc.clone() };
                 }
             }
         }
@@ -90,9 +90,9 @@ impl FittedCall {
         session.request_with(rpc, meta, Some(path.clone())).await
     }
 
-    /// What a stateless server is told of this caller. Only a client's own instance may use its model.
+    /// What a stateless server is told of this caller. Only one that the client uses as its own may use its model.
     fn abilities(&self, path: &ReturnPath) -> Abilities {
-        let is_own = self.bridge.session().dispatcher.recipients.is_one_clients();
+        let is_own = self.bridge.session().dispatcher.recipients.is_one_clients() || path.is_direct;
         path.abilities.only(|name| match name {
             "elicitation" => self.bridge.may_elicit,
             // An extension, such as tasks, would change the form of the result.
@@ -106,7 +106,11 @@ impl FittedCall {
     }
 
     /// The further members of the request that a stateless server wants again.
-    async fn answer(&self, NextRound { state, questions }: NextRound, path: &ReturnPath) -> Result<String, CallError> {
+    pub(super) async fn answer(
+        &self,
+        NextRound { state, questions }: NextRound,
+        path: &ReturnPath,
+    ) -> Result<RawObject, CallError> {
         let (roots, abilities) = (&self.bridge.session().dispatcher.roots, self.abilities(path));
         let mut answers = Vec::new();
         for seam::InputRequest { key, method, params } in questions {
@@ -119,9 +123,12 @@ impl FittedCall {
             };
             answers.push(format!("{key}:{}", answer.ok_or(CallError::InputRequired)?));
         }
-        let state = state.map(|state| format!(r#","requestState":{state}"#));
-        let answers = (!answers.is_empty()).then(|| format!(r#","inputResponses":{{{}}}"#, answers.join(",")));
-        [state, answers].into_iter().flatten().reduce(|all, member| all + &member).ok_or(CallError::InputRequired)
+        let mut further = RawObject::default();
+        state.into_iter().for_each(|state| further.set_raw("requestState", state));
+        if !answers.is_empty() {
+            further.set_raw("inputResponses", format!("{{{}}}", answers.join(",")));
+        }
+        if further.is_empty() { Err(CallError::InputRequired) } else { Ok(further) }
     }
 
     /// The call still fails, since only the person knows when they have finished there.

@@ -26,6 +26,8 @@ const OPTIONAL_TIME: Duration = Duration::from_secs(2);
 pub struct Listing {
     pub spec: Bytes,
     pub routes: HashMap<String, Arc<Route>>,
+    /// `None` if the server has no such list.
+    pub tool_pages: Option<Pages>,
     pub approval: Option<Fingerprint>,
     /// How many changes the server had announced when this was asked for.
     pub changes: u64,
@@ -50,11 +52,12 @@ impl Listing {
         let others =
             others.into_iter().filter(|(_, is_declared)| *is_declared).map(|(method, _)| first_page(session, method));
         let (tools, others) = tokio::join!(tools(session, &publisher.component), join_all(others));
-        let lists: Vec<_> = tools?.into_iter().chain(others.into_iter().flatten()).collect();
+        let tool_pages = tools?;
+        let lists: Vec<_> = tool_pages.clone().into_iter().chain(others.into_iter().flatten()).collect();
         let (published, approval) =
             publisher.publish(&lists).await.map_err(|fault| Disconnect::failure(fault.message))?;
         let routes = published.routes.into_iter().map(|route| (route.name.clone(), Arc::new(route)));
-        Ok(Self { spec: published.spec.into(), routes: routes.collect(), approval, changes })
+        Ok(Self { spec: published.spec.into(), routes: routes.collect(), tool_pages, approval, changes })
     }
 }
 

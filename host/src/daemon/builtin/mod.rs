@@ -11,6 +11,7 @@ mod message;
 mod offload;
 mod outbox;
 mod publisher;
+mod relay;
 mod remote;
 mod rmcp_transport;
 mod roots;

@@ -74,13 +74,18 @@ fn unwrap(
     id: &RequestId,
     request: &ClientRequest,
 ) -> Outgoing {
-    let comma = if members.is_empty() { "" } else { "," };
     let mut meta = RawObject::parse(&json!(request.get_meta()).to_string()).unwrap_or_default();
     meta.extend(own_meta);
+    if meta.raw("progressToken") == Some("null") {
+        meta.take("progressToken");
+    }
+    let meta = match (meta.is_empty(), members.is_empty()) {
+        (true, _) => String::new(),
+        (false, true) => format!(r#""_meta":{meta}"#),
+        (false, false) => format!(r#","_meta":{meta}"#),
+    };
     let (quoted_id, quoted_method) = (json!(id), json!(method));
-    let text = format!(
-        r#"{{"jsonrpc":"2.0","id":{quoted_id},"method":{quoted_method},"params":{{{members}{comma}"_meta":{meta}}}}}"#
-    );
+    let text = format!(r#"{{"jsonrpc":"2.0","id":{quoted_id},"method":{quoted_method},"params":{{{members}{meta}}}}}"#);
     Outgoing {
         text,
         method,

@@ -72,9 +72,5 @@ impl ServerRequests {
 }
 
 fn response(id: &RequestId, answer: &Answer) -> String {
-    let (member, value) = match answer {
-        Ok(result) => ("result", result),
-        Err(error) => ("error", error),
-    };
-    format!(r#"{{"jsonrpc":"2.0","id":{},"{member}":{value}}}"#, json!(id))
+    crate::rpc::response(&json!(id).to_string(), answer)
 }

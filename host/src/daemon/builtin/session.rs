@@ -111,7 +111,7 @@ impl Session {
         self.request_with(rpc, RawObject::default(), path).await
     }
 
-    /// `meta` wins over what rmcp puts in the request's `_meta`.
+    /// `meta` wins over what rmcp puts in the request's `_meta`. A null `progressToken` there leaves that out.
     pub async fn request_with(
         &self,
         rpc: Rpc,

@@ -13,11 +13,11 @@ use crate::{
         directory::Resolved,
         entry::Entry,
         instance::{Instance, State},
-        request::{Caller, DocumentRequest, Reply, SendError, ToolCall},
+        request::{Caller, DocumentRequest, Needs, Reply, SendError, ToolCall},
         return_path::ReturnPath,
         supervisor::Supervisor,
     },
-    seam::{CallError, Failure, Login, ServerState, ToolRule},
+    seam::{CallError, Failure, Login, ServerState, ToolFilter},
     tool::request::{CallTool, Request},
 };
 
@@ -70,10 +70,13 @@ impl CallService {
     /// Dropping the future cancels the call at its server.
     pub async fn call(&self, caller: &Caller, call: &ToolCall) -> Result<Reply, CallError> {
         let (_in_flight, launcher) = (self.in_flight.token(), &self.supervisor.launcher);
+        let path = ReturnPath::new(caller, call, launcher.clone());
+        if !call.is_for_tool() {
+            return self.send(caller, call, &path).await;
+        }
         let is_audited = caller.client.audit_log.as_ref().is_some_and(|identity| launcher.has_audit_log(identity));
         let audit = if is_audited { None } else { launcher.audit(CallTool::tool().name, &call.subject())? };
         let record = self.activity.begin(caller, call);
-        let path = ReturnPath::new(caller, call, launcher.clone());
         let outcome = self.send(caller, call, &path).await;
         record.end(&outcome);
         if let Some(audit) = audit {
@@ -88,7 +91,7 @@ impl CallService {
         let (mut attempts, mut deadline, mut approved) = (0, start_deadline(call.waits), None);
         while attempts < MAX_ATTEMPTS {
             let server = self.supervisor.resolve(caller, &call.server).await?;
-            if !server.allows(&call.tool) {
+            if !server.allows(call) {
                 return Err(CallError::NotFound);
             }
             let instance = server.entry.instance_for(caller)?;
@@ -98,6 +101,9 @@ impl CallService {
                 .attempt(Attempt { caller, call, path, server: &server, approved: approved.as_deref() }, admission)
                 .await
             {
+                Ok(Attempted::Answered(reply)) if !call.is_for_tool() && call.tool == "tools/list" => {
+                    return self.filtered(reply, server.filter(caller, false)).await;
+                }
                 Ok(Attempted::Answered(reply)) => return self.without_secrets(reply, &server.entry).await,
                 // The server may be replaced while a person thinks, so the call is then prepared afresh.
                 Ok(Attempted::NeedsYes(proposal)) => {
@@ -117,8 +123,18 @@ impl CallService {
         let Attempt { caller, call, path, server, approved } = attempt;
         let (launcher, launch) = (&self.supervisor.launcher, &server.entry.definition.launch);
         let asks_for_writes = launcher.asks_for_writes() || caller.client.asks_for_writes;
-        let prepared = admission.backend.prepare(call, asks_for_writes).await?;
-        let (ask_tools, may_write) = (server.ask_tools(), asks_for_writes && !prepared.is_read_only());
+        let filter =
+            (call.direct.is_some() || caller.client.policy.is_some()).then(|| server.filter(caller, false)).flatten();
+        let is_read_only = filter.iter().flat_map(|filter| &filter.policies).any(|policy| policy.read_only);
+        let needs = Needs { definition: asks_for_writes || is_read_only, listing: filter.is_some() };
+        let prepared = admission.backend.prepare(call, needs).await?;
+        if let Some(filter) = filter.filter(|filter| !filter.policies.is_empty() && call.reaches_data()) {
+            let filter = ToolFilter { rules: Vec::new(), ..filter };
+            if !launcher.component.allows(&filter, &call.tool, prepared.is_read_only()).await? {
+                return Err(CallError::NotFound.into());
+            }
+        }
+        let (ask_tools, may_write) = (server.ask_tools(call), asks_for_writes && !prepared.is_read_only());
         if (may_write || !ask_tools.is_empty())
             && launcher.component.needs_approval(&call.tool, &ask_tools, may_write, &launch.read_only_tools).await?
         {
@@ -135,7 +151,7 @@ impl CallService {
             }
         }
         let turn = admission.instance.recipients.take_turn(path).await?;
-        let outcome = prepared.send(call, path).await;
+        let outcome = prepared.send(call, path, approved.is_some()).await;
         turn.finish();
         outcome.inspect(|_| admission.instance.note_answer()).map(Attempted::Answered)
     }
@@ -143,11 +159,16 @@ impl CallService {
     pub async fn document(&self, caller: &Caller, request: &DocumentRequest) -> Result<Reply, CallError> {
         let (mut attempts, mut deadline) = (0, start_deadline(request.waits));
         while attempts < MAX_ATTEMPTS {
-            let Resolved { entry, project_rules, .. } = self.supervisor.resolve(caller, &request.server).await?;
-            let rules = project_rules.iter().map(|rule| ToolRule::clone(rule)).collect();
+            let server = self.supervisor.resolve(caller, &request.server).await?;
+            let (entry, filter) = (&server.entry, server.filter(caller, request.is_for_spec()));
             let own = entry.existing_for(caller);
-            if let Some(spec) = saved_spec(caller, request, &entry, own.as_deref()) {
-                return Ok(Reply { rules, ..spec });
+            if let Some(spec) = saved_spec(caller, request, entry, own.as_deref()) {
+                return Ok(Reply { filter, ..spec });
+            }
+            let is_running = own.as_ref().is_some_and(|own| matches!(*own.state.borrow(), State::Ready(..)));
+            let last_tools = entry.definition.last_tools.borrow().clone();
+            if let Some(tools) = last_tools.filter(|_| request.is_for_own_tools() && !is_running) {
+                return self.filtered(Reply::json(tools), filter).await;
             }
             // Any instance can give the first list of tools, so this starts no further one.
             let starting =
@@ -158,7 +179,11 @@ impl CallService {
             };
             let Some(admission) = admit(instance, deadline).await? else { continue };
             match admission.backend.document(request).await {
-                Ok(reply) | Err(SendError::Refused(reply)) => return Ok(Reply { rules, ..reply }),
+                Ok(reply) if request.is_for_own_tools() && reply.status.is_success() => {
+                    entry.definition.last_tools.send_replace(Some(reply.body.clone()));
+                    return self.filtered(reply, filter).await;
+                }
+                Ok(reply) | Err(SendError::Refused(reply)) => return Ok(Reply { filter, ..reply }),
                 Err(SendError::Failed(error)) => return Err(error),
                 Err(SendError::Unsent) => (attempts, deadline) = (attempts + 1, start_deadline(request.waits)),
             }
@@ -166,9 +191,17 @@ impl CallService {
         Err(CallError::Restarted(MAX_ATTEMPTS))
     }
 
+    /// For a result of `tools/list`.
+    async fn filtered(&self, reply: Reply, filter: Option<ToolFilter>) -> Result<Reply, CallError> {
+        let Some(filter) = filter.filter(|_| reply.status.is_success()) else { return Ok(reply) };
+        let listed =
+            self.supervisor.launcher.component.filter_tools(&String::from_utf8_lossy(&reply.body), &filter).await?;
+        Ok(Reply { body: listed.into(), ..reply })
+    }
+
     /// Masks stored secrets in an error. Any other reply is the tool's to give as it is.
     async fn without_secrets(&self, reply: Reply, entry: &Entry) -> Result<Reply, CallError> {
-        if entry.secrets.is_empty() || reply.status.is_success() {
+        if entry.secrets.is_empty() || !reply.is_failure() {
             return Ok(reply);
         }
         let secrets: Vec<_> = entry.secrets.values().cloned().collect();

@@ -26,7 +26,7 @@ use crate::{
     seam::{CallError, Form, RootFacts, ServerState},
 };
 
-const MAX_REQUEST_BYTES: usize = 64 << 20;
+pub const MAX_REQUEST_BYTES: usize = 64 << 20;
 /// The preferences that ask for a form, the strongest first.
 const FORMS: [(Form, &str); 2] = [(Form::Mcp, "return=mcp"), (Form::Structured, "structured")];
 
@@ -49,7 +49,16 @@ pub async fn call(
     };
     let form = FORMS.into_iter().find(|(_, name)| prefers(&headers, name)).map_or(Form::Body, |(form, _)| form);
     let (sender, receiver) = headers.contains_key(our_http::events::HEADER).then(event::channel).unzip();
-    let call = ToolCall { server, tool, arguments, form, waits: !prefers(&headers, "wait=0"), headers, events: sender };
+    let call = ToolCall {
+        server,
+        tool,
+        arguments,
+        form,
+        waits: !prefers(&headers, "wait=0"),
+        headers,
+        events: sender,
+        direct: None,
+    };
     let gateway = state.clone();
     let calling = async move { respond(&state, state.calls.call(&caller, &call).await).await };
     match receiver {
@@ -83,11 +92,14 @@ pub async fn document(
 }
 
 async fn present_spec(state: &GatewayState, spec: Reply) -> Result<Reply, CallError> {
-    if spec.saved_while.is_none() && state.root_path.is_empty() && spec.rules.is_empty() {
+    if spec.saved_while.is_none() && state.root_path.is_empty() && spec.filter.is_none() {
         return Ok(spec);
     }
-    let body =
-        state.launcher().component.present_spec(&spec.body, spec.saved_while, &state.root_path, &spec.rules).await?;
+    let body = state
+        .launcher()
+        .component
+        .present_spec(&spec.body, spec.saved_while, &state.root_path, spec.filter.as_ref())
+        .await?;
     Ok(Reply { body: body.into(), ..spec })
 }
 

@@ -1,8 +1,10 @@
 //! The gateway's HTTP interface: mcpo's routes, behind the key.
 
+mod allowed;
 mod auth;
 mod clients;
 mod control;
+mod direct;
 mod events;
 mod mcpo;
 mod state;
@@ -16,7 +18,7 @@ use axum::{
     routing::{any, get, post},
 };
 
-pub use self::state::GatewayState;
+pub use self::{allowed::Allowed, state::GatewayState};
 use crate::http::server::{HEALTH, cors, health};
 
 /// As in mcpo, any page may call: the key is what protects.
@@ -26,6 +28,7 @@ pub fn router(state: Arc<GatewayState>) -> Router {
         .route("/docs", any(mcpo::root_document))
         .route("/@client", get(clients::presence))
         .route("/@answers/{id}", post(events::answer))
+        .route("/@mcp/{server}", any(direct::serve))
         .route("/@instances", get(clients::instances))
         .route("/{server}/{*name}", get(mcpo::document).post(mcpo::call).fallback(mcpo::method_not_allowed))
         .fallback(mcpo::not_found)

@@ -1,11 +1,23 @@
 //! What the gateway's routes, and those of its page, share.
 
+use std::sync::Arc;
+
 use tokio_util::sync::CancellationToken;
 
-use crate::daemon::{call::CallService, launcher::Launcher, open_questions::OpenQuestions, page_auth::PageAuth};
+use super::allowed::Allowed;
+use crate::daemon::{
+    call::CallService,
+    direct::{Sessions, Stateless},
+    launcher::Launcher,
+    open_questions::OpenQuestions,
+    page_auth::PageAuth,
+};
 
 pub struct GatewayState {
-    pub calls: CallService,
+    pub calls: Arc<CallService>,
+    pub(in crate::daemon) sessions: Sessions,
+    pub(in crate::daemon) stateless: Stateless,
+    pub(in crate::daemon) allowed: Allowed,
     pub(in crate::daemon) open_questions: OpenQuestions,
     pub page_auth: PageAuth,
     /// Empty, or a path with no trailing slash.

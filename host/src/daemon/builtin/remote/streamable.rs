@@ -5,8 +5,7 @@ use std::{
     time::Duration,
 };
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
+use http::{HeaderMap, HeaderValue, Method, header};
 use reqwest::Response;
 use rmcp::model::RequestId;
 use serde_json::value::RawValue;
@@ -22,10 +21,11 @@ use super::{
 };
 use crate::{
     daemon::builtin::{dispatcher::Dispatcher, error::RequestError, message::MAX_MESSAGE_BYTES, outbox::Outgoing},
+    http::mirrored,
     lines::Line,
+    rpc::{SESSION_HEADER, VERSION_HEADER},
 };
 
-const SESSION_ID: &str = "mcp-session-id";
 /// The wait before a stream is opened again, unless the server has named one.
 const RETRY_TIME: Duration = Duration::from_secs(1);
 const MAX_RETRY_TIME: Duration = Duration::from_secs(60);
@@ -76,12 +76,12 @@ impl Streamable {
     fn headers(&self, accept: &'static str) -> HeaderMap {
         let mut headers = accepting(accept);
         if let Some(id) = self.session_id.get() {
-            headers.insert(SESSION_ID, id.clone());
+            headers.insert(SESSION_HEADER, id.clone());
         }
         if let Some(version) =
             self.dispatcher.state().version.as_ref().and_then(|version| version.as_str().try_into().ok())
         {
-            headers.insert("mcp-protocol-version", version);
+            headers.insert(VERSION_HEADER, version);
         }
         headers
     }
@@ -99,19 +99,24 @@ impl Streamable {
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         if self.is_stateless() && !message.method.is_empty() {
             let mirrored = message.mirrored.iter().map(|(name, value)| (name.as_str(), value));
-            headers.extend([("mcp-method", &message.method)].into_iter().chain(mirrored).filter_map(mirror));
+            headers.extend(
+                [("mcp-method", &message.method)]
+                    .into_iter()
+                    .chain(mirrored)
+                    .filter_map(|(name, value)| mirrored::header(name, value)),
+            );
         }
         if let Some(id) = &message.id {
             self.dispatcher.mark_sent(id, 0);
         }
-        let had_session = headers.contains_key(SESSION_ID);
+        let had_session = headers.contains_key(SESSION_HEADER);
         let request = self.endpoint.request(Method::POST, &self.endpoint.url, headers).body(message.text);
         let response = self.endpoint.send(request).await?;
         let Some(id) = &message.id else { return Ok(()) };
         if !response.status().is_success() {
             return self.refused(id, Refusal::read(response).await, had_session);
         }
-        if let Some(session_id) = response.headers().get(SESSION_ID).filter(|_| !self.is_stateless()) {
+        if let Some(session_id) = response.headers().get(SESSION_HEADER).filter(|_| !self.is_stateless()) {
             let _ = self.session_id.set(session_id.clone());
         }
         if is_event_stream(&response) { self.follow(id, response).await } else { self.read_whole(id, response).await }
@@ -213,13 +218,4 @@ impl Streamable {
 
 fn broke_off() -> RequestError {
     RequestError::Lost("its reply broke off".into())
-}
-
-/// A value that a header cannot hold as it is goes in Base64, between the specification's marks.
-fn mirror((name, value): (&str, &String)) -> Option<(HeaderName, HeaderValue)> {
-    let is_plain = value.bytes().all(|byte| (b' '..=b'~').contains(&byte))
-        && value.trim() == value
-        && !(value.starts_with("=?base64?") && value.ends_with("?="));
-    let value = if is_plain { value.clone() } else { format!("=?base64?{}?=", BASE64_STANDARD.encode(value)) };
-    Some((name.try_into().ok()?, value.try_into().ok()?))
 }

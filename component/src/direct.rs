@@ -1,0 +1,222 @@
+//! A server's tools as it defines them itself: the interface `direct` of `wit/seam`.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use crate::{
+    catalog::{
+        openapi,
+        publish::{WITHHELD, is_for_apps},
+    },
+    config::file::Config,
+    context::Context,
+    error::Result,
+    gateway::{Freshness, Gateway, json_body},
+    json::{Json, Splice, to_string},
+    limits,
+    names::{ServerName, matches_exactly},
+    policy::{Policy, ToolGate},
+    seam::{DirectTool, ToolFilter},
+    text::head,
+};
+
+/// The strictest clients take no longer name.
+const MAX_NAME_CHARS: usize = 64;
+const ROOT_TIMEOUT: Duration = Duration::from_secs(1);
+/// Past this many, there is no room for more than their names.
+const MAX_DESCRIBED_SERVERS: usize = 60;
+const MAX_NAMED_TOOLS: usize = 4;
+const MAX_WORD_CHARS: usize = 30;
+
+fn tools_in(result: Json<'_>) -> impl Iterator<Item = Json<'_>> {
+    result.get("tools").unwrap_or(Json::NULL).children().map(|item| item.value)
+}
+
+/// The object with another value under one key, or without that key.
+fn with_member(object: Json, key: &str, value: Option<&str>) -> String {
+    let members = object.members().filter_map(|(name, old)| {
+        Some(format!("{}:{}", to_string(&name), if name == key { value? } else { old.as_str() }))
+    });
+    format!("{{{}}}", members.collect::<Vec<_>>().join(","))
+}
+
+fn with_tools(result: Json, tools: impl Iterator<Item = String>) -> String {
+    with_member(result, "tools", Some(&format!("[{}]", tools.collect::<Vec<_>>().join(","))))
+}
+
+/// The pages of `tools/list` as one. A blocked tool keeps only its name.
+pub fn merge_tools(pages: &[String], blocked: &[String]) -> String {
+    let pages: Vec<_> = pages.iter().filter_map(|page| Json::parse(page).ok()).collect();
+    let mut seen = BTreeSet::new();
+    // Of two with one name, pins have seen only the first.
+    let tools = pages.iter().copied().flat_map(tools_in).filter_map(|tool| {
+        let name = tool.text_at("name").filter(|name| seen.insert(name.to_string()))?;
+        let withheld =
+            || format!(r#"{{"name":{},"inputSchema":{{"type":"object"}},{}"#, to_string(&name), &WITHHELD[1..]);
+        Some(if blocked.iter().any(|blocked| *blocked == name) { withheld() } else { tool.as_str().into() })
+    });
+    let merged = with_tools(pages.first().copied().unwrap_or(Json::NULL), tools);
+    with_member(Json::parse(&merged).unwrap_or(Json::NULL), "nextCursor", None)
+}
+
+/// A result of `tools/list`, without the tools that the filter hides.
+pub fn filter_tools(result: &str, filter: &ToolFilter) -> String {
+    let (result, gate) = (Json::parse(result).unwrap_or(Json::NULL), ToolGate::new(filter));
+    let is_shown = |tool: &Json| tool.text_at("name").is_some_and(|name| gate.shows(&name, claims_read_only(*tool)));
+    with_tools(result, tools_in(result).filter(is_shown).map(|tool| tool.as_str().into()))
+}
+
+fn claims_read_only(tool: Json) -> bool {
+    tool.get("annotations").and_then(|all| all.get_last("readOnlyHint")).is_some_and(|hint| hint.as_str() == "true")
+}
+
+/// `SERVER__TOOL`. A name that had to be changed, or that could be split in another way, ends in a hash of the two.
+fn direct_name(server: &str, tool: &str) -> String {
+    let plain = format!("{server}__{tool}");
+    let valid = plain.replace(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c), "_");
+    let starts_well = valid.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    let splits_once = !server.contains("__") && !server.ends_with('_');
+    if valid == plain && valid.len() <= MAX_NAME_CHARS && starts_well && splits_once {
+        return plain;
+    }
+    // FNV-1a, which unlike the standard library's hash stays the same in every release.
+    let bytes = server.bytes().chain([0]).chain(tool.bytes());
+    let hash = bytes.fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let valid = if starts_well { valid } else { format!("_{valid}") };
+    format!("{}_{hash:08x}", head(&valid, MAX_NAME_CHARS - 9))
+}
+
+fn server_names(config: Option<&Config>, gateway: Option<&Gateway>) -> Result<Vec<String>> {
+    let mut names = match (config, gateway) {
+        (Some(config), _) => config.enabled_names(),
+        (None, Some(gateway)) => gateway.boot_servers(ROOT_TIMEOUT)?,
+        (None, None) => Vec::new(),
+    };
+    names.sort();
+    Ok(names)
+}
+
+fn existing(names: &[String]) -> Vec<ServerName<'_>> {
+    names.iter().filter_map(|name| ServerName::existing(name, crate::error::Code::BadRequest).ok()).collect()
+}
+
+/// The tools that `server/tool` globs choose, of the servers that have started within the wait.
+pub fn direct_tools(context: &Context, globs: &[String], wait_seconds: f64) -> Result<Vec<DirectTool>> {
+    let config = Config::if_readable(context);
+    let (gateway, policy) = (Gateway::new(context, config.as_ref())?, Policy::new(context, config.as_ref()));
+    gateway.require_builtin("MCPO_DIRECT_TOOLS")?;
+    let globs: Vec<_> = globs.iter().map(|glob| glob.trim().split_once('/').unwrap_or((glob.trim(), "*"))).collect();
+    let globs_of = |server: &str| {
+        Vec::from_iter(globs.iter().filter(|(glob, _)| matches_exactly(&[glob], server)).map(|(_, tools)| *tools))
+    };
+    let mut names = server_names(config.as_ref(), Some(&gateway))?;
+    names.retain(|name| !globs_of(name).is_empty());
+    let (servers, mut chosen) = (existing(&names), Vec::<DirectTool>::new());
+    for (server, reply) in servers.iter().zip(gateway.own_tools(&servers, limits::wait_of(wait_seconds))) {
+        let (server, Ok(reply)) = (server.as_str(), reply) else { continue };
+        let (policy, globs) = (policy.for_server(server), globs_of(server));
+        for tool in tools_in(json_body(&reply)).filter(|tool| !is_for_apps(*tool)) {
+            let Some((name, own_name)) = tool.get("name").and_then(|name| Some((name, name.text()?))) else { continue };
+            let listed_name = direct_name(server, &own_name);
+            let is_allowed = policy.check(&own_name).is_ok()
+                && (!context.settings.read_only || claims_read_only(tool) || policy.vouches_for(&own_name));
+            if is_allowed && matches_exactly(&globs, &own_name) && chosen.iter().all(|other| other.name != listed_name)
+            {
+                let mut renamed = Splice::new(tool);
+                renamed.replace(name, &to_string(&listed_name));
+                let renamed = renamed.finish().unwrap_or_else(|| tool.as_str().into());
+                // The gateway waits for a task itself.
+                let definition = with_member(Json::parse(&renamed).unwrap_or(Json::NULL), "execution", None);
+                chosen.push(DirectTool { name: listed_name, server: server.into(), tool: own_name.into(), definition });
+            }
+        }
+    }
+    Ok(chosen)
+}
+
+/// A sentence of at most `budget` characters that names the servers. Each has some of its tools' names, and none of
+/// its own prose, which a model would take for ours. `saved` has the specs that the host keeps.
+pub fn name_servers(context: &Context, saved: &[(String, Vec<u8>)], budget: usize) -> String {
+    let config = Config::if_readable(context);
+    let (gateway, policy) = (Gateway::new(context, config.as_ref()).ok(), Policy::new(context, config.as_ref()));
+    let names = server_names(config.as_ref(), gateway.as_ref()).unwrap_or_default();
+    let servers = existing(&names);
+    let described = &servers[..servers.len().min(MAX_DESCRIBED_SERVERS)];
+    let replies =
+        gateway.map(|gateway| gateway.specs(described, Freshness::RecentNow, ROOT_TIMEOUT)).unwrap_or_default();
+    let mut entries = Vec::new();
+    for (at, server) in servers.iter().map(|server| server.as_str()).enumerate() {
+        let fetched = replies.get(at).and_then(|reply| reply.as_ref().ok()).map(|reply| &reply.body);
+        let spec = fetched.or(saved.iter().find(|(name, _)| name == server).map(|(_, spec)| spec));
+        let (catalog, policy) = (spec.and_then(|spec| openapi::read(spec).ok()), policy.for_server(server));
+        let all = catalog.as_ref().map_or(&[][..], |catalog| &catalog.tools);
+        let listed: Vec<_> = all.iter().filter(|tool| policy.lists(tool)).collect();
+        if all.is_empty() || !listed.is_empty() {
+            entries.push((
+                word(server),
+                listed
+                    .iter()
+                    .filter(|tool| !tool.is_changed)
+                    .take(MAX_NAMED_TOOLS)
+                    .map(|tool| word(&tool.name))
+                    .collect(),
+            ));
+        }
+    }
+    fit(&entries, budget)
+}
+
+fn word(name: &str) -> String {
+    head(name, MAX_WORD_CHARS).replace(|c: char| !c.is_alphanumeric() && !"_-./".contains(c), "_")
+}
+
+/// Names fewer tools, and then fewer servers, until it fits.
+fn fit(servers: &[(String, Vec<String>)], budget: usize) -> String {
+    let sentence = |shown: usize, tools: usize| {
+        let describe = |(name, own): &(String, Vec<String>)| match &own[..own.len().min(tools)] {
+            [] => name.clone(),
+            some => format!("{name} ({})", some.join(", ")),
+        };
+        let mut parts: Vec<_> = servers[..shown].iter().map(describe).collect();
+        parts.extend((shown < servers.len()).then(|| format!("and {} more", servers.len() - shown)));
+        format!(" The servers, with some of their tools: {}.", parts.join("; "))
+    };
+    let fewer_tools = (0..=MAX_NAMED_TOOLS).rev().map(|tools| (servers.len(), tools));
+    let fewer_servers = (1..servers.len().min(budget / 3)).rev().map(|shown| (shown, 0));
+    let mut sentences = fewer_tools.chain(fewer_servers).map(|(shown, tools)| sentence(shown, tools));
+    sentences.find(|sentence| !servers.is_empty() && sentence.chars().count() <= budget).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_valid_for_strict_clients_and_differ() {
+        let long = "t".repeat(80);
+        let pairs = [
+            ("a", "b"),
+            ("a__b", "c"),
+            ("a", "b__c"),
+            ("a_", "b"),
+            ("a", "_b"),
+            ("a", "x.y"),
+            ("a", "x/y"),
+            ("1", "é"),
+            ("a", &long),
+            ("a", &long[1..]),
+        ];
+        let names = BTreeSet::from_iter(pairs.map(|(server, tool)| direct_name(server, tool)));
+        let is_valid =
+            |name: &String| name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        assert!(names.len() == pairs.len() && names.iter().all(is_valid) && names.contains("a__b"), "{names:?}");
+    }
+
+    #[test]
+    fn any_number_of_servers_fits() {
+        let servers =
+            |count| Vec::from_iter((0..count).map(|number| (format!("server{number}"), vec!["a_tool".to_owned(); 4])));
+        assert!(fit(&servers(2), 1000).contains("server1 (a_tool, a_tool, a_tool, a_tool)"));
+        let many = fit(&servers(5000), 1000);
+        assert!(many.len() <= 1000 && many.contains("server0; ") && many.ends_with(" more."), "{many}");
+    }
+}

@@ -1,0 +1,5 @@
+//! A server as itself: `serve --server`, `/@mcp/NAME`, and direct tools.
+
+mod http;
+mod listed;
+mod stdio;
