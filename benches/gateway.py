@@ -6,6 +6,7 @@ Usage: gateway.py BINARY
 import contextlib
 import json
 import re
+import socket
 import statistics
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from harness import Serve, environment, free_port, listening, mebibytes, real_mcpo
@@ -87,6 +89,17 @@ def adding(ours: Up) -> None:
     row("what `--confine` adds to that", f"{(confined - free) * 1000:.0f} ms", "≤ 20 ms")
 
 
+def host_list(home: Path, ours: Up) -> None:
+    with socket.create_server(("127.0.0.1", 0), backlog=4096) as listener:
+        port = listener.getsockname()[1]
+        listed = INSTANT | {"confine": {"network": [f"127.0.0.1:{port}"]}}
+        (home / "config.json").write_text(json.dumps({"mcpServers": {"s0": INSTANT, "listed": listed}}))
+        direct = Direct(ours.url, KEY)
+        works = [partial(direct.call, (server, "connect", {"port": port})) for server in ("listed", "s0")]
+        confined, free = medians(1000, *works)
+    row("what a list of hosts adds to a connection", f"{(confined - free) * 1000:.2f} ms", "≤ 1 ms")
+
+
 def through_serve(home: Path, mcpo: str) -> None:
     with contextlib.closing(Serve(BINARY, settings(home, 1), "--up")) as serve:
         direct, label = Direct(mcpo, KEY), "a call through `serve --up`, against a kept-alive POST to mcpo"
@@ -158,6 +171,7 @@ def main() -> None:
                 adding(ours)
                 large_result(ours)
                 per_project(home, ours)
+                host_list(home, ours)
             through_serve(home, mcpo)
         many_servers(home)
         lazy_start(home)

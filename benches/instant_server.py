@@ -1,11 +1,13 @@
 """An MCP server that answers at once, so that a benchmark measures only what stands before it."""
 
 import json
+import socket
 import sys
 
 TOOLS = [
     {"name": "echo", "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}}},
     {"name": "fill", "inputSchema": {"type": "object", "properties": {"bytes": {"type": "integer"}}}},
+    {"name": "connect", "inputSchema": {"type": "object", "properties": {"port": {"type": "integer"}}}},
 ]
 
 for line in sys.stdin:
@@ -18,6 +20,9 @@ for line in sys.stdin:
         result = json.dumps({"protocolVersion": params["protocolVersion"]} | about)
     elif request["method"] == "tools/list":
         result = json.dumps({"tools": TOOLS})
+    elif params.get("name") == "connect":
+        socket.create_connection(("127.0.0.1", params["arguments"]["port"])).close()
+        result = '{"content":[]}'
     else:
         arguments = params["arguments"]
         text = json.dumps(arguments["text"]) if "text" in arguments else '"' + "x" * arguments["bytes"] + '"'

@@ -14,6 +14,8 @@ impl Default for Facts {
             runs_scripts: false,
             applies_rules: None,
             origin: None,
+            can_confine: false,
+            approvals: Vec::new(),
             asks_for_writes: false,
         }
     }

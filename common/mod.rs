@@ -16,6 +16,11 @@ pub const IDENTITY_KEY: &str = "x-mcpo-tools";
 pub const UNANSWERED_HEADER: &str = "x-mcpo-tools-unanswered";
 pub const NO_PERSON: &str = "no-person";
 pub const AMBIGUOUS: &str = "ambiguous";
+/// The header that names a host which a confined server was refused during a call.
+pub const REFUSED_HEADER: &str = "x-mcpo-tools-refused";
+/// The key of a refused edit that lists what a person would have to allow first.
+pub const APPROVALS_KEY: &str = "needs_approval";
+
 /// The variable that holds the folder of an instance's project, and how an entry names it.
 pub const PROJECT_VARIABLE: &str = "workspaceFolder";
 pub const PROJECT_PLACEHOLDER: &str = "${workspaceFolder}";

@@ -44,6 +44,21 @@ impl<'a> Context<'a> {
             .hint("The operator can grant it with --grant unsandboxed-exec or MCPO_PRIVILEGES=UNSANDBOXED_EXEC."))
     }
 
+    pub(crate) fn require_any_privilege(&self) -> Result<()> {
+        if self.settings.may_add_confined { Ok(()) } else { self.require_privilege() }
+    }
+
+    /// For an edit that CONFINED_EXEC allows, if its entry cannot harm.
+    pub(crate) fn require_privilege_or_confinement(&self) -> Result<()> {
+        self.require_any_privilege()?;
+        if self.settings.privileged || self.facts.can_confine {
+            return Ok(());
+        }
+        Err(Code::Forbidden
+            .because("CONFINED_EXEC edits a config only while a built-in gateway that can confine is serving it")
+            .hint("The operator can start one with `mcpo-tools up`, on Linux 6.7 or newer."))
+    }
+
     pub(crate) fn require_config_path(&self) -> Result<&str> {
         self.settings.config_path.as_deref().ok_or_else(|| {
             Code::NoConfig

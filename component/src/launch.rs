@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     common::secrets::MIN_MASKED_BYTES,
     config::{
-        dotenv,
+        confinement, dotenv,
         entry::{confine, keys::MCPO_KEYS, normalise::normalise_stored, sharing, stored::Entry, validate, variables},
         file::{Config, SERVERS},
         gateway_section, projects, secrets,
@@ -19,11 +19,13 @@ use crate::{
     limits,
     names::ServerName,
     seam::{
-        Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, Per, Plan, Program, ProjectRules, Remote,
-        Runner, Setup, ToolRule,
+        Engine, EnvFile, GatewaySettings, Launch, Load, LocalEntry, McpoSetup, Oauth, Per, Plan, Program, ProjectRules,
+        Remote, Runner, Setup, ToolRule,
     },
     tools::respond,
 };
+
+pub use crate::config::entry::confine::widen;
 
 /// No file has a longer name.
 const MAX_COMMAND_BYTES: usize = 4096;
@@ -38,7 +40,7 @@ struct Prepared {
     cwd: Option<String>,
     secrets: Vec<String>,
     #[serde(skip)]
-    confinement: Option<Confinement>,
+    rules: Option<confine::Rules>,
 }
 
 /// The part of an entry that decides how it starts, in mcpo's form.
@@ -73,12 +75,12 @@ fn prepare(mut entry: Value, environment: &[(String, String)], from_file: Vec<(S
     }
     validate::check(&entry)?;
     let cwd = entry["cwd"].as_str().map(str::to_owned);
-    let confinement = confine::read(&entry)?;
+    let rules = confine::read(&entry)?;
     if let Value::Object(members) = &mut entry {
         members.retain(|key, _| MCPO_KEYS.contains(&key.as_str()));
     }
     secrets.extend(secrets::secrets_of(&entry));
-    Ok(Prepared { entry, cwd, secrets, confinement })
+    Ok(Prepared { entry, cwd, secrets, rules })
 }
 
 /// Of two with one name, the last counts.
@@ -99,9 +101,21 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan, S
     let config = Config::parse(config).map_err(|error| error.message)?;
     let settings = gateway_section::read(&config).map_err(|error| error.message)?;
     projects::check(config.root()).map_err(|error| error.message)?;
-    let mut plan = Plan { settings, launches: Vec::new(), entry_rules: Vec::new(), projects: Vec::new() };
+    let mut plan = Plan {
+        settings,
+        launches: Vec::new(),
+        entry_rules: Vec::new(),
+        projects: Vec::new(),
+        local_entries: Vec::new(),
+    };
     let own = projects::all(config.root()).flat_map(|project| config.servers_of(project));
-    for (name, entry) in config.servers().chain(own).filter(|(_, entry)| !entry.is_disabled()) {
+    for (name, entry) in config.servers().chain(own) {
+        if plan.local_entries.len() < limits::SERVERS {
+            plan.local_entries.extend(local_entry(&name, entry));
+        }
+        if entry.is_disabled() {
+            continue;
+        }
         if plan.launches.len() == limits::SERVERS {
             return Err(format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS));
         }
@@ -119,6 +133,10 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan, S
         });
     }
     Ok(plan)
+}
+
+fn local_entry(name: &str, stored: Entry) -> Option<LocalEntry> {
+    confinement::local_entry(name, stored.project().map(String::from), &essentials(name, stored).ok()?)
 }
 
 fn tool_rule(server: &str, entry: Entry) -> ToolRule {
@@ -144,6 +162,7 @@ fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
         read_only_tools: Vec::new(),
         elicitation: None,
         secret_names: Vec::new(),
+        confined_writes: None,
     }
 }
 
@@ -160,10 +179,17 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
         (name == variables::PROJECT).then(|| variables::PROJECT_PLACEHOLDER.into()).or(look_up(environment, name))
     };
     variables::expand(&mut file, look_up)?;
+    // A path with a variable that only the start can expand goes on record then.
+    let expanded = |path: &String| {
+        let mut holder = Value::from_iter([("cwd", path.as_str())]);
+        variables::expand(&mut holder, look_up).ok().map(|()| string(holder["cwd"].take()))
+    };
+    let confined_writes = confine::read(&entry)?.map(|rules| rules.write.iter().filter_map(expanded).collect());
     let text = text_of(&entry, stored.json.as_str());
     Ok(Launch {
         per,
         needs_project,
+        confined_writes,
         command: entry["command"].as_str().filter(|command| command.len() <= MAX_COMMAND_BYTES).map(String::from),
         env_file: file["envFile"].as_str().map(String::from),
         idle_seconds,
@@ -184,13 +210,24 @@ fn text_of(value: &Value, about_as_long: &str) -> String {
 /// How to start a server now. `planned` is the `entry` of its launch.
 pub fn setup(
     name: &str,
+    project: Option<String>,
     planned: &str,
     environment: &[(String, String)],
-    env_file: &[u8],
+    env_file: &EnvFile,
     engine: Engine,
 ) -> Result<Setup> {
     let entry = Json::parse(planned).and_then(Json::to_value).unwrap_or_default();
-    let Prepared { mut entry, cwd, secrets, confinement } = prepare(entry, environment, dotenv::parse(env_file)?)?;
+    let from_file = dotenv::parse(&env_file.content)?;
+    let identity = confine::is_asked_for(&entry).then(|| confinement::local_entry(name, project, &entry)).flatten();
+    let is_from_file = |name: &str| name != variables::PROJECT && look_up(&from_file, name).is_some();
+    let distrusted = env_file
+        .is_writable
+        .then(|| confinement::distrusting(entry.clone(), is_from_file, |name| look_up(environment, name)));
+    let mut distrusted = distrusted.transpose()?;
+    let Prepared { mut entry, cwd, secrets, rules } = prepare(entry, environment, from_file)?;
+    let confine =
+        |(rules, identity)| confinement::confinement(rules, identity, distrusted.get_or_insert_with(|| entry.clone()));
+    let confinement = rules.zip(identity).map(confine);
     let local = entry.get("command").is_some();
     let disabled_tools = strings(entry.get("disabledTools").cloned().unwrap_or_default());
     let mut take = |key: &str| entry.get_mut(key).map(Value::take).unwrap_or_default();
@@ -278,7 +315,7 @@ fn planned<'a>(name: &'a str, entry: Entry, environment: &[(String, String)]) ->
     let disabled = entry.is_disabled();
     let prepared = essentials(name, entry).and_then(|entry| prepare(entry, environment, Vec::new()));
     let asks = !entry.ask_tools().is_empty() || entry.json.get_last("per").is_some();
-    let unconfined = |prepared: Prepared| match prepared.confinement {
+    let unconfined = |prepared: Prepared| match prepared.rules {
         Some(_) => Err(cannot_confine("this host")),
         None if asks => {
             Err(Code::InvalidServerConfig.because("its entry has askTools or per, which this host cannot enforce"))
@@ -289,7 +326,7 @@ fn planned<'a>(name: &'a str, entry: Entry, environment: &[(String, String)]) ->
         Ok(prepared) => Planned { name, disabled, prepared, error: None },
         Err(error) => {
             let prepared =
-                Prepared { entry: serde_json::Map::new().into(), cwd: None, secrets: Vec::new(), confinement: None };
+                Prepared { entry: serde_json::Map::new().into(), cwd: None, secrets: Vec::new(), rules: None };
             Planned { name, disabled, prepared, error: Some(error.message) }
         }
     }

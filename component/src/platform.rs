@@ -61,6 +61,7 @@ pub struct Request<'a> {
 }
 
 /// A complete HTTP reply.
+#[derive(Default)]
 pub struct Reply {
     /// The status code.
     pub status: u16,
@@ -71,6 +72,8 @@ pub struct Reply {
     pub preferred: bool,
     /// The gateway's word for why a question of the server's got no answer from a person.
     pub unanswered: Option<String>,
+    /// The hosts that a confined server was refused during the call.
+    pub refused_hosts: Vec<String>,
     /// The body.
     pub body: Vec<u8>,
 }

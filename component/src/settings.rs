@@ -15,6 +15,8 @@ pub struct Settings {
     pub config_path: Option<String>,
     pub project: Option<String>,
     pub privileged: bool,
+    /// Whether it has CONFINED_EXEC.
+    pub may_add_confined: bool,
     pub check_arguments: bool,
     pub read_only: bool,
     pub allow_tools: Vec<String>,
@@ -38,6 +40,7 @@ impl Settings {
             config_path: text("MCPO_CONFIG_PATH"),
             project: text("MCPO_PROJECT"),
             privileged: list("MCPO_PRIVILEGES").iter().any(|privilege| privilege == "UNSANDBOXED_EXEC"),
+            may_add_confined: list("MCPO_PRIVILEGES").iter().any(|privilege| privilege == "CONFINED_EXEC"),
             check_arguments: !variable(environment, "MCPO_CHECK_ARGUMENTS").is_some_and(means_no),
             read_only: variable(environment, "MCPO_READ_ONLY").is_some_and(|value| !means_no(value)),
             allow_tools: list("MCPO_ALLOW_TOOLS"),

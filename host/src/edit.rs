@@ -9,7 +9,7 @@ use crate::{
     os::{commit, files, locks},
     sandbox::{CallScope, Component},
     seam::{Amendment, Commit, Gateway, Identity, Survey, Written},
-    store::{ConfigCopy, Home, connecting},
+    store::{ConfigCopy, ConfinedStore, Home, connecting},
     target::{Target, gateway_reading},
     tool::{Call, CallOptions, Outcome},
 };
@@ -67,6 +67,7 @@ impl Edit<'_> {
         if self.target.gateway.is_none() {
             self.target.gateway = Some(self.identify().await?);
         }
+        self.target.note_own_gateway(self.home);
         if self.options.dry_run {
             let Draft { copy, report, before, .. } = self.draft().await?;
             let scope = self.scope(&copy);
@@ -80,8 +81,10 @@ impl Edit<'_> {
         let commit = match &draft.content {
             None => Commit::Unchanged,
             Some(content) => {
+                self.follow_private_folders(draft.copy.original().unwrap_or_default()).await;
                 let commit::Committed { backup_failure, bind_mount } =
                     commit::commit(&real, draft.copy.original(), content).map_err(Fault::io("write", &real))?;
+                self.follow_private_folders(content).await;
                 Commit::Written(Written { bind_mount, backup_failure, interrupted })
             }
         };
@@ -93,6 +96,16 @@ impl Edit<'_> {
         let followed = self.component.follow(scope, &draft.report, &draft.before, &commit, self.wait()).await?;
         self.note_connecting(&followed.connecting);
         Ok(Outcome::parse(followed.report))
+    }
+
+    /// A gateway does this too, but none may be running.
+    async fn follow_private_folders(&self, content: &[u8]) {
+        let store = ConfinedStore::new(self.home, self.config);
+        if store.folder.exists()
+            && let Ok(plan) = self.component.plan(content, &[]).await
+        {
+            store.follow_config(&plan.local_entries);
+        }
     }
 
     fn wait(&self) -> Duration {

@@ -36,16 +36,18 @@ pub enum Files {
 pub fn grant(access: Access, subject: Option<String>, wait: Duration, privilege: Privilege) -> Grant {
     let nothing = Grant { time: wait.saturating_add(SPARE_TIME), ..Grant::default() };
     let look = |connect| Grant { get: Some(Duration::from_secs(connect)), config: Files::Read, ..nothing.clone() };
-    match (access, privilege.opens_gate()) {
+    match (access, privilege) {
         (Access::Probe, _) => look(5),
         (Access::Gateway, _) => look(8),
         (Access::Call | Access::ReadOnlyCall, _) => Grant { post: subject, results: Files::Write, ..look(10) },
         (Access::Results, _) => Grant { results: Files::Read, ..nothing },
         (Access::Script, _) => Grant { results: Files::Write, ..nothing },
-        (Access::Registry, true) => Grant { registry: true, ..nothing },
-        (Access::Edit, true) => Grant { config: Files::Write, ..nothing },
-        (Access::Install, true) => Grant { install: true, ..nothing },
-        (Access::Registry | Access::Edit | Access::Install, false) | (Access::Nothing, _) => nothing,
+        (Access::Registry, Privilege::UnsandboxedExec | Privilege::ConfinedExec) => Grant { registry: true, ..nothing },
+        (Access::Edit, Privilege::UnsandboxedExec | Privilege::ConfinedExec) => {
+            Grant { config: Files::Write, ..nothing }
+        }
+        (Access::Install, Privilege::UnsandboxedExec) => Grant { install: true, ..nothing },
+        (Access::Registry | Access::Edit | Access::Install | Access::Nothing, _) => nothing,
     }
 }
 

@@ -22,8 +22,8 @@ pub use self::{
         replies::{CallError, Failure, Login, RemoteRefusal, RootFacts},
         scripts::ScriptEnd,
         servers::{
-            AskMode, Confinement, Engine, GatewaySettings, Launch, Load, McpoSetup, Oauth, Per, PinMode,
-            PlanOfConfig as Plan, Program, ProjectRules, Remote, Runner, Setup,
+            AskMode, Confinement, Engine, EnvFile, GatewaySettings, HostRule, Launch, Load, LocalEntry, McpoSetup,
+            Oauth, Per, PinMode, PlanOfConfig as Plan, Program, ProjectRules, Refusal, Remote, Runner, Setup, Widened,
         },
     },
     mcpo::seam::{

@@ -24,6 +24,8 @@ pub struct Target {
     pub gateway: Option<Gateway>,
     /// Whether the gateway knows projects, `per` and `askTools`. `None` likewise.
     pub applies_rules: Option<bool>,
+    /// Whether a running gateway that can confine serves this config.
+    pub can_confine: bool,
     pub client: Arc<ClientInfo>,
     /// The home folder in which the gateway was found, and in which one that takes over from it will be.
     pub found_in: Option<Home>,
@@ -49,12 +51,21 @@ impl Target {
                 config: Some(config),
                 gateway: Some(Gateway::Managed),
                 applies_rules: Some(record.applies_rules),
+                can_confine: record.confines,
                 found_in: Some(home.clone()),
                 ..Self::default()
             },
             // Its servers may have the same names as this config's, and be other programs.
             other => Self::unserved(config, other),
         }
+    }
+
+    /// A base URL may lead to this home folder's own gateway too.
+    pub fn note_own_gateway(&mut self, home: &Home) {
+        self.can_confine |= Record::of_running(home).is_some_and(|record| {
+            let is_there = self.base_url.as_ref().is_some_and(|url| url.trim_end_matches('/') == record.url);
+            record.confines && is_there && self.config.as_ref().is_some_and(|config| same_file(config, &record.config))
+        });
     }
 
     fn unserved(config: PathBuf, gateway: Gateway) -> Self {

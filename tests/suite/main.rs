@@ -7,6 +7,8 @@ mod builtin;
 mod calls;
 mod cli;
 mod component;
+#[cfg(target_os = "linux")]
+mod confine;
 mod connect;
 mod dialects;
 mod direct;

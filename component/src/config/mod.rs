@@ -1,5 +1,6 @@
 //! mcpo's config: the file, which holds entries, which hold secrets.
 
+pub mod confinement;
 pub mod dotenv;
 pub mod entry;
 pub mod file;

@@ -69,8 +69,21 @@ pub fn refusal(reply: &Reply) -> Option<Error> {
 pub const NO_PERSON_HINT: &str = "The server has a question for a person, which could not be passed on. That takes a \
     client with elicitation or a terminal, and for a shared server MCPO_ELICITATION or \"elicitation\": true in its entry.";
 
+/// What the gateway knows of a call that its server's own words do not say.
+pub fn cause_hint(reply: &Reply) -> Option<String> {
+    if reply.refused_hosts.is_empty() {
+        return unanswered_hint(reply).map(String::from);
+    }
+    let hosts: Vec<_> = reply.refused_hosts.iter().map(|host| quote(host)).collect();
+    Some(format!(
+        "The server is confined, and was refused a connection to {}. If it should have that, its user can add it to \
+         confine.network in the server's entry, or use --allow-host with `mcpo-tools add`.",
+        hosts.join(", ")
+    ))
+}
+
 /// What to do about a server's question that got no answer from a person.
-pub fn unanswered_hint(reply: &Reply) -> Option<&'static str> {
+fn unanswered_hint(reply: &Reply) -> Option<&'static str> {
     Some(match reply.unanswered.as_deref()? {
         AMBIGUOUS => {
             "The server asked a question while several callers were using it, so the question was cancelled. Try again, \

@@ -187,7 +187,7 @@ pub fn result(outcome: Result<impl Serialize>) -> Value {
 }
 
 pub fn reply(status: u16, body: impl ToString) -> Answer {
-    Ok(Reply { status, cached: false, preferred: false, unanswered: None, body: body.to_string().into() })
+    Ok(Reply { status, body: body.to_string().into(), ..Reply::default() })
 }
 
 pub fn not_found() -> Answer {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fake::{Fake, not_found, reply, spec};
+use crate::seam::EnvFile;
 use crate::{
     launch::{check_load, plan, plan_as_json, setup},
     seam::{Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup},
@@ -25,7 +26,15 @@ fn environment() -> [(String, String); 1] {
 
 fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup, String>> {
     let prepare = |launch: Launch| {
-        setup(&launch.name, &launch.entry?, &environment(), env_file.as_bytes(), engine).map_err(|error| error.message)
+        setup(
+            &launch.name,
+            None,
+            &launch.entry?,
+            &environment(),
+            &EnvFile { content: env_file.into(), is_writable: false },
+            engine,
+        )
+        .map_err(|error| error.message)
     };
     plan(config(), &environment()).unwrap().launches.into_iter().map(prepare).collect()
 }

@@ -3,7 +3,10 @@
 use serde::Serialize;
 
 use crate::{
-    config::file::{Document, server_not_found},
+    config::{
+        entry::harmless,
+        file::{Document, server_not_found},
+    },
     context::Context,
     error::{Code, Result},
     gateway::{Action, EditEffects, Effect},
@@ -22,7 +25,7 @@ struct Removed<'a> {
 
 /// Removes one entry of `mcpServers`.
 pub fn remove_server<'a>(context: &'a Context, name: &'a str) -> Result<impl Serialize + use<'a>> {
-    context.require_privilege()?;
+    context.require_privilege_or_confinement()?;
     let path = context.require_config_path()?;
     ServerName::existing(name, Code::InvalidServerName)?;
     let mut config = Document::load(context, path, Code::ConfigInvalidJson)?
@@ -37,6 +40,9 @@ pub fn remove_server<'a>(context: &'a Context, name: &'a str) -> Result<impl Ser
         return Err(server_not_found(name, &known, context.words));
     }
 
+    if !context.settings.privileged {
+        config.server(project, name).into_iter().try_for_each(harmless::require_own)?;
+    }
     config.remove(project, name);
     let effects = EditEffects::new(context);
     let mut warnings = Vec::from_iter(config.save(context, path, effects.is_managed())?);

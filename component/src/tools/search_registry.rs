@@ -44,7 +44,7 @@ pub struct Hit {
 
 /// Asks for each word of the query, and ranks what comes back.
 pub fn search_registry(context: &Context, query: &str, limit: Option<u32>) -> Result<impl Serialize + use<>> {
-    context.require_privilege()?;
+    context.require_any_privilege()?;
     limits::check_query(query)?;
     let (query, mut room) = (query.trim(), context.settings.max_result_chars()?);
     let found = registry::find(context, &terms(query))?;
@@ -71,7 +71,7 @@ pub fn search_registry(context: &Context, query: &str, limit: Option<u32>) -> Re
 
 /// The server that has exactly this name.
 pub fn registry_server(context: &Context, name: &str) -> Result<Option<Hit>> {
-    context.require_privilege()?;
+    context.require_any_privilege()?;
     limits::check_query(name)?;
     let found = registry::find(context, &terms(name))?;
     Ok(found.servers.get(name).map(|(server, _)| hit(server)))

@@ -4,8 +4,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
+    common::APPROVALS_KEY,
     config::{
         entry::{
+            harmless,
             normalise::{Normalised, normalise_pasted, normalise_stored},
             variables,
         },
@@ -35,7 +37,7 @@ struct Upserted<'a> {
 
 /// Adds or replaces one entry of `mcpServers`.
 pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Result<impl Serialize + use<'a>> {
-    context.require_privilege()?;
+    context.require_privilege_or_confinement()?;
     let path = context.require_config_path()?;
     // A broken file is reported last, but the checks before that need to know what is stored.
     let config = Document::load(context, path, Code::ExistingConfigInvalidJson);
@@ -47,7 +49,12 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
         None => ServerName::new(name)?,
     };
     let pasted = parse_pasted(text, "the server's config")?;
-    let Normalised { entry, changes } = normalise_pasted(&pasted, stored, context.words)?;
+    let is_restricted = !context.settings.privileged;
+    stored.filter(|_| is_restricted).into_iter().try_for_each(harmless::require_own)?;
+    let Normalised { mut entry, changes } = normalise_pasted(&pasted, stored, context.words)?;
+    if is_restricted {
+        require_approvals(context, harmless::admit(name, &mut entry)?)?;
+    }
     let action = Action::of_writing(&entry, stored);
     let dropped = stored.map(|stored| dropped(stored, &entry)).unwrap_or_default();
     let mut config = config?.unwrap_or_default();
@@ -63,6 +70,17 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
         warnings.extend(effects.file_warnings(&config));
     }
     Ok(Upserted { ok: true, path, server: name, action, changes, dropped, warnings, effect: effects.effect(action) })
+}
+
+/// The bundled host puts the questions to the caller's person, if there is one, and then makes the edit again.
+fn require_approvals(context: &Context, questions: Vec<String>) -> Result<()> {
+    if questions.iter().all(|question| context.facts.approvals.contains(question)) {
+        return Ok(());
+    }
+    Err(Code::Forbidden
+        .because("each path and host in confine needs a person's yes, and this caller cannot ask for one")
+        .hint("Leave them out, or have your user run `mcpo-tools add` with --read, --write or --allow-host.")
+        .with(APPROVALS_KEY, questions))
 }
 
 /// Such as `cwd` and `env.TOKEN`. What says how to reach the server is replaced as a matter of course.

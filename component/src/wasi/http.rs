@@ -21,7 +21,7 @@ use super::{
     clock::nanoseconds,
 };
 use crate::{
-    common::UNANSWERED_HEADER,
+    common::{REFUSED_HEADER, UNANSWERED_HEADER},
     limits::REPLY_BYTES,
     platform::{Reply, Request, Transport},
 };
@@ -168,12 +168,18 @@ impl Download {
             return Err(Transport::TooLarge);
         }
         let declared = length.map(|length| length as usize);
-        let (cached, preferred, unanswered) = {
+        let reply = {
             let headers = response.headers();
-            let unanswered = headers.get(UNANSWERED_HEADER).pop().and_then(|value| String::from_utf8(value).ok());
-            (headers.has("age"), headers.has("preference-applied"), unanswered)
+            let texts = |name| headers.get(name).into_iter().filter_map(|value| String::from_utf8(value).ok());
+            Reply {
+                status: response.status(),
+                cached: headers.has("age"),
+                preferred: headers.has("preference-applied"),
+                unanswered: texts(UNANSWERED_HEADER).next(),
+                refused_hosts: texts(REFUSED_HEADER).collect(),
+                body: Vec::new(),
+            }
         };
-        let reply = Reply { status: response.status(), cached, preferred, unanswered, body: Vec::new() };
         let unreadable = |()| Transport::Broken("the reply's body cannot be read".into());
         let body = response.consume().map_err(unreadable)?;
         Ok(Self { stream: body.stream().map_err(unreadable)?, _body: body, _response: response, declared, reply })

@@ -4,10 +4,10 @@ use super::platform::context;
 use crate::{
     bridge, direct, doctor, edits, launch, offers, output, policy, questions, replies,
     seam::{
-        About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, ConnectStep,
-        DirectTool, Engine, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Listing,
-        Load, OfferEntry, Pages, Pins, Plan, Rendered, Response, RootFacts, Route, Rpc, ScriptEnd, Setup, State,
-        Survey, ToolFilter,
+        About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, Confinement,
+        ConnectStep, DirectTool, Engine, EnvFile, FileContent, Followed, Form, FormField, GatewayChecks,
+        GatewaySettings, Identity, Listing, Load, OfferEntry, Pages, Pins, Plan, Refusal, Rendered, Response,
+        RootFacts, Route, Rpc, ScriptEnd, Setup, State, Survey, ToolFilter, Widened,
         bindings::{self, exports::mcpo::seam as exported},
     },
     tools,
@@ -31,12 +31,17 @@ impl exported::servers::Guest for Component {
 
     fn prepare(
         name: String,
+        project: Option<String>,
         entry: String,
         environment: Vec<(String, String)>,
-        env_file: Vec<u8>,
+        env_file: EnvFile,
         engine: Engine,
     ) -> Result<Setup, String> {
-        launch::setup(&name, &entry, &environment, &env_file, engine).map_err(|error| error.message)
+        launch::setup(&name, project, &entry, &environment, &env_file, engine).map_err(|error| error.message)
+    }
+
+    fn widen(confinement: Confinement, refusals: Vec<Refusal>) -> Widened {
+        launch::widen(confinement, refusals)
     }
 
     fn needs_approval(tool: String, ask_tools: Vec<String>, may_write: bool, read_only_tools: Vec<String>) -> bool {

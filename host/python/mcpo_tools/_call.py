@@ -11,6 +11,7 @@ from importlib.metadata import distribution
 from typing import Any
 
 PRIVILEGE = "UNSANDBOXED_EXEC"
+PRIVILEGES = (PRIVILEGE, "CONFINED_EXEC")
 CONFIG_KEYS = ("mcpo_base_url", "mcpo_api_key", "mcpo_config_path")
 
 
@@ -38,7 +39,8 @@ def _environment(ctx: object) -> dict[str, str]:
         value = config.get(key) if hasattr(config, "get") else getattr(config, key, None)
         # A blank variable counts as unset.
         variables[key.upper()] = str(value or "")
-    variables["MCPO_PRIVILEGES"] = PRIVILEGE if PRIVILEGE in (getattr(ctx, "privileges", None) or ()) else ""
+    granted = getattr(ctx, "privileges", None) or ()
+    variables["MCPO_PRIVILEGES"] = ",".join(privilege for privilege in PRIVILEGES if privilege in granted)
     return variables
 
 

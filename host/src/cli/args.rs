@@ -169,6 +169,14 @@ pub enum OneShot {
     Logs { server: String },
     /// Check the config, the gateway, the key and each server, and mcpo if it is used
     Doctor,
+    /// Run a confined server, and list the paths and hosts that it is refused
+    Diagnose {
+        server: String,
+        /// Also call this tool
+        tool: Option<String>,
+        /// Its arguments, as for `call`
+        arguments: Vec<String>,
+    },
     /// Run any tool and print its result as one line of JSON
     Invoke {
         /// Its name, such as mcpo_list_servers
@@ -329,6 +337,9 @@ pub struct Add {
     /// Keep it from the network too
     #[arg(long, conflicts_with = "url")]
     pub no_network: bool,
+    /// Let it reach only the hosts that are named so, such as api.example.com or 127.0.0.1:5432
+    #[arg(long, value_name = "HOST[:PORT]", conflicts_with_all = ["url", "no_network"])]
+    pub allow_host: Vec<String>,
     /// The server's program and its arguments
     #[arg(last = true)]
     pub command: Vec<String>,
@@ -348,9 +359,14 @@ pub fn grammar() -> clap::Command {
         .long("grant")
         .alias("privileges")
         .value_name("PRIVILEGE")
-        .value_parser(["unsandboxed-exec", Privilege::WORD])
+        .value_parser(["unsandboxed-exec", "UNSANDBOXED_EXEC", "confined-exec", "CONFINED_EXEC"])
+        .value_delimiter(',')
+        .action(ArgAction::Append)
         .hide_possible_values(true)
-        .help(format!("unsandboxed-exec opens the gated commands. [{}]", Privilege::VARIABLE));
+        .help(format!(
+            "unsandboxed-exec opens the gated commands, and confined-exec adds only confined servers. [{}]",
+            Privilege::VARIABLE
+        ));
     let flags = [grant].into_iter().chain(SETTINGS.iter().map(flag));
     Cli::command().args(flags.map(|flag| flag.global(true).help_heading("Settings")))
 }
@@ -389,10 +405,14 @@ pub fn settings(matches: &ArgMatches) -> Result<Settings, Error> {
 }
 
 pub fn privilege(matches: &ArgMatches) -> Privilege {
-    let words = variable(Privilege::VARIABLE).unwrap_or_default();
-    if matches.contains_id(Privilege::VARIABLE) || words.split(',').any(|word| word.trim() == Privilege::WORD) {
-        Privilege::UnsandboxedExec
-    } else {
-        Privilege::None
-    }
+    let listed = variable(Privilege::VARIABLE).unwrap_or_default();
+    let flags = matches.get_many::<String>(Privilege::VARIABLE).into_iter().flatten();
+    let words: Vec<_> = listed
+        .split(',')
+        .map(|word| word.trim().into())
+        .chain(flags.map(|flag| flag.to_uppercase().replace('-', "_")))
+        .collect();
+    let is_given =
+        |privilege: &Privilege| privilege.word().is_some_and(|word| words.iter().any(|given: &String| given == word));
+    [Privilege::UnsandboxedExec, Privilege::ConfinedExec].into_iter().find(is_given).unwrap_or_default()
 }

@@ -11,11 +11,7 @@ use crate::{
 };
 
 pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
-    let arguments = match call.arguments.as_slice() {
-        [only] if only == "-" => stdin,
-        [only] if only.trim_start().starts_with('{') => only.clone(),
-        pairs => object_of(pairs)?,
-    };
+    let arguments = arguments_of(&call.arguments, stdin)?;
     let request = CallTool {
         server_name: call.server,
         tool_name: call.tool,
@@ -31,6 +27,14 @@ pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
         return session.show(&outcome, |called: CallResult| remarks(&called));
     }
     session.show(&outcome, show)
+}
+
+pub fn arguments_of(words: &[String], stdin: String) -> std::result::Result<String, Fault> {
+    match words {
+        [only] if only == "-" => Ok(stdin),
+        [only] if only.trim_start().starts_with('{') => Ok(only.clone()),
+        pairs => object_of(pairs),
+    }
 }
 
 fn remarks(called: &CallResult) -> Result {

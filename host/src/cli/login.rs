@@ -67,8 +67,7 @@ async fn account(session: &Session, name: &str) -> Result<Account> {
             .hint("mcpo signs in by itself.")
             .into());
     }
-    let mut launcher = launcher(&session.invoker, &session.invoker.settings)?;
-    launcher.config = session.invoker.target().config.unwrap_or(launcher.config);
+    let launcher = launcher(session)?;
     let config = ConfigCopy::read(&launcher.config)
         .map_err(|reason| cannot(&reason))?
         .map(|file| file.bytes)

@@ -36,19 +36,17 @@ pub async fn add(session: &Session, add: Add) -> Result {
         confine.into_iter().for_each(|confine| entry["confine"] = confine);
     }
     let request = UpsertServer { server_name: add.name.clone(), server_config_json: entry.to_string() };
-    session
-        .present(request, |report: Value| {
-            let verb = match report["action"].as_str() {
-                Some("added") => "Added",
-                Some("updated") => "Updated",
-                _ => "Kept",
-            };
-            let state = report.get("state").map(|_| format!(": {}", state_of(&report))).unwrap_or_default();
-            output::line(format!("{verb} {} in {}{state}", line(&add.name), text(&report["path"])))?;
-            remarks(&report);
-            Ok(())
-        })
-        .await
+    session.show(&session.call_gated(request).await, |report: Value| {
+        let verb = match report["action"].as_str() {
+            Some("added") => "Added",
+            Some("updated") => "Updated",
+            _ => "Kept",
+        };
+        let state = report.get("state").map(|_| format!(": {}", state_of(&report))).unwrap_or_default();
+        output::line(format!("{verb} {} in {}{state}", line(&add.name), text(&report["path"])))?;
+        remarks(&report);
+        Ok(())
+    })
 }
 
 /// Any of its flags asks for it. A relative path starts here, and not at the config's folder.
@@ -67,6 +65,8 @@ fn confine(add: &Add) -> std::result::Result<Option<Value>, Fault> {
     }
     if add.no_network {
         members.insert("network".into(), false.into());
+    } else if !add.allow_host.is_empty() {
+        members.insert("network".into(), add.allow_host.clone().into());
     }
     Ok(if members.is_empty() { add.confine.then_some(true.into()) } else { Some(members.into()) })
 }

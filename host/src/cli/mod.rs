@@ -9,6 +9,7 @@ mod clients;
 mod connect;
 mod control;
 mod demo;
+mod diagnose;
 mod doctor;
 mod exit;
 mod import;

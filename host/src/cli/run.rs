@@ -10,7 +10,7 @@ use super::{
     args::{self, Cli, Command, LongRunning, OneShot},
     browse, call,
     client_rules::Moving,
-    connect, control, demo, doctor,
+    connect, control, demo, diagnose, doctor,
     exit::{Exit, Result, interruption},
     import, input, logging, login, manage, output, pending, print, registry, script, secret, serve,
     session::{Session, print_json},
@@ -134,6 +134,7 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Key => control::key(&session.invoker),
         OneShot::Logs { server } => control::logs(session, &server).await,
         OneShot::Doctor => doctor::doctor(session).await,
+        OneShot::Diagnose { server, tool, arguments } => diagnose::diagnose(session, &server, tool, &arguments).await,
     }
 }
 

@@ -55,6 +55,11 @@ impl Session {
         self.attend(R::tool().name, Ok(request.into())).await
     }
 
+    /// With the lesser privilege, the person may be asked, and a spinner would draw over that.
+    pub async fn call_gated<R: Request>(&self, request: R) -> Outcome {
+        if self.options.privilege.opens_gate() { self.call(request).await } else { self.call_attended(request).await }
+    }
+
     async fn attend(&self, name: &str, call: std::result::Result<Call, Fault>) -> Outcome {
         let ((listener, events), mut target) = (Listener::new(), self.invoker.target());
         if terminal::has_person() {
@@ -119,7 +124,7 @@ impl Session {
 
     /// Shows a spinner on a terminal while a gated tool, which can take long, is at work.
     async fn with_progress<T>(&self, tool: Option<&Tool>, work: impl Future<Output = T>) -> T {
-        if tool.is_some_and(Tool::is_gated) {
+        if tool.is_some_and(Tool::is_gated) && self.options.privilege.opens_gate() {
             output::spin(self.invoker.runtime.progress.subscribe(), work).await
         } else {
             work.await

@@ -86,7 +86,7 @@ pub async fn start(session: &Session, up: &Up) -> Result<Option<Gateway>> {
     let inherited = running.as_ref().and_then(|record| record.shared.clone()).filter(|_| !up.shared);
     let settings =
         invoker.settings.or_variables(inherited.as_ref().unwrap_or(&BTreeMap::new())).map_err(Fault::usage)?;
-    let launcher = launcher(invoker, &settings)?;
+    let launcher = launcher_with(invoker, &settings)?;
     let predecessor = match running {
         None => None,
         Some(_) if up.shared => return Ok(None),
@@ -137,7 +137,13 @@ pub async fn start(session: &Session, up: &Up) -> Result<Option<Gateway>> {
     Ok(Some(gateway))
 }
 
-pub fn launcher(invoker: &Invoker, settings: &Settings) -> Result<Launcher> {
+/// For a command that starts or signs in to a server by itself, with the config that the running gateway has.
+pub fn launcher(session: &Session) -> Result<Launcher> {
+    let config_path = session.invoker.target().config;
+    launcher_with(&session.invoker, &session.invoker.settings.with_config(config_path))
+}
+
+fn launcher_with(invoker: &Invoker, settings: &Settings) -> Result<Launcher> {
     Ok(Launcher::new(settings, invoker.runtime.clone(), invoker.component.clone(), invoker.home.clone())?)
 }
 

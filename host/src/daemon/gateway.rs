@@ -28,6 +28,7 @@ use crate::{
     common::defaults,
     error::Fault,
     http::{IDLE_TIME, server},
+    os::enforce,
     seam::Engine,
     store::{Claim, ClientWatch, Lease, Published, Record, SecretFile, keys::new_key},
 };
@@ -84,6 +85,7 @@ impl Gateway {
             builtin: launcher.engine == Engine::Builtin,
             control: Some(control_secret.clone()),
             applies_rules: true,
+            confines: launcher.engine == Engine::Builtin && enforce::check().is_ok(),
             shared: listen.shared,
         };
         let published = record.publish(&launcher.home)?;

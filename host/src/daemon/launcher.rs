@@ -4,14 +4,20 @@ use std::{
     env,
     ffi::OsString,
     fs::File,
-    io::Read,
+    io::{self, Read},
     path::{self, Path, PathBuf},
     sync::{Arc, PoisonError, RwLock},
 };
 
 use tokio::task::spawn_blocking;
 
-use super::{placement::Placement, protected::Protected, settings::EffectiveSettings, startup_clock::StartupClock};
+use super::{
+    placement::Placement,
+    protected::Protected,
+    settings::EffectiveSettings,
+    startup_clock::StartupClock,
+    writable::{ResolveError, Writable},
+};
 use crate::{
     child,
     common::{PROJECT_PLACEHOLDER, PROJECT_VARIABLE, limits},
@@ -22,9 +28,9 @@ use crate::{
     project::{real_path, scoped_name},
     python::Runtime,
     sandbox::Component,
-    seam::{Engine, GatewaySettings, Launch, Plan, Runner, Setup},
+    seam::{Engine, EnvFile, GatewaySettings, Launch, Plan, Runner, Setup},
     settings::{Pinning, Settings},
-    store::{Audit, Home, SecretFile, Secrets, keys::gateway_key},
+    store::{Audit, ConfinedStore, Home, SecretFile, Secrets, keys::gateway_key},
 };
 
 /// One byte past the component's limit, so that it is the one to refuse.
@@ -45,6 +51,10 @@ pub struct Launcher {
     pub(super) has_people: bool,
     pub(super) http: Clients,
     pub(super) protected: Protected,
+    /// The one server that it runs, if it runs only to diagnose that.
+    pub(super) diagnosis: Option<String>,
+    /// The `write` lists of the config's confined servers.
+    listed_writes: RwLock<Vec<String>>,
     /// From flags and variables.
     given: Settings,
     /// With those of the config that is applied.
@@ -82,6 +92,8 @@ impl Launcher {
             is_shared: false,
             has_people: false,
             http: Clients::default(),
+            diagnosis: None,
+            listed_writes: RwLock::default(),
             given: settings.clone(),
             effective: RwLock::default(),
             folder: env::current_dir().ok(),
@@ -136,6 +148,27 @@ impl Launcher {
         Ok(())
     }
 
+    pub(super) fn confined_store(&self) -> ConfinedStore {
+        ConfinedStore::new(&self.home, &self.config)
+    }
+
+    /// Takes up what the config says of confined servers.
+    pub(super) fn follow_confined(&self, plan: &Plan) {
+        let writes = plan.launches.iter().filter_map(|launch| launch.confined_writes.clone()).flatten();
+        *self.listed_writes.write().unwrap_or_else(PoisonError::into_inner) = writes.collect();
+        self.confined_store().follow_config(&plan.local_entries);
+    }
+
+    /// What other projects' instances can write is on record from their start on.
+    pub(super) fn writable(&self, project: Option<&Path>) -> Result<Writable, String> {
+        let store = self.confined_store();
+        let unreadable = |error| format!("cannot read writable.json in {}: {error}", store.folder.display());
+        let real = store.ever_writable().map_err(unreadable)?.into_iter().chain([store.folder.clone()]).collect();
+        let listed = self.listed_writes.read().unwrap_or_else(PoisonError::into_inner);
+        let known = listed.iter().filter(|path| project.is_some() || !path.contains(PROJECT_PLACEHOLDER));
+        Ok(Writable::new(real, known.map(|path| self.locate_in(path, project)).collect()))
+    }
+
     /// What servers inherit.
     pub(super) fn environment(&self) -> Vec<(OsString, OsString)> {
         self.with_search_path(child::environment(Some(&self.key)))
@@ -187,6 +220,10 @@ impl Launcher {
         files::folder_of(&self.config).join(files::expand_home(path))
     }
 
+    fn locate_in(&self, path: &str, project: Option<&Path>) -> PathBuf {
+        self.locate(&path.replace(PROJECT_PLACEHOLDER, &project.map(Path::to_string_lossy).unwrap_or_default()))
+    }
+
     pub async fn plan(&self, config: &[u8]) -> Result<Plan, String> {
         self.component.plan(config, &self.variables()).await.map_err(|fault| fault.message.into())
     }
@@ -210,17 +247,11 @@ impl Launcher {
         self.leave_deleted_folder();
         let entry = launch.entry.as_ref()?;
         let project = placement.project.as_ref().map(|project| project.to_string_lossy());
-        let env_file = match &launch.env_file {
-            Some(path) => {
-                read_env_file(self.locate(&path.replace(PROJECT_PLACEHOLDER, project.as_deref().unwrap_or_default())))
-                    .await?
-            }
-            None => Vec::new(),
-        };
+        let env_file = self.env_file(launch, placement.project.as_deref()).await?;
         let mut variables = self.variables();
         variables.extend(self.secrets(launch)?.into_iter().map(|(name, value)| (format!("secret:{name}"), value)));
         variables.extend(project.map(|project| (PROJECT_VARIABLE.into(), project.into())));
-        let prepared = self.component.prepare(&launch.name, entry, &variables, &env_file, self.engine).await;
+        let prepared = self.component.prepare(launch, entry, &variables, &env_file, self.engine).await;
         let mut setup = prepared.map_err(|fault| fault.message)?;
         let cwd = setup.cwd.map(|cwd| self.locate(&cwd)).or(placement.folder.clone());
         setup.cwd = cwd.map(|cwd| cwd.to_string_lossy().into());
@@ -229,16 +260,33 @@ impl Launcher {
             _ => Ok(setup),
         }
     }
+
+    /// It is read on another thread, since a password manager may serve the file as a pipe.
+    async fn env_file(&self, launch: &Launch, project: Option<&Path>) -> Result<EnvFile, String> {
+        let Some(written) = &launch.env_file else { return Ok(EnvFile { content: Vec::new(), is_writable: false }) };
+        let path = self.locate_in(written, project);
+        let writable = launch.confined_writes.as_ref().map(|_| self.writable(project)).transpose()?;
+        let shown = path.display().to_string();
+        let read = spawn_blocking(move || read_env_file(path, writable)).await.map_err(io::Error::other);
+        read.flatten().map_err(|error| format!("cannot read its envFile {shown}: {error}"))
+    }
 }
 
-/// On another thread, since a password manager may serve the file as a pipe.
-async fn read_env_file(path: PathBuf) -> Result<Vec<u8>, String> {
-    let read = move || {
-        let mut content = Vec::new();
-        match File::open(&path).and_then(|file| file.take(MAX_ENV_FILE_BYTES).read_to_end(&mut content)) {
-            Ok(_) => Ok(content),
-            Err(error) => Err(format!("cannot read its envFile {}: {error}", path.display())),
-        }
+/// `writable` is for a confined server, which must not get the content of a file that it has pointed to.
+fn read_env_file(path: PathBuf, writable: Option<Writable>) -> io::Result<EnvFile> {
+    let planted =
+        |link: &Path| io::Error::other(format!("a confined server may have made the link {}", link.display()));
+    let real = match writable.as_ref().map(|writable| writable.resolve(&path)) {
+        Some(Ok(real)) => real,
+        Some(Err(ResolveError::Io(error))) => return Err(error),
+        Some(Err(ResolveError::Planted(link))) => return Err(planted(&link)),
+        None => path,
     };
-    spawn_blocking(read).await.map_err(|error| error.to_string())?
+    let (file, is_writable) = (File::open(&real)?, writable.is_some_and(|writable| writable.holds(&real)));
+    if is_writable && !files::is_open_at(&file, &real) {
+        return Err(planted(&real));
+    }
+    let mut content = Vec::new();
+    file.take(MAX_ENV_FILE_BYTES).read_to_end(&mut content)?;
+    Ok(EnvFile { content, is_writable })
 }

@@ -10,6 +10,7 @@ mod connection;
 pub mod control;
 mod definition;
 pub mod detached;
+pub mod diagnosis;
 mod direct;
 mod directory;
 mod disconnect;
@@ -33,6 +34,7 @@ pub mod shared;
 mod start_context;
 mod startup_clock;
 mod supervisor;
+mod writable;
 
 pub use self::{
     builtin::MAX_MESSAGE_BYTES,

@@ -37,11 +37,9 @@ impl Protected {
         self.0.iter().flat_map(both).collect()
     }
 
-    /// The real path of one that the entry lists. The error says why it cannot be granted.
-    pub fn admit(&self, listed: &Path, is_written: bool) -> Result<PathBuf, String> {
+    /// Takes a path that the entry lists, and its real one. The error says why it cannot be granted.
+    pub fn admit(&self, listed: &Path, real: PathBuf, is_written: bool) -> Result<PathBuf, String> {
         let shown = listed.display();
-        let real = fs::canonicalize(listed)
-            .map_err(|error| format!("confine lists {shown}, which cannot be opened: {error}"))?;
         let mut protected = self.resolved();
         protected.extend(env::current_exe().ok().filter(|_| is_written).map(|program| ("mcpo-tools itself", program)));
         match protected.iter().find(|(_, path)| path.starts_with(&real) || real.starts_with(path)) {
@@ -53,10 +51,10 @@ impl Protected {
         }
     }
 
-    /// All of `paths` but for what is protected. A folder that holds such a thing is replaced by its other contents.
+    /// All of these real paths but for what is protected. A folder that holds such a thing is replaced by its other contents.
     pub fn leave_out_of(&self, paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
         let protected = self.resolved();
-        let mut unchecked: Vec<_> = paths.into_iter().filter_map(|path| fs::canonicalize(path).ok()).collect();
+        let mut unchecked: Vec<_> = paths.into_iter().collect();
         let mut kept = Vec::new();
         while let Some(path) = unchecked.pop() {
             if protected.iter().any(|(_, ours)| path.starts_with(ours)) {

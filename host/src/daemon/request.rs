@@ -165,6 +165,8 @@ pub struct Reply {
     /// For a spec: what hides some of its tools from this caller.
     pub filter: Option<ToolFilter>,
     pub unanswered: Option<Unanswered>,
+    /// The hosts that its confined server was refused during the call.
+    pub refused_hosts: Vec<String>,
 }
 
 impl Reply {
@@ -178,6 +180,7 @@ impl Reply {
             saved_while: None,
             filter: None,
             unanswered: None,
+            refused_hosts: Vec::new(),
         }
     }
 

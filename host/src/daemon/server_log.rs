@@ -1,10 +1,11 @@
 //! Where a server's stderr goes: its log, and the tail that a failure shows.
 
 use std::{
+    collections::{BTreeSet, VecDeque},
     mem,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use memchr::memmem;
@@ -14,6 +15,7 @@ use tokio_util::task::TaskTracker;
 use crate::{
     child::{Masks, Tail},
     common::secrets::MIN_HIDDEN_BYTES,
+    os::confinement::Denial,
     store::{Log, MAX_LOG_BYTES},
 };
 
@@ -21,6 +23,7 @@ use crate::{
 const KEPT_TOKENS: usize = 4;
 /// Lines that come during the pause after a write are written together.
 const WRITE_PAUSE: Duration = Duration::from_millis(10);
+const KEPT_DENIALS: usize = 2000;
 const FLUSH_TIME: Duration = Duration::from_secs(1);
 
 /// Writes a log on another thread, so that a slow disk holds up no call.
@@ -29,13 +32,15 @@ pub struct LogWriter {
     /// `None` while no thread is writing.
     unwritten: Mutex<Option<String>>,
     threads: TaskTracker,
+    /// What its keepers have reported, the latest first.
+    denials: Mutex<VecDeque<(Instant, Denial)>>,
 }
 
 impl LogWriter {
     pub fn new(log: Log) -> Arc<Self> {
         let threads = TaskTracker::new();
         threads.close();
-        Arc::new(Self { log, unwritten: Mutex::default(), threads })
+        Arc::new(Self { log, unwritten: Mutex::default(), threads, denials: Mutex::default() })
     }
 
     fn unwritten(&self) -> MutexGuard<'_, Option<String>> {
@@ -60,6 +65,14 @@ impl LogWriter {
                 });
             }
         }
+    }
+
+    fn denials(&self) -> MutexGuard<'_, VecDeque<(Instant, Denial)>> {
+        self.denials.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn denials_since(&self, start: Instant) -> BTreeSet<Denial> {
+        self.denials().iter().take_while(|(time, _)| *time >= start).map(|(_, denial)| denial.clone()).collect()
     }
 
     fn drain(&self) {
@@ -106,6 +119,11 @@ impl ServerLog {
             self.writer.write(&lines.split_inclusive('\n').flat_map(|line| [&self.prefix, line]).collect::<String>());
         }
         self.tail.push(&lines);
+        for denial in Denial::all_in(&lines) {
+            let mut denials = self.writer.denials();
+            denials.truncate(KEPT_DENIALS - 1);
+            denials.push_front((Instant::now(), denial));
+        }
     }
 
     /// For a log or an error.

@@ -80,7 +80,7 @@ pub struct Membership {
 impl Membership {
     pub fn new(settings: &Settings, home: &Home, privilege: Privilege) -> Self {
         let mut variables = Settings { project: None, ..settings.clone() }.variables(&Scope::ALL);
-        variables.extend(privilege.opens_gate().then(|| (Privilege::VARIABLE, Privilege::WORD.into())));
+        variables.extend(privilege.variable());
         Self { home: home.clone(), variables, lease: Mutex::default(), joined: Mutex::default() }
     }
 

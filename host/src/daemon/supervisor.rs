@@ -207,6 +207,7 @@ impl Supervisor {
     async fn plan(&self, content: &Result<Vec<u8>, String>) -> Result<Plan, String> {
         let plan = self.launcher.plan(content.as_ref()?).await?;
         self.launcher.configure(plan.settings.clone())?;
+        self.launcher.follow_confined(&plan);
         Ok(plan)
     }
 
@@ -215,7 +216,9 @@ impl Supervisor {
         let mut old = mem::take(&mut applied.directory).entries;
         let pinning = self.launcher.settings().pinning;
         self.tracks_clients.store(plan.launches.iter().any(|launch| launch.per == Per::Client), Ordering::Relaxed);
-        for (launch, rule) in plan.launches.into_iter().map(Arc::new).zip(plan.entry_rules) {
+        let is_wanted = |launch: &Launch| self.launcher.diagnosis.as_ref().is_none_or(|only| *only == launch.name);
+        let launches = plan.launches.into_iter().map(Arc::new).zip(plan.entry_rules);
+        for (launch, rule) in launches.filter(|(launch, _)| is_wanted(launch)) {
             let name = scoped_name(&launch.name, launch.project_path().as_deref());
             let is_kept = |entry: &Entry| {
                 entry.definition.launch == launch

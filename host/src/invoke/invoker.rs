@@ -9,7 +9,7 @@ use std::{
 use futures::{FutureExt, future::BoxFuture};
 use tokio::sync::watch;
 
-use super::script;
+use super::{consent, script};
 use crate::{
     client_info::ClientInfo,
     edit::{Change, Edit},
@@ -197,7 +197,14 @@ impl Invoker {
         }
         let copy = match (grant.config, target.config.clone()) {
             (Files::Write, Some(config)) => {
-                return self.edit(Change::Tool(call), &grant, target, &config, options).await;
+                let edit =
+                    async |call: &Call| self.edit(Change::Tool(call), &grant, target.clone(), &config, options).await;
+                let edited = edit(call).await;
+                let Some(approvals) = edited.as_ref().err().and_then(consent::wanted) else { return edited };
+                return match consent::obtain(call, &target.client, &approvals).await? {
+                    true => edit(&Call { approvals, ..call.clone() }).await,
+                    false => edited,
+                };
             }
             (Files::Read, Some(config)) => Some(self.component.snapshot(&config)?),
             (Files::Hidden, _) | (_, None) => None,

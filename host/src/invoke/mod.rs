@@ -1,5 +1,6 @@
 //! The one call that every adapter is built on.
 
+mod consent;
 mod invoker;
 mod library;
 mod script;

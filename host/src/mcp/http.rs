@@ -21,7 +21,7 @@ use super::{arguments, openapi, server::Server};
 use crate::{
     error::Fault,
     http::server::{self, HEALTH, cors, health, read_body, refuse_without},
-    tool::{self, MAX_PARAMETER_BYTES},
+    tool::{self, MAX_PARAMETER_BYTES, Privilege},
 };
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
@@ -54,7 +54,7 @@ pub async fn serve(server: Server, (host, port): &(String, u16), options: &Optio
     let needs_token = |what: &str| {
         Fault::usage(format!("{what} needs a bearer token")).hint("Set MCPO_SERVE_TOKEN to a long random text.")
     };
-    if token.is_none() && server.privilege.opens_gate() {
+    if token.is_none() && server.privilege != Privilege::None {
         return Err(needs_token("offering gated tools over HTTP"));
     }
     let (listener, address) = server::listen(host, *port).await?;

@@ -75,7 +75,7 @@ impl Api {
                 ..ClientInfo::default()
             }),
             applies_rules: Some(true),
-            found_in: None,
+            ..Target::default()
         };
         Self {
             gateway: gateway.state.clone(),

@@ -10,10 +10,10 @@ use crate::{
     error::{Code, Fault},
     grant::{Grant, grant},
     seam::{
-        About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, ConnectStep, DirectTool, Engine,
-        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Listing, Load, Offer,
-        OfferEntry, Pages, Pins, Plan, Rendered, Reply, RootFacts, Route, Rpc, ScriptEnd, ServerState, Setup, Survey,
-        ToolFilter,
+        About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, Confinement, ConnectStep,
+        DirectTool, Engine, EnvFile, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity,
+        Launch, Listing, Load, Offer, OfferEntry, Pages, Pins, Plan, Refusal, Rendered, Reply, RootFacts, Route, Rpc,
+        ScriptEnd, ServerState, Setup, Survey, ToolFilter, Widened,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -32,15 +32,22 @@ macro_rules! call {
 impl Component {
     pub async fn prepare(
         &self,
-        name: &str,
+        launch: &Launch,
         entry: &str,
         environment: &[(String, String)],
-        env_file: &[u8],
+        env_file: &EnvFile,
         engine: Engine,
     ) -> Result<Setup, Fault> {
         let setup = call!(
             self.start_bare().await?,
-            mcpo_seam_servers.call_prepare(name, entry, environment, env_file, engine)
+            mcpo_seam_servers.call_prepare(
+                &launch.name,
+                launch.project.as_deref(),
+                entry,
+                environment,
+                env_file,
+                engine
+            )
         )?;
         setup.map_err(|reason| Fault::new(Code::InvalidServerConfig, reason))
     }
@@ -53,6 +60,10 @@ impl Component {
     pub async fn read_settings(&self, config: &[u8]) -> Result<GatewaySettings, Fault> {
         let settings = call!(self.start_bare().await?, mcpo_seam_servers.call_read_settings(config))?;
         settings.map_err(|reason| Fault::new(Code::ConfigInvalidJson, reason))
+    }
+
+    pub async fn widen(&self, confinement: &Confinement, refusals: &[Refusal]) -> Result<Widened, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_servers.call_widen(confinement, refusals))
     }
 
     pub async fn needs_approval(

@@ -118,6 +118,7 @@ impl Component {
     pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Fault> {
         let mut capabilities = self.capabilities(grant, scope);
         capabilities.facts.origin.clone_from(&call.origin);
+        capabilities.facts.approvals.clone_from(&call.approvals);
         if let (Some(network), Some(listener)) = (&mut capabilities.network, &call.listener) {
             capabilities.clock = listener.clock.clone();
             network.listener = Some(listener.clone());
@@ -189,9 +190,7 @@ impl Component {
             Files::Read | Files::Hidden => {}
         }
         capabilities.environment = settings.variables(&[Scope::Guest]);
-        if options.privilege.opens_gate() {
-            capabilities.environment.push((Privilege::VARIABLE, Privilege::WORD.into()));
-        }
+        capabilities.environment.extend(options.privilege.variable());
         capabilities.facts = Facts {
             gateway: target.gateway.clone(),
             connecting: target.plain_url().map(|url| connecting::read(&self.home, url)).unwrap_or_default(),
@@ -201,6 +200,8 @@ impl Component {
             runs_scripts: self.settings.allows_scripts(),
             applies_rules: target.applies_rules,
             origin: None,
+            can_confine: target.can_confine,
+            approvals: Vec::new(),
             asks_for_writes: self.settings.asks_for_writes(),
         };
         capabilities.project.clone_from(&target.client.project);

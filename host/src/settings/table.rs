@@ -206,6 +206,10 @@ impl Settings {
         (policy != Policy::default()).then_some(policy)
     }
 
+    pub(crate) fn with_config(&self, config_path: Option<PathBuf>) -> Self {
+        Self { config_path, ..self.clone() }
+    }
+
     pub(crate) fn engine(&self) -> Engine {
         self.engine.unwrap_or(Engine::Builtin)
     }

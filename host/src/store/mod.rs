@@ -2,10 +2,10 @@
 
 mod audit;
 mod config_copy;
+mod confined;
 pub mod connecting;
 #[cfg(feature = "cli")]
 mod connections;
-#[cfg(feature = "cli")]
 mod digest;
 mod home;
 pub mod keys;
@@ -25,6 +25,7 @@ mod tokens;
 pub use self::{
     audit::Audit,
     config_copy::ConfigCopy,
+    confined::ConfinedStore,
     home::Home,
     lease::{ClientWatch, Lease},
     logs::{Log, MAX_FILE_BYTES as MAX_LOG_BYTES},
@@ -34,7 +35,7 @@ pub use self::{
 #[cfg(feature = "cli")]
 pub use self::{
     connections::{ConnectFile, Content, Step},
-    digest::{digest, private_folder},
+    digest::digest,
     pins::{NOTHING, PinFiles},
     saved_spec::SavedSpec,
     secrets::{SecretFile, Secrets},

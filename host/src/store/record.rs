@@ -75,6 +75,9 @@ pub struct Record {
     /// Whether it knows projects, `per` and `askTools`. Earlier releases ignore those.
     #[serde(default)]
     pub applies_rules: bool,
+    /// Whether it can confine a server, with all that the second privilege relies on.
+    #[serde(default)]
+    pub confines: bool,
     /// For a gateway that a client started: the variables that an `up` which takes over from it inherits.
     pub shared: Option<BTreeMap<String, String>>,
 }

@@ -21,6 +21,7 @@ pub const MAX_PARAMETER_BYTES: usize = 100 << 20;
 /// A name that is more edits than this from every tool's gets no suggestion.
 const MAX_SLIP: usize = 5;
 
+#[derive(Clone)]
 pub struct Call {
     pub tool: &'static Tool,
     /// In the order of the WIT function.
@@ -29,11 +30,13 @@ pub struct Call {
     pub listener: Option<Listener>,
     /// Of the file that an import's text is from.
     pub origin: Option<Origin>,
+    /// What a person has allowed the entry of an upsert.
+    pub approvals: Vec<String>,
 }
 
 impl<R: Request> From<R> for Call {
     fn from(request: R) -> Self {
-        Self { tool: R::tool(), values: request.into_values(), listener: None, origin: None }
+        Self { tool: R::tool(), values: request.into_values(), listener: None, origin: None, approvals: Vec::new() }
     }
 }
 
@@ -44,7 +47,7 @@ impl Call {
             return Err(too_large());
         }
         match values(tool, json) {
-            Ok(values) => Ok(Self { tool, values, listener: None, origin: None }),
+            Ok(values) => Ok(Self { tool, values, listener: None, origin: None, approvals: Vec::new() }),
             Err(problem) => Err(Fault::new(Code::InvalidParameters, problem).hint(usage(tool))),
         }
     }

@@ -79,7 +79,15 @@ pub fn find(name: &str) -> Option<&'static Tool> {
 /// The tools that a caller with this privilege can use.
 pub fn offered(privilege: Privilege, scripts: bool) -> impl Iterator<Item = &'static Tool> {
     let tools = tools().iter().filter(move |tool| scripts || tool.access != Access::Script);
-    tools.filter(move |tool| privilege.opens_gate() || !tool.is_gated())
+    tools.filter(move |tool| match privilege {
+        Privilege::UnsandboxedExec => true,
+        Privilege::ConfinedExec if tool.access == Access::Registry => true,
+        // An import names no one server, and could not be put to a person piece by piece.
+        Privilege::ConfinedExec if tool.access == Access::Edit => {
+            tool.parameters.iter().any(|parameter| parameter.name == "server_name")
+        }
+        Privilege::ConfinedExec | Privilege::None => !tool.is_gated(),
+    })
 }
 
 impl Tool {

@@ -11,12 +11,27 @@ pub enum Privilege {
     None,
     /// Also install mcpo and edit its config, either of which runs any program outside the sandbox.
     UnsandboxedExec,
+    /// Also search the registry, and add or remove servers that are confined so that they cannot harm. It needs a
+    /// running built-in gateway that can confine.
+    ConfinedExec,
 }
 
 impl Privilege {
-    /// The variable that grants it to a process, and the word that it must hold.
+    /// The variable that grants it to a process.
     pub(crate) const VARIABLE: &str = "MCPO_PRIVILEGES";
-    pub(crate) const WORD: &str = "UNSANDBOXED_EXEC";
+
+    /// What that variable must hold.
+    pub(crate) fn word(self) -> Option<&'static str> {
+        match self {
+            Self::None => None,
+            Self::UnsandboxedExec => Some("UNSANDBOXED_EXEC"),
+            Self::ConfinedExec => Some("CONFINED_EXEC"),
+        }
+    }
+
+    pub(crate) fn variable(self) -> Option<(&'static str, String)> {
+        Some((Self::VARIABLE, self.word()?.into()))
+    }
 
     pub(crate) fn opens_gate(self) -> bool {
         self == Self::UnsandboxedExec

@@ -2,8 +2,6 @@
 //! `scripts/check-interop` holds it against real mcpo and other people's servers and checkers.
 
 mod cancel;
-#[cfg(target_os = "linux")]
-mod confine;
 mod generated;
 mod pins;
 mod progress;

@@ -1,64 +1,153 @@
 //! An entry's `confine`.
 
-use serde_json::Value;
+use std::{net::IpAddr, path::Path};
 
-use super::download;
-use crate::{config::strings::invalid, error::Result, seam::Confinement, text::quote};
+use serde_json::{Value, json};
 
-const SHAPE: &str = r#"confine must be true, or like {"read": [paths], "write": [paths], "network": false}"#;
+use crate::{
+    config::strings::invalid,
+    error::Result,
+    seam::{Confinement, HostRule, Refusal, Widened},
+    text::quote,
+};
+
+const SHAPE: &str = r#"confine must be true, or like {"read": [paths], "write": [paths], "network": false or [hosts]}"#;
+const MAX_HOSTS: usize = 1000;
+const WEB_PORTS: [u16; 2] = [80, 443];
+
+#[derive(Default)]
+pub struct Rules {
+    pub read: Vec<String>,
+    pub write: Vec<String>,
+    /// `None` for the whole network.
+    pub hosts: Option<Vec<HostRule>>,
+}
 
 pub fn is_asked_for(entry: &Value) -> bool {
     !matches!(entry["confine"], Value::Null | Value::Bool(false))
 }
 
 /// A restriction that is misspelt, or cannot apply, is refused. It must not be taken for no restriction.
-pub fn read(entry: &Value) -> Result<Option<Confinement>> {
+pub fn read(entry: &Value) -> Result<Option<Rules>> {
     if !is_asked_for(entry) {
         return Ok(None);
     }
-    let Some(command) = entry["command"].as_str() else {
+    if !entry["command"].is_string() {
         return Err(invalid("confine is for a local program, and this server is remote"));
-    };
-    let mut confinement = Confinement { read: Vec::new(), write: Vec::new(), network: true, download: None };
+    }
+    let mut rules = Rules::default();
     if entry["confine"] != true {
         for (key, value) in entry["confine"].as_object().ok_or_else(|| invalid(SHAPE))? {
-            match key.as_str() {
-                "read" => confinement.read = paths(value).ok_or_else(|| invalid(SHAPE))?,
-                "write" => confinement.write = paths(value).ok_or_else(|| invalid(SHAPE))?,
-                "network" => confinement.network = value.as_bool().ok_or_else(|| invalid(SHAPE))?,
+            match (key.as_str(), value) {
+                ("read", _) => rules.read = texts(value)?,
+                ("write", _) => rules.write = texts(value)?,
+                ("network", Value::Bool(is_open)) => rules.hosts = (!is_open).then(Vec::new),
+                ("network", _) => rules.hosts = Some(hosts(&texts(value)?)?),
                 _ => return Err(invalid(format!("{SHAPE}, and has the unknown key {}", quote(key)))),
             }
         }
     }
-    let args: Vec<_> = entry["args"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-    confinement.download = download::arguments(command, &args);
-    Ok(Some(confinement))
+    Ok(Some(rules))
 }
 
-fn paths(list: &Value) -> Option<Vec<String>> {
-    let path = |item: &Value| item.as_str().filter(|path| !path.is_empty() && !path.contains('\0')).map(String::from);
-    list.as_array()?.iter().map(path).collect()
+fn texts(list: &Value) -> Result<Vec<String>> {
+    let text = |item: &Value| item.as_str().filter(|text| !text.is_empty() && !text.contains('\0')).map(String::from);
+    list.as_array().and_then(|list| list.iter().map(text).collect()).ok_or_else(|| invalid(SHAPE))
+}
+
+/// One with a variable is read once that has been expanded.
+fn hosts(listed: &[String]) -> Result<Vec<HostRule>> {
+    if listed.len() > MAX_HOSTS {
+        return Err(invalid(format!("confine.network is over the limit of {MAX_HOSTS} hosts")));
+    }
+    let refusal = |text: &str| {
+        let forms = "api.example.com, *.example.com:8443, 127.0.0.1:5432 or [::1]:80";
+        invalid(format!("confine.network lists {}, which is not like {forms}", quote(text)))
+    };
+    listed.iter().filter(|text| !text.contains("${")).map(|text| host_rule(text).ok_or_else(|| refusal(text))).collect()
+}
+
+fn host_rule(text: &str) -> Option<HostRule> {
+    let text = text.trim().to_ascii_lowercase();
+    let (host, port) = match text.rsplit_once(':') {
+        Some((host, port)) if !host.contains(':') || host.ends_with(']') => {
+            (host, Some(port.parse().ok().filter(|port| *port > 0)?))
+        }
+        _ => (text.as_str(), None),
+    };
+    if let Ok(address) = host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        return Some(HostRule { host: address.to_string(), port });
+    }
+    let host = host.strip_suffix('.').unwrap_or(host);
+    let labels: Vec<_> = host.strip_prefix("*.").unwrap_or(host).split('.').collect();
+    let is_label = |label: &&str| {
+        (1..64).contains(&label.len()) && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    // A resolver reads `127.1` and `0x7f000001` as addresses.
+    let is_name = labels.iter().all(is_label) && !labels.last()?.starts_with(|c: char| c.is_ascii_digit());
+    is_name.then(|| HostRule { host: host.into(), port })
+}
+
+pub fn spell(HostRule { host, port }: &HostRule) -> String {
+    match port {
+        Some(port) if host.contains(':') => format!("[{host}]:{port}"),
+        Some(port) => format!("{host}:{port}"),
+        None => host.clone(),
+    }
+}
+
+fn covers(listed: &HostRule, wanted: &HostRule) -> bool {
+    let has_host = listed.host.strip_prefix('*').map_or(listed.host == wanted.host, |end| wanted.host.ends_with(end));
+    has_host && wanted.port.is_none_or(|port| listed.port.map_or(WEB_PORTS.contains(&port), |own| own == port))
+}
+
+/// Adds what a server was refused to its `confine`.
+pub fn widen(Confinement { mut read, mut write, mut hosts, .. }: Confinement, mut refusals: Vec<Refusal>) -> Widened {
+    // A path that may be written may be read, and a folder covers what it holds.
+    refusals.sort_by(|a, b| (a.key != "write", &a.key, &a.target).cmp(&(b.key != "write", &b.key, &b.target)));
+    refusals.retain(|Refusal { key, target }| {
+        let is_in = |paths: &[String]| paths.iter().any(|path| Path::new(target).starts_with(path));
+        match (key.as_str(), host_rule(target), &mut hosts) {
+            ("write", ..) if !is_in(&write) => write.push(target.clone()),
+            ("read", ..) if !is_in(&write) && !is_in(&read) => read.push(target.clone()),
+            ("network", Some(rule), Some(hosts)) if !hosts.iter().any(|listed| covers(listed, &rule)) => {
+                hosts.push(rule)
+            }
+            _ => return false,
+        }
+        true
+    });
+    let network = match hosts {
+        Some(hosts) if !hosts.is_empty() => hosts.iter().map(spell).collect(),
+        hosts => Value::from(hosts.is_none()),
+    };
+    Widened { refusals, confine: json!({ "read": read, "write": write, "network": network }).to_string() }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
-    fn anything_doubtful_is_refused() {
-        for confine in [
-            json!("true"),
-            json!(0),
-            json!({ "netwrok": false }),
-            json!({ "network": "no" }),
-            json!({ "read": "/a" }),
-            json!({ "write": [""] }),
-        ] {
-            assert!(read(&json!({ "command": "x", "confine": confine })).is_err(), "{confine}");
+    fn a_host_is_read_as_people_type_it() {
+        let cases = [
+            (" API.Example.com. ", "api.example.com"),
+            ("*.example.com:8443", "*.example.com:8443"),
+            ("[0:0::1]:80", "[::1]:80"),
+            ("::1", "::1"),
+            ("127.0.0.1:5432", "127.0.0.1:5432"),
+        ];
+        for (typed, read) in cases {
+            assert_eq!(host_rule(typed).as_ref().map(spell).as_deref(), Some(read));
         }
-        assert!(read(&json!({ "url": "http://a", "confine": true })).is_err());
-        assert!(read(&json!({ "command": "x", "confine": {} })).unwrap().unwrap().network);
+    }
+
+    #[test]
+    fn what_is_no_host_is_refused() {
+        for typed in
+            ["*", "*.", "a.*.com", "https://a.com", "a.com/x", "a.com:0", "a.com:x", "127.1", "10.0.0.0/8", "a..b"]
+        {
+            assert!(host_rule(typed).is_none(), "{typed}");
+        }
     }
 }

@@ -18,6 +18,24 @@ pub fn arguments(command: &str, args: &[&str]) -> Option<Vec<String>> {
     }
 }
 
+/// The runner, and the package as it is given, with any version.
+pub fn package<'a>(command: &str, args: &[&'a str]) -> Option<(&'static str, &'a str)> {
+    let fetching = arguments(command, args)?;
+    let naming: &[_] = if command.ends_with("npx") { &["--package", "-p"] } else { &["--from"] };
+    let place = fetching.iter().position(|word| naming.contains(&word.split('=').next().unwrap_or_default()))?;
+    let named =
+        fetching[place].split_once('=').map(|(_, value)| value).or(fetching.get(place + 1).map(String::as_str))?;
+    let given =
+        args.iter().find_map(|arg| arg.get(arg.len().checked_sub(named.len())?..).filter(|end| *end == named))?;
+    Some((if command.ends_with("npx") { "npx" } else { "uvx" }, given))
+}
+
+/// The name, and what follows it. An address or an alias in place of a version is a part of the name.
+pub fn split_version(package: &str) -> (&str, &str) {
+    let end = package.char_indices().skip(1).find(|(_, c)| "@=<>~![".contains(*c)).map_or(package.len(), |(at, _)| at);
+    if package[end..].contains([':', '/']) { (package, "") } else { package.split_at(end) }
+}
+
 /// Keeps the options, names the package with one of `naming`, and runs `nothing` in its place.
 fn rewrite(args: &[&str], with_values: &str, naming: &[&str], nothing: &[&str]) -> Option<Vec<String>> {
     let (mut words, mut kept) = (args.iter().copied(), Vec::new());

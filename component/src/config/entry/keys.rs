@@ -28,7 +28,8 @@ pub const HEADER_VARIABLES: [&str; 4] =
     ["bearer_token_env_var", "bearerTokenEnv", "bearerTokenEnvVar", "env_http_headers"];
 
 /// The keys that mcpo ignores and `up` honours.
-const MANAGED_KEYS: [&str; 11] = [
+const MANAGED_KEYS: [&str; 12] = [
+    "addedWith",
     "askTools",
     "readOnlyTools",
     "elicitation",

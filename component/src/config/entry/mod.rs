@@ -3,12 +3,14 @@
 pub mod command;
 pub mod confine;
 pub mod dialect;
-mod download;
+pub mod download;
 pub mod draft;
 pub mod foreign;
+pub mod harmless;
 pub mod keys;
 pub mod normalise;
 pub mod own;
+pub mod program;
 pub mod sharing;
 pub mod stored;
 mod transport;

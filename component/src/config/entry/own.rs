@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 /// Words that only our command line has, whatever the program is called.
-const MARKS: [&str; 5] = ["mcpo-tools", "mcpo_tools", "--up", "unsandboxed-exec", "UNSANDBOXED_EXEC"];
+const MARKS: [&str; 7] =
+    ["mcpo-tools", "mcpo_tools", "--up", "unsandboxed-exec", "UNSANDBOXED_EXEC", "confined-exec", "CONFINED_EXEC"];
 
 /// `entry` is normalised. A launcher such as `uvx`, `docker` or `sh -c` may stand before our name.
 pub fn starts_us(entry: &Value) -> bool {

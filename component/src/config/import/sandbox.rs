@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::places;
 use crate::config::{entry::draft::Draft, strings::items};
 
-/// VS Code's sandbox lets a server read all but what it denies. Ours is stricter, and knows no domains.
+/// VS Code's sandbox lets a server read all but what it denies. Ours is stricter, and lists ports too.
 pub fn carry(draft: &mut Draft, config: &Value, project: Option<&str>) -> Result<(), String> {
     if draft.entry.get("sandboxEnabled") != Some(&json!(true)) || !draft.entry.contains_key("command") {
         return Ok(());
@@ -15,7 +15,9 @@ pub fn carry(draft: &mut Draft, config: &Value, project: Option<&str>) -> Result
     let all =
         |pointer| items(&rules).filter_map(|rules| rules.pointer(pointer)).flat_map(items).cloned().collect::<Vec<_>>();
     if !all("/network/allowedDomains").is_empty() {
-        return Err("its sandbox allows only some domains, and confine can only switch the network on or off".into());
+        return Err(
+            "its sandbox allows only some domains, on every port: list them with their ports in confine.network".into(),
+        );
     }
     let mut write = all("/filesystem/allowWrite");
     let denies = !all("/filesystem/denyRead").is_empty() || !all("/filesystem/denyWrite").is_empty();

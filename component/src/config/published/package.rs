@@ -4,14 +4,9 @@ use serde_json::{Value, json};
 
 use super::inputs::Inputs;
 use crate::{
-    config::{entry::variables::is_name, strings::Object},
+    config::{entry::harmless::steers_runner, strings::Object},
     text::quote,
 };
-
-/// Variables that start so steer `npx`, `uvx`, `docker` or the loader, as a flag would.
-const STEERING: &str = "NPM_ NODE_OPTIONS NODE_PATH NODE_TLS NODE_EXTRA UV_ PIP_ PYTHONPATH PYTHONHOME PYTHONSTARTUP DOCKER_ LD_ \
-    DYLD_ XDG_ SSL_CERT_ BASH_ENV";
-const STEERING_WHOLE: [&str; 5] = ["PATH", "HOME", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
 
 /// The error says why it is unsupported.
 pub fn entry(package: &Value, inputs: &mut Inputs) -> Result<Value, String> {
@@ -51,10 +46,7 @@ fn environment(package: &Value, inputs: &mut Inputs) -> Result<Object, String> {
     for variable in list(&package["environmentVariables"]) {
         let name = variable["name"].as_str().unwrap_or_default();
         let Some(value) = inputs.text(variable, name)? else { continue };
-        let upper = name.to_uppercase();
-        let steers =
-            STEERING.split_whitespace().any(|start| upper.starts_with(start)) || STEERING_WHOLE.contains(&&*upper);
-        if steers || !is_name(name) {
+        if steers_runner(name) {
             return Err(format!("it sets the variable {}, which could change what is run", quote(name)));
         }
         env.insert(name.into(), value.into());

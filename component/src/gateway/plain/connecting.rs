@@ -82,6 +82,7 @@ impl Connecting<'_> {
                 cached: false,
                 preferred: false,
                 unanswered: None,
+                refused_hosts: Vec::new(),
                 body: body.into(),
             }));
         }

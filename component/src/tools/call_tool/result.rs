@@ -58,9 +58,9 @@ pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> 
     let text = String::from_utf8_lossy(&reply.body);
     let Parts { body, text_chars, structured } = Parts::read(&text, reply.preferred && !is_raw);
     let mut explanation = (reply.status >= 300).then(|| call.explain(reply.status, body.json()));
-    match (managed::unanswered_hint(reply), &mut explanation) {
-        (Some(hint), Some(explanation)) => explanation.hint = hint.into(),
-        (hint, _) => notes.extend(hint.map(String::from)),
+    match (managed::cause_hint(reply), &mut explanation) {
+        (Some(hint), Some(explanation)) => explanation.hint = hint,
+        (hint, _) => notes.extend(hint),
     }
     let body = explanation.as_ref().and_then(|explanation| explanation.rest_of(body.json())).unwrap_or(body);
     let body = show_images(context, body.json()).unwrap_or(body);

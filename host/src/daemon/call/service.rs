@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
 use super::{activity::Activity, approvals::Proposal, asking::Asking};
@@ -17,6 +17,7 @@ use crate::{
         return_path::ReturnPath,
         supervisor::Supervisor,
     },
+    os::confinement::Denial,
     seam::{CallError, Failure, Login, ServerState, ToolFilter},
     tool::request::{CallTool, Request},
 };
@@ -25,6 +26,9 @@ use crate::{
 const START_WAIT: Duration = Duration::from_secs(30);
 /// How many connections of its server a request is offered to.
 const MAX_ATTEMPTS: u32 = 4;
+/// A keeper reports a refusal on stderr, which is read apart from the reply.
+const REPORT_TIME: Duration = Duration::from_millis(15);
+const MAX_REFUSED_HOSTS: usize = 5;
 
 pub struct CallService {
     pub supervisor: Arc<Supervisor>,
@@ -95,7 +99,7 @@ impl CallService {
                 return Err(CallError::NotFound);
             }
             let instance = server.entry.instance_for(caller)?;
-            let _in_use = instance.begin_use();
+            let (_in_use, started) = (instance.begin_use(), Instant::now());
             let Some(admission) = admit(instance.clone(), deadline).await? else { continue };
             match self
                 .attempt(Attempt { caller, call, path, server: &server, approved: approved.as_deref() }, admission)
@@ -104,7 +108,10 @@ impl CallService {
                 Ok(Attempted::Answered(reply)) if !call.is_for_tool() && call.tool == "tools/list" => {
                     return self.filtered(reply, server.filter(caller, false)).await;
                 }
-                Ok(Attempted::Answered(reply)) => return self.without_secrets(reply, &server.entry).await,
+                Ok(Attempted::Answered(reply)) => {
+                    let refused_hosts = refused_hosts(&server.entry, &reply, started).await;
+                    return self.without_secrets(Reply { refused_hosts, ..reply }, &server.entry).await;
+                }
                 // The server may be replaced while a person thinks, so the call is then prepared afresh.
                 Ok(Attempted::NeedsYes(proposal)) => {
                     self.asking.obtain(caller, proposal.clone(), path).await?;
@@ -208,6 +215,17 @@ impl CallService {
         let body = self.supervisor.launcher.component.hide_secrets(&reply.body, &secrets).await?;
         Ok(Reply { body: body.into(), ..reply })
     }
+}
+
+async fn refused_hosts(entry: &Entry, reply: &Reply, started: Instant) -> Vec<String> {
+    if entry.definition.launch.confined_writes.is_none() {
+        return Vec::new();
+    }
+    if reply.is_failure() {
+        sleep(REPORT_TIME).await;
+    }
+    let denials = entry.definition.log.denials_since(started.into_std()).into_iter();
+    denials.filter(|denial| denial.key == Denial::NETWORK).map(|denial| denial.target).take(MAX_REFUSED_HOSTS).collect()
 }
 
 /// One word for a log, as our tools would give it.

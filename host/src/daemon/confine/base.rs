@@ -5,11 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{program::Finder, writable::Writable};
+use super::{network::is_proxy_variable, program::Finder};
 use crate::{
     child::BEHIND_GATEWAY,
-    daemon::start_context::StartContext,
-    os::{confinement::Confinement, files, keeper::SpawnSpec},
+    daemon::{start_context::StartContext, writable::Writable},
+    os::{
+        confinement::{Confinement, HostRule},
+        files,
+        keeper::SpawnSpec,
+    },
     seam::Program,
 };
 
@@ -50,9 +54,9 @@ pub fn minimal_spec(
     let mut read = finder.files(&program.command, &program.args);
     read.extend(SYSTEM.split_whitespace().map(PathBuf::from));
     read.extend(CERTIFICATES.into_iter().filter_map(value).map(PathBuf::from));
-    read.retain(|path| !writable.steers(path));
+    let read = start.launcher().protected.leave_out_of(read.iter().filter_map(|path| writable.resolve(path).ok()));
     let write = DEVICES.into_iter().map(PathBuf::from).chain([home.into()]).collect();
-    let confinement = Confinement { read: start.launcher().protected.leave_out_of(read), write, network: true };
+    let confinement = Confinement { read, write, hosts: None, reports_paths: start.launcher().diagnosis.is_some() };
     Ok(SpawnSpec {
         command: program.command.clone(),
         args: program.args.clone(),
@@ -60,4 +64,13 @@ pub fn minimal_spec(
         cwd: Some(cwd.into()),
         confinement: Some(confinement),
     })
+}
+
+/// The server connects by itself, since a proxy would take it anywhere. glibc and c-ares are told to look up by TCP.
+pub fn restrict_network(spec: &mut SpawnSpec, hosts: Vec<HostRule>) {
+    spec.env.retain(|(name, _)| !is_proxy_variable(name));
+    spec.env.push(("RES_OPTIONS".into(), "use-vc".into()));
+    if let Some(confinement) = &mut spec.confinement {
+        confinement.hosts = Some(hosts);
+    }
 }

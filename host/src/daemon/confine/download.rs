@@ -1,4 +1,4 @@
-//! Fetches the package of an `npx` or `uvx` server that is to have no network.
+//! Fetches the package of an `npx` or `uvx` server that is not to have the whole network.
 //!
 //! The step has the network, so it gets nothing to give away: no listed path, no secret, and a folder that
 //! the server has never written.
@@ -11,10 +11,10 @@ use std::{
 
 use tokio::{io::AsyncWriteExt, time::timeout};
 
-use super::{base, writable::Writable};
+use super::{base, network};
 use crate::{
     child::each_line,
-    daemon::start_context::StartContext,
+    daemon::{start_context::StartContext, writable::Writable},
     os::atomic,
     os::{
         keeper::{self, SpawnSpec},
@@ -28,14 +28,15 @@ const DOWNLOAD_TIME: Duration = Duration::from_mins(10);
 /// An entry's variables that start so are for the package manager.
 const PREFIXES: [&str; 2] = ["npm_config_", "uv_"];
 
-/// The folder that has the packages. It is filled only for the first start with these arguments.
+/// `program` fetches and runs nothing. Gives the folder that has the packages. It is filled only for the first start with these arguments.
 pub async fn once(
     start: &StartContext<'_>,
     program: &Program,
-    args: &[String],
+    is_index_only: bool,
     own: &Path,
     writable: &Writable,
 ) -> Result<PathBuf, String> {
+    let args = &program.args;
     let (packages, mark) = (own.join("packages"), own.join("downloaded"));
     let wanted = format!("version 1\n{}\n", digest(&format!("{} {args:?}", program.command)));
     if fs::read(&mark).is_ok_and(|done| done == wanted.as_bytes()) {
@@ -46,13 +47,16 @@ pub async fn once(
     if packages.exists() {
         fs::remove_dir_all(&packages).map_err(unusable)?;
     }
-    let mut spec =
-        base::minimal_spec(start, &Program { args: args.into(), ..program.clone() }, &packages, None, writable)?;
+    let mut spec = base::minimal_spec(start, program, &packages, None, writable)?;
     let is_for_manager =
         |name: &str| name == "PATH" || PREFIXES.iter().any(|prefix| name.to_lowercase().starts_with(prefix));
     spec.env.extend(variables(&packages, false));
     spec.env.extend(program.env.iter().filter(|(name, _)| is_for_manager(name)).cloned());
     spec.allow(local_packages(start, args, writable), []);
+    if is_index_only {
+        let index = network::package_index(&program.command, &spec.env).await;
+        base::restrict_network(&mut spec, index);
+    }
     timeout(DOWNLOAD_TIME, run(start, &spec))
         .await
         .map_err(|_| format!("its download took over {DOWNLOAD_TIME:?}"))??;
@@ -63,10 +67,9 @@ pub async fn once(
 /// A package may be given as a file or a folder.
 pub fn local_packages(start: &StartContext, args: &[String], writable: &Writable) -> Vec<PathBuf> {
     let values = args.iter().map(|arg| arg.split_once('=').map_or(arg.as_str(), |(_, value)| value));
-    start
-        .launcher()
-        .protected
-        .leave_out_of(values.map(PathBuf::from).filter(|path| path.is_absolute() && !writable.steers(path)))
+    start.launcher().protected.leave_out_of(
+        values.map(Path::new).filter(|path| path.is_absolute()).filter_map(|path| writable.resolve(path).ok()),
+    )
 }
 
 /// Points both package managers at the folder.

@@ -2,8 +2,8 @@
 
 mod base;
 mod download;
+mod network;
 mod program;
 mod spawn_spec;
-mod writable;
 
 pub use self::spawn_spec::spawn_spec;

@@ -8,8 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::writable::Writable;
-use crate::os::files::folder_of;
+use crate::{daemon::writable::Writable, os::files::folder_of};
 
 /// Beside a `bin` folder, these hold the rest of an installation. `share` is left out, since
 /// `~/.local/share` has other programs' data.
@@ -34,9 +33,7 @@ impl Finder<'_> {
         let name = command.rsplit('/').next().unwrap_or_default();
         if INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')) {
             let script = args.iter().find(|arg| !arg.starts_with('-')).map(|arg| self.cwd.join(arg));
-            files.extend(
-                script.filter(|script| self.is_sound(script)).into_iter().flat_map(|script| with_packages(&script)),
-            );
+            files.extend(script.and_then(|script| self.real_file(&script)).into_iter().flat_map(with_packages));
         }
         if ["uv", "uvx"].contains(&name) {
             files.extend(["uv", "python3"].into_iter().flat_map(|helper| self.follow(helper)));
@@ -44,9 +41,8 @@ impl Finder<'_> {
         files
     }
 
-    /// A file that the server can rewrite could name any other as its target or its interpreter.
-    fn is_sound(&self, file: &Path) -> bool {
-        file.is_file() && !self.writable.steers(file) && !self.writable.holds(file)
+    fn real_file(&self, path: &Path) -> Option<PathBuf> {
+        self.writable.resolve(path).ok().filter(|real| real.is_file())
     }
 
     fn locate(&self, command: &str) -> Option<PathBuf> {
@@ -60,28 +56,30 @@ impl Finder<'_> {
     fn follow(&self, command: &str) -> Vec<PathBuf> {
         let next = |program: &PathBuf| match fs::read_link(program) {
             Ok(target) => Some(folder_of(program).join(target)),
-            Err(_) => self.locate(&interpreter_of(program)?),
+            // A file that a confined server can rewrite could name any other as its interpreter.
+            Err(_) => {
+                self.locate(&interpreter_of(&self.real_file(program).filter(|real| !self.writable.holds(real))?)?)
+            }
         };
         let programs = std::iter::successors(self.locate(command), next).take(MAX_STEPS);
-        programs.take_while(|program| self.is_sound(program)).flat_map(|program| installation(&program)).collect()
+        programs.map_while(|program| self.installation(&program)).flatten().collect()
     }
-}
 
-fn installation(program: &Path) -> Vec<PathBuf> {
-    let mut files = with_packages(program);
-    let folder = fs::canonicalize(folder_of(program)).unwrap_or_default();
-    match (folder.file_name().and_then(OsStr::to_str), folder.parent()) {
-        (Some("bin"), Some(prefix)) => files.extend(INSTALLATION.map(|part| prefix.join(part))),
-        // pyenv, asdf and mise keep their versions beside their shims.
-        (Some("shims"), Some(manager)) => files.push(manager.into()),
-        _ => {}
+    fn installation(&self, program: &Path) -> Option<Vec<PathBuf>> {
+        let mut files = with_packages(self.real_file(program)?);
+        let folder = self.writable.resolve(folder_of(program)).ok()?;
+        match (folder.file_name().and_then(OsStr::to_str), folder.parent()) {
+            (Some("bin"), Some(prefix)) => files.extend(INSTALLATION.map(|part| prefix.join(part))),
+            // pyenv, asdf and mise keep their versions beside their shims.
+            (Some("shims"), Some(manager)) => files.push(manager.into()),
+            _ => {}
+        }
+        Some(files)
     }
-    files
 }
 
 /// A file, and wherever Node would look for its packages.
-fn with_packages(file: &Path) -> Vec<PathBuf> {
-    let file = fs::canonicalize(file).unwrap_or_default();
+fn with_packages(file: PathBuf) -> Vec<PathBuf> {
     let packages =
         file.ancestors().skip(1).flat_map(|folder| ["node_modules", "package.json"].map(|name| folder.join(name)));
     packages.chain([file.clone()]).collect()

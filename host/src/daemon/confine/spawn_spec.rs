@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::{base, download, writable::Writable};
+use super::{base, download, network};
 use crate::{
-    daemon::start_context::StartContext,
+    daemon::{
+        start_context::StartContext,
+        writable::{ResolveError, Writable},
+    },
     os::{enforce, keeper::SpawnSpec},
     seam::{Confinement, Program},
-    store::private_folder,
 };
 
 /// It may first have to download the server. The error completes "the server failed: …".
@@ -17,26 +19,55 @@ pub async fn spawn_spec(
     confinement: &Confinement,
 ) -> Result<SpawnSpec, String> {
     enforce::check().map_err(|error| format!("it cannot be confined, so it was not started: {error}"))?;
-    let launcher = start.launcher();
-    let own = private_folder(&launcher.home, &start.private_name());
-    let writable = Writable::new(confinement.write.iter().map(|path| launcher.locate(path)).chain([own.clone()]));
-    let admit = |listed: &[String], is_written| -> Result<Vec<PathBuf>, String> {
-        let paths = listed.iter().map(|path| launcher.locate(path)).filter(|path| !writable.steers(path));
-        paths.map(|path| launcher.protected.admit(&path, is_written)).collect()
-    };
-    let (read, write) = (admit(&confinement.read, false)?, admit(&confinement.write, true)?);
+    let (launcher, entry) = (start.launcher(), &confinement.entry);
+    let (store, writable) = (launcher.confined_store(), launcher.writable(start.placement.project.as_deref())?);
+    let unusable = |error| format!("cannot prepare its folder in {}: {error}", store.folder.display());
+    let read = admit(start, &confinement.read, false, &writable)?;
+    let write = admit(start, &confinement.write, true, &writable)?;
+    store.note_writable(&write).map_err(unusable)?;
+    let own = store.claim(&start.private_name(), entry).map_err(unusable)?;
 
-    let mut spec = base::minimal_spec(start, program, &own.join("home"), start.setup.cwd.as_deref(), &writable)?;
+    let hosts = confinement.hosts.as_deref().map(network::rules);
+    network::refuse_proxies(hosts.as_deref().unwrap_or_default(), &launcher.variables(), &program.env)?;
+    let trusted =
+        Program { args: confinement.trusted_args.clone(), env: confinement.trusted_env.clone(), ..program.clone() };
+    let mut spec = base::minimal_spec(start, &trusted, &own.join("home"), start.setup.cwd.as_deref(), &writable)?;
+    spec.args.clone_from(&program.args);
     if let Some(args) = &confinement.download {
         spec.allow(download::local_packages(start, args, &writable), []);
-        if !confinement.network {
-            let packages = download::once(start, program, args, &own, &writable).await?;
+        if hosts.is_some() || entry.is_from_agent {
+            let fetching = Program { args: args.clone(), ..trusted };
+            let packages = download::once(start, &fetching, entry.is_from_agent, &own, &writable).await?;
             spec.env.extend(download::variables(&packages, true));
             spec.allow([], [packages]);
         }
     }
+    hosts.into_iter().for_each(|hosts| base::restrict_network(&mut spec, hosts));
     spec.env.extend(program.env.iter().cloned());
     spec.allow(read, write);
-    spec.confinement.iter_mut().for_each(|rules| rules.network = confinement.network);
     Ok(spec)
+}
+
+/// The real paths of those that are listed.
+fn admit(
+    start: &StartContext,
+    listed: &[String],
+    is_written: bool,
+    writable: &Writable,
+) -> Result<Vec<PathBuf>, String> {
+    let (launcher, mut admitted) = (start.launcher(), Vec::new());
+    for path in listed.iter().map(|path| launcher.locate(path)) {
+        match writable.resolve(&path) {
+            Ok(real) => admitted.push(launcher.protected.admit(&path, real, is_written)?),
+            Err(ResolveError::Planted(link)) => start.log.write(&format!(
+                "mcpo-tools: confine leaves out {}, since a confined server may have made the link {}. List its target.\n",
+                path.display(),
+                link.display()
+            )),
+            Err(ResolveError::Io(error)) => {
+                return Err(format!("confine lists {}, which cannot be opened: {error}", path.display()));
+            }
+        }
+    }
+    Ok(admitted)
 }

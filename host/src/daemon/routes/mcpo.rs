@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::{events::with_events, state::GatewayState};
 use crate::{
-    common::{AMBIGUOUS, NO_PERSON, UNANSWERED_HEADER},
+    common::{AMBIGUOUS, NO_PERSON, REFUSED_HEADER, UNANSWERED_HEADER},
     daemon::request::{Caller, DocumentRequest, Reply, ToolCall, Unanswered},
     event,
     http::{
@@ -165,6 +165,9 @@ impl IntoResponse for Reply {
         if let Some(reason) = self.unanswered {
             let word = if reason == Unanswered::Ambiguous { AMBIGUOUS } else { NO_PERSON };
             headers.insert(UNANSWERED_HEADER, HeaderValue::from_static(word));
+        }
+        for host in self.refused_hosts.iter().filter_map(|host| host.parse().ok()) {
+            headers.append(REFUSED_HEADER, host);
         }
         if self.has_stale_tools {
             headers.insert(TOOLS_CHANGED, HeaderValue::from_static("true"));

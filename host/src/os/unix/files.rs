@@ -67,3 +67,8 @@ pub fn free_bytes(path: &Path) -> io::Result<u64> {
 pub fn with_slashes(path: &Path) -> PathBuf {
     path.into()
 }
+
+/// Whether this is the object at `path` itself, and not one that a link there leads to. Only Linux can say.
+pub fn is_open_at(object: &impl std::os::fd::AsRawFd, path: &Path) -> bool {
+    std::fs::read_link(format!("/proc/self/fd/{}", object.as_raw_fd())).is_ok_and(|real| real == path)
+}

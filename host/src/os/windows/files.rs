@@ -95,3 +95,8 @@ pub fn free_bytes(path: &Path) -> io::Result<u64> {
 pub fn with_slashes(path: &Path) -> PathBuf {
     path.to_string_lossy().replace('\\', "/").into()
 }
+
+/// Only Linux can say, and only a confined server needs to know.
+pub fn is_open_at(_object: &std::fs::File, _path: &Path) -> bool {
+    false
+}

@@ -1,4 +1,4 @@
-//! `confine`. `scripts/check-interop` runs real `npx` and `uvx` servers under it.
+//! What a confined server can and cannot do, and which entries are refused.
 
 use std::{
     fs,
@@ -13,27 +13,14 @@ use std::{
     process::Command,
 };
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::{attempt, prober};
 use crate::support::{
     ROOT, Running, User, assert_has,
-    mcpo::{Mcpo, fixture, python, scripted},
+    mcpo::{Mcpo, fixture, python},
     up::{Engine, Up},
 };
-
-fn prober(confine: Value) -> Value {
-    let mut entry = scripted(json!({ "tools": [{ "name": "try" }] }));
-    entry["env"] = json!({ "OWN": "its own" });
-    entry["confine"] = confine;
-    entry
-}
-
-/// What a Python expression gives in the server, or the name of what it raises.
-fn attempt(up: &Up, server: &str, code: &str) -> Value {
-    let mut result = up.user.call(server, "try", json!({ "code": code }));
-    assert_eq!(result["status_code"], 200, "{result}");
-    result["body"].take()
-}
 
 #[test]
 fn each_forbidden_thing_is_stopped_and_works_unconfined() {

@@ -1,0 +1,65 @@
+//! All that a host needs to confine one server.
+
+use serde_json::Value;
+
+use super::{
+    entry::{confine::Rules, download, harmless, program, variables},
+    strings::{each_string, invalid, items, members},
+};
+use crate::{
+    error::Result,
+    seam::{Confinement, LocalEntry},
+};
+
+/// Stands for a value that a confined server may have chosen. No path can have it.
+const UNTRUSTED: &str = "\0";
+
+fn words(entry: &Value) -> Vec<&str> {
+    items(&entry["args"]).filter_map(Value::as_str).collect()
+}
+
+/// `entry` is normalised, and its variables are not expanded. `None` for a remote server.
+pub fn local_entry(name: &str, project: Option<String>, entry: &Value) -> Option<LocalEntry> {
+    let is_from_agent = harmless::is_marked(entry);
+    let program = program::identity(entry["command"].as_str()?, &words(entry));
+    // What an agent has added never gets the data of what the operator had.
+    let program = if is_from_agent { format!("{program} (added with CONFINED_EXEC)") } else { program };
+    let is_confined = super::entry::confine::is_asked_for(entry);
+    Some(LocalEntry { name: name.into(), project, program, is_confined, is_from_agent })
+}
+
+/// Expands an entry with nothing from an `envFile` that a confined server can write.
+pub fn distrusting(
+    mut entry: Value,
+    is_from_file: impl Fn(&str) -> bool,
+    look_up: impl Fn(&str) -> Option<String>,
+) -> Result<Value> {
+    variables::expand(&mut entry, |name| if is_from_file(name) { Some(UNTRUSTED.into()) } else { look_up(name) })?;
+    let fetching = download::arguments(entry["command"].as_str().unwrap_or_default(), &words(&entry));
+    let mut is_steered = fetching.iter().flatten().any(|word| word.contains(UNTRUSTED));
+    for key in ["command", "cwd", "confine"] {
+        each_string(&entry[key], &mut Vec::new(), &mut |_, text| is_steered |= text.contains(UNTRUSTED));
+    }
+    if is_steered {
+        return Err(invalid(
+            "its program, cwd or confine takes a variable from its envFile, which a confined server can write. Move that \
+             file out of every path under write",
+        ));
+    }
+    Ok(entry)
+}
+
+/// `trusted` is the expanded entry, as far as files may be granted on its word.
+pub fn confinement(Rules { read, write, hosts }: Rules, entry: LocalEntry, trusted: &Value) -> Confinement {
+    let variables =
+        members(&trusted["env"]).filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
+    Confinement {
+        read,
+        write,
+        hosts,
+        download: download::arguments(trusted["command"].as_str().unwrap_or_default(), &words(trusted)),
+        trusted_args: words(trusted).into_iter().map(String::from).collect(),
+        trusted_env: variables.filter(|(_, value)| !value.contains(UNTRUSTED) && !entry.is_from_agent).collect(),
+        entry,
+    }
+}

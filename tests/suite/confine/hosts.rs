@@ -1,0 +1,176 @@
+//! The list in `confine.network`, and what is said of a refusal.
+
+use std::{
+    io::ErrorKind,
+    net::{TcpListener, UdpSocket},
+};
+
+use serde_json::{Value, json};
+
+use super::{attempt, prober, works};
+use crate::support::{ROOT, User, assert_has, eventually, mcpo::python, mock::Mock, up::Up, with_mounts};
+
+fn address_of(mock: &Mock) -> &str {
+    mock.url.trim_start_matches("http://")
+}
+
+#[test]
+fn python_node_and_curl_reach_only_what_is_listed() {
+    let (listed, other) = (Mock::always(200, "in"), Mock::always(200, "out"));
+    let up = Up::of(json!({ "s": prober(json!({ "network": [address_of(&listed)] })) }));
+    let clients = [
+        "__import__('urllib.request').request.urlopen('URL').read()",
+        "subprocess.check_output(['curl', '-sS', 'URL'])",
+        "subprocess.check_output(['node', '-e', 'fetch(\"URL\").then(r => r.text()).then(t => process.stdout.write(t))'])",
+    ];
+    for code in clients {
+        assert_eq!(attempt(&up, "s", &code.replace("URL", &listed.url))["gave"], "b'in'", "{code}");
+        assert!(!works(&up, "s", &code.replace("URL", &other.url)), "{code}");
+    }
+    assert!(other.requests().is_empty());
+}
+
+#[test]
+fn no_other_kind_of_socket_or_call_gets_past_the_list() {
+    let listed = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (other, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let [port, other_port] = [&listed, &other].map(|listener| listener.local_addr().unwrap().port());
+    let (udp_port, _twin) = (udp.local_addr().unwrap().port(), TcpListener::bind(("127.0.0.2", port)).unwrap());
+    let hosts = json!([format!("127.0.0.1:{port}"), format!("localhost:{other_port}")]);
+    let up = Up::of(json!({ "s": prober(json!({ "network": hosts })) }));
+    let leaks = [
+        format!("socket.create_connection(('127.0.0.2', {port}))"),
+        format!("socket.create_connection(('localhost', {other_port}))"),
+        format!("socket.socket(socket.AF_INET6).connect(('::ffff:127.0.0.1', {other_port}))"),
+        format!("socket.socket(proto=262).connect(('127.0.0.1', {other_port}))"),
+        format!("socket.socket().sendto(b'a', socket.MSG_FASTOPEN, ('127.0.0.1', {other_port}))"),
+        format!("socket.socket(type=socket.SOCK_DGRAM).sendto(b'a', ('127.0.0.1', {udp_port}))"),
+        format!("socket.socket(type=socket.SOCK_DGRAM).sendmsg([b'a'], [], 0, ('127.0.0.1', {udp_port}))"),
+        "socket.socket().listen()".into(),
+        "socket.socket(type=socket.SOCK_RAW, proto=1)".into(),
+        "socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 4)".into(),
+    ];
+    for code in leaks {
+        assert!(!works(&up, "s", &code), "{code}");
+    }
+    let errno = |call: String| {
+        attempt(&up, "s", &format!("ctypes.CDLL(None, use_errno=True).syscall({call}), ctypes.get_errno()"))
+    };
+    assert_eq!(errno(format!("{}, 1, 8, 0", libc::SYS_seccomp))["gave"], "(-1, 13)");
+    assert_eq!(errno(format!("{}, 1, 0", libc::SYS_io_uring_setup))["gave"], "(-1, 13)");
+    other.set_nonblocking(true).and(udp.set_nonblocking(true)).unwrap();
+    assert_eq!(
+        [other.accept().err(), udp.recv(&mut [0]).err()].map(|error| error.unwrap().kind()),
+        [ErrorKind::WouldBlock; 2]
+    );
+
+    let keeps_options = format!(
+        "[s := socket.socket(), s.setsockopt(6, socket.TCP_NODELAY, 1), s.connect(('127.0.0.1', {port})), s.getsockopt(6, 1)][3]"
+    );
+    assert_eq!(attempt(&up, "s", &keeps_options)["gave"], "1");
+}
+
+#[test]
+fn only_a_listed_name_is_looked_up_and_it_leads_to_no_private_address() {
+    let user = User::new();
+    user.write_servers(json!({ "s": prober(json!({ "network": ["api.example", "*.wild.example"] })) }));
+    let reach = |host: &str, port| format!("bool(socket.create_connection(('{host}', {port})))");
+    // As Go's resolver asks.
+    let by_udp = "[s := socket.socket(type=2), s.connect(('127.0.0.1', 53)), \
+        s.send(b'ab\\1\\0\\0\\1\\0\\0\\0\\0\\0\\0\\3udp\\4wild\\7example\\0\\0\\1\\0\\1'), socket.inet_ntoa(s.recv(512)[-4:])][3]";
+    let cases = [
+        (reach("api.example", 443), json!({ "gave": "True" })),
+        (reach("a.wild.example", 443), json!({ "gave": "True" })),
+        (by_udp.into(), json!({ "gave": "203.0.113.7" })),
+        (reach("api.example", 444), json!({ "raised": "PermissionError" })),
+        (reach("inner.wild.example", 443), json!({ "raised": "PermissionError" })),
+        (reach("secret.example", 443), json!({ "raised": "gaierror" })),
+    ];
+    let calls = (0..).zip(&cases).map(|(at, (code, _))| {
+        user.save(&format!("{at}.txt"), code);
+        format!("\"$1\" call s try code=@{at}.txt; ")
+    });
+    user.save("calls.sh", &format!("\"$1\" up --port 0 --detach >&2; {} \"$1\" down >&2", calls.collect::<String>()));
+    user.save("resolv.conf", "nameserver 127.0.0.1\n");
+    let network = format!("unshare --net {} {ROOT}/tests/fixtures/own_network.py", python());
+    let ran = with_mounts(&user, &format!("mount --bind resolv.conf /etc/resolv.conf; {network} sh calls.sh \"$0\""));
+    let lines: Vec<_> = ran.stdout.lines().collect();
+    let results: Vec<Value> = lines.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    assert_eq!(results, cases.map(|(_, result)| result), "{ran:?}");
+    assert_eq!(lines.last(), Some(&"a api inner udp"));
+    let log = user.run(&["logs", "s"]).stdout;
+    ["\"api.example:444\"", "\"127.0.0.1:443\"", "\"secret.example\""]
+        .iter()
+        .for_each(|target| assert_has(&log, target));
+}
+
+#[test]
+fn a_proxy_never_carries_it_past_the_list() {
+    let (proxy, listed) = (Mock::always(200, "proxied"), Mock::always(200, "direct"));
+    let user = User::new().with("http_proxy", &proxy.url);
+    let [s, through] = [&listed, &proxy].map(|mock| prober(json!({ "network": [address_of(mock)] })));
+    user.write_servers(json!({ "s": s, "through": through }));
+    let up = Up::start(&user);
+    assert_eq!(attempt(&up, "s", &format!("subprocess.check_output(['curl', '{}'])", listed.url))["gave"], "b'direct'");
+    assert_has(&up.user.get_server("through", 60)["reason"], "lists the proxy of http_proxy");
+    assert!(proxy.requests().is_empty());
+}
+
+#[test]
+fn a_process_that_outlives_its_supervisor_has_no_network() {
+    let (user, listed) = (User::new(), Mock::always(200, "in"));
+    let out = user.folder("out");
+    user.write_servers(json!({ "s": prober(json!({ "write": ["out"], "network": [address_of(&listed)] })) }));
+    let up = Up::start(&user);
+    let line = format!(
+        "for i in $(seq 900); do [ -e {out}/go ] || sleep 0.1; done; curl -s {}; echo $? > {out}/status",
+        listed.url
+    );
+    let keeper = attempt(
+        &up,
+        "s",
+        &format!("[subprocess.Popen({line:?}, shell=True, start_new_session=True), os.getppid()][1]"),
+    );
+    crate::support::up::signal(keeper["gave"].as_str().unwrap().parse().unwrap(), rustix::process::Signal::KILL);
+    user.save("out/go", "");
+    eventually("curl fails", || std::fs::read_to_string(user.path("out/status")).is_ok_and(|status| status == "7\n"));
+    assert!(listed.requests().is_empty());
+}
+
+#[test]
+fn a_refusal_is_in_the_log_and_the_hint_and_diagnose_prints_what_would_allow_it() {
+    let (user, other) = (User::new(), Mock::always(200, "out"));
+    let (notes, out, address) = (user.save("notes/a.txt", "text"), user.folder("out"), address_of(&other));
+    let mut entry = prober(json!({ "network": false }));
+    let tools = json!({ "tools": [{ "name": "try" }, { "name": "do" }] });
+    *entry["args"].as_array_mut().unwrap().last_mut().unwrap() = tools.to_string().into();
+    user.write_servers(json!({ "s": entry }));
+    let up = Up::start(&user);
+    let failed =
+        up.user.call("s", "do", json!({ "code": format!("subprocess.check_output(['curl', '{}'])", other.url) }));
+    assert_eq!(failed["status_code"], 500);
+    [address, "confine.network"].iter().for_each(|part| assert_has(&failed["hint"], part));
+    eventually("it is logged", || up.user.run(&["logs", "s"]).stdout.contains(&format!("refused \"{address}\"")));
+
+    let code = format!(
+        "code=subprocess.call('cat {}; touch {out}/new; cat {}', shell=True)",
+        notes.display(),
+        user.config_path().display()
+    );
+    let report: Value = serde_json::from_str(&up.user.run(&["diagnose", "s", "try", &code, "--json"]).stdout).unwrap();
+    // Python lists the folder of its script.
+    let mut read = [notes.display().to_string(), format!("{ROOT}/tests/fixtures")];
+    read.sort();
+    assert_eq!(report["confine"], json!({ "read": read, "write": [out], "network": [address] }));
+    assert_eq!(user.servers()["s"], entry);
+    assert!(!user.path("out/new").exists() && other.requests().is_empty());
+    assert_has(&up.user.run(&["diagnose", "s"]).stdout, &format!("network {address}"));
+}
+
+#[test]
+fn add_stores_the_hosts_and_refuses_what_is_none() {
+    let user = User::new().granted();
+    user.run(&["add", "s", "--allow-host", "api.example.com", "--allow-host", "127.0.0.1:5432", "--", "true"]);
+    assert_eq!(user.servers()["s"]["confine"], json!({ "network": ["api.example.com", "127.0.0.1:5432"] }));
+    assert_has(&user.run(&["add", "t", "--allow-host", "https://a.example/x", "--", "true"]).stderr, "is not like");
+}
