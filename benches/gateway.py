@@ -5,6 +5,7 @@ Usage: gateway.py BINARY
 
 import contextlib
 import json
+import os
 import re
 import socket
 import statistics
@@ -70,6 +71,22 @@ def calls(home: Path, ours: Up, mcpo: str) -> None:
     rounds = [(rate(ours.url, script), rate(mcpo, script)) for _ in range(3)]
     fast, slow = (statistics.median(rates) for rates in zip(*rounds, strict=True))
     row("calls a second, 64 at once, against mcpo", f"{fast / slow:.1f} × ({fast:.0f} against {slow:.0f})", "≥ 5 ×")
+
+
+def named_keys(home: Path, ours: Up) -> None:
+    def add(name: str) -> Direct:
+        command = [str(BINARY), "key", "add", name, "--deny-tools", "s1/*"]
+        return Direct(
+            ours.url, subprocess.run(command, env=ours.env, check=True, capture_output=True).stdout.decode().strip()
+        )
+
+    person, owner = add("first"), Direct(ours.url, KEY)
+    works = [partial(direct.call, ECHO) for direct in (person, owner)]
+    compare("a call with a named key that has a policy, against the owner's", "≤ 1.1 ×", 2000, *works)
+    stored = json.loads((home / "keys.json").read_text())
+    stored["keys"] += [stored["keys"][0] | {"name": f"p{n}", "hash": os.urandom(32).hex()} for n in range(999)]
+    (home / "keys.json").write_text(json.dumps(stored))
+    compare("the same among 1,000 keys", "≤ 1.1 ×", 2000, *works)
 
 
 def adding(ours: Up) -> None:
@@ -168,6 +185,7 @@ def main() -> None:
         with real_mcpo(home / "plain.json", {"s0": INSTANT}, "--api-key", KEY) as mcpo:
             with up(home, 2) as ours:
                 calls(home, ours, mcpo)
+                named_keys(home, ours)
                 adding(ours)
                 large_result(ours)
                 per_project(home, ours)

@@ -6,9 +6,10 @@ use crate::seam::CallError;
 pub fn status_of(error: &CallError) -> u16 {
     match error {
         CallError::NoProject(_) => 400,
-        CallError::Declined(_) => 403,
+        CallError::Declined(_) | CallError::KeyRemoved => 403,
         CallError::ApprovalRequired(_) => 428,
         CallError::NotFound => 404,
+        CallError::TooManyCalls(_) => 429,
         CallError::ToolChanged(_) => 409,
         CallError::NeedsBuiltin => 501,
         CallError::MethodNotAllowed => 405,

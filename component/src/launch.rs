@@ -19,8 +19,8 @@ use crate::{
     limits,
     names::ServerName,
     seam::{
-        Engine, EnvFile, GatewaySettings, Launch, Load, LocalEntry, McpoSetup, Oauth, Per, Plan, Program, ProjectRules,
-        Remote, Runner, Setup, ToolRule,
+        Engine, GatewaySettings, HeaderForwarding, Launch, Load, LocalEntry, McpoSetup, Oauth, Per, Person, Plan,
+        Program, ProjectRules, Remote, Runner, Setup, Start, ToolRule,
     },
     tools::respond,
 };
@@ -50,9 +50,14 @@ fn essentials(name: &str, stored: Entry) -> Result<Value> {
 }
 
 /// `from_file` are the variables of its `envFile`, which the server gets too.
-fn prepare(mut entry: Value, environment: &[(String, String)], from_file: Vec<(String, String)>) -> Result<Prepared> {
-    let mut secrets = Vec::new();
-    variables::expand(&mut entry, |name| {
+fn prepare(
+    mut entry: Value,
+    environment: &[(String, String)],
+    from_file: Vec<(String, String)>,
+    person: Option<&Person>,
+) -> Result<Prepared> {
+    let mut secrets = Vec::from_iter(person.iter().flat_map(|person| &person.secrets).map(|(_, value)| value.clone()));
+    variables::expand_for(&mut entry, person, |name| {
         // A file in a project must not be able to name another.
         let value =
             look_up(&from_file, name).filter(|_| name != variables::PROJECT).or_else(|| look_up(environment, name))?;
@@ -162,6 +167,8 @@ fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
         read_only_tools: Vec::new(),
         elicitation: None,
         secret_names: Vec::new(),
+        personal_secret_names: Vec::new(),
+        header_forwarding: None,
         confined_writes: None,
     }
 }
@@ -197,9 +204,16 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
         read_only_tools: stored.read_only_tools().into_iter().map(String::from).collect(),
         enabled_tools: stored.enabled_tools().map(|names| names.into_iter().map(String::from).collect()),
         secret_names: if text.contains(variables::SECRET) { variables::secrets_in(&entry) } else { Vec::new() },
+        personal_secret_names: if per == Per::User { variables::personal_secrets_in(&entry) } else { Vec::new() },
+        header_forwarding: header_forwarding(&entry["client_header_forwarding"]),
         entry: Ok(text),
         ..unstartable(name, stored, String::new())
     })
+}
+
+fn header_forwarding(given: &Value) -> Option<HeaderForwarding> {
+    let list = |key: &str| strings(given[key].clone());
+    (given["enabled"] == true).then(|| HeaderForwarding { whitelist: list("whitelist"), blacklist: list("blacklist") })
 }
 
 /// Growing a huge text for its last few bytes would take three times its size.
@@ -212,19 +226,19 @@ pub fn setup(
     name: &str,
     project: Option<String>,
     planned: &str,
-    environment: &[(String, String)],
-    env_file: &EnvFile,
-    engine: Engine,
+    Start { environment, env_file, person, engine }: &Start,
 ) -> Result<Setup> {
     let entry = Json::parse(planned).and_then(Json::to_value).unwrap_or_default();
     let from_file = dotenv::parse(&env_file.content)?;
     let identity = confine::is_asked_for(&entry).then(|| confinement::local_entry(name, project, &entry)).flatten();
     let is_from_file = |name: &str| name != variables::PROJECT && look_up(&from_file, name).is_some();
-    let distrusted = env_file
-        .is_writable
-        .then(|| confinement::distrusting(entry.clone(), is_from_file, |name| look_up(environment, name)));
+    let distrusted = env_file.is_writable.then(|| {
+        confinement::distrusting(entry.clone(), is_from_file, |name| {
+            look_up(environment, name).or_else(|| person.as_ref().map(|_| String::new()))
+        })
+    });
     let mut distrusted = distrusted.transpose()?;
-    let Prepared { mut entry, cwd, secrets, rules } = prepare(entry, environment, from_file)?;
+    let Prepared { mut entry, cwd, secrets, rules } = prepare(entry, environment, from_file, person.as_ref())?;
     let confine =
         |(rules, identity)| confinement::confinement(rules, identity, distrusted.get_or_insert_with(|| entry.clone()));
     let confinement = rules.zip(identity).map(confine);
@@ -313,7 +327,7 @@ pub fn plan_as_json(config: Vec<u8>, environment: &[(String, String)]) -> String
 
 fn planned<'a>(name: &'a str, entry: Entry, environment: &[(String, String)]) -> Planned<'a> {
     let disabled = entry.is_disabled();
-    let prepared = essentials(name, entry).and_then(|entry| prepare(entry, environment, Vec::new()));
+    let prepared = essentials(name, entry).and_then(|entry| prepare(entry, environment, Vec::new(), None));
     let asks = !entry.ask_tools().is_empty() || entry.json.get_last("per").is_some();
     let unconfined = |prepared: Prepared| match prepared.rules {
         Some(_) => Err(cannot_confine("this host")),

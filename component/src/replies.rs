@@ -13,7 +13,7 @@ use crate::{
     json::{self, Json, Splice},
     names::encode,
     policy::ToolGate,
-    seam::{CallError, Form, Response, RootFacts, State, ToolFilter},
+    seam::{CallError, Form, Response, RootFacts, SpecAddress, State, ToolFilter},
 };
 
 #[derive(Serialize)]
@@ -45,9 +45,14 @@ struct Mark<'a> {
 }
 
 /// Links the servers as mcpo's root document does.
-pub fn root_document(RootFacts { servers, root_path, version, config, engine }: &RootFacts) -> Vec<u8> {
+pub fn root_document(
+    RootFacts { servers, root_path, title, description, version, config, engine }: &RootFacts,
+) -> Vec<u8> {
     let links: String = servers.iter().map(|name| format!("\n- [{name}]({root_path}/{}/docs)", encode(name))).collect();
-    let info = Info { title: TITLE, description: format!("MCP servers behind mcpo-tools:\n{links}"), version };
+    let info = {
+        let description = description.as_deref().unwrap_or("MCP servers behind mcpo-tools:");
+        Info { title: title.as_deref().unwrap_or(TITLE), description: format!("{description}\n{links}"), version }
+    };
     json::to_string(&RootDocument {
         openapi: "3.1.0",
         info,
@@ -59,13 +64,20 @@ pub fn root_document(RootFacts { servers, root_path, version, config, engine }: 
 }
 
 /// `state` becomes the first member. `root_path` goes before the server's address, which both engines spell alike.
-pub fn present_spec(mut spec: Vec<u8>, state: Option<State>, root_path: &str, filter: Option<&ToolFilter>) -> Vec<u8> {
+pub fn present_spec(
+    mut spec: Vec<u8>,
+    state: Option<State>,
+    address: Option<&SpecAddress>,
+    filter: Option<&ToolFilter>,
+) -> Vec<u8> {
     if let Some(filter) = filter {
         spec = without_hidden_tools(&spec, filter).unwrap_or_default();
     }
     const ADDRESS: &[u8] = br#""servers":[{"url":""#;
-    if let Some(end) = memmem::find(&spec, ADDRESS).map(|start| start + ADDRESS.len()) {
-        spec.splice(end..end, root_path.bytes());
+    if let Some((SpecAddress { root_path, is_at_root }, start)) = address.zip(memmem::find(&spec, ADDRESS)) {
+        let start = start + ADDRESS.len();
+        let own_path = if *is_at_root { memchr::memchr(b'"', &spec[start..]).unwrap_or(0) } else { 0 };
+        spec.splice(start..start + own_path, if *is_at_root && root_path.is_empty() { "/" } else { root_path }.bytes());
     }
     if let Some(state) = state.filter(|_| spec.starts_with(b"{")) {
         spec.splice(1..1, format!(r#""{IDENTITY_KEY}":{{"state":"{}"}},"#, state.name()).into_bytes());
@@ -215,7 +227,10 @@ fn body_of(error: &CallError) -> String {
             not_ready(NotReadyDetail { stderr_tail: Some(&failure.stderr_tail), ..detail })
         }
         CallError::NeedsLogin(login) => {
-            let message = format!("the server needs a sign-in, with `mcpo-tools login`: {}", login.message);
+            let message = format!(
+                "the server needs a sign-in, with `mcpo-tools login` or on the gateway's page: {}",
+                login.message
+            );
             not_ready(NotReadyDetail { server: Some(&login.server), ..detail(State::NeedsLogin, message) })
         }
         CallError::Restarted(times) => {
@@ -250,6 +265,10 @@ fn body_of(error: &CallError) -> String {
             "too_many_instances",
             &format!("the server has {limit} instances in use, which is the limit"),
         )),
+        CallError::TooManyCalls(limit) => {
+            json::to_string(&fault("busy", &format!("this key has {limit} calls in flight, which is its limit")))
+        }
+        CallError::KeyRemoved => coded(Code::Forbidden, "the key was removed, so the call was cancelled"),
         CallError::Stopping => json::to_string(&fault("stopping", "the gateway is stopping")),
         CallError::Busy => json::to_string(&fault("busy", "the server has not read the requests that wait for it")),
         CallError::Unlisted => {

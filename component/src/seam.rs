@@ -14,11 +14,12 @@ pub use self::bindings::{
         offers::{Need as OfferNeed, Offer as ChosenOffer, OfferEntry},
         output::FileContent,
         questions::FormField,
-        replies::{CallError, RootFacts},
+        replies::{CallError, RootFacts, SpecAddress},
         scripts::ScriptEnd,
         servers::{
-            AskMode, Confinement, Engine, EnvFile, GatewaySettings, HostRule, Launch, Load, LocalEntry, McpoSetup,
-            Oauth, Per, PinMode, PlanOfConfig as Plan, Program, ProjectRules, Refusal, Remote, Runner, Setup, Widened,
+            AskMode, Confinement, Engine, GatewaySettings, HeaderForwarding, HostRule, Launch, Load, LocalEntry,
+            McpoSetup, Oauth, Per, Person, PinMode, PlanOfConfig as Plan, Program, ProjectRules, Refusal, Remote,
+            Runner, Setup, Start, Widened,
         },
     },
     mcpo::seam::types::{

@@ -7,15 +7,15 @@ import { duration, statusBadge } from "./result.js";
 const ABOUT = "The last 200 calls through this gateway, from any client. Arguments and results are not kept.";
 
 /** @param {Call} call */
-function row({ server, tool, time, running, status, seconds }) {
+function row({ user, server, tool, time, outcome, status, duration_ms }) {
   const when = new Date(time);
   const ending =
-    status === null ? badge(running ? "running" : "cancelled", running ? "accent" : "") : statusBadge(status);
+    status === null ? badge(outcome, outcome === "running" ? "accent" : "") : statusBadge(status, outcome !== "ok");
   const cells = [
     h("time", { dateTime: time, title: when.toLocaleString() }, when.toLocaleTimeString([], { hour12: false })),
-    h("span", { className: "facts" }, h("strong", {}, tool), h("bdi", {}, server)),
+    h("span", { className: "facts" }, h("strong", {}, tool), h("bdi", {}, server), user !== "owner" && badge(user)),
     ending,
-    duration(seconds),
+    duration(duration_ms / 1000),
   ];
   return h("tr", {}, ...cells.map((cell) => h("td", {}, cell)));
 }

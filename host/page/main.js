@@ -3,6 +3,7 @@
 import { activityView } from "./activity.js";
 import { ask, enter, gateway, hasSecret, keepSecret } from "./api.js";
 import { changesView } from "./changes.js";
+import { credentialsView } from "./credentials.js";
 import { address, badge, fill, h, notice, prose, redraw } from "./dom.js";
 import { pendingView } from "./pending.js";
 import { serversView } from "./servers.js";
@@ -19,6 +20,7 @@ const tabs = [
   { name: "pending", label: "Pending", view: pendingView(), mark: pendingCount },
   { name: "changes", label: "Changes", view: changesView(), mark: changeCount },
   { name: "activity", label: "Activity", view: activityView() },
+  { name: "credentials", label: "Credentials", view: credentialsView() },
 ].map((tab) => ({ ...tab, link: h("a", { href: address({ view: tab.name }) }, tab.label, tab.mark) }));
 
 const nav = h("nav", { ariaLabel: "Views", hidden: true }, ...tabs.map((tab) => tab.link));
@@ -77,7 +79,9 @@ async function navigate() {
 }
 
 async function listServers() {
-  const { pulse, pending } = await ask("pulse");
+  const { pulse, pending, person } = await ask("pulse");
+  document.body.classList.toggle("named", person !== null);
+  for (const { name, link } of tabs) link.hidden = name === (person === null ? "credentials" : "changes");
   redraw(pendingCount, pending, () => [pending > 0 && badge(String(pending), "warn")]);
   if (pulse === listed.pulse && Date.now() - listed.at < LISTING_MS) return;
   listed = { pulse, at: Date.now() };

@@ -10,8 +10,8 @@ export const duration = (seconds) =>
   seconds < 1 ? `${Math.max(1, Math.round(seconds * 1000))} ms` : `${seconds.toFixed(1)} s`;
 
 /** @param {number} status */
-export const statusBadge = (status) =>
-  status < 300 ? badge(`${status} ok`, "good") : badge(`${status} failed`, "bad");
+export const statusBadge = (status, hasFailed = status >= 300) =>
+  hasFailed ? badge(status < 300 ? "failed" : `${status} failed`, "bad") : badge(`${status} ok`, "good");
 
 /**
  * @param {string} text

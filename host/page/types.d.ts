@@ -1,7 +1,9 @@
 // What the gateway answers, by question. host/src/page/api.rs is the other side.
 
 interface Answers {
-  pulse: { pulse: string; pending: number };
+  pulse: { pulse: string; pending: number; person: string | null };
+  secrets: { secrets: { server: string; name: string; is_set: boolean }[] };
+  set_secret: object;
   servers: { servers: Server[] };
   server: Server & { reason?: string; log: string; sign_in_failure: string | null };
   restart: { restarted: boolean };
@@ -95,9 +97,10 @@ interface Call {
   server: string;
   tool: string;
   time: string;
-  running: boolean;
+  user: string;
+  outcome: string;
   status: number | null;
-  seconds: number;
+  duration_ms: number;
 }
 
 /** One tab of the page. */

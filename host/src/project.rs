@@ -41,3 +41,11 @@ pub fn scoped_name(name: &str, project: Option<&Path>) -> String {
         None => name.into(),
     }
 }
+
+/// The name under which something of one person's is stored. A project's path never starts so.
+pub fn personal_name(name: &str, person: Option<&str>) -> String {
+    match person {
+        Some(person) => format!("{name}/user {person}"),
+        None => name.into(),
+    }
+}

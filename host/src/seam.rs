@@ -19,11 +19,12 @@ pub use self::{
         offers::{Offer, OfferEntry},
         output::FileContent,
         questions::FormField,
-        replies::{CallError, Failure, Login, RemoteRefusal, RootFacts},
+        replies::{CallError, Failure, Login, RemoteRefusal, RootFacts, SpecAddress},
         scripts::ScriptEnd,
         servers::{
-            AskMode, Confinement, Engine, EnvFile, GatewaySettings, HostRule, Launch, Load, LocalEntry, McpoSetup,
-            Oauth, Per, PinMode, PlanOfConfig as Plan, Program, ProjectRules, Refusal, Remote, Runner, Setup, Widened,
+            AskMode, Confinement, Engine, EnvFile, GatewaySettings, HeaderForwarding, HostRule, Launch, Load,
+            LocalEntry, McpoSetup, Oauth, Per, Person, PinMode, PlanOfConfig as Plan, Program, ProjectRules, Refusal,
+            Remote, Runner, Setup, Start, Widened,
         },
     },
     mcpo::seam::{

@@ -18,6 +18,8 @@ use crate::{
 pub struct Target {
     pub base_url: Option<String>,
     pub key: Option<String>,
+    /// Whose key that is, if not the owner's.
+    pub person: Option<String>,
     /// Absolute.
     pub config: Option<PathBuf>,
     /// `None` if only the gateway at the base URL can say.
@@ -66,6 +68,11 @@ impl Target {
             let is_there = self.base_url.as_ref().is_some_and(|url| url.trim_end_matches('/') == record.url);
             record.confines && is_there && self.config.as_ref().is_some_and(|config| same_file(config, &record.config))
         });
+    }
+
+    /// The same gateway, for one who has a named key. It never gets the owner's key of a gateway that takes over.
+    pub fn for_person(self, name: &str, key: &str) -> Self {
+        Self { person: Some(name.into()), key: Some(key.into()), found_in: None, ..self }
     }
 
     fn unserved(config: PathBuf, gateway: Gateway) -> Self {

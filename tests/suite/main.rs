@@ -43,6 +43,7 @@ mod serve_http;
 mod sharing;
 mod shell;
 mod support;
+mod team;
 mod trust;
 mod up;
 mod up_faults;

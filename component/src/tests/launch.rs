@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fake::{Fake, not_found, reply, spec};
-use crate::seam::EnvFile;
+use crate::seam::bindings::exports::mcpo::seam::servers::EnvFile;
 use crate::{
     launch::{check_load, plan, plan_as_json, setup},
     seam::{Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup},
@@ -30,9 +30,12 @@ fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup, String>> {
             &launch.name,
             None,
             &launch.entry?,
-            &environment(),
-            &EnvFile { content: env_file.into(), is_writable: false },
-            engine,
+            &crate::seam::Start {
+                environment: environment().into(),
+                env_file: EnvFile { content: env_file.into(), is_writable: false },
+                person: None,
+                engine,
+            },
         )
         .map_err(|error| error.message)
     };

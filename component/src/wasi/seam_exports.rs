@@ -5,9 +5,9 @@ use crate::{
     bridge, direct, doctor, edits, launch, offers, output, policy, questions, replies,
     seam::{
         About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, Confinement,
-        ConnectStep, DirectTool, Engine, EnvFile, FileContent, Followed, Form, FormField, GatewayChecks,
-        GatewaySettings, Identity, Listing, Load, OfferEntry, Pages, Pins, Plan, Refusal, Rendered, Response,
-        RootFacts, Route, Rpc, ScriptEnd, Setup, State, Survey, ToolFilter, Widened,
+        ConnectStep, DirectTool, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity,
+        Listing, Load, OfferEntry, Pages, Pins, Plan, Refusal, Rendered, Response, RootFacts, Route, Rpc, ScriptEnd,
+        Setup, SpecAddress, Start, State, Survey, ToolFilter, Widened,
         bindings::{self, exports::mcpo::seam as exported},
     },
     tools,
@@ -29,15 +29,12 @@ impl exported::servers::Guest for Component {
         launch::gateway_settings(config)
     }
 
-    fn prepare(
-        name: String,
-        project: Option<String>,
-        entry: String,
-        environment: Vec<(String, String)>,
-        env_file: EnvFile,
-        engine: Engine,
-    ) -> Result<Setup, String> {
-        launch::setup(&name, project, &entry, &environment, &env_file, engine).map_err(|error| error.message)
+    fn prepare(name: String, project: Option<String>, entry: String, start: Start) -> Result<Setup, String> {
+        launch::setup(&name, project, &entry, &start).map_err(|error| error.message)
+    }
+
+    fn read_env_file(content: Vec<u8>) -> Result<Vec<(String, String)>, String> {
+        crate::config::dotenv::parse(&content).map_err(|error| error.message)
     }
 
     fn widen(confinement: Confinement, refusals: Vec<Refusal>) -> Widened {
@@ -137,8 +134,13 @@ impl exported::replies::Guest for Component {
         replies::root_document(&facts)
     }
 
-    fn present_spec(spec: Vec<u8>, state: Option<State>, root_path: String, filter: Option<ToolFilter>) -> Vec<u8> {
-        replies::present_spec(spec, state, &root_path, filter.as_ref())
+    fn present_spec(
+        spec: Vec<u8>,
+        state: Option<State>,
+        address: Option<SpecAddress>,
+        filter: Option<ToolFilter>,
+    ) -> Vec<u8> {
+        replies::present_spec(spec, state, address.as_ref(), filter.as_ref())
     }
 
     fn explain(error: CallError) -> Response {

@@ -4,10 +4,10 @@ use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use super::clients::Client;
+use super::{clients::Client, up_flags::Up};
 use crate::{
     common::defaults,
-    daemon::Allowed,
+    daemon::User,
     error::Error,
     mcp,
     settings::{SETTINGS, Setting, Settings, Value, variable},
@@ -112,9 +112,15 @@ pub enum OneShot {
         /// Only print the address, and take the pasted redirect
         #[arg(long)]
         no_browser: bool,
+        #[command(flatten)]
+        whose: Whose,
     },
     /// Delete a remote server's tokens
-    Logout { server: String },
+    Logout {
+        server: String,
+        #[command(flatten)]
+        whose: Whose,
+    },
     /// Open the running gateway's page in a browser, signed in
     Open {
         /// Open it at this server's tools
@@ -163,8 +169,20 @@ pub enum OneShot {
         /// A pip requirement [default: mcpo>=0.0.20]
         package_spec: Option<String>,
     },
-    /// Print the API key of `up`
-    Key,
+    /// Print the owner's API key, or manage other people's
+    Key {
+        #[command(subcommand)]
+        command: Option<Key>,
+    },
+    /// Print past calls, oldest first
+    History {
+        /// Only those to this server
+        #[arg(long)]
+        server: Option<String>,
+        /// Only those that failed
+        #[arg(long)]
+        failed: bool,
+    },
     /// Print the log that `up` keeps for a server
     Logs { server: String },
     /// Check the config, the gateway, the key and each server, and mcpo if it is used
@@ -188,6 +206,37 @@ pub enum OneShot {
 }
 
 #[derive(Subcommand)]
+pub enum Key {
+    /// Print a new key for a person, once. --allow-tools, --deny-tools and --read-only restrict it (gated)
+    Add {
+        name: String,
+        /// How many calls it may have in flight
+        #[arg(long, value_name = "COUNT", default_value_t = 32, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+        max_calls: u32,
+    },
+    /// List the people who have keys
+    List,
+    /// Delete a person's key, and end all that it has open (gated)
+    Remove { name: String },
+}
+
+#[derive(Args)]
+pub struct Whose {
+    /// For this person, on a server that is per user
+    #[arg(long, value_name = "NAME", value_parser = person_name)]
+    pub user: Option<String>,
+}
+
+pub fn person_name(text: &str) -> Result<String, String> {
+    let is_plain =
+        (1..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-.@".contains(c));
+    if is_plain && text.starts_with(|c: char| c.is_ascii_alphanumeric()) && !text.eq_ignore_ascii_case(User::OWNER) {
+        return Ok(text.into());
+    }
+    Err(format!("a person's name has up to 64 letters, digits and _-.@, and is not {}", User::OWNER))
+}
+
+#[derive(Subcommand)]
 pub enum Secret {
     /// Store a value from a hidden prompt, or from stdin
     Set {
@@ -195,18 +244,24 @@ pub enum Secret {
         /// Taken only so that no error repeats a value that was put here
         #[arg(hide = true, allow_hyphen_values = true)]
         surplus: Vec<String>,
+        #[command(flatten)]
+        whose: Whose,
     },
     /// Print the names
     List,
     /// Delete one
-    Remove { name: String },
+    Remove {
+        name: String,
+        #[command(flatten)]
+        whose: Whose,
+    },
 }
 
 // Commands that may run a gateway, which has to be stopped in good order.
 #[derive(Subcommand)]
 pub enum LongRunning {
     /// Run a gateway on which every config change takes effect
-    Up(Up),
+    Up(Box<Up>),
     /// Offer the tools to an MCP client
     Serve {
         /// Join the gateway that is running, or start one that all clients share
@@ -240,51 +295,12 @@ pub enum Print {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Args, Default)]
-pub struct Up {
-    /// The address to listen on
-    #[arg(long, default_value = "127.0.0.1")]
-    pub host: String,
-    #[arg(long, help = port_help())]
-    pub port: Option<u16>,
-    /// The path under which a proxy shows the gateway, such as /tools
-    #[arg(long, value_name = "PATH", default_value = "", hide_default_value = true, value_parser = root_path)]
-    pub root_path: String,
-    #[command(flatten)]
-    pub allowed: Allowed,
-    /// Run in the background, until `mcpo-tools down`
-    #[arg(long, short)]
-    pub detach: bool,
-    /// This is the process that --detach has started
-    #[arg(long, hide = true)]
-    pub detached: bool,
-    /// End once the last `serve --up` has
-    #[arg(long, hide = true)]
-    pub shared: bool,
-}
-
 fn limit_help() -> String {
     format!("Most hits to show [default: {}]", defaults::SEARCH_LIMIT)
 }
 
 fn timeout_help() -> String {
     format!("Total time to wait [default: {}]", defaults::TIMEOUT_SECONDS)
-}
-
-fn port_help() -> String {
-    format!("The port to listen on; 0 picks a free one [default: the config's gateway.port, or {}]", defaults::PORT)
-}
-
-fn root_path(text: &str) -> Result<String, &'static str> {
-    let is_plain = |segment: &&str| {
-        !segment.trim_matches('.').is_empty()
-            && segment.chars().all(|c| c.is_ascii_alphanumeric() || "-._~".contains(c))
-    };
-    let segments: Vec<_> = text.split('/').filter(|segment| !segment.is_empty()).collect();
-    if !segments.iter().all(is_plain) {
-        return Err("expected a path of letters, digits and -._~");
-    }
-    Ok(segments.iter().map(|segment| format!("/{segment}")).collect())
 }
 
 #[derive(Args)]
@@ -389,7 +405,11 @@ fn flag(setting: &Setting) -> Arg {
     if setting.placeholder == "BOOL" {
         flag = flag.num_args(0..=1).default_missing_value("true");
     }
-    flag.long(&*setting.flag().leak())
+    // As in mcpo.
+    let short =
+        [("MCPO_API_KEY", 'k'), ("MCPO_CONFIG_PATH", 'c')].into_iter().find(|(name, _)| *name == setting.variable);
+    flag.short(short.map(|(_, letter)| letter))
+        .long(&*setting.flag().leak())
         .visible_aliases(setting.nickname)
         .value_name(setting.placeholder)
         .action(if setting.repeats { ArgAction::Append } else { ArgAction::Set })

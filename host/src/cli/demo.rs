@@ -6,7 +6,6 @@ use console::style;
 use serde_json::{Value, json};
 
 use super::{
-    args::Up,
     exit::{Exit, Result, interruption},
     output,
     session::Session,
@@ -45,7 +44,7 @@ pub async fn demo(session: &Session) -> Result {
         outcome = tour(session, &mut gateway) => outcome,
     };
     if let Some(gateway) = gateway {
-        gateway.stop(Stop::Requested).await;
+        gateway.stop(Stop::Requested, None).await;
     }
     outcome?;
     output::line("\nAll seven tools ran. Next: `mcpo-tools up`, and `mcpo-tools add` in another terminal.")
@@ -55,8 +54,7 @@ async fn tour(session: &Session, gateway: &mut Option<Gateway>) -> Result {
     step::<InstallRuntime>(session, json!({})).await?;
     let installed = step::<InstallRuntime>(session, json!({ "package_spec": "mcp-server-time" })).await?;
 
-    let on_any_port = Up { host: "127.0.0.1".into(), port: Some(0), ..Up::default() };
-    let started = up::start(session, &on_any_port).await?;
+    let started = up::start(session, &super::up_flags::Up::on_any_port(), None).await?;
     let gateway = gateway.insert(started.ok_or_else(|| Fault::internal("the demo's own folder is in use"))?);
     output::line(format!("\nThe gateway is at {}", gateway.record.url))?;
 

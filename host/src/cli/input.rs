@@ -20,7 +20,7 @@ pub fn read(command: &OneShot) -> Result<String, Fault> {
         OneShot::Invoke { parameters: Some(_), .. } => text_of("-".as_ref()),
         OneShot::Call(call) if call.arguments == ["-"] => text_of("-".as_ref()),
         OneShot::Import { file: Some(file), .. } | OneShot::Run { file, .. } => text_of(file),
-        OneShot::Secret(Secret::Set { name, surplus }) => {
+        OneShot::Secret(Secret::Set { name, surplus, .. }) => {
             check_secret_name(name, surplus)?;
             if io::stdin().is_terminal() {
                 ask(&format!("Value of {name} (hidden): "), true)

@@ -16,9 +16,9 @@ use crate::text;
 
 const OURS: &str = env!("CARGO_CRATE_NAME");
 
-pub fn start(verbose: bool) {
+pub fn start(level: Option<Level>) {
     let wanted = match env::var("RUST_LOG").map(|text| text.parse::<Targets>()) {
-        _ if verbose => Targets::new().with_default(Level::DEBUG),
+        _ if let Some(level) = level => Targets::new().with_default(level),
         Ok(Ok(targets)) if concerns_us(&targets) => targets,
         _ => Targets::new().with_default(Level::INFO),
     };

@@ -14,7 +14,7 @@ use crate::{
     error::{Code, Fault},
     oauth::{Account, Callback, PendingLogin},
     os::desktop::open_in_browser,
-    project::scoped_name,
+    project::{personal_name, scoped_name},
     store::{ConfigCopy, TokenFile},
     text,
     tool::request::GetServer,
@@ -23,8 +23,8 @@ use crate::{
 const PASTE: &str =
     "If the browser is on another machine, it ends on a page that does not load. Paste that page's address here.";
 
-pub async fn login(session: &Session, name: &str, no_browser: bool) -> Result {
-    let (pending, callback) = PendingLogin::begin(account(session, name).await?).await?;
+pub async fn login(session: &Session, name: &str, person: Option<&str>, no_browser: bool) -> Result {
+    let (pending, callback) = PendingLogin::begin(account(session, name, person).await?).await?;
     if let Some(fault) = &pending.warning {
         output::remark("warning", &fault.message);
     }
@@ -38,11 +38,12 @@ pub async fn login(session: &Session, name: &str, no_browser: bool) -> Result {
     pending.finish().await?;
 
     output::line(format!("Signed in to {}", text::line(name)))?;
-    if own_gateway(session).is_some() { restart(session, name).await } else { Ok(()) }
+    // A person's own instance notices its tokens by itself.
+    if own_gateway(session).is_some() && person.is_none() { restart(session, name).await } else { Ok(()) }
 }
 
-pub async fn logout(session: &Session, name: &str) -> Result {
-    let file = TokenFile::new(&session.invoker.home, &session.store_name(name).await);
+pub async fn logout(session: &Session, name: &str, person: Option<&str>) -> Result {
+    let file = TokenFile::new(&session.invoker.home, &personal_name(&session.store_name(name).await, person));
     let deleting = async {
         let _lock = file.lock().await?;
         file.delete()
@@ -56,7 +57,7 @@ pub async fn logout(session: &Session, name: &str) -> Result {
     output::line(format!("Signed out of {}", text::line(name)))
 }
 
-async fn account(session: &Session, name: &str) -> Result<Account> {
+async fn account(session: &Session, name: &str, person: Option<&str>) -> Result<Account> {
     // This says why a name is wrong.
     session.call(GetServer { server_name: name.into(), wait_seconds: None }).await.read::<serde::de::IgnoredAny>()?;
     let cannot = |reason: &str| Fault::new(Code::LoginFailed, format!("cannot sign in to {name}: {reason}"));
@@ -78,7 +79,7 @@ async fn account(session: &Session, name: &str) -> Result<Account> {
         .iter()
         .find(|launch| scoped_name(&launch.name, launch.project_path().as_deref()) == store_name)
         .ok_or_else(|| cannot("it is disabled"))?;
-    Ok(launcher.account(launch).await?)
+    Ok(launcher.account(launch, person).await?)
 }
 
 fn take_pasted(callback: &Callback) {

@@ -12,8 +12,10 @@ mod demo;
 mod diagnose;
 mod doctor;
 mod exit;
+mod history;
 mod import;
 mod input;
+mod keys;
 mod logging;
 mod login;
 mod manage;
@@ -29,5 +31,6 @@ mod serve;
 mod session;
 mod terminal;
 mod up;
+mod up_flags;
 
 pub use self::run::main;

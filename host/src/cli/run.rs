@@ -12,7 +12,7 @@ use super::{
     client_rules::Moving,
     connect, control, demo, diagnose, doctor,
     exit::{Exit, Result, interruption},
-    import, input, logging, login, manage, output, pending, print, registry, script, secret, serve,
+    history, import, input, keys, logging, login, manage, output, pending, print, registry, script, secret, serve,
     session::{Session, print_json},
     up,
 };
@@ -50,7 +50,8 @@ pub fn main() -> ExitCode {
 
 fn run(matches: &ArgMatches) -> Result {
     let Cli { command, json, verbose } = Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
-    logging::start(verbose);
+    let level = if let Command::LongRunning(LongRunning::Up(up)) = &command { up.log_level } else { None };
+    logging::start(verbose.then_some(tracing::Level::DEBUG).or(level));
     let settings = args::settings(matches).map_err(Fault::usage)?;
     let privilege = args::privilege(matches);
     match command {
@@ -116,8 +117,10 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Allow { id } => pending::decide(session, id, true).await,
         OneShot::Deny { id } => pending::decide(session, id, false).await,
         OneShot::Secret(command) => secret::secret(session, command, &input).await,
-        OneShot::Login { server, no_browser } => login::login(session, &server, no_browser).await,
-        OneShot::Logout { server } => login::logout(session, &server).await,
+        OneShot::Login { server, no_browser, whose } => {
+            login::login(session, &server, whose.user.as_deref(), no_browser).await
+        }
+        OneShot::Logout { server, whose } => login::logout(session, &server, whose.user.as_deref()).await,
         OneShot::Open { server, no_browser } => {
             control::open(&session.invoker.home, server.as_deref(), no_browser).await
         }
@@ -131,7 +134,9 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Connect { client, .. } => connect::connect(session, client, Moving::Nothing).await,
         OneShot::Disconnect { client } => connect::disconnect(session, client).await,
         OneShot::Install { package_spec } => manage::install(session, package_spec).await,
-        OneShot::Key => control::key(&session.invoker),
+        OneShot::Key { command: None } => control::key(&session.invoker),
+        OneShot::Key { command: Some(command) } => keys::keys(session, command).await,
+        OneShot::History { server, failed } => history::history(session, server.as_deref(), failed),
         OneShot::Logs { server } => control::logs(session, &server).await,
         OneShot::Doctor => doctor::doctor(session).await,
         OneShot::Diagnose { server, tool, arguments } => diagnose::diagnose(session, &server, tool, &arguments).await,

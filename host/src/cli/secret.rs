@@ -4,24 +4,32 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{args::Secret, exit::Result, output, session::Session};
+use super::{
+    args::{Secret, Whose},
+    exit::Result,
+    output,
+    session::Session,
+};
 use crate::{
     error::{Code, Fault},
-    project::{real_path, scoped_name},
+    project::{personal_name, real_path, scoped_name},
     seam::Launch,
-    store::SecretFile,
+    store::{SecretFile, checked_value},
     text,
 };
-
-const MAX_VALUE_BYTES: usize = 64 << 10;
 
 /// `input` is the value to set.
 pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
     let file = SecretFile::new(&session.invoker.home);
     file.remove_leftovers();
     match command {
+        Secret::Set { name, whose: Whose { user: Some(user) }, .. } => {
+            let value = checked_value(input)?;
+            file.edit(|secrets| secrets.insert(personal_name(&name, Some(&user)), value.into())).await?;
+            output::line(format!("Stored {name} for {user}. A server that is per user gets it as ${{secret:{name}}}"))
+        }
         Secret::Set { name, .. } => {
-            let value = value_of(input)?;
+            let value = checked_value(input)?;
             let project = owning_project(session, &name).await;
             file.edit(|secrets| secrets.insert(scoped_name(&name, project.as_deref()), value.into())).await?;
             let place =
@@ -34,12 +42,14 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
             let shown = name.split_once('/').map_or(name.clone(), |(name, project)| format!("{name} (of {project})"));
             output::line(text::line(&shown))
         }),
-        Secret::Remove { name } => match remove(session, &file, &name).await? {
-            Some(_) => output::line(format!("Removed {name}")),
-            None => Err(Fault::new(Code::BadRequest, "there is no such secret")
-                .hint("`mcpo-tools secret list` has their names.")
-                .into()),
-        },
+        Secret::Remove { name, whose } => {
+            match remove(session, &file, &personal_name(&name, whose.user.as_deref())).await? {
+                Some(_) => output::line(format!("Removed {name}")),
+                None => Err(Fault::new(Code::BadRequest, "there is no such secret")
+                    .hint("`mcpo-tools secret list` has their names.")
+                    .into()),
+            }
+        }
     }
 }
 
@@ -59,16 +69,4 @@ async fn owning_project(session: &Session, name: &String) -> Option<PathBuf> {
         launches.iter().filter(|launch| launch.secret_names.contains(name)).map(Launch::project_path).collect();
     let innermost = users.iter().flatten().filter(|project| here.starts_with(project)).max().cloned();
     innermost.or((client.names_project && !users.contains(&None)).then_some(here))
-}
-
-/// The line break that `echo` or an editor adds is no part of it.
-fn value_of(input: &str) -> std::result::Result<&str, Fault> {
-    match input.trim_end_matches(['\r', '\n']) {
-        "" => Err(Fault::usage("the value is empty")),
-        value if value.contains('\0') => Err(Fault::usage("the value has a NUL character")),
-        value if value.len() > MAX_VALUE_BYTES => {
-            Err(Fault::new(Code::TooLarge, format!("the value is over {} KiB", MAX_VALUE_BYTES >> 10)))
-        }
-        value => Ok(value),
-    }
 }

@@ -96,6 +96,7 @@ pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Re
         privilege,
         membership: membership.clone(),
         client: client.clone(),
+        person: None,
         direct_tools: mcp::DirectTools::new(invoker.clone()),
         instructions: instructions(session).await.into(),
     };

@@ -106,6 +106,14 @@ impl Backend {
         }
     }
 
+    /// `None` if the tool is not known to be listed.
+    pub async fn claims_read_only(&self, call: &ToolCall, needs: Needs) -> Result<Option<bool>, SendError> {
+        match self {
+            Self::Builtin(bridge) if call.is_for_tool() => bridge.claims_read_only(&call.tool, needs.definition).await,
+            Self::Builtin(_) | Self::Mcpo(_) => Ok(None),
+        }
+    }
+
     pub async fn prepare(&self, call: &ToolCall, needs: Needs) -> Result<PreparedCall, SendError> {
         match self {
             Self::Builtin(bridge) => bridge.prepare(call, needs).await.map(PreparedCall::Builtin),

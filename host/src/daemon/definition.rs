@@ -27,7 +27,9 @@ pub struct Definition {
     pub pinning: Pinning,
     /// Likewise, whether a shared instance is told that it may ask.
     pub offers_elicitation: bool,
-    pub saved_spec: Arc<SavedSpec>,
+    saved_spec: Arc<SavedSpec>,
+    /// All that decides its tools, as a text.
+    version: String,
     /// What the instance that connected last was told. A server may offer a capable client more tools.
     pub listed_for: Mutex<Abilities>,
     /// The result of `tools/list` that was given last, for while no instance runs.
@@ -55,12 +57,20 @@ impl Definition {
             pinning,
             offers_elicitation,
             saved_spec,
+            version,
             listed_for: Mutex::default(),
             last_tools: watch::Sender::default(),
             presence,
             log,
             launcher,
         }
+    }
+
+    /// What a server lists may depend on who has signed in, so each `person` has their own.
+    pub fn saved_spec(&self, person: Option<&str>) -> Arc<SavedSpec> {
+        let own =
+            |_| SavedSpec::open(&self.launcher.home, &project::personal_name(&self.store_name, person), &self.version);
+        person.map_or_else(|| self.saved_spec.clone(), |name| own(name).into())
     }
 
     /// What an instance of the `initialize` era is told that it may ask. `own` are the abilities of its one client.

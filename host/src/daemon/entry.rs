@@ -115,7 +115,8 @@ impl Entry {
                 }
                 State::Starting | State::Ready(..) | State::Stopped => false,
             };
-            if instance.is_on_demand() && (is_unneeded || (has_left && unused > ABSENCE_TIME)) {
+            let is_orphan = instance.placement.key.user.as_ref().is_some_and(|user| user.is_removed());
+            if instance.is_on_demand() && (is_unneeded || is_orphan || (has_left && unused > ABSENCE_TIME)) {
                 instance.stop();
             }
             !instance.ended.is_cancelled()

@@ -14,14 +14,16 @@ use tokio::{
     task::JoinSet,
     time::{sleep, timeout},
 };
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 use super::{
     call::CallService,
+    instance::DRAIN_TIME,
     launcher::Launcher,
     open_questions::OpenQuestions,
     page_auth::PageAuth,
-    routes::{self, Allowed, GatewayState},
+    routes::{self, Allowed, GatewayState, Presentation},
     supervisor::Supervisor,
 };
 use crate::{
@@ -42,10 +44,12 @@ const EMPTY_CHECKS: u32 = 3;
 pub const HANDOVER_TIME: Duration = Duration::from_secs(defaults::TIMEOUT_SECONDS as u64);
 
 /// Where the gateway is reached.
-pub struct Listen<'a> {
-    pub address: SocketAddr,
-    /// Empty, or a path with no trailing slash.
-    pub root_path: &'a str,
+pub struct Listen {
+    pub listener: TcpListener,
+    pub tls: Option<TlsAcceptor>,
+    /// On loopback, for our own commands and the page's calls, if the other has TLS or only one server.
+    pub own_listener: Option<TcpListener>,
+    pub presentation: Presentation,
     /// For a gateway that a client has started, as in [`Record::shared`].
     pub shared: Option<BTreeMap<String, String>>,
     pub allowed: Allowed,
@@ -68,18 +72,31 @@ pub struct Gateway {
     pub record: Record,
     pub state: Arc<GatewayState>,
     tasks: JoinSet<Infallible>,
-    published: Published,
-    claim: Claim,
+    /// `None` for one that claims no home folder.
+    files: Option<(Published, Claim)>,
 }
 
 impl Gateway {
-    /// Makes itself known to other commands, and starts the servers in the background.
-    pub fn start(mut launcher: Launcher, claim: Claim, listen: Listen) -> Result<Self, Fault> {
+    /// Makes itself known to other commands, takes requests, and starts the servers in the background. `extend` puts
+    /// further routes around the gateway's own.
+    pub fn start(
+        mut launcher: Launcher,
+        claim: Option<Claim>,
+        listen: Listen,
+        extend: impl FnOnce(&Record, &Arc<GatewayState>, Router) -> Router,
+    ) -> Result<Self, Fault> {
+        let url = |scheme, listener: &TcpListener| -> Result<String, Fault> {
+            let address = reachable(listener.local_addr().map_err(Fault::internal)?);
+            Ok(format!("{scheme}://{address}{}", listen.presentation.base_path()))
+        };
+        let public_url = url(if listen.tls.is_some() { "https" } else { "http" }, &listen.listener)?;
+        let own_url = listen.own_listener.as_ref().map(|own| url("http", own)).transpose()?;
         let control_secret = new_key().map_err(Fault::internal)?;
         launcher.is_shared = listen.shared.is_some();
         launcher.has_people = launcher.is_shared || listen.has_taken_over;
         let record = Record {
-            url: format!("http://{}{}", reachable(listen.address), listen.root_path),
+            public_url: own_url.is_some().then(|| public_url.clone()),
+            url: own_url.unwrap_or(public_url),
             key: launcher.key.clone(),
             config: launcher.config.clone(),
             builtin: launcher.engine == Engine::Builtin,
@@ -88,7 +105,8 @@ impl Gateway {
             confines: launcher.engine == Engine::Builtin && enforce::check().is_ok(),
             shared: listen.shared,
         };
-        let published = record.publish(&launcher.home)?;
+        let files =
+            claim.map(|claim| record.publish(&launcher.home).map(|published| (published, claim))).transpose()?;
         SecretFile::new(&launcher.home).remove_leftovers();
 
         let supervisor = Arc::new(Supervisor::new(launcher));
@@ -101,18 +119,23 @@ impl Gateway {
             allowed: listen.allowed,
             open_questions: OpenQuestions::default(),
             page_auth: PageAuth::default(),
-            root_path: listen.root_path.into(),
+            presentation: listen.presentation.clone(),
             control_secret,
             stop_requested: CancellationToken::new(),
             handover_requested: CancellationToken::new(),
         };
-        Ok(Self { record, state: state.into(), tasks, published, claim })
-    }
-
-    /// Takes requests until it stops. `extend` puts further routes around the gateway's own.
-    pub fn serve(&mut self, listener: TcpListener, extend: impl FnOnce(Router) -> Router) {
-        let router = extend(routes::router(self.state.clone()));
-        self.tasks.spawn(server::serve(listener, routes::under_root_path(&self.state.root_path, router)));
+        let state = Arc::new(state);
+        let router = extend(&record, &state, routes::router(state.clone()));
+        let under_base_path = |router| routes::under_base_path(&listen.presentation, router);
+        if let Some(own) = listen.own_listener {
+            tasks.spawn(server::serve(own, under_base_path(router.clone())));
+        }
+        let public = match listen.presentation.only_server.clone() {
+            Some(server) => routes::with_server_at_root(server, router),
+            None => router,
+        };
+        tasks.spawn(server::serve_with(listen.listener, under_base_path(public), listen.tls));
+        Ok(Self { record, state, tasks, files })
     }
 
     pub async fn await_stop(&mut self) -> Stop {
@@ -152,27 +175,33 @@ impl Gateway {
     /// Writes the claim and the record again if they have been deleted. False if another gateway has the claim now.
     fn restore_files(&mut self) -> bool {
         let home = &self.state.launcher().home;
-        if !self.claim.is_intact() {
+        let Some((published, claim)) = &mut self.files else { return true };
+        if !claim.is_intact() {
             match Claim::take(home) {
-                Ok(Some(claim)) => self.claim = claim,
+                Ok(Some(taken)) => *claim = taken,
                 Ok(None) => return Record::of_running(home).is_none_or(|record| record.control == self.record.control),
                 Err(_) => return true,
             }
         }
-        if !self.published.is_intact()
-            && let Ok(published) = self.record.publish(home)
+        if !published.is_intact()
+            && let Ok(again) = self.record.publish(home)
         {
-            self.published = published;
+            *published = again;
         }
         true
     }
 
     /// Lets calls in flight finish, for a bounded time, and ends every process.
-    pub async fn stop(mut self, cause: Stop) {
-        drop(self.published);
+    pub async fn stop(mut self, cause: Stop, drain: Option<Duration>) {
+        let claim = self.files.map(|(_published, claim)| claim);
         self.tasks.shutdown().await;
+        if let Some(drain) = drain {
+            // The servers give their calls the last part of that time.
+            self.state.calls.in_flight.close();
+            let _ = timeout(drain.saturating_sub(DRAIN_TIME), self.state.calls.in_flight.wait()).await;
+        }
         self.state.calls.supervisor.stop().await;
-        drop(self.claim);
+        drop(claim);
         match cause {
             // A request on a connection that is still open is told to look for the next gateway. Once that
             // connection has broken, its client could not know whether the call had run.

@@ -25,14 +25,19 @@ use super::{
     server_log::ServerLog,
     start_context::StartContext,
 };
-use crate::{client_info::Root, store::TokenFile, text};
+use crate::{
+    client_info::Root,
+    project::personal_name,
+    store::{SavedSpec, Secrets, TokenFile},
+    text,
+};
 
 /// When a silent server is reported as failed: within an upsert's default wait.
 const HANG_TIME: Duration = Duration::from_secs(25);
 /// It may be downloading itself, so it is left running for this much longer.
 const GIVE_UP_TIME: Duration = Duration::from_secs(275);
 /// What calls in flight get when their server is replaced.
-const DRAIN_TIME: Duration = Duration::from_secs(10);
+pub const DRAIN_TIME: Duration = Duration::from_secs(10);
 const FIRST_DELAY: Duration = Duration::from_millis(250);
 /// Calls wait out a restart up to this delay, and get the reason after that.
 const QUIET_DELAY: Duration = Duration::from_secs(2);
@@ -77,6 +82,9 @@ pub struct Instance {
     pub definition: Arc<Definition>,
     pub placement: Placement,
     pub recipients: Arc<Recipients>,
+    pub saved_spec: Arc<SavedSpec>,
+    /// The stored secrets of its own person, as they were when it was made.
+    pub own_secrets: Secrets,
     pub state: watch::Sender<State>,
     /// Cancelled once its last process is gone.
     pub ended: CancellationToken,
@@ -104,7 +112,8 @@ impl Drop for InUse<'_> {
 impl Instance {
     pub fn new(definition: Arc<Definition>, placement: Placement) -> Self {
         let is_lazy = definition.launcher.settings().is_lazy && placement.label.is_none();
-        let state = if is_lazy && definition.saved_spec.spec().is_some() { State::Idle } else { State::Starting };
+        let saved_spec = definition.saved_spec(placement.person.as_deref());
+        let state = if is_lazy && saved_spec.spec().is_some() { State::Idle } else { State::Starting };
         let client = placement.key.client.clone().map(|id| (id, definition.presence.clone()));
         Self {
             recipients: Recipients::new(
@@ -113,6 +122,8 @@ impl Instance {
                 client,
             ),
             state: watch::Sender::new(state),
+            saved_spec,
+            own_secrets: definition.launcher.own_secrets(&definition.launch, placement.person.as_deref()),
             roots: watch::Sender::new(placement.roots.clone()),
             definition,
             placement,
@@ -133,6 +144,7 @@ impl Instance {
     /// Whether it has the tools that the caller's own instance would.
     pub fn lists_alike(&self, caller: &Caller) -> bool {
         self.definition.lists_alike(&self.recipients.offered, caller)
+            && self.placement.person.as_deref() == self.definition.sharing().person(caller)
     }
 
     pub fn connection_number(&self) -> u64 {
@@ -257,13 +269,15 @@ impl Instance {
                     }
                     self.stopping.run_until_cancelled(sleep(delay)).await;
                     delay = MAX_DELAY.min(delay * 2);
+                    self.definition.launcher.metrics.count_restart(&self.definition.launch.name);
                 }
             }
         }
     }
 
     async fn await_login(&self) {
-        let tokens = TokenFile::new(&self.definition.launcher.home, &self.definition.store_name);
+        let account = personal_name(&self.definition.store_name, self.placement.person.as_deref());
+        let tokens = TokenFile::new(&self.definition.launcher.home, &account);
         let before = tokens.fingerprint();
         while tokens.fingerprint() == before {
             sleep(LOGIN_POLL).await;
@@ -288,6 +302,7 @@ impl Instance {
             placement: &self.placement,
             roots: self.roots.subscribe(),
             recipients: &self.recipients,
+            saved_spec: &self.saved_spec,
             setup,
             log,
         };
@@ -353,7 +368,7 @@ impl Instance {
 
     /// `None` at once if it is to run for good.
     async fn await_idleness(&self, calls: &TaskTracker) -> Option<Disconnect> {
-        let limit = self.idle_time().filter(|_| self.definition.saved_spec.spec().is_some())?;
+        let limit = self.idle_time().filter(|_| self.saved_spec.spec().is_some())?;
         loop {
             let unused = self.unused_for().unwrap_or_default();
             if unused >= limit && calls.is_empty() {

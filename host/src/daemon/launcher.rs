@@ -12,6 +12,8 @@ use std::{
 use tokio::task::spawn_blocking;
 
 use super::{
+    metrics::Metrics,
+    people::{People, User},
     placement::Placement,
     protected::Protected,
     settings::EffectiveSettings,
@@ -25,10 +27,10 @@ use crate::{
     http::Clients,
     oauth::Account,
     os::files,
-    project::{real_path, scoped_name},
+    project::{personal_name, real_path, scoped_name},
     python::Runtime,
     sandbox::Component,
-    seam::{Engine, EnvFile, GatewaySettings, Launch, Plan, Runner, Setup},
+    seam::{Engine, EnvFile, GatewaySettings, Launch, Per, Person, Plan, Runner, Setup, Start},
     settings::{Pinning, Settings},
     store::{Audit, ConfinedStore, Home, SecretFile, Secrets, keys::gateway_key},
 };
@@ -41,6 +43,10 @@ const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 pub struct Launcher {
     pub config: PathBuf,
     pub key: String,
+    pub people: People,
+    /// What `up --env` adds to the variables of every server.
+    pub added_variables: Vec<(String, String)>,
+    pub(super) metrics: Metrics,
     pub(super) engine: Engine,
     pub(super) runtime: Arc<Runtime>,
     pub(super) component: Arc<Component>,
@@ -83,6 +89,9 @@ impl Launcher {
         let config = path::absolute(config).map_err(Fault::io("find", config))?;
         let launcher = Self {
             protected: Protected::new(&config, &home, settings),
+            people: People::new(&home),
+            added_variables: Vec::new(),
+            metrics: Metrics::default(),
             config,
             key,
             engine: settings.engine(),
@@ -124,8 +133,11 @@ impl Launcher {
     }
 
     /// Begins a line of the audit log, if the gateway keeps one.
-    pub(super) fn audit(&self, tool: &str, subject: &str) -> Result<Option<Audit>, Fault> {
-        let begin = |path| Audit::begin(path, tool, Some(subject.into()), Some(self.key.clone()));
+    pub(super) fn audit(&self, tool: &str, subject: &str, user: &User) -> Result<Option<Audit>, Fault> {
+        let begin = |path| {
+            Audit::begin(path, tool, Some(subject.into()), Some(self.key.clone()))
+                .map(|audit| audit.by(user.person_name()))
+        };
         self.given.audit_log.as_deref().map(begin).transpose()
     }
 
@@ -135,8 +147,9 @@ impl Launcher {
     }
 
     /// The texts in an entry that are masked in its log.
-    pub(super) async fn entry_secrets(&self, launch: &Launch, project: Option<&Path>) -> Vec<String> {
-        let placement = Placement { project: project.map(Path::to_owned), ..Placement::default() };
+    pub(super) async fn entry_secrets(&self, launch: &Launch, project: Option<&Path>, user: &User) -> Vec<String> {
+        let person = user.person_name().filter(|_| launch.per == Per::User).map(Into::into);
+        let placement = Placement { project: project.map(Path::to_owned), person, ..Placement::default() };
         self.prepare(launch, &placement).await.map(|setup| setup.secrets).unwrap_or_default()
     }
 
@@ -184,6 +197,10 @@ impl Launcher {
     /// Puts the gateway's `path` before the inherited `PATH`, and this program's folder after it. A desktop client
     /// starts us with a short one, which lacks the `uvx` that was installed beside us.
     fn with_search_path(&self, mut variables: Vec<(OsString, OsString)>) -> Vec<(OsString, OsString)> {
+        for (name, value) in &self.added_variables {
+            variables.retain(|(old, _)| old != name.as_str());
+            variables.push((name.into(), value.into()));
+        }
         let place = variables.iter().position(|(name, _)| name.eq_ignore_ascii_case("PATH"));
         let inherited = place.map_or_else(|| SYSTEM_PATH.into(), |place| variables.remove(place).1);
         let configured = self.settings().path.unwrap_or_default();
@@ -215,6 +232,13 @@ impl Launcher {
         Ok(launch.secret_names.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect())
     }
 
+    /// Those of them that `person` has stored for themselves.
+    pub(super) fn own_secrets(&self, launch: &Launch, person: Option<&str>) -> Secrets {
+        let stored = person.and_then(|_| SecretFile::new(&self.home).read().ok()).unwrap_or_default();
+        let own = |name: &String| Some((name.clone(), stored.get(&personal_name(name, person))?.clone()));
+        launch.personal_secret_names.iter().filter_map(own).collect()
+    }
+
     /// A path of an entry's starts at the config's folder, or with `~` at the user's.
     pub(super) fn locate(&self, path: &str) -> PathBuf {
         files::folder_of(&self.config).join(files::expand_home(path))
@@ -229,11 +253,21 @@ impl Launcher {
     }
 
     /// What a person signs in to, for this server.
-    pub async fn account(&self, launch: &Launch) -> Result<Account, Fault> {
+    pub async fn account(&self, launch: &Launch, person: Option<&str>) -> Result<Account, Fault> {
         let cannot =
             |reason: &str| Fault::new(Code::LoginFailed, format!("cannot sign in to {}: {reason}", launch.name));
-        let store_name = scoped_name(&launch.name, launch.project_path().as_deref());
-        match self.prepare(launch, &Placement::default()).await.map_err(|reason| cannot(&reason))?.runner {
+        if person.is_some() && launch.per != Per::User {
+            return Err(
+                cannot("all of its users share the owner's sign-in").hint("With per: \"user\", each has their own.")
+            );
+        }
+        let store_name = personal_name(&scoped_name(&launch.name, launch.project_path().as_deref()), person);
+        match self
+            .prepare(launch, &Placement { person: person.map(Into::into), ..Placement::default() })
+            .await
+            .map_err(|reason| cannot(&reason))?
+            .runner
+        {
             Runner::Remote(remote) => Ok(Account::new(&self.home, &launch.name, &store_name, &remote)),
             Runner::Program(_) => {
                 Err(cannot("it is a local program").hint("Give it its credentials in env or envFile."))
@@ -251,7 +285,12 @@ impl Launcher {
         let mut variables = self.variables();
         variables.extend(self.secrets(launch)?.into_iter().map(|(name, value)| (format!("secret:{name}"), value)));
         variables.extend(project.map(|project| (PROJECT_VARIABLE.into(), project.into())));
-        let prepared = self.component.prepare(launch, entry, &variables, &env_file, self.engine).await;
+        let person = placement.person.as_deref().map(|name| Person {
+            name: name.into(),
+            secrets: self.own_secrets(launch, Some(name)).into_iter().collect(),
+        });
+        let start = Start { environment: variables, env_file, person, engine: self.engine };
+        let prepared = self.component.prepare(launch, entry, &start).await;
         let mut setup = prepared.map_err(|fault| fault.message)?;
         let cwd = setup.cwd.map(|cwd| self.locate(&cwd)).or(placement.folder.clone());
         setup.cwd = cwd.map(|cwd| cwd.to_string_lossy().into());

@@ -62,7 +62,7 @@ impl McpoConnection {
         if let Ok(spec) = proxy.get("openapi.json").await
             && spec.status.is_success()
         {
-            start.definition.saved_spec.keep(&spec.body);
+            start.saved_spec.keep(&spec.body);
         }
         Ok(Arc::new(proxy))
     }

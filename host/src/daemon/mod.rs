@@ -19,8 +19,10 @@ mod gateway;
 mod instance;
 mod launcher;
 mod mcpo_engine;
+mod metrics;
 mod open_questions;
 mod page_auth;
+mod people;
 mod placement;
 mod presence;
 mod protected;
@@ -41,6 +43,7 @@ pub use self::{
     call::PendingView,
     gateway::{Gateway, Listen, Stop},
     launcher::Launcher,
+    people::{People, User},
     request::Caller,
-    routes::{Allowed, GatewayState},
+    routes::{Allowed, GatewayState, Presentation},
 };

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use super::request::{Caller, User};
+use super::request::Caller;
+use crate::daemon::people::User;
 use crate::{
     client_info::{Abilities, Root},
     seam::{CallError, Launch, Per},
@@ -31,6 +32,8 @@ pub struct Placement {
     pub roots: Option<Vec<Root>>,
     /// Those of its one client, for an instance that has one.
     pub abilities: Option<Abilities>,
+    /// Whose own secrets and sign-in it has, if not the owner's.
+    pub person: Option<String>,
     /// For people. The one for all callers has none.
     pub label: Option<String>,
 }
@@ -51,6 +54,11 @@ impl Sharing<'_> {
             && (self.launch.per == Per::Gateway || (self.launch.per == Per::RelativePath && !self.is_gateway_shared))
     }
 
+    /// The caller's name, if they have credentials of their own for this server.
+    pub fn person<'c>(&self, caller: &'c Caller) -> Option<&'c str> {
+        caller.user.person_name().filter(|_| self.launch.per == Per::User)
+    }
+
     pub fn place(&self, caller: &Caller) -> Result<Placement, CallError> {
         let project = || caller.project.as_deref().ok_or(CallError::NoProject(None));
         let is_unplaced = caller.client.id.is_none() && !caller.names_project;
@@ -64,6 +72,7 @@ impl Sharing<'_> {
                 let mut placement =
                     needed_project.or(self.own_project).map_or_else(Placement::default, Placement::in_project);
                 placement.key.user = Some(caller.user.clone());
+                placement.person = self.person(caller).map(Into::into);
                 placement.label = Some(format!("user {}{}", caller.user.name(), in_folder(needed_project)));
                 placement
             }
@@ -79,6 +88,7 @@ impl Placement {
             folder: Some(project.into()),
             roots: Some(Vec::from_iter(root_of(project))),
             abilities: None,
+            person: None,
             label: Some(format!("project {}", text::line(&project.to_string_lossy()))),
         }
     }
@@ -104,6 +114,7 @@ impl Placement {
                 .filter(|folder| folder.is_dir()),
             roots: client.abilities.has_roots().then(|| client.roots.clone()),
             abilities: Some(client.abilities.clone()),
+            person: None,
             label: Some(text::line(&format!("client {name} {short_id}{}", in_folder(project))).into()),
         }
     }

@@ -16,6 +16,8 @@ impl Protected {
             ("the config", config.to_owned()),
             ("the config's backup", config.with_added_extension("bak")),
             ("the key, the tokens and the secrets", home.state.clone()),
+            ("the named keys", home.state.join("keys.json")),
+            ("the secrets", home.state.join("secrets.json")),
             ("stored results and compiled code", home.cache.clone()),
         ];
         paths.extend(settings.results_dir.clone().map(|folder| ("stored results", folder)));

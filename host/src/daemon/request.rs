@@ -7,6 +7,7 @@ use http::{HeaderMap, StatusCode};
 use memchr::memmem;
 use serde::Deserialize;
 
+use super::people::User;
 use crate::{
     client_info::{ClientInfo, Policy},
     error::Fault,
@@ -30,34 +31,35 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub fn owner(client: Arc<ClientInfo>) -> Self {
+    /// A person other than the owner is on another machine, and gets no say in which folders a server works on.
+    pub fn new(user: User, mut client: Arc<ClientInfo>) -> Self {
+        if let Some(person) = user.person_name() {
+            let ClientInfo { id, name, abilities, asks_for_writes, policy, .. } = Arc::unwrap_or_clone(client);
+            let (id, abilities) = (id.map(|id| format!("{id} {person}")), abilities.only(|name| name != "roots"));
+            client = ClientInfo { id, name, abilities, asks_for_writes, policy, ..ClientInfo::default() }.into();
+        }
         let project =
             client.project.as_deref().map(|folder| real_path(folder.as_ref())).filter(|folder| folder.is_absolute());
-        Self { user: User::Owner, project, names_project: client.names_project, client }
+        Self { user, project, names_project: client.names_project, client }
     }
 
-    /// The same user, with what has been learnt of their client.
+    pub fn owner(client: Arc<ClientInfo>) -> Self {
+        Self::new(User::Owner, client)
+    }
+
+    /// The same user, with what has been learnt of their client. Its id stays as it is given.
     pub fn with_client(&self, client: ClientInfo) -> Self {
-        Self { user: self.user.clone(), ..Self::owner(client.into()) }
+        let id = client.id.clone();
+        let mut caller = Self::new(self.user.clone(), client.into());
+        Arc::make_mut(&mut caller.client).id = id;
+        caller
     }
 
+    /// Those of its key and of its own settings, which both have to allow a tool.
     pub fn policies(&self) -> Vec<ToolPolicy> {
-        let policy = |Policy { allow, deny, read_only }| ToolPolicy { allow, deny, read_only };
-        self.client.policy.clone().map(policy).into_iter().collect()
-    }
-}
-
-#[derive(Clone, Eq, Ord, PartialEq, PartialOrd)]
-pub enum User {
-    /// Whoever has the gateway's own key.
-    Owner,
-}
-
-impl User {
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Owner => "owner",
-        }
+        let of_key = self.user.person().map(|person| &person.key.policy).filter(|policy| **policy != Policy::default());
+        let convert = |Policy { allow, deny, read_only }| ToolPolicy { allow, deny, read_only };
+        of_key.into_iter().chain(&self.client.policy).cloned().map(convert).collect()
     }
 }
 

@@ -2,15 +2,17 @@
 
 use std::sync::{
     Arc, OnceLock,
-    atomic::{AtomicU64, AtomicUsize, Ordering},
+    atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering},
 };
 
+use http::HeaderMap;
 use tokio::time::timeout;
 
 use super::{
     launcher::Launcher,
-    request::{Caller, ToolCall, Unanswered, User},
+    request::{Caller, ToolCall, Unanswered},
 };
+use crate::daemon::people::User;
 use crate::{
     client_info::Abilities,
     event::{Action, Answer, ELICIT, Event, EventSender, QUESTION_TIME, Question},
@@ -40,6 +42,11 @@ pub struct ReturnPath {
     pub questions: AtomicUsize,
     /// Why one of those got no answer from a person.
     pub unanswered: OnceLock<Unanswered>,
+    /// Whether the config has its server, and whether that lists its tool.
+    pub has_server: AtomicBool,
+    pub has_tool: AtomicBool,
+    /// The caller's headers that a remote server is to get.
+    pub forwarded: OnceLock<HeaderMap>,
     events: Option<EventSender>,
     /// `server/tool`
     subject: String,
@@ -62,6 +69,9 @@ impl ReturnPath {
             abilities,
             questions: AtomicUsize::new(0),
             unanswered: OnceLock::new(),
+            has_server: AtomicBool::new(false),
+            has_tool: AtomicBool::new(false),
+            forwarded: OnceLock::new(),
             events: call.events.clone(),
             subject: call.subject(),
             launcher,
@@ -98,7 +108,9 @@ impl ReturnPath {
         if question.method != ELICIT {
             return self.ask(question).await;
         }
-        let Ok(audit) = self.launcher.audit("elicitation", &self.subject) else { return Some(question.unanswered()) };
+        let Ok(audit) = self.launcher.audit("elicitation", &self.subject, &self.client.0) else {
+            return Some(question.unanswered());
+        };
         let answer = self.ask(question).await?;
         let action = Action::of(&answer);
         if let Some(audit) = audit {

@@ -7,7 +7,12 @@ use tokio::sync::watch;
 use super::{
     definition::Definition, launcher::Launcher, placement::Placement, recipients::Recipients, server_log::ServerLog,
 };
-use crate::{client_info::Root, project::scoped_name, seam::Setup};
+use crate::{
+    client_info::Root,
+    project::{personal_name, scoped_name},
+    seam::Setup,
+    store::SavedSpec,
+};
 
 pub struct StartContext<'a> {
     pub definition: &'a Definition,
@@ -15,6 +20,7 @@ pub struct StartContext<'a> {
     /// They change when those of its client do.
     pub roots: watch::Receiver<Option<Vec<Root>>>,
     pub recipients: &'a Arc<Recipients>,
+    pub saved_spec: &'a Arc<SavedSpec>,
     pub setup: Setup,
     pub log: ServerLog,
 }
@@ -28,8 +34,14 @@ impl StartContext<'_> {
         &self.definition.launch.name
     }
 
-    /// The name of its private folder, which no other project's instance has.
+    /// The name of its private folder, which no other project's or person's instance has.
     pub fn private_name(&self) -> String {
-        scoped_name(self.name(), self.placement.project.as_deref().or(self.definition.project.as_deref()))
+        let name = scoped_name(self.name(), self.placement.project.as_deref().or(self.definition.project.as_deref()));
+        personal_name(&name, self.placement.key.user.as_ref().and_then(|user| user.person_name()))
+    }
+
+    /// The name under which its tokens are kept.
+    pub fn account_name(&self) -> String {
+        personal_name(&self.definition.store_name, self.placement.person.as_deref())
     }
 }

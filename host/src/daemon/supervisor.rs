@@ -76,6 +76,7 @@ impl Supervisor {
     /// Polls, because file events miss symlinks, bind mounts and network folders.
     pub async fn watch(self: Arc<Self>) -> Infallible {
         loop {
+            self.launcher.people.refresh();
             let mut applied = self.applied.lock().await;
             if !applied.confirmed || self.has_changed(&applied) {
                 self.reconcile(&mut applied).await;
@@ -99,6 +100,13 @@ impl Supervisor {
 
     pub async fn visible(&self, caller: &Caller) -> Vec<Arc<Entry>> {
         self.current().await.directory.visible(caller.project.as_deref())
+    }
+
+    /// Each instance's server and state.
+    pub async fn states(&self) -> Vec<(String, &'static str)> {
+        let applied = self.current().await;
+        let instances = applied.directory.entries.values().flat_map(|entry| entry.instances());
+        instances.map(|instance| (instance.definition.launch.name.clone(), instance.state.borrow().name())).collect()
     }
 
     /// Whether this client should show that it is there, and does not yet.
@@ -133,6 +141,7 @@ impl Supervisor {
             return false;
         };
         let running = old.instances();
+        self.launcher.metrics.count_restart(name);
         let entry = self.start(old.definition.launch.clone(), Some(old));
         for instance in running.iter().filter(|instance| instance.is_on_demand()) {
             let _ = entry.start_instance(instance.placement_now());
@@ -143,6 +152,12 @@ impl Supervisor {
         entry.instances().iter().for_each(|instance| instance.touch());
         applied.directory.entries.insert(entry.definition.store_name.clone(), entry);
         true
+    }
+
+    /// The caller's next request starts their instance afresh. No one else's is touched.
+    pub async fn stop_own(&self, caller: &Caller, name: &str) {
+        let own = self.resolve(caller, name).await.ok().and_then(|server| server.entry.existing_for(caller));
+        own.filter(|own| own.placement.key.user.as_ref() == Some(&caller.user)).inspect(|own| own.stop());
     }
 
     pub async fn stop(&self) {
@@ -175,6 +190,12 @@ impl Supervisor {
         for entry in applied.directory.entries.values_mut() {
             if self.launcher.secrets(&entry.definition.launch).is_ok_and(|secrets| secrets != entry.secrets) {
                 *entry = self.start(entry.definition.launch.clone(), Some(entry.clone()));
+            }
+            for instance in entry.instances() {
+                let person = instance.placement.person.as_deref();
+                if instance.own_secrets != self.launcher.own_secrets(&entry.definition.launch, person) {
+                    instance.stop();
+                }
             }
         }
     }

@@ -9,6 +9,8 @@ mod redact;
 #[cfg(feature = "cli")]
 pub mod server;
 mod spec_cache;
+#[cfg(feature = "cli")]
+pub mod tls;
 
 pub use self::{
     client::{Clients, IDLE_TIME, Peer, innermost_cause},

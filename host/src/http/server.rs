@@ -21,6 +21,7 @@ use hyper_util::{
 use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 use tokio::{net::TcpListener, sync::mpsc, time::timeout};
+use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 use tower_http::{
     cors::{AllowHeaders, AllowOrigin, CorsLayer},
@@ -57,6 +58,10 @@ pub async fn listen(host: &str, port: u16) -> Result<(TcpListener, SocketAddr), 
 
 /// Accepts connections until it is dropped. `axum::serve` would wait for a request's head for ever.
 pub async fn serve(listener: TcpListener, router: Router) -> Infallible {
+    serve_with(listener, router, None).await
+}
+
+pub async fn serve_with(listener: TcpListener, router: Router, tls: Option<TlsAcceptor>) -> Infallible {
     let mut connections = http1::Builder::new();
     connections.timer(TokioTimer::new()).header_read_timeout(STALL_TIME);
     loop {
@@ -67,7 +72,16 @@ pub async fn serve(listener: TcpListener, router: Router) -> Infallible {
         };
         let _ = stream.set_nodelay(true);
         limit_unread_time(&stream, UNREAD_TIME);
-        tokio::spawn(connections.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())));
+        let (connections, service, tls) = (connections.clone(), TowerToHyperService::new(router.clone()), tls.clone());
+        tokio::spawn(async move {
+            match tls {
+                None => connections.serve_connection(TokioIo::new(stream), service).await.ok(),
+                Some(tls) => {
+                    let stream = timeout(STALL_TIME, tls.accept(stream)).await.ok()?.ok()?;
+                    connections.serve_connection(TokioIo::new(stream), service).await.ok()
+                }
+            }
+        });
     }
 }
 
@@ -133,22 +147,14 @@ pub fn is_secret(secret: &str, given: impl AsRef<[u8]>) -> bool {
     secret.as_bytes().ct_eq(given.as_ref()).into()
 }
 
-/// The refusal for a request that lacks the bearer token: 401 for none, `wrong` for another. Its body is
-/// `body` with a `detail`.
-pub fn refuse_without(
-    token: &str,
-    headers: &HeaderMap,
-    wrong: StatusCode,
-    body: impl FnOnce() -> Value,
-) -> Option<Response> {
+/// For a request that lacks a good bearer token: 401 for none, and `wrong` for another. `body` gets a `detail`.
+pub fn refusal(headers: &HeaderMap, wrong: StatusCode, mut body: Value) -> Response {
     let (status, detail) = match bearer(headers) {
-        Some(given) if is_secret(token, given) => return None,
         Some(_) => (wrong, "The bearer token is wrong"),
         None => (StatusCode::UNAUTHORIZED, "A bearer token is required"),
     };
-    let mut body = body();
     body["detail"] = detail.into();
-    Some(([(WWW_AUTHENTICATE, "Bearer")], json_response(status, &body)).into_response())
+    ([(WWW_AUTHENTICATE, "Bearer")], json_response(status, &body)).into_response()
 }
 
 /// Lets any page that gets this far call and read. A browser sends no token with its preflight, so this goes

@@ -10,7 +10,7 @@ use std::{
 use bytes::Bytes;
 use http::{
     HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri,
-    header::{AGE, CACHE_CONTROL, CONTENT_LENGTH},
+    header::{AGE, AUTHORIZATION, CACHE_CONTROL, CONTENT_LENGTH},
 };
 use http_body_util::{BodyExt, Full};
 use hyper::body::Body;
@@ -21,6 +21,13 @@ pub const TOOLS_CHANGED: &str = "x-mcpo-tools-changed";
 const LIFETIME: Duration = Duration::from_secs(5);
 const MAX_SPEC_BYTES: u64 = 4 << 20;
 
+/// Each API key may be shown other tools.
+type SpecKey = (Uri, Option<HeaderValue>);
+
+fn key_of(request: &Request<Bytes>) -> SpecKey {
+    (request.uri().clone(), request.headers().get(AUTHORIZATION).cloned())
+}
+
 /// Locked while a spec is fetched, so that many calls at once make one GET.
 type FetchLock = Arc<tokio::sync::Mutex<()>>;
 
@@ -29,10 +36,10 @@ pub struct SpecCache(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    specs: HashMap<Uri, (Instant, Bytes)>,
+    specs: HashMap<SpecKey, (Instant, Bytes)>,
     /// By the request's `Prefer` too: one that wants an answer at once must not queue behind one
     /// that the gateway may hold.
-    fetch_locks: HashMap<(Uri, Option<HeaderValue>), FetchLock>,
+    fetch_locks: HashMap<(SpecKey, Option<HeaderValue>), FetchLock>,
     /// Counts the clearings, so that a spec asked for before one is not kept after it.
     generation: u64,
 }
@@ -62,12 +69,12 @@ impl SpecCache {
         if request.method() != Method::GET || !request.uri().path().ends_with("/openapi.json") {
             return fetch(request).await;
         }
-        let uri = request.uri().clone();
+        let spec_key = key_of(&request);
         let mut leading = None;
         if request.headers().contains_key(CACHE_CONTROL) {
-            self.state().specs.remove(&uri);
+            self.state().specs.remove(&spec_key);
         } else {
-            if let Some(hit) = self.hit(&uri) {
+            if let Some(hit) = self.hit(&spec_key) {
                 return Ok(hit);
             }
             let fetch_lock = self.fetch_lock(&request);
@@ -75,19 +82,19 @@ impl SpecCache {
             if leading.is_none() {
                 // If the fetch ahead gives nothing to keep, those behind it all go on at once.
                 drop(fetch_lock.lock().await);
-                if let Some(hit) = self.hit(&uri) {
+                if let Some(hit) = self.hit(&spec_key) {
                     return Ok(hit);
                 }
             }
         }
         let generation = self.state().generation;
-        let response = self.keep(uri, generation, fetch(request).await?).await;
+        let response = self.keep(spec_key, generation, fetch(request).await?).await;
         drop(leading);
         response
     }
 
-    fn hit(&self, uri: &Uri) -> Option<Response<WasiBody>> {
-        let (fetched, spec) = self.state().specs.get(uri).filter(|(at, _)| at.elapsed() < LIFETIME)?.clone();
+    fn hit(&self, spec_key: &SpecKey) -> Option<Response<WasiBody>> {
+        let (fetched, spec) = self.state().specs.get(spec_key).filter(|(at, _)| at.elapsed() < LIFETIME)?.clone();
         let mut response = whole(spec);
         response.headers_mut().insert(AGE, fetched.elapsed().as_secs().into());
         Some(response)
@@ -96,11 +103,16 @@ impl SpecCache {
     fn fetch_lock(&self, request: &Request<Bytes>) -> FetchLock {
         let mut state = self.state();
         state.fetch_locks.retain(|_, fetch_lock| Arc::strong_count(fetch_lock) > 1);
-        let key = (request.uri().clone(), request.headers().get("prefer").cloned());
+        let key = (key_of(request), request.headers().get("prefer").cloned());
         state.fetch_locks.entry(key).or_default().clone()
     }
 
-    async fn keep(&self, uri: Uri, generation: u64, response: Response<WasiBody>) -> Result<Response<WasiBody>, Error> {
+    async fn keep(
+        &self,
+        spec_key: SpecKey,
+        generation: u64,
+        response: Response<WasiBody>,
+    ) -> Result<Response<WasiBody>, Error> {
         let small = response.body().size_hint().upper().is_some_and(|bytes| bytes <= MAX_SPEC_BYTES);
         if response.status() != StatusCode::OK
             || !small
@@ -112,7 +124,7 @@ impl SpecCache {
         let mut state = self.state();
         if state.generation == generation {
             state.specs.retain(|_, (fetched, _)| fetched.elapsed() < LIFETIME);
-            state.specs.insert(uri, (Instant::now(), spec.clone()));
+            state.specs.insert(spec_key, (Instant::now(), spec.clone()));
         }
         Ok(whole(spec))
     }

@@ -99,10 +99,10 @@ impl Invoker {
         target: Target,
         options: CallOptions,
     ) -> Outcome {
-        let (key, subject) = (target.key.clone(), call.as_ref().ok().and_then(Call::subject));
+        let (audited, subject) = (target.clone(), call.as_ref().ok().and_then(Call::subject));
         let label = call.as_ref().map_or("an unreadable call", |call| call.tool.name);
         let work = async { self.dispatch(&call?, self.as_audited(target), options).await };
-        self.audited(name, label, subject, key, work).await
+        self.audited(name, label, subject, &audited, work).await
     }
 
     /// Tells the gateway which log has this call's line already.
@@ -116,7 +116,7 @@ impl Invoker {
     /// An edit that is no tool. `name` is that of its command.
     pub async fn change(&self, name: &str, change: Change<'_>, options: CallOptions) -> Outcome {
         let target = self.target();
-        let key = target.key.clone();
+        let audited = target.clone();
         let subject = if let Change::Switch { server, .. } = change { Some(server.into()) } else { None };
         let changing = async {
             let grant = grant(Access::Edit, None, Duration::ZERO, options.privilege);
@@ -129,7 +129,7 @@ impl Invoker {
                     .into()),
             }
         };
-        self.audited(name, name, subject, key, changing).await
+        self.audited(name, name, subject, &audited, changing).await
     }
 
     /// `name` is the caller's text, and `label` our own word for the work.
@@ -138,13 +138,13 @@ impl Invoker {
         name: &str,
         label: &str,
         subject: Option<String>,
-        key: Option<String>,
+        Target { key, person, .. }: &Target,
         work: impl Future<Output = Result<Finished, Fault>>,
     ) -> Outcome {
         let started = Instant::now();
         let audit = self.settings.audit_log.as_ref().map(|path| Audit::begin(path, name, subject, key.clone()));
         let audit = match audit.transpose() {
-            Ok(audit) => audit,
+            Ok(audit) => audit.map(|audit| audit.by(person.as_deref())),
             Err(fault) => return fault.into(),
         };
         let Finished { outcome, _stored } = work.await.unwrap_or_else(|fault| Outcome::from(fault).into());

@@ -11,16 +11,20 @@ use axum::{
     routing::{any, get, post},
 };
 use bytes::Bytes;
-use http::{Method, StatusCode};
+use http::{Extensions, Method, StatusCode};
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
 use serde_json::json;
 
-use super::{arguments, openapi, server::Server};
+use super::{
+    arguments, openapi,
+    server::{Person, Server},
+};
 use crate::{
+    daemon::People,
     error::Fault,
-    http::server::{self, HEALTH, cors, health, read_body, refuse_without},
+    http::server::{self, HEALTH, bearer, cors, health, is_secret, read_body, refusal},
     tool::{self, MAX_PARAMETER_BYTES, Privilege},
 };
 
@@ -63,7 +67,8 @@ pub async fn serve(server: Server, (host, port): &(String, u16), options: &Optio
     }
     let for_service = server.clone();
     let service = StreamableHttpService::new(move || Ok(for_service.clone()), Arc::default(), config(host, options));
-    let endpoint = Arc::new(Endpoint { server, service, token: token.map(Into::into) });
+    let endpoint =
+        Arc::new(Endpoint { people: People::new(&server.invoker.home), server, service, token: token.map(Into::into) });
     tracing::info!("Serving MCP at http://{address}/mcp and OpenAPI at http://{address}/openapi.json");
     match server::serve(listener, router(endpoint)).await {}
 }
@@ -83,15 +88,19 @@ struct Endpoint {
     server: Server,
     service: StreamableHttpService<Server, NeverSessionManager>,
     token: Option<String>,
+    people: People,
 }
 
 fn router(endpoint: Arc<Endpoint>) -> Router {
     let mut router = Router::new().route("/openapi.json", get(openapi_document).fallback(message));
     for tool in tool::tools() {
-        let call = async move |State(endpoint): State<Arc<Endpoint>>, body: Body| match read(body).await {
-            Ok(parameters) => openapi::call(&endpoint.server, tool, &parameters).await,
-            Err(refusal) => refusal,
-        };
+        let call =
+            async move |State(endpoint): State<Arc<Endpoint>>, extensions: Extensions, body: Body| match read(body)
+                .await
+            {
+                Ok(parameters) => openapi::call(&endpoint.server.for_request(&extensions), tool, &parameters).await,
+                Err(refusal) => refusal,
+            };
         router = router.route(&format!("/{}", tool.name), post(call).fallback(message));
     }
     router
@@ -116,11 +125,20 @@ async fn check_host_and_origin(State(endpoint): State<Arc<Endpoint>>, request: R
     }
 }
 
-async fn check_token(State(endpoint): State<Arc<Endpoint>>, request: Request, next: Next) -> Response {
-    let refuse = |token: &String| refuse_without(token, request.headers(), StatusCode::UNAUTHORIZED, || json!({}));
-    match endpoint.token.as_ref().and_then(refuse) {
-        Some(refusal) => refusal,
-        None => next.run(request).await,
+/// With no token, it serves whoever sends none. A key that has been removed must not count as that.
+async fn check_token(State(endpoint): State<Arc<Endpoint>>, mut request: Request, next: Next) -> Response {
+    let refused = |request: &Request| refusal(request.headers(), StatusCode::UNAUTHORIZED, json!({}));
+    let given = bearer(request.headers()).map(String::from);
+    if endpoint.token.as_ref().zip(given.as_ref()).is_some_and(|(token, given)| is_secret(token, given)) {
+        return next.run(request).await;
+    }
+    match given.as_deref().and_then(|key| endpoint.people.find(key)) {
+        Some(user) => {
+            request.extensions_mut().insert(Person { name: user.name().into(), key: given.unwrap_or_default() });
+            next.run(request).await
+        }
+        None if endpoint.token.is_none() && (given.is_none() || !endpoint.people.has_file()) => next.run(request).await,
+        None => refused(&request),
     }
 }
 
@@ -128,8 +146,8 @@ async fn read(body: Body) -> Result<Bytes, Response> {
     read_body(body, MAX_PARAMETER_BYTES).await.map_err(|error| error.into_response(&json!(tool::too_large())))
 }
 
-async fn openapi_document(State(endpoint): State<Arc<Endpoint>>) -> Response {
-    server::json_response(StatusCode::OK, &openapi::document(&endpoint.server))
+async fn openapi_document(State(endpoint): State<Arc<Endpoint>>, extensions: Extensions) -> Response {
+    server::json_response(StatusCode::OK, &openapi::document(&endpoint.server.for_request(&extensions)))
 }
 
 /// Any other request is MCP's.

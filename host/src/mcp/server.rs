@@ -48,6 +48,14 @@ pub struct Server {
     pub client: Option<Arc<ClientSession>>,
     pub direct_tools: Option<Arc<DirectTools>>,
     pub instructions: Arc<str>,
+    pub person: Option<Person>,
+}
+
+/// One who calls over HTTP with a named key.
+#[derive(Clone)]
+pub struct Person {
+    pub name: String,
+    pub key: String,
 }
 
 /// Without the servers' names.
@@ -67,6 +75,21 @@ pub fn definition(tool: &Tool) -> rmcp::model::Tool {
 }
 
 impl Server {
+    /// The server as the sender of this HTTP request has it. A person has no privilege, and no tools that were listed
+    /// with the owner's key.
+    pub fn for_request(&self, extensions: &http::Extensions) -> Self {
+        match extensions.get::<Person>() {
+            Some(person) => {
+                Self { person: Some(person.clone()), privilege: Privilege::None, direct_tools: None, ..self.clone() }
+            }
+            None => self.clone(),
+        }
+    }
+
+    fn for_context(&self, context: &RequestContext<RoleServer>) -> Self {
+        context.extensions.get::<Parts>().map_or_else(|| self.clone(), |request| self.for_request(&request.extensions))
+    }
+
     pub fn tools(&self) -> impl Iterator<Item = &'static Tool> + use<> {
         tool::offered(self.privilege, self.invoker.settings.allows_scripts())
     }
@@ -80,6 +103,9 @@ impl Server {
             }
             Some(membership) => call = membership.hold_lease().await.and(call),
             None => {}
+        }
+        if let Some(Person { name, key }) = &self.person {
+            target = target.for_person(name, key);
         }
         self.invoker.recorded(name, call, target, options).await
     }
@@ -202,10 +228,11 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut tools: Vec<_> = self.tools().map(definition).collect();
-        if let Some(direct) = self.direct_tools().await {
+        let server = self.for_context(&context);
+        let mut tools: Vec<_> = server.tools().map(definition).collect();
+        if let Some(direct) = server.direct_tools().await {
             tools.extend(direct.refresh(LIST_WAIT).await.iter().filter_map(direct_tools::definition));
         }
         Ok(ListToolsResult::with_all_items(tools))
@@ -223,7 +250,7 @@ impl ServerHandler for Server {
                 Ok(()) => self.begin(request, &mut context.extensions),
                 Err(question) => return Ok(CallToolResponse::InputRequired(question)),
             },
-            (None, _) => self.begin(request, &mut context.extensions),
+            (None, _) => self.for_context(&context).begin(request, &mut context.extensions),
         };
         let (frontend, nothing) = (self.frontend(&context), Remembered::default());
         let remembered = self.client.as_ref().map_or(&nothing, |client| &client.remembered);

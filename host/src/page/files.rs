@@ -22,6 +22,7 @@ const FILES: &[(&str, &str, &str)] = files! {
     "activity.js": SCRIPT,
     "api.js": SCRIPT,
     "changes.js": SCRIPT,
+    "credentials.js": SCRIPT,
     "dom.js": SCRIPT,
     "form.js": SCRIPT,
     "main.js": SCRIPT,

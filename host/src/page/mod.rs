@@ -6,5 +6,6 @@ mod files;
 mod render;
 mod router;
 mod sign_ins;
+mod visitor;
 
 pub use self::router::router;

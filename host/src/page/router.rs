@@ -16,31 +16,36 @@ use serde_json::json;
 use url::form_urlencoded::byte_serialize;
 
 use super::{
-    api::{Api, Role},
+    api::Api,
     files::{file, with_security_headers},
 };
 use crate::{
-    daemon::{Gateway, GatewayState},
+    daemon::{GatewayState, User},
     error::{Code, Fault},
-    http::server::{BodyError, JSON, bearer, json_response, read_body, refuse_without, response},
+    http::server::{BodyError, JSON, bearer, json_response, read_body, refusal, response},
     invoke::Invoker,
+    store::Record,
     tool::{Outcome, Privilege},
 };
 
 const MAX_REQUEST_BYTES: usize = 16 << 20;
 
-/// Gives the function that puts the page around the gateway's own routes. `privilege` is the one that the gateway was
-/// started with. No new server can be named `@page`.
-pub fn router(gateway: &Gateway, invoker: Arc<Invoker>, privilege: Privilege) -> impl FnOnce(Router) -> Router + use<> {
-    let (state, api) = (gateway.state.clone(), Arc::new(Api::new(gateway, invoker, privilege)));
-    move |own_routes| {
-        Router::new()
-            .route("/@page/api", post(answer).with_state((state.clone(), api)))
-            .route("/@page/enter", post(enter).with_state(state.clone()))
-            .route("/@page/{name}", get(asset))
-            .layer(map_response(with_security_headers))
-            .fallback_service(own_routes.layer(from_fn_with_state(state, serve_browsers)))
-    }
+/// Puts the page around the gateway's own routes. `privilege` is the one that the gateway was started with. No new server
+/// can be named `@page`.
+pub fn router(
+    record: &Record,
+    state: &Arc<GatewayState>,
+    invoker: Arc<Invoker>,
+    privilege: Privilege,
+    own_routes: Router,
+) -> Router {
+    let api = Arc::new(Api::new(record, state.clone(), invoker, privilege));
+    Router::new()
+        .route("/@page/api", post(answer).with_state((state.clone(), api)))
+        .route("/@page/enter", post(enter).with_state(state.clone()))
+        .route("/@page/{name}", get(asset))
+        .layer(map_response(with_security_headers))
+        .fallback_service(own_routes.layer(from_fn_with_state(state.clone(), serve_browsers)))
 }
 
 async fn asset(Path(name): Path<String>) -> Result<Response, StatusCode> {
@@ -50,7 +55,8 @@ async fn asset(Path(name): Path<String>) -> Result<Response, StatusCode> {
 /// A person and a program arrive at the same addresses.
 async fn serve_browsers(State(state): State<Arc<GatewayState>>, request: Request, next: Next) -> Response {
     let is_get = [Method::GET, Method::HEAD].contains(request.method());
-    match is_get.then(|| for_browser(request.uri().path(), request.headers(), &state.root_path)).flatten() {
+    match is_get.then(|| for_browser(request.uri().path(), request.headers(), &state.presentation.root_path)).flatten()
+    {
         Some(response) => with_security_headers(response).await,
         None => next.run(request).await,
     }
@@ -88,10 +94,11 @@ async fn enter(State(state): State<Arc<GatewayState>>, headers: HeaderMap) -> Re
 }
 
 async fn answer(State((state, api)): State<(Arc<GatewayState>, Arc<Api>)>, headers: HeaderMap, body: Body) -> Response {
-    let role = match refuse_without(&state.launcher().key, &headers, StatusCode::UNAUTHORIZED, || json!({})) {
-        None => Role::KeyHolder,
-        _ if bearer(&headers).is_some_and(|token| state.page_auth.has(token)) => Role::Owner,
-        Some(refusal) => return refusal,
+    let key = bearer(&headers).unwrap_or_default();
+    let visitor = match state.user_of(key) {
+        Some(user) => api.visitor(user, key, false),
+        None if state.page_auth.has(key) => api.visitor(User::Owner, key, true),
+        None => return refusal(&headers, StatusCode::UNAUTHORIZED, json!({})),
     };
     let answering = async {
         let body = read_body(body, MAX_REQUEST_BYTES).await.map_err(|error| match error {
@@ -101,7 +108,7 @@ async fn answer(State((state, api)): State<(Arc<GatewayState>, Arc<Api>)>, heade
             BodyError::Incomplete => Fault::new(Code::BadRequest, "the request broke off"),
         })?;
         let request = serde_json::from_slice(&body).map_err(|error| Fault::new(Code::BadRequest, error))?;
-        api.answer(request, role).await
+        api.answer(request, &visitor).await
     };
     match answering.await {
         Ok(json) => response(StatusCode::OK, JSON, json),

@@ -8,14 +8,14 @@ use std::{
 use tokio::task::JoinSet;
 
 use crate::{
-    daemon::{Caller, GatewayState},
+    daemon::{Caller, GatewayState, User},
     error::{Code, Fault},
     oauth::{Callback, PendingLogin},
 };
 
-/// The latest for each server.
+/// The latest for each user and server.
 #[derive(Default)]
-pub struct SignIns(Mutex<HashMap<String, SignIn>>);
+pub struct SignIns(Mutex<HashMap<(String, String), SignIn>>);
 
 struct SignIn {
     callback: Callback,
@@ -23,8 +23,12 @@ struct SignIn {
     finishing: JoinSet<()>,
 }
 
+fn key_of(user: &User, server: &str) -> (String, String) {
+    (user.name().into(), server.into())
+}
+
 impl SignIns {
-    fn latest(&self) -> MutexGuard<'_, HashMap<String, SignIn>> {
+    fn latest(&self) -> MutexGuard<'_, HashMap<(String, String), SignIn>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -33,32 +37,35 @@ impl SignIns {
         let supervisor = gateway.calls.supervisor.clone();
         let server = supervisor.resolve(&caller, name).await.map(|server| server.entry.definition.clone());
         let server = server.map_err(|_| Fault::new(Code::ServerNotFound, "the gateway has no such server"))?;
+        let (key, person) = (key_of(&caller.user, name), caller.user.person_name());
+        let account = supervisor.launcher.account(&server.launch, person).await?;
         // An earlier one may hold the port that the redirect needs.
-        let earlier = self.latest().remove(name);
+        let earlier = self.latest().remove(&key);
         if let Some(mut earlier) = earlier {
             earlier.finishing.shutdown().await;
         }
-        let (pending, callback) = PendingLogin::begin(supervisor.launcher.account(&server.launch).await?).await?;
+        let (pending, callback) = PendingLogin::begin(account).await?;
         let address = callback.address.to_string();
         let mut sign_in = SignIn { callback, failure: Arc::default(), finishing: JoinSet::new() };
         let failure = sign_in.failure.clone();
         sign_in.finishing.spawn(async move {
             match pending.finish().await {
-                Ok(()) => _ = supervisor.restart(&caller, &server.launch.name).await,
+                Ok(()) if caller.user == User::Owner => _ = supervisor.restart(&caller, &server.launch.name).await,
+                Ok(()) => supervisor.stop_own(&caller, &server.launch.name).await,
                 Err(fault) => _ = failure.set(fault.message.into()),
             }
         });
-        self.latest().insert(name.into(), sign_in);
+        self.latest().insert(key, sign_in);
         Ok(address)
     }
 
     /// For a browser on another machine, whose redirect cannot reach this one.
-    pub fn paste(&self, server: &str, redirect: &str) -> Result<(), Fault> {
-        let is_taken = self.latest().get(server).is_some_and(|sign_in| sign_in.callback.offer(redirect));
+    pub fn paste(&self, user: &User, server: &str, redirect: &str) -> Result<(), Fault> {
+        let is_taken = self.latest().get(&key_of(user, server)).is_some_and(|sign_in| sign_in.callback.offer(redirect));
         if is_taken { Ok(()) } else { Err(Fault::new(Code::LoginFailed, Callback::MISMATCH)) }
     }
 
-    pub fn failure(&self, server: &str) -> Option<String> {
-        self.latest().get(server)?.failure.get().cloned()
+    pub fn failure(&self, user: &User, server: &str) -> Option<String> {
+        self.latest().get(&key_of(user, server))?.failure.get().cloned()
     }
 }

@@ -11,9 +11,9 @@ use crate::{
     grant::{Grant, grant},
     seam::{
         About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, Confinement, ConnectStep,
-        DirectTool, Engine, EnvFile, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity,
-        Launch, Listing, Load, Offer, OfferEntry, Pages, Pins, Plan, Refusal, Rendered, Reply, RootFacts, Route, Rpc,
-        ScriptEnd, ServerState, Setup, Survey, ToolFilter, Widened,
+        DirectTool, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Launch, Listing,
+        Load, Offer, OfferEntry, Pages, Pins, Plan, Refusal, Rendered, Reply, RootFacts, Route, Rpc, ScriptEnd,
+        ServerState, Setup, SpecAddress, Start, Survey, ToolFilter, Widened,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -30,24 +30,10 @@ macro_rules! call {
 
 /// `wit/seam/seam.wit` says what each of these does.
 impl Component {
-    pub async fn prepare(
-        &self,
-        launch: &Launch,
-        entry: &str,
-        environment: &[(String, String)],
-        env_file: &EnvFile,
-        engine: Engine,
-    ) -> Result<Setup, Fault> {
+    pub async fn prepare(&self, launch: &Launch, entry: &str, start: &Start) -> Result<Setup, Fault> {
         let setup = call!(
             self.start_bare().await?,
-            mcpo_seam_servers.call_prepare(
-                &launch.name,
-                launch.project.as_deref(),
-                entry,
-                environment,
-                env_file,
-                engine
-            )
+            mcpo_seam_servers.call_prepare(&launch.name, launch.project.as_deref(), entry, start)
         )?;
         setup.map_err(|reason| Fault::new(Code::InvalidServerConfig, reason))
     }
@@ -64,6 +50,10 @@ impl Component {
 
     pub async fn widen(&self, confinement: &Confinement, refusals: &[Refusal]) -> Result<Widened, Fault> {
         call!(self.start_bare().await?, mcpo_seam_servers.call_widen(confinement, refusals))
+    }
+
+    pub async fn read_env_file(&self, content: &[u8]) -> Result<Vec<(String, String)>, Fault> {
+        call!(self.start_bare().await?, mcpo_seam_servers.call_read_env_file(content))?.map_err(Fault::usage)
     }
 
     pub async fn needs_approval(
@@ -137,10 +127,10 @@ impl Component {
         &self,
         spec: &[u8],
         state: Option<ServerState>,
-        root_path: &str,
+        address: Option<&SpecAddress>,
         filter: Option<&ToolFilter>,
     ) -> Result<Vec<u8>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_replies.call_present_spec(spec, state, root_path, filter))
+        call!(self.start_bare().await?, mcpo_seam_replies.call_present_spec(spec, state, address, filter))
     }
 
     pub async fn explain(&self, error: &CallError) -> Result<Reply, Fault> {

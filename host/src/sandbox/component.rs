@@ -176,16 +176,16 @@ impl Component {
         if grant.config != Files::Hidden {
             capabilities.folders.extend(config.and_then(|copy| config_folder(copy, grant.config)));
         }
+        let results = target
+            .person
+            .as_ref()
+            .map_or(self.results.clone(), |name| Results(self.results.0.join(format!("user-{name}"))));
         match grant.results {
-            Files::Write => capabilities.results = Some(self.results.clone()),
-            Files::Read if files::create_folder(&self.results.0).is_ok() => {
-                self.results.expire();
+            Files::Write => capabilities.results = Some(results),
+            Files::Read if files::create_folder(&results.0).is_ok() => {
+                results.expire();
                 settings.results_dir = Some(GUEST_RESULTS.into());
-                capabilities.folders.push(Folder {
-                    host: self.results.0.clone(),
-                    guest: GUEST_RESULTS.into(),
-                    writable: false,
-                });
+                capabilities.folders.push(Folder { host: results.0, guest: GUEST_RESULTS.into(), writable: false });
             }
             Files::Read | Files::Hidden => {}
         }

@@ -141,6 +141,8 @@ settings! {
     /// How long an edit waits for a new server. The default is 30.
     pub edit_wait: Option<Duration> = "MCPO_EDIT_WAIT_SECONDS", "SECONDS", Host;
 
+    /// How long calls in flight get when the gateway is told to stop. The default, and the least, is 10.
+    pub(crate) drain: Option<Duration> = "MCPO_DRAIN_SECONDS", "SECONDS", Host;
     /// What the gateway of `up` runs the servers with: `builtin`, which is the default, or `mcpo`.
     pub(crate) engine: Option<Engine> = "MCPO_ENGINE", "ENGINE", Host;
 

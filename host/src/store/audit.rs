@@ -24,6 +24,9 @@ struct AuditRecord {
     outcome: String,
     status_code: Option<u16>,
     duration_ms: f64,
+    /// Absent for the owner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    user: Option<String>,
 }
 
 /// Writes its line when dropped, so that a cancelled call has one too.
@@ -44,9 +47,15 @@ impl Audit {
             outcome: "cancelled".into(),
             status_code: None,
             duration_ms: 0.0,
+            user: None,
         };
         let file = files::append(path).map_err(Fault::io("open the audit log", path))?;
         Ok(Self { file, started: Instant::now(), line, key })
+    }
+
+    pub fn by(mut self, person: Option<&str>) -> Self {
+        self.line.user = person.map(Into::into);
+        self
     }
 
     pub fn end(self, outcome: &Outcome) {

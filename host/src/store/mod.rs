@@ -7,10 +7,14 @@ pub mod connecting;
 #[cfg(feature = "cli")]
 mod connections;
 mod digest;
+#[cfg(feature = "cli")]
+mod history;
 mod home;
 pub mod keys;
 mod lease;
 mod logs;
+#[cfg(feature = "cli")]
+mod named_keys;
 #[cfg(feature = "cli")]
 mod pins;
 mod record;
@@ -36,8 +40,10 @@ pub use self::{
 pub use self::{
     connections::{ConnectFile, Content, Step},
     digest::digest,
+    history::{History, PastCall},
+    named_keys::{KeyFile, NamedKey},
     pins::{NOTHING, PinFiles},
     saved_spec::SavedSpec,
-    secrets::{SecretFile, Secrets},
+    secrets::{SecretFile, Secrets, checked_value},
     tokens::{TokenFile, Tokens},
 };

@@ -65,6 +65,8 @@ impl Takeover {
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Record {
     pub url: String,
+    /// Where others reach it, if `url` is only for our own commands.
+    pub public_url: Option<String>,
     pub key: String,
     pub config: PathBuf,
     /// Whether it runs the built-in engine. Release 0.1.0 had none.
@@ -87,6 +89,10 @@ fn path(home: &Home) -> PathBuf {
 }
 
 impl Record {
+    pub fn shown_url(&self) -> &str {
+        self.public_url.as_ref().unwrap_or(&self.url)
+    }
+
     pub fn of_running(home: &Home) -> Option<Self> {
         serde_json::from_reader(BufReader::new(Self::open(home)?)).ok()
     }

@@ -14,6 +14,7 @@ use crate::{
     },
 };
 
+const MAX_VALUE_BYTES: usize = 64 << 10;
 const VERSION: u32 = 1;
 const LOCK_TIME: Duration = Duration::from_secs(10);
 
@@ -72,5 +73,17 @@ impl SecretFile {
 
     pub fn fingerprint(&self) -> Option<Fingerprint> {
         files::fingerprint(&self.0)
+    }
+}
+
+/// The line break that `echo` or an editor adds is no part of it.
+pub fn checked_value(input: &str) -> Result<&str, Fault> {
+    match input.trim_end_matches(['\r', '\n']) {
+        "" => Err(Fault::usage("the value is empty")),
+        value if value.contains('\0') => Err(Fault::usage("the value has a NUL character")),
+        value if value.len() > MAX_VALUE_BYTES => {
+            Err(Fault::new(Code::TooLarge, format!("the value is over {} KiB", MAX_VALUE_BYTES >> 10)))
+        }
+        value => Ok(value),
     }
 }

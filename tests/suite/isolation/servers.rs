@@ -93,11 +93,11 @@ fn the_arguments_of_calls_that_were_given_up_are_freed() {
         let mut stream = TcpStream::connect(up.url.trim_start_matches("http://")).unwrap();
         let head = format!("{}\r\nContent-Length: {}", up.authorization(), body.len());
         write!(stream, "POST /bad/echo HTTP/1.1\r\nHost: x\r\n{head}\r\n\r\n{body}").unwrap();
-        eventually("the call has begun", || activity().contains(r#""running":true"#));
+        eventually("the call has begun", || activity().contains(r#""outcome":"running""#));
         // Long enough for most of them to be queued.
         thread::sleep(std::time::Duration::from_millis(150));
         drop(stream);
-        eventually("it is cancelled", || !activity().contains(r#""running":true"#));
+        eventually("it is cancelled", || !activity().contains(r#""outcome":"running""#));
     }
     assert_calm(&up);
     assert!(mebibytes(&up) < before + 80, "{before} MiB became {}", mebibytes(&up));

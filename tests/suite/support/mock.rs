@@ -116,3 +116,25 @@ pub fn request(url: &str, line: &str, headers: &[&str], body: &str) -> Message {
     stream.write_all(format!("{line} HTTP/1.1\r\n{headers}{fixed}\r\n{body}").as_bytes()).unwrap();
     Message::read(stream).unwrap()
 }
+
+/// Answers as a streamable HTTP server whose one tool, `whoami`, says `text`. `headers` are whole lines.
+pub fn mcp_reply(request: &Message, stream: &mut impl Write, headers: &str, text: &str) -> std::io::Result<()> {
+    let message: Value = serde_json::from_str(&request.body).unwrap_or_default();
+    let about = json!({ "name": "remote", "version": "1" });
+    let result = match message["method"].as_str().unwrap_or_default() {
+        "initialize" => {
+            json!({ "protocolVersion": "2025-06-18", "capabilities": { "tools": {} }, "serverInfo": about })
+        }
+        "tools/list" => json!({ "tools": [{ "name": "whoami", "inputSchema": { "type": "object" } }] }),
+        "tools/call" => json!({ "content": [{ "type": "text", "text": text }] }),
+        "ping" => json!({}),
+        other => return reply(stream, if other.starts_with("notifications/") { 202 } else { 405 }, ""),
+    };
+    reply_with(stream, 200, headers, &json!({ "jsonrpc": "2.0", "id": message["id"], "result": result }).to_string())
+}
+
+/// With a JSON body. `headers` are whole lines.
+pub fn reply_with(stream: &mut impl Write, status: u16, headers: &str, body: &str) -> std::io::Result<()> {
+    let fixed = format!("connection: close\r\ncontent-type: application/json\r\ncontent-length: {}", body.len());
+    stream.write_all(format!("HTTP/1.1 {status} X\r\n{headers}{fixed}\r\n\r\n{body}").as_bytes())
+}

@@ -9,11 +9,13 @@ use crate::{
     common::secrets,
     config::strings::{Object, each_string, edit_strings, invalid, place},
     error::{Error, Result},
+    seam::Person,
     text::quote,
 };
 
 /// The keys in which variables count.
 const KEYS: [&str; 9] = ["command", "args", "env", "url", "headers", "cwd", "oauth", "envFile", "confine"];
+const PERSONAL_KEYS: [&str; 2] = ["env", "headers"];
 /// A secret is looked up under its name with this before it.
 pub const SECRET: &str = "secret:";
 const UNSET_ADVICE: &str = "An MCP client starts the gateway with few variables: put it in a dotenv file, and name \
@@ -73,6 +75,20 @@ fn respelled(text: &str) -> String {
 
 /// Replaces each variable in an entry with what `lookup` gives for its name.
 pub fn expand(entry: &mut Value, mut lookup: impl FnMut(&str) -> Option<String>) -> Result<()> {
+    expand_for(entry, None, &mut lookup)
+}
+
+/// The names of the secrets of which each user of a server has their own value.
+pub fn personal_secrets_in(entry: &Value) -> Vec<String> {
+    secrets_in(&PERSONAL_KEYS.into_iter().map(|key| (key, entry[key].clone())).collect())
+}
+
+/// As [`expand`], with a person's own secrets where those count.
+pub fn expand_for(
+    entry: &mut Value,
+    person: Option<&Person>,
+    mut lookup: impl FnMut(&str) -> Option<String>,
+) -> Result<()> {
     let Value::Object(entry) = entry else { return Ok(()) };
     each_text(entry, |keys, text| {
         let mut parts = text.split("${");
@@ -82,7 +98,15 @@ pub fn expand(entry: &mut Value, mut lookup: impl FnMut(&str) -> Option<String>)
             if escaped {
                 expanded.extend(["{", part]);
             } else if let Some((name, default, rest)) = variable(part) {
-                let value = value_or_default(lookup(name), default).ok_or_else(|| unset(keys, name))?;
+                let own = person.filter(|_| PERSONAL_KEYS.contains(&keys[0].as_str())).zip(name.strip_prefix(SECRET));
+                let found = match own {
+                    Some((person, name)) => {
+                        person.secrets.iter().find(|(key, _)| key == name).map(|(_, value)| value.clone())
+                    }
+                    None => lookup(name),
+                };
+                let value =
+                    value_or_default(found, default).ok_or_else(|| unset(keys, name, own.map(|(person, _)| person)))?;
                 expanded.extend([&value, rest]);
             } else {
                 expanded.extend(["${", part]);
@@ -94,8 +118,13 @@ pub fn expand(entry: &mut Value, mut lookup: impl FnMut(&str) -> Option<String>)
     })
 }
 
-fn unset(keys: &[String], name: &str) -> Error {
+fn unset(keys: &[String], name: &str, person: Option<&Person>) -> Error {
     invalid(match name.strip_prefix(SECRET) {
+        Some(name) if let Some(Person { name: user, .. }) = person => format!(
+            "{} needs {user}'s own secret {name}, which is not set. Set it on the gateway's page, or have the owner run \
+             `mcpo-tools secret set {name} --user {user}`",
+            place(keys)
+        ),
         Some(name) => {
             format!("{} needs the secret {name}, which is not set. Run `mcpo-tools secret set {name}`", place(keys))
         }

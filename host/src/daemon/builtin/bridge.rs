@@ -77,6 +77,15 @@ impl Bridge {
         }
     }
 
+    /// Unless `needs_definition`, this waits for no new list.
+    pub async fn claims_read_only(&self, tool: &str, needs_definition: bool) -> Result<Option<bool>, SendError> {
+        let route = match needs_definition {
+            true => self.route(tool, true).await?,
+            false => self.tools.listing().routes.get(tool).cloned(),
+        };
+        Ok(route.map(|route| route.is_read_only))
+    }
+
     pub async fn prepare(self: &Arc<Self>, call: &ToolCall, needs: Needs) -> Result<FittedCall, SendError> {
         if let Some(direct) = &call.direct {
             return self.prepare_direct(call, direct, needs).await;

@@ -66,7 +66,7 @@ impl BuiltinConnection {
             enabled_tools: start.definition.launch.enabled_tools.clone(),
             read_only_tools: start.definition.launch.read_only_tools.clone(),
         };
-        let tools = ToolList::fetch(session, Publisher::new(start, about), start.definition.saved_spec.clone()).await?;
+        let tools = ToolList::fetch(session, Publisher::new(start, about), start.saved_spec.clone()).await?;
         let bridge = Arc::new(Bridge { tools, may_elicit: start.definition.launch.elicitation != Some(false) });
         Ok(self.bridge.insert(bridge).clone())
     }

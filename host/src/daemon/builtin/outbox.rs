@@ -28,6 +28,8 @@ pub struct Outgoing {
     pub id: Option<RequestId>,
     pub token: Option<ProgressToken>,
     pub mirrored: Vec<(String, String)>,
+    /// Of the caller. The entry's own headers win over these.
+    pub forwarded: http::HeaderMap,
     /// Cancelled when no one waits for the answer any more.
     pub abandoned: CancellationToken,
     /// Its share of the bound, which it keeps until the transport has done with it.

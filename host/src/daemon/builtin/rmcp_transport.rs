@@ -46,7 +46,9 @@ impl RmcpTransport {
                 if let Some(RawRequest(contents)) = sent.request.extensions().get()
                     && let Some((rpc, meta, requester)) = contents.lock().unwrap_or_else(PoisonError::into_inner).take()
                 {
-                    self.0.post(unwrap(rpc, &meta, &sent.id, &sent.request), Some(requester));
+                    let forwarded =
+                        requester.path.as_ref().and_then(|path| path.forwarded.get().cloned()).unwrap_or_default();
+                    self.0.post(Outgoing { forwarded, ..unwrap(rpc, &meta, &sent.id, &sent.request) }, Some(requester));
                     return Ok(());
                 }
                 outgoing.id = Some(sent.id.clone());

@@ -49,6 +49,10 @@ impl ToolList {
         Ok(Arc::new(Self { session, publisher, saved_spec, state }))
     }
 
+    pub fn listing(&self) -> Arc<Listing> {
+        self.state.borrow().listing.clone()
+    }
+
     /// Whether the server has announced a change that the listing does not reflect.
     pub fn has_changed(&self) -> bool {
         self.state.borrow().listing.changes < self.session.dispatcher.list_changes()

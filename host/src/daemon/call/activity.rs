@@ -1,108 +1,135 @@
-//! The most recent calls. It is kept in memory only, and holds no argument and no result.
+//! Records each call: among those in flight, and then in the history and the metrics.
 
 use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
-    time::{Duration, Instant, SystemTime},
+    collections::BTreeMap,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::{Instant, SystemTime},
 };
 
-use serde::Serialize;
+use tokio::task::spawn_blocking;
 
 use crate::{
     common::status::status_of,
-    daemon::request::{Caller, Reply, ToolCall},
+    daemon::{
+        launcher::Launcher,
+        people::User,
+        request::{Caller, Reply, ToolCall},
+        return_path::ReturnPath,
+    },
     seam::CallError,
+    store::{History, PastCall},
     text,
 };
 
-const KEPT_CALLS: usize = 200;
+const SHOWN_CALLS: usize = 200;
 
-#[derive(Default)]
-pub struct Activity(Mutex<VecDeque<Arc<CallRecord>>>);
-
-struct CallRecord {
-    caller: Caller,
-    server: String,
-    tool: String,
-    time: SystemTime,
-    started: Instant,
-    /// A call that its client gave up has no status.
-    end: OnceLock<(Option<u16>, Duration)>,
-}
-
-/// A call as the page shows it.
-#[derive(Serialize)]
-pub struct CallView {
-    user: String,
-    client: Option<String>,
-    project: Option<String>,
-    server: String,
-    tool: String,
-    time: String,
-    running: bool,
-    status: Option<u16>,
-    seconds: f64,
+pub struct Activity {
+    launcher: Arc<Launcher>,
+    history: Mutex<History>,
+    running: Mutex<BTreeMap<u64, (Instant, PastCall)>>,
+    numbers: AtomicU64,
 }
 
 /// A call in flight. One that is dropped before its end counts as cancelled.
-pub struct OpenRecord(Arc<CallRecord>);
+pub struct OpenRecord<'a> {
+    activity: &'a Activity,
+    path: &'a ReturnPath,
+    number: u64,
+    ending: (&'static str, Option<u16>, Option<String>),
+}
+
+/// One word for a log, as our tools would give it.
+pub fn verdict(outcome: &Result<Reply, CallError>) -> &'static str {
+    match outcome {
+        Ok(reply) if !reply.is_failure() => "ok",
+        Err(CallError::ApprovalRequired(_)) => "approval_required",
+        Err(CallError::Declined(_)) => "declined",
+        Err(CallError::NoProject(_)) => "no_project",
+        Ok(_) | Err(_) => "tool_error",
+    }
+}
+
+pub fn status(outcome: &Result<Reply, CallError>) -> u16 {
+    outcome.as_ref().map_or_else(status_of, |reply| reply.status.as_u16())
+}
+
+/// A server's own words about a call may repeat its arguments, so none of those are kept.
+fn cause(outcome: &Result<Reply, CallError>) -> Option<String> {
+    Some(match outcome {
+        Ok(reply) if reply.status == 422 => "the arguments do not fit the tool".into(),
+        Ok(reply) => reply.is_failure().then_some("the tool reported an error")?.into(),
+        Err(CallError::NotFound) => "there is no such server or tool".into(),
+        Err(CallError::Failed(failure)) => format!("the server failed: {}", text::clip(&failure.message)),
+        Err(CallError::Lost(reason)) => format!("the server ended: {}", text::clip(reason)),
+        Err(CallError::NeedsLogin(_) | CallError::NeedsScope(_)) => "the server needs a sign-in".into(),
+        Err(CallError::Remote(refusal)) => format!("the remote server answered {}", refusal.status),
+        Err(CallError::TooManyCalls(_)) => "the key had too many calls in flight".into(),
+        Err(_) => return None,
+    })
+}
 
 impl Activity {
-    fn records(&self) -> MutexGuard<'_, VecDeque<Arc<CallRecord>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn new(launcher: Arc<Launcher>) -> Self {
+        let history = History::new(&launcher.home).into();
+        Self { launcher, history, running: Mutex::default(), numbers: AtomicU64::new(0) }
     }
 
-    pub fn begin(&self, caller: &Caller, call: &ToolCall) -> OpenRecord {
-        let record = Arc::new(CallRecord {
-            caller: caller.clone(),
+    fn running(&self) -> MutexGuard<'_, BTreeMap<u64, (Instant, PastCall)>> {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn begin<'a>(&'a self, caller: &Caller, call: &ToolCall, path: &'a ReturnPath) -> OpenRecord<'a> {
+        let record = PastCall {
+            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            user: caller.user.name().into(),
+            client: caller.client.name.as_deref().map(text::clip),
+            project: caller.project.as_ref().map(|project| text::clip(&project.to_string_lossy())),
             server: text::clip(&call.server),
             tool: text::clip(&call.tool),
-            time: SystemTime::now(),
-            started: Instant::now(),
-            end: OnceLock::new(),
-        });
-        let mut records = self.records();
-        records.truncate(KEPT_CALLS - 1);
-        records.push_front(record.clone());
-        OpenRecord(record)
+            outcome: "running".into(),
+            status: None,
+            duration_ms: 0.0,
+            message: None,
+        };
+        let number = self.numbers.fetch_add(1, Ordering::Relaxed);
+        self.running().insert(number, (Instant::now(), record));
+        OpenRecord { activity: self, path, number, ending: ("cancelled", None, None) }
     }
 
-    /// The newest first.
-    pub fn calls(&self) -> Vec<CallView> {
-        self.records().iter().map(|record| record.view()).collect()
-    }
-}
-
-impl CallRecord {
-    fn view(&self) -> CallView {
-        let shown = |text: &str| text::line(&text::clip(text)).into_owned();
-        let end = self.end.get();
-        CallView {
-            user: shown(self.caller.user.name()),
-            client: self.caller.client.name.as_deref().map(shown),
-            project: self.caller.project.as_ref().map(|project| shown(&project.to_string_lossy())),
-            server: shown(&self.server),
-            tool: shown(&self.tool),
-            time: humantime::format_rfc3339_millis(self.time).to_string(),
-            running: end.is_none(),
-            status: end.and_then(|(status, _)| *status),
-            seconds: end.map_or_else(|| self.started.elapsed(), |(_, duration)| *duration).as_secs_f64(),
-        }
-    }
-
-    fn end(&self, status: Option<u16>) {
-        self.end.get_or_init(|| (status, self.started.elapsed()));
+    /// Those that `user` may see, the newest first.
+    pub async fn calls(&self, user: &User) -> Vec<PastCall> {
+        let (history, only) = (History::new(&self.launcher.home), user.person_name().map(String::from));
+        let past = spawn_blocking(move || history.read(only.as_deref(), SHOWN_CALLS)).await.unwrap_or_default();
+        let running = self.running();
+        let visible =
+            running.values().rev().filter(|(_, call)| user.person_name().is_none_or(|name| call.user == name));
+        let so_far = visible.map(|(started, call)| PastCall { duration_ms: milliseconds(*started), ..call.clone() });
+        so_far.chain(past).take(SHOWN_CALLS).collect()
     }
 }
 
-impl OpenRecord {
-    pub fn end(&self, outcome: &Result<Reply, CallError>) {
-        self.0.end(Some(outcome.as_ref().map_or_else(status_of, |reply| reply.status.as_u16())));
+fn milliseconds(since: Instant) -> f64 {
+    since.elapsed().as_micros() as f64 / 1000.0
+}
+
+impl OpenRecord<'_> {
+    pub fn end(mut self, outcome: &Result<Reply, CallError>) {
+        self.ending = (verdict(outcome), Some(status(outcome)), cause(outcome));
     }
 }
 
-impl Drop for OpenRecord {
+impl Drop for OpenRecord<'_> {
     fn drop(&mut self) {
-        self.0.end(None);
+        let Some((started, call)) = self.activity.running().remove(&self.number) else { return };
+        let (outcome, status, message) = (self.ending.0, self.ending.1, self.ending.2.take());
+        let server = self.path.has_server.load(Ordering::Relaxed).then_some(&*call.server);
+        let tool = self.path.has_tool.load(Ordering::Relaxed).then_some(&*call.tool);
+        self.activity.launcher.metrics.count_call(server, tool, outcome, started.elapsed());
+        let call = PastCall { outcome: outcome.into(), status, message, duration_ms: milliseconds(started), ..call };
+        // Unlike the audit log, the history never stops a call.
+        let _ = self.activity.history.lock().unwrap_or_else(PoisonError::into_inner).append(&call);
     }
 }

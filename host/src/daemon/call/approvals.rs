@@ -8,7 +8,7 @@ use std::{
 
 use tokio::sync::watch;
 
-use crate::{daemon::request::User, error::Fault, event::QUESTION_TIME, seam::Launch, store::keys::random_hex};
+use crate::{daemon::people::User, error::Fault, event::QUESTION_TIME, seam::Launch, store::keys::random_hex};
 
 /// Of one user, beside those that are being asked. The oldest make way.
 const MAX_PENDING: usize = 100;
@@ -71,12 +71,17 @@ impl Approvals {
     /// Those that have not expired, the oldest first.
     fn calls(&self) -> MutexGuard<'_, Vec<Arc<PendingCall>>> {
         let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        calls.retain(|call| call.state().since.elapsed() < QUESTION_TIME);
+        calls.retain(|call| call.state().since.elapsed() < QUESTION_TIME && !call.proposal.user.is_removed());
         calls
     }
 
-    pub fn unanswered(&self) -> Vec<Arc<PendingCall>> {
-        self.calls().iter().filter(|call| call.state().is_allowed.is_none()).cloned().collect()
+    /// Those that `user` may see.
+    pub fn unanswered(&self, user: &User) -> Vec<Arc<PendingCall>> {
+        self.calls()
+            .iter()
+            .filter(|call| call.state().is_allowed.is_none() && user.oversees(&call.proposal.user))
+            .cloned()
+            .collect()
     }
 
     /// The answer to the same call from before, which holds once.

@@ -9,6 +9,7 @@ use super::approvals::{Approvals, PendingCall, Proposal};
 use crate::{
     daemon::{
         launcher::Launcher,
+        people::User,
         request::Caller,
         return_path::{ReturnPath, outcome_of},
     },
@@ -87,31 +88,33 @@ impl Asking {
     }
 
     fn audit(&self, proposal: &Proposal, action: Action) -> Result<(), Fault> {
-        if let Some(audit) = self.launcher.audit(AUDIT_NAME, &proposal.subject())? {
+        if let Some(audit) = self.launcher.audit(AUDIT_NAME, &proposal.subject(), &proposal.user)? {
             audit.end_with(outcome_of(Some(action)), None);
         }
         Ok(())
     }
 
     /// `None` if no such call waits.
-    pub async fn decide(&self, id: &str, is_allowed: bool) -> Result<Option<PendingView>, Fault> {
-        let Some(call) = self.approvals.unanswered().into_iter().find(|call| call.id == id) else { return Ok(None) };
+    pub async fn decide(&self, user: &User, id: &str, is_allowed: bool) -> Result<Option<PendingView>, Fault> {
+        let Some(call) = self.approvals.unanswered(user).into_iter().find(|call| call.id == id) else {
+            return Ok(None);
+        };
         self.audit(&call.proposal, if is_allowed { Action::Accept } else { Action::Decline })?;
         call.state.send_modify(|state| (state.is_allowed, state.since) = (Some(is_allowed), Instant::now()));
         self.view(&call, false).await.map(Some)
     }
 
     /// All that wait, or with an id only that one, with the whole of its arguments.
-    pub async fn pending(&self, id: Option<&str>) -> Result<Vec<PendingView>, Fault> {
+    pub async fn pending(&self, user: &User, id: Option<&str>) -> Result<Vec<PendingView>, Fault> {
         let mut views = Vec::new();
-        for call in self.approvals.unanswered().iter().filter(|call| id.is_none_or(|id| call.id == id)) {
+        for call in self.approvals.unanswered(user).iter().filter(|call| id.is_none_or(|id| call.id == id)) {
             views.push(self.view(call, id.is_some()).await?);
         }
         Ok(views)
     }
 
-    pub fn count(&self) -> usize {
-        self.approvals.unanswered().len()
+    pub fn count(&self, user: &User) -> usize {
+        self.approvals.unanswered(user).len()
     }
 
     async fn question(&self, call: &PendingCall) -> Result<Question, Fault> {
@@ -130,7 +133,7 @@ impl Asking {
         let Proposal { user, project, launch, tool, arguments, .. } = &*call.proposal;
         let mut secrets = Vec::from_iter(SecretFile::new(&self.launcher.home).read().unwrap_or_default().into_values());
         secrets.push(self.launcher.key.clone());
-        secrets.extend(self.launcher.entry_secrets(launch, project.as_deref()).await);
+        secrets.extend(self.launcher.entry_secrets(launch, project.as_deref(), user).await);
         let masked = self.launcher.component.mask_arguments(arguments, &secrets).await?;
         let laid_out = if masked.len() > MAX_INDENTED_BYTES { masked } else { indent(&masked) };
         let cut = laid_out.char_indices().nth(SHOWN_CHARS).filter(|_| !is_whole).map(|(end, _)| end);

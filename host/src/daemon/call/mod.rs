@@ -3,6 +3,7 @@
 mod activity;
 mod approvals;
 mod asking;
+mod forwarding;
 mod service;
 
 pub use self::{asking::PendingView, service::CallService};

@@ -1,13 +1,20 @@
 //! Takes a caller's request to the right instance of its server, and records it.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
-use super::{activity::Activity, approvals::Proposal, asking::Asking};
+use super::{
+    activity::{Activity, status, verdict},
+    approvals::Proposal,
+    asking::Asking,
+    forwarding::forwarded,
+};
 use crate::{
-    common::status::status_of,
     daemon::{
         connection::Backend,
         directory::Resolved,
@@ -65,8 +72,8 @@ impl CallService {
     pub fn new(supervisor: Arc<Supervisor>) -> Self {
         Self {
             asking: Asking::new(supervisor.launcher.clone()),
+            activity: Activity::new(supervisor.launcher.clone()),
             supervisor,
-            activity: Activity::default(),
             in_flight: TaskTracker::new(),
         }
     }
@@ -76,18 +83,34 @@ impl CallService {
         let (_in_flight, launcher) = (self.in_flight.token(), &self.supervisor.launcher);
         let path = ReturnPath::new(caller, call, launcher.clone());
         if !call.is_for_tool() {
-            return self.send(caller, call, &path).await;
+            return self.send_within_limit(caller, call, &path).await;
         }
         let is_audited = caller.client.audit_log.as_ref().is_some_and(|identity| launcher.has_audit_log(identity));
-        let audit = if is_audited { None } else { launcher.audit(CallTool::tool().name, &call.subject())? };
-        let record = self.activity.begin(caller, call);
-        let outcome = self.send(caller, call, &path).await;
+        let audit =
+            if is_audited { None } else { launcher.audit(CallTool::tool().name, &call.subject(), &caller.user)? };
+        let record = self.activity.begin(caller, call, &path);
+        let outcome = self.send_within_limit(caller, call, &path).await;
         record.end(&outcome);
         if let Some(audit) = audit {
-            let status = outcome.as_ref().map_or_else(status_of, |reply| reply.status.as_u16());
-            audit.end_with(verdict(&outcome), Some(status));
+            audit.end_with(verdict(&outcome), Some(status(&outcome)));
         }
         outcome.map(|reply| Reply { unanswered: path.unanswered.get().copied(), ..reply })
+    }
+
+    /// One person's calls must not crowd out the others'.
+    async fn send_within_limit(
+        &self,
+        caller: &Caller,
+        call: &ToolCall,
+        path: &Arc<ReturnPath>,
+    ) -> Result<Reply, CallError> {
+        let Some(person) = caller.user.person() else { return self.send(caller, call, path).await };
+        let _permit = person.calls.try_acquire().map_err(|_| CallError::TooManyCalls(person.key.max_calls))?;
+        tokio::select! {
+            biased;
+            () = caller.user.removed() => Err(CallError::KeyRemoved),
+            outcome = self.send(caller, call, path) => outcome,
+        }
     }
 
     /// A call that one connection has not taken waits for the next.
@@ -95,12 +118,13 @@ impl CallService {
         let (mut attempts, mut deadline, mut approved) = (0, start_deadline(call.waits), None);
         while attempts < MAX_ATTEMPTS {
             let server = self.supervisor.resolve(caller, &call.server).await?;
+            path.has_server.store(true, Ordering::Relaxed);
             if !server.allows(call) {
                 return Err(CallError::NotFound);
             }
             let instance = server.entry.instance_for(caller)?;
             let (_in_use, started) = (instance.begin_use(), Instant::now());
-            let Some(admission) = admit(instance.clone(), deadline).await? else { continue };
+            let Some(admission) = admit(instance.clone(), caller, deadline).await? else { continue };
             match self
                 .attempt(Attempt { caller, call, path, server: &server, approved: approved.as_deref() }, admission)
                 .await
@@ -109,8 +133,12 @@ impl CallService {
                     return self.filtered(reply, server.filter(caller, false)).await;
                 }
                 Ok(Attempted::Answered(reply)) => {
-                    let refused_hosts = refused_hosts(&server.entry, &reply, started).await;
-                    return self.without_secrets(Reply { refused_hosts, ..reply }, &server.entry).await;
+                    let refused_hosts = match caller.user.person() {
+                        // Another person's call may have met the refusal.
+                        Some(_) => Vec::new(),
+                        None => refused_hosts(&server.entry, &reply, started).await,
+                    };
+                    return self.without_secrets(Reply { refused_hosts, ..reply }, &server.entry, &instance).await;
                 }
                 // The server may be replaced while a person thinks, so the call is then prepared afresh.
                 Ok(Attempted::NeedsYes(proposal)) => {
@@ -130,16 +158,22 @@ impl CallService {
         let Attempt { caller, call, path, server, approved } = attempt;
         let (launcher, launch) = (&self.supervisor.launcher, &server.entry.definition.launch);
         let asks_for_writes = launcher.asks_for_writes() || caller.client.asks_for_writes;
-        let filter =
-            (call.direct.is_some() || caller.client.policy.is_some()).then(|| server.filter(caller, false)).flatten();
+        let filter = server.filter(caller, false).filter(|filter| call.direct.is_some() || !filter.policies.is_empty());
         let is_read_only = filter.iter().flat_map(|filter| &filter.policies).any(|policy| policy.read_only);
         let needs = Needs { definition: asks_for_writes || is_read_only, listing: filter.is_some() };
-        let prepared = admission.backend.prepare(call, needs).await?;
+        // This comes before the arguments are fitted, since their refusal would describe the tool.
+        let claims_read_only = admission.backend.claims_read_only(call, needs).await?;
+        path.has_tool.store(claims_read_only.is_some(), Ordering::Relaxed);
         if let Some(filter) = filter.filter(|filter| !filter.policies.is_empty() && call.reaches_data()) {
-            let filter = ToolFilter { rules: Vec::new(), ..filter };
-            if !launcher.component.allows(&filter, &call.tool, prepared.is_read_only()).await? {
+            let (filter, is_read_only) =
+                (ToolFilter { rules: Vec::new(), ..filter }, claims_read_only.unwrap_or(!call.is_for_tool()));
+            if !launcher.component.allows(&filter, &call.tool, is_read_only).await? {
                 return Err(CallError::NotFound.into());
             }
+        }
+        let prepared = admission.backend.prepare(call, needs).await?;
+        if is_read_only && claims_read_only == Some(true) && !prepared.is_read_only() {
+            return Err(CallError::Unlisted.into());
         }
         let (ask_tools, may_write) = (server.ask_tools(call), asks_for_writes && !prepared.is_read_only());
         if (may_write || !ask_tools.is_empty())
@@ -157,9 +191,15 @@ impl CallService {
                 return Ok(Attempted::NeedsYes(proposal.into()));
             }
         }
+        if let Some(forwarding) = &launch.header_forwarding {
+            path.forwarded.get_or_init(|| forwarded(forwarding, &call.headers));
+        }
         let turn = admission.instance.recipients.take_turn(path).await?;
         let outcome = prepared.send(call, path, approved.is_some()).await;
         turn.finish();
+        if outcome.as_ref().is_ok_and(|reply| call.direct.is_none() && reply.status != 404) {
+            path.has_tool.store(true, Ordering::Relaxed);
+        }
         outcome.inspect(|_| admission.instance.note_answer()).map(Attempted::Answered)
     }
 
@@ -173,7 +213,8 @@ impl CallService {
                 return Ok(Reply { filter, ..spec });
             }
             let is_running = own.as_ref().is_some_and(|own| matches!(*own.state.borrow(), State::Ready(..)));
-            let last_tools = entry.definition.last_tools.borrow().clone();
+            let is_personal = entry.definition.sharing().person(caller).is_some();
+            let last_tools = entry.definition.last_tools.borrow().clone().filter(|_| !is_personal);
             if let Some(tools) = last_tools.filter(|_| request.is_for_own_tools() && !is_running) {
                 return self.filtered(Reply::json(tools), filter).await;
             }
@@ -184,11 +225,17 @@ impl CallService {
                 Some(instance) => instance,
                 None => entry.instance_for(caller)?,
             };
-            let Some(admission) = admit(instance, deadline).await? else { continue };
+            let Some(admission) = admit(instance, caller, deadline).await? else { continue };
             match admission.backend.document(request).await {
                 Ok(reply) if request.is_for_own_tools() && reply.status.is_success() => {
-                    entry.definition.last_tools.send_replace(Some(reply.body.clone()));
+                    if !is_personal {
+                        entry.definition.last_tools.send_replace(Some(reply.body.clone()));
+                    }
                     return self.filtered(reply, filter).await;
+                }
+                // That would tell a hidden tool from one that does not exist.
+                Err(SendError::Failed(CallError::MethodNotAllowed)) if filter.is_some() => {
+                    return Err(CallError::NotFound);
                 }
                 Ok(reply) | Err(SendError::Refused(reply)) => return Ok(Reply { filter, ..reply }),
                 Err(SendError::Failed(error)) => return Err(error),
@@ -207,11 +254,11 @@ impl CallService {
     }
 
     /// Masks stored secrets in an error. Any other reply is the tool's to give as it is.
-    async fn without_secrets(&self, reply: Reply, entry: &Entry) -> Result<Reply, CallError> {
-        if entry.secrets.is_empty() || !reply.is_failure() {
+    async fn without_secrets(&self, reply: Reply, entry: &Entry, instance: &Instance) -> Result<Reply, CallError> {
+        if (entry.secrets.is_empty() && instance.own_secrets.is_empty()) || !reply.is_failure() {
             return Ok(reply);
         }
-        let secrets: Vec<_> = entry.secrets.values().cloned().collect();
+        let secrets: Vec<_> = entry.secrets.values().chain(instance.own_secrets.values()).cloned().collect();
         let body = self.supervisor.launcher.component.hide_secrets(&reply.body, &secrets).await?;
         Ok(Reply { body: body.into(), ..reply })
     }
@@ -228,23 +275,12 @@ async fn refused_hosts(entry: &Entry, reply: &Reply, started: Instant) -> Vec<St
     denials.filter(|denial| denial.key == Denial::NETWORK).map(|denial| denial.target).take(MAX_REFUSED_HOSTS).collect()
 }
 
-/// One word for a log, as our tools would give it.
-fn verdict(outcome: &Result<Reply, CallError>) -> &'static str {
-    match outcome {
-        Ok(reply) if !reply.is_failure() => "ok",
-        Err(CallError::ApprovalRequired(_)) => "approval_required",
-        Err(CallError::Declined(_)) => "declined",
-        Err(CallError::NoProject(_)) => "no_project",
-        Ok(_) | Err(_) => "tool_error",
-    }
-}
-
 fn start_deadline(waits: bool) -> Instant {
     Instant::now() + if waits { START_WAIT } else { Duration::ZERO }
 }
 
 /// `None` once an instance that was not ready has changed its state. The name may then mean another entry.
-async fn admit(instance: Arc<Instance>, deadline: Instant) -> Result<Option<Admission>, CallError> {
+async fn admit(instance: Arc<Instance>, caller: &Caller, deadline: Instant) -> Result<Option<Admission>, CallError> {
     let mut changes = instance.state.subscribe();
     // Nothing is awaited between this and the admission, so a drain cannot miss the request.
     let state = changes.borrow_and_update().clone();
@@ -254,7 +290,11 @@ async fn admit(instance: Arc<Instance>, deadline: Instant) -> Result<Option<Admi
         }
         State::Idle => instance.touch(),
         State::Stopped => return Ok(None),
-        State::Failed { message, stderr_tail } => return Err(CallError::Failed(Failure { message, stderr_tail })),
+        State::Failed { message, stderr_tail } => {
+            // A log is for the owner.
+            let stderr_tail = if caller.user.person().is_none() { stderr_tail } else { String::new() };
+            return Err(CallError::Failed(Failure { message, stderr_tail }));
+        }
         State::NeedsLogin { message } => {
             return Err(CallError::NeedsLogin(Login { server: instance.definition.launch.name.clone(), message }));
         }
@@ -277,5 +317,6 @@ fn saved_spec(caller: &Caller, request: &DocumentRequest, entry: &Entry, own: Op
         Some(State::Starting) if !wants_state => ServerState::Starting,
         Some(_) => return None,
     };
-    Some(Reply { saved_while: Some(state), ..Reply::json(entry.definition.saved_spec.spec()?) })
+    let saved = entry.definition.saved_spec(entry.definition.sharing().person(caller));
+    Some(Reply { saved_while: Some(state), ..Reply::json(saved.spec()?) })
 }

@@ -8,10 +8,11 @@ use tokio::{
 };
 
 use super::exchange::Exchange;
+use crate::daemon::people::User;
 use crate::{
     daemon::{
         instance::{Instance, State},
-        request::{Caller, User},
+        request::Caller,
     },
     event::{Event, EventSender, Notification},
     raw_object::RawObject,

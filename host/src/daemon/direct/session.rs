@@ -22,13 +22,11 @@ use super::{
     follow::Interests,
     outlet::{self, Ending, Outlet},
 };
+use crate::daemon::people::User;
 use crate::{
     attended::{Remembered, relay_between_calls},
     client_info::Root,
-    daemon::{
-        open_questions::OpenQuestions,
-        request::{DirectRequest, User},
-    },
+    daemon::{open_questions::OpenQuestions, request::DirectRequest},
     event::{self, EventReceiver},
     rpc::{self, CANCELLED, INVALID_REQUEST, Message},
 };

@@ -117,6 +117,7 @@ async fn keep(session: &Session, events: EventSender) {
     tokio::select! {
         never = follower.run() => match never {},
         () = expiry => {}
+        () = session.user.removed() => {}
         () = session.ended.cancelled() => {}
     }
 }

@@ -3,10 +3,12 @@
 use std::{path::Path, sync::Arc};
 
 use axum::{
+    body::{Body, HttpBody},
     extract::{Request, State},
     middleware::Next,
     response::Response,
 };
+use futures::StreamExt;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use serde_json::json;
 
@@ -14,10 +16,10 @@ use super::{control, state::GatewayState};
 use crate::{
     client_info::{self, ClientInfo},
     common::IDENTITY_KEY,
-    daemon::request::Caller,
+    daemon::{people::User, request::Caller},
     http::{
         PRESENCE_WANTED,
-        server::{json_response, refuse_without},
+        server::{bearer, json_response, refusal},
     },
 };
 
@@ -26,12 +28,15 @@ const PROJECT_HEADER: &str = "mcpo-project";
 /// Puts the [`Caller`] among the request's extensions.
 pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: Request, next: Next) -> Response {
     let headers = request.headers();
-    if let Some(refusal) =
-        refuse_without(&state.launcher().key, headers, StatusCode::FORBIDDEN, || json!({ IDENTITY_KEY: {} }))
+    let Some(user) = bearer(headers).and_then(|key| state.user_of(key)) else {
+        return refusal(headers, StatusCode::FORBIDDEN, json!({ IDENTITY_KEY: {} }));
+    };
+    if user != User::Owner
+        && [PROJECT_HEADER, crate::daemon::control::HEADER].iter().any(|name| headers.contains_key(*name))
     {
-        return refusal;
+        return only_for_owner();
     }
-    let caller = match caller(headers) {
+    let caller = match caller(user.clone(), headers) {
         Ok(caller) => caller,
         Err(detail) => return json_response(StatusCode::BAD_REQUEST, &json!({ "detail": detail })),
     };
@@ -46,10 +51,17 @@ pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: R
     if client.id.as_ref().is_some_and(|id| state.calls.supervisor.wants_presence(id)) {
         response.headers_mut().insert(PRESENCE_WANTED, HeaderValue::from_static("true"));
     }
-    response
+    if user == User::Owner || response.body().size_hint().exact().is_some() {
+        return response;
+    }
+    response.map(|stream| Body::from_stream(stream.into_data_stream().take_until(async move { user.removed().await })))
 }
 
-fn caller(headers: &HeaderMap) -> Result<Caller, String> {
+pub fn only_for_owner() -> Response {
+    json_response(StatusCode::FORBIDDEN, &json!({ "detail": "Only the owner's key may do this" }))
+}
+
+fn caller(user: User, headers: &HeaderMap) -> Result<Caller, String> {
     let mut client =
         ClientInfo::from_headers(headers).map_err(|error| format!("{} is not valid: {error}", client_info::HEADER))?;
     if let Some(value) = headers.get(PROJECT_HEADER) {
@@ -57,5 +69,5 @@ fn caller(headers: &HeaderMap) -> Result<Caller, String> {
         client.project = Some(project.ok_or("Mcpo-Project must be an absolute path, in UTF-8")?.into());
         client.names_project = true;
     }
-    Ok(Caller::owner(client.into()))
+    Ok(Caller::new(user, client.into()))
 }

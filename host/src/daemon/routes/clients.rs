@@ -1,4 +1,4 @@
-//! The routes about callers and their instances. No new server's name starts with `@`.
+//! The routes about callers, their instances and their calls. No new server's name starts with `@`.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -11,8 +11,12 @@ use http::StatusCode;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{events, state::GatewayState};
-use crate::{daemon::request::Caller, event, http::server::json_response};
+use super::{auth::only_for_owner, events, state::GatewayState};
+use crate::{
+    daemon::{people::User, request::Caller},
+    event,
+    http::server::{json_response, response},
+};
 
 /// `GET /@client`, which stays open for as long as the client is there. It also says what its roots are now.
 pub async fn presence(State(state): State<Arc<GatewayState>>, Extension(caller): Extension<Caller>) -> Response {
@@ -39,12 +43,32 @@ struct InstanceView {
 pub async fn instances(State(state): State<Arc<GatewayState>>, Extension(caller): Extension<Caller>) -> Response {
     let mut servers = BTreeMap::new();
     for entry in state.calls.supervisor.visible(&caller).await {
-        let views = entry.instances().into_iter().map(|instance| InstanceView {
-            label: instance.placement.label.clone().unwrap_or_else(|| "the gateway's own folder".into()),
-            project: instance.placement.project.as_ref().map(|project| project.to_string_lossy().into()),
-            state: instance.state.borrow().name(),
-        });
+        let views = entry
+            .instances()
+            .into_iter()
+            .filter(|instance| {
+                instance
+                    .placement
+                    .key
+                    .user
+                    .as_ref()
+                    .map_or(!instance.is_on_demand() || caller.user == User::Owner, |user| caller.user.oversees(user))
+            })
+            .map(|instance| InstanceView {
+                label: instance.placement.label.clone().unwrap_or_else(|| "the gateway's own folder".into()),
+                project: instance.placement.project.as_ref().map(|project| project.to_string_lossy().into()),
+                state: instance.state.borrow().name(),
+            });
         servers.insert(entry.definition.launch.name.clone(), views.collect::<Vec<_>>());
     }
     json_response(StatusCode::OK, &json!({ "servers": servers }))
+}
+
+/// `GET /metrics`
+pub async fn metrics(State(state): State<Arc<GatewayState>>, Extension(caller): Extension<Caller>) -> Response {
+    if caller.user != User::Owner {
+        return only_for_owner();
+    }
+    let text = state.launcher().metrics.text(state.calls.supervisor.states().await.into_iter());
+    response(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", text)
 }

@@ -23,9 +23,11 @@ pub async fn execute(state: &GatewayState, caller: &Caller, secret: &HeaderValue
             state.page_auth.expect(&ticket);
             StatusCode::OK
         }
-        Some(ControlCommand::Pending(id)) => return answer(state.calls.asking.pending(id.as_deref()).await.map(Some)),
+        Some(ControlCommand::Pending(id)) => {
+            return answer(state.calls.asking.pending(&caller.user, id.as_deref()).await.map(Some));
+        }
         Some(ControlCommand::Decide { id, is_allowed }) => {
-            return answer(state.calls.asking.decide(&id, is_allowed).await);
+            return answer(state.calls.asking.decide(&caller.user, &id, is_allowed).await);
         }
         Some(ControlCommand::Stop) => {
             state.stop_requested.cancel();

@@ -23,7 +23,7 @@ use crate::{
         self as our_http, STOPPING, TOOLS_CHANGED,
         server::{json_response, read_body},
     },
-    seam::{CallError, Form, RootFacts, ServerState},
+    seam::{CallError, Form, RootFacts, ServerState, SpecAddress},
 };
 
 pub const MAX_REQUEST_BYTES: usize = 64 << 20;
@@ -92,14 +92,14 @@ pub async fn document(
 }
 
 async fn present_spec(state: &GatewayState, spec: Reply) -> Result<Reply, CallError> {
-    if spec.saved_while.is_none() && state.root_path.is_empty() && spec.filter.is_none() {
+    let address =
+        SpecAddress { root_path: state.presentation.base_path(), is_at_root: state.presentation.only_server.is_some() };
+    let address = Some(&address).filter(|address| address.is_at_root || !address.root_path.is_empty());
+    if spec.saved_while.is_none() && address.is_none() && spec.filter.is_none() {
         return Ok(spec);
     }
-    let body = state
-        .launcher()
-        .component
-        .present_spec(&spec.body, spec.saved_while, &state.root_path, spec.filter.as_ref())
-        .await?;
+    let body =
+        state.launcher().component.present_spec(&spec.body, spec.saved_while, address, spec.filter.as_ref()).await?;
     Ok(Reply { body: body.into(), ..spec })
 }
 
@@ -109,7 +109,9 @@ pub async fn root_document(State(state): Gateway, Extension(caller): Extension<C
     let launcher = state.launcher();
     let facts = RootFacts {
         servers: entries.iter().map(|entry| entry.definition.launch.name.clone()).collect(),
-        root_path: state.root_path.clone(),
+        root_path: state.presentation.base_path(),
+        title: state.presentation.title.clone(),
+        description: state.presentation.description.clone(),
         version: env!("CARGO_PKG_VERSION").into(),
         config: launcher.config.to_string_lossy().into(),
         engine: launcher.engine.name().into(),
@@ -143,6 +145,7 @@ async fn respond(state: &GatewayState, outcome: Result<Reply, CallError>) -> Res
         CallError::Remote(refusal) => {
             headers.extend(refusal.retry_after.as_ref().and_then(|wait| Some((RETRY_AFTER, wait.try_into().ok()?))));
         }
+        CallError::TooManyCalls(_) => _ = headers.insert(RETRY_AFTER, HeaderValue::from_static("1")),
         CallError::Stopping => {
             headers.insert(STOPPING, HeaderValue::from_static("true"));
             headers.insert(CONNECTION, HeaderValue::from_static("close"));

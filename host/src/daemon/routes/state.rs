@@ -11,7 +11,29 @@ use crate::daemon::{
     launcher::Launcher,
     open_questions::OpenQuestions,
     page_auth::PageAuth,
+    people::User,
 };
+use crate::http::server::is_secret;
+
+/// How the gateway shows itself.
+#[derive(Clone, Default)]
+pub struct Presentation {
+    /// Where a proxy shows it, and where its servers are below that. Each is empty, or has no trailing slash.
+    pub root_path: String,
+    pub path_prefix: String,
+    /// The one server, if that is at the root.
+    pub only_server: Option<String>,
+    pub title: Option<String>,
+    pub description: Option<String>,
+    /// The origins whose pages may call. With none, all may.
+    pub cors_origins: Vec<String>,
+}
+
+impl Presentation {
+    pub fn base_path(&self) -> String {
+        format!("{}{}", self.root_path, self.path_prefix)
+    }
+}
 
 pub struct GatewayState {
     pub calls: Arc<CallService>,
@@ -20,8 +42,7 @@ pub struct GatewayState {
     pub(in crate::daemon) allowed: Allowed,
     pub(in crate::daemon) open_questions: OpenQuestions,
     pub page_auth: PageAuth,
-    /// Empty, or a path with no trailing slash.
-    pub root_path: String,
+    pub presentation: Presentation,
     pub(in crate::daemon) control_secret: String,
     /// Cancelled by `mcpo-tools down`.
     pub(in crate::daemon) stop_requested: CancellationToken,
@@ -30,6 +51,10 @@ pub struct GatewayState {
 }
 
 impl GatewayState {
+    pub fn user_of(&self, key: &str) -> Option<User> {
+        if is_secret(&self.launcher().key, key) { Some(User::Owner) } else { self.launcher().people.find(key) }
+    }
+
     pub fn launcher(&self) -> &Launcher {
         &self.calls.supervisor.launcher
     }

@@ -45,18 +45,19 @@ impl Endpoint {
         }
         let client = start.launcher().http.get(&url, CONNECT_TIME, Peer::McpServer);
         let client = client.map_err(|error| format!("cannot set up HTTP: {}", innermost_cause(&error)))?;
-        let refresher = TokenRefresher::new(Account::new(
-            &start.launcher().home,
-            start.name(),
-            &start.definition.store_name,
-            remote,
-        ));
+        let refresher =
+            TokenRefresher::new(Account::new(&start.launcher().home, start.name(), &start.account_name(), remote));
         Ok(Self { url, client, headers, refresher, log: start.log.clone() })
     }
 
     /// `own` headers replace the entry's.
     pub fn request(&self, method: Method, url: &Url, own: HeaderMap) -> RequestBuilder {
         self.client.request(method, url.clone()).headers(self.headers.clone()).headers(own)
+    }
+
+    /// The caller's headers give way to the entry's, and to `own`.
+    pub fn post(&self, url: &Url, forwarded: HeaderMap, own: HeaderMap) -> RequestBuilder {
+        self.client.post(url.clone()).headers(forwarded).headers(self.headers.clone()).headers(own)
     }
 
     /// A 401 says that the request has not run, so it is sent again with a new token if one can be had.

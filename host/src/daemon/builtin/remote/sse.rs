@@ -89,7 +89,7 @@ impl Sse {
         }
         let mut headers = accepting("*/*");
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        let request = self.endpoint.request(Method::POST, &self.messages, headers).body(message.text);
+        let request = self.endpoint.post(&self.messages, message.forwarded, headers).body(message.text);
         let error = match self.endpoint.send(request).await {
             // Reading the reply lets its connection be used again.
             Ok(response) => match Refusal::read(response).await {

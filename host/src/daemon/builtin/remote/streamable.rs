@@ -110,7 +110,7 @@ impl Streamable {
             self.dispatcher.mark_sent(id, 0);
         }
         let had_session = headers.contains_key(SESSION_HEADER);
-        let request = self.endpoint.request(Method::POST, &self.endpoint.url, headers).body(message.text);
+        let request = self.endpoint.post(&self.endpoint.url, message.forwarded, headers).body(message.text);
         let response = self.endpoint.send(request).await?;
         let Some(id) = &message.id else { return Ok(()) };
         if !response.status().is_success() {

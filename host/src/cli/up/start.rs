@@ -1,20 +1,21 @@
-//! `up`.
+//! Starts a gateway, alone or in place of one that a client has started.
 
 use std::{collections::BTreeMap, env, ffi::OsString, pin::pin};
 
 use serde::de::IgnoredAny;
 
-use super::{
-    args::Up,
-    exit::{Exit, Result, interruption},
-    output,
-    session::Session,
-};
+use super::only_server::OnlyServer;
 use crate::{
+    cli::{
+        exit::{Exit, Result, interruption},
+        output,
+        session::Session,
+        up_flags::Up,
+    },
     common::defaults,
     daemon::{Gateway, Launcher, Listen, Stop, detached, shared},
     error::{Code, Fault},
-    http::server::listen,
+    http::{server::listen, tls},
     invoke::Invoker,
     os::{files::same_file, process::CAN_FORK},
     page,
@@ -38,9 +39,12 @@ pub async fn detach(home: &Home, up: &Up) -> Result {
         return Err(already_running(home));
     }
     let arguments: Vec<OsString> = env::args_os().skip(1).chain(["--detached".into()]).collect();
-    let Record { url, config, .. } =
-        detached::start(home, arguments, |record| up.shared || record.shared.is_none()).await?;
-    output::line(format!("Serving {} at {url} in the background. `mcpo-tools down` stops it.", config.display()))
+    let record = detached::start(home, arguments, |record| up.shared || record.shared.is_none()).await?;
+    output::line(format!(
+        "Serving {} at {url} in the background. `mcpo-tools down` stops it.",
+        record.config.display(),
+        url = record.shown_url()
+    ))
 }
 
 /// A mistyped or broken config does not stop a gateway, and one in the background says so only in its log.
@@ -57,15 +61,16 @@ pub async fn remark_on_config(session: &Session) -> Result {
 
 pub async fn up(session: &Session, up: &Up) -> Result {
     let mut interrupted = pin!(interruption()?);
+    let only_server = OnlyServer::of(up)?;
     let started = tokio::select! {
-        gateway = start(session, up) => gateway?,
+        gateway = start(session, up, only_server.as_ref()) => gateway?,
         () = &mut interrupted => return Err(Exit::Interrupted),
     };
     let Some(mut gateway) = started else { return Ok(()) };
     tracing::info!(
         "Serving {} at {} (`mcpo-tools key` prints the API key, and `mcpo-tools open` opens its page)",
-        gateway.record.config.display(),
-        gateway.record.url
+        only_server.as_ref().map_or(gateway.record.config.to_string_lossy(), |_| "one server".into()),
+        gateway.record.shown_url()
     );
     let cause = tokio::select! {
         () = interrupted => Stop::Requested,
@@ -74,19 +79,26 @@ pub async fn up(session: &Session, up: &Up) -> Result {
     };
     // A second signal skips the wait. The processes end by themselves once this one has.
     tokio::select! {
-        () = gateway.stop(cause) => Ok(()),
+        () = gateway.stop(cause, session.invoker.settings.drain) => Ok(()),
         () = interruption()? => Err(Exit::Interrupted),
     }
 }
 
 /// `None` for a shared gateway that is not needed, since another has got there first.
-pub async fn start(session: &Session, up: &Up) -> Result<Option<Gateway>> {
+pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>) -> Result<Option<Gateway>> {
     let (invoker, home) = (&session.invoker, &session.invoker.home);
-    let running = Record::of_running(home);
+    let running = Record::of_running(home).filter(|_| only_server.is_none());
     let inherited = running.as_ref().and_then(|record| record.shared.clone()).filter(|_| !up.shared);
     let settings =
         invoker.settings.or_variables(inherited.as_ref().unwrap_or(&BTreeMap::new())).map_err(Fault::usage)?;
-    let launcher = launcher_with(invoker, &settings)?;
+    let config = only_server.map(|server| server.config.clone()).or(settings.config_path.clone());
+    let mut launcher = launcher_with(invoker, &settings.with_config(config))?;
+    launcher.added_variables = added_variables(invoker, up).await?;
+    let tls = up
+        .ssl_certfile
+        .as_ref()
+        .map(|chain| tls::acceptor(chain, up.ssl_keyfile.as_ref().unwrap_or(chain)))
+        .transpose()?;
     let predecessor = match running {
         None => None,
         Some(_) if up.shared => return Ok(None),
@@ -103,38 +115,51 @@ pub async fn start(session: &Session, up: &Up) -> Result<Option<Gateway>> {
     let (mut bound, mut takeover) = (None, None);
     let claim = match predecessor {
         Some(predecessor) => {
-            if !predecessor.url.ends_with(&format!(":{port}")) {
+            if !predecessor.shown_url().ends_with(&format!(":{port}")) {
                 bound = Some(bind().await?);
             }
             takeover = Some(shared::begin_takeover(home).await?);
             tracing::info!("Taking over from the gateway that a client started, once its calls have ended");
-            shared::take_over(home, &predecessor).await?
+            Some(shared::take_over(home, &predecessor).await?)
         }
         None if up.shared => match shared::claim_or_yield(home).await? {
-            Some(claim) => claim,
+            Some(claim) => Some(claim),
             None => return Ok(None),
         },
-        None => Claim::take(home)?.ok_or_else(|| already_running(home))?,
+        None if only_server.is_some() => None,
+        None => Some(Claim::take(home)?.ok_or_else(|| already_running(home))?),
     };
-    let (listener, address) = match bound {
+    let (listener, _) = match bound {
         Some(bound) => bound,
         None => bind().await?,
     };
     let own_variables = settings.inherited_variables().into_iter().map(|(name, value)| (name.into(), value));
     let shared = up.shared.then(|| own_variables.collect());
-    let mut gateway = Gateway::start(
-        launcher,
-        claim,
-        Listen {
-            address,
-            root_path: &up.root_path,
-            shared,
-            allowed: up.allowed.clone(),
-            has_taken_over: takeover.is_some(),
-        },
-    )?;
-    gateway.serve(listener, page::router(&gateway, invoker.clone(), session.options.privilege));
-    Ok(Some(gateway))
+    let own_listener =
+        if tls.is_some() || only_server.is_some() { Some(listen("127.0.0.1", 0).await?.0) } else { None };
+    let presentation = up.presentation(only_server.map(|server| server.name.clone()));
+    let (allowed, has_taken_over) = (up.allowed.clone(), takeover.is_some());
+    let listen = Listen { listener, tls, own_listener, presentation, shared, allowed, has_taken_over };
+    let with_page = |record: &Record, state: &_, routes| {
+        page::router(record, state, invoker.clone(), session.options.privilege, routes)
+    };
+    Ok(Some(Gateway::start(launcher, claim, listen, with_page)?))
+}
+
+/// As in mcpo, the file does not replace a variable that is set, and `--env` does.
+async fn added_variables(invoker: &Invoker, up: &Up) -> Result<Vec<(String, String)>> {
+    let mut variables = Vec::new();
+    if let Some(path) = &up.env_path {
+        let content = ConfigCopy::read(path).map_err(Fault::usage)?;
+        let content = content.ok_or_else(|| Fault::usage(format!("there is no {}", path.display())))?;
+        variables = invoker.component.read_env_file(&content.bytes).await?;
+        variables.retain(|(name, _)| env::var_os(name).is_none());
+    }
+    for pair in &up.env {
+        let (name, value) = pair.split_once('=').ok_or_else(|| Fault::usage("--env takes NAME=VALUE"))?;
+        variables.push((name.into(), value.into()));
+    }
+    Ok(variables)
 }
 
 /// For a command that starts or signs in to a server by itself, with the config that the running gateway has.

@@ -1,0 +1,28 @@
+//! Who is using the page.
+
+use crate::{
+    daemon::{Caller, User},
+    error::{Code, Fault},
+    target::Target,
+};
+
+pub struct Visitor {
+    pub caller: Caller,
+    /// With their own key, so that the gateway shows and allows them no more than it does their clients.
+    pub target: Target,
+    /// Whether they came through `mcpo-tools open`, and so can read the home folder.
+    pub has_ticket: bool,
+}
+
+impl Visitor {
+    pub fn user(&self) -> &User {
+        &self.caller.user
+    }
+
+    pub fn require_owner(&self) -> Result<(), Fault> {
+        match self.user() {
+            User::Owner => Ok(()),
+            User::Named(_) => Err(Fault::new(Code::Forbidden, "only the gateway's owner may do this")),
+        }
+    }
+}

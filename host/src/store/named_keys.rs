@@ -1,0 +1,68 @@
+//! The keys of people other than the owner. Only their hashes are stored.
+
+use std::{fs, io::ErrorKind, path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::home::Home;
+use crate::{
+    client_info::Policy,
+    error::{Code, Fault},
+    os::{
+        atomic,
+        files::{self, Fingerprint},
+        locks,
+    },
+};
+
+const VERSION: u32 = 1;
+const LOCK_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+pub struct NamedKey {
+    pub name: String,
+    /// SHA-256, in hexadecimal. A key is random, so it needs no salt and no slow hash.
+    pub hash: String,
+    pub policy: Policy,
+    pub max_calls: u32,
+    pub created: String,
+}
+
+#[derive(Deserialize, Serialize)]
+struct KeysFormat {
+    version: u32,
+    keys: Vec<NamedKey>,
+}
+
+pub struct KeyFile(pub PathBuf);
+
+impl KeyFile {
+    pub fn new(home: &Home) -> Self {
+        Self(home.state.join("keys.json"))
+    }
+
+    pub fn read(&self) -> Result<Vec<NamedKey>, Fault> {
+        let content = match fs::read(&self.0) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            content => content.map_err(Fault::io("read", &self.0))?,
+        };
+        match serde_json::from_slice(&content) {
+            Ok(KeysFormat { version: VERSION, keys }) => Ok(keys),
+            _ => Err(Fault::new(Code::IoError, format!("{} is damaged, or is of a later release", self.0.display()))),
+        }
+    }
+
+    /// Nothing is written if `change` fails.
+    pub async fn edit(&self, change: impl FnOnce(&mut Vec<NamedKey>) -> Result<(), Fault>) -> Result<(), Fault> {
+        let locking = async { locks::lock(files::append(&self.0.with_extension("lock"))?, LOCK_TIME).await };
+        let _lock = locking.await.map_err(Fault::io("lock", &self.0))?;
+        let mut keys = self.read()?;
+        change(&mut keys)?;
+        let content = serde_json::to_vec(&KeysFormat { version: VERSION, keys }).map_err(Fault::internal)?;
+        atomic::replace_durably(&self.0, &content).map_err(Fault::io("write", &self.0))
+    }
+
+    pub fn fingerprint(&self) -> Option<Fingerprint> {
+        files::fingerprint(&self.0)
+    }
+}
