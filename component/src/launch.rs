@@ -20,7 +20,7 @@ use crate::{
     names::ServerName,
     seam::{
         Engine, GatewaySettings, HeaderForwarding, Launch, Load, LocalEntry, McpoSetup, Oauth, Per, Person, Plan,
-        Program, ProjectRules, Remote, Runner, Setup, Start, ToolRule,
+        Program, ProjectRules, Remote, Resource, Runner, Setup, Start, ToolRule,
     },
     tools::respond,
 };
@@ -282,6 +282,10 @@ fn oauth(given: &Value) -> Oauth {
         client_secret: text("/client_secret"),
         scope: text("/scope").or_else(|| text("/client_metadata/scope")),
         redirect_uri: text("/client_metadata/redirect_uris/0").or(on_port),
+        issuer: text("/issuer"),
+        resource: text("/resource")
+            .map_or(if given["resource"] == false { Resource::Omitted } else { Resource::Discovered }, Resource::Given),
+        authorize_params: pairs(given["authorize_params"].clone()),
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    config::published::Need,
+    config::{published::Need, secrets::is_secret_name},
     context::Context,
     error::{Code, Result},
     seam::{ChosenOffer, OfferEntry, OfferNeed},
@@ -11,8 +11,8 @@ use crate::{
 };
 
 /// Asks the registry for the server of exactly this name.
-pub fn choose(context: &Context, name: &str) -> Result<ChosenOffer> {
-    let Some(hit) = registry_server(context, name)? else {
+pub fn choose(context: &Context, name: &str, wants_remote: bool) -> Result<ChosenOffer> {
+    let Some(hit) = registry_server(context, name, wants_remote)? else {
         return Err(Code::RegistryError
             .because(format!("the registry has no server named {name}"))
             .hint("`mcpo-tools find WORDS` gives whole names."));
@@ -52,7 +52,14 @@ pub fn complete(offer: &ChosenOffer, server: &str, answers: &[(String, String)])
         entry["disabled"] = true.into();
     }
     for (name, value) in answers.iter().filter(|(name, _)| offer.needs.iter().all(|need| need.name != *name)) {
-        entry["env"][name] = value.as_str().into();
+        let is_secret = is_secret_name(name) && !value.starts_with("${");
+        entry["env"][name] = if is_secret { format!("${{secret:{server}.{name}}}") } else { value.clone() }.into();
+        secrets.extend(is_secret.then(|| (format!("{server}.{name}"), value.clone())));
+        if entry["command"] == "docker"
+            && let Some(args) = entry["args"].as_array_mut().filter(|args| !args.contains(&name.as_str().into()))
+        {
+            args.splice(1..1, ["-e".into(), name.as_str().into()]);
+        }
     }
     OfferEntry { entry: entry.to_string(), secrets, missing }
 }

@@ -23,7 +23,7 @@ const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
 pub struct Found {
     /// Each `server.json` by its name, with whether it is deprecated.
     pub servers: BTreeMap<String, (Value, bool)>,
-    /// Whether there were more pages than were read.
+    /// Whether there were more pages than could be read in time.
     pub is_partial: bool,
 }
 
@@ -32,14 +32,24 @@ pub fn find(context: &Context, terms: &[String]) -> Result<Found> {
     let base = BaseUrl::parse(&context.settings.registry_url)
         .map_err(|error| Code::RegistryError.because(error.message.replace("the base URL", "MCPO_REGISTRY_URL")))?;
     let deadline = context.platform.now() + TIMEOUT;
-    let mut found = Found::default();
-    let mut searches: Vec<_> = terms.iter().map(|term| (term, None)).collect();
-    for _ in 0..MAX_PAGES {
+    let (mut found, mut failure) = (Found::default(), None);
+    let mut searches: Vec<_> = terms.iter().map(|term| (term.clone(), None)).collect();
+    for page in 0..MAX_PAGES {
         let requests: Vec<_> = searches.iter().map(|(term, cursor)| request(base, term, cursor)).collect();
         let replies = context.platform.fetch(&requests, deadline.saturating_sub(context.platform.now()));
         let mut unfinished = Vec::new();
         for ((term, cursor), reply) in searches.into_iter().zip(replies) {
-            let next = found.add(read(&reply.map_err(unanswered)?)?);
+            let next = match reply.map_err(unanswered).and_then(|reply| read(&reply)) {
+                Ok(page) => found.add(page),
+                Err(error) => {
+                    failure.get_or_insert(error);
+                    continue;
+                }
+            };
+            // A word that every `io.github.` name has would never get to the names and publishers that have it.
+            if page == 0 && next.is_some() && term.chars().all(char::is_alphanumeric) {
+                unfinished.extend([format!("/{term}"), format!(".{term}/")].map(|narrower| (narrower, None)));
+            }
             if next.is_some() && next != cursor {
                 unfinished.push((term, next));
             }
@@ -49,7 +59,10 @@ pub fn find(context: &Context, terms: &[String]) -> Result<Found> {
             break;
         }
     }
-    Ok(Found { is_partial: !searches.is_empty(), ..found })
+    match failure {
+        Some(error) if found.servers.is_empty() => Err(error),
+        failure => Ok(Found { is_partial: failure.is_some() || !searches.is_empty(), ..found }),
+    }
 }
 
 fn request<'a>(base: BaseUrl<'a>, term: &str, cursor: &Option<String>) -> Request<'a> {

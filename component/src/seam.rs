@@ -18,8 +18,8 @@ pub use self::bindings::{
         scripts::ScriptEnd,
         servers::{
             AskMode, Confinement, Engine, GatewaySettings, HeaderForwarding, HostRule, Launch, Load, LocalEntry,
-            McpoSetup, Oauth, Per, Person, PinMode, PlanOfConfig as Plan, Program, ProjectRules, Refusal, Remote,
-            Runner, Setup, Start, Widened,
+            McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, ProjectRules, Refusal,
+            Remote, Resource, Runner, Setup, Start, Widened,
         },
     },
     mcpo::seam::types::{

@@ -58,7 +58,7 @@ impl Review {
     }
 }
 
-fn diff(Change { tool, before, after }: &Change) -> ToolDiff {
+pub fn diff(Change { tool, before, after }: &Change) -> ToolDiff {
     let mut lines = Vec::new();
     let diff = TextDiff::from_lines(before.as_deref().unwrap_or_default(), after);
     for hunk in diff.unified_diff().context_radius(CONTEXT_LINES).iter_hunks() {

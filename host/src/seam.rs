@@ -23,8 +23,8 @@ pub use self::{
         scripts::ScriptEnd,
         servers::{
             AskMode, Confinement, Engine, EnvFile, GatewaySettings, HeaderForwarding, HostRule, Launch, Load,
-            LocalEntry, McpoSetup, Oauth, Per, Person, PinMode, PlanOfConfig as Plan, Program, ProjectRules, Refusal,
-            Remote, Runner, Setup, Start, Widened,
+            LocalEntry, McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, ProjectRules,
+            Refusal, Remote, Resource, Runner, Setup, Start, Widened,
         },
     },
     mcpo::seam::{

@@ -99,6 +99,14 @@ class ListedHosts(unittest.TestCase):
         self.check("browser", visit)
 
 
+class Outdated(unittest.TestCase):
+    def test_the_real_npm_and_uv_are_asked(self):
+        memory = {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"], "disabled": True}
+        with home_with({"memory": memory, "time": {"command": "uvx", "args": ["mcp-server-time==0.6.2"]}}) as home:
+            rows = json.loads(home.run("outdated", "--json").stdout)["outdated"]
+        self.assertEqual([(row["version"], row["latest"][:2]) for row in rows], [(None, "20"), ("0.6.2", "20")])
+
+
 class ConfinedExec(unittest.TestCase):
     def test_an_agent_goes_from_a_search_to_a_call(self):
         package = {"registryType": "pypi", "identifier": "mcp-server-time", "version": "2026.10.10"}

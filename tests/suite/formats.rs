@@ -67,3 +67,22 @@ fn a_version_1_audit_log_is_continued_with_the_same_keys() {
     }
     assert_eq!(added, expected);
 }
+
+/// `tests/fixtures/version-1-gateway` was written by the second release. Its tokens are read in `remote/sign_in.rs`.
+#[test]
+fn secrets_pins_and_saved_tools_still_count() {
+    let (user, fixture) = (User::bare(), "tests/fixtures/version-1-gateway");
+    for file in source::files(fixture) {
+        user.save(
+            &format!("home/{}", &file[fixture.len() + 1..]),
+            &fs::read_to_string(format!("{ROOT}/{file}")).unwrap(),
+        );
+    }
+    let tools = json!({ "tools": [{ "name": "try", "description": "Changed" }] });
+    let server = format!("exec {} {ROOT}/tests/fixtures/scripted.py '{tools}'", crate::support::mcpo::python());
+    crate::support::script(&user.path(&format!("{}/notes-server", user.folder("bin"))), &server);
+    let up = crate::support::up::Up::start(&user.with("MCPO_PATH", user.folder("bin")).with("MCPO_LAZY", true));
+    assert_eq!(up.user.get_server("notes", 0)["state"], "idle");
+    assert_eq!(up.user.call("notes", "try", json!({ "code": "os.environ['TOKEN']" }))["body"]["gave"], "stored-value");
+    assert_eq!(up.user.get_server("notes", 0)["changed_tools"], 1);
+}

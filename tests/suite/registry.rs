@@ -144,3 +144,58 @@ while True:
         time.sleep(1)
         os.write(terminal, sys.stdin.readline().encode())
 ";
+
+/// As the official one: by parts of names, a hundred a page, and none for a term under three characters.
+fn large_registry(is_failing: fn(&str) -> bool) -> User {
+    let token = json!({ "type": "named", "name": "-e", "value": "GITHUB_TOKEN={token}", "variables": { "token": { "isSecret": true } } });
+    let image =
+        json!({ "registryType": "oci", "identifier": "images.example/github:1.0.0", "runtimeArguments": [token] });
+    let hosted = json!({ "type": "streamable-http", "url": "https://github.example/mcp" });
+    let mut servers = Vec::from_iter((0..3000).map(|number| json!({ "name": format!("io.github.a{number:04}/tool") })));
+    servers.extend(["aws-ec2", "aws-s3", "github-stats"].map(|name| json!({ "name": format!("io.github.b/{name}") })));
+    servers.push(json!({ "name": "io.github.github/github-mcp-server", "packages": [image], "remotes": [hosted] }));
+    let mock = Mock::raw(move |request, stream| {
+        let url = url::Url::parse(&format!("http://a{}", request.second_word())).unwrap();
+        let [term, cursor] =
+            ["search", "cursor"].map(|key| url.query_pairs().find(|(name, _)| name == key).unwrap_or_default().1);
+        if term.len() < 3 || is_failing(&cursor) {
+            return reply(stream, 422, "{}");
+        }
+        let matching = servers
+            .iter()
+            .filter(|server| server["name"].as_str().is_some_and(|name| name.contains(&*term) && *name > *cursor));
+        let page: Vec<_> = matching.take(100).map(|server| json!({ "server": server })).collect();
+        reply(
+            stream,
+            200,
+            &json!({ "metadata": { "nextCursor": page.get(99).map(|last| &last["server"]["name"]) }, "servers": page })
+                .to_string(),
+        )
+    });
+    User::new().granted().with("MCPO_REGISTRY_URL", mock.url)
+}
+
+#[test]
+fn short_words_rank_and_a_products_own_server_comes_first() {
+    let user = large_registry(|_| false);
+    for (query, first) in [("aws s3", "b/aws-s3"), ("s3", "b/aws-s3"), ("github", "github/github-mcp-server")] {
+        assert_eq!(search(&user, query)["results"][0]["name"], format!("io.github.{first}"));
+    }
+}
+
+#[test]
+fn what_was_read_before_a_failure_is_kept_and_marked() {
+    let found = search(&large_registry(|cursor| !cursor.is_empty()), "a00 a01 io.github");
+    assert!(found["partial"] == true && found["total"].as_u64() >= Some(200), "{found}");
+}
+
+#[test]
+fn a_token_among_dockers_arguments_is_a_stored_secret_and_a_remote_can_be_chosen() {
+    let (user, add) = (large_registry(|_| false), ["add", "g", "--from", "io.github.github/github-mcp-server"]);
+    user.run(&[&add[..], &["--env", "GITHUB_TOKEN=t0ken", "--env", "OTHER_KEY=t0ken"]].concat());
+    let args = ["run", "-e", "OTHER_KEY", "-i", "--rm", "-e", "GITHUB_TOKEN", "images.example/github:1.0.0"];
+    let env = json!({ "GITHUB_TOKEN": "${secret:g.GITHUB_TOKEN}", "OTHER_KEY": "${secret:g.OTHER_KEY}" });
+    assert_eq!(user.servers()["g"], json!({ "command": "docker", "args": args, "env": env }));
+    user.run(&[&add[..], &["--remote"]].concat());
+    assert_eq!(user.servers()["g"]["url"], "https://github.example/mcp");
+}

@@ -39,5 +39,14 @@ pub fn publish(about: &About, lists: &[Pages], pins: Option<&Pins>) -> Listing {
     let generated = generated.iter().filter_map(|(tool, action)| Some((Json::parse(tool).ok()?, action.clone())));
     let own = own().map(|tool| (tool, RouteAction::Request(CALL_TOOL.into())));
     let (spec, routes) = catalog::publish::publish(about, own.chain(generated), pin_status);
-    Listing { spec, routes, definitions }
+    Listing { spec, ttl_ms: ttl_ms(lists), routes, definitions }
+}
+
+/// The shortest that any page of tools gives.
+fn ttl_ms(lists: &[Pages]) -> Option<u64> {
+    let pages = lists.iter().filter(|list| list.method == "tools/list").flat_map(|list| &list.results);
+    pages
+        .filter(|page| page.contains("ttlMs"))
+        .filter_map(|page| Json::parse(page).ok()?.get("ttlMs")?.as_str().parse().ok())
+        .min()
 }

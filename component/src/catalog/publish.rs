@@ -163,7 +163,8 @@ impl Writer {
     /// Adds a schema to the components, and returns a reference to it.
     fn model(&mut self, name: String, schema: Json) -> Value {
         let home = format!("{MODELS}{name}");
-        self.models.push(format!(r#""{name}":{}"#, relocate(schema, &home)));
+        self.models
+            .extend(relocate(schema, &home).into_iter().map(|(ending, model)| format!(r#""{name}{ending}":{model}"#)));
         json!({ "$ref": home })
     }
 }

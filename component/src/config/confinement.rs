@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    seam::{Confinement, LocalEntry},
+    seam::{Confinement, LocalEntry, Package},
 };
 
 /// Stands for a value that a confined server may have chosen. No path can have it.
@@ -25,7 +25,38 @@ pub fn local_entry(name: &str, project: Option<String>, entry: &Value) -> Option
     // What an agent has added never gets the data of what the operator had.
     let program = if is_from_agent { format!("{program} (added with CONFINED_EXEC)") } else { program };
     let is_confined = super::entry::confine::is_asked_for(entry);
-    Some(LocalEntry { name: name.into(), project, program, is_confined, is_from_agent })
+    Some(LocalEntry { name: name.into(), project, program, is_confined, is_from_agent, package: package(entry) })
+}
+
+/// `None` for a file, an address, or a name with a variable in it.
+fn package(entry: &Value) -> Option<Package> {
+    let args = words(entry);
+    let (runner, given) = download::package(entry["command"].as_str()?, &args)?;
+    let ((name, rest), is_npm) = (download::split_version(given), runner == "npx");
+    let plain = name.strip_prefix('@').map_or(name.into(), |scoped| scoped.replacen('/', "", 1));
+    let is_name = plain.starts_with(char::is_alphanumeric)
+        && plain.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+    let (extras, rest) = rest.split_at(rest.find(']').map_or(0, |end| end + 1));
+    let is_exact = |version: &&str| {
+        version.starts_with(|c: char| c.is_ascii_digit())
+            && !version.contains(['*', 'x', ','])
+            && (!is_npm || version.split('.').count() > 2)
+    };
+    let argument = args.iter().find(|arg| arg.ends_with(given))?;
+    let is_for_manager = |name: &str| ["npm_config_", "uv_"].iter().any(|start| name.to_lowercase().starts_with(start));
+    let env = members(&entry["env"]).filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
+    is_name.then(|| Package {
+        is_npm,
+        name: name.into(),
+        version: rest.strip_prefix('@').or(rest.strip_prefix("==")).filter(is_exact).map(Into::into),
+        argument: argument.to_string(),
+        prefix: format!(
+            "{}{name}{extras}{}",
+            &argument[..argument.len() - given.len()],
+            if is_npm { "@" } else { "==" }
+        ),
+        env: env.filter(|(name, value)| is_for_manager(name) && !value.contains("${")).collect(),
+    })
 }
 
 /// Expands an entry with nothing from an `envFile` that a confined server can write.

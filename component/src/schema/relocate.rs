@@ -1,5 +1,8 @@
 //! Moves a tool's schema into an OpenAPI document. It is copied as text, with only the changes that
 //! keep its meaning there.
+//!
+//! Open WebUI reads it too, and knows less than JSON Schema: no schema that is `true`, no reference through a list, and no
+//! reference outside the few keywords that it descends into. Each of those gets an equal form that it does know.
 
 use std::collections::BTreeMap;
 
@@ -12,13 +15,31 @@ use crate::{
 };
 
 /// `schema` is compact, and `home` is its new place, such as `#/components/schemas/NAME`.
-pub fn relocate(schema: Json, home: &str) -> String {
-    let mut mover = Relocator { root: schema, home, anchors: BTreeMap::new(), targets: BTreeMap::new() };
+/// Gives it first, and then any further models that it needs. Each has the ending that its name adds to `home`.
+pub fn relocate(schema: Json, home: &str) -> Vec<(String, String)> {
+    let mut mover = Relocator {
+        root: schema,
+        home,
+        anchors: BTreeMap::new(),
+        targets: BTreeMap::new(),
+        hoisted: Vec::new(),
+        inlining: Vec::new(),
+        room: MAX_COPIED_BYTES,
+    };
     if ["$anchor", "\"$id\":\"#"].iter().any(|mark| schema.as_str().contains(mark)) {
         mover.find_anchors(schema, "");
     }
-    mover.schema(schema).unwrap_or_else(|| schema.as_str().into())
+    let mut models = vec![(String::new(), mover.text_of(schema, true))];
+    while let Some(&target) = mover.hoisted.get(models.len() - 1) {
+        models.push((format!(".part{}", models.len()), mover.text_of(target, true)));
+    }
+    models
 }
+
+/// The keywords whose references Open WebUI follows, and those that it reaches only by a reference.
+const FOLLOWED: [&str; 7] = ["properties", "items", "anyOf", "oneOf", "allOf", "$defs", "definitions"];
+const MAX_COPIED_BYTES: usize = 64 << 10;
+const MAX_INLINING_DEPTH: usize = 4;
 
 struct Relocator<'a> {
     root: Json<'a>,
@@ -27,6 +48,11 @@ struct Relocator<'a> {
     anchors: BTreeMap<String, String>,
     /// The references met so far, and their new forms.
     targets: BTreeMap<String, Option<String>>,
+    /// The targets that become models of their own.
+    hoisted: Vec<Json<'a>>,
+    /// The references whose targets are being copied in.
+    inlining: Vec<String>,
+    room: usize,
 }
 
 /// The schemas directly within a keyword's value, each with the rest of the pointer to it.
@@ -58,8 +84,12 @@ impl<'a> Relocator<'a> {
         }
     }
 
+    fn text_of(&mut self, schema: Json<'a>, is_followed: bool) -> String {
+        self.schema(schema, is_followed).unwrap_or_else(|| schema.as_str().into())
+    }
+
     /// The schema's new text, if that differs.
-    fn schema(&mut self, schema: Json<'a>) -> Option<String> {
+    fn schema(&mut self, schema: Json<'a>, is_followed: bool) -> Option<String> {
         let mut splice = Splice::new(schema);
         for child in schema.children() {
             let Some((key, keyword)) = child.key.and_then(|key| Some((key, key.text()?))) else { continue };
@@ -71,13 +101,30 @@ impl<'a> Relocator<'a> {
                 && let Some(fragment) = self.fragment_of(&reference)
             {
                 match self.target(fragment) {
+                    Some(_)
+                        if !is_followed
+                            && schema.get("allOf").is_none()
+                            && let Some(copy) = self.inlined(fragment) =>
+                    {
+                        if schema.children().count() == 1 {
+                            return Some(copy);
+                        }
+                        splice.replace(key, r#""allOf""#);
+                        splice.replace(child.value, &format!("[{copy}]"));
+                    }
                     Some(moved) => splice.replace(child.value, &to_string(&moved)),
                     // One reference to nowhere would make the whole document invalid.
                     None => splice.replace(key, r#""x-unresolved-ref""#),
                 }
             }
+            let descends = FOLLOWED.contains(&self.rename(&keyword, schema).unwrap_or(&keyword));
             for (_, inner) in within(&keyword, child.value) {
-                if let Some(text) = self.schema(inner) {
+                let text = match inner.as_str() {
+                    "true" if descends => Some("{}".into()),
+                    "false" if descends => Some(r#"{"not":{}}"#.into()),
+                    _ => self.schema(inner, is_followed && descends),
+                };
+                if let Some(text) = text {
                     splice.replace(inner, &text);
                 }
             }
@@ -106,7 +153,40 @@ impl<'a> Relocator<'a> {
         is_own.then_some(fragment)
     }
 
+    fn pointer_of(&self, fragment: &str) -> String {
+        self.anchors.get(fragment).cloned().unwrap_or_else(|| percent_decode_str(fragment).decode_utf8_lossy().into())
+    }
+
+    /// `None` for a target that holds itself, or that there is no room for.
+    fn copy_of(&mut self, fragment: &str) -> Option<Json<'a>> {
+        let target = self.root.pointer(&self.pointer_of(fragment)).filter(|target| target.is_object())?;
+        self.room = self.room.checked_sub(target.as_str().len())?;
+        Some(target)
+    }
+
+    fn inlined(&mut self, fragment: &str) -> Option<String> {
+        let is_open = fragment.is_empty()
+            || self.inlining.len() == MAX_INLINING_DEPTH
+            || self.inlining.iter().any(|open| open == fragment);
+        // A copy would repeat an anchor.
+        let target = (!is_open && self.anchors.is_empty()).then(|| self.copy_of(fragment)).flatten()?;
+        self.inlining.push(fragment.into());
+        let copy = self.text_of(target, false);
+        self.inlining.pop();
+        Some(copy)
+    }
+
     fn target(&mut self, fragment: &str) -> Option<String> {
+        let pointer = self.pointer_of(fragment);
+        let passes_list =
+            || pointer.match_indices('/').any(|(at, _)| self.root.pointer(&pointer[..at]).is_some_and(Json::is_array));
+        if !self.targets.contains_key(fragment)
+            && passes_list()
+            && let Some(target) = self.copy_of(fragment)
+        {
+            self.hoisted.push(target);
+            self.targets.insert(fragment.into(), Some(format!("{}.part{}", self.home, self.hoisted.len())));
+        }
         if !self.targets.contains_key(fragment) {
             let moved = match self.anchors.get(fragment) {
                 Some(pointer) => self.follow(pointer).map(|pointer| encode(&pointer)),
@@ -151,11 +231,17 @@ mod tests {
             (r##"{"$ref":"#n","not":{"$anchor":"n"}}"##, r##"{"$ref":"#/h/not","not":{"$anchor":"n"}}"##),
             (r##"{"$id":"urn:a","not":{"$ref":"urn:a#"}}"##, r##"{"x-id":"urn:a","not":{"$ref":"#/h"}}"##),
             (r##"{"$ref":"#/gone"}"##, r##"{"x-unresolved-ref":"#/gone"}"##),
-            (r##"{"items":[{},{"$ref":"#/items/0"}]}"##, r##"{"prefixItems":[{},{"$ref":"#/h/prefixItems/0"}]}"##),
+            (r##"{"items":[{},{"$ref":"#/items/0"}]}"##, r##"{"prefixItems":[{},{}]}"##),
+            (r#"{"properties":{"a":true},"items":false}"#, r#"{"properties":{"a":{}},"items":{"not":{}}}"#),
+            (r##"{"anyOf":[{},{"$ref":"#/anyOf/0"}]}"##, r##"{"anyOf":[{},{"$ref":"#/h.part1"}]}"##),
+            (
+                r##"{"additionalProperties":{"$ref":"#/$defs/a","title":"t"},"$defs":{"a":{"type":"null"}}}"##,
+                r#"{"additionalProperties":{"allOf":[{"type":"null"}],"title":"t"},"$defs":{"a":{"type":"null"}}}"#,
+            ),
             (r#"{"properties":{"$ref":{},"items":[]}}"#, r#"{"properties":{"$ref":{},"items":[]}}"#),
         ];
         for (schema, expected) in rows {
-            assert_eq!(relocate(Json::parse(schema).unwrap(), "#/h"), expected);
+            assert_eq!(relocate(Json::parse(schema).unwrap(), "#/h")[0].1, expected);
         }
     }
 }

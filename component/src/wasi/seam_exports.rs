@@ -197,8 +197,8 @@ impl exported::direct::Guest for Component {
 }
 
 impl exported::offers::Guest for Component {
-    fn choose(name: String) -> Result<ChosenOffer, String> {
-        offers::choose(&context(), &name).map_err(|error| tools::respond::<()>(Err(error)))
+    fn choose(name: String, wants_remote: bool) -> Result<ChosenOffer, String> {
+        offers::choose(&context(), &name, wants_remote).map_err(|error| tools::respond::<()>(Err(error)))
     }
 
     fn complete(offer: ChosenOffer, server: String, answers: Vec<(String, String)>) -> OfferEntry {

@@ -43,7 +43,7 @@ pub async fn approve(session: &Session, server: &str, yes: bool) -> Result {
     if report["state"] == "idle" { control::restart(session, server).await } else { Ok(()) }
 }
 
-fn show(ToolDiff { tool, is_new, lines }: &ToolDiff) -> Result {
+pub fn show(ToolDiff { tool, is_new, lines }: &ToolDiff) -> Result {
     output::line(style(format!("{tool} ({})", if *is_new { "new" } else { "changed" })).bold())?;
     lines.iter().try_for_each(|line| {
         output::line(match line {

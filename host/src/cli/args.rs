@@ -107,15 +107,8 @@ pub enum OneShot {
     #[command(subcommand)]
     Secret(Secret),
     /// Sign in to a remote server that uses OAuth
-    Login {
-        server: String,
-        /// Only print the address, and take the pasted redirect
-        #[arg(long)]
-        no_browser: bool,
-        #[command(flatten)]
-        whose: Whose,
-    },
-    /// Delete a remote server's tokens
+    Login(Login),
+    /// Revoke and delete a remote server's tokens
     Logout {
         server: String,
         #[command(flatten)]
@@ -186,7 +179,19 @@ pub enum OneShot {
     /// Print the log that `up` keeps for a server
     Logs { server: String },
     /// Check the config, the gateway, the key and each server, and mcpo if it is used
-    Doctor,
+    Doctor {
+        /// Check only this server, and each step of finding its sign-in
+        server: Option<String>,
+    },
+    /// List the servers whose package has a newer version, or is not pinned
+    Outdated,
+    /// Pin a server's package at its latest version, if that starts (gated)
+    Update {
+        server: String,
+        /// At this version instead
+        #[arg(long, value_name = "VERSION")]
+        to: Option<String>,
+    },
     /// Run a confined server, and list the paths and hosts that it is refused
     Diagnose {
         server: String,
@@ -218,6 +223,22 @@ pub enum Key {
     List,
     /// Delete a person's key, and end all that it has open (gated)
     Remove { name: String },
+}
+
+#[derive(Args)]
+pub struct Login {
+    pub server: String,
+    /// Only print the address, and take the pasted redirect
+    #[arg(long)]
+    pub no_browser: bool,
+    /// Print a code to enter in a browser on any machine, if the provider offers that
+    #[arg(long)]
+    pub device: bool,
+    /// Have calls made as the entry's own client again, and not as a person
+    #[arg(long, conflicts_with_all = ["device", "no_browser"])]
+    pub application: bool,
+    #[command(flatten)]
+    pub whose: Whose,
 }
 
 #[derive(Args)]
@@ -332,6 +353,9 @@ pub struct Add {
     /// A server's name in the MCP registry. --env gives the values that it needs
     #[arg(long, value_name = "REGISTRY_NAME", conflicts_with_all = ["url", "command", "header"])]
     pub from: Option<String>,
+    /// Take its hosted server, and not its package
+    #[arg(long, requires = "from")]
+    pub remote: bool,
     /// sse or streamable-http [default: by the URL]
     #[arg(long = "type", value_name = "TYPE", requires = "url")]
     pub transport: Option<String>,

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     exit::{Exit, Result},
-    output,
+    login, output,
     session::Session,
 };
 use crate::{
@@ -47,14 +47,21 @@ impl<'a> From<&'a Check> for CheckView<'a> {
     }
 }
 
-pub async fn doctor(session: &Session) -> Result {
-    let invoker = &session.invoker;
-    let mut checks = vec![
-        runtime_check(invoker, "python", describe_python(&invoker.runtime).await),
-        runtime_check(invoker, "runtime", describe_mcpo(invoker).await),
-    ];
-    checks.extend(component_checks(session).await?);
-
+pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
+    let (invoker, mut checks) = (&session.invoker, Vec::new());
+    match server {
+        // One that is local has no such steps, and the check of the server says what else is wrong.
+        Some(server) => {
+            if let Ok(account) = login::account(session, server, None).await {
+                checks = account.examine().await;
+            }
+        }
+        None => {
+            checks.push(runtime_check(invoker, "python", describe_python(&invoker.runtime).await));
+            checks.push(runtime_check(invoker, "runtime", describe_mcpo(invoker).await));
+        }
+    }
+    checks.extend(component_checks(session, server).await?);
     let ok = checks.iter().all(|check| check.status != CheckStatus::Failed);
     let report = Report { ok, checks: checks.iter().map(CheckView::from).collect() };
     if session.json {
@@ -72,7 +79,7 @@ pub async fn doctor(session: &Session) -> Result {
 }
 
 /// The config, the gateway, the key and each server.
-async fn component_checks(session: &Session) -> Result<Vec<Check>> {
+async fn component_checks(session: &Session, only: Option<&str>) -> Result<Vec<Check>> {
     let (invoker, target) = (&session.invoker, session.invoker.target());
     let component = &invoker.component;
     let config = target.config.as_deref().map(|path| component.snapshot(path)).transpose()?;
@@ -92,7 +99,7 @@ async fn component_checks(session: &Session) -> Result<Vec<Check>> {
         let has_key = invoker.settings.api_key.is_some();
         checks.push(component.check_key(result.as_ref().map(|result| result.as_json()), has_key).await?);
     }
-    for server in &gateway.servers {
+    for server in &only.map_or(gateway.servers, |only| vec![only.into()]) {
         checks.push(component.check_server(scope, server).await?);
     }
     for check in &mut checks {

@@ -3,6 +3,7 @@
 use std::{io, thread};
 
 use super::{
+    args::Login,
     control::{own_gateway, restart, restart_command},
     exit::Result,
     output,
@@ -12,7 +13,7 @@ use super::{
 use crate::{
     daemon::control,
     error::{Code, Fault},
-    oauth::{Account, Callback, PendingLogin},
+    oauth::{Account, Callback, DeviceLogin, PendingLogin},
     os::desktop::open_in_browser,
     project::{personal_name, scoped_name},
     store::{ConfigCopy, TokenFile},
@@ -23,8 +24,28 @@ use crate::{
 const PASTE: &str =
     "If the browser is on another machine, it ends on a page that does not load. Paste that page's address here.";
 
-pub async fn login(session: &Session, name: &str, person: Option<&str>, no_browser: bool) -> Result {
-    let (pending, callback) = PendingLogin::begin(account(session, name, person).await?).await?;
+pub async fn login(session: &Session, Login { server: name, no_browser, device, application, whose }: Login) -> Result {
+    let account = account(session, &name, whose.user.as_deref()).await?;
+    let warning = match (application, device) {
+        (true, _) => account.become_application().await.map(|()| None)?,
+        (_, true) => with_device(account).await?,
+        _ => with_browser(account, &name, no_browser).await?,
+    };
+    warning.into_iter().for_each(|warning| output::remark("warning", warning));
+    output::line(format!("Signed in to {}", text::line(&name)))?;
+    // A person's own instance notices its tokens by itself.
+    if own_gateway(session).is_some() && whose.user.is_none() { restart(session, &name).await } else { Ok(()) }
+}
+
+async fn with_device(account: Account) -> Result<Option<&'static str>> {
+    let login = DeviceLogin::begin(account).await?;
+    output::remark("note", "Open this address in a browser on any machine, and enter the code below it:");
+    output::line(format!("{}\n{}", text::revealed(&login.address), text::revealed(&login.user_code)))?;
+    Ok(login.finish().await?)
+}
+
+async fn with_browser(account: Account, name: &str, no_browser: bool) -> Result<Option<&'static str>> {
+    let (pending, callback) = PendingLogin::begin(account).await?;
     if let Some(fault) = &pending.warning {
         output::remark("warning", &fault.message);
     }
@@ -35,15 +56,19 @@ pub async fn login(session: &Session, name: &str, person: Option<&str>, no_brows
     }
     output::remark("note", PASTE);
     thread::spawn(move || take_pasted(&callback));
-    pending.finish().await?;
-
-    output::line(format!("Signed in to {}", text::line(name)))?;
-    // A person's own instance notices its tokens by itself.
-    if own_gateway(session).is_some() && person.is_none() { restart(session, name).await } else { Ok(()) }
+    if no_browser && pending.offers_device_grant() {
+        output::hint("This provider also offers --device, which needs no pasting.");
+    }
+    Ok(pending.finish().await?)
 }
 
 pub async fn logout(session: &Session, name: &str, person: Option<&str>) -> Result {
     let file = TokenFile::new(&session.invoker.home, &personal_name(&session.store_name(name).await, person));
+    if let Ok(account) = account(session, name, person).await
+        && let Err(cause) = account.revoke().await
+    {
+        output::remark("warning", &format!("the provider has not revoked the tokens: {}", text::clip(&cause)));
+    }
     let deleting = async {
         let _lock = file.lock().await?;
         file.delete()
@@ -57,7 +82,7 @@ pub async fn logout(session: &Session, name: &str, person: Option<&str>) -> Resu
     output::line(format!("Signed out of {}", text::line(name)))
 }
 
-async fn account(session: &Session, name: &str, person: Option<&str>) -> Result<Account> {
+pub async fn account(session: &Session, name: &str, person: Option<&str>) -> Result<Account> {
     // This says why a name is wrong.
     session.call(GetServer { server_name: name.into(), wait_seconds: None }).await.read::<serde::de::IgnoredAny>()?;
     let cannot = |reason: &str| Fault::new(Code::LoginFailed, format!("cannot sign in to {name}: {reason}"));

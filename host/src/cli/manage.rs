@@ -32,7 +32,7 @@ pub async fn add(session: &Session, add: Add) -> Result {
         let answers = add.env.iter().filter_map(|pair| pair.split_once('='));
         let answers = answers.map(|(name, value)| (name.trim().into(), value.into())).collect();
         let confine = entry.get("confine").cloned();
-        entry = registry::entry(session, &add.name, published, answers).await?;
+        entry = registry::entry(session, &add.name, published, add.remote, answers).await?;
         confine.into_iter().for_each(|confine| entry["confine"] = confine);
     }
     let request = UpsertServer { server_name: add.name.clone(), server_config_json: entry.to_string() };

@@ -32,5 +32,6 @@ mod session;
 mod terminal;
 mod up;
 mod up_flags;
+mod versions;
 
 pub use self::run::main;

@@ -32,6 +32,7 @@ struct Hit {
     version: String,
     description: String,
     server_config: Value,
+    remote_config: Option<Value>,
     unsupported: Option<String>,
     #[serde(default)]
     deprecated: bool,
@@ -47,6 +48,9 @@ pub async fn find(session: &Session, query: String, limit: Option<u32>) -> Resul
                 Some(reason) => output::line(format!("    unsupported: {}", line(reason)))?,
                 None => output::line(format!("    {}", revealed(&hit.server_config.to_string())))?,
             }
+            if let Some(remote) = &hit.remote_config {
+                output::line(format!("    or with --remote: {}", revealed(&remote.to_string())))?;
+            }
         }
         output::hint(&found.hint);
         Ok(())
@@ -59,11 +63,12 @@ pub async fn entry(
     session: &Session,
     server: &str,
     published: &str,
+    wants_remote: bool,
     mut answers: Vec<(String, String)>,
 ) -> Result<Value> {
     let (component, target) = (&session.invoker.component, session.invoker.target());
     let scope = CallScope { target: &target, config: None, options: session.options };
-    let offer = component.choose_offer(scope, published).await?;
+    let offer = component.choose_offer(scope, published, wants_remote).await?;
     if let Some(flags) = &offer.omitted_flags {
         let warning = format!("these flags for its launcher are left out, so it may not work: {}", revealed(flags));
         output::remark("warning", &warning);

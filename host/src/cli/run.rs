@@ -14,7 +14,7 @@ use super::{
     exit::{Exit, Result, interruption},
     history, import, input, keys, logging, login, manage, output, pending, print, registry, script, secret, serve,
     session::{Session, print_json},
-    up,
+    up, versions,
 };
 use crate::{
     daemon::detached,
@@ -75,7 +75,7 @@ fn run_once(command: OneShot, mut settings: Settings, privilege: Privilege, json
     }
     let reader = match command {
         OneShot::Invoke { .. } => Reader::Model,
-        OneShot::Doctor => Reader::Person,
+        OneShot::Doctor { .. } => Reader::Person,
         _ if json => Reader::Model,
         _ => Reader::Person,
     };
@@ -117,9 +117,7 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Allow { id } => pending::decide(session, id, true).await,
         OneShot::Deny { id } => pending::decide(session, id, false).await,
         OneShot::Secret(command) => secret::secret(session, command, &input).await,
-        OneShot::Login { server, no_browser, whose } => {
-            login::login(session, &server, whose.user.as_deref(), no_browser).await
-        }
+        OneShot::Login(arguments) => login::login(session, arguments).await,
         OneShot::Logout { server, whose } => login::logout(session, &server, whose.user.as_deref()).await,
         OneShot::Open { server, no_browser } => {
             control::open(&session.invoker.home, server.as_deref(), no_browser).await
@@ -138,7 +136,9 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Key { command: Some(command) } => keys::keys(session, command).await,
         OneShot::History { server, failed } => history::history(session, server.as_deref(), failed),
         OneShot::Logs { server } => control::logs(session, &server).await,
-        OneShot::Doctor => doctor::doctor(session).await,
+        OneShot::Doctor { server } => doctor::doctor(session, server.as_deref()).await,
+        OneShot::Outdated => versions::outdated(session).await,
+        OneShot::Update { server, to } => versions::update(session, &server, to).await,
         OneShot::Diagnose { server, tool, arguments } => diagnose::diagnose(session, &server, tool, &arguments).await,
     }
 }

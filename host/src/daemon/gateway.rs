@@ -30,9 +30,10 @@ use crate::{
     common::defaults,
     error::Fault,
     http::{IDLE_TIME, server},
+    oauth::finish_renewals,
     os::enforce,
     seam::Engine,
-    store::{Claim, ClientWatch, Lease, Published, Record, SecretFile, keys::new_key},
+    store::{Claim, ClientWatch, Lease, Published, Record, SecretFile, TokenFile, keys::new_key},
 };
 
 /// How often it looks at its files and its clients.
@@ -168,6 +169,7 @@ impl Gateway {
                     lease => return Stop::NoClients(lease.and_then(Result::ok).flatten()),
                 }
             }
+            TokenFile::write_unwritten();
             sleep(CHECK_TIME).await;
         }
     }
@@ -201,6 +203,7 @@ impl Gateway {
             let _ = timeout(drain.saturating_sub(DRAIN_TIME), self.state.calls.in_flight.wait()).await;
         }
         self.state.calls.supervisor.stop().await;
+        finish_renewals().await;
         drop(claim);
         match cause {
             // A request on a connection that is still open is told to look for the next gateway. Once that

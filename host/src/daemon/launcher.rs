@@ -183,7 +183,7 @@ impl Launcher {
     }
 
     /// What servers inherit.
-    pub(super) fn environment(&self) -> Vec<(OsString, OsString)> {
+    pub fn environment(&self) -> Vec<(OsString, OsString)> {
         self.with_search_path(child::environment(Some(&self.key)))
     }
 
@@ -261,14 +261,14 @@ impl Launcher {
                 cannot("all of its users share the owner's sign-in").hint("With per: \"user\", each has their own.")
             );
         }
-        let store_name = personal_name(&scoped_name(&launch.name, launch.project_path().as_deref()), person);
+        let store_name = scoped_name(&launch.name, launch.project_path().as_deref());
         match self
             .prepare(launch, &Placement { person: person.map(Into::into), ..Placement::default() })
             .await
             .map_err(|reason| cannot(&reason))?
             .runner
         {
-            Runner::Remote(remote) => Ok(Account::new(&self.home, &launch.name, &store_name, &remote)),
+            Runner::Remote(remote) => Ok(Account::new(&self.home, &launch.name, &store_name, person, &remote)),
             Runner::Program(_) => {
                 Err(cannot("it is a local program").hint("Give it its credentials in env or envFile."))
             }

@@ -39,9 +39,4 @@ impl StartContext<'_> {
         let name = scoped_name(self.name(), self.placement.project.as_deref().or(self.definition.project.as_deref()));
         personal_name(&name, self.placement.key.user.as_ref().and_then(|user| user.person_name()))
     }
-
-    /// The name under which its tokens are kept.
-    pub fn account_name(&self) -> String {
-        personal_name(&self.definition.store_name, self.placement.person.as_deref())
-    }
 }

@@ -1,43 +1,40 @@
 //! One server's address, what its entry says of OAuth, and its stored tokens.
 
-use std::{io, time::Duration};
-
-use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationMetadata, CredentialStore, InMemoryCredentialStore, StoredCredentials,
-};
-use serde_json::Value;
-use tokio::time::timeout;
+use std::{fmt::Display, io};
 
 use crate::{
+    error::{Code, Fault},
+    project::personal_name,
     seam::{Oauth, Remote},
-    store::{Home, TokenFile, Tokens},
+    store::{Binding, Home, TokenFile, Tokens},
+    text::clip,
 };
-
-const DISCOVERY_TIME: Duration = Duration::from_secs(15);
 
 pub struct Account {
     pub server: String,
     pub url: String,
     pub(super) entry: Oauth,
+    pub(super) headers: Vec<(String, String)>,
     pub(super) file: TokenFile,
+    /// The owner's, which has the binding of the entry's client for all people.
+    entry_file: TokenFile,
+    is_named_person: bool,
 }
 
-/// rmcp's OAuth client, once it knows the authorization server.
-pub(super) struct Authority {
-    pub manager: AuthorizationManager,
-    pub metadata: AuthorizationMetadata,
-    /// False if the server publishes no metadata, and the endpoints are only the usual ones.
-    pub is_published: bool,
-    store: InMemoryCredentialStore,
+pub(super) fn failed(cause: impl Display) -> Fault {
+    Fault::new(Code::LoginFailed, format!("cannot sign in: {}", clip(&cause.to_string())))
 }
 
 impl Account {
-    pub fn new(home: &Home, server: &str, store_name: &str, remote: &Remote) -> Self {
+    pub fn new(home: &Home, server: &str, store_name: &str, person: Option<&str>, remote: &Remote) -> Self {
         Self {
             server: server.into(),
             url: remote.url.clone(),
             entry: remote.oauth.clone(),
-            file: TokenFile::new(home, store_name),
+            headers: remote.headers.clone(),
+            file: TokenFile::new(home, &personal_name(store_name, person)),
+            entry_file: TokenFile::new(home, store_name),
+            is_named_person: person.is_some(),
         }
     }
 
@@ -53,37 +50,45 @@ impl Account {
         self.entry.scope.iter().flat_map(|scope| scope.split_whitespace()).map(Into::into).collect()
     }
 
-    pub(super) async fn discover(&self, challenge: Option<&str>) -> Result<Authority, AuthError> {
-        #[allow(deprecated, reason = "ring is the provider that the rest of the program uses")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let (mut manager, store) = (AuthorizationManager::new(&self.url).await?, InMemoryCredentialStore::new());
-        manager.set_credential_store(store.clone());
-        let found = timeout(DISCOVERY_TIME, manager.resolve_metadata_from_challenge(challenge)).await;
-        let found = found.map_err(|_| AuthError::MetadataError(format!("no answer within {DISCOVERY_TIME:?}")))??;
-        let (is_published, metadata) = (found.source.is_discovered(), preferring_post(found.metadata));
-        manager.set_metadata(metadata.clone());
-        Ok(Authority { manager, metadata, is_published, store })
-    }
-}
-
-/// Given the choice, rmcp sends a client's secret in a Basic header and leaves its id out of the body.
-/// Servers on the Python SDK refuse that.
-fn preferring_post(mut metadata: AuthorizationMetadata) -> AuthorizationMetadata {
-    let methods = metadata.additional_fields.get_mut("token_endpoint_auth_methods_supported");
-    if let Some(Value::Array(methods)) = methods
-        && methods.iter().any(|method| method == "client_secret_post")
-    {
-        methods.retain(|method| method != "client_secret_basic");
-    }
-    metadata
-}
-
-impl Authority {
-    pub async fn credentials(&self) -> Result<Option<StoredCredentials>, AuthError> {
-        self.store.load().await
+    /// The application gets no refresh token, so one shows a sign-in of a release that kept no identity.
+    pub(super) fn is_persons(&self, tokens: &Tokens) -> bool {
+        let has_refresh_token =
+            tokens.credentials.as_ref().is_some_and(|stored| stored.token("refresh_token").is_some());
+        self.is_named_person || has_refresh_token || self.file.identity().is_person
     }
 
-    pub async fn resume(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        self.store.save(credentials).await
+    /// Has calls made as the application again, which only a person's command may bring about.
+    pub async fn become_application(&self) -> Result<(), Fault> {
+        if self.is_named_person || self.entry.client_id.is_none() || self.entry.client_secret.is_none() {
+            return Err(failed("only the owner can be the application, with a client_id and a client_secret in oauth"));
+        }
+        let _lock = self.file.lock().await.map_err(failed)?;
+        self.file.delete().and_then(|_| self.file.edit_identity(|identity| identity.is_person = false)).map_err(failed)
+    }
+
+    /// The entry's client goes only to the issuer that the entry names, or else to the first that it was used with.
+    pub(super) fn bind_client(&self, issuer: &str) -> Result<(), Fault> {
+        // A metadata document is good with any issuer.
+        let is_portable = |id: &&String| id.starts_with("https://") && self.entry.client_secret.is_none();
+        let Some(client_id) = self.entry.client_id.as_ref().filter(|id| !is_portable(id)) else { return Ok(()) };
+        let known =
+            self.entry_file.identity().binding.filter(|known| known.url == self.url && known.client_id == *client_id);
+        let of_tokens =
+            self.read().credentials.filter(|stored| stored.client_id == *client_id).and_then(|stored| stored.issuer);
+        match known.as_ref().map(|known| &known.issuer).or(of_tokens.as_ref()) {
+            Some(bound) if bound != issuer && self.entry.issuer.is_none() => Err(failed(format!(
+                "its client belongs to {bound}, and the server now names {issuer}. If that is right, set oauth.issuer"
+            ))),
+            Some(bound) if bound == issuer && known.is_some() => Ok(()),
+            bound => {
+                let binding =
+                    Some(Binding { url: self.url.clone(), client_id: client_id.clone(), issuer: issuer.into() });
+                let stored = self.entry_file.edit_identity(|identity| identity.binding = binding);
+                // A full disk need not end a sign-in whose issuer is known anyway.
+                stored.or_else(
+                    |error| if bound.is_some() || self.entry.issuer.is_some() { Ok(()) } else { Err(failed(error)) },
+                )
+            }
+        }
     }
 }

@@ -68,8 +68,12 @@ impl PendingLogin {
         Ok((Self { warning, login, redirects, _listening: listening }, callback))
     }
 
+    pub fn offers_device_grant(&self) -> bool {
+        self.login.offers_device_grant
+    }
+
     /// Waits for the redirect, and stores the tokens. It gives up once no [`Callback`] is left.
-    pub async fn finish(mut self) -> Result<(), Fault> {
+    pub async fn finish(mut self) -> Result<Option<&'static str>, Fault> {
         let redirect = timeout(LOGIN_TIME, self.redirects.recv()).await.ok().flatten();
         self.login.finish(&redirect.ok_or_else(|| Fault::new(Code::LoginFailed, "the sign-in was not finished"))?).await
     }

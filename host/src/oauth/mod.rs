@@ -1,12 +1,18 @@
-//! Signing in to remote servers, with rmcp's OAuth.
+//! Signing in to remote servers. rmcp finds the provider. The requests for tokens are our own, since rmcp's always send
+//! `resource`, lack the device grant, and drop a token that comes in an answer which they cannot parse.
 
 mod account;
 mod callback;
+mod device;
+mod examine;
 mod login;
+mod provider;
 mod refresh;
+mod token_endpoint;
 
 pub use self::{
     account::Account,
     callback::{Callback, PendingLogin},
-    refresh::{RefreshError, TokenRefresher},
+    device::DeviceLogin,
+    refresh::{RefreshError, TokenRefresher, finish_renewals},
 };

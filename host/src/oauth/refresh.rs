@@ -1,20 +1,36 @@
 //! Keeps a server's access token fresh for the gateway, with no person at hand.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError},
     time::{Duration, SystemTime},
 };
 
-use rmcp::transport::auth::{AuthError, ClientCredentialsConfig, OAuthClientConfig, WWWAuthenticateParams};
-use serde_json::json;
+use rmcp::transport::auth::WWWAuthenticateParams;
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
 
-use super::account::{Account, Authority};
-use crate::store::Tokens;
+use super::{
+    account::Account,
+    provider::Provider,
+    token_endpoint::{Client, TokenError},
+};
+use crate::{
+    error::Fault,
+    store::{TokenFile, Tokens},
+};
 
 /// A token is renewed this long before its end, or half-way if it is short-lived.
 const MARGIN: Duration = Duration::from_secs(30);
-/// RFC 6749's error codes, none of which a second try would change.
-const FINAL_REFUSALS: [&str; 3] = ["invalid_", "unauthorized_client", "unsupported_grant_type"];
+const FINISH_TIME: Duration = Duration::from_secs(15);
+
+static RENEWALS: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
+
+/// For a gateway that is stopping, which must not leave a new refresh token on its way or in memory.
+pub async fn finish_renewals() {
+    RENEWALS.close();
+    let _ = timeout(FINISH_TIME, RENEWALS.wait()).await;
+    TokenFile::write_unwritten();
+}
 
 /// Why there is no token.
 pub enum RefreshError {
@@ -26,6 +42,18 @@ pub enum RefreshError {
     Failed(String),
 }
 
+impl From<TokenError> for RefreshError {
+    fn from(error: TokenError) -> Self {
+        if error.is_passing() { Self::Failed(error.to_string()) } else { Self::NeedsLogin(Some(error.to_string())) }
+    }
+}
+
+impl From<Fault> for RefreshError {
+    fn from(fault: Fault) -> Self {
+        Self::NeedsLogin(Some(fault.message.trim_start_matches("cannot sign in: ").into()))
+    }
+}
+
 #[derive(Clone)]
 struct Access {
     token: String,
@@ -35,13 +63,13 @@ struct Access {
 impl Access {
     fn of(tokens: &Tokens) -> Option<Self> {
         let credentials = tokens.credentials.as_ref()?;
-        let response = json!(credentials.token_response);
+        let seconds = &credentials.token_response["expires_in"];
         let renew_at = || {
-            let lifetime = Duration::from_secs(response["expires_in"].as_u64()?);
+            let lifetime = Duration::from_secs(seconds.as_u64().or_else(|| seconds.as_str()?.parse().ok())?);
             let received = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(credentials.token_received_at?))?;
             received.checked_add(lifetime - MARGIN.min(lifetime / 2))
         };
-        Some(Self { token: response["access_token"].as_str()?.into(), renew_at: renew_at() })
+        Some(Self { token: credentials.token("access_token")?.into(), renew_at: renew_at() })
     }
 
     fn is_due(&self) -> bool {
@@ -84,7 +112,7 @@ impl TokenRefresher {
     ) -> Result<String, RefreshError> {
         let refresher = self.clone();
         // In a task of its own, or a caller that left would lose a refresh token that has been used up.
-        let renewing = tokio::spawn(async move {
+        let renewing = RENEWALS.spawn(async move {
             let _lock = refresher.account.file.lock().await.map_err(unstorable)?;
             let stored = refresher.account.read();
             let access = match Access::of(&stored) {
@@ -109,72 +137,72 @@ impl TokenRefresher {
         wants
     }
 
-    async fn obtain(&self, mut tokens: Tokens) -> Result<Access, RefreshError> {
-        let names_metadata = tokens.challenge.as_ref().is_some_and(|challenge| challenge.contains("resource_metadata"));
-        let expects_oauth = names_metadata || tokens.credentials.is_some() || self.account.entry.client_id.is_some();
-        let granted = match self.account.discover(tokens.challenge.as_deref()).await {
-            Ok(mut authority) if authority.is_published || expects_oauth => self.ask(&mut authority, &mut tokens).await,
-            Err(error) if tokens.credentials.is_some() => Err(RefreshError::Failed(error.to_string())),
-            Err(error) if expects_oauth => Err(RefreshError::NeedsLogin(Some(error.to_string()))),
+    async fn obtain(&self, stored: Tokens) -> Result<Access, RefreshError> {
+        let names_metadata = stored.challenge.as_ref().is_some_and(|challenge| challenge.contains("resource_metadata"));
+        let expects_oauth = names_metadata || stored.credentials.is_some() || self.account.entry.client_id.is_some();
+        let provider = match Provider::discover(&self.account, stored.challenge.as_deref()).await {
+            Ok(provider) if provider.is_published || expects_oauth => provider,
+            Err(cause) if stored.credentials.is_some() && !cause.contains("oauth.issuer") => {
+                return Err(RefreshError::Failed(cause));
+            }
+            Err(cause) if expects_oauth => return Err(RefreshError::NeedsLogin(Some(cause))),
             _ => return Err(RefreshError::NoOauth),
         };
-        let access = Access::of(&tokens);
-        self.account.write(tokens).map_err(unstorable)?;
-        granted.and(access.ok_or(RefreshError::NeedsLogin(None)))
+        // This keeps the challenge. If it fails, a refresh token is not spent, since the next could not be kept.
+        self.account.write(stored.clone()).map_err(unstorable)?;
+        let granted = match self.account.may_be_application(&provider, &stored) {
+            true => self.as_application(&provider).await?,
+            false => self.refresh(&provider, &stored).await?,
+        };
+        let access = Access::of(&granted);
+        if let Err(error) = self.account.write(Tokens { challenge: stored.challenge, ..granted }) {
+            tracing::warn!(
+                "{}: its new tokens are kept in memory until they can be stored: {error}",
+                self.account.server
+            );
+        }
+        access.ok_or_else(|| RefreshError::Failed("the provider's answer has no access token".into()))
     }
 
-    /// Tries the refresh token, and then the entry's own client credentials.
-    async fn ask(&self, authority: &mut Authority, tokens: &mut Tokens) -> Result<(), RefreshError> {
-        let mut cause = None;
-        match self.refresh(authority, tokens).await {
-            Ok(()) => return Ok(()),
-            Err(AuthError::AuthorizationRequired) => {}
-            Err(AuthError::TokenRefreshFailed(error)) if !FINAL_REFUSALS.iter().any(|code| error.contains(code)) => {
-                return Err(RefreshError::Failed(error));
+    async fn refresh(&self, provider: &Provider, stored: &Tokens) -> Result<Tokens, RefreshError> {
+        let client = Client::of_tokens(&self.account, provider, stored)?;
+        let old = stored.credentials.as_ref().and_then(|old| Some((old, old.token("refresh_token")?)));
+        let (client, (old, refresh_token)) = client.zip(old).ok_or(RefreshError::NeedsLogin(None))?;
+        let scope = old.granted_scopes.join(" ");
+        let form = [("grant_type", "refresh_token"), ("refresh_token", refresh_token), ("scope", &scope)];
+        // Entra ID needs the scope, and some providers refuse it.
+        let mut tokens = match client.tokens(provider, &form, &scope).await {
+            Err(error) if !scope.is_empty() && (error.is("invalid_scope") || error.is("invalid_request")) => {
+                client.tokens(provider, &form[..2], &scope).await?
             }
-            Err(error) => cause = Some(error.to_string()),
+            outcome => outcome?,
+        };
+        if let Some(new) = tokens.credentials.as_mut().filter(|new| new.token("refresh_token").is_none()) {
+            new.token_response["refresh_token"] = refresh_token.into();
         }
-        match self.use_client_credentials(authority, tokens).await {
-            Ok(()) => Ok(()),
-            Err(AuthError::AuthorizationRequired) => Err(RefreshError::NeedsLogin(cause)),
-            Err(error) => Err(RefreshError::NeedsLogin(Some(error.to_string()))),
-        }
+        Ok(tokens)
     }
 
-    async fn refresh(&self, authority: &mut Authority, tokens: &mut Tokens) -> Result<(), AuthError> {
-        let credentials = tokens.credentials.clone().ok_or(AuthError::AuthorizationRequired)?;
-        let mut client = OAuthClientConfig::new(&credentials.client_id, &self.account.url);
-        client.client_secret = tokens.client_secret.clone().or_else(|| self.account.entry.client_secret.clone());
-        authority.manager.configure_client(client)?;
-        authority.resume(credentials).await?;
-        authority.manager.refresh_token().await?;
-        tokens.credentials = authority.credentials().await?;
-        Ok(())
+    async fn as_application(&self, provider: &Provider) -> Result<Tokens, RefreshError> {
+        let client = Client::of_entry(&self.account, provider)?.ok_or(RefreshError::NeedsLogin(None))?;
+        let mut scopes =
+            Some(self.account.scopes()).filter(|own| !own.is_empty()).unwrap_or_else(|| provider.scopes.clone());
+        scopes.retain(|scope| scope != "offline_access");
+        let scope = scopes.join(" ");
+        let mut tokens =
+            client.tokens(provider, &[("grant_type", "client_credentials"), ("scope", &scope)], &scope).await?;
+        // With one, it would pass for a person's sign-in.
+        tokens.credentials.iter_mut().for_each(|given| given.token_response["refresh_token"] = serde_json::Value::Null);
+        Ok(tokens)
     }
+}
 
-    async fn use_client_credentials(&self, authority: &mut Authority, tokens: &mut Tokens) -> Result<(), AuthError> {
-        let entry = self.account.entry.clone();
-        let grants =
-            authority.metadata.additional_fields.get("grant_types_supported").and_then(|grants| grants.as_array());
-        let is_offered = grants.is_none_or(|grants| grants.contains(&json!("client_credentials")));
-        let (Some(client_id), Some(client_secret), true) = (entry.client_id, entry.client_secret, is_offered) else {
-            return Err(AuthError::AuthorizationRequired);
-        };
-        let mut scopes = self.account.scopes();
-        if scopes.is_empty() {
-            scopes = authority.manager.select_initial_scopes(&[]).await;
-            scopes.retain(|scope| scope != "offline_access");
-        }
-        let resource = self.account.url.split(['?', '#']).next().map(Into::into);
-        let client = ClientCredentialsConfig::ClientSecret { client_id, client_secret, scopes, resource };
-        authority.manager.configure_client_credentials(&client)?;
-        authority.manager.exchange_client_credentials(&client).await?;
-        *tokens = Tokens {
-            credentials: authority.credentials().await?,
-            client_secret: None,
-            challenge: tokens.challenge.take(),
-        };
-        Ok(())
+impl Account {
+    /// By RFC 8414, a provider that lists no grants does not have this one.
+    pub(super) fn may_be_application(&self, provider: &Provider, stored: &Tokens) -> bool {
+        self.entry.client_secret.is_some()
+            && provider.lists("grant_types_supported", "client_credentials")
+            && !self.is_persons(stored)
     }
 }
 

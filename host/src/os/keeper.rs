@@ -11,12 +11,12 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-pub use super::system::keeper::describe;
+pub use super::system::keeper::{describe, find_program};
 use super::{
     confinement::Confinement,
     enforce,
     process::own_program,
-    system::keeper::{attend, find_program, take_over},
+    system::keeper::{attend, take_over},
 };
 
 /// The first argument that makes this program a keeper.

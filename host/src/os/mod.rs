@@ -1,6 +1,7 @@
 //! The only code that knows which operating system it runs on. `unix` and `windows` offer the same
 //! names, and the modules beside them hold what is built on those.
 
+pub mod addresses;
 pub mod atomic;
 pub mod commit;
 #[cfg(feature = "cli")]

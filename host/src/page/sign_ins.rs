@@ -50,8 +50,8 @@ impl SignIns {
         let failure = sign_in.failure.clone();
         sign_in.finishing.spawn(async move {
             match pending.finish().await {
-                Ok(()) if caller.user == User::Owner => _ = supervisor.restart(&caller, &server.launch.name).await,
-                Ok(()) => supervisor.stop_own(&caller, &server.launch.name).await,
+                Ok(_) if caller.user == User::Owner => _ = supervisor.restart(&caller, &server.launch.name).await,
+                Ok(_) => supervisor.stop_own(&caller, &server.launch.name).await,
                 Err(fault) => _ = failure.set(fault.message.into()),
             }
         });

@@ -184,9 +184,9 @@ impl Component {
         call!(self.start_bare().await?, mcpo_seam_replies.call_hide_secrets(body, secrets))
     }
 
-    pub async fn choose_offer(&self, scope: CallScope<'_>, name: &str) -> Result<Offer, Fault> {
+    pub async fn choose_offer(&self, scope: CallScope<'_>, name: &str, wants_remote: bool) -> Result<Offer, Fault> {
         let grant = grant(Access::Registry, None, Duration::ZERO, scope.options.privilege);
-        let offer = call!(self.start_with(&grant, scope).await?, mcpo_seam_offers.call_choose(name))?;
+        let offer = call!(self.start_with(&grant, scope).await?, mcpo_seam_offers.call_choose(name, wants_remote))?;
         offer.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Fault::internal))
     }
 

@@ -45,5 +45,5 @@ pub use self::{
     pins::{NOTHING, PinFiles},
     saved_spec::SavedSpec,
     secrets::{SecretFile, Secrets, checked_value},
-    tokens::{TokenFile, Tokens},
+    tokens::{Binding, Credentials, TokenFile, Tokens},
 };

@@ -3,7 +3,7 @@
 mod drop_in;
 mod history;
 mod keys;
-mod personal;
+pub mod personal;
 mod replicas;
 mod routes;
 
@@ -16,22 +16,22 @@ use crate::support::{
     up::Up,
 };
 
-fn add_key(user: &User, name: &str, flags: &[&str]) -> String {
+pub fn add_key(user: &User, name: &str, flags: &[&str]) -> String {
     let ran = user.granted().run(&[&["key", "add", name], flags].concat());
     assert_eq!((ran.code, ran.stdout.lines().count()), (0, 1), "{ran:?}");
     ran.stdout.trim().into()
 }
 
 /// `line` is like `POST /s/mirror`.
-fn send(up: &Up, key: &str, line: &str, body: Value) -> Message {
+pub fn send(up: &Up, key: &str, line: &str, body: Value) -> Message {
     request(&up.url, line, &[&format!("Authorization: Bearer {key}")], &body.to_string())
 }
 
-fn parsed(reply: &Message) -> Value {
+pub fn parsed(reply: &Message) -> Value {
     serde_json::from_str(&reply.body).unwrap_or_else(|_| panic!("{reply:?}"))
 }
 
-fn page(up: &Up, key: &str, question: Value) -> Value {
+pub fn page(up: &Up, key: &str, question: Value) -> Value {
     parsed(&send(up, key, "POST /@page/api", question))
 }
 

@@ -56,7 +56,7 @@ pub fn check(entry: &Value) -> Result<()> {
         (wrong("disabled", |flag| flag.is_boolean() || flag.is_null()), "disabled must be true or false"),
         (
             wrong("oauth", is_oauth),
-            "oauth must be an object with mcpo's server_url, or with a client_id, client_secret or scope",
+            "oauth must be an object with mcpo's server_url, or with a client_id, client_secret or scope. Its resource is a string or false, its callback_port a number, and its authorize_params an object of strings",
         ),
         (wrong("enabledTools", |list| is_strings(list) || list.is_null()), "enabledTools must be a list of tool names"),
         (
@@ -101,9 +101,14 @@ fn is_http_url(url: &Value) -> bool {
 
 /// mcpo ignores the `false` and `{}` of other clients.
 fn is_oauth(oauth: &Value) -> bool {
-    let keys = ["server_url", "client_id", "client_secret", "scope"];
-    let is_usable = (keys.iter().any(|key| oauth.get(key).is_some()) || oauth["callback_port"].is_u64())
-        && keys.iter().all(|key| oauth.get(key).is_none_or(Value::is_string));
+    let keys = ["server_url", "client_id", "client_secret", "scope", "issuer"];
+    let fits = |key: &str, valid: fn(&Value) -> bool| oauth.get(key).is_none_or(valid);
+    let is_usable =
+        keys.iter().chain(&["callback_port", "resource", "authorize_params"]).any(|key| oauth.get(key).is_some())
+            && keys.iter().all(|key| fits(key, Value::is_string))
+            && fits("callback_port", |port| port.as_u64().is_some_and(|port| port <= u16::MAX.into()))
+            && fits("resource", |resource| resource.is_string() || resource == false)
+            && fits("authorize_params", |all| all.as_object().is_some_and(|all| all.values().all(Value::is_string)));
     oauth == false || oauth.as_object().is_some_and(Object::is_empty) || is_usable
 }
 

@@ -8,11 +8,14 @@ use crate::config::{
 };
 
 /// Our key within `oauth`, and where each client has the same.
-const OAUTH: [(&str, &[&str]); 4] = [
+const OAUTH: [(&str, &[&str]); 7] = [
     ("client_id", &["/oauth/client_id", "/oauth/clientId", "/auth/CLIENT_ID"]),
     ("client_secret", &["/oauth/client_secret", "/oauth/clientSecret", "/auth/CLIENT_SECRET"]),
     ("scope", &["/oauth/scope", "/oauth/scopes", "/auth/scopes", "/scopes"]),
     ("callback_port", &["/oauth/callback_port", "/oauth/callbackPort", "/mcp_oauth_callback_port"]),
+    ("issuer", &["/oauth/issuer"]),
+    ("resource", &["/oauth/resource"]),
+    ("authorize_params", &["/oauth/authorize_params"]),
 ];
 const REDIRECTS: [&str; 3] = ["/oauth/redirectUri", "/oauth/redirect_uri", "/oauth/callback_url"];
 /// Each of these gets credentials in a way that only its own client can.
@@ -75,7 +78,10 @@ fn carry_oauth(draft: &mut Draft, given: &Value) -> bool {
     }
     // A client that registers itself needs no redirect of another client's, but a port may be the one that is forwarded.
     let has_client = ["client_id", "client_secret", "scope"].iter().any(|key| oauth.contains_key(*key));
-    if !(has_client || oauth.contains_key("callback_port")) || given["oauth"]["enabled"] == false {
+    if !(has_client
+        || ["callback_port", "issuer", "resource", "authorize_params"].iter().any(|key| oauth.contains_key(*key)))
+        || given["oauth"]["enabled"] == false
+    {
         oauth.clear();
     }
     let signs_in =

@@ -43,7 +43,8 @@ pub fn list(value: &Value) -> impl Iterator<Item = &Value> {
 
 fn environment(package: &Value, inputs: &mut Inputs) -> Result<Object, String> {
     let mut env = Object::new();
-    for variable in list(&package["environmentVariables"]) {
+    let from_flags: Vec<_> = list(&package["runtimeArguments"]).filter_map(|flag| variable_of(package, flag)).collect();
+    for variable in list(&package["environmentVariables"]).chain(&from_flags) {
         let name = variable["name"].as_str().unwrap_or_default();
         let Some(value) = inputs.text(variable, name)? else { continue };
         if steers_runner(name) {
@@ -52,6 +53,20 @@ fn environment(package: &Value, inputs: &mut Inputs) -> Result<Object, String> {
         env.insert(name.into(), value.into());
     }
     Ok(env)
+}
+
+/// Docker's `-e NAME=VALUE` as a variable, whose value then stays off the command line.
+pub fn variable_of(package: &Value, flag: &Value) -> Option<Value> {
+    let is_variable = package["registryType"] == "oci" && (flag["name"] == "-e" || flag["name"] == "--env");
+    let (name, template) = flag["value"].as_str().filter(|_| is_variable)?.split_once('=')?;
+    let mut variable = flag.clone();
+    (variable["name"], variable["value"]) = (name.into(), template.into());
+    // An input that is the whole value is asked for under the variable's name.
+    if let Some(input) = flag["variables"].get(template.trim_matches(['{', '}'])).filter(|_| template.starts_with('{'))
+    {
+        (variable["value"], variable["variables"]) = (format!("{{{name}}}").into(), json!({ name: input }));
+    }
+    Some(variable)
 }
 
 fn words(argument: &Value, position: usize, inputs: &mut Inputs) -> Result<Vec<String>, String> {

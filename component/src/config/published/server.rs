@@ -45,8 +45,10 @@ fn attempt(way: &Value, make: fn(&Value, &mut Inputs) -> Result<Value, String>) 
     if size(&entry) > MAX_ENTRY_CHARS {
         return Err("its entry is too long to be reviewed".into());
     }
-    let flags =
-        list(&way["runtimeArguments"]).flat_map(|flag| [&flag["name"], &flag["value"]]).filter_map(Value::as_str);
+    let flags = list(&way["runtimeArguments"])
+        .filter(|flag| package::variable_of(way, flag).is_none())
+        .flat_map(|flag| [&flag["name"], &flag["value"]])
+        .filter_map(Value::as_str);
     let flags: Vec<_> = flags.filter(|word| !["-y", "--yes", "run", "-i", "--rm"].contains(word)).collect();
     Ok(Offer { entry, needs: inputs.needs, omitted_flags: (!flags.is_empty()).then(|| shorten(&flags.join(" "), 400)) })
 }

@@ -97,7 +97,8 @@ pub async fn move_servers(
         }
     }
     if !remove.is_empty() {
-        let amendment = Amendment { remove, path_folders: Vec::new(), path_separator: PATH_SEPARATOR };
+        let amendment =
+            Amendment { new_argument: None, remove, path_folders: Vec::new(), path_separator: PATH_SEPARATOR };
         invoker.change("connect", Change::Amend(&amendment), session.options).await.read::<IgnoredAny>()?;
     }
     for Skipped { name, reason } in report.skipped.iter().filter(|_| !session.json) {

@@ -40,7 +40,7 @@ pub async fn record(session: &Session) -> Result {
         output::hint("Run this again with --grant unsandboxed-exec, to record that in the config's gateway.path.");
         return Ok(());
     }
-    let amendment = Amendment { path_folders, remove: Vec::new(), path_separator: PATH_SEPARATOR };
+    let amendment = Amendment { new_argument: None, path_folders, remove: Vec::new(), path_separator: PATH_SEPARATOR };
     session.invoker.change("connect", Change::Amend(&amendment), session.options).await.read::<IgnoredAny>()?;
     output::remark("note", &format!("gateway.path now has {shown}, where this shell finds the servers' programs"));
     Ok(())

@@ -8,7 +8,7 @@ use std::{
 
 use bytes::Bytes;
 use futures::future::join_all;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::{error::RequestError, message::MAX_MESSAGE_BYTES, publisher::Publisher, session::Session};
 use crate::{
@@ -19,6 +19,8 @@ use crate::{
     text::clip,
 };
 
+/// Many servers give a lifetime of zero, which would cost a listing for each call.
+const MIN_LIFETIME: Duration = Duration::from_secs(1);
 const MAX_PAGES: usize = 10_000;
 /// For lists that a server need not have, and may then not answer a request for.
 const OPTIONAL_TIME: Duration = Duration::from_secs(2);
@@ -31,6 +33,8 @@ pub struct Listing {
     pub approval: Option<Fingerprint>,
     /// How many changes the server had announced when this was asked for.
     pub changes: u64,
+    /// For a server that announces no changes, and says how long its list holds.
+    pub expires: Option<Instant>,
 }
 
 /// Why a list is not whole.
@@ -56,8 +60,11 @@ impl Listing {
         let lists: Vec<_> = tool_pages.clone().into_iter().chain(others.into_iter().flatten()).collect();
         let (published, approval) =
             publisher.publish(&lists).await.map_err(|fault| Disconnect::failure(fault.message))?;
+        let is_silent = declared.tools.as_ref().is_none_or(|tools| tools.list_changed != Some(true));
+        let lifetime = published.ttl_ms.filter(|_| is_silent).map(|ttl| Duration::from_millis(ttl).max(MIN_LIFETIME));
+        let expires = lifetime.and_then(|lifetime| Instant::now().checked_add(lifetime));
         let routes = published.routes.into_iter().map(|route| (route.name.clone(), Arc::new(route)));
-        Ok(Self { spec: published.spec.into(), routes: routes.collect(), tool_pages, approval, changes })
+        Ok(Self { spec: published.spec.into(), routes: routes.collect(), tool_pages, approval, changes, expires })
     }
 }
 

@@ -61,6 +61,9 @@ impl ToolList {
     /// The tools are listed again at the first request after a change or an approval. All requests wait for that one
     /// listing together, each for at most its `wait`.
     pub async fn current(self: &Arc<Self>, wait: Duration) -> Snapshot {
+        if self.listing().expires.is_some_and(|time| time <= Instant::now()) && !self.has_changed() {
+            self.session.dispatcher.note_list_change();
+        }
         let changes = self.session.dispatcher.list_changes();
         let mut updates = self.state.subscribe();
         let mut deadline = None;

@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
-use reqwest::{Client, RequestBuilder, Response};
+use reqwest::{
+    Client, RequestBuilder, Response,
+    cookie::{CookieStore, Jar},
+};
 use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
@@ -20,6 +23,7 @@ pub const EVENT_STREAM: &str = "text/event-stream";
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// A token can expire just after it was renewed, but a server that refuses this many wants none of them.
 const MAX_RENEWALS: usize = 2;
+const MAX_COOKIE_BYTES: usize = 8 << 10;
 /// How much of a refusal is read, and for how long.
 const MAX_REFUSAL_BYTES: usize = 1 << 20;
 const REFUSAL_TIME: Duration = Duration::from_secs(2);
@@ -30,6 +34,8 @@ pub struct Endpoint {
     client: Client,
     headers: HeaderMap,
     refresher: Arc<TokenRefresher>,
+    /// A balancer may keep a session with one replica by a cookie. Every request goes to the one origin.
+    cookies: Arc<Jar>,
     log: ServerLog,
 }
 
@@ -45,9 +51,14 @@ impl Endpoint {
         }
         let client = start.launcher().http.get(&url, CONNECT_TIME, Peer::McpServer);
         let client = client.map_err(|error| format!("cannot set up HTTP: {}", innermost_cause(&error)))?;
-        let refresher =
-            TokenRefresher::new(Account::new(&start.launcher().home, start.name(), &start.account_name(), remote));
-        Ok(Self { url, client, headers, refresher, log: start.log.clone() })
+        let refresher = TokenRefresher::new(Account::new(
+            &start.launcher().home,
+            start.name(),
+            &start.definition.store_name,
+            start.placement.person.as_deref(),
+            remote,
+        ));
+        Ok(Self { url, client, headers, refresher, cookies: Arc::default(), log: start.log.clone() })
     }
 
     /// `own` headers replace the entry's.
@@ -104,7 +115,20 @@ impl Endpoint {
             self.log.add_token(token);
             request = request.headers(HeaderMap::from_iter([(header::AUTHORIZATION, value)]));
         }
-        request.send().await.map_err(|error| {
+        let kept = self.cookies.cookies(&self.url);
+        if let Some(kept) = &kept {
+            let all = self.headers.get(header::COOKIE).into_iter().chain([kept]).map(HeaderValue::as_bytes);
+            let all = HeaderValue::from_bytes(&Vec::from_iter(all).join(&b"; "[..]));
+            request = request.headers(all.into_iter().map(|all| (header::COOKIE, all)).collect());
+        }
+        let keep_cookies = |response: &Response| {
+            let is_small = |cookie: &&HeaderValue| cookie.len() <= MAX_COOKIE_BYTES;
+            let mut new = response.headers().get_all(header::SET_COOKIE).iter().filter(is_small);
+            if kept.as_ref().is_none_or(|kept| kept.len() <= MAX_COOKIE_BYTES) {
+                self.cookies.set_cookies(&mut new, &self.url);
+            }
+        };
+        request.send().await.inspect(keep_cookies).map_err(|error| {
             let host = self.url.host_str().unwrap_or_default();
             if error.is_connect() {
                 RequestError::Unsent(format!("cannot connect to {host}: {}", innermost_cause(&error)))

@@ -41,7 +41,7 @@ impl Events {
 
     /// The next event that has data. `None` once the stream has ended or broken off.
     pub async fn next(&mut self, resumption: &mut Resumption) -> Option<Event> {
-        let (mut name, mut data) = (String::new(), Line::Whole(Vec::new()));
+        let (mut name, mut data, mut id) = (String::new(), Line::Whole(Vec::new()), None);
         loop {
             let mut line = match self.0.next().await.ok()?? {
                 Line::Whole(line) => line,
@@ -54,11 +54,15 @@ impl Events {
             let colon = line.iter().position(|byte| *byte == b':').unwrap_or(line.len());
             let value_start = if line.get(colon + 1) == Some(&b' ') { colon + 2 } else { line.len().min(colon + 1) };
             let value = || String::from_utf8_lossy(&line[value_start..]).into_owned();
+            // Going on after an event that broke off would skip it.
+            if line.is_empty() && id.is_some() {
+                resumption.last_id = id.take();
+            }
             match &line[..colon] {
                 _ if line.is_empty() && data == Line::Whole(Vec::new()) => name.clear(),
                 _ if line.is_empty() => return Some(Event { name, data }),
                 b"event" => name = value(),
-                b"id" => resumption.last_id = Some(value()),
+                b"id" => id = Some(value()),
                 b"retry" => resumption.retry = value().parse().ok().map(Duration::from_millis),
                 b"data" | b"\xef\xbb\xbfdata" => {
                     line.drain(..value_start);

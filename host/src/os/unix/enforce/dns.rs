@@ -13,11 +13,8 @@ use std::{
 
 use simple_dns::{CLASS, Packet, PacketFlag, QTYPE, RCODE, ResourceRecord, TYPE, rdata::RData};
 
-use super::{
-    allowed_hosts::{AllowedHosts, is_public},
-    notification::report,
-};
-use crate::os::confinement::Denial;
+use super::{allowed_hosts::AllowedHosts, notification::report};
+use crate::os::{addresses::is_public, confinement::Denial};
 
 const PORT: u16 = 53;
 const TTL_SECONDS: u32 = 30;
