@@ -90,9 +90,9 @@ def ranking() -> None:
     for kind in ["step", "agent"]:
         hit_rates(kind, [query for query in queries if query["kind"] == kind])
     first, top_five = hit_rates("all", queries)
-    assert first >= 0.505 and top_five >= 0.677, "ranking is worse on the retrieval set"
+    assert first >= 0.514 and top_five >= 0.686, "ranking is worse on the retrieval set"
     first, top_five = hit_rates("everyday", searched(corpus(), EVERYDAY))
-    assert first >= 0.19 and top_five >= 0.49, "ranking is worse on everyday phrasing"
+    assert first >= 0.21 and top_five >= 0.53, "ranking is worse on everyday phrasing"
 
 
 sizes()

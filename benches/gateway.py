@@ -1,4 +1,4 @@
-"""Runs the built-in gateway beside the real mcpo, on a server that answers at once. Linux only; needs wrk.
+"""What the built-in gateway's features cost, on a server that answers at once. Linux only.
 
 Usage: gateway.py BINARY
 """
@@ -6,71 +6,21 @@ Usage: gateway.py BINARY
 import contextlib
 import json
 import os
-import re
 import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from harness import Serve, environment, free_port, listening, mebibytes, real_mcpo
-from measure import Direct, children, compare, medians, parameters, row, run
+from harness import Serve
+from instant_gateway import COMMAND, ECHO, INSTANT, KEY, Up, up
+from measure import Direct, compare, medians, parameters, row, run
 
-BINARY, KEY = Path(sys.argv[1]).resolve(), "bench-key"
-COMMAND = [sys.executable, "-S", str(Path(__file__).resolve().with_name("instant_server.py"))]
-INSTANT = {"command": COMMAND[0], "args": COMMAND[1:]}
-ECHO = ("s0", "echo", {"text": "hello"})
-
-
-@dataclass
-class Up:
-    url: str
-    pid: int
-    env: dict[str, str]
-    seconds_to_ready: float
-
-    def memory(self) -> float:
-        """Of the gateway and its keepers, without the servers."""
-        return sum(mebibytes(pid, "Pss") for pid in [self.pid, *children(self.pid)])
-
-
-def settings(home: Path, servers: int) -> dict[str, str]:
-    (home / "config.json").write_text(json.dumps({"mcpServers": {f"s{index}": INSTANT for index in range(servers)}}))
-    return environment(MCPO_TOOLS_HOME=home, MCPO_API_KEY=KEY, MCPO_PRIVILEGES="UNSANDBOXED_EXEC")
-
-
-@contextlib.contextmanager
-def up(home: Path, servers: int) -> Iterator[Up]:
-    env, port, start = settings(home, servers), free_port(), time.perf_counter()
-    with listening([BINARY, "up", "--port", port], port, env) as process:
-        direct = Direct(url := f"http://127.0.0.1:{port}", KEY)
-        for index in range(servers):
-            direct.send("GET", f"/s{index}/openapi.json")
-        yield Up(url, process.pid, env, time.perf_counter() - start)
-
-
-def rate(url: str, script: Path) -> float:
-    command = ["wrk", "-t1", "-c64", "-d3s", "-s", str(script), f"{url}/{ECHO[0]}/{ECHO[1]}"]
-    report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    assert "Non-2xx" not in report, report
-    return float(re.findall(r"Requests/sec:\s*(\S+)", report)[0])
-
-
-def calls(home: Path, ours: Up, mcpo: str) -> None:
-    a, b = Direct(ours.url, KEY), Direct(mcpo, KEY)
-    compare("time of a call, kept alive, against mcpo", "≤ 0.6 ×", 2000, lambda: a.call(ECHO), lambda: b.call(ECHO))
-    script = home / "post.lua"
-    headers = f'{{["Authorization"] = "Bearer {KEY}", ["Content-Type"] = "application/json"}}'
-    script.write_text(f"wrk.method = 'POST'\nwrk.body = '{json.dumps(ECHO[2])}'\nwrk.headers = {headers}\n")
-    rounds = [(rate(ours.url, script), rate(mcpo, script)) for _ in range(3)]
-    fast, slow = (statistics.median(rates) for rates in zip(*rounds, strict=True))
-    row("calls a second, 64 at once, against mcpo", f"{fast / slow:.1f} × ({fast:.0f} against {slow:.0f})", "≥ 5 ×")
+BINARY = Path(sys.argv[1]).resolve()
 
 
 def named_keys(home: Path, ours: Up) -> None:
@@ -117,14 +67,6 @@ def host_list(home: Path, ours: Up) -> None:
     row("what a list of hosts adds to a connection", f"{(confined - free) * 1000:.2f} ms", "≤ 1 ms")
 
 
-def through_serve(home: Path, mcpo: str) -> None:
-    with contextlib.closing(Serve(BINARY, settings(home, 1), "--up")) as serve:
-        direct, label = Direct(mcpo, KEY), "a call through `serve --up`, against a kept-alive POST to mcpo"
-        arguments = parameters(ECHO)
-        compare(label, "≤ 1.0 ×", 2000, lambda: serve.call("mcpo_call_tool", **arguments), lambda: direct.call(ECHO))
-    run([str(BINARY), "down"], settings(home, 1))()
-
-
 def large_result(ours: Up) -> None:
     def fill(megabytes: int) -> None:
         call = parameters(("s1", "fill", {"bytes": megabytes * 10**6}))
@@ -153,18 +95,17 @@ def per_project(home: Path, ours: Up) -> None:
 def many_servers(home: Path) -> None:
     figures = []
     for servers in (30, 300):
-        with up(home, servers) as ours:
+        with up(BINARY, home, servers) as ours:
             direct = Direct(ours.url, KEY)
             (call,) = medians(1000, lambda direct=direct: direct.call(ECHO))  # type: ignore[misc]
             figures.append((ours.memory(), ours.seconds_to_ready, call))
-    row("our memory (PSS) with 30 servers, all our processes", f"{figures[0][0]:.0f} MiB", "≤ 80 MiB")
     memory, start, call = (many / few for few, many in zip(*figures, strict=True))
     measured = f"{memory:.1f} × memory, {start:.1f} × time to ready, {call:.1f} × time of a call"
     row("300 servers, against 30", measured, "≤ 10 ×")
 
 
 def lazy_start(home: Path) -> None:
-    with up(home, 30) as ours:
+    with up(BINARY, home, 30) as ours:
         env, times = ours.env, []
     for _ in range(5):
         start = time.perf_counter()
@@ -182,15 +123,12 @@ def main() -> None:
     print("| work | measured | target |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        with real_mcpo(home / "plain.json", {"s0": INSTANT}, "--api-key", KEY) as mcpo:
-            with up(home, 2) as ours:
-                calls(home, ours, mcpo)
-                named_keys(home, ours)
-                adding(ours)
-                large_result(ours)
-                per_project(home, ours)
-                host_list(home, ours)
-            through_serve(home, mcpo)
+        with up(BINARY, home, 2) as ours:
+            named_keys(home, ours)
+            adding(ours)
+            large_result(ours)
+            per_project(home, ours)
+            host_list(home, ours)
         many_servers(home)
         lazy_start(home)
 

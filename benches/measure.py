@@ -87,3 +87,9 @@ def run(command: list[str], env: dict[str, str]) -> Work:
 
 def children(pid: int) -> list[int]:
     return [int(line) for line in subprocess.run(["pgrep", "-P", str(pid)], capture_output=True).stdout.split()]
+
+
+def peak_mebibytes(command: list[str], env: dict[str, str]) -> float:
+    """Through GNU time, because a child of this process would start with this process's peak."""
+    ran = subprocess.run(["time", "-f", "%M", *command], env=env, check=True, capture_output=True)
+    return int(ran.stderr.split()[-1]) / 1024

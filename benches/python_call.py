@@ -1,4 +1,4 @@
-"""Times a call through the installed `mcpo_tools` against the same POST through a new httpx client.
+"""Times a call through the installed `mcpo_tools` against the same POST through a kept-alive httpx client.
 
 Usage: python_call.py    The wheel has to be importable.
 """
@@ -25,9 +25,8 @@ async def ours(url: str) -> None:
     assert json.loads(result)["status_code"] == 200, result
 
 
-async def theirs(url: str) -> None:
-    async with httpx.AsyncClient() as client:
-        (await client.post(f"{url}/time/get_current_time", json=ARGUMENTS)).raise_for_status()
+async def theirs(client: httpx.AsyncClient, url: str) -> None:
+    (await client.post(f"{url}/time/get_current_time", json=ARGUMENTS)).raise_for_status()
 
 
 def main() -> None:
@@ -37,8 +36,9 @@ def main() -> None:
         asyncio.Runner() as loop,
     ):
         os.environ |= {"MCPO_TOOLS_HOME": home, "NO_PROXY": "127.0.0.1"}
-        work = "a call from Python, against the POST through a new `httpx.AsyncClient`"
-        compare(work, "≤ 1.0 ×", 200, lambda: loop.run(ours(url)), lambda: loop.run(theirs(url)))
+        work, client = "a call from Python, against a kept-alive `httpx.AsyncClient`", httpx.AsyncClient()
+        compare(work, "≤ 1.3 ×", 1000, lambda: loop.run(ours(url)), lambda: loop.run(theirs(client, url)))
+        loop.run(client.aclose())
 
 
 main()

@@ -6,37 +6,18 @@ Usage: speed.py BINARY CORPUS_FOLDER
 import asyncio
 import contextlib
 import json
-import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import httpx
 from harness import Json, Serve, canned_gateway, environment, free_port, listening, mebibytes, real_mcpo, tools_of
-from measure import Direct, children, compare, medians, parameters, row, run
+from measure import Direct, children, compare, medians, parameters, peak_mebibytes, row, run
 
 BINARY, CORPUS = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
 TIME_SERVER = {"command": sys.executable, "args": ["-m", "mcp_server_time", "--local-timezone", "UTC"]}
 SMALL = ("time", "get_current_time", {"timezone": "UTC"})
 LARGE = ("atlassian", "jira_get_issue", {"issue_key": "A-1"})
-
-
-def peak_mebibytes(command: list[str], env: dict[str, str]) -> float:
-    """Through GNU time, because a child of this process would start with this process's peak."""
-    ran = subprocess.run(["time", "-f", "%M", *command], env=env, check=True, capture_output=True)
-    return int(ran.stderr.split()[-1]) / 1024
-
-
-def one_shot(url: str, env: dict[str, str]) -> None:
-    ours = [str(BINARY), "invoke", "mcpo_call_tool", json.dumps(parameters(SMALL))]
-    curl = [shutil.which("curl") or "curl", "-sf", "--json", json.dumps(SMALL[2]), f"{url}/{SMALL[0]}/{SMALL[1]}"]
-    (first,) = medians(3, lambda: run(ours, env | {"MCPO_TOOLS_HOME": tempfile.mkdtemp(dir=".")})())
-    row("the very first run", f"{first:.2f} s", "≤ 2 s")
-    unchecked = env | {"MCPO_CHECK_ARGUMENTS": "false"}
-    compare("one-shot call, check off, against curl", "≤ 1.0 ×", 200, run(ours, unchecked), run(curl, env))
-    compare("one-shot call, check on, against curl", "≤ 1.2 ×", 200, run(ours, env), run(curl, env))
-    row("one-shot call, peak memory", f"{peak_mebibytes(ours, env):.0f} MiB", "≤ 25 MiB")
 
 
 def warm(url: str, serve: Serve, names: list[str]) -> None:
@@ -145,18 +126,6 @@ def scaling(home: Path) -> None:
         row(f"ten times the {label}", f"{time_10 / time_1:.1f} × time, {memory_10 / memory_1:.1f} × memory", "≤ 12 ×")
 
 
-def warm_search(home: Path) -> None:
-    """Ten copies of the corpus."""
-    specs = {f"{path.name.split('.')[0]}{copy}": path for path in CORPUS.glob("*.openapi.json") for copy in range(10)}
-    config = home / "many.json"
-    config.write_text(json.dumps({"mcpServers": {name: {} for name in specs}}))
-    with canned_gateway({f"/{name}/openapi.json": path.read_bytes() for name, path in specs.items()}) as url:
-        env = environment(MCPO_TOOLS_HOME=home, MCPO_BASE_URL=url, MCPO_CONFIG_PATH=config)
-        with contextlib.closing(Serve(BINARY, env)) as serve:
-            (time,) = medians(50, lambda: serve.call("mcpo_search_tools", query="download a web page"))
-    row("a warm search of 2,100 tools on 120 servers, under `serve`", f"{time * 1000:.0f} ms", "≤ 25 ms")
-
-
 def replay(name: str) -> Json:
     script = Path(__file__).resolve().with_name("replay_server.py")
     return {"command": sys.executable, "args": [str(script), str(CORPUS / f"{name}.openapi.json")]}
@@ -170,7 +139,6 @@ def main() -> None:
         home = Path(folder)
         with real_mcpo(home / "plain.json", servers) as url:
             env = environment(MCPO_TOOLS_HOME=home, MCPO_BASE_URL=url, MCPO_CONFIG_PATH=home / "plain.json")
-            one_shot(url, env)
             with contextlib.closing(Serve(BINARY, env)) as serve:
                 warm(url, serve, names)
                 concurrent(url, serve)
@@ -178,7 +146,6 @@ def main() -> None:
                 endurance(serve)
         managed(home)
         scaling(home)
-        warm_search(home)
 
 
 main()

@@ -1,5 +1,5 @@
 //! Turns the documented functions of `wit/world.wit` into Rust: the table of tools, and for each
-//! tool a struct of its parameters. It also fingerprints the embedded wasm, and sets the stack for Windows.
+//! tool a struct of its parameters. It also fingerprints and compiles the embedded wasm, and sets the stack for Windows.
 
 use std::{
     env,
@@ -11,6 +11,9 @@ use std::{
 };
 
 use wit_parser::{Function, Type, TypeDefKind, UnresolvedPackage, UnresolvedPackageGroup, WorldItem};
+
+#[path = "src/sandbox/codegen.rs"]
+mod codegen;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -44,8 +47,14 @@ fn main() -> Result<()> {
     fs::write(Path::new(&folder).join("tools.rs"), table(&tools)?)?;
     fs::write(Path::new(&folder).join("requests.rs"), requests(&tools)?)?;
     widen_windows_stack()?;
-    fingerprint("host/bundled.wasm", "BUNDLED_FINGERPRINT")?;
-    fingerprint("host/script.wasm", "SCRIPT_FINGERPRINT")
+    for name in ["bundled", "script"] {
+        let path = format!("host/{name}.wasm");
+        let wasm = fs::read(&path)?;
+        println!("cargo::rerun-if-changed={path}");
+        println!("cargo::rustc-env=FINGERPRINT_{name}={:016x}", fingerprint(&wasm));
+        fs::write(Path::new(&folder).join(format!("{name}.cwasm")), precompile(&wasm)?)?;
+    }
+    Ok(())
 }
 
 /// There the main thread has 1 or 2 MiB, and a debug build needs more. Unix gives it 8.
@@ -58,12 +67,27 @@ fn widen_windows_stack() -> Result<()> {
 }
 
 /// It names the file's compiled code. Taken at run time, it would page in all of the wasm for each command.
-fn fingerprint(path: &str, variable: &str) -> Result<()> {
+fn fingerprint(wasm: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
-    hasher.write(&fs::read(path)?);
-    println!("cargo::rerun-if-changed={path}");
-    println!("cargo::rustc-env={variable}={:016x}", hasher.finish());
-    Ok(())
+    hasher.write(wasm);
+    hasher.finish()
+}
+
+/// For most processors of the kind, and not just for this one, since a binary may be copied.
+fn precompile(wasm: &[u8]) -> Result<Vec<u8>> {
+    let target = env::var("TARGET")?;
+    if env::var("PROFILE")? != "release" || target != env::var("HOST")? {
+        return Ok(Vec::new());
+    }
+    let mut config = codegen::config(cfg!(windows));
+    config.target(&target)?;
+    if cfg!(target_arch = "x86_64") {
+        #[expect(unsafe_code, reason = "wasmtime checks the processor when it loads the code")]
+        unsafe {
+            config.cranelift_flag_enable("x86-64-v3");
+        }
+    }
+    Ok(wasmtime::Engine::new(&config)?.precompile_component(wasm)?)
 }
 
 fn read_tool(package: &UnresolvedPackage, function: &Function) -> Result<Tool> {

@@ -32,14 +32,13 @@ GLOSSES = 40_000
 OPERATIONS_PER_SERVICE = 36
 # Texts in one file of the cache.
 CHUNK = 4_000
-PIECES = 18_000
 # A word that is used this often gets a piece of its own.
 COMMON_WORD = 8
 RIDGE = 0.3
 STEPS = 30
 
 HEADER = b"word table 1\n"
-SLOTS = 32_768
+SLOTS = 65_536
 DIMENSIONS = 128
 
 
@@ -173,15 +172,15 @@ def split(word: str, rows: dict[str, int]) -> list[int]:
     return found
 
 
-def commonest_pieces(vocabulary: dict[str, int], texts: list[str]) -> list[str]:
-    """The model's pieces that the texts use most, and common words that it has no piece for, such as "json"."""
+def all_pieces(vocabulary: dict[str, int], texts: list[str]) -> list[str]:
+    """The model's pieces, the most used first, and common words that it has no piece for, such as "json"."""
     # The model numbers its pieces from the commonest in general English, which counts for a little.
     uses = {piece: 30_000 / row for piece, row in vocabulary.items() if re.fullmatch("(##)?[a-z]+", piece)}
     names = {row: piece for piece, row in vocabulary.items()}
     for word, count in Counter(word for text in texts for word in text.split()).items():
         for piece in [word] if count >= COMMON_WORD else [names[row] for row in split(word, vocabulary)]:
             uses[piece] = uses.get(piece, 0) + count
-    return sorted(uses, key=lambda piece: (-uses[piece], piece))[:PIECES]
+    return sorted(uses, key=lambda piece: (-uses[piece], piece))
 
 
 def piece_counts(texts: list[str], pieces: list[str]) -> sparse.csr_array:
@@ -246,7 +245,7 @@ def main() -> None:
     packages, wordnet, cache, output = map(Path, sys.argv[1:])
     model = Model(cache)
     sources = [package_descriptions(packages), glosses(wordnet), operation_descriptions()]
-    pieces = commonest_pieces(model.tokenizer.get_vocab(), [text for source in sources for text in source])
+    pieces = all_pieces(model.tokenizer.get_vocab(), [text for source in sources for text in source])
     # A word on its own, as in a short query, and so that a rare word has something to be fitted to.
     sources.append(sorted(piece for piece in pieces if piece.isalpha()))
     targets = reduced(np.concatenate([model.vectors(source) for source in sources]))

@@ -41,6 +41,7 @@ mod schema;
 mod seam;
 mod search;
 mod settings;
+mod shapes;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]

@@ -36,6 +36,15 @@ pub trait BundledHost {
     fn show_image(&self, image: &Image);
     /// Keeps a body, and returns its id if there was room.
     fn store_result(&self, body: &[u8]) -> Option<String>;
+
+    /// The shape that an earlier result of `server/tool` had.
+    fn known_shape(&self, project: Option<&str>, tool: &str) -> Option<String>;
+
+    /// Keeps the shape of this call's result.
+    fn keep_shape(&self, project: Option<&str>, shape: &str);
+
+    /// For each server's name and the path of its spec, the search index that the host has.
+    fn search_indexes(&self, specs: &[(String, String)]) -> Vec<Option<Vec<u8>>>;
 }
 
 /// A file's content.

@@ -76,7 +76,11 @@ impl<'a> Policy<'a> {
 
 impl ServerPolicy<'_> {
     pub fn lists(&self, tool: &Tool) -> bool {
-        self.check(&tool.name).is_ok() && (!self.policy.read_only || tool.is_read_only())
+        self.shows(&tool.name, tool.is_read_only())
+    }
+
+    pub fn shows(&self, tool: &str, is_read_only: bool) -> bool {
+        self.check(tool).is_ok() && (!self.policy.read_only || is_read_only)
     }
 
     pub fn asks(&self, tool: &str) -> bool {
@@ -89,10 +93,10 @@ impl ServerPolicy<'_> {
 
     pub fn check(&self, tool: &str) -> Result<()> {
         let Policy { allow, deny, .. } = self.policy;
-        let target = format!("{}/{tool}", self.server);
-        let reason = if deny.iter().any(|glob| glob.matches(&fold(&target))) {
+        let target = || format!("{}/{tool}", self.server);
+        let reason = if deny.iter().any(|glob| glob.matches(&fold(&target()))) {
             "MCPO_DENY_TOOLS denies it"
-        } else if !allow.is_empty() && !allow.iter().any(|glob| glob.matches(&target)) {
+        } else if !allow.is_empty() && !allow.iter().any(|glob| glob.matches(&target())) {
             "MCPO_ALLOW_TOOLS does not allow it"
         } else if self.is_disabled {
             "the config disables its server"
@@ -103,7 +107,7 @@ impl ServerPolicy<'_> {
         } else {
             return Ok(());
         };
-        Err(Code::ToolNotAllowed.because(format!("{} may not be called: {reason}", quote(&target))))
+        Err(Code::ToolNotAllowed.because(format!("{} may not be called: {reason}", quote(&target()))))
     }
 }
 
@@ -127,10 +131,7 @@ impl<'a> ToolGate<'a> {
         let has = |tools: &[String]| tools.iter().any(|listed| listed == tool);
         let is_read_only = claims_read_only || matches_exactly(read_only_tools, tool);
         rules.iter().all(|rule| !has(&rule.disabled_tools) && rule.enabled_tools.as_deref().is_none_or(has))
-            && self
-                .policies
-                .iter()
-                .all(|policy| policy.for_server(server).check(tool).is_ok() && (is_read_only || !policy.read_only))
+            && self.policies.iter().all(|policy| policy.for_server(server).shows(tool, is_read_only))
     }
 }
 

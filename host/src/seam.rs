@@ -3,6 +3,7 @@
 wasmtime::component::bindgen!({
     path: "wit/seam",
     world: "seam",
+    imports: { "mcpo:seam/host.search-indexes": async },
     exports: { default: async },
     additional_derives: [PartialEq],
 });
@@ -35,6 +36,23 @@ pub use self::{
         },
     },
 };
+
+macro_rules! interfaces {
+    ($($name:ident),*) => {
+        /// Where each exported interface is.
+        pub struct SeamInterfaces {
+            $(pub $name: exports::mcpo::seam::$name::GuestIndices),*
+        }
+
+        impl SeamInterfaces {
+            pub fn new<T>(component: &wasmtime::component::InstancePre<T>) -> wasmtime::Result<Self> {
+                Ok(Self { $($name: exports::mcpo::seam::$name::GuestIndices::new(component)?),* })
+            }
+        }
+    };
+}
+
+interfaces!(servers, bridge, replies, questions, direct, edits, offers, doctor, output, scripts, search);
 
 impl Engine {
     pub fn name(self) -> &'static str {

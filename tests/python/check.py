@@ -65,6 +65,14 @@ class Wheel(unittest.IsolatedAsyncioTestCase):
         self.assertEqual(json.loads(await mcpo_tools.handle_list_servers(ctx=ctx))["error"], "bad_request")
         self.assertEqual(json.loads(await mcpo_tools.handle_search_tools({1}))["error"], "invalid_parameters")
 
+    def test_nothing_is_compiled_at_run_time(self):
+        self.assertFalse(Path(HOME.name, "compiled").exists())
+
+    def test_calls_share_one_process_across_event_loops(self):
+        for _ in range(3):
+            self.assertIn("servers", asyncio.run(mcpo_tools.handle_list_servers()))
+        self.assertEqual(len([worker for worker in mcpo_tools._worker._workers if worker.variables == os.environ]), 1)
+
     async def test_a_cancelled_task_cancels_its_call(self):
         marker = Path(HOME.name, "marker")
         arguments = json.dumps({"seconds": 600, "marker": str(marker)})

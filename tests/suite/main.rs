@@ -17,6 +17,7 @@ mod edits;
 mod errors;
 mod files;
 mod finding;
+mod first_try;
 mod formats;
 mod gateway_section;
 mod hostile;

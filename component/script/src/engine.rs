@@ -30,6 +30,7 @@ impl Engine {
             let host = Object::new(js.clone())?;
             host.set("callTool", Function::new(js.clone(), call_tool)?)?;
             host.set("readResult", Function::new(js.clone(), |id: String| bindings::read_result(&id))?)?;
+            host.set("setTimer", Function::new(js.clone(), bindings::set_timer)?)?;
             host.set("log", Function::new(js.clone(), |line: String| bindings::log(&line))?)?;
             let prelude: Function = evaluate(&js, "prelude", include_str!("prelude.js").into())?.get()?;
             Ok(Persistent::save(&js, prelude.call::<_, Object>((host,))?))

@@ -3,6 +3,7 @@
   "use strict";
   const { parse, stringify, rawJSON } = JSON;
   const waiting = new Map();
+  const timers = new Map();
 
   // Text that crosses to the host has to be valid Unicode.
   const text = (value) => String(value).toWellFormed();
@@ -63,7 +64,17 @@
 
   const log = (...values) => host.log(values.map(show).join(" "));
 
+  function setTimeout(callback, milliseconds, ...values) {
+    if (typeof callback !== "function") throw new TypeError("setTimeout takes a function, and then a time");
+    const ticket = host.setTimer(Number(milliseconds));
+    timers.set(ticket, async () => callback(...values));
+    return ticket;
+  }
+
   Object.assign(globalThis, {
+    setTimeout,
+    clearTimeout: (ticket) => void timers.delete(ticket),
+    sleep: (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds)),
     call: caller(false),
     callRaw: caller(true),
     result: async (id) => (await ask(host.readResult(text(id)))).value,
@@ -88,8 +99,10 @@
       driver.ending = ending({ message: text(message), line: line && Number(line) });
     },
     answer(ticket, json, hasLongNumber) {
-      waiting.get(ticket)(hasLongNumber ? parse(json, keepExact) : parse(json));
+      waiting.get(ticket)?.(hasLongNumber ? parse(json, keepExact) : parse(json));
+      timers.get(ticket)?.().catch(driver.fail);
       waiting.delete(ticket);
+      timers.delete(ticket);
     },
   };
   return driver;

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use crate::json::{Compact, Json, to_string};
 
+const MAX_COPIED_BYTES: usize = 1 << 20;
+
 /// A `CallToolResult`.
 pub struct Content<'a> {
     blocks: Vec<Block<'a>>,
@@ -80,6 +82,20 @@ impl<'a> Content<'a> {
             [only] => Cow::Borrowed(&only.value),
             several => format!("[{}]", several.iter().map(|block| &*block.value).collect::<Vec<_>>().join(",")).into(),
         }
+    }
+
+    /// The string that is the whole body, if it is long and the result says nothing else.
+    pub fn plain_text(&self) -> Option<Json<'a>> {
+        let [Block { text, value: Cow::Borrowed(_), .. }] = self.blocks.as_slice() else { return None };
+        text.filter(|text| text.as_str().len() > MAX_COPIED_BYTES && !self.is_error && self.further().is_none())
+    }
+
+    /// The string that the body was parsed from, if that ends in a line break, as a file does.
+    pub fn file_text(&self) -> Option<Json<'a>> {
+        let [Block { text: Some(text), value: Cow::Owned(_), .. }] = self.blocks.as_slice() else { return None };
+        // Valid JSON cannot end in a backslash, so this is an escape.
+        let escaped = text.as_str().strip_suffix('"')?;
+        [r"\n", r"\u000a", r"\u000A"].iter().any(|ending| escaped.ends_with(ending)).then_some(*text)
     }
 
     /// The structured content, unless it only repeats what the body has.

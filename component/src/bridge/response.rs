@@ -9,6 +9,9 @@ use crate::{
     seam::{Form, InputRequest, NextRound, Pages, Rendered, Response},
 };
 
+/// More than any preview shows, and little beside a large body.
+const MAX_TEXT_BYTES: usize = 1 << 20;
+
 #[derive(Serialize)]
 struct Failure<'a> {
     detail: Detail<'a>,
@@ -36,7 +39,13 @@ pub fn render(method: &str, answer: Result<String, String>, form: Form) -> Rende
     Rendered::Done(match generated::result_of(method, result) {
         Some(converted) => of_text(converted, form),
         None if form == Form::Mcp => of_text(text, form),
-        None => of_result(&Content::new(result), form),
+        None => match Content::new(result) {
+            content if let Some(body) = content.plain_text() => {
+                let start = body.as_str().as_ptr().addr() - text.as_ptr().addr();
+                return Rendered::Slice((start as u32, (start + body.as_str().len()) as u32));
+            }
+            content => of_result(&content, form),
+        },
     })
 }
 
@@ -48,7 +57,9 @@ pub fn render_lists(lists: &[Pages], form: Form) -> Response {
 fn of_text(result: String, form: Form) -> Response {
     match form {
         Form::Mcp => Response { status: 200, body: result.into(), form },
-        Form::Body | Form::Structured => of_result(&Content::new(Json::parse(&result).unwrap_or(Json::NULL)), form),
+        Form::Body | Form::Structured | Form::WithText => {
+            of_result(&Content::new(Json::parse(&result).unwrap_or(Json::NULL)), form)
+        }
     }
 }
 
@@ -57,13 +68,16 @@ fn of_result(content: &Content, form: Form) -> Response {
         let error = Some(wrap_in_repr(&content.words()));
         return failure(500, Detail { message: "Unexpected error", error, data: content.data() });
     }
-    match (form == Form::Structured).then(|| content.further()).flatten() {
-        Some(further) => {
-            let body = format!(r#"{{"body":{},"structured":{}}}"#, content.body(), further.as_str());
-            Response { status: 200, body: body.into(), form }
-        }
-        None => Response { status: 200, body: content.body().into_owned().into(), form: Form::Body },
+    let structured = (form != Form::Body).then(|| content.further()).flatten();
+    let text = content.file_text().filter(|_| form == Form::WithText);
+    let text = text.map(|text| if text.as_str().len() <= MAX_TEXT_BYTES { text } else { Json::NULL });
+    let members = [("structured", structured), ("text", text)];
+    let beside: String =
+        members.iter().filter_map(|(key, value)| Some(format!(r#","{key}":{}"#, value.as_ref()?.as_str()))).collect();
+    if beside.is_empty() {
+        return Response { status: 200, body: content.body().into_owned().into(), form: Form::Body };
     }
+    Response { status: 200, body: [r#"{"body":"#, &content.body(), &beside, "}"].concat().into(), form }
 }
 
 fn of_error(error: Json) -> Response {

@@ -1,4 +1,4 @@
-//! Cuts one tool's request out of a gateway's spec, by searching instead of parsing. On a spec
+//! Cuts one tool out of a gateway's spec, by searching instead of parsing. On a spec
 //! of a hundred tools, parsing it all would take about as long as the call that it checks.
 
 use memchr::memmem;
@@ -17,12 +17,17 @@ pub fn excerpt(spec: &[u8], tool: &str) -> Option<String> {
     if !post.text_at("operationId")?.starts_with("tool_") {
         return None;
     }
-    let request = post.get("requestBody")?;
+    // mcpo's other responses refer to models of FastAPI's own.
+    let (request, response) = (post.get("requestBody"), post.pointer("/responses/200"));
     let after_path = &spec[at..];
+    // The first may have been a part of another tool's definition.
+    if member(after_path, &path).is_some() {
+        return None;
+    }
     let components = &after_path[memmem::find(after_path, b"\"components\":")?..];
 
     let mut models: Vec<(&str, Json)> = Vec::new();
-    let mut unread = vec![request];
+    let mut unread = Vec::from_iter(request.into_iter().chain(response));
     while let Some(schema) = unread.pop() {
         for reference in schema.as_str().split(MODELS).skip(1) {
             let name = reference.split(['"', '/']).next()?;
@@ -39,10 +44,7 @@ pub fn excerpt(spec: &[u8], tool: &str) -> Option<String> {
     }
     let models: Vec<_> = models.iter().map(|(name, model)| format!("\"{name}\":{}", model.as_str())).collect();
     let models = models.join(",");
-    let request = request.as_str();
-    Some(format!(
-        r#"{{"paths":{{{path}:{{"post":{{"operationId":"tool_","requestBody":{request}}}}}}},"components":{{"schemas":{{{models}}}}}}}"#
-    ))
+    Some(format!(r#"{{"paths":{{{path}:{}}},"components":{{"schemas":{{{models}}}}}}}"#, item.as_str()))
 }
 
 /// The position and value of the first member with this key. Within a string, its quotes would be

@@ -66,7 +66,8 @@ impl<'a> Client<'a> {
         let mut request = self.request(path);
         request.headers.push(("content-type", "application/json".into()));
         request.headers.push(("content-length", body.len().to_string()));
-        let form = if self.context.facts.wants_raw { "return=mcp" } else { "structured" };
+        // An older gateway knows only `structured`.
+        let form = if self.context.facts.wants_raw { "return=mcp" } else { "structured, text" };
         request.headers.push(("prefer", form.into()));
         request.body = Some(body);
         self.send(&[request], timeout).swap_remove(0)
@@ -83,8 +84,12 @@ impl<'a> Client<'a> {
         {
             headers.push(("mcpo-project", project.clone()));
         }
-        let BaseUrl { secure, authority, prefix } = self.base;
-        Request { secure, authority, path: format!("{prefix}/{}", encode(path)), headers, body: None }
+        let BaseUrl { secure, authority, .. } = self.base;
+        Request { secure, authority, path: self.full_path(path), headers, body: None }
+    }
+
+    pub fn full_path(&self, path: &str) -> String {
+        format!("{}/{}", self.base.prefix, encode(path))
     }
 
     fn send(&self, requests: &[Request], timeout: Duration) -> Vec<Result<Reply>> {

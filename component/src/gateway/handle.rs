@@ -146,6 +146,15 @@ impl<'a> Gateway<'a> {
         stand_ins.into_iter().filter_map(|stand_in| stand_in.or_else(|| replies.next())).collect()
     }
 
+    /// The search indexes of those servers whose specs the host has in its cache.
+    pub fn indexes(&self, servers: &[ServerName]) -> Vec<Option<Vec<u8>>> {
+        let spec = |server: &ServerName| (server.as_str().into(), self.client.full_path(&spec_path(*server)));
+        match self.context.platform.bundled_host() {
+            Some(host) => host.search_indexes(&Vec::from_iter(servers.iter().map(spec))),
+            None => vec![None; servers.len()],
+        }
+    }
+
     /// The result of each server's `tools/list`, from the built-in gateway. It waits so long for those that are starting.
     pub fn own_tools(&self, servers: &[ServerName], wait: Duration) -> Vec<Result<Reply>> {
         let paths: Vec<_> = servers.iter().map(|server| format!("{}/@tools", server.as_str())).collect();

@@ -49,6 +49,8 @@ fn string(text: &str, budget: usize) -> String {
         to_string(fitting(&description, room))
     } else if room >= 2 * reserved {
         let kept = fitting(text, room - reserved);
+        // Whole lines, unless that would lose most of the room.
+        let kept = kept.rfind('\n').filter(|end| *end >= kept.len() / 2).map_or(kept, |end| &kept[..=end]);
         to_string(&format!("{kept}… {}", missing(kept.chars().count(), total, "characters")))
     } else if room > 0 {
         to_string(&format!("{}…", fitting(text, room - 1)))

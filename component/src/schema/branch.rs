@@ -129,8 +129,11 @@ impl<'s> Branch<'s> {
         }
     }
 
+    /// The names that a caller has to give. Some SDKs also list those that have a default, and then fill them in.
     pub fn required(&self) -> BTreeSet<&'s str> {
-        self.parts.iter().flat_map(|part| required(part)).collect()
+        let has_default =
+            |name: &str| self.member(Some(name), &[]).iter().any(|schema| schema.get("default").is_some());
+        self.parts.iter().flat_map(|part| required(part)).filter(|name| !has_default(name)).collect()
     }
 
     /// The names of its `properties`, in order. One that several schemas have comes several times.

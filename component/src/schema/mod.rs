@@ -4,6 +4,7 @@ mod branch;
 pub mod check;
 mod convert;
 pub mod fit;
+pub mod infer;
 pub mod inline;
 mod keywords;
 pub mod objections;

@@ -4,12 +4,16 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::branch::{Branch, Kind, branches};
+use super::{
+    branch::{Branch, Kind, branches},
+    infer::ANY_KEY,
+};
 use crate::text::shorten;
 
 /// Past this, nested objects are summed up as `object`, and then optional arguments as `…`.
 const PREFERRED_CHARS: usize = 320;
 const MAX_CHARS: usize = 800;
+const MAX_SHAPE_CHARS: usize = 240;
 const MAX_DEFAULT_CHARS: usize = 24;
 const MAX_CHOICE_CHARS: usize = 60;
 /// Of a longer enum, this many are shown before a `…`.
@@ -32,6 +36,14 @@ pub fn signature(name: &str, schema: Option<&Value>) -> String {
         kept.push(Field { text: "…".into(), optional: true });
     }
     format!("{}({})", shorten(name, 256), shorten(&join(&kept), MAX_CHARS + 3))
+}
+
+/// The type of a result, on one line. `None` if the schema says nothing of it.
+pub fn shape(schema: &Value) -> Option<String> {
+    let at = |levels| kinds([schema], levels).join(" | ");
+    let fitting = [3, 2].into_iter().map(at).find(|text| text.len() <= MAX_SHAPE_CHARS);
+    Some(fitting.unwrap_or_else(|| shorten(&at(1), MAX_SHAPE_CHARS)))
+        .filter(|text| !["", "any"].contains(&text.as_str()))
 }
 
 fn most_detailed(branches: &[Branch]) -> Vec<Field> {
@@ -80,7 +92,7 @@ fn fields(branch: &Branch, levels: usize) -> Vec<Field> {
     let field = |name: &str| {
         let schemas = branch.member(Some(name), &[]);
         let optional = !required.contains(name);
-        let plain = name.chars().all(|c| c.is_alphanumeric() || "_-.$@".contains(c));
+        let plain = name == ANY_KEY || name.chars().all(|c| c.is_alphanumeric() || "_-.$@".contains(c));
         let name = if plain { name.to_owned() } else { Value::from(name).to_string() };
         let default = schemas.iter().find_map(|schema| literal(schema.get("default")?, MAX_DEFAULT_CHARS));
         let default = match default {

@@ -2,12 +2,11 @@
 
 use super::table::{DIMENSIONS, Pieces};
 
-/// How much of a tool's closeness is that of its whole server, whose other tools tell what a terse one is about.
-const SERVER_SHARE: f32 = 1.0 / 3.0;
-/// Sums that are kept apart, as the compiler may not reorder one sum of floats to vectorise it.
-const LANES: usize = 8;
+/// A vector of length [`UNIT`], or of zeros, in signed bytes.
+pub type Direction = [u8; DIMENSIONS];
 
-type Vector = [f32; DIMENSIONS];
+/// With so many dimensions, no one number comes to half of the length.
+const UNIT: f32 = 255.0;
 
 pub struct Meaning([i32; DIMENSIONS]);
 
@@ -20,9 +19,10 @@ impl Meaning {
         word.add_to(&mut self.0, weight as i16);
     }
 
-    /// Of length 1, or all zeros if it has no words.
-    fn direction(&self) -> Vector {
-        unit(self.0.map(|number| number as f32))
+    pub fn direction(&self) -> Direction {
+        let squares: f32 = self.0.iter().map(|number| (*number as f32).powi(2)).sum();
+        let scale = UNIT / squares.sqrt().max(1.0);
+        self.0.map(|number| ((number as f32 * scale).round_ties_even() as i8).cast_unsigned())
     }
 }
 
@@ -32,47 +32,12 @@ pub enum Weight {
     Double = 2,
 }
 
-/// Compares the tools of one server with a query.
-pub struct Comparison {
-    query: Vector,
-    server: Vector,
-    cosines: Vec<f32>,
+pub fn mean(directions: &[Direction]) -> Direction {
+    let sum = |axis: usize| directions.iter().map(|direction| i32::from(direction[axis].cast_signed())).sum();
+    Meaning(std::array::from_fn(sum)).direction()
 }
 
-impl Comparison {
-    pub fn new(query: &Meaning) -> Self {
-        Self { query: query.direction(), server: [0.0; DIMENSIONS], cosines: Vec::new() }
-    }
-
-    pub fn add(&mut self, tool: &Meaning) {
-        let tool = tool.direction();
-        self.cosines.push(dot(&self.query, &tool));
-        for (sum, number) in self.server.iter_mut().zip(&tool) {
-            *sum += number;
-        }
-    }
-
-    /// For each tool in turn, from -1 to 1.
-    pub fn closeness(self) -> impl Iterator<Item = f32> {
-        let server = dot(&self.query, &unit(self.server));
-        self.cosines.into_iter().map(move |tool| (1.0 - SERVER_SHARE) * tool + SERVER_SHARE * server)
-    }
-}
-
-fn unit(mut vector: Vector) -> Vector {
-    let scale = 1.0 / dot(&vector, &vector).sqrt().max(f32::EPSILON);
-    for number in &mut vector {
-        *number *= scale;
-    }
-    vector
-}
-
-fn dot(a: &Vector, b: &Vector) -> f32 {
-    let mut sums = [0.0; LANES];
-    for (a, b) in a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
-        for ((sum, a), b) in sums.iter_mut().zip(a).zip(b) {
-            *sum += a * b;
-        }
-    }
-    sums.iter().sum()
+pub fn cosine(a: &Direction, b: &Direction) -> f32 {
+    let products = a.iter().zip(b).map(|(a, b)| i32::from(a.cast_signed()) * i32::from(b.cast_signed()));
+    products.sum::<i32>() as f32 / (UNIT * UNIT)
 }

@@ -1,15 +1,16 @@
 //! Finds tools from a few words.
 
-mod document;
+mod index;
 mod keywords;
 mod meaning;
+mod packed;
 mod query;
 mod rank;
 mod table;
 mod tokens;
 
 pub use self::{
-    document::Document,
+    index::{Document, Index, Indexer},
     rank::{Ranking, rank},
     tokens::is_stop_word,
 };

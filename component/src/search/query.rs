@@ -1,20 +1,18 @@
-//! The terms and the meaning of a query, and where a text matches the terms.
+//! The terms and the meaning of a query, and which stems of an index match the terms.
 
-use std::{cell::OnceCell, collections::HashMap};
-
-use foldhash::fast::RandomState;
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::{
-    meaning::{Meaning, Weight},
+    meaning::{Direction, Meaning, Weight},
+    packed::Packed,
     table::Pieces,
-    tokens::{each_word, is_stop_word},
+    tokens::{each_word, stem},
 };
-use crate::text::head;
 
 const MIN_PREFIX_BYTES: usize = 4;
-/// The words at the start of a text that its meaning is taken from.
-const MEANING_WORDS: f32 = 32.0;
+/// A query that starts with one of these wants a tool that gives information, though it names no verb.
+const QUESTION_WORDS: [&str; 7] = ["what", "when", "where", "which", "who", "whose", "why"];
+const IMPLIED_VERB: &str = "get";
 
 /// Words that tool authors use for the same thing, whatever their subject. A word takes its first group.
 const SYNONYMS: [&[&str]; 12] = [
@@ -32,115 +30,76 @@ const SYNONYMS: [&[&str]; 12] = [
     &["web", "website", "webpage", "internet", "url"],
 ];
 
-struct Term {
+pub struct Term {
     stem: String,
     synonyms: Vec<String>,
     repeats: f32,
 }
 
-/// A word that matches a term: exactly, or by synonym or prefix, as of `repo` and `repository`.
-#[derive(Clone, Copy)]
-pub struct Match {
-    pub term: usize,
-    pub exact: bool,
+pub struct Query {
+    pub terms: Vec<Term>,
+    pub direction: Direction,
+    /// How far its meaning can be trusted, from 0 to 1: fully if the word table knows half of its words.
+    pub understood: f32,
+    /// The verb that a question leaves out. It orders the tools that match, and makes none match.
+    pub implied: Option<Term>,
 }
 
-pub struct Count {
-    pub words: f32,
-    pub matches: Vec<Match>,
-}
-
-/// What is known about a word of the documents.
-struct Word {
-    matches: Vec<Match>,
-    pieces: OnceCell<Option<Pieces>>,
-}
-
-pub struct Query<'a> {
-    stemmer: Stemmer,
-    terms: Vec<Term>,
-    meaning: Meaning,
-    /// How many of its words the word table knows. One in pieces counts for a part.
-    known: f32,
-    /// Stemming is most of the work, and most words repeat. `None` is a stop word.
-    seen: HashMap<&'a str, Option<Word>, RandomState>,
-}
-
-impl<'a> Query<'a> {
+impl Query {
     pub fn new(text: &str) -> Self {
         let stemmer = Stemmer::create(Algorithm::English);
         let groups = SYNONYMS.map(|group| group.iter().map(|word| stemmer.stem(word).into_owned()).collect::<Vec<_>>());
+        let term = |stem: String| {
+            let synonyms = groups.iter().find(|group| group.contains(&stem)).cloned().unwrap_or_default();
+            Term { stem, synonyms, repeats: 1.0 }
+        };
         let mut terms: Vec<Term> = Vec::new();
-        let (mut meaning, mut known) = (Meaning::new(), 0.0);
+        let (mut meaning, mut known, mut is_question) = (Meaning::new(), 0.0, None);
         each_word(text, |word| {
+            is_question.get_or_insert_with(|| QUESTION_WORDS.contains(&word.to_lowercase().as_str()));
             let Some(stem) = stem(&stemmer, word) else { return };
             if let Some(pieces) = Pieces::of(word) {
                 meaning.add(pieces, Weight::Single);
                 // Nonsense can often be spelt from pieces too.
                 known += if pieces.count() == 1 { 1.0 } else { 0.5 / pieces.count() as f32 };
             }
-            if let Some(term) = terms.iter_mut().find(|term| term.stem == stem) {
-                term.repeats += 1.0;
-            } else {
-                let synonyms = groups.iter().find(|group| group.contains(&stem)).cloned().unwrap_or_default();
-                terms.push(Term { stem, synonyms, repeats: 1.0 });
+            match terms.iter_mut().find(|term| term.stem == stem) {
+                Some(term) => term.repeats += 1.0,
+                None => terms.push(term(stem)),
             }
         });
-        Self { stemmer, terms, meaning, known, seen: HashMap::default() }
-    }
-
-    pub fn meaning(&self) -> &Meaning {
-        &self.meaning
-    }
-
-    /// How far its meaning can be trusted, from 0 to 1: fully if the word table knows half of its words.
-    pub fn understood(&self) -> f32 {
-        let words: f32 = self.terms.iter().map(|term| term.repeats).sum();
-        (2.0 * self.known / words.max(1.0)).min(1.0)
-    }
-
-    pub fn terms(&self) -> usize {
-        self.terms.len()
-    }
-
-    /// A word that the query repeats is what it is about.
-    pub fn weight(&self, term: usize) -> f32 {
-        self.terms[term].repeats.sqrt()
-    }
-
-    /// Counts the words of a text and their matches. With a weight, it also adds the first of them to `meaning`.
-    pub fn count(&mut self, text: &'a str, meaning: &mut Meaning, weight: Option<Weight>) -> Count {
-        let mut count = Count { words: 0.0, matches: Vec::new() };
-        each_word(text, |word| {
-            let seen = self.seen.entry(word).or_insert_with(|| {
-                let stem = stem(&self.stemmer, word)?;
-                let matching = self.terms.iter().enumerate().filter(|(_, term)| term.matches(&stem));
-                let matches = matching.map(|(index, term)| Match { term: index, exact: term.stem == stem }).collect();
-                Some(Word { matches, pieces: OnceCell::new() })
-            });
-            let Some(seen) = seen else { return };
-            count.words += 1.0;
-            count.matches.extend_from_slice(&seen.matches);
-            if count.words <= MEANING_WORDS
-                && let Some(weight) = weight
-                && let Some(pieces) = seen.pieces.get_or_init(|| Pieces::of(word))
-            {
-                meaning.add(*pieces, weight);
-            }
-        });
-        count
+        let words: f32 = terms.iter().map(|term| term.repeats).sum();
+        Self {
+            direction: meaning.direction(),
+            understood: (2.0 * known / words.max(1.0)).min(1.0),
+            implied: (is_question == Some(true)).then(|| term(IMPLIED_VERB.into())),
+            terms,
+        }
     }
 }
 
 impl Term {
-    fn matches(&self, stem: &str) -> bool {
-        let prefixed = |short: &str, long: &str| short.len() >= MIN_PREFIX_BYTES && long.starts_with(short);
-        let synonym = self.synonyms.iter().any(|word| word == stem);
-        stem == self.stem || prefixed(stem, &self.stem) || prefixed(&self.stem, stem) || synonym
+    /// A word that the query repeats is what it is about.
+    pub fn weight(&self) -> f32 {
+        self.repeats.sqrt()
     }
-}
 
-fn stem(stemmer: &Stemmer, word: &str) -> Option<String> {
-    let word = head(word, 64).to_lowercase();
-    (!is_stop_word(&word)).then(|| stemmer.stem(&word).into_owned())
+    /// The number of each stem that matches, and whether it does so exactly. The others are synonyms, or share a
+    /// prefix, as `repo` and `repository` do.
+    pub fn matches(&self, stems: Packed) -> impl Iterator<Item = (usize, bool)> {
+        let own = self.stem.as_bytes();
+        let is_related = move |stem: &[u8]| {
+            stem == own
+                || (own.len().min(stem.len()) >= MIN_PREFIX_BYTES && (stem.starts_with(own) || own.starts_with(stem)))
+        };
+        let starting = move |start| {
+            let numbers = stems.lower_bound(start)..stems.len();
+            numbers.map(move |number| (number, stems.get(number))).take_while(move |(_, stem)| stem.starts_with(start))
+        };
+        let related = starting(&own[..own.len().min(MIN_PREFIX_BYTES)]).filter(move |(_, stem)| is_related(stem));
+        let synonyms = self.synonyms.iter().map(String::as_bytes).filter(move |synonym| !is_related(synonym));
+        let synonyms =
+            synonyms.flat_map(move |synonym| starting(synonym).take_while(move |(_, stem)| *stem == synonym));
+        related.chain(synonyms).map(move |(number, stem)| (number, stem == own))
+    }
 }

@@ -1,77 +1,93 @@
-//! Ranks tools against a query by keywords and by meaning. There is no index: one query reads each text once.
+//! Ranks tools against a query by keywords and by meaning.
 
 use super::{
-    document::Document,
-    keywords,
-    meaning::{Comparison, Meaning, Weight},
-    query::{Count, Query},
+    index::Index,
+    keywords::{self, Candidates},
+    meaning::cosine,
+    query::Query,
     tokens::is_cjk,
 };
 
 /// What the best match by keywords adds to a tool's closeness in meaning.
 const KEYWORDS: f32 = 0.4;
+/// What a question adds for a tool that gives information.
+const ANSWERS: f32 = 0.1;
+/// How much of a tool's closeness is that of its whole server, whose other tools tell what a terse one is about.
+const SERVER_SHARE: f32 = 1.0 / 3.0;
 /// A tool that is this close in meaning matches without any keyword.
 const CLOSE: f32 = 0.25;
 /// A match is weak unless it is this close in meaning, or covers this much of the query.
 const STRONG: f32 = 0.35;
 const COVERED: f32 = 0.5;
 
-/// What each of a document's fields adds to its meaning.
-const WEIGHTS: [Option<Weight>; 4] = [Some(Weight::Double), Some(Weight::Double), Some(Weight::Single), None];
-
 pub struct Ranking {
-    /// The indices of the documents that match, the best first.
-    pub order: Vec<usize>,
+    /// The tools that match, the best first: the number of each one's index, and its number there.
+    pub order: Vec<(usize, usize)>,
     /// Whether there are matches, and all are weak.
     pub is_weak: bool,
 }
 
-/// An empty query matches all, in order. The documents of a server must be next to each other.
-pub fn rank(text: &str, documents: &[Document]) -> Ranking {
-    let text = text.trim();
+/// An empty query matches all, in order. `is_shown` has a list for each index, of whether each tool takes part.
+pub fn rank(text: &str, indexes: &[Index], is_shown: &[Vec<bool>]) -> Ranking {
+    let (text, candidates) = (text.trim(), Candidates::new(indexes, is_shown));
     if text.is_empty() {
-        return Ranking { order: (0..documents.len()).collect(), is_weak: false };
+        return Ranking { order: candidates.tools, is_weak: false };
     }
-    let mut query = Query::new(text);
-    let (counts, closeness) = read(&mut query, documents);
-    let scores = keywords::scores(&query, &counts);
+    let query = Query::new(text);
+    let scores = keywords::scores(&query, &candidates);
     let best = scores.iter().map(|score| score.points).fold(f32::EPSILON, f32::max);
-    let trust = query.understood();
-
+    let servers: Vec<_> = indexes.iter().map(|index| cosine(&query.direction, index.direction)).collect();
     let mut scored = Vec::new();
     let mut any_strong = false;
-    for (index, document) in documents.iter().enumerate() {
-        let (exactness, score, closeness) = (document.exactness(text), &scores[index], trust * closeness[index]);
+    for (&(number, tool), score) in candidates.tools.iter().zip(&scores) {
+        let index = &indexes[number];
+        let exactness = exactness(text, index.server, index.name(tool));
+        let own = cosine(&query.direction, index.direction_of(tool));
+        let closeness = query.understood * ((1.0 - SERVER_SHARE) * own + SERVER_SHARE * servers[number]);
         if exactness > 0 || score.points > 0.0 || closeness >= CLOSE {
-            scored.push((exactness, closeness + KEYWORDS * score.points / best, index));
+            let worth = closeness + KEYWORDS * score.points / best + ANSWERS * f32::from(score.has_implied_verb);
+            scored.push((exactness, worth, (number, tool)));
             any_strong |= exactness > 0 || score.coverage >= COVERED || closeness >= STRONG;
         }
     }
     scored.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
     // Neither measure suits CJK text: the table is English, and most pairs of characters are not words.
     let is_weak = !scored.is_empty() && !any_strong && !text.contains(is_cjk);
-    Ranking { order: scored.into_iter().map(|(_, _, index)| index).collect(), is_weak }
+    Ranking { order: scored.into_iter().map(|(_, _, tool)| tool).collect(), is_weak }
 }
 
-/// For each document, the counts of its fields and its closeness in meaning.
-fn read<'a>(query: &mut Query<'a>, documents: &'a [Document]) -> (Vec<[Count; 4]>, Vec<f32>) {
-    let mut counts = Vec::with_capacity(documents.len());
-    let mut closeness = Vec::with_capacity(documents.len());
-    for server in documents.chunk_by(|a, b| a.server == b.server) {
-        let mut comparison = Comparison::new(query.meaning());
-        for document in server {
-            let (fields, mut meaning) = (document.fields(), Meaning::new());
-            counts.push(std::array::from_fn(|field| query.count(fields[field], &mut meaning, WEIGHTS[field])));
-            comparison.add(&meaning);
-        }
-        closeness.extend(comparison.closeness());
-    }
-    (counts, closeness)
+/// 2 if the query is the tool's name, 1 if it is but for letter case, else 0.
+fn exactness(query: &str, server: &str, name: &str) -> u8 {
+    let qualified = query.strip_prefix(server).and_then(|rest| rest.strip_prefix(['/', '.', ' ']));
+    if query == name || qualified == Some(name) { 2 } else { query.eq_ignore_ascii_case(name).into() }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::search::{Document, Indexer};
+
+    /// Each tool is a server, a name and a description. Gives their places.
+    fn ranked(query: &str, tools: &[(&str, &str, &str)]) -> (Vec<usize>, bool) {
+        let servers: Vec<_> = tools.chunk_by(|a, b| a.0 == b.0).collect();
+        let index = |tools: &&[(&str, &str, &str)]| {
+            let documents = tools.iter().map(|(_, name, description)| Document { name, description, ..<_>::default() });
+            Indexer::new().of_documents(tools[0].0, &Vec::from_iter(documents))
+        };
+        let buffers: Vec<_> = servers.iter().map(index).collect();
+        let indexes: Vec<_> =
+            servers.iter().zip(&buffers).map(|(tools, index)| Index::new(tools[0].0, index)).collect();
+        let Ranking { order, is_weak } =
+            rank(query, &indexes, &Vec::from_iter(servers.iter().map(|tools| vec![true; tools.len()])));
+        (order.into_iter().map(|(server, tool)| servers[..server].concat().len() + tool).collect(), is_weak)
+    }
+
+    #[test]
+    fn a_question_prefers_a_tool_that_gives_information() {
+        let tools =
+            [("shop", "set_price", "Sets the price of an item"), ("shop", "get_item_price", "The price of an item")];
+        assert_eq!(["price", "What is the price?"].map(|query| ranked(query, &tools).0[0]), [0, 1]);
+    }
 
     fn first(query: &str) -> Option<&'static str> {
         let tools = [
@@ -82,9 +98,7 @@ mod tests {
             ("delete_branch", "Drops a branch"),
             ("create_branch", "Starts a branch"),
         ];
-        let documents =
-            tools.map(|(name, description)| Document { server: "s", name, description, arguments: String::new() });
-        rank(query, &documents).order.first().map(|index| tools[*index].0)
+        ranked(query, &tools.map(|(name, description)| ("s", name, description))).0.first().map(|index| tools[*index].0)
     }
 
     #[test]
@@ -110,9 +124,7 @@ mod tests {
             ("wiki", "delete_page", "Deletes a page"),
             ("tianqi", "chaxun", "查询城市天气"),
         ];
-        let documents =
-            tools.map(|(server, name, description)| Document { server, name, description, arguments: String::new() });
-        let Ranking { order, is_weak } = rank(query, &documents);
+        let (order, is_weak) = ranked(query, &tools);
         (order.into_iter().map(|index| tools[index].0).collect(), is_weak)
     }
 
@@ -145,10 +157,9 @@ mod tests {
     proptest::proptest! {
         #[test]
         fn any_name_finds_its_tool_first(name in r"\w{1,30}", other in ".{0,200}") {
-            let documents = [("a b", other.as_str()), (name.as_str(), "")]
-                .map(|(name, description)| Document { server: "s", name, description, arguments: String::new() });
-            assert_eq!(rank(&name, &documents).order.first(), Some(&1));
-            rank(&other, &documents);
+            let tools = [("s", "a b", other.as_str()), ("s", name.as_str(), "")];
+            assert_eq!(ranked(&name, &tools).0.first(), Some(&1));
+            ranked(&other, &tools);
         }
     }
 }

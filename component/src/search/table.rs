@@ -1,11 +1,12 @@
 //! The word table: a vector for each piece of an English word. `scripts/word_table.py` makes it.
 //!
-//! After the header come a hash table of the pieces and then their rows, all ready to be read in place.
+//! After the header come a hash table of the pieces and then their rows, all ready to be read in place. Numbers are
+//! little-endian, and a row's number `n` stands for `(2n − 15) × scale`.
 
 pub const DIMENSIONS: usize = 128;
 
 const HEADER: &[u8] = b"word table 1\n";
-const SLOTS: usize = 32_768;
+const SLOTS: usize = 65_536;
 /// A piece's hash, or 0 if the slot is empty, and the number of its row.
 const SLOT_BYTES: usize = 4 + 2;
 /// A scale, then the first half of the numbers in the low 4 bits of each byte and the second half in the high 4.
@@ -94,7 +95,7 @@ mod tests {
 
     #[test]
     fn the_file_has_this_format_and_is_small() {
-        assert!(FILE.starts_with(HEADER) && FILE.len() <= 1_500_000);
+        assert!(FILE.starts_with(HEADER) && FILE.len() <= 2_300_000);
         assert_eq!(FILE.len(), HEADER.len() + SLOTS * SLOT_BYTES + rows().len() * ROW_BYTES);
         let hashes = slots().iter().map(|[hash @ .., _, _]| u32::from_le_bytes(*hash));
         let mut found: Vec<_> = hashes.filter_map(find).map(usize::from).collect();

@@ -1,5 +1,9 @@
 //! Splits prose, identifiers and CJK text into words.
 
+use rust_stemmers::Stemmer;
+
+use crate::text::head;
+
 const STOP_WORDS: [&str; 62] = [
     "a",
     "about",
@@ -67,6 +71,12 @@ const STOP_WORDS: [&str; 62] = [
 
 pub fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.binary_search(&word).is_ok()
+}
+
+/// `None` for a stop word.
+pub fn stem(stemmer: &Stemmer, word: &str) -> Option<String> {
+    let word = head(word, 64).to_lowercase();
+    (!is_stop_word(&word)).then(|| stemmer.stem(&word).into_owned())
 }
 
 /// Scripts that are written without spaces, and Hangul, which joins its particles to words.

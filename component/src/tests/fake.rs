@@ -180,6 +180,16 @@ impl BundledHost for Fake {
         self.stored.borrow_mut().push(body.into());
         Some("the-hosts-id".into())
     }
+
+    fn known_shape(&self, _: Option<&str>, _: &str) -> Option<String> {
+        None
+    }
+
+    fn keep_shape(&self, _: Option<&str>, _: &str) {}
+
+    fn search_indexes(&self, specs: &[(String, String)]) -> Vec<Option<Vec<u8>>> {
+        vec![None; specs.len()]
+    }
 }
 
 pub fn result(outcome: Result<impl Serialize>) -> Value {

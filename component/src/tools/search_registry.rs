@@ -11,7 +11,7 @@ use crate::{
     json::size,
     limits,
     registry::{self, Found},
-    search::{Document, is_stop_word, rank},
+    search::{Document, Index, Indexer, is_stop_word, rank},
     text::shorten,
 };
 
@@ -110,14 +110,16 @@ fn terms(query: &str) -> Vec<String> {
 fn ranked<'a>(found: &'a Found, query: &str) -> Vec<&'a (Value, bool)> {
     let servers: Vec<_> = found.servers.iter().collect();
     let document = |(name, (server, _)): &(&'a String, &'a (Value, bool))| Document {
-        server: "",
         name: name.rsplit('/').next().unwrap_or_default(),
         description: server["description"].as_str().unwrap_or_default(),
         arguments: format!("{name} {}", server["title"].as_str().unwrap_or_default()),
+        is_read_only: false,
     };
+    let index = Indexer::new().of_documents("", &Vec::from_iter(servers.iter().map(document)));
     let mut places = vec![usize::MAX; servers.len()];
-    for (place, index) in rank(query, &servers.iter().map(document).collect::<Vec<_>>()).order.into_iter().enumerate() {
-        places[index] = place;
+    let ranking = rank(query, &[Index::new("", &index)], &[vec![true; servers.len()]]);
+    for (place, (_, server)) in ranking.order.into_iter().enumerate() {
+        places[server] = place;
     }
     let mut placed: Vec<_> = places.into_iter().zip(servers).collect();
     let is_publisher = |name: &str| {

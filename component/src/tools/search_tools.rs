@@ -1,11 +1,11 @@
 //! mcpo_search_tools: the tools that best match a few words.
 
-use std::time::Duration;
+use std::{cell::OnceCell, collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
 
 use crate::{
-    catalog::Catalog,
+    catalog::{Catalog, excerpt::excerpt, openapi},
     common::defaults,
     config::file::Config,
     context::Context,
@@ -17,9 +17,9 @@ use crate::{
     platform::Reply,
     policy::Policy,
     seam::State,
-    search::{Document, Ranking, rank},
+    search::{Index, Indexer, Ranking, rank},
+    shapes,
     text::{head, shorten},
-    words::Words,
 };
 
 /// All that a dead server can cost.
@@ -75,13 +75,18 @@ pub fn search_tools(
         limit: limit.unwrap_or(defaults::SEARCH_LIMIT) as usize,
         budget: context.settings.max_result_chars()?,
         policy: Policy::new(context, config.as_ref()),
-        words: context.words,
+        context,
+        config: config.as_ref(),
         config_error,
     };
     if let Some(server) = only {
         return gateway.with_catalog(server, |catalog| {
             gateway.require_listing(catalog, Code::NoPathsInOpenapi)?;
-            Ok(search.run(&[(server.as_str(), catalog)], Vec::new(), &[]))
+            let index = gateway.indexes(&[server]).swap_remove(0);
+            let index = index.unwrap_or_else(|| Indexer::new().of_catalog(server.as_str(), catalog));
+            let ranking = search.rank(&[Index::new(server.as_str(), &index)]);
+            let hits = ranking.best.iter().filter_map(|(server, tool)| search.hit(server, catalog, tool));
+            Ok(search.found(&ranking, hits, Vec::new(), &[]))
         });
     }
 
@@ -91,22 +96,7 @@ pub fn search_tools(
     };
     names.sort();
     let servers: Vec<_> = names.iter().filter_map(|name| ServerName::existing(name, Code::BadRequest).ok()).collect();
-    let replies = specs(&gateway, &servers);
-    let mut missed = Vec::new();
-    let mut catalogs = Vec::new();
-    for (server, reply) in servers.iter().zip(&replies) {
-        let Ok(reply) = reply else { continue };
-        missed.extend(managed::state_in(reply).map(|state| (server.as_str(), state)));
-        missed.extend(managed::refusal(reply).map(|_| (server.as_str(), State::Idle)));
-        let Ok(catalog) = read_catalog(reply, context.words) else { continue };
-        // On plain mcpo, a blank one stands for a server that did not start.
-        if !catalog.is_blank || gateway.is_managed() {
-            catalogs.push((server.as_str(), catalog));
-        }
-    }
-    let available: Vec<_> = catalogs.iter().map(|(server, catalog)| (*server, catalog)).collect();
-    let missing = |name: &&String| available.binary_search_by_key(&name.as_str(), |(server, _)| server).is_err();
-    Ok(search.run(&available, names.iter().filter(missing).cloned().collect(), &missed))
+    Ok(search.in_all(&gateway, &servers, &names))
 }
 
 /// The managed gateway holds a request for a starting server. It is then asked for what it has now.
@@ -128,36 +118,114 @@ struct Search<'a> {
     limit: usize,
     budget: usize,
     policy: Policy<'a>,
-    words: &'a Words,
+    context: &'a Context<'a>,
+    config: Option<&'a Config>,
     config_error: Option<String>,
 }
 
-impl Search<'_> {
-    fn run(&self, catalogs: &[(&str, &Catalog)], unavailable: Vec<String>, missed: &[(&str, State)]) -> Found {
-        let mut tools = Vec::new();
-        let mut documents = Vec::new();
-        for &(server, catalog) in catalogs {
-            let policy = self.policy.for_server(server);
-            for tool in catalog.tools.iter().filter(|tool| policy.lists(tool)) {
-                let arguments = catalog.argument_names(tool).join(" ");
-                documents.push(Document { server, name: &tool.name, description: &tool.description, arguments });
-                tools.push((server, catalog, tool));
-            }
-        }
-        let Ranking { order: ranked, is_weak } = rank(self.query, &documents);
+/// A ranking, in names.
+struct Ranked {
+    /// The server and the name of each tool that may be shown.
+    best: Vec<(String, String)>,
+    total: usize,
+    is_weak: bool,
+    has_servers: bool,
+}
 
+/// A server's spec, of which no more is read than its hits need.
+struct Spec<'a> {
+    body: &'a [u8],
+    whole: OnceCell<Option<Catalog<'a>>>,
+}
+
+impl Search<'_> {
+    /// Of a server whose index the host has, the spec is read only if it has a hit.
+    fn in_all(&self, gateway: &Gateway, servers: &[ServerName], names: &[String]) -> Found {
+        let mut buffers = gateway.indexes(servers);
+        let lacking = Vec::from_iter(
+            servers.iter().zip(&buffers).filter(|(_, index)| index.is_none()).map(|(server, _)| *server),
+        );
+        let replies = specs(gateway, &lacking);
+        let (mut missed, mut indexer) = (Vec::new(), Indexer::new());
+        let fetched = lacking.iter().zip(&replies).zip(gateway.indexes(&lacking));
+        for (buffer, ((server, reply), kept)) in buffers.iter_mut().filter(|index| index.is_none()).zip(fetched) {
+            let Ok(reply) = reply else { continue };
+            missed.extend(managed::state_in(reply).map(|state| (server.as_str(), state)));
+            missed.extend(managed::refusal(reply).map(|_| (server.as_str(), State::Idle)));
+            *buffer = kept.or_else(|| {
+                let catalog = read_catalog(reply, self.context.words).ok()?;
+                // On plain mcpo, a blank one stands for a server that did not start.
+                (!catalog.is_blank || gateway.is_managed()).then(|| indexer.of_catalog(server.as_str(), &catalog))
+            });
+        }
+        let indexes = servers
+            .iter()
+            .zip(&buffers)
+            .filter_map(|(server, index)| Some(Index::new(server.as_str(), index.as_ref()?)));
+        let indexes = Vec::from_iter(indexes);
+        let ranked = self.rank(&indexes);
+
+        let is_among =
+            |server: &ServerName, others: &[ServerName]| others.iter().any(|other| other.as_str() == server.as_str());
+        let has_hit = |server: &&ServerName| ranked.best.iter().any(|(name, _)| name == server.as_str());
+        let unread =
+            Vec::from_iter(servers.iter().filter(has_hit).filter(|server| !is_among(server, &lacking)).copied());
+        let more = specs(gateway, &unread);
+        let read = lacking.iter().zip(&replies).chain(unread.iter().zip(&more));
+        let specs = BTreeMap::from_iter(read.filter_map(|(server, reply)| {
+            Some((server.as_str(), Spec { body: &reply.as_ref().ok()?.body, whole: OnceCell::new() }))
+        }));
+        let hits =
+            ranked.best.iter().filter_map(|(server, tool)| self.hit_in(server, specs.get(server.as_str())?, tool));
+        let is_missing = |name: &&String| indexes.binary_search_by_key(&name.as_str(), |index| index.server).is_err();
+        self.found(&ranked, hits, names.iter().filter(is_missing).cloned().collect(), &missed)
+    }
+
+    fn rank(&self, indexes: &[Index]) -> Ranked {
+        let shown_of = |index: &Index| {
+            let policy = self.policy.for_server(index.server);
+            (0..index.tools()).map(|tool| policy.shows(index.name(tool), index.is_read_only(tool))).collect()
+        };
+        let Ranking { order, is_weak } = rank(self.query, indexes, &Vec::from_iter(indexes.iter().map(shown_of)));
+        let named = |&(index, tool): &(usize, usize)| (indexes[index].server.into(), indexes[index].name(tool).into());
+        let best = order.iter().take(self.limit).map(named).collect();
+        Ranked { best, total: order.len(), is_weak, has_servers: !indexes.is_empty() }
+    }
+
+    fn hit_in(&self, server: &str, spec: &Spec, tool: &str) -> Option<Hit> {
+        let excerpt = spec.whole.get().is_none().then(|| excerpt(spec.body, tool)).flatten();
+        let from_excerpt = excerpt.and_then(|excerpt| self.hit(server, &openapi::read(excerpt.as_bytes()).ok()?, tool));
+        from_excerpt
+            .or_else(|| self.hit(server, spec.whole.get_or_init(|| openapi::read(spec.body).ok()).as_ref()?, tool))
+    }
+
+    fn hit(&self, server: &str, catalog: &Catalog, name: &str) -> Option<Hit> {
+        let tool = catalog.tool(name)?;
+        let project = self.config.and_then(|config| config.server(server)?.project());
+        let output_schema = catalog.response_schema(tool);
+        let shape =
+            shapes::of_tool(self.context, project.as_deref(), &format!("{server}/{name}"), output_schema.as_ref());
+        Some(Hit {
+            server: server.into(),
+            tool: name.into(),
+            changed: tool.is_changed,
+            signature: catalog.signature(tool) + &shape.map(|shape| format!(" -> {shape}")).unwrap_or_default(),
+            description: gist(&tool.description),
+            annotations: tool.true_hints(),
+        })
+    }
+
+    fn found(
+        &self,
+        ranked: &Ranked,
+        hits: impl Iterator<Item = Hit>,
+        unavailable: Vec<String>,
+        missed: &[(&str, State)],
+    ) -> Found {
+        let words = self.context.words;
         let mut results = Vec::new();
         let mut used = 0;
-        for &index in ranked.iter().take(self.limit) {
-            let (server, catalog, tool) = tools[index];
-            let hit = Hit {
-                server: server.into(),
-                tool: tool.name.clone(),
-                changed: tool.is_changed,
-                signature: catalog.signature(tool),
-                description: gist(&tool.description),
-                annotations: tool.true_hints(),
-            };
+        for hit in hits {
             used += size(&hit) + 1;
             if used > self.budget && !results.is_empty() {
                 break;
@@ -167,25 +235,25 @@ impl Search<'_> {
 
         let hint = if let Some(advice) = advice_on(missed) {
             Some(advice)
-        } else if results.len() < ranked.len().min(self.limit) {
+        } else if used > self.budget && results.len() < ranked.best.len() {
             Some("The size cap cut this list: search one server, or with more words.".into())
         } else if !unavailable.is_empty() {
-            Some(format!("{} tells why a server is unavailable.", self.words.get_server))
-        } else if let Some(cause) = self.config_error.as_ref().filter(|_| catalogs.is_empty()) {
+            Some(format!("{} tells why a server is unavailable.", words.get_server))
+        } else if let Some(cause) = self.config_error.as_ref().filter(|_| !ranked.has_servers) {
             Some(format!("No server is running, because {cause}. The operator has to correct that file."))
-        } else if catalogs.is_empty() {
-            Some(format!("There are no servers yet. {} adds one, if the operator has granted it.", self.words.upsert))
-        } else if ranked.is_empty() {
+        } else if !ranked.has_servers {
+            Some(format!("There are no servers yet. {} adds one, if the operator has granted it.", words.upsert))
+        } else if ranked.total == 0 {
             Some("Nothing matched. Try other words, or an empty query to list the tools.".into())
         } else {
             None
         };
         let hint = match hint {
-            Some(other) if is_weak => Some(format!("{WEAK} {other}")),
-            None if is_weak => Some(WEAK.into()),
+            Some(other) if ranked.is_weak => Some(format!("{WEAK} {other}")),
+            None if ranked.is_weak => Some(WEAK.into()),
             hint => hint,
         };
-        Found { results, total: ranked.len(), unavailable, hint }
+        Found { results, total: ranked.total, unavailable, hint }
     }
 }
 

@@ -23,4 +23,16 @@ impl BundledHost for Host {
     fn store_result(&self, body: &[u8]) -> Option<String> {
         host::store_result(body)
     }
+
+    fn known_shape(&self, project: Option<&str>, tool: &str) -> Option<String> {
+        host::known_shape(project, tool)
+    }
+
+    fn keep_shape(&self, project: Option<&str>, shape: &str) {
+        host::keep_shape(project, shape);
+    }
+
+    fn search_indexes(&self, specs: &[(String, String)]) -> Vec<Option<Vec<u8>>> {
+        host::search_indexes(specs)
+    }
 }

@@ -2,7 +2,9 @@
 
 use super::platform::context;
 use crate::{
-    bridge, direct, doctor, edits, launch, offers, output, policy, questions, replies,
+    bridge,
+    catalog::openapi,
+    direct, doctor, edits, launch, offers, output, policy, questions, replies,
     seam::{
         About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, Confinement,
         ConnectStep, DirectTool, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity,
@@ -10,6 +12,7 @@ use crate::{
         Setup, SpecAddress, Start, State, Survey, ToolFilter, Widened,
         bindings::{self, exports::mcpo::seam as exported},
     },
+    search::Indexer,
     tools,
 };
 
@@ -126,6 +129,13 @@ impl exported::edits::Guest for Component {
 impl exported::scripts::Guest for Component {
     fn present(finished: ScriptEnd) -> String {
         tools::respond(tools::script_result(&context(), finished))
+    }
+}
+
+impl exported::search::Guest for Component {
+    fn index(server: String, spec: Vec<u8>) -> Option<Vec<u8>> {
+        let catalog = openapi::read(&spec).ok().filter(|catalog| !catalog.is_blank)?;
+        Some(Indexer::new().of_catalog(&server, &catalog))
     }
 }
 

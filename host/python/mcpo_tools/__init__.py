@@ -35,7 +35,7 @@ async def handle_search_tools(query: str, server_name: str | None = None, limit:
 async def handle_call_tool(
     server_name: str, tool_name: str, arguments_json: str = "{}", timeout_seconds: float = 120.0, ctx: object = None
 ) -> str:
-    """Runs one tool of an MCP server, once. Returns `status_code` and `body`; on failure also `message` and `hint`. A large body comes back `truncated`, with a `result_id` for mcpo_read_result. Text that is valid JSON, such as a .json file, arrives parsed and loses its layout."""
+    """Runs one tool of an MCP server, once. Returns `status_code` and `body`; on failure also `message` and `hint`. A large body comes back `truncated`, with a `result_id` for mcpo_read_result. Text that is valid JSON, such as a .json file, arrives parsed, with the exact text in `text`."""
     return await call(
         "mcpo_call_tool",
         ctx,
@@ -121,7 +121,7 @@ async def handle_import_servers(config_text: str, overwrite: bool = False, ctx: 
 
 
 async def handle_run_script(script: str, timeout_seconds: float = 120.0, ctx: object = None) -> str:
-    """Runs JavaScript that calls tools, and returns only its answer. Prefer it to mcpo_call_tool whenever data may be large: to filter, count, join, loop, or pass one tool's output to another. `await call(server, tool, args)` gives the whole body, or throws. `await callRaw(…)` gives the MCP result, with exact text in `.content[0].text`. `await result(id)` gives a truncated result whole. It has console.log, and no imports, fetch or timers."""
+    """Runs JavaScript that calls tools, and returns only its answer. Prefer it to mcpo_call_tool whenever data may be large: to filter, count, join, loop, or pass one tool's output to another. `await call(server, tool, args)` gives the whole body, or throws. `await callRaw(…)` gives the MCP result, with exact text in `.content[0].text`. `await result(id)` gives a truncated result whole. It has console.log and sleep(ms), and no imports or fetch."""
     return await call("mcpo_run_script", ctx, script=script, timeout_seconds=timeout_seconds)
 
 
@@ -150,7 +150,7 @@ TOOLS: list[dict[str, Any]] = [
     },
     {
         "name": "mcpo_call_tool",
-        "description": "Runs one tool of an MCP server, once. Returns `status_code` and `body`; on failure also `message` and `hint`. A large body comes back `truncated`, with a `result_id` for mcpo_read_result. Text that is valid JSON, such as a .json file, arrives parsed and loses its layout.",
+        "description": "Runs one tool of an MCP server, once. Returns `status_code` and `body`; on failure also `message` and `hint`. A large body comes back `truncated`, with a `result_id` for mcpo_read_result. Text that is valid JSON, such as a .json file, arrives parsed, with the exact text in `text`.",
         "parameters": {
             "type": "object",
             "properties": {
@@ -313,7 +313,7 @@ TOOLS: list[dict[str, Any]] = [
     },
     {
         "name": "mcpo_run_script",
-        "description": "Runs JavaScript that calls tools, and returns only its answer. Prefer it to mcpo_call_tool whenever data may be large: to filter, count, join, loop, or pass one tool's output to another. `await call(server, tool, args)` gives the whole body, or throws. `await callRaw(…)` gives the MCP result, with exact text in `.content[0].text`. `await result(id)` gives a truncated result whole. It has console.log, and no imports, fetch or timers.",
+        "description": "Runs JavaScript that calls tools, and returns only its answer. Prefer it to mcpo_call_tool whenever data may be large: to filter, count, join, loop, or pass one tool's output to another. `await call(server, tool, args)` gives the whole body, or throws. `await callRaw(…)` gives the MCP result, with exact text in `.content[0].text`. `await result(id)` gives a truncated result whole. It has console.log and sleep(ms), and no imports or fetch.",
         "parameters": {
             "type": "object",
             "properties": {

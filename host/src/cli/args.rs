@@ -296,6 +296,8 @@ pub enum LongRunning {
     },
     /// Install mcpo and a time server, and run the core tools on them (gated)
     Demo,
+    #[command(hide = true)]
+    Worker,
 }
 
 // Commands that need no sandbox.

@@ -33,5 +33,6 @@ mod terminal;
 mod up;
 mod up_flags;
 mod versions;
+mod worker;
 
 pub use self::run::main;

@@ -14,7 +14,7 @@ use super::{
     exit::{Exit, Result, interruption},
     history, import, input, keys, logging, login, manage, output, pending, print, registry, script, secret, serve,
     session::{Session, print_json},
-    up, versions,
+    up, versions, worker,
 };
 use crate::{
     daemon::detached,
@@ -164,6 +164,15 @@ fn run_long(command: &LongRunning, mut settings: Settings, privilege: Privilege)
                 process::detach();
             }
             block_on(Builder::new_current_thread(), up::up(&session(settings, home, true)?, up))
+        }
+        LongRunning::Worker => {
+            let session = session(settings, home, true)?;
+            block_on(Builder::new_current_thread(), async {
+                tokio::select! {
+                    () = interruption()? => Err(Exit::Interrupted),
+                    outcome = worker::work(&session) => outcome,
+                }
+            })
         }
         LongRunning::Demo => {
             let scratch = tempfile::tempdir().map_err(Fault::io("write in", &env::temp_dir()))?;

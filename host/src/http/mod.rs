@@ -15,7 +15,7 @@ pub mod tls;
 pub use self::{
     client::{Clients, IDLE_TIME, Peer, innermost_cause},
     guest_client::GuestClient,
-    spec_cache::TOOLS_CHANGED,
+    spec_cache::{CachedSpec, SpecHash, TOOLS_CHANGED},
 };
 
 /// With this header, a gateway asks a client to keep a request to `/@client` open.

@@ -3,7 +3,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -14,6 +14,7 @@ use http::{
 };
 use http_body_util::{BodyExt, Full};
 use hyper::body::Body;
+use sha2::{Digest, Sha256};
 use wasmtime_wasi_http::{Error, WasiBody};
 
 /// With this header, the built-in gateway says that a call has changed its server's tools.
@@ -31,12 +32,30 @@ fn key_of(request: &Request<Bytes>) -> SpecKey {
 /// Locked while a spec is fetched, so that many calls at once make one GET.
 type FetchLock = Arc<tokio::sync::Mutex<()>>;
 
+pub type SpecHash = [u8; 32];
+
+pub struct CachedSpec {
+    pub body: Bytes,
+    fetched: Instant,
+    hash: OnceLock<SpecHash>,
+}
+
+impl CachedSpec {
+    pub fn hash(&self) -> SpecHash {
+        *self.hash.get_or_init(|| Sha256::digest(&self.body).into())
+    }
+
+    fn is_fresh(&self) -> bool {
+        self.fetched.elapsed() < LIFETIME
+    }
+}
+
 #[derive(Default)]
 pub struct SpecCache(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    specs: HashMap<SpecKey, (Instant, Bytes)>,
+    specs: HashMap<SpecKey, Arc<CachedSpec>>,
     /// By the request's `Prefer` too: one that wants an answer at once must not queue behind one
     /// that the gateway may hold.
     fetch_locks: HashMap<(SpecKey, Option<HeaderValue>), FetchLock>,
@@ -93,10 +112,14 @@ impl SpecCache {
         response
     }
 
+    pub fn get(&self, spec_key: &SpecKey) -> Option<Arc<CachedSpec>> {
+        self.state().specs.get(spec_key).filter(|spec| spec.is_fresh()).cloned()
+    }
+
     fn hit(&self, spec_key: &SpecKey) -> Option<Response<WasiBody>> {
-        let (fetched, spec) = self.state().specs.get(spec_key).filter(|(at, _)| at.elapsed() < LIFETIME)?.clone();
-        let mut response = whole(spec);
-        response.headers_mut().insert(AGE, fetched.elapsed().as_secs().into());
+        let spec = self.get(spec_key)?;
+        let mut response = whole(spec.body.clone());
+        response.headers_mut().insert(AGE, spec.fetched.elapsed().as_secs().into());
         Some(response)
     }
 
@@ -123,8 +146,9 @@ impl SpecCache {
         let spec = response.into_body().collect().await?.to_bytes();
         let mut state = self.state();
         if state.generation == generation {
-            state.specs.retain(|_, (fetched, _)| fetched.elapsed() < LIFETIME);
-            state.specs.insert(spec_key, (Instant::now(), spec.clone()));
+            state.specs.retain(|_, spec| spec.is_fresh());
+            let cached = CachedSpec { body: spec.clone(), fetched: Instant::now(), hash: OnceLock::new() };
+            state.specs.insert(spec_key, cached.into());
         }
         Ok(whole(spec))
     }

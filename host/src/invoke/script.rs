@@ -2,7 +2,12 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
+use futures::{
+    StreamExt,
+    future::{BoxFuture, OptionFuture},
+    stream::FuturesUnordered,
+};
+use tokio::time::sleep_until;
 
 use crate::{
     common::defaults,
@@ -98,9 +103,18 @@ impl<'a> ScriptRun<'a> {
             {
                 running.push(self.begin(ticket, request));
             }
-            let Some(Answer { ticket, subject, outcome }) = running.next().await else {
-                let message = "the script awaits a promise that nothing will ever settle".into();
-                return Err(script_error(Failure { message, line: None }));
+            let timer = self.script.next_timer();
+            let Answer { ticket, subject, outcome } = tokio::select! {
+                biased;
+                Some(answer) = running.next() => answer,
+                Some(()) = OptionFuture::from(timer.map(sleep_until)) => {
+                    step = self.script.fire_timer().await?;
+                    continue;
+                }
+                else => {
+                    let message = "the script awaits a promise that nothing will ever settle".into();
+                    return Err(script_error(Failure { message, line: None }));
+                }
             };
             if let Some(subject) = subject {
                 self.summary.end(&subject, &outcome);

@@ -3,6 +3,7 @@
 
 pub mod addresses;
 pub mod atomic;
+pub mod code_memory;
 pub mod commit;
 #[cfg(feature = "cli")]
 pub mod confinement;

@@ -23,8 +23,8 @@ use crate::{
 macro_rules! call {
     ($instance:expr, $interface:ident.$function:ident($($argument:expr),*)) => {{
         let instance: &mut WasmInstance = &mut $instance;
-        let seam = instance.seam()?;
-        instance.bounds.enforce(seam.$interface().$function(&mut instance.store, $($argument),*)).await
+        let exports = instance.seam(|indices, store, instance| indices.$interface.load(store, instance))?;
+        instance.bounds.enforce(exports.$function(&mut instance.store, $($argument),*)).await
     }};
 }
 
@@ -33,27 +33,27 @@ impl Component {
     pub async fn prepare(&self, launch: &Launch, entry: &str, start: &Start) -> Result<Setup, Fault> {
         let setup = call!(
             self.start_bare().await?,
-            mcpo_seam_servers.call_prepare(&launch.name, launch.project.as_deref(), entry, start)
+            servers.call_prepare(&launch.name, launch.project.as_deref(), entry, start)
         )?;
         setup.map_err(|reason| Fault::new(Code::InvalidServerConfig, reason))
     }
 
     pub async fn plan(&self, config: &[u8], environment: &[(String, String)]) -> Result<Plan, Fault> {
-        let plan = call!(self.start_bare().await?, mcpo_seam_servers.call_plan(config, environment))?;
+        let plan = call!(self.start_bare().await?, servers.call_plan(config, environment))?;
         plan.map_err(|reason| Fault::new(Code::ConfigInvalidJson, reason))
     }
 
     pub async fn read_settings(&self, config: &[u8]) -> Result<GatewaySettings, Fault> {
-        let settings = call!(self.start_bare().await?, mcpo_seam_servers.call_read_settings(config))?;
+        let settings = call!(self.start_bare().await?, servers.call_read_settings(config))?;
         settings.map_err(|reason| Fault::new(Code::ConfigInvalidJson, reason))
     }
 
     pub async fn widen(&self, confinement: &Confinement, refusals: &[Refusal]) -> Result<Widened, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_servers.call_widen(confinement, refusals))
+        call!(self.start_bare().await?, servers.call_widen(confinement, refusals))
     }
 
     pub async fn read_env_file(&self, content: &[u8]) -> Result<Vec<(String, String)>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_servers.call_read_env_file(content))?.map_err(Fault::usage)
+        call!(self.start_bare().await?, servers.call_read_env_file(content))?.map_err(Fault::usage)
     }
 
     pub async fn needs_approval(
@@ -63,22 +63,19 @@ impl Component {
         may_write: bool,
         read_only_tools: &[String],
     ) -> Result<bool, Fault> {
-        call!(
-            self.start_bare().await?,
-            mcpo_seam_servers.call_needs_approval(tool, ask_tools, may_write, read_only_tools)
-        )
+        call!(self.start_bare().await?, servers.call_needs_approval(tool, ask_tools, may_write, read_only_tools))
     }
 
     pub async fn mask_arguments(&self, arguments: &str, secrets: &[String]) -> Result<String, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_questions.call_mask_arguments(arguments, secrets))
+        call!(self.start_bare().await?, questions.call_mask_arguments(arguments, secrets))
     }
 
     pub async fn with_defaults(&self, params: &str, answer: &str) -> Result<String, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_questions.call_with_defaults(params, answer))
+        call!(self.start_bare().await?, questions.call_with_defaults(params, answer))
     }
 
     pub async fn form_fields(&self, params: &str) -> Result<Vec<FormField>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_questions.call_form_fields(params))
+        call!(self.start_bare().await?, questions.call_form_fields(params))
     }
 
     pub async fn read_field(
@@ -87,40 +84,40 @@ impl Component {
         name: &str,
         typed: &str,
     ) -> Result<Result<Option<String>, String>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_questions.call_read_field(params, name, typed))
+        call!(self.start_bare().await?, questions.call_read_field(params, name, typed))
     }
 
     pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Fault> {
         let mut instance = self.start(Access::Probe, Duration::ZERO, CallScope::of(target)).await?;
-        call!(instance, mcpo_seam_servers.call_check_load(server))
+        call!(instance, servers.call_check_load(server))
     }
 
     pub async fn next_page(&self, page: &str) -> Result<Option<String>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_bridge.call_next_page(page))
+        call!(self.start_bare().await?, bridge.call_next_page(page))
     }
 
     pub async fn publish(&self, about: &About, lists: &[Pages], pins: Option<&Pins>) -> Result<Listing, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_bridge.call_publish(about, lists, pins))
+        call!(self.start_bare().await?, bridge.call_publish(about, lists, pins))
     }
 
     pub async fn changes(&self, approved: &str, seen: &str) -> Result<Vec<Change>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_bridge.call_changes(approved, seen))
+        call!(self.start_bare().await?, bridge.call_changes(approved, seen))
     }
 
     pub async fn fit(&self, route: &Route, body: &[u8]) -> Result<Result<Rpc, Reply>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_bridge.call_fit(route, body))
+        call!(self.start_bare().await?, bridge.call_fit(route, body))
     }
 
     pub async fn render(&self, method: &str, answer: Result<&str, &str>, form: Form) -> Result<Rendered, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_bridge.call_render(method, answer, form))
+        call!(self.start_bare().await?, bridge.call_render(method, answer, form))
     }
 
     pub async fn render_lists(&self, lists: &[Pages], form: Form) -> Result<Reply, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_bridge.call_render_lists(lists, form))
+        call!(self.start_bare().await?, bridge.call_render_lists(lists, form))
     }
 
     pub async fn root_document(&self, facts: &RootFacts) -> Result<Vec<u8>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_replies.call_root_document(facts))
+        call!(self.start_bare().await?, replies.call_root_document(facts))
     }
 
     pub async fn present_spec(
@@ -130,31 +127,31 @@ impl Component {
         address: Option<&SpecAddress>,
         filter: Option<&ToolFilter>,
     ) -> Result<Vec<u8>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_replies.call_present_spec(spec, state, address, filter))
+        call!(self.start_bare().await?, replies.call_present_spec(spec, state, address, filter))
     }
 
     pub async fn explain(&self, error: &CallError) -> Result<Reply, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_replies.call_explain(error))
+        call!(self.start_bare().await?, replies.call_explain(error))
     }
 
     pub async fn describe(&self, error: &CallError) -> Result<String, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_replies.call_describe(error))
+        call!(self.start_bare().await?, replies.call_describe(error))
     }
 
     pub async fn mirrored(&self, route: &Route, arguments: &str) -> Result<Vec<(String, String)>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_bridge.call_mirrored(route, arguments))
+        call!(self.start_bare().await?, bridge.call_mirrored(route, arguments))
     }
 
     pub async fn merge_tools(&self, pages: &[String], blocked: &[String]) -> Result<String, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_direct.call_merge_tools(pages, blocked))
+        call!(self.start_bare().await?, direct.call_merge_tools(pages, blocked))
     }
 
     pub async fn filter_tools(&self, listed: &str, filter: &ToolFilter) -> Result<String, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_direct.call_filter_tools(listed, filter))
+        call!(self.start_bare().await?, direct.call_filter_tools(listed, filter))
     }
 
     pub async fn allows(&self, filter: &ToolFilter, tool: &str, is_read_only: bool) -> Result<bool, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_direct.call_allows(filter, tool, is_read_only))
+        call!(self.start_bare().await?, direct.call_allows(filter, tool, is_read_only))
     }
 
     pub async fn direct_tools(
@@ -164,7 +161,7 @@ impl Component {
         wait: Duration,
     ) -> Result<Vec<DirectTool>, Fault> {
         let mut instance = self.start(Access::Probe, wait, scope).await?;
-        let tools = call!(instance, mcpo_seam_direct.call_direct_tools(globs, wait.as_secs_f64()))?;
+        let tools = call!(instance, direct.call_direct_tools(globs, wait.as_secs_f64()))?;
         tools.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Fault::internal))
     }
 
@@ -174,19 +171,16 @@ impl Component {
         saved: &[(String, Vec<u8>)],
         max_chars: u32,
     ) -> Result<String, Fault> {
-        call!(
-            self.start(Access::Probe, Duration::ZERO, scope).await?,
-            mcpo_seam_direct.call_name_servers(saved, max_chars)
-        )
+        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, direct.call_name_servers(saved, max_chars))
     }
 
     pub async fn hide_secrets(&self, body: &[u8], secrets: &[String]) -> Result<Vec<u8>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_replies.call_hide_secrets(body, secrets))
+        call!(self.start_bare().await?, replies.call_hide_secrets(body, secrets))
     }
 
     pub async fn choose_offer(&self, scope: CallScope<'_>, name: &str, wants_remote: bool) -> Result<Offer, Fault> {
         let grant = grant(Access::Registry, None, Duration::ZERO, scope.options.privilege);
-        let offer = call!(self.start_with(&grant, scope).await?, mcpo_seam_offers.call_choose(name, wants_remote))?;
+        let offer = call!(self.start_with(&grant, scope).await?, offers.call_choose(name, wants_remote))?;
         offer.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Fault::internal))
     }
 
@@ -196,41 +190,41 @@ impl Component {
         server: &str,
         answers: &[(String, String)],
     ) -> Result<OfferEntry, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_offers.call_complete(offer, server, answers))
+        call!(self.start_bare().await?, offers.call_complete(offer, server, answers))
     }
 
     pub async fn check_config(&self, scope: CallScope<'_>) -> Result<Check, Fault> {
-        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, mcpo_seam_doctor.call_check_config())
+        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, doctor.call_check_config())
     }
 
     pub async fn check_gateway(&self, scope: CallScope<'_>, runs_mcpo: bool) -> Result<GatewayChecks, Fault> {
-        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, mcpo_seam_doctor.call_check_gateway(runs_mcpo))
+        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, doctor.call_check_gateway(runs_mcpo))
     }
 
     pub async fn check_key(&self, probe_result: Option<&str>, has_key: bool) -> Result<Check, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_doctor.call_check_key(probe_result, has_key))
+        call!(self.start_bare().await?, doctor.call_check_key(probe_result, has_key))
     }
 
     pub async fn check_server(&self, scope: CallScope<'_>, name: &str) -> Result<Check, Fault> {
-        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, mcpo_seam_doctor.call_check_server(name))
+        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, doctor.call_check_server(name))
     }
 
     pub async fn file_content(&self, body: &str) -> Result<FileContent, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_output.call_content_of(body))
+        call!(self.start_bare().await?, output.call_content_of(body))
     }
 
     pub async fn switch(&self, grant: &Grant, scope: CallScope<'_>, server: &str, on: bool) -> Result<Outcome, Fault> {
-        call!(self.start_with(grant, scope).await?, mcpo_seam_edits.call_switch(server, on)).map(Outcome::parse)
+        call!(self.start_with(grant, scope).await?, edits.call_switch(server, on)).map(Outcome::parse)
     }
 
     pub async fn present(&self, grant: &Grant, scope: CallScope<'_>, end: &ScriptEnd) -> Result<Finished, Fault> {
         let mut instance = self.start_with(grant, scope).await?;
-        let result = call!(instance, mcpo_seam_scripts.call_present(end))?;
+        let result = call!(instance, scripts.call_present(end))?;
         Ok(Finished::collect(result, instance))
     }
 
     pub async fn connect(&self, content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>, Fault> {
-        let edited = call!(self.start_bare().await?, mcpo_seam_edits.call_connect(content, edit))?;
+        let edited = call!(self.start_bare().await?, edits.call_connect(content, edit))?;
         edited.map_err(|reason| Fault::new(Code::InvalidJson, reason))
     }
 
@@ -241,32 +235,31 @@ impl Component {
         steps: &[ConnectStep],
         reverted: &[u8],
     ) -> Result<Vec<u8>, Fault> {
-        let edited =
-            call!(self.start_bare().await?, mcpo_seam_edits.call_disconnect(content, format, steps, reverted))?;
+        let edited = call!(self.start_bare().await?, edits.call_disconnect(content, format, steps, reverted))?;
         edited.map_err(|reason| Fault::new(Code::InvalidJson, reason))
     }
 
     pub async fn projects_in(&self, text: &str) -> Result<Vec<String>, Fault> {
-        call!(self.start_bare().await?, mcpo_seam_edits.call_projects_in(text))
+        call!(self.start_bare().await?, edits.call_projects_in(text))
     }
 
     pub async fn amend(&self, grant: &Grant, scope: CallScope<'_>, amendment: &Amendment) -> Result<Outcome, Fault> {
-        call!(self.start_with(grant, scope).await?, mcpo_seam_edits.call_amend(amendment)).map(Outcome::parse)
+        call!(self.start_with(grant, scope).await?, edits.call_amend(amendment)).map(Outcome::parse)
     }
 
     pub async fn identify(&self, target: &Target) -> Result<Identity, Fault> {
         let mut instance = self.start(Access::Probe, Duration::ZERO, CallScope::of(target)).await?;
-        call!(instance, mcpo_seam_edits.call_identify())
+        call!(instance, edits.call_identify())
     }
 
     pub async fn await_turn(&self, scope: CallScope<'_>, wait: Duration) -> Result<Vec<String>, Fault> {
         let mut instance = self.start(Access::Probe, wait, scope).await?;
-        call!(instance, mcpo_seam_edits.call_await_turn(wait.as_secs_f64()))
+        call!(instance, edits.call_await_turn(wait.as_secs_f64()))
     }
 
     pub async fn take_survey(&self, scope: CallScope<'_>, report: &Outcome) -> Result<Survey, Fault> {
         let mut instance = self.start(Access::Probe, Duration::ZERO, scope).await?;
-        call!(instance, mcpo_seam_edits.call_take_survey(report.as_json()))
+        call!(instance, edits.call_take_survey(report.as_json()))
     }
 
     pub async fn follow(
@@ -278,6 +271,6 @@ impl Component {
         wait: Duration,
     ) -> Result<Followed, Fault> {
         let mut instance = self.start(Access::Probe, wait, scope).await?;
-        call!(instance, mcpo_seam_edits.call_follow(report.as_json(), before, commit, wait.as_secs_f64()))
+        call!(instance, edits.call_follow(report.as_json(), before, commit, wait.as_secs_f64()))
     }
 }

@@ -1,20 +1,18 @@
-//! Compiled code, kept between runs.
+//! Compiled code: from the build, or else compiled once and kept between runs.
 
 use std::{
     fs::{self, File},
     hash::{DefaultHasher, Hash, Hasher},
     io::{self, BufRead, BufReader},
     path::Path,
+    sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 
 use tempfile::NamedTempFile;
 use wasmtime::{Engine, component::Component};
 
-use crate::{
-    os::atomic,
-    os::{files, limits},
-};
+use crate::os::{atomic, code_memory, files, limits};
 
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
@@ -22,11 +20,52 @@ pub struct Wasm<'a> {
     pub bytes: &'a [u8],
     /// Differs if the bytes do.
     pub fingerprint: &'a str,
+    /// What `build.rs` has compiled, which is nothing in a debug build or a build for another platform.
+    pub precompiled: &'static PageAligned<[u8]>,
+    /// wasmtime cannot have two components at one address.
+    pub is_loaded_in_place: AtomicBool,
+}
+
+#[repr(C, align(4096))]
+pub struct PageAligned<T: ?Sized>(pub T);
+
+/// `host/NAME.wasm`, with what `build.rs` has made of it.
+macro_rules! embed {
+    ($name:literal) => {
+        Wasm {
+            bytes: include_bytes!(concat!("../../", $name, ".wasm")),
+            fingerprint: env!(concat!("FINGERPRINT_", $name)),
+            precompiled: &$crate::sandbox::compiled::PageAligned(*include_bytes!(concat!(
+                env!("OUT_DIR"),
+                "/",
+                $name,
+                ".cwasm"
+            ))),
+            is_loaded_in_place: std::sync::atomic::AtomicBool::new(false),
+        }
+    };
+}
+pub(super) use embed;
+
+/// wasmtime refuses code that does not suit the processor, or the engine's settings.
+#[expect(unsafe_code, reason = "the code is a constant of this binary, and wasmtime has made it")]
+fn load_precompiled(engine: &Engine, wasm: &Wasm) -> wasmtime::Result<Component> {
+    let code = &wasm.precompiled.0;
+    wasmtime::ensure!(!code.is_empty(), "this build has none");
+    if code_memory::in_place().is_some() && !wasm.is_loaded_in_place.swap(true, Ordering::Relaxed) {
+        unsafe { Component::deserialize_raw(engine, code.into()) }
+    } else {
+        unsafe { Component::deserialize(engine, code) }
+    }
 }
 
 /// A cache that is missing, damaged or unwritable costs a compilation and nothing else.
 /// A process that `runs_long` does not depend on the file afterwards.
 pub fn load(engine: &Engine, wasm: &Wasm, cache: Option<&Path>, runs_long: bool) -> wasmtime::Result<Component> {
+    match load_precompiled(engine, wasm) {
+        Ok(component) => return Ok(component),
+        Err(error) => tracing::debug!("no precompiled code is used: {error:#}"),
+    }
     let Some(folder) = cache else { return Component::new(engine, wasm.bytes) };
     let mut hasher = DefaultHasher::new();
     (engine.precompile_compatibility_hash(), wasm.fingerprint).hash(&mut hasher);

@@ -7,15 +7,19 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
+use futures::FutureExt;
+use serde_json::json;
 use tokio::{sync::OnceCell, task::spawn_blocking};
 
 use super::{
-    compiled::Wasm,
-    guest::{Capabilities, Folder},
+    compiled::{Wasm, embed},
+    guest::{Capabilities, Folder, ShapeAccess},
     network::Network,
     pool::{InstancePool, WasmInstance},
     quota::Quota,
     script::{Interpreter, Script},
+    search_indexes::SearchIndexes,
 };
 use crate::{
     common::defaults,
@@ -25,13 +29,13 @@ use crate::{
     os::files,
     seam::Facts,
     settings::{Scope, Settings},
-    store::{ConfigCopy, Home, Results, StoredResult, connecting},
+    store::{ConfigCopy, Home, Results, Shapes, StoredResult, connecting},
     target::Target,
     tool::{Access, Call, CallOptions, Outcome, Privilege},
 };
 
 /// The build that has the seam as well as the tools.
-const BUNDLED: Wasm = Wasm { bytes: include_bytes!("../../bundled.wasm"), fingerprint: env!("BUNDLED_FINGERPRINT") };
+static BUNDLED: Wasm = embed!("bundled");
 /// Where the guest sees the results folder.
 const GUEST_RESULTS: &str = "/.mcpo-results";
 
@@ -76,7 +80,10 @@ impl From<Outcome> for Finished {
 }
 
 pub struct Component {
-    pool: InstancePool,
+    pool: Arc<InstancePool>,
+    shapes: Arc<Shapes>,
+    /// A process that makes one call has no use for them.
+    indexes: Option<Arc<SearchIndexes>>,
     settings: Settings,
     home: Home,
     results: Results,
@@ -92,8 +99,13 @@ impl Component {
         let pool = InstancePool::new(&BUNDLED, Some(&home.cache.join("compiled")), many_calls)
             .map_err(|error| Error(format!("cannot load the component: {error:#}")))?;
         let results = Results(settings.results_dir.clone().unwrap_or_else(|| home.cache.join("results")));
+        let pool = Arc::new(pool);
+        let builder = pool.clone();
+        let build = move |server, spec| build_index(builder.clone(), server, spec).boxed();
         Ok(Self {
             pool,
+            shapes: Shapes::new(home).into(),
+            indexes: many_calls.then(|| SearchIndexes::new(Box::new(build)).into()),
             settings: settings.clone(),
             home: home.clone(),
             results,
@@ -173,6 +185,13 @@ impl Component {
             true => Network::registry(settings.registry_url.get_or_insert_with(|| defaults::REGISTRY_URL.into())),
             false => Network::new(target, grant),
         };
+        if grant.get.is_some() {
+            // The address of an `up` can change between its runs.
+            let gateway = target.config.as_ref().map_or(json!(target.base_url), |path| json!(path.to_string_lossy()));
+            let caller = json!([gateway, target.person, self.settings.api_key]).to_string();
+            capabilities.shapes = Some(ShapeAccess { store: self.shapes.clone(), caller, called: grant.post.clone() });
+            capabilities.indexes.clone_from(&self.indexes);
+        }
         if grant.config != Files::Hidden {
             capabilities.folders.extend(config.and_then(|copy| config_folder(copy, grant.config)));
         }
@@ -214,8 +233,7 @@ impl Component {
 
     /// An instance that can only compute.
     pub(super) async fn start_bare(&self) -> Result<WasmInstance, Fault> {
-        let grant = grant(Access::Nothing, None, Duration::ZERO, Privilege::None);
-        self.pool.start(Capabilities { quota: Quota::Pure, ..Capabilities::nothing(grant.time) }).await
+        self.pool.start(bare()).await
     }
 
     /// An instance for a function of the seam. It never has the privilege.
@@ -229,6 +247,17 @@ impl Component {
         let grant = grant(access, None, wait, options.privilege);
         self.start_with(&grant, CallScope { options, ..scope }).await
     }
+}
+
+fn bare() -> Capabilities {
+    let grant = grant(Access::Nothing, None, Duration::ZERO, Privilege::None);
+    Capabilities { quota: Quota::Pure, ..Capabilities::nothing(grant.time) }
+}
+
+async fn build_index(pool: Arc<InstancePool>, server: String, spec: Bytes) -> Option<Vec<u8>> {
+    let mut instance = pool.start(bare()).await.ok()?;
+    let search = instance.seam(|indices, store, instance| indices.search.load(store, instance)).ok()?;
+    instance.bounds.enforce(search.call_index(&mut instance.store, &server, &spec)).await.ok()?
 }
 
 /// The copy's folder under the real one's name, so that results name the real file.

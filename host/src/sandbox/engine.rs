@@ -1,9 +1,9 @@
 //! The wasmtime engine, and the bounds on its instances.
 
-use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+use wasmtime::{Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
-use super::quota::Quota;
-use crate::os::limits;
+use super::{codegen, quota::Quota};
+use crate::os::{code_memory, limits};
 
 const MAX_INSTANCES: u32 = Quota::TOTAL;
 pub const MAX_MEMORY_BYTES: usize = 1 << 30;
@@ -14,14 +14,9 @@ const STACK_BYTES: usize = 4 << 20;
 
 /// With `pooled`, instances reuse memory, which repays its set-up only over many calls.
 pub fn new(pooled: bool) -> wasmtime::Result<Engine> {
-    let mut config = Config::new();
-    config
-        .epoch_interruption(true)
-        .max_wasm_stack(STACK_BYTES)
-        .async_stack_size(STACK_BYTES + (1 << 20))
-        .wasm_backtrace_max_frames(None)
-        .generate_address_map(false)
-        .native_unwind_info(limits::NEEDS_UNWIND_INFO);
+    let mut config = codegen::config(limits::NEEDS_UNWIND_INFO);
+    config.max_wasm_stack(STACK_BYTES).async_stack_size(STACK_BYTES + (1 << 20)).wasm_backtrace_max_frames(None);
+    config.with_custom_code_memory(code_memory::in_place());
     if limits::address_space_is_limited() {
         // Under `ulimit -v` there is no room to reserve 4 GiB for each instance.
         config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);

@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use serde_json::json;
 use wasmtime::{ResourceLimiter, component::ResourceTable};
 use wasmtime_wasi::{FsPerms, HostMonotonicClock, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
@@ -17,13 +18,14 @@ use super::{
     engine::MAX_MEMORY_BYTES,
     network::{Hooks, Network},
     quota::Quota,
+    search_indexes::SearchIndexes,
 };
 use crate::{
     clock::CallClock,
     http::GuestClient,
     project,
     seam::{self, Facts, Image},
-    store::{Results, StoredResult},
+    store::{Results, Shapes, StoredResult},
 };
 
 const MAX_TABLE_ELEMENTS: usize = 20_000;
@@ -41,6 +43,9 @@ pub struct Capabilities {
     pub results: Option<Results>,
     /// The caller's.
     pub project: Option<String>,
+    pub shapes: Option<ShapeAccess>,
+    /// Where the search indexes of its specs are built and kept.
+    pub indexes: Option<Arc<SearchIndexes>>,
     pub quota: Quota,
     pub time: Duration,
     pub clock: CallClock,
@@ -52,6 +57,8 @@ impl Capabilities {
             environment: Vec::new(),
             facts: Facts::default(),
             project: None,
+            shapes: None,
+            indexes: None,
             quota: Quota::Calls,
             folders: Vec::new(),
             network: None,
@@ -59,6 +66,21 @@ impl Capabilities {
             time,
             clock: CallClock::default(),
         }
+    }
+}
+
+/// One caller's part of the stored shapes.
+pub struct ShapeAccess {
+    pub store: Arc<Shapes>,
+    /// Tells this gateway and person from all others.
+    pub caller: String,
+    /// The `server/tool` whose shape it may keep, once.
+    pub called: Option<String>,
+}
+
+impl ShapeAccess {
+    fn key(&self, project: Option<String>, tool: &str) -> String {
+        json!([self.caller, project, tool]).to_string()
     }
 }
 
@@ -76,6 +98,8 @@ pub struct Guest {
     facts: Facts,
     project: Option<String>,
     results: Option<Results>,
+    shapes: Option<ShapeAccess>,
+    indexes: Option<Arc<SearchIndexes>>,
     pub limiter: Limiter,
     pub images: Vec<Image>,
     pub stored: Vec<StoredResult>,
@@ -100,6 +124,8 @@ impl Guest {
             facts: capabilities.facts,
             project: capabilities.project,
             results: capabilities.results,
+            shapes: capabilities.shapes,
+            indexes: capabilities.indexes,
             limiter: Limiter::default(),
             images: Vec::new(),
             stored: Vec::new(),
@@ -153,6 +179,31 @@ impl seam::Imports for Guest {
         let id = stored.id.clone();
         self.stored.push(stored);
         Some(id)
+    }
+
+    fn known_shape(&mut self, project: Option<String>, tool: String) -> Option<String> {
+        let shapes = self.shapes.as_ref()?;
+        shapes.store.read(&shapes.key(project, &tool))
+    }
+
+    fn keep_shape(&mut self, project: Option<String>, shape: String) {
+        if let Some(shapes) = &mut self.shapes
+            && let Some(tool) = shapes.called.take()
+        {
+            shapes.store.keep(shapes.key(project, &tool), shape);
+        }
+    }
+
+    async fn search_indexes(&mut self, specs: Vec<(String, String)>) -> Vec<Option<Vec<u8>>> {
+        let mut found = Vec::new();
+        for (server, path) in specs {
+            let spec = self.hooks.network.as_ref().and_then(|network| network.cached_spec(&self.hooks.client, &path));
+            found.push(match (&self.indexes, spec) {
+                (Some(indexes), Some(spec)) => indexes.of(server, &spec).await,
+                _ => None,
+            });
+        }
+        found
     }
 }
 

@@ -1,6 +1,7 @@
 //! Runs the component, each time in a fresh instance that has only what it was granted.
 
 mod calls;
+mod codegen;
 mod compiled;
 mod component;
 mod engine;
@@ -9,6 +10,7 @@ mod network;
 mod pool;
 mod quota;
 pub mod script;
+mod search_indexes;
 #[cfg(test)]
 #[cfg(feature = "cli")]
 mod tests;

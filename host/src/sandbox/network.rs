@@ -13,7 +13,7 @@ use crate::{
     event::Listener,
     grant::Grant,
     http::{
-        GuestClient, PRESENCE_WANTED, STOPPING,
+        CachedSpec, GuestClient, PRESENCE_WANTED, STOPPING,
         events::{self, EventReader},
     },
     os::files::same_file,
@@ -76,6 +76,14 @@ impl Network {
         let climbs =
             decoded.contains('\\') || decoded.split('/').any(|segment| segment.bytes().all(|byte| byte == b'.'));
         (same_origin && (self.takes_query || uri.query().is_none()) && !climbs).then_some(rest)
+    }
+
+    /// What a GET of `path` would find in the cache.
+    pub fn cached_spec(&self, client: &GuestClient, path: &str) -> Option<Arc<CachedSpec>> {
+        let mut parts = self.base.clone().into_parts();
+        parts.path_and_query = Some(path.parse().ok()?);
+        let uri = Uri::from_parts(parts).ok().filter(|uri| self.path_within(uri).is_some())?;
+        client.specs.get(&(uri, self.headers.get(AUTHORIZATION).cloned()))
     }
 
     /// `None` if the request may not go.

@@ -19,14 +19,14 @@ use crate::{
     clock::CallClock,
     error::{Code, Fault},
     http::GuestClient,
-    seam::{Seam, SeamIndices},
+    seam::{Seam, SeamInterfaces},
 };
 
 /// What calls share.
 pub struct InstancePool {
     component: InstancePre<Guest>,
     /// Where the seam's exports are, if the component has them.
-    seam: Option<Arc<SeamIndices>>,
+    seam: Option<Arc<SeamInterfaces>>,
     /// Whether this process is there for many calls.
     pub(super) runs_long: bool,
     pub(super) ticker: Arc<Ticker>,
@@ -44,7 +44,7 @@ impl InstancePool {
         Seam::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
         let component = linker.instantiate_pre(&compiled::load(&engine, wasm, cache, pooled)?)?;
         Ok(Self {
-            seam: SeamIndices::new(&component).ok().map(Arc::new),
+            seam: SeamInterfaces::new(&component).ok().map(Arc::new),
             component,
             runs_long: pooled,
             ticker: Ticker::new(engine)?.into(),
@@ -84,14 +84,18 @@ pub struct WasmInstance {
     pub store: Store<Guest>,
     pub bounds: Bounds,
     exports: component::Instance,
-    seam: Option<Arc<SeamIndices>>,
+    seam: Option<Arc<SeamInterfaces>>,
     _permit: OwnedSemaphorePermit,
 }
 
 impl WasmInstance {
-    pub fn seam(&mut self) -> Result<Seam, Fault> {
+    /// One interface of the seam. Loading checks the type of each function, so loading them all would slow each call.
+    pub fn seam<T>(
+        &mut self,
+        load: impl FnOnce(&SeamInterfaces, &mut Store<Guest>, &component::Instance) -> wasmtime::Result<T>,
+    ) -> Result<T, Fault> {
         let indices = self.seam.as_ref().ok_or_else(|| Fault::internal("the component lacks the seam"))?;
-        indices.load(&mut self.store, &self.exports).map_err(Fault::internal)
+        load(indices, &mut self.store, &self.exports).map_err(Fault::internal)
     }
 
     /// Calls an export that returns a string, as every tool does.

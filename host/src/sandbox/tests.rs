@@ -9,7 +9,14 @@ use std::{
 use http::header::AUTHORIZATION;
 use wasmtime::component::Val;
 
-use super::{component::config_folder, guest::Capabilities, network::Network, pool::InstancePool, quota::Quota};
+use super::{
+    compiled::{PageAligned, Wasm},
+    component::config_folder,
+    guest::Capabilities,
+    network::Network,
+    pool::InstancePool,
+    quota::Quota,
+};
 use crate::{
     error::{Code, Fault},
     grant::{Files, Grant},
@@ -22,7 +29,8 @@ fn sandbox() -> InstancePool {
     static WASM: OnceLock<Vec<u8>> = OnceLock::new();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rogue/rogue.wasm");
     let bytes = WASM.get_or_init(|| fs::read(path).unwrap());
-    InstancePool::new(&super::compiled::Wasm { bytes, fingerprint: "rogue" }, None, true).unwrap()
+    let wasm = Wasm { bytes, fingerprint: "rogue", precompiled: &PageAligned([]), is_loaded_in_place: false.into() };
+    InstancePool::new(&wasm, None, true).unwrap()
 }
 
 fn grant() -> Capabilities {

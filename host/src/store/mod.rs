@@ -23,6 +23,7 @@ mod results;
 mod saved_spec;
 #[cfg(feature = "cli")]
 mod secrets;
+mod shapes;
 #[cfg(feature = "cli")]
 mod tokens;
 
@@ -35,6 +36,7 @@ pub use self::{
     logs::{Log, MAX_FILE_BYTES as MAX_LOG_BYTES},
     record::{Claim, Published, Record, Takeover},
     results::{Results, StoredResult},
+    shapes::Shapes,
 };
 #[cfg(feature = "cli")]
 pub use self::{

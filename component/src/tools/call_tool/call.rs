@@ -1,6 +1,6 @@
 //! One tool on one server, the time that is left for it, and what its failures mean.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
 use serde_json::Value;
 
@@ -31,6 +31,8 @@ pub struct Call<'a> {
     pub tool: ToolName<'a>,
     pub arguments: Json<'a>,
     pub deadline: Duration,
+    /// The project whose own server it is.
+    pub project: Option<Cow<'a, str>>,
 }
 
 impl Call<'_> {

@@ -69,7 +69,8 @@ pub fn call_tool(
         gateway.require_builtin("the server's own result")?;
     }
 
-    let call = Call { context, gateway, policy, server, tool, arguments: arguments.json(), deadline };
+    let project = entry.and_then(Entry::project);
+    let call = Call { context, gateway, policy, server, tool, arguments: arguments.json(), deadline, project };
     let mut notes = Vec::new();
     let reply = check_and_send(&call, arguments.json(), &mut notes)?;
     if managed::is_blocked(&reply) {

@@ -4,9 +4,12 @@ use serde::Serialize;
 
 use super::call::Call;
 use crate::{
+    context::Context,
     gateway::{failure::Explanation, managed},
     json::{Compact, Json},
     platform::Reply,
+    seam::Reader,
+    shapes,
     tools::capped::{Cap, Cut, Part, show_images},
 };
 
@@ -27,6 +30,8 @@ pub struct CallResult {
     body: Compact<'static>,
     #[serde(skip_serializing_if = "Option::is_none")]
     structured: Option<Compact<'static>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<Compact<'static>>,
 }
 
 /// A reply's body, read.
@@ -35,19 +40,21 @@ struct Parts<'a> {
     /// The length of a body that is not JSON.
     text_chars: Option<usize>,
     structured: Option<Compact<'a>>,
+    /// The string that the body was parsed from, or null if the gateway found that too long.
+    file_text: Option<Json<'a>>,
 }
 
 impl<'a> Parts<'a> {
     fn read(text: &'a str, has_structured: bool) -> Self {
         let json = Json::parse(text).ok();
-        let (text, json, structured) = match json.filter(|_| has_structured).and_then(|both| both.get("body")) {
-            Some(body) => (body.as_str(), Some(body), json.and_then(|both| both.get("structured"))),
-            None => (text, json, None),
-        };
+        let all = json.filter(|_| has_structured).filter(|all| all.get("body").is_some());
+        let json = all.map_or(json, |all| all.get("body"));
+        let text = all.and(json).map_or(text, Json::as_str);
+        let [structured, file_text] = ["structured", "text"].map(|key| all?.get(key));
         let structured = structured.map(|json| json.compact().unwrap_or_else(|| Compact::of(json.as_str())));
         match json.and_then(Json::compact) {
-            Some(body) => Self { body, text_chars: None, structured },
-            None => Self { body: Compact::of(text), text_chars: Some(text.chars().count()), structured },
+            Some(body) => Self { body, text_chars: None, structured, file_text },
+            None => Self { body: Compact::of(text), text_chars: Some(text.chars().count()), structured, file_text },
         }
     }
 }
@@ -56,7 +63,11 @@ pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> 
     let context = call.context;
     let is_raw = reply.preferred && context.facts.wants_raw;
     let text = String::from_utf8_lossy(&reply.body);
-    let Parts { body, text_chars, structured } = Parts::read(&text, reply.preferred && !is_raw);
+    let Parts { body, text_chars, structured, file_text } = Parts::read(&text, reply.preferred && !is_raw);
+    // The keys of a file are its data, and say nothing of the next file's.
+    if reply.status == 200 && !context.facts.wants_raw && file_text.is_none() {
+        shapes::learn(context, call.project.as_deref(), body.json(), call.arguments);
+    }
     let mut explanation = (reply.status >= 300).then(|| call.explain(reply.status, body.json()));
     match (managed::cause_hint(reply), &mut explanation) {
         (Some(hint), Some(explanation)) => explanation.hint = hint,
@@ -80,5 +91,29 @@ pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> 
     if let (Some(cut), Some(chars)) = (&mut cut, text_chars) {
         cut.total_chars = chars;
     }
-    CallResult { cut, structured_result_id, status_code: reply.status, explanation, is_error, notes, body, structured }
+    let shown = file_text.filter(|text| cut.is_none() && cap.is_within_preview(*text));
+    if file_text.is_some() && shown.is_none() {
+        notes.push(format!("The body was parsed from a text. {} gives that exactly.", exact_text_source(context)));
+    }
+    let text = shown.and_then(Json::compact).map(Compact::into_owned);
+    CallResult {
+        cut,
+        structured_result_id,
+        status_code: reply.status,
+        explanation,
+        is_error,
+        notes,
+        body,
+        structured,
+        text,
+    }
+}
+
+fn exact_text_source(context: &Context) -> String {
+    match context.facts.reader {
+        Reader::Model if context.facts.runs_scripts => {
+            format!("In {}, `(await callRaw(server, tool, args)).content[0].text`", context.words.run_script)
+        }
+        _ => "`mcpo-tools call --raw`".into(),
+    }
 }

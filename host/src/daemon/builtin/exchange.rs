@@ -66,9 +66,17 @@ impl FittedCall {
             }
             let (component, method) = (self.bridge.component().clone(), self.rpc.method.clone());
             let bytes = answer.as_ref().map_or_else(String::len, String::len);
-            let rendering =
-                async move { component.render(&method, answer.as_deref().map_err(String::as_str), form).await };
-            match offload(bytes, rendering).await? {
+            let rendering = async move {
+                (component.render(&method, answer.as_deref().map_err(String::as_str), form).await, answer)
+            };
+            let (rendered, answer) = offload(bytes, rendering).await;
+            match rendered? {
+                Rendered::Slice((start, end)) => {
+                    let mut body = answer.unwrap_or_default().into_bytes();
+                    body.truncate(end as usize);
+                    body.drain(..body.len().min(start as usize));
+                    return Ok(seam::Reply { status: 200, body, form: Form::Body });
+                }
                 Rendered::Done(reply) => return Ok(reply),
                 Rendered::Again(round) => {
                     let further = self.answer(round, path).await?.members();

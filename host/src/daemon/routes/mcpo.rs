@@ -28,7 +28,8 @@ use crate::{
 
 pub const MAX_REQUEST_BYTES: usize = 64 << 20;
 /// The preferences that ask for a form, the strongest first.
-const FORMS: [(Form, &str); 2] = [(Form::Mcp, "return=mcp"), (Form::Structured, "structured")];
+const FORMS: [(Form, &str); 3] =
+    [(Form::Mcp, "return=mcp"), (Form::WithText, "text"), (Form::Structured, "structured")];
 
 type Gateway = State<Arc<GatewayState>>;
 

@@ -1,0 +1,44 @@
+"""The built-in gateway, in front of servers that answer at once."""
+
+import contextlib
+import json
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import environment, free_port, listening, mebibytes
+from measure import Direct, children
+
+KEY = "bench-key"
+COMMAND = [sys.executable, "-S", str(Path(__file__).resolve().with_name("instant_server.py"))]
+INSTANT = {"command": COMMAND[0], "args": COMMAND[1:]}
+ECHO = ("s0", "echo", {"text": "hello"})
+
+
+@dataclass
+class Up:
+    url: str
+    pid: int
+    env: dict[str, str]
+    seconds_to_ready: float
+
+    def memory(self) -> float:
+        """Of the gateway and its keepers, without the servers."""
+        return sum(mebibytes(pid, "Pss") for pid in [self.pid, *children(self.pid)])
+
+
+def settings(home: Path, servers: int) -> dict[str, str]:
+    (home / "config.json").write_text(json.dumps({"mcpServers": {f"s{index}": INSTANT for index in range(servers)}}))
+    return environment(MCPO_TOOLS_HOME=home, MCPO_API_KEY=KEY, MCPO_PRIVILEGES="UNSANDBOXED_EXEC")
+
+
+@contextlib.contextmanager
+def up(binary: Path, home: Path, servers: int) -> Iterator[Up]:
+    env, port, start = settings(home, servers), free_port(), time.perf_counter()
+    with listening([binary, "up", "--port", port], port, env) as process:
+        direct = Direct(url := f"http://127.0.0.1:{port}", KEY)
+        for index in range(servers):
+            direct.send("GET", f"/s{index}/openapi.json")
+        yield Up(url, process.pid, env, time.perf_counter() - start)
