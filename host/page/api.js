@@ -1,7 +1,11 @@
 // Talks to the gateway, with the key or with the pass that `mcpo-tools open` leads to.
 
+import { parseExactly } from "./json.js";
+
 /** Session storage belongs to one tab and one port, and no request carries it unasked. */
 const STORED = `secret ${location.pathname}`;
+
+const WITH_SCHEMAS = ["schema", "call", "answer", "wait"];
 
 /** Says `locked` when the gateway refuses the secret, and `stale` after an action that changes a server. */
 export const gateway = new EventTarget();
@@ -58,7 +62,7 @@ export async function ask(topic, details = {}, signal = null) {
     sessionStorage.removeItem(STORED);
     gateway.dispatchEvent(new Event("locked"));
   }
-  if (reply.ok) return reply.json();
+  if (reply.ok) return WITH_SCHEMAS.includes(topic) ? parseExactly(await reply.text()) : reply.json();
   throw new Refusal({
     message: `The gateway answers with status ${reply.status}.`,
     ...(await reply.json().catch(() => {})),

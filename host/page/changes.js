@@ -1,58 +1,88 @@
-// The Changes view: how tools differ from what was approved.
+// The Changes view: how tools differ from what was approved. No diff changes or moves while it is being read.
 
 import { ask, markStale } from "./api.js";
-import { action, arrange, badge, blank, count, fill, h, notice, redraw } from "./dom.js";
+import { action, arrange, badge, blank, count, fill, h, notice, redraw, textBox } from "./dom.js";
+import { state } from "./state.js";
 
+const ABOUT =
+  "A tool's description is an instruction to your agent. When a server changes one, the difference shows here.";
 /** @type {Record<string, "ins" | "del" | undefined>} */
 const TAGS = { added: "ins", removed: "del" };
 
 /** @param {ToolDiff} diff */
 function toolDiff({ tool, is_new, lines }) {
-  const box = h("pre", { className: "diff", tabIndex: 0 });
-  for (const { kind, text } of lines) box.append(h(TAGS[kind] ?? "span", { className: kind }, text));
+  const box = Object.assign(textBox("Difference"), { className: "diff" });
+  for (const { kind, parts } of lines) {
+    const words = parts.map(({ text, is_marked }) => (is_marked ? h("mark", {}, text) : text));
+    box.append(h(TAGS[kind] ?? "span", { className: kind }, ...words));
+  }
   return [h("div", { className: "facts" }, h("h3", {}, tool), badge(is_new ? "new" : "changed", "warn")), box];
 }
 
 /** @param {string} server */
 function serverChanges(server) {
-  const [diffs, report] = [h("div", { className: "stack" }), h("div")];
+  const [diffs, actions, report] = [h("div", { className: "stack" }), h("div", { className: "actions" }), h("div")];
+  const showLatest = action("Show the new changes", report, () => ask("changes", { server }).then(draw));
+  const outdated = h(
+    "div",
+    { className: "actions", hidden: true },
+    notice({ message: "This is out of date." }, "warn"),
+    showLatest,
+  );
+  let shown = "";
+
+  /** @param {string} words */
+  const settle = (words) => fill(actions, h("p", { className: "quiet settled", role: "status" }, words));
 
   /** @param {Answers["changes"]} changes */
   function draw({ tools, digest, refusal }) {
-    const approve = action(`Approve ${count(tools.length, "change")}`, report, () =>
-      ask("approve", { server, digest }).finally(markStale),
-    );
+    const approve = action(`Approve ${count(tools.length, "change")}`, report, async () => {
+      try {
+        await ask("approve", { server, digest });
+        settle("Approved.");
+      } catch (fault) {
+        draw(await ask("changes", { server }));
+        throw fault;
+      } finally {
+        markStale();
+      }
+    });
     approve.className = "primary";
-    return [
-      ...tools.flatMap(toolDiff),
-      refusal ? notice(refusal, "warn") : h("div", { className: "actions" }, approve),
-    ];
+    [shown, outdated.hidden] = [digest, true];
+    fill(diffs, ...tools.flatMap(toolDiff));
+    fill(actions, refusal ? notice(refusal, "warn") : approve);
+  }
+
+  /** @param {Answers["changes"]} latest */
+  function compare(latest) {
+    if (!shown) return draw(latest);
+    outdated.hidden = latest.digest === shown || latest.tools.length === 0;
+    if (latest.tools.length === 0 && actions.querySelector("button"))
+      settle("Nothing here waits for approval any more.");
   }
 
   return {
-    element: h("section", { className: "card stack" }, h("h2", {}, server), diffs, report),
-    load: () =>
-      ask("changes", { server }).then(
-        (changes) => redraw(diffs, changes, () => draw(changes)),
-        (fault) => fill(report, notice(fault)),
-      ),
+    element: h("section", { className: "card stack" }, h("h2", {}, server), diffs, actions, outdated, report),
+    load: () => ask("changes", { server }).then(compare, (fault) => fill(report, notice(fault))),
   };
 }
 
 /** @returns {View} */
 export function changesView() {
   const [list, empty] = [h("div", { className: "stack" }), h("div")];
-  const about =
-    "A tool's description is an instruction to your agent. When a server changes one, the difference shows here.";
   /** @type {Map<string, ReturnType<typeof serverChanges>>} */
   const sections = new Map();
   return {
     element: h("div", { className: "stack" }, h("h1", {}, "Changes"), list, empty),
-    update(servers) {
-      const names = servers.filter((server) => server.changed_tools).map(({ name }) => name);
-      arrange(list, sections, names, serverChanges);
+    show() {
+      sections.clear();
+      fill(list);
+    },
+    update() {
+      const names = state.servers.filter((server) => server.changed_tools).map(({ name }) => name);
+      arrange(list, sections, [...new Set([...sections.keys(), ...names])], serverChanges);
       for (const section of sections.values()) section.load();
-      redraw(empty, names.length, () => [names.length === 0 && blank("No tool has changed", h("p", {}, about))]);
+      redraw(empty, names.length, () => [names.length === 0 && blank("No tool has changed", h("p", {}, ABOUT))]);
     },
   };
 }

@@ -38,7 +38,7 @@ export function redraw(parent, data, draw) {
 }
 
 /**
- * Keeps one part for each name, in that order. Those that stay are not touched.
+ * Keeps one part for each name, in that order. Those that stay keep their content.
  * @template {{ element: HTMLElement }} Part
  * @param {HTMLElement} parent
  * @param {Map<string, Part>} parts
@@ -46,6 +46,7 @@ export function redraw(parent, data, draw) {
  * @param {(name: string) => Part} create
  */
 export function arrange(parent, parts, names, create) {
+  const focused = document.activeElement;
   for (const [name, part] of parts) {
     if (names.includes(name)) continue;
     part.element.remove();
@@ -56,6 +57,8 @@ export function arrange(parent, parts, names, create) {
     parts.set(name, part);
     if (parent.children[at] !== part.element) parent.insertBefore(part.element, parent.children[at] ?? null);
   });
+  // An element that is moved loses the focus.
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
 /** @param {Record<string, string>} place */
@@ -113,8 +116,9 @@ export const blank = (title, ...children) => h("div", { className: "blank" }, h(
  */
 export function action(label, report, act) {
   const button = h("button", { type: "button" }, label);
-  button.onclick = async () => {
-    if (button.ariaDisabled) return;
+  button.onclick = async ({ detail: clicks }) => {
+    // The second click of two may land on a button that was not there for the first.
+    if (button.ariaDisabled || clicks > 1) return;
     button.ariaDisabled = "true";
     fill(report);
     await act().catch((fault) => fill(report, notice(fault)));
@@ -123,12 +127,51 @@ export function action(label, report, act) {
   return button;
 }
 
+export const isTyping = () => Boolean(document.activeElement?.matches("input, textarea, select"));
+
+/**
+ * Gives the dialog's return value, which is empty if it was closed with Escape or by leaving the view.
+ * @param {HTMLDialogElement} dialog
+ * @returns {Promise<string>}
+ */
+export function showDialog(dialog) {
+  const leave = () => dialog.close();
+  addEventListener("hashchange", leave);
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      removeEventListener("hashchange", leave);
+      dialog.remove();
+      resolve(dialog.returnValue);
+    };
+  });
+}
+
+/**
+ * A box of text that the keyboard can scroll.
+ * @param {string} label
+ * @param {Child[]} children
+ */
+export const textBox = (label, ...children) => h("pre", { tabIndex: 0, role: "group", ariaLabel: label }, ...children);
+
+/**
+ * Its content is made when it is first opened.
+ * @param {string} title
+ * @param {() => Child} draw
+ */
+export function folded(title, draw) {
+  const details = h("details", {}, h("summary", {}, title));
+  details.addEventListener("toggle", () => details.append(draw() || ""), { once: true });
+  return details;
+}
+
 /**
  * A command with a button that copies it.
  * @param {Child} command
  */
 export function copyable(command) {
-  const code = h("code", {}, command);
+  const code = h("code", { tabIndex: 0 }, command);
   const button = h("button", { type: "button", ariaLive: "polite" }, "Copy");
   button.onclick = async () => {
     try {

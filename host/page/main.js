@@ -1,22 +1,23 @@
 // The frame around the views: signing in, the tabs, and keeping up with the gateway.
 
 import { activityView } from "./activity.js";
-import { ask, enter, gateway, hasSecret, keepSecret } from "./api.js";
+import { enter, gateway, hasSecret, keepSecret } from "./api.js";
 import { changesView } from "./changes.js";
 import { credentialsView } from "./credentials.js";
-import { address, badge, fill, h, notice, prose, redraw } from "./dom.js";
+import { address, badge, fill, h, isTyping, notice, prose, redraw } from "./dom.js";
 import { pendingView } from "./pending.js";
 import { serversView } from "./servers.js";
+import { expire, refreshState, state } from "./state.js";
 import { toolsView } from "./tools.js";
 
 const TICK_MS = 1000;
-/** Listing the servers pings the remote ones, so it waits for a change of state, or for this long. */
-const LISTING_MS = 10_000;
+const MAX_DEPARTURES = 50;
 
 const [changeCount, pendingCount] = [h("span"), h("span")];
+const tools = toolsView();
 const tabs = [
   { name: "servers", label: "Servers", view: serversView() },
-  { name: "tools", label: "Tools", view: toolsView() },
+  { name: "tools", label: "Tools", view: tools },
   { name: "pending", label: "Pending", view: pendingView(), mark: pendingCount },
   { name: "changes", label: "Changes", view: changesView(), mark: changeCount },
   { name: "activity", label: "Activity", view: activityView() },
@@ -24,18 +25,22 @@ const tabs = [
 ].map((tab) => ({ ...tab, link: h("a", { href: address({ view: tab.name }) }, tab.label, tab.mark) }));
 
 const nav = h("nav", { ariaLabel: "Views", hidden: true }, ...tabs.map((tab) => tab.link));
+const warnings = h("div", { className: "warnings stack" });
 const trouble = h("div", { className: "trouble" });
 const main = h("main");
 
 /** @type {View | null} */
 let view = null;
-let listed = { pulse: "", at: 0 };
+/** @type {Map<string, () => void>} How to put back the focus and scrolling of each entry of the history. */
+const departures = new Map();
+let entry = "";
 let isRefreshing = false;
 
 /** @param {string} complaint */
 function askForKey(complaint = "") {
   view = null;
   nav.hidden = true;
+  redraw(warnings, [], () => []);
   // A header can hold nothing else.
   const key = h("input", { type: "password", required: true, autocomplete: "off", pattern: "[ -~]+" });
   const form = h(
@@ -56,7 +61,19 @@ function askForKey(complaint = "") {
   key.focus();
 }
 
+function noteDeparture() {
+  const [focused, top] = [document.activeElement, scrollY];
+  const boxes = [...main.querySelectorAll(".hits, pre")].map((box) => ({ box, top: box.scrollTop }));
+  departures.set(entry, () => {
+    if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
+    for (const { box, top } of boxes) box.scrollTop = top;
+    scrollTo(0, top);
+  });
+  for (const old of [...departures.keys()].slice(0, -MAX_DEPARTURES)) departures.delete(old);
+}
+
 async function navigate() {
+  noteDeparture();
   const place = new URLSearchParams(location.hash.slice(1));
   const ticket = place.get("ticket");
   if (ticket !== null) {
@@ -72,32 +89,31 @@ async function navigate() {
   if (view !== tab.view) {
     view = tab.view;
     fill(main, view.element);
-    listed.at = 0;
+    expire();
   }
-  tab.view.show?.(place);
+  entry = history.state ?? String(Math.random());
+  const restore = history.state && departures.get(entry);
+  history.replaceState(entry, "");
+  tab.view.show?.(place, Boolean(restore));
+  if (restore) restore();
+  else scrollTo(0, 0);
   refresh();
 }
 
-async function listServers() {
-  const { pulse, pending, person } = await ask("pulse");
-  document.body.classList.toggle("named", person !== null);
-  for (const { name, link } of tabs) link.hidden = name === (person === null ? "credentials" : "changes");
-  redraw(pendingCount, pending, () => [pending > 0 && badge(String(pending), "warn")]);
-  if (pulse === listed.pulse && Date.now() - listed.at < LISTING_MS) return;
-  listed = { pulse, at: Date.now() };
-  const { servers } = await ask("servers").catch((fault) => {
-    listed.at = 0;
-    throw fault;
-  });
-  const changed = servers.reduce((sum, server) => sum + (server.changed_tools ?? 0), 0);
-  fill(changeCount, changed > 0 && badge(String(changed), "warn"));
-  view?.update?.(servers);
+async function follow() {
+  const wasListed = await refreshState();
+  const changed = state.servers.reduce((sum, server) => sum + (server.changed_tools ?? 0), 0);
+  for (const { name, link } of tabs) link.hidden = name === (state.person === null ? "credentials" : "changes");
+  redraw(pendingCount, state.pending, () => [state.pending > 0 && badge(String(state.pending), "warn")]);
+  redraw(changeCount, changed, () => [changed > 0 && badge(String(changed), "warn")]);
+  redraw(warnings, state.warnings, () => state.warnings.map((message) => notice({ message }, "warn")));
+  if (wasListed) view?.update?.();
 }
 
 async function refresh() {
   if (isRefreshing || !view || document.hidden) return;
   isRefreshing = true;
-  const fault = await Promise.all([listServers(), view.tick?.()]).then(
+  const fault = await Promise.all([follow(), view.tick?.()]).then(
     () => null,
     (fault) => view && fault,
   );
@@ -109,12 +125,20 @@ gateway.addEventListener("locked", () =>
   askForKey("The gateway refuses that key, or has restarted since you signed in."),
 );
 gateway.addEventListener("stale", () => {
-  listed.at = 0;
+  expire();
   refresh();
 });
 addEventListener("hashchange", navigate);
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || !view || isTyping() || document.querySelector("dialog"))
+    return;
+  event.preventDefault();
+  if (view !== tools) history.pushState(null, "", address({ view: "tools" }));
+  navigate().then(tools.focusSearch);
+});
+history.scrollRestoration = "manual";
 setInterval(refresh, TICK_MS);
 
 const brand = h("span", { className: "brand" }, h("img", { src: "@page/icon.svg", alt: "" }), "mcpo-tools");
-fill(document.body, h("header", {}, brand, nav), trouble, main);
+fill(document.body, h("header", {}, brand, nav), warnings, trouble, main);
 navigate();

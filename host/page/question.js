@@ -1,6 +1,6 @@
 // The dialog in which a person answers a question of the gateway's, or of a server's.
 
-import { fill, h } from "./dom.js";
+import { fill, h, showDialog, textBox } from "./dom.js";
 import { argumentsForm } from "./form.js";
 
 /**
@@ -17,7 +17,7 @@ function webAddress(text) {
  * @param {Question} question
  * @returns {Promise<{ action: string, content: string | null }>}
  */
-export function answerTo({ server, is_approval, message, schema, url }) {
+export async function answerTo({ server, is_approval, message, schema, url }) {
   const title = is_approval ? "The gateway asks" : `The server ${server} asks`;
   const dialog = h("dialog", { className: "card", ariaLabel: title });
   const address = url === null ? null : webAddress(url);
@@ -32,7 +32,7 @@ export function answerTo({ server, is_approval, message, schema, url }) {
     "form",
     { className: "stack" },
     h("h2", {}, title),
-    is_approval ? h("pre", { className: "log", tabIndex: 0 }, message) : h("p", { className: "description" }, message),
+    is_approval ? textBox("Question", message) : h("p", { className: "description" }, message),
     url !== null && h("p", {}, h("code", {}, address?.href ?? "It gives no web address.")),
     fields?.element,
     h("div", { className: "actions" }, decline, (url === null || address) && accept),
@@ -42,18 +42,9 @@ export function answerTo({ server, is_approval, message, schema, url }) {
     if (address) open(address, "_blank", "noreferrer");
     dialog.close("accept");
   };
-  const leave = () => dialog.close();
-  addEventListener("hashchange", leave);
-  document.body.append(fill(dialog, form));
-  dialog.showModal();
+  const closing = showDialog(fill(dialog, form));
   // A key that was meant for the page must not answer.
   if (!fields) decline.focus();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      removeEventListener("hashchange", leave);
-      dialog.remove();
-      const action = dialog.returnValue || "cancel";
-      resolve({ action, content: action === "accept" ? (fields?.json() ?? null) : null });
-    };
-  });
+  const action = (await closing) || "cancel";
+  return { action, content: action === "accept" ? (fields?.json() ?? null) : null };
 }

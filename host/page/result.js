@@ -1,6 +1,7 @@
 // What a call gave back.
 
-import { badge, fill, framed, h, notice, prose } from "./dom.js";
+import { badge, fill, folded, framed, h, notice, prose, textBox } from "./dom.js";
+import { indented, parseExactly, problemOf } from "./json.js";
 
 /** Laying out text is what freezes a page, so a long one comes in pieces. */
 const PIECE_CHARS = 30_000;
@@ -28,7 +29,7 @@ function save(text, name) {
  * @param {string} name Of the file, if it is saved.
  */
 export function longText(text, name) {
-  const box = h("pre", { tabIndex: 0 });
+  const box = textBox("Text");
   const progress = h("span", { className: "quiet" });
   const more = h("button", { type: "button" }, "Show more");
   let end = 0;
@@ -53,30 +54,64 @@ export function longText(text, name) {
   );
 }
 
+/** @param {string} text */
+function textBlock(text) {
+  if (!text) return h("p", { className: "quiet" }, "The text is empty.");
+  return /^\s*[[{]/.test(text) && !problemOf(text)
+    ? longText(indented(text), "result.json")
+    : longText(text, "result.txt");
+}
+
+/** @param {string} src */
+const image = (src) => h("img", { src, alt: "An image of the result" });
+
+/**
+ * One block of an MCP result. What is neither text nor an image is shown as its JSON.
+ * @param {any} block
+ */
+function drawBlock(block) {
+  const { text, mimeType, uri, data, blob } = block?.resource ?? block ?? {};
+  const source = typeof uri === "string" && h("p", { className: "quiet" }, h("code", {}, uri));
+  if (typeof text === "string") return [source, textBlock(text)];
+  const isImage = typeof (data ?? blob) === "string" && /^image\/[\w.+-]+$/.test(mimeType);
+  return [source, isImage ? image(`data:${mimeType};base64,${data ?? blob}`) : textBlock(JSON.stringify(block))];
+}
+
+/**
+ * The parts of a server's own result.
+ * @param {string} body
+ */
+function ownParts(body) {
+  const { content, structuredContent, isError } = parseExactly(body) ?? {};
+  const blocks = [content ?? []].flat().flatMap(drawBlock);
+  const structured = () => textBlock(JSON.stringify(structuredContent));
+  const rest = structuredContent && (blocks.length > 0 ? folded("Structured content", structured) : structured());
+  return { hasFailed: isError === true, parts: [...(isError === true ? [framed("bad", ...blocks)] : blocks), rest] };
+}
+
+/**
+ * The parts of a body in mcpo's form.
+ * @param {Result} result
+ */
+function bodyParts({ status, message, hint, is_json, body, images }) {
+  const text = () => (is_json ? longText(body, "result.json") : textBlock(body));
+  const failure = message && [framed("bad", h("p", {}, message), hint && prose(hint)), folded("The whole reply", text)];
+  return { hasFailed: status >= 300, parts: failure || [...images.map(image), body !== "[image 1]" && text()] };
+}
+
 /**
  * @param {Result} result
+ * @param {boolean} isRaw
  * @param {number} seconds
  */
-export function resultPanel({ status, message, hint, notes, is_json, body, structured, images }, seconds) {
-  const kind = images.length > 0 ? "image" : is_json ? "JSON" : "text";
-  const facts = [
-    h("h3", {}, "Result"),
-    statusBadge(status),
-    h("span", {}, duration(seconds)),
-    !message && h("span", {}, kind),
-  ];
-  const saysMore = !(images.length === 1 && body === "[image 1]");
-  const text = body
-    ? longText(body, is_json ? "result.json" : "result.txt")
-    : h("p", { className: "quiet" }, "The text is empty.");
+export function resultPanel(result, isRaw, seconds) {
+  const { hasFailed, parts } = isRaw && result.status === 200 ? ownParts(result.body) : bodyParts(result);
+  const facts = [h("h3", {}, "Result"), statusBadge(result.status, hasFailed), h("span", {}, duration(seconds))];
   return h(
     "section",
     { className: "stack", ariaLabel: "Result" },
     h("div", { className: "facts", role: "status" }, ...facts),
-    message && framed("bad", h("p", {}, message), hint && prose(hint)),
-    ...notes.map((note) => notice({ message: note }, "warn")),
-    ...images.map((src, at) => h("img", { src, alt: `Image ${at + 1} of the result` })),
-    message ? h("details", {}, h("summary", {}, "The whole reply"), text) : saysMore && text,
-    structured && h("details", {}, h("summary", {}, "Structured content"), longText(structured, "structured.json")),
+    ...result.notes.map((note) => notice({ message: note }, "warn")),
+    ...parts,
   );
 }

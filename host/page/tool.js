@@ -1,10 +1,11 @@
-// One tool: what it says of itself, and running it.
+// One tool: what it says of itself, its form, and its latest call. The pane follows the tool, and keeps what was typed.
 
 import { ask, markStale } from "./api.js";
-import { address, badge, copyable, fill, h, notice } from "./dom.js";
+import { address, badge, copyable, fill, folded, h, notice, redraw } from "./dom.js";
 import { argumentsForm } from "./form.js";
-import { answerTo } from "./question.js";
 import { longText, resultPanel } from "./result.js";
+import { callTool, commandFor, concern, confirmed } from "./run.js";
+import { state } from "./state.js";
 
 const HINTS = [
   ["readOnlyHint", "read-only", "good"],
@@ -22,137 +23,113 @@ export function marks({ annotations, changed }, all = false) {
   return [...claimed.map(([, label, tone]) => badge(label, tone)), changed && badge("changed", "warn")];
 }
 
-/**
- * As a POSIX shell reads it.
- * @param {string} word
- */
-const quoted = (word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
-/**
- * @param {Tool} tool
- * @param {string} json
- */
-function commandFor({ server, tool }, json) {
-  const words = json === "{}" ? [server, tool] : [server, tool, json];
-  const guard = words.some((word) => word.startsWith("-")) ? ["--"] : [];
-  return ["mcpo-tools call", ...guard, ...words.map(quoted)].join(" ");
-}
-
-/**
- * @param {Tool} tool
- * @returns {Promise<boolean>}
- */
-function confirmed({ server, tool, annotations, changed }) {
-  const claim =
-    annotations?.destructiveHint === true ? "says that it may destroy data" : "does not say that it only reads";
-  const dialog = h("dialog", { className: "card", ariaLabel: "Run this tool?" });
-  const cancel = h("button", { onclick: () => dialog.close() }, "Cancel");
-  const run = h("button", { className: "primary", onclick: () => dialog.close("run") }, "Run it");
-  const warning = changed ? " has changed since it was approved." : ` ${claim}.`;
-  const question = h("p", {}, h("code", {}, tool), " on ", h("code", {}, server), warning);
-  fill(
-    dialog,
-    h(
-      "div",
-      { className: "stack" },
-      h("h2", {}, "Run this tool?"),
-      question,
-      h("div", { className: "actions" }, cancel, run),
-    ),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "run");
-    };
-  });
-}
-
-/**
- * @param {Tool} tool
- * @param {string} json
- * @param {AbortSignal} signal
- */
-async function callTool({ server, tool }, json, signal) {
-  let reply = await ask("call", { server, tool, arguments: json }, signal);
-  while ("question" in reply) {
-    reply = await ask("answer", { state: reply.question.state, ...(await answerTo(reply.question)) }, signal);
-  }
-  return reply;
-}
-
 /** @param {Tool} tool */
-function runner(tool) {
-  const fields = argumentsForm(tool.request_schema ?? {});
-  const [command, outcome] = [new Text(), h("div", { className: "outcome" })];
-  const run = h("button", { className: "primary" }, "Run");
-  const stop = h("button", { type: "button", hidden: true }, "Stop");
-  const actions = h("div", { className: "actions" }, run, stop, fields.toggle);
-  const form = h("form", { className: "stack" }, fields.element, actions, copyable(command));
-  const showCommand = () => {
-    command.data = commandFor(tool, fields.json());
-  };
-  form.oninput = showCommand;
-  form.onkeydown = (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
-  };
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    const isSafe = tool.annotations?.readOnlyHint === true && !tool.changed;
-    if (run.ariaDisabled || !(isSafe || (await confirmed(tool)))) return;
-    const [call, started] = [new AbortController(), performance.now()];
-    stop.onclick = () => call.abort();
-    [run.ariaDisabled, stop.hidden] = ["true", false];
-    fill(outcome, h("p", { className: "quiet", role: "status" }, "Running…"));
-    const calling = callTool(tool, fields.json(), call.signal);
-    fill(outcome, await calling.then((result) => resultPanel(result, (performance.now() - started) / 1000), notice));
-    [run.ariaDisabled, stop.hidden] = [null, true];
-    outcome.scrollIntoView({ block: "nearest" });
-    markStale();
-  };
-  showCommand();
-  return [form, outcome];
+function definitions({ request_text, response_text, annotations }) {
+  const texts = [
+    ["Schema of the arguments", request_text],
+    ["Schema of the result", response_text === "{}" ? null : response_text],
+    ["Annotations", annotations && JSON.stringify(annotations, null, 2)],
+  ];
+  return texts.map(([title, text]) => text && folded(String(title), () => longText(text, "schema.json")));
 }
-
-/**
- * @param {string} title
- * @param {string | null | undefined} text
- */
-const folded = (title, text) => text && h("details", {}, h("summary", {}, title), longText(text, "schema.json"));
 
 /**
  * @param {string} server
  * @param {string} name
  */
 export function toolPane(server, name) {
-  const heading = h("h2", { tabIndex: -1 }, name);
-  const pane = h("section", { className: "card stack" }, heading, h("p", { className: "quiet" }, "Loading…"));
-  /** @param {Tool} tool */
-  const parts = (tool) => [
-    h(
-      "div",
-      { className: "facts" },
-      heading,
-      h("a", { href: address({ view: "tools", server }) }, server),
-      ...marks(tool, true),
-    ),
-    tool.description && h("p", { className: "description" }, tool.description),
-    ...runner(tool),
-    h(
-      "div",
-      { className: "folds" },
-      folded("Schema of the arguments", tool.request_text),
-      folded("Schema of the result", tool.response_text === "{}" ? null : tool.response_text),
-      folded("Annotations", tool.annotations && JSON.stringify(tool.annotations, null, 2)),
-    ),
-  ];
-  ask("schema", { server, tool: name })
-    .then(parts, (fault) => [heading, notice(fault)])
-    .then((children) => {
-      fill(pane, ...children);
-      heading.focus({ preventScroll: true });
+  const [heading, badges] = [h("h2", { tabIndex: -1 }, name), h("span", { className: "facts" })];
+  const [status, about, folds] = [h("div", {}, "Loading…"), h("div"), h("div", { className: "folds" })];
+  const [inputs, toggle, command, outcome] = [h("div"), h("span"), new Text(), h("div", { className: "outcome" })];
+  const run = h("button", { className: "primary" }, "Run");
+  const stop = h("button", { type: "button" }, "Stop");
+  const form = h(
+    "form",
+    { className: "stack", hidden: true },
+    inputs,
+    h("div", { className: "actions" }, run, toggle),
+    copyable(command),
+  );
+  const title = h(
+    "div",
+    { className: "facts" },
+    heading,
+    h("a", { href: address({ view: "tools", server }) }, server),
+    badges,
+  );
+  const element = h("section", { className: "card stack" }, title, status, about, form, outcome, folds);
+  /** @type {Tool?} */
+  let tool = null;
+  /** @type {ReturnType<typeof argumentsForm>?} */
+  let fields = null;
+  let loads = 0;
+
+  function showCommand() {
+    if (tool && fields) command.data = commandFor(tool, fields.json());
+  }
+
+  /** @param {Tool} latest */
+  function draw(latest) {
+    if (!fields || latest.request_text !== tool?.request_text) {
+      fields = argumentsForm(latest.request_schema ?? {}, fields?.json());
+      fill(inputs, fields.element);
+      fill(toggle, fields.toggle);
+    }
+    tool = latest;
+    redraw(badges, latest.version, () => marks(latest, true));
+    redraw(about, latest.version, () => [
+      latest.description && h("p", { className: "description", tabIndex: 0 }, latest.description),
+    ]);
+    redraw(folds, latest.version, () => definitions(latest));
+    showCommand();
+  }
+
+  /** Returns the tool as it is now, unless it cannot be run. */
+  async function load() {
+    const turn = ++loads;
+    const isDisabled = state.servers.some((listed) => listed.name === server && listed.state === "disabled");
+    /** @type {Tool | Fault} */
+    const found = isDisabled
+      ? { message: "Disabled. `mcpo-tools enable` switches this server on." }
+      : await ask("schema", { server, tool: name }).catch(({ message, hint }) => ({ message, hint }));
+    const fault = "version" in found ? null : found;
+    if (turn === loads) {
+      redraw(status, fault, () => [fault && notice(fault, isDisabled ? "warn" : "bad")]);
+      form.hidden = Boolean(fault);
+      if ("version" in found) draw(found);
+    }
+    return "version" in found ? found : null;
+  }
+
+  async function submit() {
+    const [seen, place] = [tool?.version, location.hash];
+    const latest = await load();
+    if (!latest || !fields || location.hash !== place || !form.reportValidity()) return;
+    const [json, reason] = [fields.json(), concern(latest, latest.version !== seen)];
+    if (reason && !(await confirmed(latest, reason, json))) return;
+    const [call, started, raw] = [new AbortController(), performance.now(), state.engine === "builtin"];
+    stop.onclick = () => call.abort();
+    fill(outcome, h("div", { className: "actions" }, h("p", { className: "quiet", role: "status" }, "Running…"), stop));
+    const calling = callTool(latest, json, raw, call.signal);
+    fill(
+      outcome,
+      await calling.then((result) => resultPanel(result, raw, (performance.now() - started) / 1000), notice),
+    );
+    outcome.scrollIntoView({ block: "nearest" });
+    markStale();
+  }
+
+  form.oninput = showCommand;
+  form.onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+  };
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    if (run.ariaDisabled) return;
+    run.ariaDisabled = "true";
+    submit().finally(() => {
+      run.ariaDisabled = null;
     });
-  return pane;
+  };
+  return { element, heading, load, isRunning: () => Boolean(run.ariaDisabled) };
 }

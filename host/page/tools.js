@@ -1,10 +1,13 @@
 // The Tools view: the agent's own search, beside the tool that is chosen.
 
 import { ask } from "./api.js";
-import { address, blank, count, fill, firstSteps, h, notice, redraw } from "./dom.js";
+import { address, blank, count, fill, firstSteps, h, isTyping, notice, redraw } from "./dom.js";
+import { state } from "./state.js";
 import { marks, toolPane } from "./tool.js";
 
 const TYPING_MS = 150;
+/** How many tools keep their values and results while others are open. */
+const MAX_PANES = 30;
 /** The most hits of a search, and the most tools of a list. */
 const [SEARCH_LIMIT, LIST_LIMIT] = [20, 300];
 
@@ -31,9 +34,9 @@ function hitItem(hit, namesServer) {
   );
 }
 
-/** @returns {View} */
+/** @returns {View & { focusSearch(): void }} */
 export function toolsView() {
-  const query = h("input", { type: "search", ariaLabel: "Search tools", placeholder: "Describe a task" });
+  const query = h("input", { type: "search", ariaLabel: "Search tools", placeholder: "Describe a task (press /)" });
   const filter = h("select", { ariaLabel: "Server" });
   const [status, hits] = [h("div", { className: "quiet", role: "status" }), h("ul", { className: "hits" })];
   const pane = h("div", { className: "pane" });
@@ -47,8 +50,17 @@ export function toolsView() {
   const columns = h("div", { className: "columns" }, finder, pane);
   const empty = h("div");
   let [server, chosen, searches, timer] = ["", "", 0, 0];
-  /** @type {string[]} */
-  let names = [];
+  /** @type {Map<string, ReturnType<typeof toolPane>>} By address, the latest last. */
+  const panes = new Map();
+
+  /** @type {(owner: string, tool: string) => ReturnType<typeof toolPane>} */
+  function paneOf(owner, tool) {
+    const found = panes.get(chosen) ?? toolPane(owner, tool);
+    panes.delete(chosen);
+    panes.set(chosen, found);
+    for (const [key, old] of [...panes].slice(0, -MAX_PANES)) if (!old.isRunning()) panes.delete(key);
+    return found;
+  }
 
   function markChosen() {
     for (const link of hits.querySelectorAll("a"))
@@ -56,6 +68,7 @@ export function toolsView() {
   }
 
   function drawFilter() {
+    const names = state.servers.map(({ name }) => name);
     const choices = server && !names.includes(server) ? [...names, server] : names;
     redraw(filter, choices, () => [new Option("All servers", ""), ...choices.map((name) => new Option(name, name))]);
     filter.value = server;
@@ -84,7 +97,11 @@ export function toolsView() {
   };
   return {
     element: h("div", { className: "stack" }, h("h1", {}, "Tools"), columns, empty),
-    show(place) {
+    focusSearch() {
+      columns.classList.remove("chosen");
+      query.focus();
+    },
+    show(place, isReturn) {
       const [owner, tool] = [place.get("server") ?? "", place.get("tool")];
       // Choosing a tool leaves the list as it is.
       if (tool === null && owner !== server) {
@@ -96,11 +113,17 @@ export function toolsView() {
       columns.classList.toggle("chosen", tool !== null);
       const back = h("a", { className: "back", href: address({ view: "tools", server }) }, "← Back to the list");
       const invitation = blank("Choose a tool", h("p", {}, "You will see what it takes, and can try it."));
-      redraw(pane, chosen, () => (tool === null ? [invitation] : [back, toolPane(owner, tool)]));
+      const [open, focused] = [tool === null ? null : paneOf(owner, tool), document.activeElement];
+      redraw(pane, chosen, () => (open ? [back, open.element] : [invitation]));
       markChosen();
+      open?.load().then(() => {
+        const isUndisturbed = [focused, document.body].includes(document.activeElement) && !isTyping();
+        if (isUndisturbed && !isReturn) open.heading.focus({ preventScroll: true });
+      });
     },
-    update(servers) {
-      names = servers.map(({ name }) => name);
+    update() {
+      const { servers } = state;
+      panes.get(chosen)?.load();
       columns.hidden = servers.length === 0;
       redraw(empty, servers.length, () => [servers.length === 0 && firstSteps()]);
       drawFilter();

@@ -1,17 +1,24 @@
 // What the gateway answers, by question. host/src/page/api.rs is the other side.
 
 interface Answers {
-  pulse: { pulse: string; pending: number; person: string | null };
+  pulse: { pulse: string; pending: number; person: string | null; engine: string };
   secrets: { secrets: { server: string; name: string; is_set: boolean }[] };
   set_secret: object;
-  servers: { servers: Server[] };
-  server: Server & { reason?: string; log: string; sign_in_failure: string | null };
+  servers: { servers: Server[]; warnings?: string[] };
+  server: Server & {
+    reason?: string;
+    log: string;
+    log_is_cut: boolean;
+    denials: { key: string; target: string }[];
+    sign_in_failure: string | null;
+  };
   restart: { restarted: boolean };
   sign_in: { address: string };
   paste: object;
   search: { results: Hit[]; total: number; unavailable?: string[] };
   schema: Tool;
-  call: Result | { question: Question };
+  call: Result | { question: Question } | { running: string };
+  wait: Answers["call"];
   answer: Answers["call"];
   pending: { calls: PendingCall[]; refusal: Fault | null };
   decide: PendingCall;
@@ -19,6 +26,8 @@ interface Answers {
   approve: { approved: number };
   activity: { calls: Call[] };
 }
+
+type State = Answers["pulse"] & Required<Answers["servers"]>;
 
 interface Fault {
   message: string;
@@ -28,6 +37,7 @@ interface Fault {
 interface Server {
   name: string;
   state: string;
+  openapi_error?: string;
   tool_count?: number;
   confined?: boolean;
   changed_tools?: number;
@@ -47,6 +57,7 @@ interface Hit extends Marks {
 }
 
 interface Tool extends Hit {
+  version: string;
   request_schema: Schema | null;
   request_text: string | null;
   response_text: string | null;
@@ -90,7 +101,7 @@ interface PendingCall {
 interface ToolDiff {
   tool: string;
   is_new: boolean;
-  lines: { kind: "place" | "kept" | "removed" | "added"; text: string }[];
+  lines: { kind: "place" | "kept" | "removed" | "added"; parts: { text: string; is_marked: boolean }[] }[];
 }
 
 interface Call {
@@ -106,12 +117,19 @@ interface Call {
 /** One tab of the page. */
 interface View {
   element: HTMLElement;
-  /** Called when it is opened, and when the address changes. */
-  show?(place: URLSearchParams): void;
+  /** Called when it is opened, and when the address changes. `isReturn` is true after Back or Forward. */
+  show?(place: URLSearchParams, isReturn: boolean): void;
   /** Called while it is open, each time that the servers have been listed. */
-  update?(servers: Server[]): void;
+  update?(): void;
   /** Called every second while it is open. */
   tick?(): Promise<void>;
+}
+
+/** TypeScript's own library lacks these. */
+interface JSON {
+  parse(text: string, reviver: (key: string, value: unknown, context: { source: string }) => unknown): unknown;
+  rawJSON(text: string): unknown;
+  isRawJSON(value: unknown): boolean;
 }
 
 type Child = Node | string | false | null | undefined;

@@ -77,6 +77,8 @@ mod python;
 
 #[cfg(feature = "cli")]
 mod daemon;
+#[cfg(feature = "cli")]
+mod diff;
 mod edit;
 #[cfg(feature = "cli")]
 mod review;

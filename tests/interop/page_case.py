@@ -1,4 +1,7 @@
-"""A gateway, and its page in headless Chromium. With SCREENSHOTS set to a folder, each state is saved there."""
+"""A gateway, and its page in headless Chromium, or in Firefox if PAGE_BROWSER says so.
+
+With SCREENSHOTS set to a folder, each state is saved there.
+"""
 
 import contextlib
 import os
@@ -14,14 +17,21 @@ from playwright.sync_api import expect, sync_playwright
 FIXTURE = {"command": sys.executable, "args": [str(ROOT / "tests/fixtures/server.py")]}
 # No name can be looked up, so the browser reaches nothing but the tests' own servers.
 OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+FIREFOX_OFFLINE = {"network.dns.disabled": True, "network.proxy.type": 0}
+IS_FIREFOX = os.environ.get("PAGE_BROWSER") == "firefox"
+AXE = (ROOT / "tests/interop/node_modules/axe-core/axe.min.js").read_text()
 expect.set_options(timeout=30_000)
 
 
 class PageCase(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        chromium = cls.enterClassContext(sync_playwright()).chromium
-        cls.browser = chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        playwright = cls.enterClassContext(sync_playwright())
+        if IS_FIREFOX:
+            firefox = {"executable_path": shutil.which("firefox-esr"), "firefox_user_prefs": FIREFOX_OFFLINE}
+            cls.browser = playwright.firefox.launch(channel="moz-firefox", **firefox)
+        else:
+            cls.browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
         cls.addClassCleanup(cls.browser.close)
 
     def start(self, servers, *flags):
@@ -34,7 +44,7 @@ class PageCase(unittest.TestCase):
         self.page = self.new_page()
 
     def new_page(self):
-        permissions = ["clipboard-read", "clipboard-write"]
+        permissions = [] if IS_FIREFOX else ["clipboard-read", "clipboard-write"]
         context = self.browser.new_context(viewport={"width": 1200, "height": 760}, permissions=permissions)
         page, faults = context.new_page(), []
         page.on("pageerror", faults.append)
@@ -70,10 +80,20 @@ class PageCase(unittest.TestCase):
         return self.page.get_by_role("region", name="Result")
 
     def look(self, state):
-        """Checks that the page fits a narrow window."""
-        for width, scheme in [(380, "dark"), (1200, "light")]:
+        """Checks that the page fits a narrow window, and that axe-core finds nothing serious."""
+        self.page.evaluate(AXE)
+        for width, scheme in [(380, "dark"), (380, "light"), (1200, "dark"), (1200, "light")]:
             self.page.set_viewport_size({"width": width, "height": 760})
             self.page.emulate_media(color_scheme=scheme)
             if folder := os.environ.get("SCREENSHOTS"):
-                self.page.screenshot(path=Path(folder, f"{state}-{scheme}.png"), full_page=True, caret="initial")
+                self.page.screenshot(
+                    path=Path(folder, f"{state}-{width}-{scheme}.png"), full_page=True, caret="initial"
+                )
             self.assertLessEqual(self.page.evaluate("() => document.documentElement.scrollWidth"), width, state)
+            found = self.page.evaluate("() => axe.run({preload: false})")["violations"]
+            serious = [fault for fault in found if fault["impact"] in ("serious", "critical")]
+            self.assertEqual([(fault["id"], fault["nodes"][0]["html"]) for fault in serious], [], f"{state} {scheme}")
+
+    def run_confirmed(self):
+        self.button("Run").click()
+        self.button("Run it").click()

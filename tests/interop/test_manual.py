@@ -15,8 +15,16 @@ from harness import ROOT, free_port
 
 TIME = '{"mcpServers": {"time": {"command": "uvx", "args": ["mcp-server-time"]}}}'
 RUNNING = ["mcpo-tools up --detach", "mcpo-tools add time --grant unsandboxed-exec -- uvx mcp-server-time"]
+CURSOR = f"mkdir .cursor; echo '{TIME}' >.cursor/mcp.json"
+CLAUDE = f"echo '{TIME}' >.claude.json"
 # What a page takes for done, where that is not both of those.
-BEFORE = {"README.md": RUNNING[:1], "getting-started.md": [], "mcpo.md": [f"echo '{TIME}' >config.json"]}
+BEFORE = {
+    "README.md": RUNNING[:1],
+    "editor.md": [CURSOR],
+    "confine.md": [CLAUDE],
+    "getting-started.md": [],
+    "mcpo.md": [f"echo '{TIME}' >config.json"],
+}
 MARK = "@@@"
 
 

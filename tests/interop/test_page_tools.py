@@ -9,19 +9,17 @@ from pathlib import Path
 
 from gateway import BINARY, HERE, eventually
 from markup_server import MARKUP, NAME
-from page_case import FIXTURE, PageCase, expect
+from page_case import FIXTURE, IS_FIREFOX, PageCase, expect
 from servers import STAY_LOCAL, make_files, npm_server, python_server
 
 
 class Tools(PageCase):
-    def run_confirmed(self):
-        self.button("Run").click()
-        self.button("Run it").click()
-
     def run_copied_command(self):
         self.button("Copy").click()
         expect(self.button("Copied")).to_be_visible()
-        command = self.page.evaluate("() => navigator.clipboard.readText()")
+        # Firefox lets no script read the clipboard unasked.
+        shown = "document.querySelector('.command code').textContent"
+        command = self.page.evaluate(f"() => {shown if IS_FIREFOX else 'navigator.clipboard.readText()'}")
         env = self.home.env | {"PATH": f"{Path(BINARY).parent}:{os.environ['PATH']}"}
         return json.loads(subprocess.check_output(["sh", "-c", command], env=env))
 
@@ -70,10 +68,12 @@ class Tools(PageCase):
         self.open("fx")
         self.choose("edit")
         self.page.get_by_label("path").fill("it's.txt")
-        self.page.get_by_label("edits").fill("[{")
+        self.button("Add an item to edits").click()
+        self.page.get_by_label("old_text").fill("a")
+        self.page.get_by_label("labels").fill("[{")
         self.button("Run").click()
-        expect(self.page.get_by_label("edits")).to_be_focused()
-        self.page.get_by_label("edits").fill('[{"old_text": "a"}]')
+        expect(self.page.get_by_label("labels")).to_be_focused()
+        self.page.get_by_label("labels").fill("")
         self.button("Run").click()
         self.look("confirm")
         self.page.keyboard.press("Escape")

@@ -12,6 +12,7 @@ use crate::{
         probe::{self, PROBE_TIMEOUT},
     },
     seam::{Kind, State},
+    text::{near, quote},
 };
 
 #[derive(Serialize)]
@@ -135,13 +136,24 @@ fn from_root_document(gateway: &Result<Gateway>) -> (Vec<String>, Option<String>
 
 /// The gateway is asked for its kind only if the file has faults, which differ between the two kinds.
 pub fn warnings(context: &Context, gateway: &Result<Gateway>, config: &Config) -> Vec<String> {
-    let for_up = Vec::from_iter(
+    let mut for_up = Vec::from_iter(
         gateway_section::read(config).err().or(projects::check(config.root()).err()).map(|error| error.message),
     );
+    for_up.extend(misspelt_keys(config));
     if context.facts.gateway.as_ref().is_some_and(|kind| *kind != Kind::Plain) {
         return for_up;
     }
     let for_mcpo = plain::edits::faults(config, context.words);
     let has_faults = !(for_up.is_empty() && for_mcpo.is_empty());
     if has_faults && gateway.as_ref().is_ok_and(Gateway::is_managed) { for_up } else { for_mcpo }
+}
+
+/// The file may hold other programs' keys, so only one that stands in for a missing key of ours is remarked on.
+fn misspelt_keys(config: &Config) -> impl Iterator<Item = String> {
+    const KEYS: [&str; 3] = ["mcpServers", "gateway", "projects"];
+    let root = config.root();
+    root.members().filter(|(key, _)| !KEYS.contains(&&**key)).filter_map(move |(key, _)| {
+        let meant = near(&key, KEYS.into_iter().filter(|known| root.get(known).is_none())).into_iter().next()?;
+        Some(format!("The config's key {} is ignored. Did you mean {}?", quote(&key), quote(&meant)))
+    })
 }

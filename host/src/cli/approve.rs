@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use console::style;
+use console::{Style, style};
 
 use super::{
     control,
@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     common::defaults,
-    review::{DiffLine, Review, ToolDiff},
+    diff::{DiffLine, LineKind, ToolDiff},
+    review::Review,
     text,
     tool::request::GetServer,
 };
@@ -45,14 +46,26 @@ pub async fn approve(session: &Session, server: &str, yes: bool) -> Result {
 
 pub fn show(ToolDiff { tool, is_new, lines }: &ToolDiff) -> Result {
     output::line(style(format!("{tool} ({})", if *is_new { "new" } else { "changed" })).bold())?;
-    lines.iter().try_for_each(|line| {
-        output::line(match line {
-            DiffLine::Place(text) => style(text.clone()).dim(),
-            DiffLine::Kept(text) => style(format!(" {text}")),
-            DiffLine::Removed(text) => style(format!("-{text}")).red(),
-            DiffLine::Added(text) => style(format!("+{text}")).green(),
-        })
-    })
+    lines.iter().try_for_each(show_line)
+}
+
+fn show_line(DiffLine { kind, parts }: &DiffLine) -> Result {
+    let (sign, look) = match kind {
+        LineKind::Place => ("", Style::new().dim()),
+        LineKind::Kept => (" ", Style::new()),
+        LineKind::Removed => ("-", Style::new().red()),
+        LineKind::Added => ("+", Style::new().green()),
+    };
+    let styled = parts.iter().map(|part| {
+        if part.is_marked { look.clone().reverse() } else { look.clone() }.apply_to(&part.text).to_string()
+    });
+    output::line(format!("{}{}", look.apply_to(sign), String::from_iter(styled)))?;
+    let marked = Vec::from_iter(parts.iter().filter(|part| part.is_marked).map(|part| part.text.trim()));
+    if marked.is_empty() || console::colors_enabled() {
+        Ok(())
+    } else {
+        output::line(format!("?    changed: {}", marked.join(" … ")))
+    }
 }
 
 async fn confirm(server: &str) -> Result<bool> {

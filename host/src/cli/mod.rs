@@ -12,6 +12,8 @@ mod demo;
 mod diagnose;
 mod doctor;
 mod exit;
+mod grammar;
+mod help;
 mod history;
 mod import;
 mod input;

@@ -5,8 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{
-    args::{self, Format, Print},
+    args::{Format, Print},
     exit::Result,
+    grammar::grammar,
     output,
 };
 use crate::{
@@ -28,7 +29,7 @@ pub fn run(command: &Print, settings: &Settings, privilege: Privilege) -> Result
         Print::Component { output: None } => output::binary(COMPONENT),
         Print::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut args::grammar(), "mcpo-tools", &mut script);
+            clap_complete::generate(*shell, &mut grammar(), "mcpo-tools", &mut script);
             output::bytes(&script)
         }
     }

@@ -7,12 +7,13 @@ use tokio::runtime::Builder;
 
 use super::{
     approve,
-    args::{self, Cli, Command, LongRunning, OneShot},
+    args::{Cli, Command, LongRunning, OneShot},
     browse, call,
     client_rules::Moving,
     connect, control, demo, diagnose, doctor,
     exit::{Exit, Result, interruption},
-    history, import, input, keys, logging, login, manage, output, pending, print, registry, script, secret, serve,
+    grammar, history, import, input, keys, logging, login, manage, output, pending, print, registry, script, secret,
+    serve,
     session::{Session, print_json},
     up, versions, worker,
 };
@@ -37,7 +38,7 @@ pub fn main() -> ExitCode {
     if env::args_os().nth(1).is_some_and(|first| first == keeper::FLAG) {
         return keeper::main();
     }
-    match run(&args::grammar().get_matches_from(args::with_switches_spelt_out(env::args_os().collect()))) {
+    match run(&grammar::parse(env::args_os().collect())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(Exit::Failed) => ExitCode::FAILURE,
         Err(Exit::Interrupted) => ExitCode::from(130),
@@ -52,8 +53,8 @@ fn run(matches: &ArgMatches) -> Result {
     let Cli { command, json, verbose } = Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
     let level = if let Command::LongRunning(LongRunning::Up(up)) = &command { up.log_level } else { None };
     logging::start(verbose.then_some(tracing::Level::DEBUG).or(level));
-    let settings = args::settings(matches).map_err(Fault::usage)?;
-    let privilege = args::privilege(matches);
+    let settings = grammar::settings(matches).map_err(Fault::usage)?;
+    let privilege = grammar::privilege(matches);
     match command {
         Command::OneShot(command) => run_once(command, settings, privilege, json),
         Command::LongRunning(command) => run_long(&command, settings, privilege).inspect_err(|exit| {

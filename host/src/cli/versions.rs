@@ -17,11 +17,11 @@ use super::{
 use crate::{
     common::summary::last_lines,
     daemon::{Launcher, shared::Membership},
+    diff::diff,
     edit::Change,
     error::{Code, Fault},
     os::{files::PATH_SEPARATOR, keeper::find_program},
     project::{real_path, scoped_name},
-    review::diff,
     seam::{Amendment, LocalEntry, Package},
     store::{NOTHING, PinFiles},
     text,

@@ -63,7 +63,7 @@ pub async fn diagnose(
     let (definition, confinement, failure) = examined?;
 
     let launcher = &definition.launcher;
-    let mut denials = definition.log.denials_since(started);
+    let mut denials = definition.log.denials_within(started.elapsed());
     let log = Log::new(&launcher.home, &definition.store_name).read().unwrap_or_default();
     denials.extend(Denial::all_in(&log).filter(|denial| denial.key == Denial::NETWORK));
     denials.retain(|Denial { key, target }| {

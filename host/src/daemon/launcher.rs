@@ -47,7 +47,7 @@ pub struct Launcher {
     /// What `up --env` adds to the variables of every server.
     pub added_variables: Vec<(String, String)>,
     pub(super) metrics: Metrics,
-    pub(super) engine: Engine,
+    pub engine: Engine,
     pub(super) runtime: Arc<Runtime>,
     pub(super) component: Arc<Component>,
     pub(super) home: Home,

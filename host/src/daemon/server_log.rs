@@ -71,8 +71,9 @@ impl LogWriter {
         self.denials.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn denials_since(&self, start: Instant) -> BTreeSet<Denial> {
-        self.denials().iter().take_while(|(time, _)| *time >= start).map(|(_, denial)| denial.clone()).collect()
+    pub fn denials_within(&self, age: Duration) -> BTreeSet<Denial> {
+        let now = Instant::now();
+        self.denials().iter().take_while(|(time, _)| now - *time <= age).map(|(_, denial)| denial.clone()).collect()
     }
 
     fn drain(&self) {

@@ -131,6 +131,9 @@ impl Supervisor {
         for instance in applied.directory.entries.values().flat_map(|entry| entry.instances()) {
             (Arc::as_ptr(&instance), mem::discriminant(&*instance.state.borrow())).hash(&mut hasher);
         }
+        for entry in applied.directory.entries.values() {
+            entry.definition.saved_spec(None).spec().map(|spec| spec.as_ptr()).hash(&mut hasher);
+        }
         hasher.finish().to_string()
     }
 

@@ -5,7 +5,12 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{calls::PageCalls, render, sign_ins::SignIns, visitor::Visitor};
+use super::{
+    calls::PageCalls,
+    reports::{Reports, options},
+    sign_ins::SignIns,
+    visitor::Visitor,
+};
 use crate::{
     client_info::{Abilities, ClientInfo},
     daemon::{Caller, GatewayState, User},
@@ -14,17 +19,17 @@ use crate::{
     invoke::Invoker,
     project::personal_name,
     review::Review,
-    seam::{self, Reader},
-    store::{Log, Record, SecretFile, checked_value},
+    seam,
+    store::{Record, SecretFile, checked_value},
     target::Target,
-    text,
     tool::{
-        Call, CallOptions, Privilege,
-        request::{CallTool, GetServer, GetToolSchema, ListServers, SearchTools},
+        CallOptions, Privilege,
+        request::{CallTool, SearchTools},
     },
 };
 
-const LOG_CHARS: usize = 20_000;
+/// A person ends a call with Stop.
+const CALL_SECONDS: f64 = 7.0 * 86_400.0;
 
 #[derive(Deserialize)]
 #[serde(tag = "ask", rename_all = "snake_case")]
@@ -39,13 +44,26 @@ pub enum ApiRequest {
     SetSecret { name: String, value: String },
     Search { query: String, server: Option<String>, limit: u32 },
     Schema { server: String, tool: String },
-    Call { server: String, tool: String, arguments: String },
+    Call(CallRequest),
+    Wait { state: String },
     Answer { state: String, action: Action, content: Option<String> },
     Pending { id: Option<String> },
     Decide { id: String, allowed: bool },
     Changes { server: String },
     Approve { server: String, digest: String },
     Activity,
+}
+
+#[derive(Deserialize)]
+pub struct CallRequest {
+    server: String,
+    tool: String,
+    arguments: String,
+    /// That of the definition which the person has seen.
+    version: Option<String>,
+    /// Whether the body is to be the server's own result.
+    #[serde(default)]
+    raw: bool,
 }
 
 pub struct Api {
@@ -85,10 +103,19 @@ impl Api {
         let (calls, user) = (&self.gateway.calls, visitor.user());
         let answer = match request {
             ApiRequest::Pulse => {
-                json!({ "pulse": calls.supervisor.pulse().await, "pending": calls.asking.count(user), "person": user.person_name() })
+                json!({
+                    "pulse": calls.supervisor.pulse().await,
+                    "pending": calls.asking.count(user),
+                    "person": user.person_name(),
+                    "engine": self.gateway.launcher().engine.name(),
+                })
             }
-            ApiRequest::Servers => self.look(ListServers::default(), visitor).await?,
-            ApiRequest::Server { server } => self.server(&server, visitor).await?,
+            ApiRequest::Servers => self.reports().servers(visitor).await?,
+            ApiRequest::Server { server } => {
+                let mut report = self.reports().server(&server, visitor).await?;
+                report["sign_in_failure"] = json!(self.sign_ins.failure(user, &server));
+                report
+            }
             ApiRequest::Restart { server } => {
                 visitor.require_owner()?;
                 json!({ "restarted": calls.supervisor.restart(&visitor.caller, &server).await })
@@ -101,14 +128,14 @@ impl Api {
             }
             ApiRequest::Secrets => json!({ "secrets": self.own_secrets(visitor).await? }),
             ApiRequest::SetSecret { name, value } => self.set_secret(&name, &value, visitor).await?,
-            ApiRequest::Search { query, server, limit } => {
-                self.look(SearchTools { query, server_name: server, limit: Some(limit) }, visitor).await?
-            }
-            ApiRequest::Schema { server, tool } => {
-                let request = GetToolSchema { server_name: server, tool_name: tool, max_chars: None };
-                render::schema(&self.invoker.call_unaudited(request.into(), visitor.target.clone(), options()).await)?
-            }
-            ApiRequest::Call { server, tool, arguments } => return self.call(server, tool, arguments, visitor).await,
+            ApiRequest::Search { query, server, limit } => self
+                .reports()
+                .look(SearchTools { query, server_name: server, limit: Some(limit) }, visitor)
+                .await
+                .read()?,
+            ApiRequest::Schema { server, tool } => self.reports().tool(&server, &tool, visitor).await?,
+            ApiRequest::Call(request) => return self.call(request, visitor).await,
+            ApiRequest::Wait { state } => return self.calls.wait(&state).await,
             ApiRequest::Answer { state, action, content } => {
                 return self.calls.resume(&state, action, content.as_deref()).await;
             }
@@ -131,17 +158,8 @@ impl Api {
         Ok(answer.to_string())
     }
 
-    async fn look(&self, request: impl Into<Call>, visitor: &Visitor) -> Result<Value, Fault> {
-        self.invoker.call_unaudited(request.into(), visitor.target.clone(), options()).await.read()
-    }
-
-    async fn server(&self, server: &str, visitor: &Visitor) -> Result<Value, Fault> {
-        let mut report = self.look(GetServer { server_name: server.into(), wait_seconds: None }, visitor).await?;
-        let log =
-            visitor.require_owner().ok().and_then(|()| Log::new(&self.invoker.home, server).read()).unwrap_or_default();
-        report["log"] = text::lines(text::tail(&log, LOG_CHARS)).into();
-        report["sign_in_failure"] = json!(self.sign_ins.failure(visitor.user(), server));
-        Ok(report)
+    fn reports(&self) -> Reports<'_> {
+        Reports { gateway: &self.gateway, invoker: &self.invoker }
     }
 
     /// Those that the servers which are per user want of this person. The owner's are set at a shell.
@@ -167,15 +185,20 @@ impl Api {
         Ok(json!({}))
     }
 
-    async fn call(
-        &self,
-        server_name: String,
-        tool_name: String,
-        arguments: String,
-        visitor: &Visitor,
-    ) -> Result<String, Fault> {
-        let request = CallTool { server_name, tool_name, arguments_json: Some(arguments), timeout_seconds: None };
-        let options = CallOptions { wants_whole: true, shows_images: true, ..options() };
+    async fn call(&self, request: CallRequest, visitor: &Visitor) -> Result<String, Fault> {
+        let CallRequest { server, tool, arguments, version, raw } = request;
+        if let Some(seen) = version
+            && self.reports().tool(&server, &tool, visitor).await?["version"] != seen
+        {
+            return Err(Fault::new(Code::ToolChanged, "the tool has changed since you read it, so it was not run"));
+        }
+        let request = CallTool {
+            server_name: server,
+            tool_name: tool,
+            arguments_json: Some(arguments),
+            timeout_seconds: Some(CALL_SECONDS),
+        };
+        let options = CallOptions { wants_whole: true, wants_raw: raw, shows_images: !raw, ..options() };
         self.calls.begin(self.invoker.clone(), request.into(), visitor.target.clone(), options).await
     }
 
@@ -203,7 +226,7 @@ impl Api {
     /// `digest` stands for the diff that the person has read.
     async fn approve(&self, server: &str, digest: &str, visitor: &Visitor) -> Result<Value, Fault> {
         visitor.require_owner().and(self.may_approve(visitor))?;
-        let report = self.look(GetServer { server_name: server.into(), wait_seconds: None }, visitor).await?;
+        let report = self.reports().server(server, visitor).await?;
         let review = self.review(server).await?;
         if review.digest() != digest {
             return Err(Fault::new(Code::ToolChanged, "the server has changed again, so nothing was approved"));
@@ -215,9 +238,4 @@ impl Api {
         }
         Ok(json!({ "approved": review.tools.len() }))
     }
-}
-
-/// The page edits no config, so it never needs the privilege.
-fn options() -> CallOptions {
-    CallOptions { reader: Reader::Person, ..CallOptions::model(Privilege::None) }
 }

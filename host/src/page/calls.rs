@@ -1,10 +1,10 @@
 //! The calls that are made on the page. A question goes out in place of the result, and its answer resumes the call.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
-use tokio::task::spawn_blocking;
+use tokio::{task::spawn_blocking, time::timeout};
 
 use super::render;
 use crate::{
@@ -18,6 +18,9 @@ use crate::{
     tool::{Call, CallOptions, Outcome},
 };
 
+/// Browsers and proxies give up on a request that is silent for long.
+const REPLY_TIME: Duration = Duration::from_secs(25);
+
 #[derive(Default)]
 pub struct PageCalls(SuspendedCalls<Outcome>);
 
@@ -28,7 +31,7 @@ impl Frontend for PageCalls {
 }
 
 impl PageCalls {
-    /// Each of these returns JSON text: the result, or a question.
+    /// Each of these returns JSON text: the result, a question, or the state of a call that is still running.
     pub async fn begin(
         &self,
         invoker: Arc<Invoker>,
@@ -42,18 +45,33 @@ impl PageCalls {
     }
 
     pub async fn resume(&self, state: &str, action: Action, content: Option<&str>) -> Result<String, Fault> {
-        let mut call = self.0.resume(state).ok_or_else(|| Fault::new(Code::BadRequest, "that question has expired"))?;
+        let mut call = self.take(state)?;
         let content = content.and_then(RawObject::parse).map(|content| content.to_string());
         call.answer(Ok(action.answer(content.as_deref())), &Remembered::default());
         self.run(call).await
     }
 
+    pub async fn wait(&self, state: &str) -> Result<String, Fault> {
+        self.run(self.take(state)?).await
+    }
+
+    fn take(&self, state: &str) -> Result<AttendedCall<'static, Outcome>, Fault> {
+        self.0.resume(state).ok_or_else(|| Fault::new(Code::BadRequest, "that question has expired"))
+    }
+
+    fn suspend(&self, call: AttendedCall<'static, Outcome>) -> Result<String, Fault> {
+        self.0.suspend(call).map_err(|error| Fault::new(Code::TooLarge, error))
+    }
+
     async fn run(&self, mut call: AttendedCall<'static, Outcome>) -> Result<String, Fault> {
-        match call.run(self, &Remembered::default()).await {
+        let Ok(ran) = timeout(REPLY_TIME, call.run(self, &Remembered::default())).await else {
+            return Ok(json!({ "running": self.suspend(call)? }).to_string());
+        };
+        match ran {
             // On another thread, since a large result would hold up the gateway's other calls.
             Ok(outcome) => spawn_blocking(move || render::result(&outcome)).await.map_err(Fault::internal)?,
             Err(Question { server, params, approves, .. }) => {
-                let state = self.0.suspend(call).map_err(|error| Fault::new(Code::TooLarge, error))?;
+                let state = self.suspend(call)?;
                 let params: Value = serde_json::from_str(&params).unwrap_or_default();
                 let question = json!({
                     "state": state,

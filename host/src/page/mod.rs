@@ -4,6 +4,7 @@ mod api;
 mod calls;
 mod files;
 mod render;
+mod reports;
 mod router;
 mod sign_ins;
 mod visitor;

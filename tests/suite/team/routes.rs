@@ -25,7 +25,7 @@ const ROUTES: [(&str, &str, [u16; 4]); 13] = [
 ];
 
 /// Each question of the page's, and the statuses for a person's key and the owner's.
-const QUESTIONS: [(&str, [u16; 2]); 17] = [
+const QUESTIONS: [(&str, [u16; 2]); 18] = [
     ("pulse", [200, 200]),
     ("servers", [200, 200]),
     ("server", [200, 200]),
@@ -37,6 +37,7 @@ const QUESTIONS: [(&str, [u16; 2]); 17] = [
     ("search", [200, 200]),
     ("schema", [200, 200]),
     ("call", [200, 200]),
+    ("wait", [400, 400]),
     ("answer", [400, 400]),
     ("pending", [200, 200]),
     ("decide", [400, 403]),
@@ -78,7 +79,8 @@ fn each_route_answers_each_kind_of_key_as_the_table_says() {
 #[test]
 fn each_question_of_the_page_is_answered_as_the_table_says() {
     let api = source("page/api.rs");
-    let declared = api.split("ApiRequest::").skip(1).map(|rest| rest.split([' ', '{']).next().unwrap().to_lowercase());
+    let declared =
+        api.split("ApiRequest::").skip(1).map(|rest| rest.split([' ', '{', '(']).next().unwrap().to_lowercase());
     assert_eq!(BTreeSet::from_iter(declared), BTreeSet::from_iter(QUESTIONS.map(|(name, _)| name.replace('_', ""))));
 
     let (up, person, owner) = gateway();

@@ -271,7 +271,7 @@ async fn refused_hosts(entry: &Entry, reply: &Reply, started: Instant) -> Vec<St
     if reply.is_failure() {
         sleep(REPORT_TIME).await;
     }
-    let denials = entry.definition.log.denials_since(started.into_std()).into_iter();
+    let denials = entry.definition.log.denials_within(started.elapsed()).into_iter();
     denials.filter(|denial| denial.key == Denial::NETWORK).map(|denial| denial.target).take(MAX_REFUSED_HOSTS).collect()
 }
 
