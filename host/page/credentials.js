@@ -14,7 +14,11 @@ function secretCard(name) {
     value.value = "";
     report.append(h("p", { className: "quiet", role: "status" }, "Saved."));
   });
-  const row = h("div", { className: "row" }, h("label", {}, `Your ${name}`, value), save);
+  const row = h("form", { className: "row" }, h("label", {}, `Your ${name}`, value), save);
+  row.onsubmit = (event) => {
+    event.preventDefault();
+    save.click();
+  };
   return {
     element: h("li", { className: "card stack" }, facts, row, report),
     /** @param {Answers["secrets"]["secrets"]} uses */

@@ -135,13 +135,10 @@ export const isTyping = () => Boolean(document.activeElement?.matches("input, te
  * @returns {Promise<string>}
  */
 export function showDialog(dialog) {
-  const leave = () => dialog.close();
-  addEventListener("hashchange", leave);
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () => {
-      removeEventListener("hashchange", leave);
       dialog.remove();
       resolve(dialog.returnValue);
     };

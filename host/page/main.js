@@ -73,6 +73,7 @@ function noteDeparture() {
 }
 
 async function navigate() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   noteDeparture();
   const place = new URLSearchParams(location.hash.slice(1));
   const ticket = place.get("ticket");

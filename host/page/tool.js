@@ -23,6 +23,12 @@ export function marks({ annotations, changed }, all = false) {
   return [...claimed.map(([, label, tone]) => badge(label, tone)), changed && badge("changed", "warn")];
 }
 
+/**
+ * A long one scrolls, so the keyboard has to reach it.
+ * @param {string} text
+ */
+const description = (text) => h("p", { className: "description", ...(text.length > 600 && { tabIndex: 0 }) }, text);
+
 /** @param {Tool} tool */
 function definitions({ request_text, response_text, annotations }) {
   const texts = [
@@ -77,9 +83,7 @@ export function toolPane(server, name) {
     }
     tool = latest;
     redraw(badges, latest.version, () => marks(latest, true));
-    redraw(about, latest.version, () => [
-      latest.description && h("p", { className: "description", tabIndex: 0 }, latest.description),
-    ]);
+    redraw(about, latest.version, () => [latest.description && description(latest.description)]);
     redraw(folds, latest.version, () => definitions(latest));
     showCommand();
   }

@@ -80,7 +80,10 @@ export function toolsView() {
     const found = await ask("search", { query: query.value, server: server || null, limit }).catch(notice);
     if (turn !== searches) return;
     const results = found instanceof Node ? [] : found.results;
-    redraw(hits, [results, server], () => results.map((hit) => hitItem(hit, !server)));
+    // A signature is not shown, and changes once its tool has run.
+    redraw(hits, [results.map((hit) => ({ ...hit, signature: "" })), server], () =>
+      results.map((hit) => hitItem(hit, !server)),
+    );
     markChosen();
     if (found instanceof Node) return void fill(status, found);
     const shown = results.length < found.total ? `The first ${results.length} of ` : "";

@@ -54,7 +54,7 @@ pub fn diff(Change { tool, before, after }: &Change) -> ToolDiff {
                 continue;
             }
             let here = if added.is_empty() { &old_places[removed.start] } else { &new_places[added.start] };
-            if before.is_some() && place.replace(here) != Some(here) {
+            if before.is_some() && place.replace(here) != Some(here) && !here.is_empty() {
                 lines.push(plain(LineKind::Place, format!("in {}:", text::revealed(here))));
             }
             let [old_marks, new_marks] = marks(&old, removed.clone(), &new, added.clone());
@@ -69,7 +69,7 @@ fn plain(kind: LineKind, text: String) -> DiffLine {
     DiffLine { kind, parts: vec![Part { text, is_marked: false }] }
 }
 
-/// For each line, the part of the definition that it is in. A schema is laid out with a key on each line.
+/// For each line, the parameter or field that it is in, if any. A schema is laid out with a key on each line.
 fn places(lines: &[&str]) -> Vec<String> {
     let (mut section, mut keys) = ("", Vec::<(usize, String)>::new());
     let mut place_of = |line| {
@@ -84,7 +84,7 @@ fn places(lines: &[&str]) -> Vec<String> {
             names.extend(["properties", "$defs", "definitions"].contains(&keyword).then(|| rest.next()).flatten());
         }
         match (section, names.join(".")) {
-            (_, name) if name.is_empty() => section.to_owned(),
+            (_, name) if name.is_empty() => name,
             ("inputSchema", name) => format!("the parameter {name}"),
             (_, name) => format!("the result's field {name}"),
         }

@@ -47,7 +47,7 @@ class Running(PageCase):
     def test_the_form_and_the_json_are_one_value(self):
         file = Path(self.enterContext(tempfile.TemporaryDirectory()), "a.txt")
         file.write_text("old")
-        self.opened(npm_server("filesystem", file.parent), "edit_file")
+        self.opened(npm_server("filesystem", str(file.parent)), "edit_file")
         self.page.get_by_label("path").fill(str(file))
         self.button("Add an item to edits").click()
         self.page.get_by_label("oldText").fill("old")

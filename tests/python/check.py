@@ -65,6 +65,7 @@ class Wheel(unittest.IsolatedAsyncioTestCase):
         self.assertEqual(json.loads(await mcpo_tools.handle_list_servers(ctx=ctx))["error"], "bad_request")
         self.assertEqual(json.loads(await mcpo_tools.handle_search_tools({1}))["error"], "invalid_parameters")
 
+    @unittest.skipIf("IS_DEBUG_BUILD" in os.environ, "only a release build is compiled ahead of time")
     def test_nothing_is_compiled_at_run_time(self):
         self.assertFalse(Path(HOME.name, "compiled").exists())
 
