@@ -18,6 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["grant"],
     &["sandbox"],
     &["oauth", "python"],
+    &["diff"],
     &["daemon", "edit", "review"],
     &["invoke"],
     &["mcp", "page"],

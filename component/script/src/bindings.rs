@@ -14,6 +14,10 @@ impl Guest for Component {
         engine::start(&source)
     }
 
+    fn fire_timer() -> Step {
+        engine::fire_timer()
+    }
+
     fn answer(ticket: u32, outcome: String) -> Step {
         engine::answer(ticket, &outcome)
     }

@@ -30,7 +30,6 @@ impl Engine {
             let host = Object::new(js.clone())?;
             host.set("callTool", Function::new(js.clone(), call_tool)?)?;
             host.set("readResult", Function::new(js.clone(), |id: String| bindings::read_result(&id))?)?;
-            host.set("setTimer", Function::new(js.clone(), bindings::set_timer)?)?;
             host.set("log", Function::new(js.clone(), |line: String| bindings::log(&line))?)?;
             let prelude: Function = evaluate(&js, "prelude", include_str!("prelude.js").into())?.get()?;
             Ok(Persistent::save(&js, prelude.call::<_, Object>((host,))?))
@@ -65,6 +64,10 @@ pub fn answer(ticket: u32, outcome: &str) -> Step {
     step(|_, driver| driver.get::<_, Function>("answer")?.call((ticket, outcome, text::has_long_number(outcome))))
 }
 
+pub fn fire_timer() -> Step {
+    step(|_, driver| driver.get::<_, Function>("fireTimer")?.call(()))
+}
+
 /// Does `act`, runs whatever that has made ready, and sees how the script stands.
 fn step(act: impl for<'js> FnOnce(&Ctx<'js>, &Object<'js>) -> rquickjs::Result<()>) -> Step {
     let stepped = ENGINE.with(|engine| {
@@ -73,7 +76,10 @@ fn step(act: impl for<'js> FnOnce(&Ctx<'js>, &Object<'js>) -> rquickjs::Result<(
             act(&js, &driver)?;
             // A job that throws, such as a script's own microtask, stops no other.
             while js.drain_jobs().is_err() {}
-            driver.get::<_, Option<Object>>("ending")?.map_or(Ok(Step::Waiting), |ending| read(&ending))
+            match driver.get::<_, Option<Object>>("ending")? {
+                Some(ending) => read(&ending),
+                None => driver.get::<_, Function>("delay")?.call(()).map(Step::Waiting),
+            }
         })
     });
     stepped.unwrap_or_else(|error| Step::Failed(Failure { message: error.to_string(), line: None }))

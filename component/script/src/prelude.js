@@ -3,7 +3,10 @@
   "use strict";
   const { parse, stringify, rawJSON } = JSON;
   const waiting = new Map();
-  const timers = new Map();
+  const { now } = Date;
+  // The earliest is last.
+  let timers = [];
+  let timersSet = 0;
 
   // Text that crosses to the host has to be valid Unicode.
   const text = (value) => String(value).toWellFormed();
@@ -66,14 +69,16 @@
 
   function setTimeout(callback, milliseconds, ...values) {
     if (typeof callback !== "function") throw new TypeError("setTimeout takes a function, and then a time");
-    const ticket = host.setTimer(Number(milliseconds));
-    timers.set(ticket, async () => callback(...values));
-    return ticket;
+    const timer = { id: ++timersSet, due: now() + Math.max(Number(milliseconds) || 0, 0), run: async () => callback(...values) };
+    timers.splice(timers.findLastIndex(({ due }) => due > timer.due) + 1, 0, timer);
+    return timer.id;
   }
 
   Object.assign(globalThis, {
     setTimeout,
-    clearTimeout: (ticket) => void timers.delete(ticket),
+    clearTimeout(id) {
+      timers = timers.filter((timer) => timer.id !== id);
+    },
     sleep: (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds)),
     call: caller(false),
     callRaw: caller(true),
@@ -99,10 +104,12 @@
       driver.ending = ending({ message: text(message), line: line && Number(line) });
     },
     answer(ticket, json, hasLongNumber) {
-      waiting.get(ticket)?.(hasLongNumber ? parse(json, keepExact) : parse(json));
-      timers.get(ticket)?.().catch(driver.fail);
+      waiting.get(ticket)(hasLongNumber ? parse(json, keepExact) : parse(json));
       waiting.delete(ticket);
-      timers.delete(ticket);
+    },
+    delay: () => (timers.length > 0 ? timers.at(-1).due - now() : undefined),
+    fireTimer() {
+      timers.pop().run().catch(driver.fail);
     },
   };
   return driver;

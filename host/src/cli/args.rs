@@ -8,7 +8,7 @@ use super::{clients::Client, up_flags::Up};
 use crate::{common::defaults, daemon::User, mcp};
 
 const AFTER_HELP: &str = "Gated commands can run any program, so they need --grant unsandboxed-exec.
-Start with: mcpo-tools up --detach";
+Start with: mcpo-tools up";
 
 /// Install, confine, search and call MCP servers.
 #[derive(Parser)]

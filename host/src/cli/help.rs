@@ -34,7 +34,7 @@ const EXAMPLES: &[&str] = &[
     "connect cursor --import --grant unsandboxed-exec",
     "disconnect cursor",
     "install --grant unsandboxed-exec",
-    "key add support --read-only=true --grant unsandboxed-exec",
+    "key add support --read-only --grant unsandboxed-exec",
     "key list",
     "key remove support --grant unsandboxed-exec",
     "history --server time --failed",

@@ -7,7 +7,7 @@ use futures::{
     future::{BoxFuture, OptionFuture},
     stream::FuturesUnordered,
 };
-use tokio::time::sleep_until;
+use tokio::time::sleep;
 
 use crate::{
     common::defaults,
@@ -27,6 +27,8 @@ use crate::{
 };
 
 const MAX_SOURCE_BYTES: usize = 1 << 20;
+/// As in a browser.
+const MAX_DELAY_MS: f64 = i32::MAX as f64;
 const MAX_AT_ONCE: usize = 16;
 /// An error's message can quote any amount of data.
 const MAX_MESSAGE_CHARS: usize = 2000;
@@ -93,21 +95,21 @@ impl<'a> ScriptRun<'a> {
         let mut running = FuturesUnordered::new();
         let mut step = self.script.start(source).await?;
         loop {
-            match step {
+            let delay = match step {
                 Step::Returned(value) => return Ok(value),
                 Step::Failed(failure) => return Err(script_error(failure)),
-                Step::Waiting => {}
-            }
+                Step::Waiting(milliseconds) => milliseconds.map(|time| time.clamp(0.0, MAX_DELAY_MS) / 1000.0),
+            };
             while running.len() < MAX_AT_ONCE
                 && let Some((ticket, request)) = self.script.take_request()
             {
                 running.push(self.begin(ticket, request));
             }
-            let timer = self.script.next_timer();
+            let timer = delay.map(|seconds| sleep(Duration::try_from_secs_f64(seconds).unwrap_or_default()));
             let Answer { ticket, subject, outcome } = tokio::select! {
                 biased;
                 Some(answer) = running.next() => answer,
-                Some(()) = OptionFuture::from(timer.map(sleep_until)) => {
+                Some(()) = OptionFuture::from(timer) => {
                     step = self.script.fire_timer().await?;
                     continue;
                 }

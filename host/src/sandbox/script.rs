@@ -1,12 +1,12 @@
 //! The second sandbox, in which a model's JavaScript runs. It can only ask, and the caller answers.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::VecDeque,
     path::Path,
     time::{Duration, SystemTime},
 };
 
-use tokio::{sync::OwnedSemaphorePermit, time::Instant};
+use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{
     Engine, ResourceLimiter, Store, Trap,
     component::{HasSelf, Linker},
@@ -34,9 +34,6 @@ static WASM: Wasm = embed!("script");
 const MAX_MEMORY_BYTES: usize = 256 << 20;
 /// Of tool calls, and again of reads of stored results.
 const MAX_REQUESTS: u32 = 1000;
-const MAX_TIMERS: u32 = 100_000;
-/// As in JavaScript.
-const MAX_DELAY_MS: f64 = i32::MAX as f64;
 const MAX_LOG_CHARS: usize = 4000;
 
 /// The engine, compiled.
@@ -86,16 +83,8 @@ impl Script {
         Some((ticket, request))
     }
 
-    /// When the next timer is due.
-    pub fn next_timer(&self) -> Option<Instant> {
-        self.store.data().timers.first().map(|(due, _)| *due)
-    }
-
     pub async fn fire_timer(&mut self) -> Result<Step, Fault> {
-        match self.store.data_mut().timers.pop_first() {
-            Some((_, ticket)) => self.answer(ticket, "null").await,
-            None => Ok(Step::Waiting),
-        }
+        self.exports.call_fire_timer(&mut self.store).await.or_else(trapped)
     }
 
     pub fn logs(&self) -> &[String] {
@@ -122,8 +111,6 @@ enum Limit {
     Memory,
     #[error("the script makes over {MAX_REQUESTS} calls")]
     Requests,
-    #[error("the script sets over {MAX_TIMERS} timers")]
-    Timers,
 }
 
 pub enum Request {
@@ -147,22 +134,16 @@ struct ScriptState {
     queued_bytes: usize,
     calls: u32,
     reads: u32,
-    timers: BTreeSet<(Instant, u32)>,
-    timers_set: u32,
     logs: Vec<String>,
     logged_chars: usize,
 }
 
 impl ScriptState {
-    fn last_ticket(&self) -> u32 {
-        self.calls + self.reads + self.timers_set
-    }
-
     fn accept(&mut self, request: Request) -> wasmtime::Result<u32> {
         self.queued_bytes += request.bytes();
         wasmtime::ensure!(self.queued_bytes <= MAX_MEMORY_BYTES, Limit::Memory);
         wasmtime::ensure!(self.calls.max(self.reads) <= MAX_REQUESTS, Limit::Requests);
-        let ticket = self.last_ticket();
+        let ticket = self.calls + self.reads;
         self.requests.push_back((ticket, request));
         Ok(ticket)
     }
@@ -177,14 +158,6 @@ impl bindings::ScriptImports for ScriptState {
     fn read_result(&mut self, id: String) -> wasmtime::Result<u32> {
         self.reads += 1;
         self.accept(Request::Read { id })
-    }
-
-    fn set_timer(&mut self, milliseconds: f64) -> wasmtime::Result<u32> {
-        self.timers_set += 1;
-        wasmtime::ensure!(self.timers_set <= MAX_TIMERS, Limit::Timers);
-        let delay = Duration::try_from_secs_f64(milliseconds.clamp(0.0, MAX_DELAY_MS) / 1000.0).unwrap_or_default();
-        self.timers.insert((Instant::now() + delay, self.last_ticket()));
-        Ok(self.last_ticket())
     }
 
     fn log(&mut self, line: String) -> wasmtime::Result<()> {
