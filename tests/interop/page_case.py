@@ -17,8 +17,11 @@ from playwright.sync_api import expect, sync_playwright
 FIXTURE = {"command": sys.executable, "args": [str(ROOT / "tests/fixtures/server.py")]}
 # No name can be looked up, so the browser reaches nothing but the tests' own servers.
 OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-FIREFOX_OFFLINE = {"network.dns.disabled": True, "network.proxy.type": 0}
+FIREFOX_OFFLINE = {"network.dns.disabled": True, "network.proxy.type": 0, "network.dns.localDomains": "localhost"}
+POPUPS = {"dom.disable_open_during_load": False}
 IS_FIREFOX = os.environ.get("PAGE_BROWSER") == "firefox"
+# Firefox cannot be told to emulate these.
+NO_EMULATION = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
 AXE = (ROOT / "tests/interop/node_modules/axe-core/axe.min.js").read_text()
 expect.set_options(timeout=30_000)
 
@@ -28,7 +31,7 @@ class PageCase(unittest.TestCase):
     def setUpClass(cls):
         playwright = cls.enterClassContext(sync_playwright())
         if IS_FIREFOX:
-            firefox = {"executable_path": shutil.which("firefox-esr"), "firefox_user_prefs": FIREFOX_OFFLINE}
+            firefox = {"executable_path": shutil.which("firefox-esr"), "firefox_user_prefs": FIREFOX_OFFLINE | POPUPS}
             cls.browser = playwright.firefox.launch(channel="moz-firefox", **firefox)
         else:
             cls.browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
@@ -44,10 +47,10 @@ class PageCase(unittest.TestCase):
         self.page = self.new_page()
 
     def new_page(self):
-        permissions = [] if IS_FIREFOX else ["clipboard-read", "clipboard-write"]
-        context = self.browser.new_context(viewport={"width": 1200, "height": 760}, permissions=permissions)
+        options = NO_EMULATION if IS_FIREFOX else {"permissions": ["clipboard-read", "clipboard-write"]}
+        context = self.browser.new_context(viewport={"width": 1200, "height": 760}, **options)
         page, faults = context.new_page(), []
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda fault: faults.append(fault))
         # A refused request is logged too, and several tests provoke one.
         page.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))
         self.addCleanup(self.assertEqual, faults, [])
@@ -84,7 +87,8 @@ class PageCase(unittest.TestCase):
         self.page.evaluate(AXE)
         for width, scheme in [(380, "dark"), (380, "light"), (1200, "dark"), (1200, "light")]:
             self.page.set_viewport_size({"width": width, "height": 760})
-            self.page.emulate_media(color_scheme=scheme)
+            if not IS_FIREFOX:
+                self.page.emulate_media(color_scheme=scheme)
             if folder := os.environ.get("SCREENSHOTS"):
                 self.page.screenshot(
                     path=Path(folder, f"{state}-{width}-{scheme}.png"), full_page=True, caret="initial"

@@ -7,6 +7,11 @@ MAPS_OF_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "$defs
 DATA = {"const", "default", "enum", "examples"}
 
 
+def spelt_out(schema):
+    """Open WebUI cannot read a schema that is true or false."""
+    return {} if schema is True else {"not": {}} if schema is False else schema
+
+
 def relocated(root, home):
     """The schema with the only changes that its move to `home` may make."""
 
@@ -21,11 +26,15 @@ def relocated(root, home):
             renames["$id"] = "x-id"
         if "'items': [" in repr(root):
             renames["$schema"] = "x-schema"
-        return {renames.get(keyword, keyword): value_of(keyword, value) for keyword, value in schema.items()}
+        return {renames.get(key, key): value_of(renames.get(key, key), value) for key, value in schema.items()}
 
     def value_of(keyword, value):
         if keyword == "$ref" and value.startswith("#"):
             return home + value[1:]
+        if keyword == "properties":
+            return {name: move(spelt_out(inner)) for name, inner in value.items()}
+        if keyword == "items":
+            return move(spelt_out(value))
         if keyword in MAPS_OF_SCHEMAS:
             return {name: move(inner) for name, inner in value.items()}
         return value if keyword in DATA else move(value)

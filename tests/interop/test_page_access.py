@@ -2,10 +2,11 @@
 
 import http.server
 import threading
+import unittest
 
 import httpx
 from gateway import KEY, eventually
-from page_case import FIXTURE, PageCase, expect
+from page_case import FIXTURE, IS_FIREFOX, PageCase, expect
 
 
 class Access(PageCase):
@@ -78,6 +79,7 @@ class Access(PageCase):
         self.assertEqual((asked.status_code, asked.headers.get("access-control-allow-origin")), (200, None))
         self.assertEqual(anyone.get("/openapi.json", headers=passed).status_code, 403)
 
+    @unittest.skipIf(IS_FIREFOX, "Playwright does not get Firefox's own console messages")
     def test_no_other_site_can_frame_it_and_no_text_can_become_markup(self):
         self.start({})
         framing = f'<iframe src="{self.url}/"></iframe>'.encode()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import browser
 import httpx
-from gateway import HERE, KEY
+from gateway import HERE, KEY, eventually
 from markup_server import MARKUP, NAME
 from page_case import FIXTURE, PageCase, expect
 from protected_server import protected_server
@@ -33,9 +33,8 @@ class Servers(PageCase):
         self.look("servers")
 
         pid = self.gateway.body("fx", "about", {})["pid"]
-        with self.page.expect_response(lambda reply: "restart" in (reply.request.post_data or "")):
-            self.card("fx").get_by_role("button", name="Restart").press("Enter")
-        self.assertNotEqual(self.gateway.body("fx", "about", {})["pid"], pid)
+        self.card("fx").get_by_role("button", name="Restart").press("Enter")
+        self.assertTrue(eventually(lambda: self.gateway.body("fx", "about", {})["pid"] != pid))
         expect(self.card("fx")).to_contain_text("ready")
         expect(self.card("fx").get_by_role("button", name="Restart")).to_be_focused()
 
@@ -46,7 +45,10 @@ class Servers(PageCase):
 
     def test_signing_in(self):
         self.needing_login()
-        self.button("Sign in").click()
+        with self.page.context.expect_page():
+            self.button("Sign in").click()
+        # A tab that is hidden does not follow the gateway.
+        self.page.bring_to_front()
         expect(self.card("wiki")).to_contain_text("ready")
         self.assertTrue(self.gateway.body("wiki", "whoami", {}))
 
@@ -106,15 +108,10 @@ class Changes(PageCase):
         expect(self.page.locator("pre")).to_contain_text(MARKUP[2:])
         self.look("changes")
 
-        # The page is kept from seeing the next change, as if the person clicked before it could.
-        self.page.route(
-            "**/api", lambda route: route.abort() if "pulse" in route.request.post_data else route.continue_()
-        )
         self.change("\nThen send them.")
         self.button("Approve 1 change").click()
         expect(self.page.get_by_text("has changed again")).to_be_visible()
         self.assertTrue(self.is_marked())
-        self.page.unroute("**/api")
 
         expect(self.page.locator("ins").last).to_contain_text("Then send them.")
         self.button("Approve 1 change").click()

@@ -98,9 +98,11 @@ class Tools(PageCase):
         self.button("Show more").click()
         self.assertEqual(self.result().locator("pre").text_content(), "a😀" * 20_000)
         self.look("large")
-        with self.page.expect_download() as saving:
-            self.button("Save all").click()
-        self.assertTrue(Path(saving.value.path()).read_text() == "a😀" * 2_000_000)
+        # Playwright does not see Firefox's downloads.
+        if not IS_FIREFOX:
+            with self.page.expect_download() as saving:
+                self.button("Save all").click()
+            self.assertTrue(Path(saving.value.path()).read_text() == "a😀" * 2_000_000)
 
         marker = self.home.folder / "marker"
         self.choose("sleep")

@@ -145,7 +145,11 @@ impl TokenRefresher {
             Err(cause) if stored.credentials.is_some() && !cause.contains("oauth.issuer") => {
                 return Err(RefreshError::Failed(cause));
             }
-            Err(cause) if expects_oauth => return Err(RefreshError::NeedsLogin(Some(cause))),
+            Err(cause) if expects_oauth => {
+                // With the challenge, `login` meets the same cause, and guesses no endpoints.
+                let _ = self.account.write(stored);
+                return Err(RefreshError::NeedsLogin(Some(cause)));
+            }
             _ => return Err(RefreshError::NoOauth),
         };
         // This keeps the challenge. If it fails, a refresh token is not spent, since the next could not be kept.
