@@ -132,7 +132,7 @@ impl Indexer {
                     if length <= words
                         && let Some(pieces) = self.words[number].pieces.get_or_init(|| Pieces::of(word))
                     {
-                        meaning.add(*pieces, weight);
+                        meaning.add(pieces, weight);
                     }
                 });
                 lengths.extend(length.to_le_bytes());

@@ -15,7 +15,7 @@ impl Meaning {
         Self([0; DIMENSIONS])
     }
 
-    pub fn add(&mut self, word: Pieces, weight: Weight) {
+    pub fn add(&mut self, word: &Pieces, weight: Weight) {
         word.add_to(&mut self.0, weight as i16);
     }
 

@@ -59,7 +59,7 @@ impl Query {
             is_question.get_or_insert_with(|| QUESTION_WORDS.contains(&word.to_lowercase().as_str()));
             let Some(stem) = stem(&stemmer, word) else { return };
             if let Some(pieces) = Pieces::of(word) {
-                meaning.add(pieces, Weight::Single);
+                meaning.add(&pieces, Weight::Single);
                 // Nonsense can often be spelt from pieces too.
                 known += if pieces.count() == 1 { 1.0 } else { 0.5 / pieces.count() as f32 };
             }

@@ -17,12 +17,24 @@ const MAX_PIECES: usize = 4;
 const MIN_LETTERS_PER_PIECE: usize = 3;
 const MAX_LETTERS: usize = 24;
 
-static FILE: &[u8] = include_bytes!("words.bin");
+const ROWS_START: usize = HEADER.len() + SLOTS * SLOT_BYTES;
+
+/// The bundled host holds the file, since data within a component is copied whenever that is loaded from the binary.
+fn read<const N: usize>(offset: usize) -> Option<[u8; N]> {
+    cfg_select! {
+        all(target_family = "wasm", feature = "bundled") => {
+            crate::seam::bindings::mcpo::seam::host::read_word_table(offset as u32, N as u8).try_into().ok()
+        }
+        _ => FILE.get(offset..)?.first_chunk().copied(),
+    }
+}
+
+#[cfg(not(all(target_family = "wasm", feature = "bundled")))]
+static FILE: &[u8] = include_bytes!("../../../common/words.bin");
 
 /// The rows that make up one word.
-#[derive(Clone, Copy)]
 pub struct Pieces {
-    rows: [u16; MAX_PIECES],
+    rows: [[u8; ROW_BYTES]; MAX_PIECES],
     count: usize,
 }
 
@@ -33,11 +45,11 @@ impl Pieces {
         if rest.len() > MAX_LETTERS || !rest.iter().all(u8::is_ascii_alphabetic) {
             return None;
         }
-        let mut pieces = Self { rows: [0; MAX_PIECES], count: 0 };
+        let mut pieces = Self { rows: [[0; ROW_BYTES]; MAX_PIECES], count: 0 };
         while !rest.is_empty() {
             let mark: &[u8] = if pieces.count == 0 { b"" } else { b"##" };
             let (end, row) = (1..=rest.len()).rev().find_map(|end| Some((end, find(hash(mark, &rest[..end]))?)))?;
-            *pieces.rows.get_mut(pieces.count)? = row;
+            *pieces.rows.get_mut(pieces.count)? = read(ROWS_START + usize::from(row) * ROW_BYTES)?;
             pieces.count += 1;
             rest = &rest[end..];
         }
@@ -51,7 +63,7 @@ impl Pieces {
     /// The products have 16 bits, which is room for a weight of up to 8.
     pub fn add_to(&self, sum: &mut [i32; DIMENSIONS], weight: i16) {
         let (first_half, second_half) = sum.split_at_mut(DIMENSIONS / 2);
-        for [scale, bytes @ ..] in self.rows[..self.count].iter().filter_map(|row| rows().get(usize::from(*row))) {
+        for [scale, bytes @ ..] in &self.rows[..self.count] {
             let number = |level: u8| i32::from((2 * i16::from(level) - 15) * (weight * i16::from(*scale)));
             for ((first, second), byte) in first_half.iter_mut().zip(&mut *second_half).zip(bytes) {
                 *first += number(byte & 15);
@@ -59,14 +71,6 @@ impl Pieces {
             }
         }
     }
-}
-
-fn slots() -> &'static [[u8; SLOT_BYTES]] {
-    FILE[HEADER.len()..][..SLOTS * SLOT_BYTES].as_chunks().0
-}
-
-fn rows() -> &'static [[u8; ROW_BYTES]] {
-    FILE[HEADER.len() + SLOTS * SLOT_BYTES..].as_chunks().0
 }
 
 /// FNV-1a, never 0.
@@ -79,7 +83,7 @@ fn hash(mark: &[u8], letters: &[u8]) -> u32 {
 fn find(wanted: u32) -> Option<u16> {
     let start = (wanted >> (u32::BITS - SLOTS.ilog2())) as usize;
     for slot in start..start + SLOTS {
-        let [hash @ .., low, high] = slots()[slot % SLOTS];
+        let [hash @ .., low, high] = read::<SLOT_BYTES>(HEADER.len() + slot % SLOTS * SLOT_BYTES)?;
         match u32::from_le_bytes(hash) {
             0 => break,
             hash if hash == wanted => return Some(u16::from_le_bytes([low, high])),
@@ -92,6 +96,14 @@ fn find(wanted: u32) -> Option<u16> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn slots() -> &'static [[u8; SLOT_BYTES]] {
+        FILE[HEADER.len()..][..SLOTS * SLOT_BYTES].as_chunks().0
+    }
+
+    fn rows() -> &'static [[u8; ROW_BYTES]] {
+        FILE[HEADER.len() + SLOTS * SLOT_BYTES..].as_chunks().0
+    }
 
     #[test]
     fn the_file_has_this_format_and_is_small() {

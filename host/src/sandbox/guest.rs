@@ -28,6 +28,8 @@ use crate::{
     store::{Results, Shapes, StoredResult},
 };
 
+static WORD_TABLE: &[u8] = include_bytes!("../../../common/words.bin");
+
 const MAX_TABLE_ELEMENTS: usize = 20_000;
 /// More than the component ever hands over. They keep one that was taken over from filling the host.
 const MAX_IMAGES: usize = 16;
@@ -192,6 +194,10 @@ impl seam::Imports for Guest {
         {
             shapes.store.keep(shapes.key(project, &tool), shape);
         }
+    }
+
+    fn read_word_table(&mut self, offset: u32, length: u8) -> Vec<u8> {
+        WORD_TABLE.get(offset as usize..).and_then(|rest| rest.get(..length.into())).unwrap_or_default().into()
     }
 
     async fn search_indexes(&mut self, specs: Vec<(String, String)>) -> Vec<Option<Vec<u8>>> {
