@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 
 from harness import Serve
-from instant_gateway import COMMAND, ECHO, INSTANT, KEY, Up, up
+from instant_gateway import COMMAND, ECHO, INSTANT, KEY, Up, settings, up
 from measure import Direct, compare, medians, parameters, row, run
 
 BINARY = Path(sys.argv[1]).resolve()
@@ -105,8 +105,12 @@ def many_servers(home: Path) -> None:
 
 
 def lazy_start(home: Path) -> None:
-    with up(BINARY, home, 30) as ours:
-        env, times = ours.env, []
+    """A client's gateway lets servers ask questions, which can change their tools. So one of those runs first."""
+    env, times = settings(home, 30), []
+    with contextlib.closing(Serve(BINARY, env, "--up")) as serve:
+        for index in range(30):
+            serve.call("mcpo_get_server", server_name=f"s{index}", wait_seconds=30)
+    run([str(BINARY), "down"], env)()
     for _ in range(5):
         start = time.perf_counter()
         with contextlib.closing(Serve(BINARY, env, "--up", "--lazy")) as serve:
