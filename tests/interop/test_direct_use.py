@@ -73,7 +73,7 @@ def wrapped(home, name):
 def checks(url, revision):
     """The status of each check of each server scenario."""
     with tempfile.TemporaryDirectory() as folder:
-        suite("server", "--url", url, "--suite", "all", "--spec-version", revision, "--timeout", "5000", "-o", folder)
+        suite("server", "--url", url, "--suite", "all", "--spec-version", revision, "-o", folder)
         found = (check for file in Path(folder).rglob("checks.json") for check in json.loads(file.read_text()))
         return {(check["id"], check["status"]) for check in found if check["status"] != "INFO"}
 
