@@ -5,9 +5,8 @@ use std::{fs, thread};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Running, User, assert_has,
+    Running, User, assert_has, await_text,
     client::Client,
-    eventually,
     mcpo::{fixture, free_port, scripted},
     script,
     up::Up,
@@ -108,9 +107,8 @@ fn an_up_takes_over_and_no_call_of_a_client_fails() {
             }
             calls
         });
-        eventually("the slow call is in flight", || {
-            fs::read_to_string(user.path("received")).unwrap().contains("sleep")
-        });
+        // From then on, the script's slow call is in flight.
+        await_text(&user.path("received"), "sleep");
         let up = Up::start(&user);
         assert_ne!(url(&user), before);
         assert_has(&url(&user), &up.url);

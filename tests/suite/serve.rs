@@ -1,17 +1,14 @@
 //! `serve`, at the level of the wire. `scripts/check-examples` runs the official clients.
 
-use std::{
-    fs,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering::SeqCst},
-    },
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicBool, Ordering::SeqCst},
 };
 
 use serde_json::{Value, json};
 
 use crate::support::{
-    User, assert_has, chars,
+    User, assert_has, await_text, chars,
     client::Client,
     each, eventually,
     mcpo::{Mcpo, fixture, free_port, listening, python},
@@ -72,7 +69,7 @@ fn calls_run_concurrently_and_can_be_cancelled() {
     assert_eq!(client.call("echo", json!({ "text": "quick" })).1["body"], "quick");
 
     client.send(json!({ "method": "notifications/cancelled", "params": { "requestId": 7 } }));
-    eventually("it is cancelled", || fs::read_to_string(&log).unwrap().contains("cancelled"));
+    await_text(&log, "cancelled");
     assert_eq!(client.call("echo", json!({ "text": "after" })).1["body"], "after");
 }
 

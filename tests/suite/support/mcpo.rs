@@ -2,9 +2,11 @@
 
 use std::{
     fs::{self, File},
+    iter,
     net::{TcpListener, TcpStream},
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::{self, Command, Stdio},
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
 
 use serde_json::{Value, json};
@@ -59,8 +61,14 @@ pub fn scripted(options: Value) -> Value {
     json!({ "command": python(), "args": ["-S", format!("{ROOT}/tests/fixtures/scripted.py"), options.to_string()] })
 }
 
+/// No two tests get the same one. It is below the range from which the system picks, since another test's socket
+/// could take one of those before its user binds it.
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    // Two suites that run at once begin far apart.
+    let next = || 20_000 + (process::id() % 100 * 120 + TRIED.fetch_add(1, Relaxed)) % 12_000;
+    let mut ports = iter::repeat_with(next).take(12_000).map(|port| u16::try_from(port).unwrap());
+    ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
 
 /// Starts a program and waits until it listens.

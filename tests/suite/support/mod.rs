@@ -184,6 +184,13 @@ pub fn eventually(what: &str, mut check: impl FnMut() -> bool) {
     }
 }
 
+/// Waits until another process has written `part` to a file, which need not exist yet.
+#[track_caller]
+pub fn await_text(path: &Path, part: &str) {
+    let what = format!("{} has {part:?}", path.display());
+    eventually(&what, || fs::read_to_string(path).is_ok_and(|text| text.contains(part)));
+}
+
 #[track_caller]
 pub fn assert_has(value: &(impl ToString + ?Sized), part: &str) {
     let text = value.to_string();
