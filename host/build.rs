@@ -47,7 +47,7 @@ fn main() -> Result<()> {
     fs::write(Path::new(&folder).join("tools.rs"), table(&tools)?)?;
     fs::write(Path::new(&folder).join("requests.rs"), requests(&tools)?)?;
     widen_windows_stack()?;
-    for name in ["bundled", "script"] {
+    for name in ["bundled", "per_call", "script"] {
         let path = format!("host/{name}.wasm");
         let wasm = fs::read(&path)?;
         println!("cargo::rerun-if-changed={path}");

@@ -12,7 +12,7 @@
 //! 4. `config`, `policy`: the config file, and what it allows.
 //! 5. `gateway`, `registry`: requests, states, and what each kind of gateway makes of an edit.
 //! 6. `tools`, `launch`, `bridge`, `replies`, `questions`, `direct`, `edits`, `offers`, `doctor`, `output`: what is exported.
-//! 7. `wasi`: the bindings.
+//! 7. `wasi`, `per_call`: the bindings.
 
 pub mod bridge;
 mod catalog;
@@ -31,6 +31,8 @@ mod limits;
 mod names;
 pub mod offers;
 pub mod output;
+#[cfg(feature = "per-call")]
+mod per_call;
 mod platform;
 mod policy;
 pub mod questions;
@@ -48,9 +50,15 @@ mod testing;
 mod tests;
 mod text;
 pub mod tools;
-#[cfg(target_family = "wasm")]
+#[cfg(all(target_family = "wasm", not(feature = "per-call")))]
 mod wasi;
 mod words;
 
 pub use context::Context;
 pub use platform::{BundledHost, File, Platform, Reply, Request, Transport};
+
+/// Unlike the standard library's copy, this one uses the memory that the instance starts with, which
+/// spares most calls the system calls of growing it.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;

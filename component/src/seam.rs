@@ -4,10 +4,7 @@ use serde::{Serialize, Serializer};
 
 pub use self::bindings::{
     exports::mcpo::seam::{
-        bridge::{
-            About, Action as RouteAction, Change, Form, InputRequest, Listing, NextRound, Pages, Pins, Rendered,
-            Reply as Response, Request as Rpc, Route,
-        },
+        bridge::{About, Change, Listing, Pages, Pins},
         direct::DirectTool,
         doctor::{Check, CheckStatus, GatewayChecks},
         edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
@@ -23,9 +20,11 @@ pub use self::bindings::{
         },
     },
     mcpo::seam::types::{
-        Facts, Gateway as Kind, Image, Origin, Reader, RuleFile, State, ToolFilter, ToolPolicy, ToolRule,
+        Action as RouteAction, Facts, Form, Gateway as Kind, Image, Origin, Reader, Reply as Response, Route, RuleFile,
+        State, ToolFilter, ToolPolicy, ToolRule,
     },
 };
+pub use self::per_call::exports::mcpo::seam::call::{InputRequest, NextRound, Rendered, Request as Rpc};
 
 /// Only the bundled build calls the imports and adds the exports. The other keeps no trace of them.
 #[allow(unsafe_code, missing_docs, unused, clippy::all, reason = "generated")]
@@ -34,6 +33,17 @@ pub mod bindings {
     wit_bindgen::generate!({
         path: "../wit/seam",
         world: "seam",
+        additional_derives: [PartialEq],
+        pub_export_macro: true,
+    });
+}
+
+#[allow(unsafe_code, missing_docs, unused, clippy::all, reason = "generated")]
+pub mod per_call {
+    wit_bindgen::generate!({
+        path: "../wit/seam",
+        world: "per-call",
+        with: { "mcpo:seam/types": crate::seam::bindings::mcpo::seam::types },
         additional_derives: [PartialEq],
         pub_export_macro: true,
     });

@@ -8,12 +8,19 @@ wasmtime::component::bindgen!({
     additional_derives: [PartialEq],
 });
 
+mod per_call {
+    wasmtime::component::bindgen!({
+        path: "wit/seam",
+        world: "per-call",
+        with: { "mcpo:seam/types": super::mcpo::seam::types },
+        exports: { default: async },
+        additional_derives: [PartialEq],
+    });
+}
+
 pub use self::{
     exports::mcpo::seam::{
-        bridge::{
-            About, Action, Change, Form, InputRequest, Listing, NextRound, Pages, Pins, Rendered, Reply,
-            Request as Rpc, Route,
-        },
+        bridge::{About, Change, Listing, Pages, Pins},
         direct::DirectTool,
         doctor::{Check, CheckStatus, GatewayChecks},
         edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
@@ -29,11 +36,15 @@ pub use self::{
         },
     },
     mcpo::seam::{
-        host::Host as Imports,
+        host::{Host as Imports, add_to_linker as add_imports_to_linker},
         types::{
-            Facts, Gateway, Host as Types, Image, Origin, Reader, RuleFile, State as ServerState, ToolFilter,
-            ToolPolicy, ToolRule,
+            Action, Facts, Form, Gateway, Image, Origin, Reader, Reply, Route, RuleFile, State as ServerState,
+            ToolFilter, ToolPolicy, ToolRule,
         },
+    },
+    per_call::{
+        PerCallPre,
+        exports::mcpo::seam::call::{Guest as PerCallExports, InputRequest, NextRound, Rendered, Request as Rpc},
     },
 };
 

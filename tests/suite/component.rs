@@ -53,6 +53,13 @@ fn the_script_engine_imports_only_its_four_functions() {
 }
 
 #[test]
+fn what_the_gateway_runs_for_each_call_needs_nothing_from_its_host() {
+    let engine = Engine::default();
+    let component = Component::from_file(&engine, format!("{ROOT}/host/per_call.wasm")).unwrap();
+    assert!(Linker::<()>::new(&engine).instantiate_pre(&component).is_ok());
+}
+
+#[test]
 fn the_component_command_writes_it_with_its_descriptions() {
     let user = User::bare();
     assert_eq!(user.run(&["component", "-o", "out.wasm"]).code, 0);

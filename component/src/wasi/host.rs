@@ -2,7 +2,10 @@
 
 use crate::{
     platform::BundledHost,
-    seam::{Facts, Image, bindings::mcpo::seam::host},
+    seam::{
+        Facts, Image,
+        bindings::mcpo::seam::{host, results},
+    },
 };
 
 pub struct Host;
@@ -21,7 +24,7 @@ impl BundledHost for Host {
     }
 
     fn store_result(&self, body: &[u8]) -> Option<String> {
-        host::store_result(body)
+        results::store_result(body)
     }
 
     fn known_shape(&self, project: Option<&str>, tool: &str) -> Option<String> {

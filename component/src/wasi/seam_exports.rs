@@ -4,12 +4,12 @@ use super::platform::context;
 use crate::{
     bridge,
     catalog::openapi,
-    direct, doctor, edits, launch, offers, output, policy, questions, replies,
+    direct, doctor, edits, launch, offers, output, questions, replies,
     seam::{
         About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, Confinement,
         ConnectStep, DirectTool, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity,
-        Listing, Load, OfferEntry, Pages, Pins, Plan, Refusal, Rendered, Response, RootFacts, Route, Rpc, ScriptEnd,
-        Setup, SpecAddress, Start, State, Survey, ToolFilter, Widened,
+        Listing, Load, OfferEntry, Pages, Pins, Plan, Refusal, Response, RootFacts, Route, ScriptEnd, Setup,
+        SpecAddress, Start, State, Survey, ToolFilter, Widened,
         bindings::{self, exports::mcpo::seam as exported},
     },
     search::Indexer,
@@ -44,10 +44,6 @@ impl exported::servers::Guest for Component {
         launch::widen(confinement, refusals)
     }
 
-    fn needs_approval(tool: String, ask_tools: Vec<String>, may_write: bool, read_only_tools: Vec<String>) -> bool {
-        policy::matches_any(&ask_tools, &tool) || (may_write && !crate::names::matches_exactly(&read_only_tools, &tool))
-    }
-
     fn check_load(name: String) -> Load {
         launch::check_load(&context(), &name)
     }
@@ -66,16 +62,8 @@ impl exported::bridge::Guest for Component {
         bridge::changes(&approved, &seen)
     }
 
-    fn fit(route: Route, body: Vec<u8>) -> Result<Rpc, Response> {
-        bridge::fit(&route, &body)
-    }
-
     fn mirrored(route: Route, arguments: String) -> Vec<(String, String)> {
         bridge::mirrored(&route, &arguments)
-    }
-
-    fn render(method: String, answer: Result<String, String>, form: Form) -> Rendered {
-        bridge::render(&method, answer, form)
     }
 
     fn render_lists(lists: Vec<Pages>, form: Form) -> Response {
@@ -191,10 +179,6 @@ impl exported::direct::Guest for Component {
 
     fn filter_tools(listed: String, filter: ToolFilter) -> String {
         direct::filter_tools(&listed, &filter)
-    }
-
-    fn allows(filter: ToolFilter, tool: String, is_read_only: bool) -> bool {
-        policy::ToolGate::new(&filter).shows(&tool, is_read_only)
     }
 
     fn direct_tools(globs: Vec<String>, wait_seconds: f64) -> Result<Vec<DirectTool>, String> {

@@ -12,8 +12,8 @@ use crate::{
     seam::{
         About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, Confinement, ConnectStep,
         DirectTool, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Launch, Listing,
-        Load, Offer, OfferEntry, Pages, Pins, Plan, Refusal, Rendered, Reply, RootFacts, Route, Rpc, ScriptEnd,
-        ServerState, Setup, SpecAddress, Start, Survey, ToolFilter, Widened,
+        Load, Offer, OfferEntry, Pages, Pins, Plan, Refusal, Reply, RootFacts, Route, ScriptEnd, ServerState, Setup,
+        SpecAddress, Start, Survey, ToolFilter, Widened,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -56,16 +56,6 @@ impl Component {
         call!(self.start_bare().await?, servers.call_read_env_file(content))?.map_err(Fault::usage)
     }
 
-    pub async fn needs_approval(
-        &self,
-        tool: &str,
-        ask_tools: &[String],
-        may_write: bool,
-        read_only_tools: &[String],
-    ) -> Result<bool, Fault> {
-        call!(self.start_bare().await?, servers.call_needs_approval(tool, ask_tools, may_write, read_only_tools))
-    }
-
     pub async fn mask_arguments(&self, arguments: &str, secrets: &[String]) -> Result<String, Fault> {
         call!(self.start_bare().await?, questions.call_mask_arguments(arguments, secrets))
     }
@@ -104,14 +94,6 @@ impl Component {
         call!(self.start_bare().await?, bridge.call_changes(approved, seen))
     }
 
-    pub async fn fit(&self, route: &Route, body: &[u8]) -> Result<Result<Rpc, Reply>, Fault> {
-        call!(self.start_bare().await?, bridge.call_fit(route, body))
-    }
-
-    pub async fn render(&self, method: &str, answer: Result<&str, &str>, form: Form) -> Result<Rendered, Fault> {
-        call!(self.start_bare().await?, bridge.call_render(method, answer, form))
-    }
-
     pub async fn render_lists(&self, lists: &[Pages], form: Form) -> Result<Reply, Fault> {
         call!(self.start_bare().await?, bridge.call_render_lists(lists, form))
     }
@@ -148,10 +130,6 @@ impl Component {
 
     pub async fn filter_tools(&self, listed: &str, filter: &ToolFilter) -> Result<String, Fault> {
         call!(self.start_bare().await?, direct.call_filter_tools(listed, filter))
-    }
-
-    pub async fn allows(&self, filter: &ToolFilter, tool: &str, is_read_only: bool) -> Result<bool, Fault> {
-        call!(self.start_bare().await?, direct.call_allows(filter, tool, is_read_only))
     }
 
     pub async fn direct_tools(

@@ -11,10 +11,11 @@ use bytes::Bytes;
 use futures::FutureExt;
 use serde_json::json;
 use tokio::{sync::OnceCell, task::spawn_blocking};
+use wasmtime::Engine;
 
 use super::{
     compiled::{Wasm, embed},
-    guest::{Capabilities, Folder, ShapeAccess},
+    guest::{Capabilities, Folder, Limiter, ShapeAccess},
     network::Network,
     pool::{InstancePool, WasmInstance},
     quota::Quota,
@@ -27,7 +28,7 @@ use crate::{
     grant::{Files, Grant, grant},
     http::GuestClient,
     os::files,
-    seam::Facts,
+    seam::{Facts, PerCallPre},
     settings::{Scope, Settings},
     store::{ConfigCopy, Home, Results, Shapes, StoredResult, connecting},
     target::Target,
@@ -80,7 +81,7 @@ impl From<Outcome> for Finished {
 }
 
 pub struct Component {
-    pool: Arc<InstancePool>,
+    pub(super) pool: Arc<InstancePool>,
     shapes: Arc<Shapes>,
     /// A process that makes one call has no use for them.
     indexes: Option<Arc<SearchIndexes>>,
@@ -89,8 +90,8 @@ pub struct Component {
     results: Results,
     /// The copy of the config that reading tools share while the file stays the same.
     snapshot: Mutex<Option<Arc<ConfigCopy>>>,
-    /// Loaded for the first script, so that nothing else pays for it.
     interpreter: OnceCell<Interpreter>,
+    pub(super) per_call: OnceCell<PerCallPre<Limiter>>,
 }
 
 impl Component {
@@ -111,6 +112,7 @@ impl Component {
             results,
             snapshot: Mutex::default(),
             interpreter: OnceCell::new(),
+            per_call: OnceCell::new(),
         })
     }
 
@@ -155,16 +157,22 @@ impl Component {
 
     /// Waits up to `wait` for other scripts to end.
     pub async fn start_script(&self, wait: Duration) -> Result<Script, Fault> {
-        let load = || async {
+        self.load_once(&self.interpreter, "the script engine", Interpreter::load).await?.start(&self.pool, wait).await
+    }
+
+    /// Loads another component at its first use, so that nothing else pays for it.
+    pub(super) async fn load_once<'a, T: Send + 'static>(
+        &self,
+        cell: &'a OnceCell<T>,
+        name: &str,
+        load: fn(&Engine, &Path, bool) -> wasmtime::Result<T>,
+    ) -> Result<&'a T, Fault> {
+        let loading = || async {
             let (engine, cache) = (self.pool.engine().clone(), self.home.cache.join("compiled"));
             let runs_long = self.pool.runs_long;
-            spawn_blocking(move || Interpreter::load(&engine, &cache, runs_long)).await?
+            spawn_blocking(move || load(&engine, &cache, runs_long)).await?
         };
-        let interpreter = self.interpreter.get_or_try_init(load).await;
-        interpreter
-            .map_err(|error| Fault::internal(format!("cannot load the script engine: {error:#}")))?
-            .start(&self.pool, wait)
-            .await
+        cell.get_or_try_init(loading).await.map_err(|error| Fault::internal(format!("cannot load {name}: {error:#}")))
     }
 
     fn capabilities(&self, grant: &Grant, CallScope { target, config, options }: CallScope) -> Capabilities {
@@ -249,7 +257,7 @@ impl Component {
     }
 }
 
-fn bare() -> Capabilities {
+pub(super) fn bare() -> Capabilities {
     let grant = grant(Access::Nothing, None, Duration::ZERO, Privilege::None);
     Capabilities { quota: Quota::Pure, ..Capabilities::nothing(grant.time) }
 }

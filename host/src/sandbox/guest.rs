@@ -10,7 +10,10 @@ use std::{
 };
 
 use serde_json::json;
-use wasmtime::{ResourceLimiter, component::ResourceTable};
+use wasmtime::{
+    ResourceLimiter, StoreContextMut,
+    component::{HasSelf, Linker, ResourceTable, WasmList},
+};
 use wasmtime_wasi::{FsPerms, HostMonotonicClock, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
@@ -157,7 +160,22 @@ impl WasiHttpView for Guest {
     }
 }
 
-impl seam::Types for Guest {}
+/// `store-result` is linked by hand, since its generated binding would copy the body.
+pub fn add_seam_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    seam::add_imports_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    let mut results = linker.instance("mcpo:seam/results")?;
+    results.func_wrap("store-result", |store, (body,)| Ok((store_result(store, &body),)))
+}
+
+fn store_result(mut store: StoreContextMut<Guest>, body: &WasmList<u8>) -> Option<String> {
+    let guest = store.data();
+    let results = guest.results.as_ref().filter(|_| guest.stored.len() < MAX_STORED)?;
+    let stored = results.store(body.as_le_slice(&store));
+    let stored = stored.inspect_err(|error| tracing::debug!("cannot store a result: {error}")).ok()?;
+    let id = stored.id.clone();
+    store.data_mut().stored.push(stored);
+    Some(id)
+}
 
 impl seam::Imports for Guest {
     fn get_facts(&mut self) -> Facts {
@@ -172,15 +190,6 @@ impl seam::Imports for Guest {
         if self.facts.shows_images && self.images.len() < MAX_IMAGES {
             self.images.push(image);
         }
-    }
-
-    fn store_result(&mut self, body: Vec<u8>) -> Option<String> {
-        let results = self.results.as_ref().filter(|_| self.stored.len() < MAX_STORED)?;
-        let stored =
-            results.store(&body).inspect_err(|error| tracing::debug!("cannot store a result: {error}")).ok()?;
-        let id = stored.id.clone();
-        self.stored.push(stored);
-        Some(id)
     }
 
     fn known_shape(&mut self, project: Option<String>, tool: String) -> Option<String> {

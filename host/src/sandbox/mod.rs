@@ -7,6 +7,7 @@ mod component;
 mod engine;
 mod guest;
 mod network;
+mod per_call;
 mod pool;
 mod quota;
 pub mod script;

@@ -5,13 +5,13 @@ use std::{path::Path, sync::Arc, time::Duration};
 use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{
     Engine, Store, UpdateDeadline,
-    component::{self, HasSelf, InstancePre, Linker, Val},
+    component::{self, InstancePre, Linker, Val},
 };
 
 use super::{
     compiled,
     engine::{self, MAX_MEMORY_BYTES},
-    guest::{Capabilities, Guest, Limiter},
+    guest::{Capabilities, Guest, Limiter, add_seam_to_linker},
     quota::{Permits, QUEUE_TIME, Quota},
     ticker::Ticker,
 };
@@ -19,7 +19,7 @@ use crate::{
     clock::CallClock,
     error::{Code, Fault},
     http::GuestClient,
-    seam::{Seam, SeamInterfaces},
+    seam::SeamInterfaces,
 };
 
 /// What calls share.
@@ -41,7 +41,7 @@ impl InstancePool {
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
-        Seam::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+        add_seam_to_linker(&mut linker)?;
         let component = linker.instantiate_pre(&compiled::load(&engine, wasm, cache, pooled)?)?;
         Ok(Self {
             seam: SeamInterfaces::new(&component).ok().map(Arc::new),
@@ -63,14 +63,25 @@ impl InstancePool {
         let permit = self.permits.acquire(capabilities.quota, wait).await?;
         let (time, clock) = (capabilities.time, capabilities.clock.clone());
         let guest = Guest::new(capabilities, self.client.clone());
-        let bounds = Bounds { time, clock, limiter: guest.limiter.clone(), ticker: self.ticker.clone() };
-        let mut store = Store::new(self.engine(), guest);
-        store.limiter(|guest| &mut guest.limiter);
+        let (mut store, bounds) = self.bounded_store(guest, |guest| &mut guest.limiter, time, clock);
+        let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
+        Ok(WasmInstance { store, bounds, exports, seam: self.seam.clone(), _permit: permit })
+    }
+
+    pub(super) fn bounded_store<T>(
+        &self,
+        mut data: T,
+        limiter: fn(&mut T) -> &mut Limiter,
+        time: Duration,
+        clock: CallClock,
+    ) -> (Store<T>, Bounds) {
+        let bounds = Bounds { time, clock, limiter: limiter(&mut data).clone(), ticker: self.ticker.clone() };
+        let mut store = Store::new(self.engine(), data);
+        store.limiter(move |data| limiter(data));
         // A result can be as large as the memory that holds it.
         store.set_hostcall_fuel(MAX_MEMORY_BYTES);
         yield_at_each_tick(&mut store);
-        let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
-        Ok(WasmInstance { store, bounds, exports, seam: self.seam.clone(), _permit: permit })
+        (store, bounds)
     }
 }
 

@@ -73,19 +73,28 @@ fn a_servers_own_requests_get_an_answer_or_a_refusal() {
 
 #[test]
 fn a_call_that_a_dead_server_never_read_is_run_once_by_the_next() {
-    let user = User::new();
-    let log = user.path("received");
-    user.write_servers(json!({ "s": scripted(json!({ "log": log })) }));
-    let up = Up::start(&user);
-    let deaf = up.user.call("s", "deafen", json!({}))["body"].as_u64().unwrap();
+    // Calls that come together may share one write.
+    for count in [1, 40] {
+        let user = User::new();
+        let log = user.path("received");
+        user.write_servers(json!({ "s": scripted(json!({ "log": log })) }));
+        let up = Up::start(&user);
+        let deaf = up.user.call("s", "deafen", json!({}))["body"].as_u64().unwrap();
 
-    let mut stream = TcpStream::connect(up.url.trim_start_matches("http://")).unwrap();
-    write!(stream, "POST /s/mirror HTTP/1.1\r\nHost: x\r\n{}\r\n\r\n", up.authorization()).unwrap();
-    let pipe = fs::File::open(format!("/proc/{deaf}/fd/0")).unwrap();
-    eventually("the call is in the pipe", || rustix::io::ioctl_fionread(&pipe).unwrap() > 0);
-    signal(deaf, Signal::KILL);
-    assert_eq!(Message::read(stream).unwrap().second_word(), "200");
-    assert_eq!(fs::read_to_string(log).unwrap().matches("mirror").count(), 1);
+        let connect = |_| TcpStream::connect(up.url.trim_start_matches("http://")).unwrap();
+        let streams: Vec<_> = (0..count).map(connect).collect();
+        let request = format!("POST /s/mirror HTTP/1.1\r\nHost: x\r\n{}\r\n\r\n", up.authorization());
+        for mut stream in &streams {
+            stream.write_all(request.as_bytes()).unwrap();
+        }
+        let pipe = fs::File::open(format!("/proc/{deaf}/fd/0")).unwrap();
+        eventually("a call is in the pipe", || rustix::io::ioctl_fionread(&pipe).unwrap() > 0);
+        signal(deaf, Signal::KILL);
+        for stream in streams {
+            assert_eq!(Message::read(stream).unwrap().second_word(), "200");
+        }
+        assert_eq!(fs::read_to_string(log).unwrap().matches("mirror").count(), count);
+    }
 }
 
 #[test]

@@ -111,6 +111,7 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     if settings.engine() == Engine::Mcpo {
         require_mcpo(session).await?;
     }
+    invoker.component.load_per_call().await?;
     let bind = async || listen(&up.host, port).await.map_err(|fault| fault.hint(PORT_HINT));
     let (mut bound, mut takeover) = (None, None);
     let claim = match predecessor {

@@ -87,11 +87,16 @@ impl Outbox {
     /// For the one task of the transport.
     pub async fn next(&self) -> Outgoing {
         loop {
-            if let Some(message) = self.queue().pop_front() {
+            if let Some(message) = self.next_within(usize::MAX) {
                 return message;
             }
             self.arrived.notified().await;
         }
+    }
+
+    /// The next message, if there is one already and it is no longer than this.
+    pub fn next_within(&self, max_bytes: usize) -> Option<Outgoing> {
+        self.queue().pop_front_if(|message| message.text.len() <= max_bytes)
     }
 
     /// Takes a request back. False if the transport has it already.

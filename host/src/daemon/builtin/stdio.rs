@@ -1,6 +1,6 @@
 //! The stdio transport: a server's process under its keeper, and the lines to and from it.
 
-use std::{io, pin::pin, sync::Arc, time::Duration};
+use std::{io, mem, pin::pin, sync::Arc, time::Duration};
 
 use tokio::{
     io::AsyncWriteExt,
@@ -10,7 +10,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{dispatcher::Dispatcher, message::MAX_MESSAGE_BYTES, roots::Roots};
+use super::{dispatcher::Dispatcher, message::MAX_MESSAGE_BYTES, outbox::Outgoing, roots::Roots};
 use crate::{
     child::each_batch,
     daemon::start_context::StartContext,
@@ -23,6 +23,8 @@ use crate::{
 
 /// How long a pipe is still read once its process has ended.
 const FINAL_READ_TIME: Duration = Duration::from_millis(500);
+/// Messages that wait together go in one write of up to this size, which wakes the server once.
+const BATCH_BYTES: usize = 16 << 10;
 
 pub struct Process {
     pub dispatcher: Arc<Dispatcher>,
@@ -140,13 +142,22 @@ impl Writer {
     async fn write_all(&mut self, spec: &[u8], dispatcher: &Dispatcher) {
         let mut outcome = self.write(spec).await;
         while outcome.is_ok() {
-            let mut message = dispatcher.outbox.next().await;
-            if let Some(id) = &message.id {
-                dispatcher.mark_sent(id, self.written + message.text.len() as u64);
+            let mut first = dispatcher.outbox.next().await;
+            let mut batch = mem::take(&mut first.text);
+            self.end_line(&mut batch, &first, dispatcher);
+            while let Some(message) = dispatcher.outbox.next_within(BATCH_BYTES.saturating_sub(batch.len())) {
+                batch += &message.text;
+                self.end_line(&mut batch, &message, dispatcher);
             }
-            message.text.push('\n');
-            outcome = self.write(message.text.as_bytes()).await;
+            outcome = self.write(batch.as_bytes()).await;
         }
+    }
+
+    fn end_line(&self, batch: &mut String, last: &Outgoing, dispatcher: &Dispatcher) {
+        if let Some(id) = &last.id {
+            dispatcher.mark_sent(id, self.written + batch.len() as u64);
+        }
+        batch.push('\n');
     }
 
     async fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {

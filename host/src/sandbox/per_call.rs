@@ -1,0 +1,71 @@
+//! The functions that the gateway runs for each call, each in a fresh instance that can only compute.
+
+use std::path::Path;
+
+use wasmtime::{Engine, Store, component::Linker};
+
+use super::{
+    compiled::{self, Wasm, embed},
+    component::{Component, bare},
+    guest::{Capabilities, Limiter},
+    quota::QUEUE_TIME,
+};
+use crate::{
+    error::Fault,
+    seam::{Form, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc, ToolFilter},
+};
+
+static WASM: Wasm = embed!("per_call");
+
+fn load(engine: &Engine, cache: &Path, runs_long: bool) -> wasmtime::Result<PerCallPre<Limiter>> {
+    let component = compiled::load(engine, &WASM, Some(cache), runs_long)?;
+    PerCallPre::new(Linker::new(engine).instantiate_pre(&component)?)
+}
+
+/// `wit/seam/per-call.wit` says what each of these does.
+impl Component {
+    pub async fn allows(&self, filter: &ToolFilter, tool: &str, is_read_only: bool) -> Result<bool, Fault> {
+        self.compute(async |call, store| call.call_allows(store, filter, tool, is_read_only).await).await
+    }
+
+    pub async fn needs_approval(
+        &self,
+        tool: &str,
+        ask_tools: &[String],
+        may_write: bool,
+        read_only_tools: &[String],
+    ) -> Result<bool, Fault> {
+        self.compute(async |call, store| {
+            call.call_needs_approval(store, tool, ask_tools, may_write, read_only_tools).await
+        })
+        .await
+    }
+
+    pub async fn fit(&self, route: &Route, body: &[u8]) -> Result<Result<Rpc, Reply>, Fault> {
+        self.compute(async |call, store| call.call_fit(store, route, body).await).await
+    }
+
+    pub async fn render(&self, method: &str, answer: Result<&str, &str>, form: Form) -> Result<Rendered, Fault> {
+        self.compute(async |call, store| call.call_render(store, method, answer, form).await).await
+    }
+
+    /// A gateway does this as it starts, since compiling would count against its first call's time.
+    pub async fn load_per_call(&self) -> Result<&PerCallPre<Limiter>, Fault> {
+        self.load_once(&self.per_call, "the gateway's component", load).await
+    }
+
+    async fn compute<T>(
+        &self,
+        function: impl AsyncFnOnce(PerCallExports, Store<Limiter>) -> wasmtime::Result<T>,
+    ) -> Result<T, Fault> {
+        let component = self.load_per_call().await?;
+        let Capabilities { quota, time, clock, .. } = bare();
+        let _permit = self.pool.permits.acquire(quota, QUEUE_TIME).await?;
+        let (mut store, bounds) = self.pool.bounded_store(Limiter::default(), |limiter| limiter, time, clock);
+        let work = async {
+            let instance = component.instantiate_async(&mut store).await?;
+            function(instance.mcpo_seam_call().clone(), store).await
+        };
+        bounds.enforce(work).await
+    }
+}
