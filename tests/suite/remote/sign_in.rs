@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::provider::{Provider, State, login, redirect_for};
 use crate::{
-    support::{User, assert_has, mcpo::free_port, up::Up, with_mounts},
+    support::{User, assert_has, client::Client, each, mcpo::free_port, questioning, up::Up, with_mounts},
     team::{add_key, page, parsed, personal, send},
 };
 
@@ -167,13 +167,28 @@ fn tokens_of_the_released_format_are_refreshed() {
     assert_eq!(whoami(&Up::start(&user)), "person");
 }
 
+/// The gateway asks before the call, and then the server asks. Both questions must be about this call.
+fn answer_own_questions(up: &Up, key: &str, client: &mut Client, name: &str, tag: &str) {
+    client.begin(1, "confirm", json!({ "tag": tag }));
+    let approval = client.question();
+    assert_has(&approval["params"]["message"], tag);
+    assert_eq!(each(&page(up, key, json!({ "ask": "pending" }))["calls"], "user"), [name]);
+    client.answer(&approval, "accept", json!({}));
+    let question = client.question();
+    assert_eq!(question["params"]["message"], format!("The server fx asks: {tag}"));
+    client.answer(&question, "accept", json!({ "word": tag }));
+    assert_eq!(client.result(1).1["body"]["content"]["word"], tag);
+}
+
 #[test]
 #[ignore = "makes 10,000 calls"]
-fn two_people_never_get_each_others_credentials_or_results() {
-    let provider = Provider::start(State::default());
+fn two_people_never_get_each_others_credentials_results_or_questions() {
+    let (provider, owner) = (Provider::start(State::default()), User::new());
     let mut hosted = provider.entry(json!({}));
     hosted["per"] = "user".into();
-    let up = Up::of(json!({ "s": personal::per_user(), "hosted": hosted }));
+    let asking = questioning::server(&owner, json!({ "per": "user", "elicitation": true, "askTools": ["confirm"] }));
+    owner.write_servers(json!({ "s": personal::per_user(), "hosted": hosted, "fx": asking }));
+    let up = Up::start(&owner);
     thread::scope(|scope| {
         for name in ["a", "b"] {
             let (up, provider, key) = (&up, &provider, add_key(&up.user, name, &[]));
@@ -185,7 +200,12 @@ fn two_people_never_get_each_others_credentials_or_results() {
                 send(up, &key, "POST /hosted/whoami", json!({})).second_word() == "200"
             });
             scope.spawn(move || {
+                let as_person = User::of(&up.url).with("MCPO_API_KEY", &key);
+                let mut client = questioning::person(&as_person, &["serve"]);
                 for round in 0..2500 {
+                    if round % 10 == 0 {
+                        answer_own_questions(up, &key, &mut client, name, &format!("round {round} of {name}"));
+                    }
                     if round % 500 == 0 {
                         provider.state().access_tokens.retain(|token| !token.starts_with(name));
                     }
