@@ -3,6 +3,7 @@
 use std::{
     io::ErrorKind,
     net::{TcpListener, UdpSocket},
+    process::Command,
 };
 
 use serde_json::{Value, json};
@@ -70,6 +71,22 @@ fn no_other_kind_of_socket_or_call_gets_past_the_list() {
     assert_eq!(attempt(&up, "s", &keeps_options)["gave"], "1");
 }
 
+/// What each expression gives in the server `s`, and the names that were looked up, under `own_network.py`.
+fn attempt_in_own_network(user: &User, codes: impl Iterator<Item = String>) -> (Vec<Value>, String) {
+    let calls = codes.enumerate().map(|(at, code)| {
+        user.save(&format!("{at}.txt"), &code);
+        format!("\"$1\" call s try code=@{at}.txt; ")
+    });
+    let calls: Vec<_> = calls.collect();
+    user.save("calls.sh", &format!("\"$1\" up --port 0 --detach >&2; {} \"$1\" down >&2", calls.concat()));
+    user.save("resolv.conf", "nameserver 127.0.0.1\n");
+    let network = format!("unshare --net {} {ROOT}/tests/fixtures/own_network.py", python());
+    let ran = with_mounts(user, &format!("mount --bind resolv.conf /etc/resolv.conf; {network} sh calls.sh \"$0\""));
+    let results: Vec<Value> = ran.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    assert_eq!(results.len(), calls.len(), "{ran:?}");
+    (results, ran.stdout.lines().last().unwrap().into())
+}
+
 #[test]
 fn only_a_listed_name_is_looked_up_and_it_leads_to_no_private_address() {
     let user = User::new();
@@ -86,22 +103,36 @@ fn only_a_listed_name_is_looked_up_and_it_leads_to_no_private_address() {
         (reach("inner.wild.example", 443), json!({ "raised": "PermissionError" })),
         (reach("secret.example", 443), json!({ "raised": "gaierror" })),
     ];
-    let calls = (0..).zip(&cases).map(|(at, (code, _))| {
-        user.save(&format!("{at}.txt"), code);
-        format!("\"$1\" call s try code=@{at}.txt; ")
-    });
-    user.save("calls.sh", &format!("\"$1\" up --port 0 --detach >&2; {} \"$1\" down >&2", calls.collect::<String>()));
-    user.save("resolv.conf", "nameserver 127.0.0.1\n");
-    let network = format!("unshare --net {} {ROOT}/tests/fixtures/own_network.py", python());
-    let ran = with_mounts(&user, &format!("mount --bind resolv.conf /etc/resolv.conf; {network} sh calls.sh \"$0\""));
-    let lines: Vec<_> = ran.stdout.lines().collect();
-    let results: Vec<Value> = lines.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
-    assert_eq!(results, cases.map(|(_, result)| result), "{ran:?}");
-    assert_eq!(lines.last(), Some(&"a api inner udp"));
+    let (results, asked) = attempt_in_own_network(&user, cases.iter().map(|(code, _)| code.clone()));
+    assert_eq!(results, cases.map(|(_, result)| result));
+    assert_eq!(asked, "a api inner udp");
     let log = user.run(&["logs", "s"]).stdout;
     ["\"api.example:444\"", "\"127.0.0.1:443\"", "\"secret.example\""]
         .iter()
         .for_each(|target| assert_has(&log, target));
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn a_go_program_with_its_own_resolver_reaches_only_what_is_listed() {
+    let user = User::new();
+    let dial = format!("{}/dial", user.folder("bin"));
+    let mut go = Command::new("go");
+    go.args(["build", "-o", &dial, &format!("{ROOT}/tests/fixtures/dial.go")]).env("CGO_ENABLED", "0");
+    assert!(go.status().unwrap().success());
+    let hosts = ["api.example", "inner.example"];
+    user.write_servers(json!({ "s": prober(json!({ "read": ["bin"], "network": hosts })) }));
+    let cases = [
+        ("api.example:443", "reached 203.0.113.7:443"),
+        ("api.example:444", "permission denied"),
+        ("inner.example:443", "permission denied"),
+        ("127.0.0.1:443", "permission denied"),
+        ("secret.example:443", "no such host"),
+    ];
+    let codes = cases.iter().map(|(address, _)| format!("subprocess.getoutput('{dial} {address}')"));
+    let (results, asked) = attempt_in_own_network(&user, codes);
+    results.iter().zip(cases).for_each(|(result, (_, printed))| assert_has(&result["gave"], printed));
+    assert_eq!(asked, "api inner");
 }
 
 #[test]
