@@ -85,7 +85,7 @@ pub fn present_spec(
     spec
 }
 
-/// Their schemas go with them.
+/// The spec without the tools that `filter` hides, and without the schemas that only those tools use.
 fn without_hidden_tools(spec: &[u8], filter: &ToolFilter) -> Option<Vec<u8>> {
     let (spec, gate) = (Json::parse(str::from_utf8(spec).ok()?).ok()?, ToolGate::new(filter));
     let is_shown = |(path, item): &(Cow<str>, Json)| {
@@ -112,7 +112,7 @@ fn without_hidden_tools(spec: &[u8], filter: &ToolFilter) -> Option<Vec<u8>> {
     Some(splice.finish().unwrap_or_else(|| spec.as_str().into()).into())
 }
 
-/// Those that `unread` refer to, directly or through others.
+/// The models that `unread` refers to, directly or through other models.
 fn used_models<'a>(models: Json<'a>, mut unread: Vec<Json<'a>>) -> Vec<(Cow<'a, str>, Json<'a>)> {
     let (mut unused, mut used): (BTreeMap<_, _>, _) = (models.members().collect(), Vec::new());
     while let Some(part) = unread.pop() {

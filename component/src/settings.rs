@@ -23,9 +23,9 @@ pub struct Settings {
     pub deny_tools: Vec<String>,
     pub registry_url: String,
     pub results_dir: Option<String>,
-    /// `None` if it is no number, which stops only the tools that use it.
+    /// `None` if the value is not a number, which stops only the tools that use it.
     max_result_chars: Option<usize>,
-    /// Likewise.
+    /// `None` if the value is not a number, which stops only the tools that use it.
     preview_chars: Option<usize>,
 }
 

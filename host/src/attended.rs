@@ -20,7 +20,7 @@ use crate::{
 /// How long a call is silent before its frontend is told.
 const SILENCE: Duration = Duration::from_secs(5);
 const MAX_SUSPENDED: usize = 256;
-/// It tells a state of ours from a server's own.
+/// The prefix that tells this program's request states from a server's own.
 pub const STATE_PREFIX: &str = "mcpo-tools:";
 /// A stateless client gets a question, and gives its answer, under this key.
 pub const QUESTION_KEY: &str = "mcpo-tools-question";
@@ -165,7 +165,7 @@ impl<T: Send + 'static> SuspendedCalls<T> {
         if calls.len() == MAX_SUSPENDED {
             return Err(io::Error::other(format!("{MAX_SUSPENDED} calls wait for answers, which is the limit")));
         }
-        // It goes on meanwhile, since it may be a script with other calls.
+        // The call keeps running while suspended, since it may be a script with other calls.
         let task = AbortOnDropHandle::new(tokio::spawn(mem::replace(&mut call.work, Box::pin(std::future::pending()))));
         call.work = Box::pin(async {
             match task.await.map_err(|error| error.try_into_panic()) {

@@ -27,11 +27,11 @@ pub struct ClientInfo {
     /// The working folder, even if that is no project.
     pub folder: Option<String>,
     pub roots: Vec<Root>,
-    /// Its own `MCPO_ASK`, which the gateway may not have been started with.
+    /// The client's own `MCPO_ASK`, which the gateway may not have been started with.
     pub asks_for_writes: bool,
-    /// Identifies the audit log in which it records its calls itself.
+    /// Identifies the audit log in which the client records its own calls.
     pub audit_log: Option<String>,
-    /// For a client that runs no component, in which it could apply that itself.
+    /// The policy for the gateway to apply, for a client that runs no component and so cannot apply it.
     pub policy: Option<Policy>,
 }
 
@@ -57,7 +57,7 @@ pub struct Root {
 pub struct Abilities(Map<String, Value>);
 
 impl Abilities {
-    /// They travel in a header, so very long ones lose what is no part of MCP itself.
+    /// Capabilities travel in a header, so a very long set loses `experimental` and `extensions`.
     pub fn new(capabilities: Value) -> Self {
         let is_long = capabilities.to_string().len() > MAX_ABILITIES_BYTES;
         let Value::Object(mut all) = capabilities else { return Self::default() };

@@ -11,7 +11,7 @@ const CONTEXT_LINES: usize = 3;
 /// After this, a comparison settles for a coarser result.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
-/// Its texts have all that is invisible spelt out.
+/// The changes to one tool. Invisible characters in the text are spelt out.
 #[derive(Serialize)]
 pub struct ToolDiff {
     pub tool: String,
@@ -117,7 +117,7 @@ fn marked(kind: LineKind, lines: &[&str], marks: Vec<bool>) -> Vec<DiffLine> {
             shown.iter_mut().rev().take_while(|c| *c == " ").for_each(|space| *space = r"\u{20}".into());
         }
         let flagged = Vec::from_iter(shown.into_iter().map(|c| (c, marks.next().unwrap_or_default())));
-        // That of the line break.
+        // Skip the mark of the line break.
         marks.next();
         let part =
             |run: &[(String, bool)]| Part { text: run.iter().map(|(c, _)| c.as_str()).collect(), is_marked: run[0].1 };

@@ -19,7 +19,7 @@ pub const ELICIT: &str = "elicitation/create";
 
 /// The text of a JSON-RPC `result`, or of its `error`.
 pub type Answer = Result<String, String>;
-/// It is closed once its question has been withdrawn.
+/// Takes the answer to a server's request. The channel is closed once the request has been withdrawn.
 pub type Responder = oneshot::Sender<Answer>;
 
 pub enum Event {
@@ -65,7 +65,7 @@ impl Question {
         }
     }
 
-    /// A stateless server gives an address no id, and clients of the `initialize` era need one.
+    /// A stateless server gives a URL elicitation no id, but clients on a session-based protocol version need one.
     pub fn params_for_client(&self) -> String {
         static IDS: AtomicU64 = AtomicU64::new(0);
         let lacks_id = |params: &RawObject| params.raw("url").is_some() && params.raw("elicitationId").is_none();

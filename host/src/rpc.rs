@@ -1,12 +1,12 @@
-//! JSON-RPC messages as text, and the names that MCP's two eras give their parts.
+//! JSON-RPC messages as text, and the names that MCP's protocol versions give their parts.
 
 use serde_json::json;
 
 use crate::{event::Answer, raw_object::RawObject};
 
-/// The revision that has no `initialize`, and no sessions.
+/// The stateless protocol version, which has no `initialize` and no sessions.
 pub const STATELESS_VERSION: &str = "2026-07-28";
-/// The others, the oldest first.
+/// The session-based protocol versions, the oldest first.
 pub const SESSION_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
 
 /// Keys of `_meta`, with which a stateless request says what a session would have been told.

@@ -24,7 +24,7 @@ pub struct Target {
     pub config: Option<PathBuf>,
     /// `None` if only the gateway at the base URL can say.
     pub gateway: Option<Gateway>,
-    /// Whether the gateway knows projects, `per` and `askTools`. `None` likewise.
+    /// Whether the gateway knows projects, `per` and `askTools`. `None` if only the gateway at the base URL can say.
     pub applies_rules: Option<bool>,
     /// Whether a running gateway that can confine serves this config.
     pub can_confine: bool,
@@ -57,7 +57,7 @@ impl Target {
                 found_in: Some(home.clone()),
                 ..Self::default()
             },
-            // Its servers may have the same names as this config's, and be other programs.
+            // The running gateway's servers may have the same names as this config's, and be other programs.
             other => Self::unserved(config, other),
         }
     }

@@ -23,7 +23,7 @@ fn a_misspelt_argument_is_refused_before_the_tool_runs() {
     assert_eq!(user.call("fx", "about", json!({ "any": 1 }))["error"], "unknown_arguments");
     assert_eq!(user.call("fx", "about", json!({}))["body"]["runs"], 0);
 
-    // This is what the check is for: mcpo drops the name and runs the real thing.
+    // Without the check, mcpo drops the unknown argument and runs the real edit.
     assert_eq!(user.with("MCPO_CHECK_ARGUMENTS", "false").call("fx", "edit", arguments)["body"]["dry_run"], false);
 
     let decoded =

@@ -1,4 +1,4 @@
-//! The commands for people.
+//! The commands that users type at a shell.
 
 use serde_json::{Value, json};
 

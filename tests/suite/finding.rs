@@ -45,7 +45,7 @@ fn a_client_with_another_config_does_not_join_the_gateway() {
 #[test]
 fn serve_up_refuses_to_share_a_gateway_that_has_another_config() {
     let up = start();
-    // Its stdin stays open, so only the refusal can end it.
+    // The stdin of `serve` stays open, so only the refusal can end the process.
     let mut serve = Running(with_another_config(&up).command(&["serve", "--up"]).spawn().unwrap());
     eventually("it exits", || serve.0.try_wait().unwrap().is_some());
     let mut stderr = String::new();

@@ -33,7 +33,7 @@ fn the_sections_port_is_taken_by_whoever_starts_the_gateway_and_a_flag_wins() {
     let client = join(&user, &[]);
     assert_has(&url(&user), &format!(":{port}\""));
 
-    // This one takes over, on the same port.
+    // The detached gateway takes over, on the same port.
     assert_has(&user.run(&["up", "--detach"]).stdout, &format!(":{port} "));
     assert_eq!(user.run(&["down"]).code, 0);
     drop(client);

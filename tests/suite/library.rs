@@ -57,7 +57,7 @@ async fn a_call_works_around_the_moment_that_mcpo_closes_idle_connections() {
     let relay = Relay::to(&mcpo.url);
     let tools = handle(&mcpo.user, &relay.url).await;
     for runs in 1..=3 {
-        // This blocks the runtime, so the pool still has the connections that mcpo has closed.
+        // The wait blocks the runtime, so the pool still has the connections that mcpo has closed.
         eventually("mcpo closes its idle connections", || relay.open_connections() == 0);
         // With no arguments to check, the first request is the POST, which may not be sent twice.
         assert_eq!(call(&tools, "about", json!({})).await["body"]["runs"], runs - 1);

@@ -49,7 +49,7 @@ fn a_result_is_not_evicted_while_another_call_holds_it() {
     let user = user();
     let held = store(&user);
     let file = inflate(&held, SystemTime::now() - Duration::from_hours(1));
-    // This is the lock that a call has until it returns the id.
+    // A call holds this same lock until it returns the id.
     file.lock_shared().unwrap();
     assert!(store(&user).exists() && held.exists());
     file.unlock().unwrap();

@@ -51,7 +51,7 @@ fn not_json(cause: impl Display) -> Error {
 fn read_info(info: Json) -> About {
     let title = info.text_at("title");
     let description = info.text_at("description");
-    // This is what mcpo writes when the server says nothing.
+    // mcpo writes this description when the server gives no instructions.
     let filler = format!("{} MCP Server", title.as_deref().unwrap_or_default());
     let has_instructions =
         description.as_ref().is_some_and(|text| text.split("\n\n- [back to").next() != Some(&filler));

@@ -37,7 +37,7 @@ impl<'a> Definitions<'a> {
         Self(Json::parse(text).unwrap_or(Json::NULL).members().collect())
     }
 
-    /// Those that are new or different, each with what was approved.
+    /// The tools that are new or changed, each with its approved definition and its current one.
     pub fn changed_from(&self, approved: &Self) -> impl Iterator<Item = (&str, Option<Json<'a>>, Json<'a>)> {
         let compared = self.0.iter().map(|(name, now)| (&**name, approved.0.get(name).copied(), *now));
         compared.filter(|(_, before, now)| !before.is_some_and(|before| is_same(before, *now)))

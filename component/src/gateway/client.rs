@@ -21,7 +21,7 @@ pub enum Freshness {
     Fresh,
     /// As `Recent`, but the managed gateway must not hold the request while the server starts.
     RecentNow,
-    /// As `Fresh`, likewise.
+    /// As `Fresh`, but the managed gateway must not hold the request while the server starts.
     FreshNow,
 }
 

@@ -19,7 +19,7 @@ pub struct EditEffects<'a> {
 }
 
 impl<'a> EditEffects<'a> {
-    /// This asks the gateway, unless the host has said what it is.
+    /// Asks the gateway what kind it is, unless the host has already said.
     pub fn new(context: &'a Context<'a>) -> Self {
         let kind = match Gateway::new(context, None) {
             Ok(gateway) => gateway.kind().clone(),

@@ -64,7 +64,7 @@ impl<'a> Gateway<'a> {
         }
     }
 
-    /// This can cost a request, so ask only where the answer changes a result.
+    /// Finding the kind can cost a request, so ask only where the answer changes a result.
     pub fn kind(&self) -> &Kind {
         if let Some(known) = &self.context.facts.gateway {
             return known;

@@ -21,7 +21,7 @@ use crate::{
 /// The root document's title, which is all that an `up` of release 0.1.0 says of itself.
 pub const TITLE: &str = "mcpo-tools gateway";
 
-/// It serves a spec only for a server that has started, so an empty one means what it says.
+/// The managed gateway serves a spec only for a server that has started, so an empty spec means no tools.
 pub const NO_TOOLS: &str = "is running, and offers no tools";
 
 pub const NOT_MOUNTED_HINT: &str =
@@ -47,7 +47,7 @@ pub fn applies_rules(root: &Reply) -> bool {
     json_body(root).get("x-mcpo-tools-rules").is_some()
 }
 
-/// The error of a request that the gateway has refused for who makes it, or for want of a person's yes.
+/// The error for a request that the gateway has refused because of who made it, or for lack of approval.
 pub fn refusal(reply: &Reply) -> Option<Error> {
     let body = json_body(Some(reply).filter(|reply| [400, 403, 428].contains(&reply.status))?);
     let message = body.get("detail")?.text_at("message")?;

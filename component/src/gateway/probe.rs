@@ -140,7 +140,7 @@ impl Gateway<'_> {
             }
             Ok(catalog) if managed::is_idle(reply) => Status::of_catalog(State::Idle, &catalog, policy),
             Ok(catalog) => Status::of_catalog(State::Ready, &catalog, policy),
-            // It would start for a caller that has a project.
+            // The server would start for a caller that has a project.
             Err(error) if error.code == Code::NoProject => Status::because(State::Idle, error.message),
             Err(error) => status_of_refusal(reply, error.message),
         };

@@ -15,7 +15,7 @@ pub struct Seen {
     pub hint: Option<String>,
 }
 
-/// Its times are readings of the platform's clock.
+/// Watches a server's state. Deadlines are readings of the platform's clock.
 pub struct Watch<'a> {
     pub platform: &'a dyn Platform,
     /// Waits up to this long for a server. `None` if the config lacks it: another edit may have removed it.

@@ -51,7 +51,7 @@ pub fn fit<'a>(arguments: Json<'a>, schema: &Value) -> Result<Cow<'a, str>, Vec<
     }
 }
 
-/// Its methods return a value's new text, if that differs.
+/// Fits values to a schema. Each method returns the value's new text, if the text changed.
 struct Fitter {
     problems: Vec<Problem>,
 }

@@ -123,7 +123,7 @@ impl<'s> Shape<'s> {
     }
 
     fn object(&self, branch: &Branch<'s>) -> Object<'s> {
-        // This is how the SDKs declare a tool that takes no arguments.
+        // The SDKs declare a tool that takes no arguments with an empty `properties`.
         let takes_nothing = self.is_root
             && branch.additional().is_none()
             && branch.get("propertyNames").is_none()

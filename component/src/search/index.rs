@@ -38,9 +38,9 @@ pub struct Index<'a> {
     /// The number of words in each field of each tool.
     lengths: &'a [[u8; 4]],
     directions: &'a [Direction],
-    /// That of the server as a whole.
+    /// The direction of the server as a whole.
     pub direction: &'a Direction,
-    /// In order. One that several words have is there once for each.
+    /// Sorted. A stem that several words share appears once for each word.
     pub stems: Packed<'a>,
     /// For each stem, where it stands: `FIELDS × tool + field`, once for each time.
     postings: Packed<'a>,

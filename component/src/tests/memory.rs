@@ -18,7 +18,7 @@ thread_local! {
     static PEAK: Cell<isize> = const { Cell::new(0) };
 }
 
-/// It leaves `realloc` to the default, which counts the old block and the new one together.
+/// A counting allocator. The default `realloc` is kept, which counts the old block and the new one together.
 struct Counting;
 
 #[allow(unsafe_code, reason = "an allocator has no safe interface")]

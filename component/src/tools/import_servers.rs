@@ -35,13 +35,13 @@ struct Imported<'a> {
     ok: bool,
     path: &'a str,
     imported: Vec<String>,
-    /// Those of `imported` that replaced another entry.
+    /// The names in `imported` that replaced another entry.
     updated: Vec<String>,
     skipped: Vec<Skipped>,
-    /// The other client's name for each that has a new one.
+    /// The other client's name for each server that was renamed.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     renamed: BTreeMap<String, String>,
-    /// Those that went to a project. For `connect`, all of them.
+    /// The servers that went to a project. For `connect`, every imported server.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     placed: Vec<Placed>,
     changes: Vec<String>,

@@ -20,7 +20,7 @@ use crate::{
 
 pub async fn approve(session: &Session, server: &str, yes: bool) -> Result {
     session.require_grant("approving")?;
-    // This says why a name is wrong, and has the gateway take note of any change that was announced.
+    // `get_server` explains a wrong name, and makes the gateway notice any tool change that the server announced.
     let asking = GetServer { server_name: server.into(), wait_seconds: Some(defaults::START_WAIT.as_secs_f64()) };
     let report: serde_json::Value = session.call(asking).await.read()?;
     let name = text::line(server);

@@ -57,7 +57,7 @@ pub async fn open(home: &Home, server: Option<&str>, no_browser: bool) -> Result
 
 pub async fn down(home: &Home) -> Result {
     let Some(gateway) = Record::of_running(home) else { return output::line("No gateway is running.") };
-    // It may end before its answer is on the way.
+    // The gateway may exit before it has sent its answer.
     let sent = control::send(&gateway, ControlCommand::Stop).await;
     let is_running = || Record::of_running(home).map(|record| record.control == gateway.control);
     if is_running() == Some(true) {

@@ -83,7 +83,7 @@ pub async fn logout(session: &Session, name: &str, person: Option<&str>) -> Resu
 }
 
 pub async fn account(session: &Session, name: &str, person: Option<&str>) -> Result<Account> {
-    // This says why a name is wrong.
+    // `get_server` is called only for its error, which explains a wrong name.
     session.call(GetServer { server_name: name.into(), wait_seconds: None }).await.read::<serde::de::IgnoredAny>()?;
     let cannot = |reason: &str| Fault::new(Code::LoginFailed, format!("cannot sign in to {name}: {reason}"));
     let runs_mcpo =

@@ -88,7 +88,7 @@ pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Re
     let membership = membership.map(Arc::new);
     let client = http.http.is_none().then(|| mcp::ClientSession::new(invoker.clone()).map(Arc::new)).transpose()?;
     if client.is_none() && invoker.settings.project.is_none() {
-        // Its callers are elsewhere, so its own folder says nothing of them.
+        // HTTP callers are elsewhere, so this process's working folder says nothing about their project.
         invoker.introduce(ClientInfo { asks_for_writes: invoker.settings.asks_for_writes(), ..ClientInfo::default() });
     }
     let server = mcp::Server {

@@ -105,7 +105,7 @@ impl Session {
         self.invoker.component.plan(&config.bytes, &variables).await.ok()
     }
 
-    /// Runs a tool and shows its result: with `show` for people, or as it is under `--json`.
+    /// Runs a tool and prints its result: formatted by `show`, or unchanged under `--json`.
     pub async fn present<T: DeserializeOwned>(&self, request: impl Request, show: impl FnOnce(T) -> Result) -> Result {
         self.show(&self.call(request).await, show)
     }

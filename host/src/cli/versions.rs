@@ -30,7 +30,7 @@ use crate::{
 
 const LOOKUP_TIME: Duration = Duration::from_mins(1);
 const LOOKUPS_AT_ONCE: usize = 4;
-/// It may have to be downloaded.
+/// How long a server has to start, which may include downloading its package.
 const START_TIME: Duration = Duration::from_mins(5);
 
 async fn packages(session: &Session) -> Result<(Launcher, Vec<(LocalEntry, Package)>)> {

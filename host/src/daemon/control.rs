@@ -28,7 +28,7 @@ pub enum ControlCommand {
     },
     /// A browser will come with this ticket.
     Expect(String),
-    /// List the calls that wait for a yes, or the one with this id.
+    /// List the calls that wait for approval, or the one with this id.
     Pending(Option<String>),
     Decide {
         id: String,

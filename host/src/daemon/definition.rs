@@ -21,11 +21,11 @@ pub struct Definition {
     pub launch: Arc<Launch>,
     /// The real path of the project whose own server it is.
     pub project: Option<PathBuf>,
-    /// Its log, its pins, its tokens and its saved spec are kept under this name.
+    /// The name under which the server's log, pins, tokens and saved spec are stored.
     pub store_name: String,
-    /// The gateway's setting, as it was when this was made.
+    /// The gateway's pinning setting, as it was when this definition was made.
     pub pinning: Pinning,
-    /// Likewise, whether a shared instance is told that it may ask.
+    /// Whether a shared instance is offered elicitation, as decided when this definition was made.
     pub offers_elicitation: bool,
     saved_spec: Arc<SavedSpec>,
     /// All that decides its tools, as a text.
@@ -73,7 +73,8 @@ impl Definition {
         person.map_or_else(|| self.saved_spec.clone(), |name| own(name).into())
     }
 
-    /// What an instance of the `initialize` era is told that it may ask. `own` are the abilities of its one client.
+    /// The capabilities offered to an instance on a session-based protocol version. `own` holds the capabilities of the
+    /// instance's client, if it has only one.
     pub fn offered(&self, own: Option<&Abilities>) -> Abilities {
         match own {
             Some(own) => own.only(|name| name != "elicitation" || self.launch.elicitation != Some(false)),

@@ -19,11 +19,11 @@ use crate::{
 };
 
 const POLL: Duration = Duration::from_millis(5);
-/// It may have to install mcpo first.
+/// How long a gateway has to start, which may include installing mcpo.
 const START_TIME: Duration = Duration::from_mins(20);
 const MAX_LOG_BYTES: u64 = 512 << 10;
 
-/// Where its stderr goes.
+/// Where a detached gateway's stderr goes.
 fn log_path(home: &Home) -> PathBuf {
     home.state.join("gateway.log")
 }

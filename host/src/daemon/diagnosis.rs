@@ -31,7 +31,7 @@ pub struct Diagnosis {
     /// Why it did not start, or its tool failed.
     pub failure: Option<String>,
     pub confinement: Confinement,
-    /// Those that an entry could list. They include the hosts that its log has from before.
+    /// The denied accesses that an entry could allow, including hosts from the server's earlier log.
     pub denials: BTreeSet<Denial>,
 }
 

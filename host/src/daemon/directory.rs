@@ -20,7 +20,7 @@ use crate::{
 pub struct Directory {
     /// By their names in the store.
     pub entries: BTreeMap<String, Arc<Entry>>,
-    /// Likewise, what each entry itself says of its tools.
+    /// Each entry's own tool rules, by the entry's name in the store.
     pub entry_rules: BTreeMap<String, Arc<ToolRule>>,
     /// The innermost first.
     projects: Vec<Project>,
@@ -89,14 +89,14 @@ impl Resolved {
         self.own_rule.iter().chain(&self.project_rules).map(Arc::as_ref)
     }
 
-    /// `enabledTools` says nothing of a method that is used directly.
+    /// Whether the rules allow this call. `enabledTools` applies only to tools, not to other MCP methods.
     pub fn allows(&self, call: &ToolCall) -> bool {
         let is_enabled = |enabled: &Vec<String>| !call.is_for_tool() || enabled.contains(&call.tool);
         self.rules()
             .all(|rule| !rule.disabled_tools.contains(&call.tool) && rule.enabled_tools.as_ref().is_none_or(is_enabled))
     }
 
-    /// Likewise, such a method needs a yes only if it is named.
+    /// The `askTools` globs that apply to this call. A method that is not a tool call must be named exactly.
     pub fn ask_tools(&self, call: &ToolCall) -> Vec<String> {
         let globs = self.rules().flat_map(|rule| &rule.ask_tools);
         globs.filter(|glob| call.is_for_tool() || **glob == call.tool).cloned().collect()

@@ -97,7 +97,7 @@ impl Entry {
         Ok(self.spawn(&mut self.lock(), placement))
     }
 
-    /// Those that have not been stopped.
+    /// The instances that have not been stopped.
     pub fn instances(&self) -> Vec<Arc<Instance>> {
         self.lock().values().filter(|instance| !instance.is_stopped()).cloned().collect()
     }

@@ -65,7 +65,7 @@ pub enum Stop {
     Handover,
     /// New clients wait for as long as the lease is held.
     NoClients(Option<Lease>),
-    /// Its files were deleted, and another gateway has started since.
+    /// This gateway's files were deleted, and another gateway has started since.
     Replaced,
 }
 

@@ -34,7 +34,7 @@ use crate::{
 
 /// When a silent server is reported as failed: within an upsert's default wait.
 const HANG_TIME: Duration = Duration::from_secs(25);
-/// It may be downloading itself, so it is left running for this much longer.
+/// How much longer a silent server is left running after `HANG_TIME`, since it may still be downloading.
 const GIVE_UP_TIME: Duration = Duration::from_secs(275);
 /// What calls in flight get when their server is replaced.
 pub const DRAIN_TIME: Duration = Duration::from_secs(10);
@@ -51,7 +51,7 @@ const LOGIN_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub enum State {
-    /// Its tool list is saved, and it starts when one is called.
+    /// The server's tool list is saved, and the server starts when a tool is called.
     Idle,
     Starting,
     /// With the requests that are in flight.

@@ -53,11 +53,11 @@ pub struct Launcher {
     pub(super) home: Home,
     /// Whether a client has started the gateway.
     pub(super) is_shared: bool,
-    /// Whether it has, or has taken over, clients of `serve --up`, behind which there are people.
+    /// Whether the gateway has, or has taken over, clients of `serve --up`, whose users can answer prompts.
     pub(super) has_people: bool,
     pub(super) http: Clients,
     pub(super) protected: Protected,
-    /// The one server that it runs, if it runs only to diagnose that.
+    /// The one server to run, if the gateway runs only to diagnose that server.
     pub(super) diagnosis: Option<String>,
     /// The `write` lists of the config's confined servers.
     listed_writes: RwLock<Vec<String>>,
@@ -232,7 +232,7 @@ impl Launcher {
         Ok(launch.secret_names.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect())
     }
 
-    /// Those of them that `person` has stored for themselves.
+    /// The entry's per-user secrets that `person` has stored.
     pub(super) fn own_secrets(&self, launch: &Launch, person: Option<&str>) -> Secrets {
         let stored = person.and_then(|_| SecretFile::new(&self.home).read().ok()).unwrap_or_default();
         let own = |name: &String| Some((name.clone(), stored.get(&personal_name(name, person))?.clone()));
@@ -300,7 +300,7 @@ impl Launcher {
         }
     }
 
-    /// It is read on another thread, since a password manager may serve the file as a pipe.
+    /// Reads the entry's `envFile` on another thread, since a password manager may serve the file as a pipe.
     async fn env_file(&self, launch: &Launch, project: Option<&Path>) -> Result<EnvFile, String> {
         let Some(written) = &launch.env_file else { return Ok(EnvFile { content: Vec::new(), is_writable: false }) };
         let path = self.locate_in(written, project);

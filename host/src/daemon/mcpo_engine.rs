@@ -28,7 +28,7 @@ const UNSENT_NOTICES: [(&str, &str); 2] =
 const DEATH_NOTICE: (&str, &str) = ("message", "Connection closed");
 const MAX_NOTICE_BYTES: usize = 512;
 const CONNECT_TIME: Duration = Duration::from_secs(10);
-/// These are about the caller's own connection.
+/// Headers that describe the caller's own connection, and so are not passed to mcpo.
 const HOP_HEADERS: [&str; 7] =
     ["authorization", "connection", "content-length", "expect", "host", "transfer-encoding", "upgrade"];
 /// Only enough for calls in flight to hear from mcpo that their server has died.

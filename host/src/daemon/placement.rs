@@ -26,15 +26,15 @@ pub struct Placement {
     pub key: InstanceKey,
     /// What `${workspaceFolder}` stands for.
     pub project: Option<PathBuf>,
-    /// Where it starts, unless its entry has a `cwd`.
+    /// The folder in which the instance starts, unless its entry has a `cwd`.
     pub folder: Option<PathBuf>,
-    /// `None` if it is told that there are none to ask for.
+    /// `None` if the instance is told that there are no roots to ask for.
     pub roots: Option<Vec<Root>>,
-    /// Those of its one client, for an instance that has one.
+    /// The client's capabilities, for an instance that belongs to one client.
     pub abilities: Option<Abilities>,
-    /// Whose own secrets and sign-in it has, if not the owner's.
+    /// The user whose secrets and sign-in the instance uses, if not the owner.
     pub person: Option<String>,
-    /// For people. The one for all callers has none.
+    /// The instance's display name. The instance that all callers share has none.
     pub label: Option<String>,
 }
 

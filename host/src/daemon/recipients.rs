@@ -1,7 +1,8 @@
 //! Who gets an instance's questions and notifications.
 //!
-//! On stdio, a server's request of the `initialize` era names no call. It is a caller's only if all calls in flight are
-//! that caller's. So once an instance has asked, different callers take turns on it.
+//! On stdio, under the session-based protocol versions, a server's request names no call. The request is attributed to
+//! a caller only if all calls in flight are that caller's. So once an instance has sent a request, different callers
+//! take turns on it.
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
@@ -35,7 +36,7 @@ const MAX_TASKS: usize = 1000;
 
 pub struct Recipients {
     pub server: String,
-    /// What a server of the `initialize` era is told that it may ask.
+    /// The capabilities offered to a server on a session-based protocol version.
     pub offered: Abilities,
     /// For an instance that is one client's own: that client's id, and where to find it between calls.
     client: Option<(String, Presence)>,

@@ -55,7 +55,7 @@ impl Caller {
         caller
     }
 
-    /// Those of its key and of its own settings, which both have to allow a tool.
+    /// The policies of the caller's key and of the caller's own settings. Both have to allow a tool.
     pub fn policies(&self) -> Vec<ToolPolicy> {
         let of_key = self.user.person().map(|person| &person.key.policy).filter(|policy| **policy != Policy::default());
         let convert = |Policy { allow, deny, read_only }| ToolPolicy { allow, deny, read_only };
@@ -102,9 +102,9 @@ pub struct DirectRequest {
 /// What has to be known of a tool before a call to it may go ahead.
 #[derive(Clone, Copy)]
 pub struct Needs {
-    /// Its present definition, even if its server has to list its tools again for that.
+    /// Whether the tool's current definition is needed, even if the server has to list its tools again.
     pub definition: bool,
-    /// That its server lists it. Only direct use can do without.
+    /// Whether the server must list the tool. Only a direct call can go ahead with an unlisted tool.
     pub listing: bool,
 }
 
@@ -209,7 +209,7 @@ impl From<seam::Reply> for Reply {
 pub enum SendError {
     /// The request has not reached the server, and never will on this connection.
     Unsent,
-    /// It does not fit its tool, as this reply says.
+    /// The request does not fit its tool, as this reply says.
     Refused(Reply),
     Failed(CallError),
 }

@@ -38,11 +38,11 @@ pub struct ReturnPath {
     pub is_direct: bool,
     /// Nothing if the caller takes no events.
     pub abilities: Abilities,
-    /// How many of its server's questions have been taken for this call's.
+    /// The number of server requests attributed to this call.
     pub questions: AtomicUsize,
-    /// Why one of those got no answer from a person.
+    /// Why one of those server requests got no answer from a user.
     pub unanswered: OnceLock<Unanswered>,
-    /// Whether the config has its server, and whether that lists its tool.
+    /// Whether the config has the call's server, and whether that server lists the tool.
     pub has_server: AtomicBool,
     pub has_tool: AtomicBool,
     /// The caller's headers that a remote server is to get.
@@ -82,7 +82,7 @@ impl ReturnPath {
         self.events.is_some()
     }
 
-    /// It is dropped if the caller does not keep up.
+    /// Sends an event to the caller. The event is dropped if the caller does not keep up.
     pub fn report(&self, event: Event) {
         if let Some(events) = &self.events {
             let _ = events.try_send(event);

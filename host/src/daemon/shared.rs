@@ -58,7 +58,7 @@ pub async fn begin_takeover(home: &Home) -> Result<Takeover, Fault> {
 
 /// Has a shared gateway end once its calls have.
 pub async fn take_over(home: &Home, shared: &Record) -> Result<Claim, Fault> {
-    // It may have ended by itself meanwhile.
+    // The shared gateway may have exited by itself meanwhile.
     if let Err(fault) = control::send(shared, ControlCommand::HandOver).await
         && Record::of_running(home).is_some()
     {

@@ -17,7 +17,7 @@ use crate::{
 pub struct StartContext<'a> {
     pub definition: &'a Definition,
     pub placement: &'a Placement,
-    /// They change when those of its client do.
+    /// The instance's roots, which change when its client's roots do.
     pub roots: watch::Receiver<Option<Vec<Root>>>,
     pub recipients: &'a Arc<Recipients>,
     pub saved_spec: &'a Arc<SavedSpec>,

@@ -68,7 +68,7 @@ impl ReplyLine {
 pub struct EventReader {
     pub client: Arc<GuestClient>,
     pub base_url: String,
-    /// Those of the request, which have the key.
+    /// The request's headers, which include the key.
     pub headers: HeaderMap,
     pub listener: Listener,
 }

@@ -87,7 +87,7 @@ pub async fn serve_with(listener: TcpListener, router: Router, tls: Option<TlsAc
 
 pub enum BodyError {
     TooLarge,
-    /// It stalled, or broke off.
+    /// The body stalled, or broke off.
     Incomplete,
 }
 

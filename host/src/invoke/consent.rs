@@ -28,7 +28,7 @@ pub async fn obtain(call: &Call, client: &ClientInfo, questions: &[String]) -> R
             server: call.subject().unwrap_or_default(),
             method: ELICIT.into(),
             params: params.to_string(),
-            // A yes is for this once, so there is nothing to remember.
+            // An approval covers only this edit, so there is nothing to remember.
             approves: Some(new_key().map_err(Fault::internal)?),
         };
         let answer = timeout(QUESTION_TIME, question.put_to(&listener.events)).await.ok().flatten();

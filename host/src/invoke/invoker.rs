@@ -68,7 +68,7 @@ impl Invoker {
         Target { client: self.client(), ..Target::find(&self.settings, &self.home) }
     }
 
-    /// Those of `MCPO_DIRECT_TOOLS`. It waits so long for servers that are starting.
+    /// The tools that `MCPO_DIRECT_TOOLS` selects. Waits up to `wait` for servers that are starting.
     pub async fn direct_tools(&self, wait: Duration) -> Result<Vec<DirectTool>, Fault> {
         let target = self.target();
         let config = target.config.as_deref().map(|config| self.component.snapshot(config)).transpose()?;

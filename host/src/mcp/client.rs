@@ -80,7 +80,7 @@ impl ClientSession {
         relay_between_calls(&mut events, frontend).await;
     }
 
-    /// For a client of the `initialize` era, after its handshake and whenever its roots change.
+    /// For a client on a session-based protocol version, after its handshake and whenever its roots change.
     pub async fn refresh(&self, peer: &Peer<RoleServer>) {
         let _refreshing = self.refreshing.lock().await;
         let Some(client) = peer.peer_info() else { return };
@@ -91,7 +91,7 @@ impl ClientSession {
         let listing = request(peer, "roots/list".into(), json!({})).map_ok(|listed| serde_json::from_str(&listed));
         self.invoker.introduce(match timeout(ROOTS_TIME, listing).await {
             Ok(Ok(Ok(listed))) => with_roots(info, listed),
-            // It has said that it has none.
+            // The client answered with an error, so it has no roots.
             Ok(Err(_)) => info,
             _ => {
                 info.forget_guessed_project();

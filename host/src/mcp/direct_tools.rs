@@ -86,7 +86,7 @@ pub fn with_own_result(message: &str) -> Option<String> {
     let mut whole = RawObject::parse(message.contains(RAW_KEY).then_some(message)?)?;
     let stand_in: RawObject = whole.get("result")?;
     let mut own = RawObject::parse(&stand_in.get::<RawObject>("_meta")?.get::<String>(RAW_KEY)?)?;
-    // rmcp has set this for the client's era.
+    // rmcp has set `resultType` to suit the client's protocol version.
     own.take("resultType");
     stand_in.raw("resultType").into_iter().for_each(|kind| own.set_raw("resultType", kind.into()));
     whole.set_raw("result", own.to_string());

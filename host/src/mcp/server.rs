@@ -140,7 +140,7 @@ impl Server {
         AttendedCall::new(calling, events)
     }
 
-    /// It first waits for the gateway, and for the client's roots.
+    /// The direct tools, after waiting for the gateway and for the client's roots.
     async fn direct_tools(&self) -> Option<&DirectTools> {
         let direct = self.direct_tools.as_deref()?;
         if let Some(membership) = self.membership.as_ref().filter(|_| self.invoker.target().base_url.is_none()) {

@@ -16,7 +16,7 @@ pub struct Account {
     pub(super) entry: Oauth,
     pub(super) headers: Vec<(String, String)>,
     pub(super) file: TokenFile,
-    /// The owner's, which has the binding of the entry's client for all people.
+    /// The owner's token file, which binds the entry's OAuth client to an issuer for all users.
     entry_file: TokenFile,
     is_named_person: bool,
 }

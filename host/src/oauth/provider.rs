@@ -33,7 +33,7 @@ pub struct Provider {
     pub is_published: bool,
     /// The `resource` parameter.
     pub resource: Option<String>,
-    /// Those that the server asks for.
+    /// The scopes that the server asks for.
     pub scopes: Vec<String>,
     /// Whether the server is on a private network itself. No other may send us to one.
     is_private: bool,

@@ -152,7 +152,8 @@ impl TokenRefresher {
             }
             _ => return Err(RefreshError::NoOauth),
         };
-        // This keeps the challenge. If it fails, a refresh token is not spent, since the next could not be kept.
+        // Store the challenge first. If the write fails, the refresh token is not spent, since its replacement could
+        // not be stored.
         self.account.write(stored.clone()).map_err(unstorable)?;
         let granted = match self.account.may_be_application(&provider, &stored) {
             true => self.as_application(&provider).await?,

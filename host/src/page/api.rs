@@ -59,7 +59,7 @@ pub struct CallRequest {
     server: String,
     tool: String,
     arguments: String,
-    /// That of the definition which the person has seen.
+    /// The version of the tool definition that the user has seen.
     version: Option<String>,
     /// Whether the body is to be the server's own result.
     #[serde(default)]
@@ -162,7 +162,7 @@ impl Api {
         Reports { gateway: &self.gateway, invoker: &self.invoker }
     }
 
-    /// Those that the servers which are per user want of this person. The owner's are set at a shell.
+    /// The secrets that per-user servers need from this user. The owner's secrets are set at a shell.
     async fn own_secrets(&self, visitor: &Visitor) -> Result<Vec<Value>, Fault> {
         let (Some(person), mut wanted) = (visitor.user().person_name(), Vec::new()) else { return Ok(Vec::new()) };
         let stored = SecretFile::new(&self.invoker.home).read()?;

@@ -83,7 +83,7 @@ impl Python {
         Ok(text.trim().into())
     }
 
-    /// Its version, if that is new enough.
+    /// The interpreter's version, or an error if it is too old.
     pub async fn version(&self) -> Result<String, Fault> {
         let path = self.path.display();
         let answer =

@@ -1,4 +1,4 @@
-//! The functions of the seam, each run in an instance of its own.
+//! The functions of the internal interface, each run in a wasm instance of its own.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use crate::{
     tool::{Access, Outcome},
 };
 
-/// Calls `interface.function(arguments)` of the seam in an instance, within its bounds.
+/// Calls `interface.function(arguments)` of the internal interface in a wasm instance, within the instance's bounds.
 macro_rules! call {
     ($instance:expr, $interface:ident.$function:ident($($argument:expr),*)) => {{
         let instance: &mut WasmInstance = &mut $instance;

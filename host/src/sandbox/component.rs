@@ -35,7 +35,7 @@ use crate::{
     tool::{Access, Call, CallOptions, Outcome, Privilege},
 };
 
-/// The build that has the seam as well as the tools.
+/// The build that has the internal interface as well as the tools.
 static BUNDLED: Wasm = embed!("bundled");
 /// Where the guest sees the results folder.
 const GUEST_RESULTS: &str = "/.mcpo-results";
@@ -244,7 +244,7 @@ impl Component {
         self.pool.start(bare()).await
     }
 
-    /// An instance for a function of the seam. It never has the privilege.
+    /// A wasm instance for a function of the internal interface. The instance is never privileged.
     pub(super) async fn start(
         &self,
         access: Access,

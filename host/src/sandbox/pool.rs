@@ -25,7 +25,7 @@ use crate::{
 /// What calls share.
 pub struct InstancePool {
     component: InstancePre<Guest>,
-    /// Where the seam's exports are, if the component has them.
+    /// Where the exports of the internal interface are, if the component has them.
     seam: Option<Arc<SeamInterfaces>>,
     /// Whether this process is there for many calls.
     pub(super) runs_long: bool,
@@ -100,7 +100,8 @@ pub struct WasmInstance {
 }
 
 impl WasmInstance {
-    /// One interface of the seam. Loading checks the type of each function, so loading them all would slow each call.
+    /// Loads one of the internal interfaces. Loading checks the type of each function, so loading every interface would
+    /// slow each call.
     pub fn seam<T>(
         &mut self,
         load: impl FnOnce(&SeamInterfaces, &mut Store<Guest>, &component::Instance) -> wasmtime::Result<T>,

@@ -20,14 +20,14 @@ use crate::{
 const VERSION: u32 = 1;
 const OWNER_FILE: &str = "owner.json";
 
-/// Whose a private folder is. The server can write only the folders beside this record.
+/// Who owns a private folder. The server can write only the folders beside this record.
 #[derive(Deserialize, PartialEq, Serialize)]
 struct Owner {
     version: u32,
     config: PathBuf,
     /// The entry's name in the store.
     entry: String,
-    /// Its package or program, with no version.
+    /// The entry's package or program, with no version.
     program: String,
 }
 

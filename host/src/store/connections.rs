@@ -54,7 +54,7 @@ impl<'de> Deserialize<'de> for Content {
     }
 }
 
-/// It is locked for as long as this is held.
+/// The record of what `connect` did to one client's file. The record is locked for as long as this value lives.
 pub struct ConnectFile {
     path: PathBuf,
     pub history: ConnectHistory,

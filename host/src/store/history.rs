@@ -54,7 +54,7 @@ impl History {
         }
     }
 
-    /// It is with the system when this returns, and so outlasts the process.
+    /// Appends a call. The operating system has the line when this returns, so the line outlasts the process.
     pub fn append(&mut self, call: &PastCall) -> io::Result<()> {
         let mut open = match self.open.take() {
             Some(open) if open.since.elapsed() < REOPEN_TIME && open.bytes < MAX_FILE_BYTES => open,

@@ -1,4 +1,4 @@
-//! The keys of people other than the owner. Only their hashes are stored.
+//! The keys of users other than the owner. Only the keys' hashes are stored.
 
 use std::{fs, io::ErrorKind, path::PathBuf, time::Duration};
 

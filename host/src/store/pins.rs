@@ -26,7 +26,8 @@ struct PinsFormat<'a> {
     tools: &'a RawValue,
 }
 
-/// They are kept by the server's name alone. If an edit of its entry reset them, a tool could approve.
+/// Pins are stored by the server's name alone. If editing the entry reset them, a tool that edits the config could
+/// approve changed tools.
 pub struct PinFiles {
     approved: PathBuf,
     seen: PathBuf,

@@ -27,7 +27,7 @@ struct SpecFormat<'a> {
     spec: &'a RawValue,
 }
 
-/// It is only a cache, so a file that is damaged or cannot be written costs a start and nothing else.
+/// A cache of a server's spec. A file that is damaged or cannot be written costs only a start of the server.
 pub struct SavedSpec {
     path: PathBuf,
     entry: String,

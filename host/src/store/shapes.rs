@@ -22,7 +22,7 @@ struct ShapeFormat {
     shape: String,
 }
 
-/// It is only a cache, so a file that is damaged or cannot be written costs the shape and nothing else.
+/// A cache of result shapes. A file that is damaged or cannot be written costs only that shape.
 pub struct Shapes {
     folder: PathBuf,
     /// What this process has seen on disk, so that most calls touch no file.

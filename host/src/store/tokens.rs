@@ -124,7 +124,7 @@ impl TokenFile {
         outcome
     }
 
-    /// Those that have been deleted meanwhile, by a logout, stay deleted.
+    /// Retries the token files that could not be written. A file that a logout has deleted meanwhile stays deleted.
     pub fn write_unwritten() {
         unwritten().retain(|path, content| path.exists() && store(path, content).is_err());
     }

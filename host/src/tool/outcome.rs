@@ -15,7 +15,7 @@ use crate::{
 pub struct Outcome {
     json: String,
     head: Head,
-    /// Those that the text stands for as `[image N]`, if the caller shows images.
+    /// The images that the text refers to as `[image N]`, if the caller shows images.
     pub(crate) images: Arc<[Image]>,
 }
 

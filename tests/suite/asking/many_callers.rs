@@ -14,7 +14,7 @@ use crate::support::{
 const CALLERS: u64 = 4;
 const CALLS: u32 = 25;
 
-/// Returns the writes that it has said yes to, and those that it was told had run.
+/// Returns the writes that this caller approved, and the writes that it was told had run.
 fn act(user: &User, seed: u64) -> (Vec<String>, Vec<String>) {
     let (mut random, mut client) = (fastrand::Rng::with_seed(seed), person(user, &["serve"]));
     let (mut allowed, mut done) = (Vec::new(), Vec::new());

@@ -1,5 +1,5 @@
 //! The built-in engine. `up` and `up_faults` hold what it shares with the mcpo engine, and
-//! `scripts/check-interop` holds it against real mcpo and other people's servers and checkers.
+//! `scripts/check-interop` compares it with real mcpo, and runs it against third-party servers and checkers.
 
 mod cancel;
 mod generated;

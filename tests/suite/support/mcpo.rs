@@ -19,7 +19,7 @@ use super::{ROOT, Running, User, eventually};
 pub enum Dependencies {
     /// The newest that worked when they were pinned.
     Current,
-    /// Those of mcpo's own lock file, whose FastAPI caches an empty spec.
+    /// The versions in mcpo's own lock file, whose FastAPI caches an empty spec.
     Locked,
 }
 
@@ -94,7 +94,7 @@ pub fn remote_fixture(transport: &str, port: u16) -> Running {
 
 /// Plain mcpo on a user's config.
 pub struct Mcpo {
-    /// That user, with the base URL set.
+    /// The user whose config mcpo serves, with the base URL set.
     pub user: User,
     pub url: String,
     log: NamedTempFile,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{ROOT, User, client::Client, eventually, mcpo::python};
 
-/// Its entry, with these further keys.
+/// The config entry of the questioning server, with these further keys.
 pub fn server(user: &User, keys: Value) -> Value {
     let mut entry = json!({ "command": python(), "args": ["-S", format!("{ROOT}/tests/fixtures/questioning.py"), user.path("notes")] });
     entry.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());

@@ -1,7 +1,7 @@
 //! A relay in front of a gateway, which shows a test the connections and what is sent on them.
 //!
-//! It keeps the gateway's closing of a connection from the client until the client sends on it. That
-//! makes the moment in which the close is still on its way last for as long as a test needs.
+//! When the gateway closes a connection, the relay hides that from the client until the client sends on it. So the
+//! moment in which the close is still on its way lasts for as long as a test needs.
 
 use std::{
     io::{self, Read, Write},
@@ -38,7 +38,7 @@ impl Relay {
         relay
     }
 
-    /// Those that neither side has closed.
+    /// The number of connections that neither side has closed.
     pub fn open_connections(&self) -> usize {
         self.seen.open.load(SeqCst)
     }

@@ -1,4 +1,4 @@
-//! One gateway for several people.
+//! One gateway for several users.
 
 mod drop_in;
 mod history;

@@ -66,7 +66,7 @@ impl Connecting<'_> {
         let page = match self.client.get(&format!("{}/docs", server.as_str()), Freshness::FreshNow, DOCS_TIMEOUT) {
             Ok(page) if page.status == 200 => page,
             Ok(page) if page.status != 404 => return None,
-            // It could be mounted before a second request arrived.
+            // Return this reply, because the server could be mounted before a second request arrived.
             absent => return Some(absent),
         };
         let html = String::from_utf8_lossy(&page.body);

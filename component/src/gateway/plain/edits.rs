@@ -13,7 +13,7 @@ use crate::{
     words::Words,
 };
 
-/// Its hot reload applies only a never-used name.
+/// Plain mcpo's hot reload applies only an entry whose name has never been used.
 pub fn effect(action: Action, words: &Words) -> Effect {
     match action {
         Action::Unchanged => Effect::unchanged(),

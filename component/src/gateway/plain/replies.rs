@@ -9,7 +9,7 @@ pub const SESSION_LOST: &str = "MCP session is not available";
 pub const DEAD_HINT: &str =
     "The tool did not run. Plain mcpo needs a restart; `mcpo-tools up` restarts the server by itself.";
 
-/// It serves an empty spec for a server that has not connected.
+/// Plain mcpo serves an empty spec for a server that has not connected.
 pub const NO_TOOLS: &str = "has no tools: it failed to start, or is still starting";
 
 pub const NOT_MOUNTED_HINT: &str = "Either mcpo has not reloaded the config (restart it), or this or another new \
@@ -60,7 +60,7 @@ pub fn wrap_in_repr(message: &str) -> String {
     text
 }
 
-/// It wraps a tool's error as the Python text `500: {'message': '…'}`.
+/// Plain mcpo wraps a tool's error as the Python text `500: {'message': '…'}`.
 pub fn unwrap_repr(text: &str) -> Option<String> {
     let (status, rest) = text.split_once(": {'message': ")?;
     status.parse::<u16>().ok()?;

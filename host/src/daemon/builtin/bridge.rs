@@ -100,7 +100,8 @@ impl Bridge {
         }
     }
 
-    /// Its tools as the result of `tools/list`. They come from the listing, so that they are the ones that pins have seen.
+    /// The server's tools as a `tools/list` result. The stored listing is used, so these are the tools that were
+    /// checked against the pins.
     pub(super) async fn own_tools(&self, is_fresh: bool) -> Result<Option<String>, SendError> {
         if is_fresh {
             self.session().dispatcher.note_list_change();

@@ -279,7 +279,7 @@ impl Dispatcher {
         path.report(Event::Progress(Progress { message, ..params.progress }));
     }
 
-    /// It does nothing to a request that has been answered or abandoned.
+    /// Fails a waiting request. A request that has been answered or abandoned is left alone.
     pub fn fail(&self, id: &RequestId, error: RequestError) {
         self.settle(id, Err(error));
     }

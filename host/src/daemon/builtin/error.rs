@@ -16,9 +16,9 @@ use crate::{
 
 #[derive(Clone, Debug)]
 pub enum RequestError {
-    /// For this reason it has not reached the server, so it may be sent again.
+    /// The request has not reached the server, for this reason, so it may be sent again.
     Unsent(String),
-    /// It may have reached the server.
+    /// The request may have reached the server.
     Lost(String),
     /// The server has not read what is queued for it, and there is no room for more.
     Busy,
@@ -28,7 +28,7 @@ pub enum RequestError {
     Unreadable,
     /// A remote server wants OAuth, and only a person can get a token.
     NeedsLogin(String),
-    /// It wants a token with more scope, for this request.
+    /// A remote server wants a token with more scope for this request.
     NeedsScope {
         server: String,
         reason: String,

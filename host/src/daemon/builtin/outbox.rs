@@ -28,11 +28,11 @@ pub struct Outgoing {
     pub id: Option<RequestId>,
     pub token: Option<ProgressToken>,
     pub mirrored: Vec<(String, String)>,
-    /// Of the caller. The entry's own headers win over these.
+    /// The caller's headers. The entry's own headers win over them.
     pub forwarded: http::HeaderMap,
     /// Cancelled when no one waits for the answer any more.
     pub abandoned: CancellationToken,
-    /// Its share of the bound, which it keeps until the transport has done with it.
+    /// The message's share of the outbox's byte limit, held until the transport is done with the message.
     pub room: Option<OwnedSemaphorePermit>,
 }
 

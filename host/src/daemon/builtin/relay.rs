@@ -74,7 +74,7 @@ impl Bridge {
 }
 
 impl FittedCall {
-    /// `was_approved` is whether a person has said yes to it, which then covers all of its rounds.
+    /// `was_approved` is whether a user has approved the call. One approval covers all of the call's rounds.
     pub async fn relay(
         self,
         direct: &DirectRequest,

@@ -1,4 +1,4 @@
-//! An MCP session with one server, over any transport and of either era.
+//! An MCP session with one server, over any transport and protocol version.
 
 use std::{sync::Arc, time::Duration};
 

@@ -99,7 +99,7 @@ impl Activity {
         OpenRecord { activity: self, path, number, ending: ("cancelled", None, None) }
     }
 
-    /// Those that `user` may see, the newest first.
+    /// The running and past calls that `user` may see, the newest first.
     pub async fn calls(&self, user: &User) -> Vec<PastCall> {
         let (history, only) = (History::new(&self.launcher.home), user.person_name().map(String::from));
         let past = spawn_blocking(move || history.read(only.as_deref(), SHOWN_CALLS)).await.unwrap_or_default();

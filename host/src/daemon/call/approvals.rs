@@ -1,4 +1,4 @@
-//! The calls that wait for a person's yes: those whose caller is being asked, and those whose caller could not be.
+//! The calls that wait for approval, whether their caller is being asked or could not be asked.
 
 use std::{
     path::PathBuf,
@@ -17,13 +17,13 @@ const MAX_PENDING_BYTES: usize = 64 << 20;
 const MAX_ASKING: usize = 48;
 const ID_BYTES: usize = 6;
 
-/// A yes is for exactly this.
+/// Exactly what one approval covers.
 #[derive(PartialEq)]
 pub struct Proposal {
     pub user: User,
     pub client: Option<String>,
     pub project: Option<PathBuf>,
-    /// The entry as it is now. Another program under that name needs another yes.
+    /// The entry as it is now. Another program under the same name needs a new approval.
     pub launch: Arc<Launch>,
     pub tool: String,
     /// As the server will get them.
@@ -68,14 +68,14 @@ impl PendingCall {
 pub struct Approvals(Mutex<Vec<Arc<PendingCall>>>);
 
 impl Approvals {
-    /// Those that have not expired, the oldest first.
+    /// The pending calls that have not expired, the oldest first.
     fn calls(&self) -> MutexGuard<'_, Vec<Arc<PendingCall>>> {
         let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         calls.retain(|call| call.state().since.elapsed() < QUESTION_TIME && !call.proposal.user.is_removed());
         calls
     }
 
-    /// Those that `user` may see.
+    /// The unanswered calls that `user` may see.
     pub fn unanswered(&self, user: &User) -> Vec<Arc<PendingCall>> {
         self.calls()
             .iter()

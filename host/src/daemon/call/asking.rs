@@ -1,4 +1,4 @@
-//! Gets a person's yes for a call, from its caller or through `mcpo-tools allow`.
+//! Gets a user's approval for a call, from its caller or through `mcpo-tools allow`.
 
 use std::{sync::Arc, time::Instant};
 

@@ -4,7 +4,7 @@ use http::HeaderMap;
 
 use crate::seam::HeaderForwarding;
 
-/// These are about the caller's own connection, session or credentials.
+/// Headers that are never forwarded, because they describe the caller's own connection, session or credentials.
 const NEVER: &str = "authorization proxy-* cookie host connection keep-alive te trailer transfer-encoding upgrade expect \
     content-* accept* origin prefer last-event-id mcp-* mcpo-* x-mcpo-tools-*";
 

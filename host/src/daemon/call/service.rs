@@ -59,7 +59,7 @@ struct Attempt<'a> {
     call: &'a ToolCall,
     path: &'a Arc<ReturnPath>,
     server: &'a Resolved,
-    /// What a person has said yes to.
+    /// The call that a user has approved.
     approved: Option<&'a Proposal>,
 }
 
@@ -161,7 +161,8 @@ impl CallService {
         let filter = server.filter(caller, false).filter(|filter| call.direct.is_some() || !filter.policies.is_empty());
         let is_read_only = filter.iter().flat_map(|filter| &filter.policies).any(|policy| policy.read_only);
         let needs = Needs { definition: asks_for_writes || is_read_only, listing: filter.is_some() };
-        // This comes before the arguments are fitted, since their refusal would describe the tool.
+        // The policy is checked before the arguments are fitted, since a refusal of the arguments would describe the
+        // tool.
         let claims_read_only = admission.backend.claims_read_only(call, needs).await?;
         path.has_tool.store(claims_read_only.is_some(), Ordering::Relaxed);
         if let Some(filter) = filter.filter(|filter| !filter.policies.is_empty() && call.reaches_data()) {
@@ -233,7 +234,7 @@ impl CallService {
                     }
                     return self.filtered(reply, filter).await;
                 }
-                // That would tell a hidden tool from one that does not exist.
+                // A 405 would let the caller tell a hidden tool from one that does not exist.
                 Err(SendError::Failed(CallError::MethodNotAllowed)) if filter.is_some() => {
                     return Err(CallError::NotFound);
                 }

@@ -24,7 +24,7 @@ const DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
 /// The gateway's variables that a server gets, unless they may hold a password.
 const BASE: &str = "PATH LANG LC_ALL LC_CTYPE TZ http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY \
     npm_config_registry NPM_CONFIG_REGISTRY UV_DEFAULT_INDEX UV_INDEX_URL";
-/// Likewise, and the files that they name can be read.
+/// Variables that are passed on like those in `BASE`. The server may also read the files that they name.
 const CERTIFICATES: [&str; 4] = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"];
 
 /// A spawn spec with the system, the program, a private home and the network, and nothing that the entry lists.

@@ -13,9 +13,9 @@ use crate::{daemon::writable::Writable, os::files::folder_of};
 /// Beside a `bin` folder, these hold the rest of an installation. `share` is left out, since
 /// `~/.local/share` has other programs' data.
 const INSTALLATION: [&str; 5] = ["bin", "lib", "lib64", "libexec", "pyvenv.cfg"];
-/// Their first argument that is no option is the real program.
+/// Commands whose first non-option argument is the real program.
 const INTERPRETERS: [&str; 8] = ["python", "node", "bun", "deno", "ruby", "perl", "sh", "bash"];
-/// Of links and interpreters, one after another.
+/// The longest chain of links and interpreters that is followed.
 const MAX_STEPS: usize = 16;
 const MAX_FIRST_LINE_BYTES: u64 = 256;
 

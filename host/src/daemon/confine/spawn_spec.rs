@@ -12,7 +12,7 @@ use crate::{
     seam::{Confinement, Program},
 };
 
-/// It may first have to download the server. The error completes "the server failed: …".
+/// How to start a confined server, which may first have to be downloaded. The error completes "the server failed: …".
 pub async fn spawn_spec(
     start: &StartContext<'_>,
     program: &Program,

@@ -1,4 +1,4 @@
-//! Gives a client of either era the results of a server of either era.
+//! Translates results between the session-based protocol versions and the stateless one, in both directions.
 
 use serde_json::{Value, json};
 

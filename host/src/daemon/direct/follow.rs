@@ -26,7 +26,7 @@ const RENEWAL_TIME: Duration = Duration::from_secs(10);
 /// What a client wants to hear, and what it has told its server.
 #[derive(Clone)]
 pub struct Interests {
-    /// Its project follows its roots.
+    /// The caller's project changes when the client's roots do.
     pub caller: Caller,
     /// Such as `tools`.
     pub lists: Vec<&'static str>,
@@ -121,7 +121,7 @@ fn is_wanted(Notification { method, params, .. }: &Notification, interests: &Int
     let uri = || RawObject::parse(params.as_ref()?)?.get::<String>("uri");
     match method.split('/').collect::<Vec<_>>()[..] {
         ["notifications", list, "list_changed"] => interests.lists.contains(&list),
-        // It may be about a part of the resource that was subscribed to.
+        // An update may be about a part of the resource that was subscribed to.
         ["notifications", "resources", "updated"] => uri().is_some_and(|uri| {
             interests.uris.iter().any(|own| {
                 uri.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || own.ends_with('/'))

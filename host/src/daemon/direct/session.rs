@@ -1,4 +1,4 @@
-//! The session of one client of the `initialize` era. It outlasts its server's connections.
+//! The session of one client on a session-based protocol version. The session outlasts its server's connections.
 
 use std::{
     collections::HashMap,

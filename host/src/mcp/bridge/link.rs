@@ -56,7 +56,7 @@ pub struct LinkState {
 
 /// Why a message has no reply.
 enum Failure {
-    /// It has reached no server, and a new session may take it.
+    /// The message has reached no server, so it may be sent again in a new session.
     Unsent(String),
     Other(String),
 }
@@ -214,7 +214,7 @@ impl Link {
         *self.state.stream.lock().unwrap_or_else(PoisonError::into_inner) = Some(AbortOnDropHandle::new(task));
     }
 
-    /// It starts no gateway, since one that was stopped should stay so until the next request.
+    /// Opens the event stream without starting a gateway: a stopped gateway should stay stopped until the next request.
     async fn open_stream(&self) -> Option<Response> {
         let session = self.state.session.lock().await.clone();
         let route = session.is_none().then_some("@client");

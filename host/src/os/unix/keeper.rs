@@ -106,7 +106,7 @@ fn end_all(server: Option<Pid>) -> ! {
     process::exit(1)
 }
 
-/// It fails where there is no `/proc`.
+/// The descendants of this process. Fails where there is no `/proc`.
 fn descendants() -> io::Result<Vec<Pid>> {
     let mut children: BTreeMap<i32, Vec<i32>> = BTreeMap::new();
     for entry in fs::read_dir("/proc")?.flatten() {

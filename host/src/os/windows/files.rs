@@ -32,7 +32,7 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
     if path.is_dir() { Ok(()) } else { created }
 }
 
-/// It takes the rights of its parent, which is ours or the user's own folder for temporary files.
+/// The folder inherits the rights of its parent, which is ours or the user's own folder for temporary files.
 pub fn temporary_folder(parent: &Path, prefix: &str) -> io::Result<TempDir> {
     tempfile::Builder::new().prefix(prefix).tempdir_in(parent)
 }

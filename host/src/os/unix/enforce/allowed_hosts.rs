@@ -21,7 +21,7 @@ impl AllowedHosts {
         is_public(address.ip()) && self.on_port(address.port()).any(|rule| covers(rule, name))
     }
 
-    /// Those that can be looked up, and so no wildcards.
+    /// The allowed host names on this port that can be looked up, which excludes wildcards.
     pub fn names_on_port(&self, port: u16) -> impl Iterator<Item = &str> {
         self.on_port(port).map(|rule| rule.host.as_str()).filter(|host| !host.starts_with('*') && self.has_name(host))
     }

@@ -69,7 +69,7 @@ fn refused_calls(confinement: &Confinement, kernel: Kernel) -> Vec<Rule> {
         (libc::SYS_socketpair, vec![has_type(SOCK_DGRAM)]),
         (libc::SYS_socketpair, vec![has_type(SOCK_RAW)]),
         (libc::SYS_socketpair, vec![(0, Ne, AF_UNIX)]),
-        // It can open a socket with no system call.
+        // io_uring can open a socket with no system call.
         (libc::SYS_io_uring_setup, vec![]),
         // Lowering another process's limits can end it.
         (libc::SYS_prlimit64, vec![(0, Ne, 0)]),

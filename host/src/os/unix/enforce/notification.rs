@@ -80,7 +80,7 @@ impl Listener {
                 return None;
             }
             let mut call: libc::seccomp_notif = unsafe { mem::zeroed() };
-            // It fails if the caller has been interrupted meanwhile.
+            // Receiving fails if the calling thread has been interrupted meanwhile.
             if self.request(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call).is_ok() {
                 let (number, arguments) = (call.data.nr.into(), call.data.args);
                 return Some(Notification { number, arguments, thread: call.pid, id: call.id, listener: self.clone() });

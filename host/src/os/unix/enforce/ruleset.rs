@@ -32,7 +32,7 @@ impl Kernel {
         if self.scopes_signals { ABI::V6 } else { ABI::V4 }
     }
 
-    /// It denies everything, and it is an error if the kernel would enforce any less.
+    /// A ruleset that denies everything. Fails if the kernel would enforce any less.
     fn empty_ruleset(self, denies_tcp: bool) -> Result<RulesetCreated, RulesetError> {
         let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
         let mut ruleset = strict.handle_access(AccessFs::from_all(self.abi()))?;
