@@ -28,7 +28,7 @@ pub trait Platform {
 
 /// What the bundled host offers beyond WASI.
 pub trait BundledHost {
-    /// What it knows of this call.
+    /// What the host knows about this call.
     fn facts(&self) -> Facts;
     /// How many parts the real path of `folder` has, if the caller's project is that folder or is below it.
     fn project_depth(&self, folder: &str) -> Option<u32>;
@@ -74,10 +74,10 @@ pub struct Request<'a> {
 pub struct Reply {
     /// The status code.
     pub status: u16,
-    /// Whether it has an `Age` header, and so may be out of date: it comes from a cache, or its server is still
+    /// Whether the reply has an `Age` header, and so may be out of date: it comes from a cache, or its server is still
     /// listing its tools again.
     pub cached: bool,
-    /// Whether it has a `Preference-Applied` header, and so is in the form that was asked for.
+    /// Whether the reply has a `Preference-Applied` header, and so is in the form that was asked for.
     pub preferred: bool,
     /// The gateway's word for why a question of the server's got no answer from a person.
     pub unanswered: Option<String>,

@@ -199,7 +199,7 @@ pub fn explain(error: &CallError) -> Response {
     Response { status: status_of(error), body: body_of(error).into(), form: Form::Body }
 }
 
-/// The same in words, for a client that uses the server directly.
+/// The error in words, for a client that uses the server directly.
 pub fn describe(error: &CallError) -> String {
     let body = body_of(error);
     let detail = Json::parse(&body).ok().and_then(|body| body.get("detail")).unwrap_or(Json::NULL);

@@ -15,7 +15,7 @@ pub struct Settings {
     pub config_path: Option<String>,
     pub project: Option<String>,
     pub privileged: bool,
-    /// Whether it has CONFINED_EXEC.
+    /// Whether the caller has the CONFINED_EXEC privilege.
     pub may_add_confined: bool,
     pub check_arguments: bool,
     pub read_only: bool,

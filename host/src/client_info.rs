@@ -67,7 +67,7 @@ impl Abilities {
         Self(all)
     }
 
-    /// Of a terminal, or of the page.
+    /// The capabilities of a user at a terminal or on the page.
     pub fn of_person() -> Self {
         Self::new(json!({ "elicitation": { "form": {}, "url": {} } }))
     }

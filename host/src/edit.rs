@@ -22,7 +22,7 @@ const MAX_TRIES: u32 = 5;
 #[derive(Clone, Copy)]
 pub enum Change<'a> {
     Tool(&'a Call),
-    /// Of an entry's `disabled`.
+    /// A change to an entry's `disabled`.
     Switch {
         server: &'a str,
         on: bool,

@@ -70,7 +70,7 @@ impl Target {
         });
     }
 
-    /// The same gateway, for one who has a named key. It never gets the owner's key of a gateway that takes over.
+    /// The same gateway, for a user with a named key. The user never gets the owner's key of a gateway that takes over.
     pub fn for_person(self, name: &str, key: &str) -> Self {
         Self { person: Some(name.into()), key: Some(key.into()), found_in: None, ..self }
     }

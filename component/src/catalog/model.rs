@@ -38,9 +38,9 @@ pub struct Tool<'a> {
     pub name: String,
     pub summary: Cow<'a, str>,
     pub description: Cow<'a, str>,
-    /// Whether it is new, or differs from what was approved.
+    /// Whether the tool is new, or differs from what was approved.
     pub is_changed: bool,
-    /// Whether the gateway withholds it for that.
+    /// Whether the gateway withholds the tool because of that change.
     pub is_blocked: bool,
     /// MCP's hints on what the tool does, which only the built-in gateway passes on.
     pub(super) annotations: Option<Json<'a>>,

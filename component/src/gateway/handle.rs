@@ -85,7 +85,7 @@ impl<'a> Gateway<'a> {
         self.root(IDENTITY_TIMEOUT).is_ok_and(managed::is_builtin)
     }
 
-    /// Whether it knows projects, `per` and `askTools`. Plain mcpo and an older `up` ignore those.
+    /// Whether the gateway knows projects, `per` and `askTools`. Plain mcpo and an older `up` ignore them.
     pub fn applies_rules(&self) -> Result<bool> {
         match self.context.facts.applies_rules {
             Some(known) => Ok(known),

@@ -11,13 +11,13 @@ pub struct Status {
     pub tool_count: Option<usize>,
     /// How many of those are new or have changed.
     pub changed_tools: usize,
-    /// Whether it has any, allowed or not.
+    /// Whether the server has any tools, allowed or not.
     pub has_tools: bool,
     pub http_status: Option<u16>,
     pub title: Option<String>,
     pub version: Option<String>,
     pub instructions: Option<String>,
-    /// Why it is not ready.
+    /// Why the server is not ready.
     pub problem: Option<String>,
     pub stderr_tail: Option<String>,
 }

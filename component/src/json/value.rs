@@ -46,7 +46,7 @@ impl<'a> Json<'a> {
         self.0.chars().count()
     }
 
-    /// Whether it has at most `budget` characters, without counting all of a long text.
+    /// Whether the text has at most `budget` characters, without counting all of a long text.
     pub fn fits(self, budget: usize) -> bool {
         self.0.len() <= budget || (self.0.len() / 4 <= budget && self.chars() <= budget)
     }
@@ -128,7 +128,7 @@ impl<'a> Json<'a> {
         self.members().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
-    /// Of a repeated key, the value that Python reads.
+    /// The last value of a repeated key, which is the one that Python reads.
     pub fn get_last(self, key: &str) -> Option<Self> {
         self.members().filter(|(name, _)| name == key).last().map(|(_, value)| value)
     }

@@ -168,13 +168,13 @@ impl<'s> Branch<'s> {
         schemas
     }
 
-    /// What it says of names that it does not list, if anything.
+    /// What the schema says about properties that it does not list, if anything.
     pub fn additional(&self) -> Option<&'s Value> {
         self.get("additionalProperties").or_else(|| self.get("unevaluatedProperties"))
     }
 
-    /// Whether it leaves room for names that it does not list. JSON Schema's default is that it does,
-    /// but servers ignore such names, so only an object that lists nothing counts as free-form.
+    /// Whether the schema allows properties that it does not list. JSON Schema allows them by default, but servers
+    /// ignore them, so only an object that lists nothing counts as free-form.
     pub fn is_open(&self) -> bool {
         match self.additional() {
             _ if self.is_partial => true,

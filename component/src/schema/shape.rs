@@ -14,7 +14,7 @@ use super::branch::{Branch, Kind, branches};
 
 pub struct Shape<'s> {
     pub branches: Vec<Branch<'s>>,
-    /// Whether it allows anything at any depth, so that there is nothing to look for.
+    /// Whether the schema allows anything at any depth, so that there is nothing to check.
     pub is_free: bool,
     is_root: bool,
     // By kind.
@@ -45,7 +45,7 @@ struct Object<'s> {
 }
 
 impl<'s> Shape<'s> {
-    /// Of a tool's arguments as a whole.
+    /// The shape of a tool's arguments as a whole.
     pub fn root(schema: &'s Value) -> Self {
         Self { is_root: true, ..Self::new(branches([schema])) }
     }

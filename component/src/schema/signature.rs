@@ -16,7 +16,7 @@ const MAX_CHARS: usize = 800;
 const MAX_SHAPE_CHARS: usize = 240;
 const MAX_DEFAULT_CHARS: usize = 24;
 const MAX_CHOICE_CHARS: usize = 60;
-/// Of a longer enum, this many are shown before a `…`.
+/// How many values of a longer enum are shown before a `…`.
 const MAX_CHOICES: usize = 12;
 
 pub fn signature(name: &str, schema: Option<&Value>) -> String {

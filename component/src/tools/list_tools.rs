@@ -59,7 +59,7 @@ struct Schemas {
 }
 
 impl Schemas {
-    /// What they add to a tool's entry.
+    /// The number of characters that the schemas add to a tool's entry.
     fn chars(&self) -> usize {
         let keys = r#","request_schema":,"response_schema_200":"#.len();
         keys + self.request_schema.json().chars() + self.response_schema_200.json().chars()

@@ -139,7 +139,7 @@ struct Spec<'a> {
 }
 
 impl Search<'_> {
-    /// Of a server whose index the host has, the spec is read only if it has a hit.
+    /// When the host has a server's index, that server's spec is read only if the index has a hit.
     fn in_all(&self, gateway: &Gateway, servers: &[ServerName], names: &[String]) -> Found {
         let mut buffers = gateway.indexes(servers);
         let lacking = Vec::from_iter(

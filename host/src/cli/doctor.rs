@@ -50,7 +50,7 @@ impl<'a> From<&'a Check> for CheckView<'a> {
 pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
     let (invoker, mut checks) = (&session.invoker, Vec::new());
     match server {
-        // One that is local has no such steps, and the check of the server says what else is wrong.
+        // A local server has no sign-in to examine, and the check of the server says what else is wrong.
         Some(server) => {
             if let Ok(account) = login::account(session, server, None).await {
                 checks = account.examine().await;

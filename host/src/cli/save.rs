@@ -11,7 +11,7 @@ use crate::{error::Fault, seam::FileContent};
 /// A file that can be written. It keeps its old content until it is saved.
 pub struct Destination {
     path: PathBuf,
-    /// Whether it was made for this call, and so goes if the call fails.
+    /// Whether the file was created for this call, and so is removed if the call fails.
     is_provisional: bool,
 }
 

@@ -98,7 +98,7 @@ impl Backend {
         }
     }
 
-    /// Whether its connection is about to end.
+    /// Whether the backend's connection is about to end.
     pub fn is_dead(&self) -> bool {
         match self {
             Self::Builtin(bridge) => bridge.is_dead(),

@@ -28,7 +28,7 @@ use crate::{
 const TIME: Duration = Duration::from_secs(defaults::TIMEOUT_SECONDS as u64);
 
 pub struct Diagnosis {
-    /// Why it did not start, or its tool failed.
+    /// Why the server did not start, or why its tool failed.
     pub failure: Option<String>,
     pub confinement: Confinement,
     /// The denied accesses that an entry could allow, including hosts from the server's earlier log.

@@ -5,7 +5,7 @@ use std::time::Duration;
 #[derive(Clone)]
 pub struct Disconnect {
     pub reason: String,
-    /// How long its calls in flight are waited for.
+    /// How long to wait for the connection's calls in flight.
     pub drain: Duration,
     pub kind: Kind,
 }

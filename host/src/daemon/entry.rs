@@ -28,7 +28,7 @@ pub struct Entry {
     pub definition: Arc<Definition>,
     /// The stored secrets that it uses, as they were when it was made.
     pub secrets: Secrets,
-    /// One that is stopped stays until its process is gone, since the next may need the same port or file.
+    /// A stopped instance stays until its process is gone, since the next may need the same port or file.
     instances: Mutex<Instances>,
     tasks: TaskTracker,
 }
@@ -109,7 +109,7 @@ impl Entry {
             let has_left = instance.placement.key.client.as_ref().is_some_and(|client| !presence.has(client));
             let is_unneeded = match *instance.state.borrow() {
                 State::Idle => true,
-                // One that is ready goes idle by itself.
+                // A ready instance goes idle by itself.
                 State::Failed { .. } | State::NeedsLogin { .. } => {
                     instance.idle_time().is_some_and(|limit| unused > limit)
                 }
@@ -131,7 +131,7 @@ impl Entry {
         self.lock().values().for_each(|instance| instance.stop());
     }
 
-    /// Whether its last process is gone.
+    /// Whether the entry's last process is gone.
     pub fn has_ended(&self) -> bool {
         self.lock().values().all(|instance| instance.ended.is_cancelled())
     }

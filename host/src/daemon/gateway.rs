@@ -54,7 +54,7 @@ pub struct Listen {
     /// For a gateway that a client has started, as in [`Record::shared`].
     pub shared: Option<BTreeMap<String, String>>,
     pub allowed: Allowed,
-    /// Whether it has taken over from such a gateway.
+    /// Whether this gateway has taken over from one that a client started.
     pub has_taken_over: bool,
 }
 

@@ -91,9 +91,9 @@ pub struct Instance {
     roots: watch::Sender<Option<Vec<Root>>>,
     /// Whether the present connection has answered a call.
     has_answered: AtomicBool,
-    /// Of the present connection. No other connection of any instance has the same.
+    /// The number of the current connection, unique across all instances.
     connection_number: AtomicU64,
-    /// The calls that have it, or are waiting for it.
+    /// The number of calls that use the instance, or are waiting for it.
     users: AtomicUsize,
     last_call: Mutex<Instant>,
     stopping: CancellationToken,
@@ -136,12 +136,12 @@ impl Instance {
         }
     }
 
-    /// Whether it runs only because a caller has needed it.
+    /// Whether the instance runs only because a caller has needed it.
     pub fn is_on_demand(&self) -> bool {
         self.placement.label.is_some()
     }
 
-    /// Whether it has the tools that the caller's own instance would.
+    /// Whether this instance has the tools that the caller's own instance would.
     pub fn lists_alike(&self, caller: &Caller) -> bool {
         self.definition.lists_alike(&self.recipients.offered, caller)
             && self.placement.person.as_deref() == self.definition.sharing().person(caller)
@@ -166,11 +166,11 @@ impl Instance {
         (self.users.load(Ordering::Relaxed) == 0).then(|| last_call.elapsed())
     }
 
-    /// `None` if it is to run for good, which a time of zero also means.
+    /// How long the instance may stay unused. `None` means no limit, as does a setting of zero.
     pub fn idle_time(&self) -> Option<Duration> {
         let own =
             self.definition.launch.idle_seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default());
-        // One that is a client's own ends with that client.
+        // An instance that belongs to one client ends with that client.
         let default = (self.is_on_demand() && self.placement.key.client.is_none()).then_some(ON_DEMAND_IDLE_TIME);
         own.or(self.definition.launcher.settings().idle).or(default).filter(|limit| !limit.is_zero())
     }
@@ -382,7 +382,7 @@ impl Instance {
 /// How one connection went.
 struct Attempt {
     disconnect: Disconnect,
-    /// How long it served, if it ever did.
+    /// How long the connection served, if it ever did.
     served: Option<Duration>,
     stderr_tail: String,
 }

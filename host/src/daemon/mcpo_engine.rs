@@ -24,7 +24,7 @@ use crate::{
 /// What mcpo says of a call that it could not send, once it has lost its server or its session.
 const UNSENT_NOTICES: [(&str, &str); 2] =
     [("error", "500: {'message': 'MCP session is not available'}"), ("message", "Session terminated")];
-/// What it says of a call during which the server died.
+/// What mcpo says of a call during which the server died.
 const DEATH_NOTICE: (&str, &str) = ("message", "Connection closed");
 const MAX_NOTICE_BYTES: usize = 512;
 const CONNECT_TIME: Duration = Duration::from_secs(10);
@@ -83,7 +83,7 @@ impl McpoConnection {
 
 pub struct Proxy {
     pub address: SocketAddr,
-    /// Of the server, on its mcpo.
+    /// The server's URL on its mcpo.
     url: Url,
     key: String,
     client: Client,

@@ -48,7 +48,7 @@ pub struct Sharing<'a> {
 }
 
 impl Sharing<'_> {
-    /// Whether it has an instance in the gateway's own folder, which runs without being asked for.
+    /// Whether the entry has an instance in the gateway's own folder, which runs without being asked for.
     pub fn has_standing_instance(&self) -> bool {
         self.own_project.is_none()
             && (self.launch.per == Per::Gateway || (self.launch.per == Per::RelativePath && !self.is_gateway_shared))

@@ -25,7 +25,7 @@ impl Protected {
         Self(paths)
     }
 
-    /// Of a path that is a link, both the link and its target count. Links can change, so this is not kept.
+    /// For a path that is a link, both the link and its target count. Links can change, so the result is not cached.
     fn resolved(&self) -> Vec<(&'static str, PathBuf)> {
         let both = |(what, path): &(&'static str, PathBuf)| {
             let link = fs::canonicalize(folder_of(path))

@@ -26,7 +26,7 @@ pub struct Caller {
     pub client: Arc<ClientInfo>,
     /// A real path.
     pub project: Option<PathBuf>,
-    /// Whether it has named its project, which is otherwise a root or a working folder.
+    /// Whether the caller has named its project, which is otherwise a root or a working folder.
     pub names_project: bool,
 }
 
@@ -47,7 +47,7 @@ impl Caller {
         Self::new(User::Owner, client)
     }
 
-    /// The same user, with what has been learnt of their client. Its id stays as it is given.
+    /// The same user, with what has been learnt of their client. The client's id stays as it is given.
     pub fn with_client(&self, client: ClientInfo) -> Self {
         let id = client.id.clone();
         let mut caller = Self::new(self.user.clone(), client.into());
@@ -70,7 +70,7 @@ pub struct ToolCall {
     /// As the caller wrote them.
     pub arguments: Bytes,
     pub form: Form,
-    /// Whether it waits for a server that is starting.
+    /// Whether the call waits for a server that is starting.
     pub waits: bool,
     /// The caller's own, which an entry may want passed on.
     pub headers: HeaderMap,
@@ -95,7 +95,7 @@ pub struct DirectRequest {
     pub log_level: Option<String>,
     pub is_stateless: bool,
     pub is_notification: bool,
-    /// Whether its HTTP headers have to repeat its name, and the arguments that its tool wants there.
+    /// Whether the request's HTTP headers have to repeat its name, and the arguments that its tool wants there.
     pub has_mirrored_headers: bool,
 }
 
@@ -137,7 +137,7 @@ pub struct DocumentRequest {
     pub server: String,
     /// Such as `openapi.json`.
     pub name: String,
-    /// Whether it waits for a server that is starting.
+    /// Whether the request waits for a server that is starting.
     pub waits: bool,
     /// Whether the caller wants to know how the server is now.
     pub is_fresh: bool,

@@ -32,7 +32,7 @@ pub struct LogWriter {
     /// `None` while no thread is writing.
     unwritten: Mutex<Option<String>>,
     threads: TaskTracker,
-    /// What its keepers have reported, the latest first.
+    /// The denials that the server's keepers have reported, the latest first.
     denials: Mutex<VecDeque<(Instant, Denial)>>,
 }
 

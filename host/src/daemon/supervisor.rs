@@ -37,14 +37,14 @@ const BLANK_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Applied {
-    /// Of the file when it was last read. The outer `None` is for a file not yet read.
+    /// The config file's fingerprint when it was last read. The outer `None` is for a file not yet read.
     fingerprint: Option<Option<Fingerprint>>,
     /// Whether a second reading has shown the same fingerprint. Until then it may hide a write.
     confirmed: bool,
     /// The last content that was acted on or reported.
     content: Option<Result<Vec<u8>, String>>,
     blank_since: Option<Instant>,
-    /// Of the file of secrets, which is only ever replaced whole.
+    /// The fingerprint of the secrets file, which is only ever replaced whole.
     secrets: Option<Fingerprint>,
     directory: Directory,
     /// Removed servers that are still stopping, which a new one of that name must wait for.

@@ -21,7 +21,7 @@ use crate::{
 };
 
 struct Certificate {
-    /// Of the chain and of the key, which may be one file.
+    /// The paths of the chain and of the key, which may be one file.
     paths: [PathBuf; 2],
     loaded: Mutex<([Option<Fingerprint>; 2], Arc<CertifiedKey>)>,
 }

@@ -22,7 +22,8 @@ const PASSING_ERRORS: [&str; 3] = ["temporarily_unavailable", "server_error", "s
 pub struct Client {
     pub id: String,
     secret: Option<String>,
-    /// Whether it is ours to store. The entry's own secret stays in the entry, where it can be changed.
+    /// Whether we registered the client, and so store it. An entry's own secret stays in the entry, where it can be
+    /// changed.
     is_registered: bool,
 }
 

@@ -31,7 +31,7 @@ pub struct HostRule {
 pub struct Denial {
     /// The list of `confine` that would allow it.
     pub key: &'static str,
-    /// As that list would have it.
+    /// What was refused, as it would be written in that list.
     pub target: String,
 }
 

@@ -31,7 +31,7 @@ pub fn settings_folder(xdg: PathBuf) -> PathBuf {
     if cfg!(target_os = "macos") { expand_home("~/Library/Application Support") } else { unless_windows(xdg) }
 }
 
-/// The same, for a program that follows Linux on macOS.
+/// As `settings_folder`, for a program that uses the Linux location on macOS too.
 pub fn unless_windows(xdg: PathBuf) -> PathBuf {
     env::var_os("APPDATA").filter(|_| cfg!(windows)).map_or(xdg, PathBuf::from)
 }

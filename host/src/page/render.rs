@@ -20,7 +20,7 @@ fn laid_out(json: &RawValue) -> String {
     text::json(&indent(json.get())).into_owned()
 }
 
-/// Of a call, as JSON text.
+/// The result of a call, as JSON text.
 pub fn result(outcome: &Outcome) -> Result<String, Fault> {
     let CallResult { status_code, body, structured, message, hint, notes } = outcome.read()?;
     let prose = serde_json::from_str::<String>(body.get()).ok();

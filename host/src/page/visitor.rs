@@ -10,7 +10,7 @@ pub struct Visitor {
     pub caller: Caller,
     /// With their own key, so that the gateway shows and allows them no more than it does their clients.
     pub target: Target,
-    /// Whether they came through `mcpo-tools open`, and so can read the home folder.
+    /// Whether the visitor came through `mcpo-tools open`, and so can read the home folder.
     pub has_ticket: bool,
 }
 

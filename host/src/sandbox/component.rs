@@ -140,7 +140,7 @@ impl Component {
         let mut instance = self.pool.start(capabilities).await?;
         let ran = Finished::collect(instance.call(call.tool.export, &call.values).await?, instance);
 
-        // Of a config that the host could not read, the guest only saw that it had no file.
+        // If the host could not read the config, the guest only saw a missing file. Report the real cause.
         match scope.config.and_then(ConfigCopy::unreadable) {
             Some(cause) if ran.outcome.code() == Some(Code::IoError) => Err(cause),
             _ => Ok(ran),

@@ -44,7 +44,7 @@ pub struct Capabilities {
     pub facts: Facts,
     pub folders: Vec<Folder>,
     pub network: Option<Network>,
-    /// Where it may add results.
+    /// Where the guest may add results.
     pub results: Option<Results>,
     /// The caller's.
     pub project: Option<String>,

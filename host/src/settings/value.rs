@@ -10,7 +10,7 @@ use crate::{
 pub trait Value: Sized {
     /// Completes "NAME must be …".
     const EXPECTED: &str;
-    /// Whether its flag may be given several times.
+    /// Whether the setting's flag may be given several times.
     const REPEATS: bool = false;
 
     fn parse(text: &str) -> Option<Self>;

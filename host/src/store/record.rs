@@ -69,15 +69,15 @@ pub struct Record {
     pub public_url: Option<String>,
     pub key: String,
     pub config: PathBuf,
-    /// Whether it runs the built-in engine. Release 0.1.0 had none.
+    /// Whether the gateway runs the built-in engine. Release 0.1.0 had none.
     #[serde(default)]
     pub builtin: bool,
     /// The secret that control commands need, since the gateway's clients hold the key. Release 0.1.0 takes none.
     pub control: Option<String>,
-    /// Whether it knows projects, `per` and `askTools`. Earlier releases ignore those.
+    /// Whether the gateway knows projects, `per` and `askTools`. Earlier releases ignore them.
     #[serde(default)]
     pub applies_rules: bool,
-    /// Whether it can confine a server, with all that the second privilege relies on.
+    /// Whether the gateway can confine a server, with all that CONFINED_EXEC relies on.
     #[serde(default)]
     pub confines: bool,
     /// For a gateway that a client started: the variables that an `up` which takes over from it inherits.

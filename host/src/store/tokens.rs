@@ -47,7 +47,7 @@ impl Credentials {
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Tokens {
     pub credentials: Option<Credentials>,
-    /// Of the client that the credentials name.
+    /// The secret of the client that the credentials name.
     pub client_secret: Option<String>,
     /// The server's last `WWW-Authenticate`, which says where to sign in and for what scope.
     pub challenge: Option<String>,
@@ -129,7 +129,7 @@ impl TokenFile {
         unwritten().retain(|path, content| path.exists() && store(path, content).is_err());
     }
 
-    /// Whether it held tokens, and not only a challenge.
+    /// Deletes the file. Returns whether it held tokens, and not only a challenge.
     pub fn delete(&self) -> io::Result<bool> {
         let credentials = self.stored().and_then(|stored| stored.tokens.credentials);
         if credentials.as_ref().is_some_and(|credentials| credentials.token("refresh_token").is_some()) {

@@ -28,7 +28,7 @@ pub struct Call {
     pub values: Vec<Val>,
     /// For a caller that wants a server's events.
     pub listener: Option<Listener>,
-    /// Of the file that an import's text is from.
+    /// The origin of the file that an import's text is from.
     pub origin: Option<Origin>,
     /// What a person has allowed the entry of an upsert.
     pub approvals: Vec<String>,
@@ -70,7 +70,7 @@ impl Call {
         Some(*number)
     }
 
-    /// What it is about: `server/tool`, or the server alone.
+    /// What the call is about: `server/tool`, or the server alone.
     pub fn subject(&self) -> Option<String> {
         let server = self.text("server_name")?;
         match self.text("tool_name") {
@@ -79,7 +79,7 @@ impl Call {
         }
     }
 
-    /// How long its parameters ask it to wait.
+    /// How long the call's parameters ask it to wait.
     pub fn wait(&self) -> Duration {
         let seconds = self.number("timeout_seconds").or(self.number("wait_seconds")).unwrap_or_default();
         Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)

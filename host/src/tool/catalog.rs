@@ -96,12 +96,12 @@ impl Tool {
         self.name
     }
 
-    /// What it does, written for a model.
+    /// What the tool does, written for a model.
     pub fn description(&self) -> &'static str {
         self.description
     }
 
-    /// Whether it needs [`Privilege::UnsandboxedExec`](crate::Privilege::UnsandboxedExec).
+    /// Whether the tool needs [`Privilege::UnsandboxedExec`](crate::Privilege::UnsandboxedExec).
     pub fn is_gated(&self) -> bool {
         matches!(self.access, Access::Registry | Access::Edit | Access::Install)
     }

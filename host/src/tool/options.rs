@@ -20,7 +20,7 @@ impl Privilege {
     /// The variable that grants it to a process.
     pub(crate) const VARIABLE: &str = "MCPO_PRIVILEGES";
 
-    /// What that variable must hold.
+    /// The value of `MCPO_PRIVILEGES` that grants this privilege.
     pub(crate) fn word(self) -> Option<&'static str> {
         match self {
             Self::None => None,

@@ -37,8 +37,8 @@ impl Outcome {
         self.head.error.as_deref()
     }
 
-    /// Whether it has an `error`, or a `status_code` of 300 or more. A redirect is not followed, so the
-    /// tool did not run.
+    /// Whether the outcome has an `error`, or a `status_code` of 300 or more. A redirect is not followed, so the tool
+    /// did not run.
     pub fn is_failure(&self) -> bool {
         self.head.error.is_some() || self.head.status_code.is_some_and(|status| status >= 300)
     }

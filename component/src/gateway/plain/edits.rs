@@ -66,7 +66,7 @@ pub fn ignored_in(entry: &Value, words: &Words) -> Vec<String> {
     warnings
 }
 
-/// Why it would not start on the file as it stands.
+/// Why plain mcpo would not start on the file as it stands.
 pub fn faults(config: &Config, words: &Words) -> Vec<String> {
     let mut faults = Vec::new();
     if !config.is_strict {
@@ -81,7 +81,7 @@ pub fn faults(config: &Config, words: &Words) -> Vec<String> {
     faults
 }
 
-/// Why it would not start on a file that an edit has just saved.
+/// Why plain mcpo would not start on a file that an edit has just saved.
 pub fn faults_of_saved(document: &Document, words: &Words) -> Vec<String> {
     if document.servers().next().is_none() {
         return vec!["That was the last server: plain mcpo will not start on a config with none.".into()];

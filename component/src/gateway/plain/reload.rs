@@ -112,7 +112,7 @@ impl Reload {
             let mounted_by = if self.lacked(name) { now + MOUNT_TIME } else { now };
             seen.extend(watch.settled(name, mounted_by, deadline));
         }
-        // One that fails undoes those that were ready before it.
+        // A server that fails rolls back the servers that were ready before it.
         if seen.iter().any(|server| server.status.state != State::Ready) {
             for server in seen.iter_mut().filter(|server| server.status.state == State::Ready) {
                 if let Some(again) = watch.until(&server.name, now) {

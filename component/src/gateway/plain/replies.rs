@@ -4,7 +4,7 @@ use std::str::Chars;
 
 use crate::{catalog::Catalog, gateway::status::Status, json::Json, seam::Load};
 
-/// What it says for every call to a server that it has lost.
+/// What plain mcpo says for every call to a server that it has lost.
 pub const SESSION_LOST: &str = "MCP session is not available";
 pub const DEAD_HINT: &str =
     "The tool did not run. Plain mcpo needs a restart; `mcpo-tools up` restarts the server by itself.";

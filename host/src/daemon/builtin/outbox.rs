@@ -24,7 +24,7 @@ pub struct Outgoing {
     pub text: String,
     /// Empty for an answer to the server's own request.
     pub method: String,
-    /// Of a request.
+    /// The id, if the message is a request.
     pub id: Option<RequestId>,
     pub token: Option<ProgressToken>,
     pub mirrored: Vec<(String, String)>,

@@ -27,9 +27,9 @@ pub struct Roots {
 
 #[derive(Default)]
 struct Told {
-    /// What it was told last, and when that was new to it.
+    /// The roots that the server was told last, and when they were new to it.
     answer: Option<(Vec<Root>, Instant)>,
-    /// When it was seen that those are out of date.
+    /// When those roots were found to be out of date.
     stale_since: Option<Instant>,
 }
 

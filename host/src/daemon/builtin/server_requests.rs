@@ -17,7 +17,7 @@ use crate::{
 
 /// Of one connection.
 const MAX_OPEN: usize = 64;
-/// Of a question or a notification that is passed on.
+/// The size limit of a server request or notification that is passed on.
 pub const MAX_EVENT_BYTES: usize = 4 << 20;
 
 pub struct ServerRequests {

@@ -101,7 +101,7 @@ impl Session {
         Ok(Self { dispatcher: dispatcher.clone(), peer, transport_task: None, service })
     }
 
-    /// Whether it is of the 2026-07-28 revision, which has no `initialize`.
+    /// Whether the session uses the stateless protocol version, 2026-07-28, which has no `initialize`.
     pub fn is_stateless(&self) -> bool {
         !self.peer.protocol_version.has_initialize()
     }

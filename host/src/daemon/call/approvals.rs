@@ -51,10 +51,10 @@ pub struct PendingCall {
 
 #[derive(Clone, Copy)]
 pub struct PendingState {
-    /// Whether its caller is being asked, and waits.
+    /// Whether the caller is being asked, and waits.
     pub is_asking: bool,
     pub is_allowed: Option<bool>,
-    /// When it came, or was answered.
+    /// When the call arrived, or was answered.
     pub since: Instant,
 }
 

@@ -41,10 +41,10 @@ pub struct Session {
     /// With its caller as that was before it had any roots.
     pub exchange: Exchange,
     pub interests: watch::Sender<Interests>,
-    /// Whether it comes through `serve --server`, which is on this machine and always has a stream open.
+    /// Whether the client comes through `serve --server`, which is on this machine and always has a stream open.
     pub is_bridged: bool,
     pub ended: CancellationToken,
-    /// What its server says between calls. The one open stream has the lock.
+    /// What the server sends between calls. The one open stream holds the lock.
     between_calls: Arc<tokio::sync::Mutex<EventReceiver>>,
     stream: Mutex<Option<Outlet>>,
     questions: OpenQuestions,

@@ -28,7 +28,7 @@ pub fn open_to_append(path: &Path) -> io::Result<File> {
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }
 
-/// Whether it is this user's, and no one else can write it.
+/// Whether this user owns the path, and no one else can write it.
 pub fn is_own(path: &Path) -> io::Result<bool> {
     let metadata = fs::metadata(path)?;
     Ok(metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0)
@@ -68,7 +68,7 @@ pub fn with_slashes(path: &Path) -> PathBuf {
     path.into()
 }
 
-/// Whether this is the object at `path` itself, and not one that a link there leads to. Only Linux can say.
+/// Whether `object` is the file at `path` itself, and not one that a link there leads to. Only Linux can say.
 pub fn is_open_at(object: &impl std::os::fd::AsRawFd, path: &Path) -> bool {
     std::fs::read_link(format!("/proc/self/fd/{}", object.as_raw_fd())).is_ok_and(|real| real == path)
 }

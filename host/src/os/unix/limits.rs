@@ -10,7 +10,7 @@ pub const NEEDS_UNWIND_INFO: bool = false;
 /// Whether compiled code is mapped from its file, and not copied.
 pub const MAPS_CODE: bool = true;
 
-/// Whether it runs under `ulimit -v`.
+/// Whether this process runs under `ulimit -v`.
 pub fn address_space_is_limited() -> bool {
     getrlimit(Resource::As).current.is_some()
 }

@@ -59,7 +59,7 @@ fn open(path: &Path, access: u32, disposition: u32) -> io::Result<File> {
     OwnedHandle::try_from(handle).map(File::from).map_err(|_| io::Error::last_os_error())
 }
 
-/// Whether it is this user's. Only its owner can have let others write it.
+/// Whether this user owns the path. Only its owner can have let others write it.
 pub fn is_own(path: &Path) -> io::Result<bool> {
     Ok(Rights::of(path)?.are_ours())
 }

@@ -186,8 +186,8 @@ impl Refusal {
         Self::new(&response, body)
     }
 
-    /// Whether it says that the session is over, in which case the request has not run. The
-    /// specification's status for that is 404, but servers built on its examples answer 400.
+    /// Whether the refusal says that the session is over, in which case the request has not run. The specification's
+    /// status for that is 404, but servers built on its examples answer 400.
     pub fn ends_session(&self) -> bool {
         let words = self.words().to_lowercase();
         let names_session = words.contains("session") || words.contains("not initialized");

@@ -36,7 +36,7 @@ pub struct Remote {
     log: ServerLog,
     roots: watch::Receiver<Option<Vec<Root>>>,
     recipients: Arc<Recipients>,
-    // Of the transport that was tried last.
+    // The dispatcher of the transport that was tried last.
     dispatcher: Option<Arc<Dispatcher>>,
     streamable: Option<Arc<Streamable>>,
 }
