@@ -18,7 +18,9 @@ pub fn hide_in_json(json: &str, secret: &str) -> Option<String> {
     if secret.len() < MIN_HIDDEN_BYTES || !json.contains(secret) {
         return None;
     }
-    let (mut hidden, mut rest, mut in_string) = (String::new(), json, false);
+    let mut hidden = String::new();
+    let mut rest = json;
+    let mut in_string = false;
     while let Some(first) = rest.chars().next() {
         if in_string && let Some(after) = rest.strip_prefix(secret) {
             hidden.push_str("***");

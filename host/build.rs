@@ -134,7 +134,8 @@ fn requests(tools: &[Tool]) -> Result<String> {
     for (index, tool) in tools.iter().enumerate() {
         let words = tool.export.split('-').skip(1);
         let name: String = words.map(|word| word[..1].to_uppercase() + &word[1..]).collect();
-        let (mut fields, mut values) = (String::new(), String::new());
+        let mut fields = String::new();
+        let mut values = String::new();
         for Parameter { name, kind, required, .. } in &tool.parameters {
             let scalar = if *kind == Type::String { "String".into() } else { format!("{kind:?}").to_lowercase() };
             let kind = if *required { scalar } else { format!("Option<{scalar}>") };

@@ -60,7 +60,8 @@ pub fn merge_tools(pages: &[String], blocked: &[String]) -> String {
 
 /// A result of `tools/list`, without the tools that the filter hides.
 pub fn filter_tools(result: &str, filter: &ToolFilter) -> String {
-    let (result, gate) = (Json::parse(result).unwrap_or(Json::NULL), ToolGate::new(filter));
+    let result = Json::parse(result).unwrap_or(Json::NULL);
+    let gate = ToolGate::new(filter);
     let is_shown = |tool: &Json| tool.text_at("name").is_some_and(|name| gate.shows(&name, claims_read_only(*tool)));
     with_tools(result, tools_in(result).filter(is_shown).map(|tool| tool.as_str().into()))
 }
@@ -102,7 +103,8 @@ fn existing(names: &[String]) -> Vec<ServerName<'_>> {
 /// The tools that `server/tool` globs choose, of the servers that have started within the wait.
 pub fn direct_tools(context: &Context, globs: &[String], wait_seconds: f64) -> Result<Vec<DirectTool>> {
     let config = Config::if_readable(context);
-    let (gateway, policy) = (Gateway::new(context, config.as_ref())?, Policy::new(context, config.as_ref()));
+    let gateway = Gateway::new(context, config.as_ref())?;
+    let policy = Policy::new(context, config.as_ref());
     gateway.require_builtin("MCPO_DIRECT_TOOLS")?;
     let globs: Vec<_> = globs.iter().map(|glob| glob.trim().split_once('/').unwrap_or((glob.trim(), "*"))).collect();
     let globs_of = |server: &str| {
@@ -110,10 +112,12 @@ pub fn direct_tools(context: &Context, globs: &[String], wait_seconds: f64) -> R
     };
     let mut names = server_names(config.as_ref(), Some(&gateway))?;
     names.retain(|name| !globs_of(name).is_empty());
-    let (servers, mut chosen) = (existing(&names), Vec::<DirectTool>::new());
+    let servers = existing(&names);
+    let mut chosen = Vec::<DirectTool>::new();
     for (server, reply) in servers.iter().zip(gateway.own_tools(&servers, limits::wait_of(wait_seconds))) {
         let (server, Ok(reply)) = (server.as_str(), reply) else { continue };
-        let (policy, globs) = (policy.for_server(server), globs_of(server));
+        let policy = policy.for_server(server);
+        let globs = globs_of(server);
         for tool in tools_in(json_body(&reply)).filter(|tool| !is_for_apps(*tool)) {
             let Some((name, own_name)) = tool.get("name").and_then(|name| Some((name, name.text()?))) else { continue };
             let listed_name = direct_name(server, &own_name);
@@ -137,7 +141,8 @@ pub fn direct_tools(context: &Context, globs: &[String], wait_seconds: f64) -> R
 /// its own prose, which a model would take for ours. `saved` has the specs that the host keeps.
 pub fn name_servers(context: &Context, saved: &[(String, Vec<u8>)], budget: usize) -> String {
     let config = Config::if_readable(context);
-    let (gateway, policy) = (Gateway::new(context, config.as_ref()).ok(), Policy::new(context, config.as_ref()));
+    let gateway = Gateway::new(context, config.as_ref()).ok();
+    let policy = Policy::new(context, config.as_ref());
     let names = server_names(config.as_ref(), gateway.as_ref()).unwrap_or_default();
     let servers = existing(&names);
     let described = &servers[..servers.len().min(MAX_DESCRIBED_SERVERS)];
@@ -147,7 +152,8 @@ pub fn name_servers(context: &Context, saved: &[(String, Vec<u8>)], budget: usiz
     for (at, server) in servers.iter().map(|server| server.as_str()).enumerate() {
         let fetched = replies.get(at).and_then(|reply| reply.as_ref().ok()).map(|reply| &reply.body);
         let spec = fetched.or(saved.iter().find(|(name, _)| name == server).map(|(_, spec)| spec));
-        let (catalog, policy) = (spec.and_then(|spec| openapi::read(spec).ok()), policy.for_server(server));
+        let catalog = spec.and_then(|spec| openapi::read(spec).ok());
+        let policy = policy.for_server(server);
         let all = catalog.as_ref().map_or(&[][..], |catalog| &catalog.tools);
         let listed: Vec<_> = all.iter().filter(|tool| policy.lists(tool)).collect();
         if all.is_empty() || !listed.is_empty() {

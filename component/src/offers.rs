@@ -31,7 +31,9 @@ pub fn choose(context: &Context, name: &str, wants_remote: bool) -> Result<Chose
 
 /// Puts the answers into the offer's entry. A secret one is stored, and the entry only names it.
 pub fn complete(offer: &ChosenOffer, server: &str, answers: &[(String, String)]) -> OfferEntry {
-    let (mut text, mut secrets, mut missing) = (offer.entry.clone(), Vec::new(), Vec::new());
+    let mut text = offer.entry.clone();
+    let mut secrets = Vec::new();
+    let mut missing = Vec::new();
     for OfferNeed { name, secret, .. } in &offer.needs {
         let Some((_, answer)) = answers.iter().find(|(key, answer)| key == name && !answer.is_empty()) else {
             missing.push(name.clone());
@@ -67,7 +69,8 @@ pub fn complete(offer: &ChosenOffer, server: &str, answers: &[(String, String)])
 /// Replaces `${NAME}` in JSON text. After a `$`, it is the publisher's literal text.
 fn fill(json: &str, name: &str, value: &str) -> String {
     let quoted = Value::from(value).to_string();
-    let (placeholder, escaped) = (format!("${{{name}}}"), format!("$${{{name}}}"));
+    let placeholder = format!("${{{name}}}");
+    let escaped = format!("$${{{name}}}");
     let parts = json.split(&escaped).map(|part| part.replace(&placeholder, &quoted[1..quoted.len() - 1]));
     parts.collect::<Vec<_>>().join(&escaped)
 }

@@ -16,7 +16,8 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 pub fn file_content(body: &str) -> FileContent {
     let value = Json::parse(body).unwrap_or(Json::NULL);
     let blocks = if value.is_array() { value.children().map(|item| item.value).collect() } else { vec![value] };
-    let (mut binary, mut others) = (Vec::new(), Vec::new());
+    let mut binary = Vec::new();
+    let mut others = Vec::new();
     for block in blocks {
         match decode(block) {
             Some(bytes) => binary.push(bytes),

@@ -111,7 +111,8 @@ pub fn form_fields(params: &str) -> Vec<FormField> {
 
 /// The JSON value of what was typed for a field. `None` leaves the field out, and the error says what it takes.
 pub fn read_field(params: &str, name: &str, typed: &str) -> Result<Option<String>, String> {
-    let (schema, word) = (schema_in(params), typed.trim());
+    let schema = schema_in(params);
+    let word = typed.trim();
     let field = properties(schema).find(|(key, _)| key == name).and_then(|(_, field)| field.to_value().ok());
     let field = field.unwrap_or_default();
     if word.is_empty() {

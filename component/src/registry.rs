@@ -32,7 +32,8 @@ pub fn find(context: &Context, terms: &[String]) -> Result<Found> {
     let base = BaseUrl::parse(&context.settings.registry_url)
         .map_err(|error| Code::RegistryError.because(error.message.replace("the base URL", "MCPO_REGISTRY_URL")))?;
     let deadline = context.platform.now() + TIMEOUT;
-    let (mut found, mut failure) = (Found::default(), None);
+    let mut found = Found::default();
+    let mut failure = None;
     let mut searches: Vec<_> = terms.iter().map(|term| (term.clone(), None)).collect();
     for page in 0..MAX_PAGES {
         let requests: Vec<_> = searches.iter().map(|(term, cursor)| request(base, term, cursor)).collect();
@@ -106,7 +107,8 @@ impl Found {
     /// Returns the cursor of the next page.
     fn add(&mut self, page: Value) -> Option<String> {
         for item in page["servers"].as_array().into_iter().flatten() {
-            let (server, status) = (&item["server"], &item["_meta"][OFFICIAL]["status"]);
+            let server = &item["server"];
+            let status = &item["_meta"][OFFICIAL]["status"];
             if let Some(name) = server["name"].as_str().filter(|_| status != "deleted") {
                 self.servers.insert(name.into(), (server.clone(), status == "deprecated"));
             }

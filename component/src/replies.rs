@@ -87,7 +87,8 @@ pub fn present_spec(
 
 /// The spec without the tools that `filter` hides, and without the schemas that only those tools use.
 fn without_hidden_tools(spec: &[u8], filter: &ToolFilter) -> Option<Vec<u8>> {
-    let (spec, gate) = (Json::parse(str::from_utf8(spec).ok()?).ok()?, ToolGate::new(filter));
+    let spec = Json::parse(str::from_utf8(spec).ok()?).ok()?;
+    let gate = ToolGate::new(filter);
     let is_shown = |(path, item): &(Cow<str>, Json)| {
         // An id that starts with `call_` marks a path in which the name is percent-encoded.
         let is_encoded = item.pointer("/post/operationId").is_some_and(|id| id.as_str().starts_with("\"call_"));
@@ -104,7 +105,8 @@ fn without_hidden_tools(spec: &[u8], filter: &ToolFilter) -> Option<Vec<u8>> {
         format!("{{{}}}", members.join(","))
     };
     let Some(paths) = spec.get("paths").filter(|paths| paths.is_object()) else { return Some(spec.as_str().into()) };
-    let (shown, mut splice) = (Vec::from_iter(paths.members().filter(is_shown)), Splice::new(spec));
+    let shown = Vec::from_iter(paths.members().filter(is_shown));
+    let mut splice = Splice::new(spec);
     splice.replace(paths, &object(&shown));
     if let Some(models) = spec.pointer("/components/schemas").filter(|models| models.is_object()) {
         splice.replace(models, &object(&used_models(models, shown.iter().map(|(_, item)| *item).collect())));
@@ -114,7 +116,8 @@ fn without_hidden_tools(spec: &[u8], filter: &ToolFilter) -> Option<Vec<u8>> {
 
 /// The models that `unread` refers to, directly or through other models.
 fn used_models<'a>(models: Json<'a>, mut unread: Vec<Json<'a>>) -> Vec<(Cow<'a, str>, Json<'a>)> {
-    let (mut unused, mut used): (BTreeMap<_, _>, _) = (models.members().collect(), Vec::new());
+    let mut unused: BTreeMap<_, _> = models.members().collect();
+    let mut used = Vec::new();
     while let Some(part) = unread.pop() {
         for name in
             part.as_str().split("#/components/schemas/").skip(1).filter_map(|rest| rest.split(['"', '/']).next())
@@ -285,7 +288,8 @@ fn body_of(error: &CallError) -> String {
             json::to_string(&Refusal { server: Some(&login.server), ..fault("needs_scope", &login.message) })
         }
         CallError::Remote(refusal) => {
-            let (remote_status, retry_after) = (Some(refusal.status), refusal.retry_after.as_deref());
+            let remote_status = Some(refusal.status);
+            let retry_after = refusal.retry_after.as_deref();
             json::to_string(&Refusal { remote_status, retry_after, ..fault("remote", &refusal.message) })
         }
         CallError::InputRequired => json::to_string(&fault(

@@ -61,7 +61,8 @@ impl CallClock {
 
     /// As Tokio's `timeout`, by this clock.
     pub async fn timeout<T>(&self, time: Duration, work: impl Future<Output = T>) -> Result<T, Elapsed> {
-        let (deadline, mut work) = (self.elapsed().saturating_add(time), pin!(work));
+        let deadline = self.elapsed().saturating_add(time);
+        let mut work = pin!(work);
         loop {
             match timeout(deadline.saturating_sub(self.elapsed()), &mut work).await {
                 Err(_) if self.elapsed() < deadline => {}

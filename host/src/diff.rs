@@ -45,8 +45,10 @@ pub struct Part {
 pub fn diff(Change { tool, before, after }: &Change) -> ToolDiff {
     let [old, new] =
         [before.as_deref().unwrap_or_default(), after].map(|text| Vec::from_iter(text.split_terminator('\n')));
-    let (old_places, new_places) = (places(&old), places(&new));
-    let (mut lines, mut place) = (Vec::new(), None);
+    let old_places = places(&old);
+    let new_places = places(&new);
+    let mut lines = Vec::new();
+    let mut place = None;
     for group in TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new).grouped_ops(CONTEXT_LINES) {
         for (tag, removed, added) in group.iter().map(|op| op.as_tag_tuple()) {
             if tag == DiffTag::Equal {
@@ -71,7 +73,8 @@ fn plain(kind: LineKind, text: String) -> DiffLine {
 
 /// For each line, the parameter or field that it is in, if any. A schema is laid out with a key on each line.
 fn places(lines: &[&str]) -> Vec<String> {
-    let (mut section, mut keys) = ("", Vec::<(usize, String)>::new());
+    let mut section = "";
+    let mut keys = Vec::<(usize, String)>::new();
     let mut place_of = |line| {
         let content = str::trim_start(line);
         let depth = line.len() - content.len();
@@ -79,7 +82,8 @@ fn places(lines: &[&str]) -> Vec<String> {
         keys.retain(|(outer, _)| *outer < depth);
         let key = serde_json::Deserializer::from_str(content).into_iter::<String>().next().and_then(Result::ok);
         keys.extend(key.filter(|_| section.ends_with("Schema")).map(|key| (depth, key)));
-        let (mut names, mut rest) = (Vec::new(), keys.iter().map(|(_, key)| key.as_str()));
+        let mut names = Vec::new();
+        let mut rest = keys.iter().map(|(_, key)| key.as_str());
         while let Some(keyword) = rest.next() {
             names.extend(["properties", "$defs", "definitions"].contains(&keyword).then(|| rest.next()).flatten());
         }

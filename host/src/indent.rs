@@ -6,7 +6,8 @@ const MAX_DEPTH: usize = 32;
 /// `compact` is valid JSON with no white space.
 pub fn indent(compact: &str) -> String {
     let mut indented = String::new();
-    let (mut depth, mut in_string) = (0_usize, false);
+    let mut depth = 0_usize;
+    let mut in_string = false;
     let new_line = |depth: usize| format!("\n{}", "  ".repeat(depth.min(MAX_DEPTH)));
     let mut chars = compact.chars().peekable();
     while let Some(c) = chars.next() {

@@ -50,7 +50,8 @@ fn failures_explain_themselves_and_keep_their_body() {
     assert_has(&invalid["message"], "text: Field required; times: Input should be a valid integer");
     assert_eq!(invalid["hint"], "Call it as echo(text: string, times?: integer = 1)");
 
-    let (no_tool, no_server) = (user.call("fx", "ecko", json!({ "text": "" })), user.call("fxx", "echo", json!({})));
+    let no_tool = user.call("fx", "ecko", json!({ "text": "" }));
+    let no_server = user.call("fxx", "echo", json!({}));
     assert!(no_tool["status_code"] == 404 && no_tool["body"] == no_server["body"]);
     assert_has(&no_tool["message"], "unknown tool");
     assert_has(&no_tool["hint"], "Did you mean echo?");
@@ -80,7 +81,8 @@ fn a_large_body_is_shrunk_and_can_be_paged_without_running_again() {
     let id = &cut["result_id"];
     let top = read(&user, id, "", &json!(0));
     assert!(top["truncated"] == true && top["pointer"] == "/rows" && top["next_offset"].is_null());
-    let (mut rows, mut offset) = (Vec::new(), json!(0));
+    let mut rows = Vec::new();
+    let mut offset = json!(0);
     while !offset.is_null() {
         let page = read(&user, id, "/rows", &offset);
         assert!(chars(&page) <= 9000 && page["total"] == 2000);
@@ -122,7 +124,8 @@ fn stored_results_are_private_and_bounded_and_optional() {
     age(&old, 25);
     assert_eq!(read(&user, &old_id, "", &json!(0))["error"], "result_not_found");
 
-    let ((large, _), theirs) = (store(), user.path("home/results/notes.json"));
+    let (large, _) = store();
+    let theirs = user.path("home/results/notes.json");
     File::options().write(true).open(&large).unwrap().set_len(300 << 20).unwrap();
     fs::write(&theirs, "").unwrap();
     age(&large, 1);

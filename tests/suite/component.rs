@@ -120,7 +120,8 @@ impl WasiHttpView for Stock {
 
 #[test]
 fn it_runs_in_plain_wasmtime_with_stock_wasi() {
-    let (user, engine) = (User::new(), Engine::default());
+    let user = User::new();
+    let engine = Engine::default();
     let mut linker = Linker::new(&engine);
     wasmtime_wasi::p2::add_to_linker_sync(&mut linker).unwrap();
     wasmtime_wasi_http::p2::add_only_http_to_linker_sync(&mut linker).unwrap();

@@ -39,7 +39,8 @@ fn entries_are_stored_as_mcpo_needs_them_or_refused_with_the_cause() {
         [cases(include_str!("../fixtures/server-entries.json")), cases(include_str!("../fixtures/more-entries.json"))]
             .concat()
     {
-        let (user, text) = (User::new(), &case["server_config_json"]);
+        let user = User::new();
+        let text = &case["server_config_json"];
         let result = user.upsert("s", text.clone());
         assert_eq!(result["error"], case["error"], "{case}\n{result}");
         assert!(!result.to_string().contains("hunter2"), "{result}");

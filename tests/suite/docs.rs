@@ -42,7 +42,9 @@ fn each_error_code_is_there() {
 
 #[test]
 fn each_setting_and_command_is_there() {
-    let (help, settings, commands) = (User::bare().run(&["--help"]).stdout, page("settings.md"), page("commands.md"));
+    let help = User::bare().run(&["--help"]).stdout;
+    let settings = page("settings.md");
+    let commands = page("commands.md");
     let (usage, flags) = help.split_once("Settings:").unwrap();
     for word in flags.split([' ', '\n', '[', ']']).filter(|word| word.starts_with("MCPO_") || word.starts_with("--")) {
         assert_has(&settings, &format!("`{word}"));

@@ -60,11 +60,13 @@ fn upsert_errors_leave_the_file_alone() {
 
 #[test]
 fn remove_import_and_get_server_errors() {
-    let (user, named) = (User::new(), |name| json!({ "server_name": name }));
+    let user = User::new();
+    let named = |name| json!({ "server_name": name });
     let import = |user: &User, text, code| fails(user, "mcpo_import_servers", json!({ "config_text": text }), code);
     fails(&user, "mcpo_remove_server", named("a"), "forbidden");
     import(&user, "", "forbidden");
-    let (user, pathless) = (user.granted(), User::of("http://127.0.0.1:1").granted());
+    let user = user.granted();
+    let pathless = User::of("http://127.0.0.1:1").granted();
     fails(&pathless, "mcpo_remove_server", named("a"), "no_config");
     import(&pathless, "", "no_config");
     fails(&user, "mcpo_remove_server", named("a/b"), "invalid_server_name");

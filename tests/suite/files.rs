@@ -47,7 +47,8 @@ fn kill_9_at_any_moment_leaves_the_old_file_or_the_new_one() {
     user.run(&["servers"]);
 
     // Two rehearsals find the files that an edit touches beside the config, and its system calls on them.
-    let (trace, folder) = (traced_edit(&user, &["--trace=%file"], "first"), user.path(""));
+    let trace = traced_edit(&user, &["--trace=%file"], "first");
+    let folder = user.path("");
     let beside = |path: &&str| Path::new(path).starts_with(&folder) && !Path::new(path).starts_with(user.path("home"));
     let paths: BTreeSet<_> = trace.split('"').filter(beside).collect();
     let on_paths: Vec<_> = paths.iter().flat_map(|path| ["-P", path]).collect();
@@ -59,7 +60,8 @@ fn kill_9_at_any_moment_leaves_the_old_file_or_the_new_one() {
     let mut written_when_killed = BTreeSet::new();
     for call in calls.iter().filter(|call| call.starts_with(char::is_alphabetic)) {
         for nth in 1.. {
-            let (before, command) = (user.servers(), format!("{call}{nth}"));
+            let before = user.servers();
+            let command = format!("{call}{nth}");
             let kill = format!("--inject={call}:signal=KILL:when={nth}");
             let trace = traced_edit(&user, &[on_paths.as_slice(), &[&kill]].concat(), &command);
             let after = user.servers();
@@ -81,7 +83,8 @@ fn kill_9_at_any_moment_leaves_the_old_file_or_the_new_one() {
 
 #[test]
 fn symlinks_mode_and_owner_survive_and_the_old_version_is_kept() {
-    let (user, old) = (User::new(), r#"{"mcpServers": {}}"#);
+    let user = User::new();
+    let old = r#"{"mcpServers": {}}"#;
     let real = user.path("home/real.json");
     fs::write(&real, old).unwrap();
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
@@ -146,7 +149,8 @@ fn a_full_disk_leaves_the_old_file() {
 fn an_editors_save_during_an_edit_is_kept() {
     let user = User::new().with("MCPO_EDIT_WAIT_SECONDS", 0);
     user.write_servers(json!({}));
-    let (editor, once) = (user.clone(), Once::new());
+    let editor = user.clone();
+    let once = Once::new();
     // The gateway is asked about each server between the edit's reading and its writing.
     let mock = Mock::raw(move |request, stream| {
         if request.second_word().starts_with("/added/") {

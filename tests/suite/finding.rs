@@ -29,7 +29,8 @@ fn the_root_document_of_up_names_its_config() {
 #[test]
 fn a_client_with_another_config_does_not_join_the_gateway() {
     let up = start();
-    let (client, served) = (with_another_config(&up), up.user.config_path().display().to_string());
+    let client = with_another_config(&up);
+    let served = up.user.config_path().display().to_string();
     let refused = client.call("fx", "about", json!({}));
     assert_eq!(refused["error"], "mcpo_base_url_not_configured");
     assert_has(&refused, &served);

@@ -32,7 +32,8 @@ fn a_required_argument_with_a_default_is_left_to_the_server() {
 
 #[test]
 fn a_json_file_comes_with_its_exact_text_or_with_how_to_get_that() {
-    let (up, file) = (gateway(), "{\r\n\t\"version\": 1.0\r\n}\r\n");
+    let up = gateway();
+    let file = "{\r\n\t\"version\": 1.0\r\n}\r\n";
     assert_eq!(say(&up.user, file), json!({ "status_code": 200, "body": { "version": 1.0 }, "text": file }));
     assert_eq!(["{}", "prose\n"].map(|text| say(&up.user, text).get("text").is_some()), [false; 2]);
     let long = say(&up.user.with("MCPO_PREVIEW_CHARS", 10), file);

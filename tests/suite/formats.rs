@@ -54,7 +54,8 @@ fn a_version_1_result_reads_whole() {
 
 #[test]
 fn a_version_1_audit_log_is_continued_with_the_same_keys() {
-    let (user, old) = (user(), original("audit.log"));
+    let user = user();
+    let old = original("audit.log");
     let log = user.path("home/audit.log");
     user.with("MCPO_AUDIT_LOG", log.display()).invoke("mcpo_remove_server", json!({ "server_name": "wiki" }));
     let added = parse(fs::read_to_string(log).unwrap().strip_prefix(&old).unwrap());
@@ -71,7 +72,8 @@ fn a_version_1_audit_log_is_continued_with_the_same_keys() {
 /// `tests/fixtures/version-1-gateway` was written by the second release. Its tokens are read in `remote/sign_in.rs`.
 #[test]
 fn secrets_pins_and_saved_tools_still_count() {
-    let (user, fixture) = (User::bare(), "tests/fixtures/version-1-gateway");
+    let user = User::bare();
+    let fixture = "tests/fixtures/version-1-gateway";
     for file in source::files(fixture) {
         user.save(
             &format!("home/{}", &file[fixture.len() + 1..]),

@@ -28,7 +28,8 @@ fn join(user: &User, flags: &[&str]) -> Client {
 
 #[test]
 fn the_sections_port_is_taken_by_whoever_starts_the_gateway_and_a_flag_wins() {
-    let (user, port) = (User::new(), free_port());
+    let user = User::new();
+    let port = free_port();
     write_config(&user, json!({ "port": port }), json!({}));
     let client = join(&user, &[]);
     assert_has(&url(&user), &format!(":{port}\""));
@@ -66,7 +67,8 @@ fn its_path_is_searched_first_and_given_to_servers_even_if_it_is_added_later() {
 
 #[test]
 fn a_section_that_is_not_understood_starts_no_gateway_and_changes_no_running_one() {
-    let (user, servers) = (User::new(), json!({ "s": scripted(json!({})) }));
+    let user = User::new();
+    let servers = json!({ "s": scripted(json!({})) });
     write_config(&user, json!({ "pintools": "block" }), servers.clone());
     let refused = user.run(&["up", "--detach", "--port", "0"]);
     assert!(refused.code == 1 && refused.stderr.contains(r#"no setting "pintools""#), "{refused:?}");
@@ -85,7 +87,8 @@ fn an_up_takes_over_and_no_call_of_a_client_fails() {
     user.write_servers(
         json!({ "fx": scripted(json!({ "log": user.path("received"), "also": ["try"] })), "slow": fixture(&[]) }),
     );
-    let (mut busy, mut scripting) = (join(&user, &[]), join(&user, &[]));
+    let mut busy = join(&user, &[]);
+    let mut scripting = join(&user, &[]);
     let before = url(&user);
     // A script keeps the address that it began with.
     let source = format!(
@@ -134,7 +137,8 @@ fn an_up_keeps_the_restrictions_of_the_gateway_that_it_takes_over_from() {
 #[test]
 fn an_up_that_cannot_serve_those_clients_leaves_their_gateway_alone() {
     let user = User::new();
-    let (_client, taken) = (join(&user, &[]), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let _client = join(&user, &[]);
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let before = url(&user);
     let port = taken.local_addr().unwrap().port().to_string();
     for flags in [["--port", &port, "--lazy", "true"], ["--port", "0", "--config", "other.json"]] {

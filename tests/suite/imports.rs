@@ -42,7 +42,8 @@ fn the_cases_hold_however_the_file_was_saved() {
 
 #[test]
 fn a_restriction_is_carried_over_or_is_the_reason_to_skip() {
-    let (s, local) = (json!({ "s": { "command": "x" } }), json!({ "s": { "type": "local", "command": ["x"] } }));
+    let s = json!({ "s": { "command": "x" } });
+    let local = json!({ "s": { "type": "local", "command": ["x"] } });
     let sandboxed =
         |sandbox| json!({ "servers": { "s": { "command": "x", "sandboxEnabled": true, "sandbox": sandbox } } });
     let profile = json!({ "enable_all_context_servers": false, "context_servers": { "s": { "tools": { "a": true, "b": false } } } });

@@ -32,7 +32,8 @@ fn assert_none(faults: BTreeSet<String>) {
 
 #[test]
 fn the_hosts_modules_use_only_lower_layers() {
-    let (sources, mut faults) = (crate_sources("host/src"), BTreeSet::new());
+    let sources = crate_sources("host/src");
+    let mut faults = BTreeSet::new();
     let layer = |name: &str| LAYERS.iter().position(|layer| layer.contains(&name));
     for source in &sources {
         let Some(own) = source.module.first() else { continue };

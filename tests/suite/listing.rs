@@ -48,8 +48,8 @@ fn they_work_with_a_strict_key_and_say_when_it_is_missing_or_wrong() {
     assert_eq!((&echoed["body"], &stored["value"]), (&json!("is ***…"), &json!("*".repeat(12))));
 
     assert_eq!(mcpo.user.invoke("mcpo_list_servers", json!({}))["servers"][0]["state"], "unauthorized");
-    let (missing, wrong) =
-        (mcpo.user.call("fx", "about", json!({})), mcpo.user.with("MCPO_API_KEY", "x").call("fx", "about", json!({})));
+    let missing = mcpo.user.call("fx", "about", json!({}));
+    let wrong = mcpo.user.with("MCPO_API_KEY", "x").call("fx", "about", json!({}));
     assert_eq!((&missing["status_code"], &wrong["status_code"]), (&json!(401), &json!(403)));
     assert_has(&missing["message"], "got none");
     assert_has(&wrong["message"], "rejected");
@@ -119,9 +119,11 @@ fn any_budget_that_the_names_fit_in_is_kept() {
         path["post"]["description"] = "é\n".repeat(700).into();
     }
     let mock = Mock::always(200, document);
-    let (user, mut random) = (mock.user(), fastrand::Rng::with_seed(1));
+    let user = mock.user();
+    let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..30 {
-        let (budget, each_schema) = (290 + 2_f64.powf(random.f64() * 16.0) as usize, random.usize(20..5000));
+        let budget = 290 + 2_f64.powf(random.f64() * 16.0) as usize;
+        let each_schema = random.usize(20..5000);
         let parameters =
             json!({ "server_name": "s", "max_total_chars": budget, "max_schema_chars_per_tool": each_schema });
         let listing = user.invoke("mcpo_list_tools", parameters);

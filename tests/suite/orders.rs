@@ -16,7 +16,8 @@ on_both_engines!(an_env_file_is_read_at_each_start, a_root_path_is_in_every_link
 fn an_env_file_is_read_at_each_start(engine: Engine) {
     let user = User::new().with("A", "from the shell");
     let mut entry = fixture(&["--tag", "${TAG}"]);
-    (entry["envFile"], entry["env"]) = (".env".into(), json!({ "B": "from env" }));
+    entry["envFile"] = ".env".into();
+    entry["env"] = json!({ "B": "from env" });
     user.write_servers(json!({ "fx": entry }));
     let up = engine.up(&user);
     assert_has(&user.get_server("fx", 60)["reason"], "cannot read its envFile");
@@ -40,7 +41,8 @@ fn enable_and_disable_are_gated_and_change_only_that_key() {
     let mut entry = scripted(json!({}));
     entry["mine"] = "kept".into();
     let up = Up::of(json!({ "s": entry }));
-    let (user, granted) = (&up.user, up.user.granted());
+    let user = &up.user;
+    let granted = up.user.granted();
     assert_has(&user.run(&["disable", "s"]).stderr, "UNSANDBOXED_EXEC");
     assert_has(&granted.run(&["disable", "s"]).stdout, "Disabled s in");
     assert_eq!((&user.servers()["s"]["disabled"], up.post("s/mirror", &[], "").second_word()), (&json!(true), "404"));

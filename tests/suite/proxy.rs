@@ -27,7 +27,8 @@ fn a_remote_gateway_is_reached_through_the_proxy() {
 
 #[test]
 fn loopback_never_is() {
-    let (proxy, gateway) = (Mock::always(200, "7"), Mock::always(200, "8"));
+    let proxy = Mock::always(200, "7");
+    let gateway = Mock::always(200, "8");
     for url in [gateway.url.clone(), gateway.url.replace("127.0.0.1", "localhost")] {
         assert_eq!(behind(&proxy, &url).call("s", "t", json!({}))["body"], 8);
     }

@@ -191,7 +191,8 @@ fn what_was_read_before_a_failure_is_kept_and_marked() {
 
 #[test]
 fn a_token_among_dockers_arguments_is_a_stored_secret_and_a_remote_can_be_chosen() {
-    let (user, add) = (large_registry(|_| false), ["add", "g", "--from", "io.github.github/github-mcp-server"]);
+    let user = large_registry(|_| false);
+    let add = ["add", "g", "--from", "io.github.github/github-mcp-server"];
     user.run(&[&add[..], &["--env", "GITHUB_TOKEN=t0ken", "--env", "OTHER_KEY=t0ken"]].concat());
     let args = ["run", "-e", "OTHER_KEY", "-i", "--rm", "-e", "GITHUB_TOKEN", "images.example/github:1.0.0"];
     let env = json!({ "GITHUB_TOKEN": "${secret:g.GITHUB_TOKEN}", "OTHER_KEY": "${secret:g.OTHER_KEY}" });

@@ -45,7 +45,8 @@ fn adds_take_turns_and_are_not_poisoned(dependencies: Dependencies) {
         assert_eq!(mcpo.user.get_server(name, 0)["tool_count"], 11);
     }
 
-    let (relay, gate) = (Relay::to(&mcpo.url), mcpo.user.path("gate"));
+    let relay = Relay::to(&mcpo.url);
+    let gate = mcpo.user.path("gate");
     let user = mcpo.user.with("MCPO_BASE_URL", &relay.url);
     let impatient = user.with("MCPO_EDIT_WAIT_SECONDS", 4);
     assert_reports(&impatient.upsert("slow", fixture(&["--gate", gate.to_str().unwrap()])), "starting", false);

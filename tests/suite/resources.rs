@@ -65,7 +65,8 @@ fn a_15_mb_array_in_the_config_keeps_up_under_250_mb() {
 fn assert_within_ten_times_the_arguments(call: impl Fn(&User, &str) -> usize) {
     let schema = json!({ "properties": { "numbers": { "type": "array", "items": { "type": "integer" } } } });
     let mock = Mock::with_spec(spec([("t", schema)]));
-    let (user, arguments) = (warm(mock.user()), format!(r#"{{"numbers":{}}}"#, small_numbers(16 * MB)));
+    let user = warm(mock.user());
+    let arguments = format!(r#"{{"numbers":{}}}"#, small_numbers(16 * MB));
     let peaks = [call(&user, &arguments), call(&user, &json!(arguments).to_string())];
     assert_eq!(mock.requests().iter().filter(|request| request.body == arguments).count(), 2);
     assert!(peaks.iter().all(|peak| *peak <= 160), "as an object and as text: {peaks:?} MB");
@@ -104,7 +105,8 @@ fn sleeps(pid: u32) -> BTreeMap<PathBuf, usize> {
 }
 
 fn wakes_per_second(pid: u32) -> f64 {
-    let (started, before) = (Instant::now(), sleeps(pid));
+    let started = Instant::now();
+    let before = sleeps(pid);
     thread::sleep(Duration::from_secs(4));
     let wakes: usize = sleeps(pid).iter().map(|(thread, count)| count - before.get(thread).unwrap_or(&0)).sum();
     wakes as f64 / started.elapsed().as_secs_f64()

@@ -141,7 +141,8 @@ fn sixteen_calls_run_at_once_and_the_scripts_end_cancels_them() {
     let up = Up::of(json!({ "fx": fixture(&[]) }));
     up.about("fx");
     let mut client = Client::start(&up.user, &["serve"]);
-    let (many, one) = (up.user.path("many"), up.user.path("one"));
+    let many = up.user.path("many");
+    let one = up.user.path("one");
     let sleep = |marker| format!("call('fx', 'sleep', {})", json!({ "seconds": 600, "marker": marker }));
 
     let script = format!("await Promise.all(Array.from({{ length: 40 }}, () => {}))", sleep(&many));

@@ -62,7 +62,8 @@ fn results_failures_and_images() {
 #[test]
 fn calls_run_concurrently_and_can_be_cancelled() {
     let mcpo = Mcpo::standard();
-    let (marker, log) = (mcpo.user.path("begun"), mcpo.user.path("audit"));
+    let marker = mcpo.user.path("begun");
+    let log = mcpo.user.path("audit");
     let mut client = Client::start(&mcpo.user.with("MCPO_AUDIT_LOG", log.display()), &["serve"]);
     client.begin(7, "sleep", json!({ "seconds": 600, "marker": marker }));
     eventually("the slow call runs", || marker.exists());
@@ -92,7 +93,8 @@ fn with_up_clients_share_a_gateway_that_ends_with_the_last() {
 
 #[test]
 fn http_checks_host_origin_and_token() {
-    let (user, port) = (User::new(), free_port());
+    let user = User::new();
+    let port = free_port();
     for (user, address) in [(user.granted(), "127.0.0.1:0"), (user.clone(), "0.0.0.0:0")] {
         let refused = user.run(&["serve", "--http", address]);
         assert!(refused.code == 2 && refused.stderr.contains("MCPO_SERVE_TOKEN"), "{refused:?}");
@@ -126,9 +128,12 @@ fn a_misspelt_argument_is_refused_while_another_request_for_the_spec_is_held() {
         ("mcpo_list_tools", json!({ "server_name": "fx" })),
         ("mcpo_search_tools", json!({ "server_name": "fx", "query": "edit" })),
     ] {
-        let (gate, holding) = (Arc::new(Mutex::new(())), Arc::new(AtomicBool::new(false)));
+        let gate = Arc::new(Mutex::new(()));
+        let holding = Arc::new(AtomicBool::new(false));
         let _closed = gate.lock().unwrap();
-        let (gate, held, spec) = (gate.clone(), holding.clone(), spec.clone());
+        let gate = gate.clone();
+        let held = holding.clone();
+        let spec = spec.clone();
         let mock = Mock::raw(move |request, stream| {
             if request.second_word() == "/fx/openapi.json" && !held.swap(true, SeqCst) {
                 drop(gate.lock());
@@ -158,7 +163,8 @@ fn words(mebibytes: usize) -> String {
 #[test]
 fn stdio_takes_15_mib_of_arguments_as_an_object_or_as_text() {
     let mock = Mock::with_spec(spec([("t", json!({ "properties": { "words": { "type": "array" } } }))]));
-    let (mut client, arguments) = (Client::start(&mock.user(), &["serve"]), words(15));
+    let mut client = Client::start(&mock.user(), &["serve"]);
+    let arguments = words(15);
     for (id, sent) in [(1, arguments.clone()), (2, json!(arguments).to_string())] {
         client.begin_raw(id, "t", &sent);
         assert_eq!(client.result(id).1["status_code"], 200);

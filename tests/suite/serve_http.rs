@@ -13,7 +13,8 @@ const TOKEN: &str = "Authorization: Bearer t";
 
 #[test]
 fn our_tools_are_an_openapi_server_under_the_same_token_gate_and_origins() {
-    let (gateway, port) = (Mock::always(200, "7"), free_port());
+    let gateway = Mock::always(200, "7");
+    let port = free_port();
     let flags = ["serve", "--http", &port.to_string(), "--allow-origin", "https://webui.example"];
     let _server = listening(&mut gateway.user().with("MCPO_SERVE_TOKEN", "t").command(&flags), port);
     let send = |line, headers: &[&str], body| request(&format!("http://127.0.0.1:{port}"), line, headers, body);

@@ -45,7 +45,8 @@ fn await_end(pids: &[u64]) {
 
 #[test]
 fn a_hundred_rounds_of_clients_coming_and_going_restart_no_server_and_leave_no_process() {
-    let (user, mut random) = (user(), fastrand::Rng::with_seed(12));
+    let user = user();
+    let mut random = fastrand::Rng::with_seed(12);
     let mut clients: Vec<_> = thread::scope(|scope| {
         let joining: Vec<_> = (0..4).map(|_| scope.spawn(|| join(&user))).collect();
         joining.into_iter().map(|client| client.join().unwrap()).collect()
@@ -92,7 +93,8 @@ fn a_detached_up_outlasts_its_clients_until_down() {
     let user = user();
     assert_has(&user.run(&["up", "--detach", "--port", "0"]).stdout, "in the background");
     drop(join(&user));
-    let (pids, second) = (lineage(&user), user.run(&["up", "--detach", "--port", "0"]));
+    let pids = lineage(&user);
+    let second = user.run(&["up", "--detach", "--port", "0"]);
     assert!(second.code == 1 && second.stderr.contains("mcpo-tools down"), "{second:?}");
 
     // A shared gateway that loses its last client later ends first.
@@ -138,7 +140,8 @@ fn a_detached_up_that_cannot_start_says_why() {
 
 #[test]
 fn an_older_gateway_is_used_and_orders_to_it_say_what_to_do() {
-    let (user, old) = (User::new(), crate::support::mock::Mock::always(200, "7"));
+    let user = User::new();
+    let old = crate::support::mock::Mock::always(200, "7");
     let record = json!({ "url": old.url, "key": "k", "config": user.config_path() });
     fs::write(user.path("home/gateway.json"), record.to_string()).unwrap();
     let held = fs::File::open(user.path("home/gateway.json")).unwrap();

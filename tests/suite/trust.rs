@@ -49,7 +49,8 @@ fn on_plain_mcpo_no_tool_is_known_to_be_read_only() {
 }
 
 fn enabled_tools_bind_every_client(engine: Engine) {
-    let (user, mut entry) = (User::new(), fixture(&[]));
+    let user = User::new();
+    let mut entry = fixture(&[]);
     entry["enabledTools"] = json!(["about", "rows"]);
     entry["disabledTools"] = json!(["rows"]);
     user.write_servers(json!({ "fx": entry }));
@@ -68,7 +69,8 @@ fn set_secret(user: &User, name: &str, value: &str) -> Ran {
 }
 
 fn a_secret_reaches_only_its_server_and_a_new_value_restarts_that(engine: Engine) {
-    let (user, mut entry) = (User::new().with("MCPO_EDIT_WAIT_SECONDS", 60), fixture(&[]));
+    let user = User::new().with("MCPO_EDIT_WAIT_SECONDS", 60);
+    let mut entry = fixture(&[]);
     entry["env"] = json!({ "PLAIN": "a ${secret:wiki.1}" });
     user.write_servers(json!({ "fx": entry, "other": fixture(&[]) }));
     let up = engine.up(&user);
@@ -94,7 +96,8 @@ fn a_secret_reaches_only_its_server_and_a_new_value_restarts_that(engine: Engine
 
 #[test]
 fn secrets_are_private_and_bad_input_loses_and_shows_none() {
-    let (user, value) = (User::new(), "v4lue");
+    let user = User::new();
+    let value = "v4lue";
     set_secret(&user, "A", value);
     let file = user.path("home/secrets.json");
     assert_eq!((mode(&file), user.run(&["secret", "list"]).stdout.as_str()), (0o600, "A\n"));

@@ -66,7 +66,8 @@ fn a_killed_server_or_mcpo_is_restarted_and_no_post_is_replayed(engine: Engine) 
     signal(server, Signal::KILL);
     restarted(server);
 
-    let (about, marker) = (up.about("fx"), up.user.path("begun"));
+    let about = up.about("fx");
+    let marker = up.user.path("begun");
     thread::scope(|scope| {
         let call = scope.spawn(|| up.user.call("fx", "sleep", json!({ "seconds": 600, "marker": marker })));
         eventually("the call runs", || marker.exists());
@@ -76,7 +77,8 @@ fn a_killed_server_or_mcpo_is_restarted_and_no_post_is_replayed(engine: Engine) 
     restarted(about["pid"].as_u64().unwrap());
     assert_eq!(fs::read_to_string(marker).unwrap(), "begun\n");
 
-    let (server, keeper) = (up.about("fx")["pid"].as_u64().unwrap(), up.descendants()[0].0);
+    let server = up.about("fx")["pid"].as_u64().unwrap();
+    let keeper = up.descendants()[0].0;
     signal(keeper, Signal::KILL);
     restarted(server);
 }
@@ -104,13 +106,16 @@ fn no_process_outlives_the_gateway(engine: Engine) {
 fn a_hundred_random_changes_end_in_the_config_and_never_fail_a_bystander(engine: Engine) {
     let up = engine.up(&User::new());
     up.user.upsert("steady", fixture(&["--tag", "steady"]));
-    let (steady, authorization) = (up.about("steady")["pid"].take(), up.authorization());
-    let (hasty, mut random, mut expected) =
-        (up.user.with("MCPO_EDIT_WAIT_SECONDS", 0), fastrand::Rng::with_seed(7), BTreeMap::new());
+    let steady = up.about("steady")["pid"].take();
+    let authorization = up.authorization();
+    let hasty = up.user.with("MCPO_EDIT_WAIT_SECONDS", 0);
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut expected = BTreeMap::new();
     thread::scope(|scope| {
         let changes = scope.spawn(|| {
             for step in 0..100 {
-                let (name, tag) = (format!("s{}", random.u8(..4)), format!("v{step}"));
+                let name = format!("s{}", random.u8(..4));
+                let tag = format!("v{step}");
                 match random.u8(..10) {
                     0..5 => {
                         assert_eq!(hasty.upsert(&name, fixture(&["--tag", &tag]))["ok"], true);

@@ -9,10 +9,12 @@ const PACKAGE: &str = "@modelcontextprotocol/server-memory";
 #[test]
 fn a_newer_version_is_listed_and_taken_only_if_it_starts() {
     let user = User::new();
-    let (bin, server) = (user.folder("bin"), format!("exec {} {ROOT}/tests/fixtures/scripted.py", python()));
+    let bin = user.folder("bin");
+    let server = format!("exec {} {ROOT}/tests/fixtures/scripted.py", python());
     let tools = |names: [&str; 2]| json!({ "tools": names.map(|name| json!({ "name": name })) });
     script(&user.path("bin/npm"), "echo 1.10.0");
-    let (old, new) = (tools(["kept", "old"]), tools(["kept", "new"]));
+    let old = tools(["kept", "old"]);
+    let new = tools(["kept", "new"]);
     script(
         &user.path("bin/npx"),
         &format!("case $2 in *@1.10.0) {server} '{new}';; *@3.0.0) exit 1;; *) {server} '{old}';; esac"),

@@ -23,7 +23,10 @@ struct Block<'a> {
 
 impl<'a> Block<'a> {
     fn new(whole: Json<'a>) -> Self {
-        let (mut kind, mut text, mut data, mut media_type) = (None, None, None, None);
+        let mut kind = None;
+        let mut text = None;
+        let mut data = None;
+        let mut media_type = None;
         for (key, value) in whole.members().filter(|(_, value)| value.is_string()) {
             match &*key {
                 "type" => kind = value.text(),

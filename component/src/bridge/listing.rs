@@ -26,7 +26,8 @@ pub fn publish(about: &About, lists: &[Pages], pins: Option<&Pins>) -> Listing {
     let definitions = pins::write(own());
     let mut changed = BTreeSet::new();
     if let Some(Pins { approved, .. }) = pins {
-        let (seen, approved) = (Definitions::read(&definitions), Definitions::read(approved));
+        let seen = Definitions::read(&definitions);
+        let approved = Definitions::read(approved);
         changed.extend(seen.changed_from(&approved).map(|(name, ..)| name.to_owned()));
     }
     let pin_status = |name: &str| match pins.filter(|_| changed.contains(name)) {

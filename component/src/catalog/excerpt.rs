@@ -18,7 +18,8 @@ pub fn excerpt(spec: &[u8], tool: &str) -> Option<String> {
         return None;
     }
     // mcpo's other responses refer to models of FastAPI's own.
-    let (request, response) = (post.get("requestBody"), post.pointer("/responses/200"));
+    let request = post.get("requestBody");
+    let response = post.pointer("/responses/200");
     let after_path = &spec[at..];
     // The first may have been a part of another tool's definition.
     if member(after_path, &path).is_some() {

@@ -51,7 +51,8 @@ fn is_same(a: Json, b: Json) -> bool {
 
 /// Each changed tool, before and after, laid out for a comparison of lines.
 pub fn changes(approved: &str, seen: &str) -> Vec<Change> {
-    let (approved, seen) = (Definitions::read(approved), Definitions::read(seen));
+    let approved = Definitions::read(approved);
+    let seen = Definitions::read(seen);
     let change = |(tool, before, now): (&str, Option<Json>, Json)| Change {
         tool: tool.into(),
         before: before.map(lay_out),

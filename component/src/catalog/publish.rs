@@ -49,7 +49,8 @@ pub fn publish<'a>(
     let version = given(&about.version).unwrap_or_else(|| "1.0".into());
     let info = json!({ "title": title, "description": description, "version": version });
     let servers = json!([{ "url": format!("/{}", encode(&about.name)) }]);
-    let (paths, models) = (writer.paths.join(","), writer.models.join(","));
+    let paths = writer.paths.join(",");
+    let models = writer.models.join(",");
     let security =
         r#""securitySchemes":{"HTTPBearer":{"type":"http","scheme":"bearer"}}},"security":[{"HTTPBearer":[]}]"#;
     let spec = format!(
@@ -90,7 +91,8 @@ struct Operation<'a> {
 impl Writer {
     /// `is_vouched_for` is whether the operator says that the tool only reads.
     fn add(&mut self, name: &str, tool: Json, action: RouteAction, pin_status: PinStatus, is_vouched_for: bool) {
-        let (is_blocked, is_for_apps) = (pin_status == PinStatus::Blocked, is_for_apps(tool));
+        let is_blocked = pin_status == PinStatus::Blocked;
+        let is_for_apps = is_for_apps(tool);
         let published = (self.paths.len(), self.models.len());
         let tool = if is_blocked { Json::parse(WITHHELD).unwrap_or(Json::NULL) } else { tool };
         let object = |key| tool.get(key).filter(|value| value.is_object()).and_then(Json::compact);

@@ -14,8 +14,8 @@ impl Json<'_> {
             self.children().count() == other.children().count()
                 && self.children().zip(other.children()).all(|(one, other)| one.value.same_as(other.value))
         } else if self.is_object() && other.is_object() {
-            let (ours, theirs): (BTreeMap<_, _>, BTreeMap<_, _>) =
-                (self.members().collect(), other.members().collect());
+            let ours: BTreeMap<_, _> = self.members().collect();
+            let theirs: BTreeMap<_, _> = other.members().collect();
             ours.keys().eq(theirs.keys()) && ours.values().zip(theirs.values()).all(|(one, other)| one.same_as(*other))
         } else if self.is_string() && other.is_string() {
             self.text() == other.text()

@@ -82,7 +82,8 @@ mod tests {
 
     /// Reads a value as a client would, following `next_offset` and every `pointer`.
     fn read_all(stored: Json, pointer: &str, budget: usize) -> Value {
-        let (mut all, mut offset) = (None, Some(0));
+        let mut all = None;
+        let mut offset = Some(0);
         while let Some(from) = offset {
             let page = page(stored.pointer(pointer).unwrap(), pointer, from, budget);
             let mut part = page.value.to_value().unwrap();

@@ -139,7 +139,8 @@ mod tests {
 
     /// The value that arrives for `given`, or pydantic's name for the refusal.
     fn fitted(schema: &Value, given: &str) -> String {
-        let (schema, arguments) = (json!({ "properties": { "a": schema } }), format!(r#"{{"a":{given}}}"#));
+        let schema = json!({ "properties": { "a": schema } });
+        let arguments = format!(r#"{{"a":{given}}}"#);
         match fit(Json::parse(&arguments).unwrap(), &schema) {
             Ok(text) => text[5..text.len() - 1].into(),
             Err(problems) => problems[0].kind.into(),

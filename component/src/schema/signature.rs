@@ -184,7 +184,8 @@ mod tests {
     #[test]
     fn a_signature_shows_choices_tuples_alternatives_and_room_for_more() {
         let has = |name: &str, schema| json!({ "properties": { name: schema }, "required": [name] });
-        let (integer, string) = (json!({ "type": "integer" }), json!({ "type": "string" }));
+        let integer = json!({ "type": "integer" });
+        let string = json!({ "type": "string" });
         let rows = [
             (has("a", json!({ "enum": ["x", 1] })), r#"t(a: "x" | 1)"#),
             (

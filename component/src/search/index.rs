@@ -118,7 +118,8 @@ impl Indexer {
     }
 
     pub fn of_documents(&mut self, server: &str, documents: &[Document]) -> Vec<u8> {
-        let (mut lengths, mut directions) = (Vec::new(), Vec::new());
+        let mut lengths = Vec::new();
+        let mut directions = Vec::new();
         let mut places = HashMap::<usize, Vec<u8>, RandomState>::default();
         for (tool, document) in documents.iter().enumerate() {
             let mut meaning = Meaning::new();

@@ -70,7 +70,9 @@ pub fn scores(query: &Query, candidates: &Candidates) -> Vec<Score> {
     let average =
         |field| ((0..total).map(|place| candidates.length(place, field)).sum::<f32>() / total as f32).max(1.0);
     let averages: [f32; FIELDS] = std::array::from_fn(average);
-    let (mut scores, mut name_words, mut rarities) = (vec![Score::default(); total], vec![0.0; total], f32::EPSILON);
+    let mut scores = vec![Score::default(); total];
+    let mut name_words = vec![0.0; total];
+    let mut rarities = f32::EPSILON;
     for term in &query.terms {
         // For each tool, the term's weighted frequency, and whether the term itself is among those matches.
         let mut found = vec![(0.0, false); total];

@@ -39,7 +39,8 @@ impl<'a> Packed<'a> {
 
     /// In a sorted list, the place of the first item that is not less than `wanted`.
     pub fn lower_bound(self, wanted: &[u8]) -> usize {
-        let (mut low, mut high) = (0, self.len());
+        let mut low = 0;
+        let mut high = self.len();
         while low < high {
             let middle = low.midpoint(high);
             if self.get(middle) < wanted { low = middle + 1 } else { high = middle }

@@ -54,7 +54,9 @@ impl Query {
             Term { stem, synonyms, repeats: 1.0 }
         };
         let mut terms: Vec<Term> = Vec::new();
-        let (mut meaning, mut known, mut is_question) = (Meaning::new(), 0.0, None);
+        let mut meaning = Meaning::new();
+        let mut known = 0.0;
+        let mut is_question = None;
         each_word(text, |word| {
             is_question.get_or_insert_with(|| QUESTION_WORDS.contains(&word.to_lowercase().as_str()));
             let Some(stem) = stem(&stemmer, word) else { return };

@@ -29,7 +29,8 @@ pub struct Ranking {
 
 /// An empty query matches all, in order. `is_shown` has a list for each index, of whether each tool takes part.
 pub fn rank(text: &str, indexes: &[Index], is_shown: &[Vec<bool>]) -> Ranking {
-    let (text, candidates) = (text.trim(), Candidates::new(indexes, is_shown));
+    let text = text.trim();
+    let candidates = Candidates::new(indexes, is_shown);
     if text.is_empty() {
         return Ranking { order: candidates.tools, is_weak: false };
     }

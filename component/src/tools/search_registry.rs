@@ -53,7 +53,8 @@ pub struct Hit {
 pub fn search_registry(context: &Context, query: &str, limit: Option<u32>) -> Result<impl Serialize + use<>> {
     context.require_any_privilege()?;
     limits::check_query(query)?;
-    let (query, mut room) = (query.trim(), context.settings.max_result_chars()?);
+    let query = query.trim();
+    let mut room = context.settings.max_result_chars()?;
     let found = registry::find(context, &terms(query))?;
     let mut results = Vec::new();
     for (server, deprecated) in ranked(&found, query).into_iter().take(limit.unwrap_or(defaults::SEARCH_LIMIT) as usize)

@@ -146,7 +146,8 @@ impl Search<'_> {
             servers.iter().zip(&buffers).filter(|(_, index)| index.is_none()).map(|(server, _)| *server),
         );
         let replies = specs(gateway, &lacking);
-        let (mut missed, mut indexer) = (Vec::new(), Indexer::new());
+        let mut missed = Vec::new();
+        let mut indexer = Indexer::new();
         let fetched = lacking.iter().zip(&replies).zip(gateway.indexes(&lacking));
         for (buffer, ((server, reply), kept)) in buffers.iter_mut().filter(|index| index.is_none()).zip(fetched) {
             let Ok(reply) = reply else { continue };

@@ -37,7 +37,8 @@ pub fn switch_server<'a>(context: &'a Context, name: &'a str, on: bool) -> Resul
         return Err(server_not_found(name, &known, context.words));
     };
     let effects = EditEffects::new(context);
-    let (mut action, mut warnings) = (Action::Unchanged, Vec::new());
+    let mut action = Action::Unchanged;
+    let mut warnings = Vec::new();
     if is_disabled(stored) == on {
         let mut members = stored.as_object().ok_or_else(|| invalid("the entry is not an object"))?.clone();
         members.retain(|key, _| key != "disabled" && key != "enabled");

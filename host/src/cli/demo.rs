@@ -72,7 +72,8 @@ async fn tour(session: &Session, gateway: &mut Option<Gateway>) -> Result {
 
 /// Shows a call as a model would make it, and its result.
 async fn step<R: Request>(session: &Session, parameters: Value) -> Result<Value> {
-    let (name, parameters) = (R::tool().name, parameters.to_string());
+    let name = R::tool().name;
+    let parameters = parameters.to_string();
     output::line(format!("\n{} {}", style(name).bold().cyan(), text::json(&parameters)))?;
     let outcome = session.invoke(name, &parameters).await;
     let mut result: Value = outcome.read()?;

@@ -15,7 +15,8 @@ use crate::{
 
 pub async fn diagnose(session: &Session, server: &str, tool: Option<String>, arguments: &[String]) -> Result {
     let call = tool.map(|tool| arguments_of(arguments, String::new()).map(|json| (tool, json))).transpose()?;
-    let (launcher, caller) = (launcher(session)?, Caller::owner(session.invoker.client()));
+    let launcher = launcher(session)?;
+    let caller = Caller::owner(session.invoker.client());
     let Diagnosis { failure, confinement, denials } = diagnosis::diagnose(launcher, &caller, server, call).await?;
     let refusals = denials.into_iter().map(|Denial { key, target }| Refusal { key: key.into(), target });
     let widened = session.invoker.component.widen(&confinement, &Vec::from_iter(refusals)).await?;

@@ -48,7 +48,8 @@ impl<'a> From<&'a Check> for CheckView<'a> {
 }
 
 pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
-    let (invoker, mut checks) = (&session.invoker, Vec::new());
+    let invoker = &session.invoker;
+    let mut checks = Vec::new();
     match server {
         // A local server has no sign-in to examine, and the check of the server says what else is wrong.
         Some(server) => {
@@ -80,7 +81,8 @@ pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
 
 /// The config, the gateway, the key and each server.
 async fn component_checks(session: &Session, only: Option<&str>) -> Result<Vec<Check>> {
-    let (invoker, target) = (&session.invoker, session.invoker.target());
+    let invoker = &session.invoker;
+    let target = session.invoker.target();
     let component = &invoker.component;
     let config = target.config.as_deref().map(|path| component.snapshot(path)).transpose()?;
     let scope = CallScope { target: &target, config: config.as_deref(), options: session.options };

@@ -46,7 +46,8 @@ pub async fn keys(session: &Session, command: Key) -> Result {
 
 async fn add(session: &Session, file: &KeyFile, name: String, max_calls: u32) -> Result {
     session.require_grant("adding a key")?;
-    let (key, policy) = (new_key().map_err(Fault::internal)?, session.invoker.settings.policy().unwrap_or_default());
+    let key = new_key().map_err(Fault::internal)?;
+    let policy = session.invoker.settings.policy().unwrap_or_default();
     let created = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     let named = NamedKey { name, hash: digest(&key), policy, max_calls, created };
     let description = describe(&named);

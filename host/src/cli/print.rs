@@ -36,7 +36,9 @@ pub fn run(command: &Print, settings: &Settings, privilege: Privilege) -> Result
 }
 
 fn definition(tool: &Tool, format: Format) -> Value {
-    let (name, description, schema) = (tool.name, tool.description, tool.input_schema());
+    let name = tool.name;
+    let description = tool.description;
+    let schema = tool.input_schema();
     match format {
         Format::Openai => {
             let function = json!({ "name": name, "description": description, "parameters": schema });

@@ -66,7 +66,8 @@ pub async fn entry(
     wants_remote: bool,
     mut answers: Vec<(String, String)>,
 ) -> Result<Value> {
-    let (component, target) = (&session.invoker.component, session.invoker.target());
+    let component = &session.invoker.component;
+    let target = session.invoker.target();
     let scope = CallScope { target: &target, config: None, options: session.options };
     let offer = component.choose_offer(scope, published, wants_remote).await?;
     if let Some(flags) = &offer.omitted_flags {

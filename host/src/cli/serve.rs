@@ -60,8 +60,9 @@ pub async fn serve_one(settings: Settings, home: Home, privilege: Privilege, up:
 /// The client's handshake does not wait for this home folder's gateway, so its servers' tools are the saved ones.
 async fn instructions(session: &Session) -> String {
     let invoker = &session.invoker;
-    let (own, mut target, mut saved) =
-        (mcp::own_instructions(invoker.settings.allows_scripts()), invoker.target(), Vec::new());
+    let own = mcp::own_instructions(invoker.settings.allows_scripts());
+    let mut target = invoker.target();
+    let mut saved = Vec::new();
     if invoker.settings.base_url.is_none() {
         target.base_url = None;
         let here = target.client.project.as_deref().map(|folder| real_path(folder.as_ref()));

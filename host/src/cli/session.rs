@@ -61,7 +61,8 @@ impl Session {
     }
 
     async fn attend(&self, name: &str, call: std::result::Result<Call, Fault>) -> Outcome {
-        let ((listener, events), mut target) = (Listener::new(), self.invoker.target());
+        let (listener, events) = Listener::new();
+        let mut target = self.invoker.target();
         if terminal::has_person() {
             Arc::make_mut(&mut target.client).abilities = Abilities::of_person();
         }

@@ -82,14 +82,16 @@ fn order(version: &str) -> (Vec<u64>, bool) {
 pub async fn outdated(session: &Session) -> Result {
     let (launcher, packages) = packages(session).await?;
     let asking = stream::iter(&packages).map(|(_, package)| latest(&launcher, package)).buffered(LOOKUPS_AT_ONCE);
-    let (answers, mut rows) = (asking.collect::<Vec<_>>().await, Vec::new());
+    let answers = asking.collect::<Vec<_>>().await;
+    let mut rows = Vec::new();
     for ((entry, Package { name, version, .. }), latest) in packages.iter().zip(&answers) {
         let state = match (version, latest) {
             (Some(own), Ok(latest)) if order(latest) <= order(own) => continue,
             (own, Ok(latest)) => format!("{}, and {latest} is the latest", own.as_deref().unwrap_or("is not pinned")),
             (own, Err(cause)) => format!("{}, and {cause}", own.as_deref().unwrap_or("is not pinned")),
         };
-        let (found, error) = (latest.as_ref().ok(), latest.as_ref().err());
+        let found = latest.as_ref().ok();
+        let error = latest.as_ref().err();
         rows.push(json!({ "server": entry.name, "project": entry.project, "package": name, "version": version, "latest": found, "error": error }));
         if !session.json {
             output::line(text::line(&format!("{}: {name} {state}", entry.name)))?;
@@ -105,7 +107,8 @@ pub async fn outdated(session: &Session) -> Result {
 
 pub async fn update(session: &Session, server: &str, wanted: Option<String>) -> Result {
     session.require_grant("updating a server")?;
-    let (invoker, (launcher, packages)) = (&session.invoker, packages(session).await?);
+    let invoker = &session.invoker;
+    let (launcher, packages) = packages(session).await?;
     let store_name = session.store_name(server).await;
     let is_it = |entry: &LocalEntry| {
         scoped_name(&entry.name, entry.project.as_ref().map(|folder| real_path(Path::new(folder))).as_deref())
@@ -132,7 +135,8 @@ pub async fn update(session: &Session, server: &str, wanted: Option<String>) -> 
     super::control::require_own_gateway(session)?;
     started(session, server).await?;
     let pins = PinFiles::new(&invoker.home, &store_name);
-    let (before, new) = (pins.seen(), format!("{}{version}", package.prefix));
+    let before = pins.seen();
+    let new = format!("{}{version}", package.prefix);
     replace(session, server, &package.argument, &new).await?;
     let report = started(session, server).await?;
     if report["state"] != "ready" {
@@ -143,7 +147,8 @@ pub async fn update(session: &Session, server: &str, wanted: Option<String>) -> 
         );
     }
     output::line(format!("Updated {} to {} {version}", text::line(server), package.name))?;
-    let (before, after) = (before.unwrap_or(NOTHING.into()), pins.seen().unwrap_or(NOTHING.into()));
+    let before = before.unwrap_or(NOTHING.into());
+    let after = pins.seen().unwrap_or(NOTHING.into());
     invoker.component.changes(&before, &after).await?.iter().try_for_each(|change| approve::show(&diff(change)))?;
     for gone in invoker.component.changes(&after, &before).await?.iter().filter(|change| change.before.is_none()) {
         output::line(format!("{} (removed)", text::revealed(&gone.tool)))?;

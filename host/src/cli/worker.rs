@@ -24,33 +24,35 @@ use crate::{
 pub async fn work(session: &Session) -> Result {
     let (stdin, mut stdout) = stdio_pipes();
     let mut lines = Lines::new(stdin, MAX_PARAMETER_BYTES + 1024);
-    let (mut running, mut cancellers) = (FuturesUnordered::new(), HashMap::new());
+    let mut running = FuturesUnordered::new();
+    let mut cancellers = HashMap::new();
     loop {
         tokio::select! {
-            line = lines.next() => {
-                let (line, is_whole) = match line {
-                    Ok(Some(Line::Whole(line))) => (line, true),
-                    Ok(Some(Line::Outline(line))) => (line, false),
-                    Ok(None) | Err(_) => return Ok(()),
-                };
-                let line = String::from_utf8_lossy(&line);
-                let (id, request) = line.split_once(' ').unwrap_or((&line, ""));
-                let (id, request) = (id.to_owned(), request.to_owned());
-                if request.is_empty() {
-                    cancellers.remove(&id).inspect(AbortHandle::abort);
-                } else {
-                    let (call, canceller) = abortable(answer(session, request, is_whole));
-                    cancellers.insert(id.clone(), canceller);
-                    running.push(call.map(|outcome| (id, outcome)));
+                    line = lines.next() => {
+                        let (line, is_whole) = match line {
+                            Ok(Some(Line::Whole(line))) => (line, true),
+                            Ok(Some(Line::Outline(line))) => (line, false),
+                            Ok(None) | Err(_) => return Ok(()),
+                        };
+                        let line = String::from_utf8_lossy(&line);
+                        let (id, request) = line.split_once(' ').unwrap_or((&line, ""));
+                        let id = id.to_owned();
+        let request = request.to_owned();
+                        if request.is_empty() {
+                            cancellers.remove(&id).inspect(AbortHandle::abort);
+                        } else {
+                            let (call, canceller) = abortable(answer(session, request, is_whole));
+                            cancellers.insert(id.clone(), canceller);
+                            running.push(call.map(|outcome| (id, outcome)));
+                        }
+                    }
+                    Some((id, outcome)) = running.next() => {
+                        cancellers.remove(&id);
+                        let result = outcome.as_ref().map_or("null", Outcome::as_json);
+                        stdout.write_all(format!("{id} {}\n", text::json(result)).as_bytes()).await.map_err(Fault::internal)?;
+                        stdout.flush().await.map_err(Fault::internal)?;
+                    }
                 }
-            }
-            Some((id, outcome)) = running.next() => {
-                cancellers.remove(&id);
-                let result = outcome.as_ref().map_or("null", Outcome::as_json);
-                stdout.write_all(format!("{id} {}\n", text::json(result)).as_bytes()).await.map_err(Fault::internal)?;
-                stdout.flush().await.map_err(Fault::internal)?;
-            }
-        }
     }
 }
 

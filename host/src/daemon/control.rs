@@ -92,7 +92,8 @@ pub async fn query<T: DeserializeOwned>(gateway: &Record, command: ControlComman
             .hint("Its process may be suspended.")
     };
     let response = request.send().await.map_err(silent)?;
-    let (status, body) = (response.status(), response.bytes().await.map_err(silent)?);
+    let status = response.status();
+    let body = response.bytes().await.map_err(silent)?;
     if status.is_success() {
         return serde_json::from_slice(&body).map(Some).map_err(Fault::internal);
     }

@@ -44,7 +44,8 @@ impl Definition {
         let project = launch.project_path();
         let store_name = project::scoped_name(&launch.name, project.as_deref());
         let pinning = launcher.settings().pinning;
-        let (engine, entry) = (launcher.engine.name(), launch.entry.as_deref().unwrap_or_default());
+        let engine = launcher.engine.name();
+        let entry = launch.entry.as_deref().unwrap_or_default();
         let offers_elicitation = launcher.offers_elicitation(&launch);
         let asking = if offers_elicitation { " with elicitation" } else { "" };
         let version = format!("{engine} {pinning:?} {:?} {entry}{asking}", launch.env_file);

@@ -43,7 +43,8 @@ pub async fn diagnose(
     call: Option<(String, String)>,
 ) -> Result<Diagnosis, Fault> {
     launcher.diagnosis = Some(server.into());
-    let (started, calls) = (Instant::now(), CallService::new(Arc::new(Supervisor::new(launcher))));
+    let started = Instant::now();
+    let calls = CallService::new(Arc::new(Supervisor::new(launcher)));
     let examining = async {
         let resolved = calls.supervisor.resolve(caller, server).await;
         let missing = |_| Fault::new(Code::ServerNotFound, "the config has no such server, or disables it");
@@ -92,7 +93,9 @@ async fn exercise(
         };
     }
     if let (Ok(_), Some((tool, arguments))) = (&outcome, call) {
-        let (server, arguments, headers) = (server.into(), arguments.into(), HeaderMap::new());
+        let server = server.into();
+        let arguments = arguments.into();
+        let headers = HeaderMap::new();
         let call =
             ToolCall { server, tool, arguments, form: Form::Body, waits: true, headers, events: None, direct: None };
         outcome = calls.call(caller, &call).await;

@@ -106,7 +106,8 @@ impl Resolved {
     pub fn filter(&self, caller: &Caller, is_for_spec: bool) -> Option<ToolFilter> {
         let rules = self.own_rule.iter().filter(|_| !is_for_spec).chain(&self.project_rules);
         let hiding = rules.filter(|rule| !rule.disabled_tools.is_empty() || rule.enabled_tools.is_some());
-        let (rules, policies): (Vec<_>, _) = (hiding.map(|rule| ToolRule::clone(rule)).collect(), caller.policies());
+        let rules: Vec<_> = hiding.map(|rule| ToolRule::clone(rule)).collect();
+        let policies = caller.policies();
         let launch = &self.entry.definition.launch;
         (!rules.is_empty() || !policies.is_empty()).then(|| ToolFilter {
             server: launch.name.clone(),

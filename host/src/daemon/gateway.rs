@@ -155,7 +155,8 @@ impl Gateway {
 
     async fn watch_home(&mut self) -> Stop {
         let home = self.state.launcher().home.clone();
-        let (mut clients, mut empty_checks) = (ClientWatch::default(), 0);
+        let mut clients = ClientWatch::default();
+        let mut empty_checks = 0;
         loop {
             let is_wanted = self.record.shared.is_none() || clients.has_clients(&home);
             empty_checks = if is_wanted { 0 } else { empty_checks + 1 };

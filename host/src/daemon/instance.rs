@@ -217,7 +217,8 @@ impl Instance {
     }
 
     fn announce(&self, event: &str) {
-        let (time, prefix) = (humantime::format_rfc3339_seconds(SystemTime::now()), self.log_prefix());
+        let time = humantime::format_rfc3339_seconds(SystemTime::now());
+        let prefix = self.log_prefix();
         self.definition.log.write(&format!("{prefix}[{time} {event}]\n"));
         tracing::info!("{}: {prefix}{}", text::line(&self.definition.launch.name), text::line(event));
     }
@@ -242,7 +243,8 @@ impl Instance {
     }
 
     async fn keep_running(&self) {
-        let (mut delay, mut has_free_renewal) = (FIRST_DELAY, true);
+        let mut delay = FIRST_DELAY;
+        let mut has_free_renewal = true;
         loop {
             let _ = self.state.subscribe().wait_for(|state| !matches!(state, State::Idle)).await;
             let Some(Attempt { disconnect, served, stderr_tail }) = self.attempt().await else { return };

@@ -225,8 +225,8 @@ impl Launcher {
         if launch.secret_names.is_empty() {
             return Ok(Secrets::new());
         }
-        let (stored, project) =
-            (SecretFile::new(&self.home).read().map_err(|fault| fault.message)?, launch.project_path());
+        let stored = SecretFile::new(&self.home).read().map_err(|fault| fault.message)?;
+        let project = launch.project_path();
         // A project's server takes that project's value, or else the one for all.
         let value = |name: &String| stored.get(&scoped_name(name, project.as_deref())).or(stored.get(name)).cloned();
         Ok(launch.secret_names.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect())
@@ -321,7 +321,8 @@ fn read_env_file(path: PathBuf, writable: Option<Writable>) -> io::Result<EnvFil
         Some(Err(ResolveError::Planted(link))) => return Err(planted(&link)),
         None => path,
     };
-    let (file, is_writable) = (File::open(&real)?, writable.is_some_and(|writable| writable.holds(&real)));
+    let file = File::open(&real)?;
+    let is_writable = writable.is_some_and(|writable| writable.holds(&real));
     if is_writable && !files::is_open_at(&file, &real) {
         return Err(planted(&real));
     }

@@ -41,9 +41,11 @@ pub struct McpoConnection {
 
 impl McpoConnection {
     pub async fn start(start: &StartContext<'_>, setup: &McpoSetup) -> Result<Self, String> {
-        let (log, variables) = (start.log.clone(), start.launcher().variables());
+        let log = start.log.clone();
+        let variables = start.launcher().variables();
         let search_path = variables.iter().find(|(name, _)| name == "PATH").map(|(_, folders)| folders.as_str());
-        let (runtime, cwd) = (&start.launcher().runtime, start.setup.cwd.as_deref());
+        let runtime = &start.launcher().runtime;
+        let cwd = start.setup.cwd.as_deref();
         match Process::start(runtime, start.name(), setup, cwd, search_path, move |lines| log.write(lines)).await {
             Ok(process) => Ok(Self { process, dead: CancellationToken::new() }),
             Err(error) => Err(format!("cannot start mcpo: {error}")),

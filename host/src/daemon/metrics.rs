@@ -55,7 +55,8 @@ impl Metrics {
 
     /// `instances` has each one's server and state.
     pub fn text(&self, instances: impl Iterator<Item = (String, &'static str)>) -> String {
-        let (mut registry, states) = (Registry::with_prefix("mcpo_tools"), Family::<Labels<2>, Gauge>::default());
+        let mut registry = Registry::with_prefix("mcpo_tools");
+        let states = Family::<Labels<2>, Gauge>::default();
         for (server, state) in instances {
             let server = label("server", &server);
             states.get_or_create(&[server.clone(), label("state", state)]).inc();

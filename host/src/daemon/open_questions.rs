@@ -36,7 +36,8 @@ impl OpenQuestions {
 
     /// Gives a question an unguessable id. The future gives that id again once it is answered or withdrawn.
     pub fn open(&self, mut responder: Responder) -> io::Result<(String, impl Future<Output = String> + use<>)> {
-        let (id, (sender, answered)) = (new_key()?, oneshot::channel());
+        let id = new_key()?;
+        let (sender, answered) = oneshot::channel();
         self.lock().insert(id.clone(), sender);
         let registration = Registration { questions: self.clone(), id: id.clone() };
         let over = async move {

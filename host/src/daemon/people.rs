@@ -110,7 +110,8 @@ impl People {
 
     pub fn find(&self, key: &str) -> Option<User> {
         self.refresh();
-        let (hash, known) = (digest(key), self.known.lock().unwrap_or_else(PoisonError::into_inner));
+        let hash = digest(key);
+        let known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let person = known.by_index.get(index_of(&hash)).filter(|person| is_secret(&person.key.hash, &hash))?;
         Some(User::Named(person.clone()))
     }
@@ -121,8 +122,8 @@ impl People {
 
     /// Ends all that belongs to a key which has gone. A file that cannot be read admits no one.
     pub fn refresh(&self) {
-        let (fingerprint, mut known) =
-            (self.file.fingerprint(), self.known.lock().unwrap_or_else(PoisonError::into_inner));
+        let fingerprint = self.file.fingerprint();
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if mem::replace(&mut known.fingerprint, fingerprint) == fingerprint {
             return;
         }

@@ -95,7 +95,8 @@ impl Placement {
 
     /// `needed_project` is one that the entry's own words depend on, so that another needs another instance.
     fn of_client(caller: &Caller, needed_project: Option<&Path>) -> Self {
-        let (client, project) = (&caller.client, caller.project.as_deref());
+        let client = &caller.client;
+        let project = caller.project.as_deref();
         let user = Some(caller.user.clone());
         let Some(id) = &client.id else {
             let placement = project.map_or_else(Self::default, Self::in_project);

@@ -86,7 +86,8 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        let (recipients, number) = (self.recipients.clone(), self.number);
+        let recipients = self.recipients.clone();
+        let number = self.number;
         let leave = move || recipients.in_flight.send_modify(|in_flight| drop(in_flight.calls.remove(&number)));
         match Handle::try_current() {
             Ok(runtime) if !self.is_finished && !self.recipients.offered.is_empty() => {

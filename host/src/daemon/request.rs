@@ -35,7 +35,8 @@ impl Caller {
     pub fn new(user: User, mut client: Arc<ClientInfo>) -> Self {
         if let Some(person) = user.person_name() {
             let ClientInfo { id, name, abilities, asks_for_writes, policy, .. } = Arc::unwrap_or_clone(client);
-            let (id, abilities) = (id.map(|id| format!("{id} {person}")), abilities.only(|name| name != "roots"));
+            let id = id.map(|id| format!("{id} {person}"));
+            let abilities = abilities.only(|name| name != "roots");
             client = ClientInfo { id, name, abilities, asks_for_writes, policy, ..ClientInfo::default() }.into();
         }
         let project =

@@ -58,7 +58,8 @@ impl LogWriter {
             Some(waiting) => waiting.push_str(lines),
             None => {
                 *unwritten = Some(lines.into());
-                let (writer, token) = (self.clone(), self.threads.token());
+                let writer = self.clone();
+                let token = self.threads.token();
                 spawn_blocking(move || {
                     writer.drain();
                     drop(token);

@@ -79,7 +79,9 @@ impl EventReader {
         if !response.headers().contains_key(HEADER) {
             return Ok(response);
         }
-        let (mut body, mut unread, mut asking) = (response.into_body(), BytesMut::new(), HashMap::new());
+        let mut body = response.into_body();
+        let mut unread = BytesMut::new();
+        let mut asking = HashMap::new();
         loop {
             while let Some(end) = memchr::memchr(b'\n', &unread) {
                 let Listener { events, wants_progress, .. } = &self.listener;
@@ -111,7 +113,8 @@ impl EventReader {
 
     /// `None` if the answer has not reached the gateway, which then gives the question up in time.
     async fn relay(self, id: String, question: Question) -> Option<()> {
-        let (pause, unanswered) = (self.listener.clock.pause(), question.unanswered());
+        let pause = self.listener.clock.pause();
+        let unanswered = question.unanswered();
         let answer = question.put_to(&self.listener.events).await.unwrap_or(unanswered);
         drop(pause);
         let request = Request::post(format!("{}/@answers/{id}", self.base_url));

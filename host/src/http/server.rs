@@ -72,7 +72,9 @@ pub async fn serve_with(listener: TcpListener, router: Router, tls: Option<TlsAc
         };
         let _ = stream.set_nodelay(true);
         limit_unread_time(&stream, UNREAD_TIME);
-        let (connections, service, tls) = (connections.clone(), TowerToHyperService::new(router.clone()), tls.clone());
+        let connections = connections.clone();
+        let service = TowerToHyperService::new(router.clone());
+        let tls = tls.clone();
         tokio::spawn(async move {
             match tls {
                 None => connections.serve_connection(TokioIo::new(stream), service).await.ok(),

@@ -99,7 +99,8 @@ impl Invoker {
         target: Target,
         options: CallOptions,
     ) -> Outcome {
-        let (audited, subject) = (target.clone(), call.as_ref().ok().and_then(Call::subject));
+        let audited = target.clone();
+        let subject = call.as_ref().ok().and_then(Call::subject);
         let label = call.as_ref().map_or("an unreadable call", |call| call.tool.name);
         let work = async { self.dispatch(&call?, self.as_audited(target), options).await };
         self.audited(name, label, subject, &audited, work).await
@@ -164,7 +165,9 @@ impl Invoker {
         config: &Path,
         options: CallOptions,
     ) -> Result<Finished, Fault> {
-        let (component, home, wait) = (&*self.component, &self.home, self.settings.edit_wait);
+        let component = &*self.component;
+        let home = &self.home;
+        let wait = self.settings.edit_wait;
         Box::pin(Edit { component, home, change, grant, options, target, config, wait }.run()).await.map(Finished::from)
     }
 

@@ -64,7 +64,9 @@ pub async fn run<'a>(
         let late = Fault::new(Code::ScriptTimeout, format!("the script was stopped after {seconds} s"));
         Err(late.hint("Look for an endless loop, or raise timeout_seconds."))
     });
-    let (logs, calls, unfinished) = (run.script.logs().to_vec(), run.summary.calls, run.unfinished());
+    let logs = run.script.logs().to_vec();
+    let calls = run.summary.calls;
+    let unfinished = run.unfinished();
     let ScriptRun { script, summary, .. } = run;
     drop(script);
     match ending {

@@ -53,7 +53,8 @@ impl ProgressState {
             report.progress = (last.progress + STEP).max(last.progress.next_up());
         }
         let mut notification = ProgressNotificationParam::new(self.token.clone(), report.progress);
-        (notification.total, notification.message) = (report.total, report.message.clone());
+        notification.total = report.total;
+        notification.message = report.message.clone();
         *last = Some(report);
         notification
     }

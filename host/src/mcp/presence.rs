@@ -31,7 +31,8 @@ pub async fn hold(invoker: &Invoker, listener: &Listener) -> Infallible {
 
 /// Gives the task that reads the reply.
 async fn request(invoker: &Invoker, listener: &Listener) -> Option<AbortOnDropHandle<()>> {
-    let (target, client) = (invoker.target(), invoker.component.http().clone());
+    let target = invoker.target();
+    let client = invoker.component.http().clone();
     let base_url = target.base_url?.trim_end_matches('/').to_owned();
     let request = Request::get(format!("{base_url}/@client"))
         .header(AUTHORIZATION, format!("Bearer {}", target.key?))

@@ -111,7 +111,9 @@ impl Server {
     }
 
     fn begin(&self, request: CallToolRequestParams, extensions: &mut Extensions) -> AttendedCall<'static, Outcome> {
-        let (name, (listener, events), server) = (request.name, Listener::new(), self.clone());
+        let name = request.name;
+        let (listener, events) = Listener::new();
+        let server = self.clone();
         let arguments = match take_arguments(extensions) {
             Some(Arguments::Text(text)) => Ok(text),
             Some(Arguments::TooLarge) => Err(tool::too_large()),
@@ -183,7 +185,8 @@ impl ServerHandler for Server {
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         if let Some(client) = self.client.clone() {
             client.refresh(&context.peer).await;
-            let (peer, direct) = (context.peer, self.direct_tools.clone());
+            let peer = context.peer;
+            let direct = self.direct_tools.clone();
             tokio::spawn(async move {
                 let announcing = async {
                     while let Some(direct) = &direct {
@@ -252,7 +255,8 @@ impl ServerHandler for Server {
             },
             (None, _) => self.for_context(&context).begin(request, &mut context.extensions),
         };
-        let (frontend, nothing) = (self.frontend(&context), Remembered::default());
+        let frontend = self.frontend(&context);
+        let nothing = Remembered::default();
         let remembered = self.client.as_ref().map_or(&nothing, |client| &client.remembered);
         let ran = context.ct.run_until_cancelled(call.run(&frontend, remembered)).await;
         match (ran, &self.client) {

@@ -55,8 +55,8 @@ impl PendingLogin {
         let landing = listener.as_ref().map_or(SocketAddr::from(([127, 0, 0, 1], 0)), |(_, address)| *address);
         let login = Login::begin(account, landing).await?;
         let (sender, redirects) = mpsc::channel(1);
-        let (callback, mut listening) =
-            (Callback { address: login.address.clone(), redirects: sender }, JoinSet::new());
+        let callback = Callback { address: login.address.clone(), redirects: sender };
+        let mut listening = JoinSet::new();
         if let Some((listener, _)) = listener {
             let callback = callback.clone();
             let router = Router::new().fallback(async move |uri: Uri| {

@@ -62,7 +62,8 @@ impl Account {
                 return Err(failure("client", "the provider registers no clients", advice_on_client(&provider)));
             }
         });
-        let (stored, login) = (self.read(), format!("Run `mcpo-tools login {}`.", self.server));
+        let stored = self.read();
+        let login = format!("Run `mcpo-tools login {}`.", self.server);
         checks.push(match &stored.credentials {
             _ if self.may_be_application(&provider, &stored) => passed("sign-in", "as the application"),
             Some(credentials) if credentials.token("refresh_token").is_some() => passed("sign-in", "as a person"),

@@ -101,7 +101,8 @@ impl Login {
         let scope = account.scope_for_person(&provider, &stored);
         let redirect = account.fixed_redirect().map_or_else(|| format!("http://{listening}/callback"), Into::into);
         let client = Client::for_person(&account, &provider, "authorization_code", Some(&redirect), &scope).await?;
-        let ((challenge, verifier), state) = (PkceCodeChallenge::new_random_sha256(), CsrfToken::new_random());
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let state = CsrfToken::new_random();
         let mut parameters = vec![
             ("response_type", "code"),
             ("client_id", &client.id),

@@ -55,7 +55,8 @@ struct LoopbackClient;
 impl OAuthHttpClient for LoopbackClient {
     fn execute(&self, asked: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         Box::pin(async move {
-            let (head, address) = (asked.request.headers().clone(), asked.request.uri().to_string());
+            let head = asked.request.headers().clone();
+            let address = asked.request.uri().to_string();
             if addresses_of(&address).await.iter().any(|found| !found.is_loopback() && !is_public(*found)) {
                 return Err("a server on this machine names an address on its network".into());
             }
@@ -137,7 +138,8 @@ impl Provider {
     /// For a provider whose document gives another issuer than its address does.
     async fn metadata_at(&self, issuer: &str) -> Result<AuthorizationMetadata, String> {
         let url = Url::parse(issuer).map_err(|error| error.to_string())?;
-        let (origin, path) = (url.origin().ascii_serialization(), url.path().trim_end_matches('/'));
+        let origin = url.origin().ascii_serialization();
+        let path = url.path().trim_end_matches('/');
         let places = [
             format!("{origin}/.well-known/oauth-authorization-server{path}"),
             format!("{origin}/.well-known/openid-configuration{path}"),
@@ -193,8 +195,8 @@ pub fn request(method: Method, url: Url) -> Result<RequestBuilder, String> {
 /// The status, and the body if that is JSON. GitHub answers with a form unless it is asked for JSON.
 pub async fn exchange(request: RequestBuilder) -> Result<(u16, Value), String> {
     let broken = |error| format!("the provider does not answer: {}", innermost_cause(&error));
-    let (mut response, mut body) =
-        (request.header("accept", "application/json").send().await.map_err(broken)?, Vec::new());
+    let mut response = request.header("accept", "application/json").send().await.map_err(broken)?;
+    let mut body = Vec::new();
     while body.len() < MAX_REPLY_BYTES
         && let Some(chunk) = response.chunk().await.map_err(broken)?
     {

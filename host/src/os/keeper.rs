@@ -53,7 +53,8 @@ impl SpawnSpec {
     }
 
     fn receive(mut stdin: File) -> io::Result<Self> {
-        let (mut length, mut json) = ([0; 8], Vec::new());
+        let mut length = [0; 8];
+        let mut json = Vec::new();
         stdin.read_exact(&mut length)?;
         stdin.take(u64::from_le_bytes(length)).read_to_end(&mut json)?;
         Ok(serde_json::from_slice(&json)?)

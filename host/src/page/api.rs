@@ -100,7 +100,8 @@ impl Api {
 
     /// Returns JSON text.
     pub async fn answer(&self, request: ApiRequest, visitor: &Visitor) -> Result<String, Fault> {
-        let (calls, user) = (&self.gateway.calls, visitor.user());
+        let calls = &self.gateway.calls;
+        let user = visitor.user();
         let answer = match request {
             ApiRequest::Pulse => {
                 json!({
@@ -180,7 +181,8 @@ impl Api {
         if self.own_secrets(visitor).await?.iter().all(|wanted| wanted["name"] != name) {
             return Err(Fault::new(Code::Forbidden, "no server wants a secret of that name from you"));
         }
-        let (stored_name, value) = (personal_name(name, visitor.user().person_name()), checked_value(value)?);
+        let stored_name = personal_name(name, visitor.user().person_name());
+        let value = checked_value(value)?;
         SecretFile::new(&self.invoker.home).edit(|secrets| secrets.insert(stored_name, value.into())).await?;
         Ok(json!({}))
     }

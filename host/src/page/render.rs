@@ -40,7 +40,8 @@ pub fn result(outcome: &Outcome) -> Result<String, Fault> {
 
 /// A tool's definition, with the text of each schema beside it.
 pub fn schema(outcome: &Outcome) -> Result<Value, Fault> {
-    let (mut tool, schemas): (Value, Schemas) = (outcome.read()?, outcome.read()?);
+    let mut tool: Value = outcome.read()?;
+    let schemas: Schemas = outcome.read()?;
     tool["request_text"] = json!(schemas.request_schema.as_deref().map(laid_out));
     tool["response_text"] = json!(schemas.response_schema_200.as_deref().map(laid_out));
     Ok(tool)

@@ -73,7 +73,8 @@ impl Reports<'_> {
     pub async fn server(&self, server: &str, visitor: &Visitor) -> Result<Value, Fault> {
         let request = GetServer { server_name: server.into(), wait_seconds: None };
         let (mut report, _) = self.despite_config(request.into(), visitor).await?;
-        let (mut log, mut denials) = (String::new(), Vec::new());
+        let mut log = String::new();
+        let mut denials = Vec::new();
         if visitor.require_owner().is_ok() {
             log = Log::new(&self.invoker.home, server).read().unwrap_or_default();
             if let Ok(found) = self.gateway.calls.supervisor.resolve(&visitor.caller, server).await {
@@ -84,7 +85,8 @@ impl Reports<'_> {
             }
         }
         let tail = text::tail(&log, LOG_CHARS);
-        (report["log"], report["log_is_cut"]) = (text::lines(tail).into(), (tail.len() < log.len()).into());
+        report["log"] = text::lines(tail).into();
+        report["log_is_cut"] = (tail.len() < log.len()).into();
         report["denials"] = denials.into();
         Ok(report)
     }

@@ -65,7 +65,8 @@ async fn serve_browsers(State(state): State<Arc<GatewayState>>, request: Request
 /// `None` for a program.
 fn for_browser(path: &str, headers: &HeaderMap, root_path: &str) -> Option<Response> {
     let accepted = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let (wants_html, has_key) = (accepted.contains("text/html"), headers.contains_key(header::AUTHORIZATION));
+    let wants_html = accepted.contains("text/html");
+    let has_key = headers.contains_key(header::AUTHORIZATION);
     if path == "/" {
         return file("index.html").filter(|_| wants_html || !(has_key || accepted.contains("json")));
     }

@@ -37,7 +37,8 @@ impl SignIns {
         let supervisor = gateway.calls.supervisor.clone();
         let server = supervisor.resolve(&caller, name).await.map(|server| server.entry.definition.clone());
         let server = server.map_err(|_| Fault::new(Code::ServerNotFound, "the gateway has no such server"))?;
-        let (key, person) = (key_of(&caller.user, name), caller.user.person_name());
+        let key = key_of(&caller.user, name);
+        let person = caller.user.person_name();
         let account = supervisor.launcher.account(&server.launch, person).await?;
         // An earlier one may hold the port that the redirect needs.
         let earlier = self.latest().remove(&key);

@@ -97,7 +97,8 @@ fn failure(code: Code, message: &str, output: Output) -> Fault {
 
 /// Makes the private environment if that is the one to use and it is missing or half made.
 async fn interpreter(runtime: &Runtime) -> Result<Python, Fault> {
-    let (python, venv) = (runtime.python(), &runtime.venv);
+    let python = runtime.python();
+    let venv = &runtime.venv;
     let version = python.version().await;
     if runtime.configured.is_some() {
         return version.map(|_| python);
@@ -155,7 +156,8 @@ mod tests {
     #[tokio::test]
     async fn a_pip_that_hangs_is_killed_with_its_children() {
         let home = tempfile::tempdir().unwrap();
-        let (python, pipe) = (home.path().join("python"), home.path().join("pipe"));
+        let python = home.path().join("python");
+        let pipe = home.path().join("pipe");
         rustix::fs::mkfifoat(rustix::fs::CWD, &pipe, 0o600.into()).unwrap();
         let script =
             format!("#!/bin/sh\n[ $1 = --version ] && exec echo Python 3.12.0\nsleep 600 >{} & wait\n", pipe.display());
@@ -163,7 +165,8 @@ mod tests {
         fs::set_permissions(&python, fs::Permissions::from_mode(0o700)).unwrap();
         let settings = Settings { python: Some(python), ..Settings::default() };
         let home = Home::new(Some(home.path())).unwrap();
-        let (runtime, component) = (Runtime::new(&settings, &home), Component::load(&settings, &home, false).unwrap());
+        let runtime = Runtime::new(&settings, &home);
+        let component = Component::load(&settings, &home, false).unwrap();
 
         // The pipe ends only when `sleep` does.
         let child_ended = std::thread::spawn(move || fs::read(pipe));

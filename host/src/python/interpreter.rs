@@ -61,7 +61,8 @@ impl Python {
         let (mut group, Pipes { stdin, stdout, stderr }) = Group::spawn(command)?;
         group.kill_on_drop();
         drop(stdin);
-        let (stdout_tail, stderr_tail) = (Tail::default(), Tail::default());
+        let stdout_tail = Tail::default();
+        let stderr_tail = Tail::default();
         tokio::join!(
             each_line(stdout, |line| {
                 on_line(line);

@@ -54,7 +54,8 @@ impl Process {
         mut on_lines: impl FnMut(&str) + Send + 'static,
     ) -> io::Result<Self> {
         write_runner(&runtime.runner)?;
-        let (port, key) = (ReservedPort::new()?, new_key()?);
+        let port = ReservedPort::new()?;
+        let key = new_key()?;
         let mut command = runtime.python().command();
         // The name is there for `ps`. uvicorn would exit on a LOG_LEVEL that is meant for another program.
         command.arg("-P").arg(&runtime.runner).arg(name).env_remove("LOG_LEVEL");

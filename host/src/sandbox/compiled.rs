@@ -117,7 +117,8 @@ fn private_copy(path: &Path) -> io::Result<NamedTempFile> {
 }
 
 fn checksum(file: &File) -> io::Result<u32> {
-    let (mut reader, mut hasher) = (BufReader::with_capacity(64 << 10, file), crc32fast::Hasher::new());
+    let mut reader = BufReader::with_capacity(64 << 10, file);
+    let mut hasher = crc32fast::Hasher::new();
     while !reader.fill_buf()?.is_empty() {
         hasher.update(reader.buffer());
         reader.consume(reader.buffer().len());

@@ -168,7 +168,8 @@ impl Component {
         load: fn(&Engine, &Path, bool) -> wasmtime::Result<T>,
     ) -> Result<&'a T, Fault> {
         let loading = || async {
-            let (engine, cache) = (self.pool.engine().clone(), self.home.cache.join("compiled"));
+            let engine = self.pool.engine().clone();
+            let cache = self.home.cache.join("compiled");
             let runs_long = self.pool.runs_long;
             spawn_blocking(move || load(&engine, &cache, runs_long)).await?
         };

@@ -64,7 +64,8 @@ impl Network {
     }
 
     fn under(url: &str, connect: Duration) -> Option<Self> {
-        let (base, headers) = (url.parse().ok()?, HeaderMap::new());
+        let base = url.parse().ok()?;
+        let headers = HeaderMap::new();
         Some(Self { base, headers, post: None, connect, takes_query: false, found_in: None, listener: None })
     }
 
@@ -144,7 +145,8 @@ impl Admitted {
         }
         let response = match self.listener {
             Some(listener) => {
-                let (address, headers) = (request.uri().to_string(), request.headers().clone());
+                let address = request.uri().to_string();
+                let headers = request.headers().clone();
                 let base_url = address.strip_suffix(&self.path).unwrap_or_default().trim_end_matches('/').into();
                 drop(request);
                 EventReader { client: client.clone(), base_url, headers, listener }.read(outcome?).await?

@@ -61,7 +61,8 @@ impl InstancePool {
         // A script has a time-out of its own, which ends this wait.
         let wait = if capabilities.quota == Quota::ScriptCalls { capabilities.time } else { QUEUE_TIME };
         let permit = self.permits.acquire(capabilities.quota, wait).await?;
-        let (time, clock) = (capabilities.time, capabilities.clock.clone());
+        let time = capabilities.time;
+        let clock = capabilities.clock.clone();
         let guest = Guest::new(capabilities, self.client.clone());
         let (mut store, bounds) = self.bounded_store(guest, |guest| &mut guest.limiter, time, clock);
         let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;

@@ -58,7 +58,8 @@ async fn recorder() -> (String, Arc<Mutex<Vec<String>>>) {
 
 #[tokio::test]
 async fn requests_are_pinned_to_the_base_url_and_one_post() {
-    let ((gateway, seen), (other, seen_by_other)) = (recorder().await, recorder().await);
+    let (gateway, seen) = recorder().await;
+    let (other, seen_by_other) = recorder().await;
     let target =
         Target { base_url: Some(format!("http://{gateway}/api/")), key: Some("k".into()), ..Target::default() };
     let call = Grant { get: Some(Duration::from_secs(5)), post: Some("git/log all".into()), ..Grant::default() };
@@ -74,7 +75,8 @@ async fn requests_are_pinned_to_the_base_url_and_one_post() {
         format!("DELETE {gateway} /api/git/log%20all"),
         format!("POST {gateway} /api/git/reset"),
     ];
-    let (get, post) = (format!("GET {gateway} /api/git/docs"), format!("POST {gateway} /api/git/log%20all"));
+    let get = format!("GET {gateway} /api/git/docs");
+    let post = format!("POST {gateway} /api/git/log%20all");
     let orders: Vec<_> = refused.iter().chain([&get, &post, &post]).map(String::as_str).collect();
 
     let answers = obey(&sandbox(), &orders, Capabilities { network, ..grant() }).await.unwrap();
@@ -94,14 +96,16 @@ async fn a_guest_with_no_grant_has_no_network_files_or_environment() {
 #[tokio::test]
 async fn only_the_config_is_visible_and_only_a_privileged_copy_is_writable() {
     let folder = tempfile::tempdir().unwrap();
-    let (config, neighbour) = (folder.path().join("config.json"), folder.path().join(".env"));
+    let config = folder.path().join("config.json");
+    let neighbour = folder.path().join(".env");
     fs::write(&config, "{}").unwrap();
     fs::write(&neighbour, "SECRET=1").unwrap();
-    let (sandbox, copy) =
-        (sandbox(), ConfigCopy::new(&config, ConfigCopy::read(&config), &folder.path().join("cache")).unwrap());
+    let sandbox = sandbox();
+    let copy = ConfigCopy::new(&config, ConfigCopy::read(&config), &folder.path().join("cache")).unwrap();
     let granted = |files| Capabilities { folders: config_folder(&copy, files).into_iter().collect(), ..grant() };
 
-    let (absolute, climbing) = (format!("read {}", neighbour.display()), format!("read ../..{}", neighbour.display()));
+    let absolute = format!("read {}", neighbour.display());
+    let climbing = format!("read ../..{}", neighbour.display());
     let orders = ["read config.json", "read .env", &absolute, &climbing, "write config.json", "write new"];
     let answers = obey(&sandbox, &orders, granted(Files::Read)).await.unwrap();
     assert_eq!(answers, ["opened", "refused", "refused", "refused", "refused", "refused"]);

@@ -63,7 +63,8 @@ impl Audit {
     }
 
     pub fn end_with(mut self, outcome: &str, status_code: Option<u16>) {
-        (self.line.outcome, self.line.status_code) = (outcome.into(), status_code);
+        self.line.outcome = outcome.into();
+        self.line.status_code = status_code;
     }
 
     /// Tells this log from any other. It has the time at which the file was made, so that a caller who cannot reach the

@@ -62,7 +62,8 @@ impl ConfinedStore {
     /// The private folder of one instance. One that another program has used is set aside first.
     pub fn claim(&self, instance: &str, entry: &LocalEntry) -> io::Result<PathBuf> {
         let folder = self.folder_of(instance);
-        let (config, program) = (self.config.clone(), entry.program.clone());
+        let config = self.config.clone();
+        let program = entry.program.clone();
         let owner = Owner { version: VERSION, config, entry: store_name(entry), program };
         match owner_of(&folder) {
             Some(old) if old == owner => return Ok(folder),

@@ -36,7 +36,8 @@ pub struct SavedSpec {
 
 impl SavedSpec {
     pub fn open(home: &Home, server: &str, entry: &str) -> Self {
-        let (path, entry) = (home.cache.join("tools").join(file_for(server)), digest(entry));
+        let path = home.cache.join("tools").join(file_for(server));
+        let entry = digest(entry);
         let content = fs::read(&path).unwrap_or_default();
         let stored = serde_json::from_slice::<SpecFormat>(&content).ok();
         let stored = stored.filter(|stored| {

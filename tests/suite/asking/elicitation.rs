@@ -69,7 +69,8 @@ fn an_address_is_passed_on_and_a_bare_yes_gets_the_forms_defaults() {
 #[test]
 fn a_first_question_among_several_callers_is_cancelled_and_then_they_take_turns() {
     let up = asking_up();
-    let (user, [mut a, mut b]) = (&up.user, [(); 2].map(|()| person(&up.user, &["serve"])));
+    let user = &up.user;
+    let [mut a, mut b] = [(); 2].map(|()| person(&up.user, &["serve"]));
     b.begin(1, "hold", json!({ "until": "go" }));
     await_note(user, "holding");
     let cancelled = a.call("confirm", json!({ "tag": "early" })).1;
@@ -98,7 +99,8 @@ fn a_server_per_client_gets_its_clients_capabilities_sampling_and_log() {
         "request",
         json!({ "method": "sampling/createMessage", "params": { "maxTokens": 5, "messages": [] } }),
     );
-    let (request, result) = (client.next("sampling/createMessage"), json!({ "model": "m", "anything": [1] }));
+    let request = client.next("sampling/createMessage");
+    let result = json!({ "model": "m", "anything": [1] });
     client.send(json!({ "id": request["id"], "result": result }));
     assert_eq!(client.result(1).1["body"]["result"], result);
 

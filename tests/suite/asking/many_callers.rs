@@ -16,10 +16,13 @@ const CALLS: u32 = 25;
 
 /// Returns the writes that this caller approved, and the writes that it was told had run.
 fn act(user: &User, seed: u64) -> (Vec<String>, Vec<String>) {
-    let (mut random, mut client) = (fastrand::Rng::with_seed(seed), person(user, &["serve"]));
-    let (mut allowed, mut done) = (Vec::new(), Vec::new());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut client = person(user, &["serve"]);
+    let mut allowed = Vec::new();
+    let mut done = Vec::new();
     for id in 1..=CALLS {
-        let (tag, tool) = (format!("<{seed}.{id}>"), if random.bool() { "write" } else { "confirm" });
+        let tag = format!("<{seed}.{id}>");
+        let tool = if random.bool() { "write" } else { "confirm" };
         let choice =
             random.choice(["accept", "accept", "accept", "accept", "decline", "decline", "give up", "leave"]).unwrap();
         if random.u8(..15) == 0 {

@@ -18,7 +18,8 @@ fn pending(user: &User) -> Value {
 #[test]
 fn an_allowed_call_runs_once_and_only_for_the_same_client_and_arguments() {
     let up = Up::start(&user_with(json!({ "askTools": ["write"] })));
-    let (user, arguments) = (&up.user, json!({ "n": 1 }));
+    let user = &up.user;
+    let arguments = json!({ "n": 1 });
     let mut client = Client::start(user, &["serve"]);
     let refused = client.call("write", arguments.clone()).1;
     let id = refused["approval_id"].as_str().unwrap();
@@ -39,7 +40,8 @@ fn an_allowed_call_runs_once_and_only_for_the_same_client_and_arguments() {
 
 on_both_engines!(a_plain_http_caller_gets_428_and_then_the_persons_answer);
 fn a_plain_http_caller_gets_428_and_then_the_persons_answer(engine: Engine) {
-    let (user, mut entry) = (User::new(), fixture(&[]));
+    let user = User::new();
+    let mut entry = fixture(&[]);
     entry["askTools"] = json!(["about"]);
     user.write_servers(json!({ "fx": entry }));
     let up = engine.up(&user);

@@ -33,8 +33,8 @@ fn a_time_out_a_cancellation_and_a_disconnect_reach_the_server_on_each_transport
         client.send(json!({ "method": "notifications/cancelled", "params": { "requestId": 7 } }));
         reaches("withdrawn.cancelled");
 
-        let (mut stream, body) =
-            (TcpStream::connect(up.url.trim_start_matches("http://")).unwrap(), arguments("left").to_string());
+        let mut stream = TcpStream::connect(up.url.trim_start_matches("http://")).unwrap();
+        let body = arguments("left").to_string();
         let headers = format!("Host: x\r\n{}\r\nContent-Length: {}", up.authorization(), body.len());
         write!(stream, "POST /fx/sleep HTTP/1.1\r\n{headers}\r\n\r\n{body}").unwrap();
         reaches("left");

@@ -48,7 +48,8 @@ fn a_change_is_marked_until_a_person_approves_its_diff() {
     assert_eq!(up.user.call("s", "send", json!({}))["status_code"], 200);
     assert_has(&up.user.get_server("s", 0)["hint"], "mcpo-tools approve s");
 
-    let (user, entry) = (up.user.granted(), up.user.servers()["s"].take());
+    let user = up.user.granted();
+    let entry = up.user.servers()["s"].take();
     user.remove("s");
     user.upsert("s", entry);
     assert_has(&up.user.run(&["approve", "s", "--yes"]).stderr, "--grant");

@@ -116,15 +116,16 @@ fn an_expired_session_is_renewed_and_the_call_runs_once() {
 
 #[test]
 fn a_proxy_and_a_private_authority_are_honoured() {
-    let (proxy, direct) =
-        (Mock::raw(|request, stream| obliging(request, stream)), Mock::always(500, "not through the proxy"));
+    let proxy = Mock::raw(|request, stream| obliging(request, stream));
+    let direct = Mock::always(500, "not through the proxy");
     let user = ["NO_PROXY", "no_proxy"].iter().fold(User::new(), |user, name| user.with(name, ""));
     let user = user.with("HTTP_PROXY", &proxy.url).with("http_proxy", &proxy.url);
     user.write_servers(json!({ "r": { "url": direct.url } }));
     assert_eq!(Up::start(&user).post("r/t", &[], "{}").body, r#""ran""#);
     assert!(direct.requests().is_empty() && proxy.requests()[0].second_word().starts_with(&direct.url));
 
-    let ((url, authority), user) = (tls::serve(obliging), User::new());
+    let (url, authority) = tls::serve(obliging);
+    let user = User::new();
     user.write_servers(json!({ "r": { "url": url } }));
     assert_has(&Up::start(&user).post("r/t", &[], "{}").body, "certificate");
     fs::write(user.path("ca.pem"), authority).unwrap();

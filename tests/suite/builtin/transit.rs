@@ -25,7 +25,8 @@ fn each_case_arrives_and_returns_as_it_should() {
     };
     let up = Up::of(cases.iter().enumerate().map(server).collect());
     for (index, case) in cases.iter().enumerate() {
-        let (server, why) = (index.to_string(), &case["why"]);
+        let server = index.to_string();
+        let why = &case["why"];
         let arguments = case["arguments"].as_str().unwrap_or("{}");
         let result = call_exactly(&up.user, &server, "t", arguments);
         assert_eq!(result["status_code"], "200", "{why}: {result:?}");

@@ -14,11 +14,14 @@ fn restart(up: &Up, server: &str) {
 #[test]
 fn an_env_file_that_it_can_write_grants_nothing() {
     let user = User::new();
-    let (private, _) = (user.save("private/file", "A=hidden"), user.save("own/.env", "TOKEN=first"));
+    let private = user.save("private/file", "A=hidden");
+    let _ = user.save("own/.env", "TOKEN=first");
     let mut entry = prober(json!({ "write": ["own"], "read": ["${EXTRA:-own}"] }));
     entry["envFile"] = "own/.env".into();
     user.write_servers(json!({ "s": entry }));
-    let (up, env_file, folder) = (Up::start(&user), json!(user.path("own/.env")), user.folder("private"));
+    let up = Up::start(&user);
+    let env_file = json!(user.path("own/.env"));
+    let folder = user.folder("private");
 
     assert!(works(&up, "s", &format!("open({env_file}, 'w').write('TOKEN=second\\nSSL_CERT_DIR={folder}')")));
     restart(&up, "s");
@@ -38,7 +41,8 @@ fn an_env_file_that_it_can_write_grants_nothing() {
 #[test]
 fn one_server_cannot_steer_the_grant_of_another_even_once_it_is_removed() {
     let user = User::new();
-    let (private, sub) = (json!(user.save("private/file", "text")), json!(user.folder("shared/sub")));
+    let private = json!(user.save("private/file", "text"));
+    let sub = json!(user.folder("shared/sub"));
     let b = prober(json!({ "read": ["shared/sub"] }));
     user.write_servers(json!({ "a": prober(json!({ "write": ["shared"] })), "b": b }));
     let up = Up::start(&user);
@@ -60,7 +64,8 @@ fn a_file_that_the_starter_left_open_is_not_inherited() {
     let started = user.program("sh").args(["-c", "\"$0\" up --port 0 --detach 7<private", BINARY]).output().unwrap();
     assert!(started.status.success());
     let read = |server| user.call(server, "try", json!({ "code": "os.pread(7, 6, 0)" }))["body"].take();
-    let (free, confined) = (read("free"), read("s"));
+    let free = read("free");
+    let confined = read("s");
     user.run(&["down"]);
     assert_eq!((free, confined), (json!({ "gave": "b'hidden'" }), json!({ "raised": "OSError" })));
 }

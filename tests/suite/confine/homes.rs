@@ -42,7 +42,8 @@ fn it_survives_an_edit_and_is_set_aside_for_another_program_or_on_removal() {
 fn one_with_no_record_belongs_to_the_entry_of_its_name() {
     let up = Up::of(json!({ "s": prober(true.into()) }));
     assert!(works(&up, "s", LEAVE));
-    let (home, user) = (attempt(&up, "s", "os.environ['HOME']")["gave"].take(), up.user.clone());
+    let home = attempt(&up, "s", "os.environ['HOME']")["gave"].take();
+    let user = up.user.clone();
     drop(up);
     fs::remove_file(Path::new(home.as_str().unwrap()).with_file_name("owner.json")).unwrap();
     assert_eq!(attempt(&Up::start(&user), "s", FIND)["gave"], "mine");

@@ -17,7 +17,8 @@ fn address_of(mock: &Mock) -> &str {
 
 #[test]
 fn python_node_and_curl_reach_only_what_is_listed() {
-    let (listed, other) = (Mock::always(200, "in"), Mock::always(200, "out"));
+    let listed = Mock::always(200, "in");
+    let other = Mock::always(200, "out");
     let up = Up::of(json!({ "s": prober(json!({ "network": [address_of(&listed)] })) }));
     let clients = [
         "__import__('urllib.request').request.urlopen('URL').read()",
@@ -34,9 +35,11 @@ fn python_node_and_curl_reach_only_what_is_listed() {
 #[test]
 fn no_other_kind_of_socket_or_call_gets_past_the_list() {
     let listed = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (other, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let other = TcpListener::bind("127.0.0.1:0").unwrap();
+    let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
     let [port, other_port] = [&listed, &other].map(|listener| listener.local_addr().unwrap().port());
-    let (udp_port, _twin) = (udp.local_addr().unwrap().port(), TcpListener::bind(("127.0.0.2", port)).unwrap());
+    let udp_port = udp.local_addr().unwrap().port();
+    let _twin = TcpListener::bind(("127.0.0.2", port)).unwrap();
     let hosts = json!([format!("127.0.0.1:{port}"), format!("localhost:{other_port}")]);
     let up = Up::of(json!({ "s": prober(json!({ "network": hosts })) }));
     let leaks = [
@@ -137,7 +140,8 @@ fn a_go_program_with_its_own_resolver_reaches_only_what_is_listed() {
 
 #[test]
 fn a_proxy_never_carries_it_past_the_list() {
-    let (proxy, listed) = (Mock::always(200, "proxied"), Mock::always(200, "direct"));
+    let proxy = Mock::always(200, "proxied");
+    let listed = Mock::always(200, "direct");
     let user = User::new().with("http_proxy", &proxy.url);
     let [s, through] = [&listed, &proxy].map(|mock| prober(json!({ "network": [address_of(mock)] })));
     user.write_servers(json!({ "s": s, "through": through }));
@@ -149,7 +153,8 @@ fn a_proxy_never_carries_it_past_the_list() {
 
 #[test]
 fn a_process_that_outlives_its_supervisor_has_no_network() {
-    let (user, listed) = (User::new(), Mock::always(200, "in"));
+    let user = User::new();
+    let listed = Mock::always(200, "in");
     let out = user.folder("out");
     user.write_servers(json!({ "s": prober(json!({ "write": ["out"], "network": [address_of(&listed)] })) }));
     let up = Up::start(&user);
@@ -170,8 +175,11 @@ fn a_process_that_outlives_its_supervisor_has_no_network() {
 
 #[test]
 fn a_refusal_is_in_the_log_and_the_hint_and_diagnose_prints_what_would_allow_it() {
-    let (user, other) = (User::new(), Mock::always(200, "out"));
-    let (notes, out, address) = (user.save("notes/a.txt", "text"), user.folder("out"), address_of(&other));
+    let user = User::new();
+    let other = Mock::always(200, "out");
+    let notes = user.save("notes/a.txt", "text");
+    let out = user.folder("out");
+    let address = address_of(&other);
     let mut entry = prober(json!({ "network": false }));
     let tools = json!({ "tools": [{ "name": "try" }, { "name": "do" }] });
     *entry["args"].as_array_mut().unwrap().last_mut().unwrap() = tools.to_string().into();

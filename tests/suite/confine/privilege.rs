@@ -76,7 +76,8 @@ fn only_what_cannot_harm_is_stored_and_only_that_can_be_changed() {
 #[test]
 fn each_path_and_host_is_put_to_the_person() {
     let up = Up::start(&agent());
-    let (mut client, notes) = (person(&up.user, &["serve"]), up.user.folder("notes"));
+    let mut client = person(&up.user, &["serve"]);
+    let notes = up.user.folder("notes");
     let tools = client.tools();
     let gated: Vec<_> =
         each(&tools, "name").into_iter().filter(|name| name.contains("registry") || name.contains("_server")).collect();

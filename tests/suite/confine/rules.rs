@@ -37,15 +37,17 @@ fn each_forbidden_thing_is_stopped_and_works_unconfined() {
     let up = Up::start(&user);
 
     let bystander = Running(Command::new("sleep").arg("600").spawn().unwrap());
-    let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
     let here = user.path("").display().to_string();
     let _sockets = (
         UnixListener::bind(user.path("stream")).unwrap(),
         UnixListener::bind_addr(&SocketAddr::from_abstract_name(&here).unwrap()).unwrap(),
         UnixDatagram::bind(user.path("datagram")).unwrap(),
     );
-    let (pid, tcp_port, udp_port) =
-        (bystander.0.id(), tcp.local_addr().unwrap().port(), udp.local_addr().unwrap().port());
+    let pid = bystander.0.id();
+    let tcp_port = tcp.local_addr().unwrap().port();
+    let udp_port = udp.local_addr().unwrap().port();
 
     let allowed = [
         format!("open('{here}/read/file').read()"),
@@ -99,7 +101,8 @@ fn each_forbidden_thing_is_stopped_and_works_unconfined() {
 
 #[test]
 fn a_link_that_the_server_plants_grants_nothing_at_its_next_start() {
-    let (user, mut entry) = (User::new(), prober(json!({ "read": [format!("{ROOT}/tests/fixtures")] })));
+    let user = User::new();
+    let mut entry = prober(json!({ "read": [format!("{ROOT}/tests/fixtures")] }));
     fs::write(user.path("private"), "text").unwrap();
     // As with `python -m NAME`, the first argument that is no option is looked for in the private home folder.
     entry["args"].as_array_mut().unwrap().splice(..0, [json!("-X"), json!("utf8")]);
@@ -139,7 +142,8 @@ fn a_path_that_would_expose_our_files_is_refused_with_the_reason() {
 fn add_confines_an_sdk_server_and_the_commands_show_it() {
     let up = Up::start(&User::new());
     fs::create_dir(up.user.path("work")).unwrap();
-    let (python, script) = (python(), fixture(&[])["args"][0].take());
+    let python = python();
+    let script = fixture(&[])["args"][0].take();
     let words = ["add", "fx", "--confine", "--write", "work", "--no-network", "--", &python, script.as_str().unwrap()];
     assert_has(&up.user.granted().run(&words).stdout, ": ready");
     assert_eq!(up.user.servers()["fx"]["confine"], json!({ "write": [up.user.path("work")], "network": false }));

@@ -30,8 +30,10 @@ fn config_with(good: &Value) -> String {
 
 #[test]
 fn a_run_that_is_killed_while_it_waits_for_a_server_is_finished_by_the_next() {
-    let (user, real) = (person().granted(), scripted(json!({})));
-    let (begun, go) = (user.path("begun"), user.path("go"));
+    let user = person().granted();
+    let real = scripted(json!({}));
+    let begun = user.path("begun");
+    let go = user.path("go");
     let waiting = format!("touch {begun:?}; until [ -e {go:?} ]; do sleep 0.05; done; exec {} \"$@\"", real["command"]);
     script(&user.path("slow"), &waiting);
     let before = config_with(&json!({ "command": user.path("slow"), "args": real["args"] }));
@@ -48,7 +50,8 @@ fn a_run_that_is_killed_while_it_waits_for_a_server_is_finished_by_the_next() {
 #[ignore = "needs strace"]
 fn a_kill_at_each_write_loses_nothing() {
     for nth in 1.. {
-        let (user, before) = (person().granted(), config_with(&scripted(json!({}))));
+        let user = person().granted();
+        let before = config_with(&scripted(json!({})));
         let file = user.save("me/.cursor/mcp.json", &before);
         let inject = format!("inject=rename,renameat,renameat2:signal=KILL:when={nth}");
         let mut traced = user.program("strace");

@@ -133,7 +133,8 @@ fn connecting_again_keeps_the_options_that_it_is_not_given() {
 
 #[test]
 fn a_server_that_needs_the_shells_path_still_starts_under_a_client_without_it() {
-    let (user, real) = (person().granted(), scripted(json!({})));
+    let user = person().granted();
+    let real = scripted(json!({}));
     let tools = user.folder("nvm/bin");
     script(&user.path("nvm/bin/my-node"), &format!("shift; exec {} \"$@\"", real["command"]));
     script(&user.path("nvm/bin/my-npx"), "");

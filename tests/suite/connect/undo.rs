@@ -43,7 +43,8 @@ fn filled_in(template: &str) -> String {
 #[test]
 fn each_client_gets_its_config_back_byte_for_byte() {
     for (client, place, template) in CLIENTS {
-        let (user, before) = (person().granted(), filled_in(template));
+        let user = person().granted();
+        let before = filled_in(template);
         let file = user.save(&format!("me/{place}"), &before);
         let connected = user.run(&["connect", client, "--import"]);
         user.run(&["down"]);
@@ -62,7 +63,8 @@ fn edits_since_stay_even_on_the_lines_that_connect_changed() {
         [("zed", "\"One\"", "\"Two\""), ("claude-desktop", "\"theme\":1", "\"theme\":2"), ("codex", "'any'", "'other'")]
     {
         let (_, place, template) = CLIENTS.iter().find(|(name, ..)| *name == client).unwrap();
-        let (user, before) = (person().granted(), filled_in(template));
+        let user = person().granted();
+        let before = filled_in(template);
         let file = user.save(&format!("me/{place}"), &before);
         user.run(&["connect", client, "--import"]);
         user.run(&["down"]);
@@ -85,7 +87,8 @@ fn a_file_that_connect_made_is_deleted() {
 #[test]
 fn a_wrapped_server_keeps_its_name_and_comes_back_byte_for_byte() {
     for (client, place, template) in CLIENTS {
-        let (user, before) = (person().granted(), filled_in(template));
+        let user = person().granted();
+        let before = filled_in(template);
         let file = user.save(&format!("me/{place}"), &before);
         let connected = user.run(&["connect", client, "--wrap"]);
         user.run(&["down"]);

@@ -42,7 +42,8 @@ fn a_session_ends_when_it_is_deleted_or_the_oldest_of_too_many() {
     let up = Up::start(&user_with(json!({})));
     let open = || session_of(&up.post("@mcp/fx", &[], HELLO));
     let status = |session: &str| up.post("@mcp/fx", &[session], LIST).second_word().to_owned();
-    let (deleted, oldest) = (open(), open());
+    let deleted = open();
+    let oldest = open();
     assert_eq!([status(&deleted), status(&oldest)], ["200", "200"]);
     request(&up.url, "DELETE /@mcp/fx", &[&up.authorization(), &deleted], "");
     assert_eq!(status(&deleted), "404");

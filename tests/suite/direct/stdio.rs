@@ -88,7 +88,8 @@ fn a_session_outlives_its_server_and_its_subscriptions_are_renewed() {
 #[test]
 fn a_confined_server_works_and_stays_confined() {
     let mut entry = scripted(json!({ "tools": [{ "name": "try" }], "instructions": "" }));
-    (entry["confine"], entry["per"]) = (true.into(), "client".into());
+    entry["confine"] = true.into();
+    entry["per"] = "client".into();
     let up = Up::of(json!({ "fx": entry }));
     let (mut client, _) = bridge(&up.user, json!({}));
     let code = format!("open({:?})", up.user.config_path());

@@ -71,7 +71,8 @@ fn writing_over_compiled_code_does_not_harm_a_running_gateway() {
 #[test]
 fn servers_start_after_the_first_clients_folder_is_deleted() {
     let user = User::new();
-    let (folder, server) = (user.path("first"), scripted(json!({ "also": ["try"] })));
+    let folder = user.path("first");
+    let server = scripted(json!({ "also": ["try"] }));
     fs::create_dir(&folder).unwrap();
     user.write_servers(json!({ "fx": server }));
     let mut first = Client::spawn(user.command(&["serve", "--up"]).current_dir(&folder));

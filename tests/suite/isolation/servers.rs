@@ -87,7 +87,8 @@ fn pings_from_a_server_that_reads_nothing_are_all_read_and_their_answers_are_not
 fn the_arguments_of_calls_that_were_given_up_are_freed() {
     let up = start(&User::new());
     up.post("bad/stop_reading", &[], "{}");
-    let (before, body) = (mebibytes(&up), json!({ "text": "x".repeat(4 << 20) }).to_string());
+    let before = mebibytes(&up);
+    let body = json!({ "text": "x".repeat(4 << 20) }).to_string();
     let activity = || up.post("@page/api", &[], r#"{"ask":"activity"}"#).body;
     for _ in 0..40 {
         let mut stream = TcpStream::connect(up.url.trim_start_matches("http://")).unwrap();

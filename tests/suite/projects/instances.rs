@@ -41,7 +41,8 @@ fn each_project_gets_its_own_process_in_its_own_folder(engine: Engine) {
     user.write_servers(json!({ "fx": entry }));
     let up = engine.up(&user);
     let about = |project| within(&up.user, project).call("fx", "about", json!({}))["body"].take();
-    let (a, b) = (about("a"), about("b"));
+    let a = about("a");
+    let b = about("b");
     assert_eq!((&a["cwd"], &b["cwd"]), (&json!(user.folder("a")), &json!(user.folder("b"))));
     assert_eq!(about("a")["pid"], a["pid"]);
 }
@@ -50,7 +51,8 @@ fn each_project_gets_its_own_process_in_its_own_folder(engine: Engine) {
 fn a_clients_first_root_is_its_project_and_the_servers_one_root() {
     let user = User::new();
     user.write_servers(json!({ "fx": server(json!({ "env": { "DB": "${workspaceFolder}/db" } })) }));
-    let (mut a, mut b) = (client_in(&user, &["a", "other"]), client_in(&user, &["b"]));
+    let mut a = client_in(&user, &["a", "other"]);
+    let mut b = client_in(&user, &["b"]);
     assert_eq!(gave(&mut a, "os.environ['DB']"), user.folder("a") + "/db");
     assert_eq!(gave(&mut b, "os.getcwd()"), user.folder("b"));
     assert_eq!(roots_told(&mut a), a.roots[..1]);
@@ -94,7 +96,8 @@ fn a_server_per_client_has_all_of_its_roots_and_ends_with_it() {
     let user = User::new();
     user.write_servers(json!({ "fx": server(json!({ "per": "client" })) }));
     let _up = Up::start(&user);
-    let (mut first, mut second) = (client_in(&user, &["a", "b"]), client_in(&user, &["a"]));
+    let mut first = client_in(&user, &["a", "b"]);
+    let mut second = client_in(&user, &["a"]);
     let pids = [&mut first, &mut second].map(|client| gave(client, "os.getpid()").parse::<u64>().unwrap());
     assert_ne!(pids[0], pids[1]);
     assert_eq!(roots_told(&mut first), first.roots);
@@ -112,7 +115,8 @@ fn a_server_per_client_has_all_of_its_roots_and_ends_with_it() {
 #[test]
 fn a_search_starts_no_further_instance_and_the_commands_show_those_that_run() {
     let up = Up::of(json!({ "fx": server(json!({ "per": "project" })) }));
-    let (a, b) = (within(&up.user, "a"), within(&up.user, "b"));
+    let a = within(&up.user, "a");
+    let b = within(&up.user, "b");
     let first = eval(&a, "os.getpid()");
     assert_has(&b.run(&["search", "mirror"]).stdout, "mirror");
     assert_eq!(each(&instances(&b), "project"), [up.user.folder("a")]);

@@ -69,7 +69,8 @@ fn a_secret_of_one_project_never_reaches_another() {
     let user = User::new();
     let own = json!({ "mcpServers": { "fx": named("${secret:PASSWORD}") } });
     configure(&user, json!({}), own.clone(), own);
-    let (a, b) = (within(&user, "a"), within(&user, "b"));
+    let a = within(&user, "a");
+    let b = within(&user, "b");
     let mut setting = a.command(&["secret", "set", "PASSWORD"]).spawn().unwrap();
     setting.stdin.take().unwrap().write_all(b"only-for-a").unwrap();
     assert!(setting.wait().unwrap().success());

@@ -76,8 +76,8 @@ fn answer(state: &mut State, request: &Message, stream: &mut impl Write) -> std:
             let endpoints = ["authorization", "token", "registration", "revocation"];
             let mut metadata =
                 Value::from_iter(endpoints.map(|name| (format!("{name}_endpoint"), format!("{origin}/{name}"))));
-            (metadata["issuer"], metadata["token_endpoint_auth_methods_supported"]) =
-                (issuer.into(), json!(["client_secret_post"]));
+            metadata["issuer"] = issuer.into();
+            metadata["token_endpoint_auth_methods_supported"] = json!(["client_secret_post"]);
             let added: Value = serde_json::from_str(&state.metadata.to_string().replace("ORIGIN", &origin)).unwrap();
             metadata.as_object_mut().unwrap().extend(added.as_object().cloned().unwrap_or_default());
             (200, metadata)

@@ -68,7 +68,8 @@ fn a_secret_stays_with_its_issuer() {
 
 #[test]
 fn a_rotated_token_survives_a_full_disk() {
-    let (provider, user) = (Provider::start(State::default()), User::new());
+    let provider = Provider::start(State::default());
+    let user = User::new();
     user.write_servers(json!({ "s": provider.entry(json!({ "callback_port": free_port() })) }));
     login(&user);
     let script = r#"
@@ -112,7 +113,8 @@ fn entra_id_gets_its_scope_and_no_resource() {
 #[test]
 fn further_parameters_are_sent_and_a_missing_refresh_token_is_explained() {
     let provider = Provider::start(State { gives_no_refresh_token: true, ..State::default() });
-    let (user, document) = (User::new(), "https://client.example/metadata.json");
+    let user = User::new();
+    let document = "https://client.example/metadata.json";
     let parameters = json!({ "access_type": "offline", "state": "chosen" });
     let oauth = json!({ "client_id": document, "authorize_params": parameters, "resource": "urn:a", "callback_port": free_port() });
     user.write_servers(json!({ "s": provider.entry(oauth) }));
@@ -137,7 +139,8 @@ fn a_refusal_with_the_status_200_needs_a_login_and_an_outage_does_not() {
 
 #[test]
 fn a_server_whose_name_has_a_private_address_can_be_signed_in_to() {
-    let (provider, user) = (Provider::start(State::default()), User::new());
+    let provider = Provider::start(State::default());
+    let user = User::new();
     let mut entry = provider.entry(confidential());
     *provider.state() = offering_client_credentials();
     entry["url"] = entry["url"].as_str().unwrap().replace("127.0.0.1", "wiki.example").into();
@@ -152,7 +155,8 @@ fn a_server_whose_name_has_a_private_address_can_be_signed_in_to() {
 
 #[test]
 fn tokens_of_the_released_format_are_refreshed() {
-    let (provider, user) = (Provider::start(State::default()), User::new());
+    let provider = Provider::start(State::default());
+    let user = User::new();
     let stored = fs::read_dir(format!("{}/tests/fixtures/version-1-gateway/tokens", crate::support::ROOT)).unwrap();
     let file = stored.map(|file| file.unwrap().path()).find(|path| path.extension().unwrap() == "json").unwrap();
     let text = fs::read_to_string(&file).unwrap();
@@ -183,7 +187,8 @@ fn answer_own_questions(up: &Up, key: &str, client: &mut Client, name: &str, tag
 #[test]
 #[ignore = "makes 10,000 calls"]
 fn two_people_never_get_each_others_credentials_results_or_questions() {
-    let (provider, owner) = (Provider::start(State::default()), User::new());
+    let provider = Provider::start(State::default());
+    let owner = User::new();
     let mut hosted = provider.entry(json!({}));
     hosted["per"] = "user".into();
     let asking = questioning::server(&owner, json!({ "per": "user", "elicitation": true, "askTools": ["confirm"] }));
@@ -191,7 +196,9 @@ fn two_people_never_get_each_others_credentials_results_or_questions() {
     let up = Up::start(&owner);
     thread::scope(|scope| {
         for name in ["a", "b"] {
-            let (up, provider, key) = (&up, &provider, add_key(&up.user, name, &[]));
+            let key = add_key(&up.user, name, &[]);
+            let up = &up;
+            let provider = &provider;
             page(up, &key, json!({ "ask": "set_secret", "name": "TOKEN", "value": name }));
             let address = page(up, &key, json!({ "ask": "sign_in", "server": "hosted" }))["address"].take();
             let (_, redirect) = redirect_for(address.as_str().unwrap(), name);

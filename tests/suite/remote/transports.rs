@@ -61,8 +61,9 @@ fn a_stateless_server_is_listed_again_once_its_list_is_stale() {
             result =
                 json!({ "tools": [{ "name": format!("tool{}", listings.fetch_add(1, Ordering::SeqCst).min(1)) }] });
         }
-        (result["ttlMs"], result["cacheScope"], result["resultType"]) =
-            (100.into(), "private".into(), "complete".into());
+        result["ttlMs"] = 100.into();
+        result["cacheScope"] = "private".into();
+        result["resultType"] = "complete".into();
         reply_with(stream, 200, "", &json!({ "jsonrpc": "2.0", "id": message["id"], "result": result }).to_string())
     });
     let up = Up::of(json!({ "s": { "url": server.url } }));

@@ -20,7 +20,8 @@ pub struct Message {
 
 impl Message {
     pub fn read(stream: impl Read) -> Option<Self> {
-        let (mut reader, mut head) = (BufReader::new(stream), String::new());
+        let mut reader = BufReader::new(stream);
+        let mut head = String::new();
         while !head.ends_with("\r\n\r\n") {
             reader.read_line(&mut head).ok().filter(|read| *read > 0)?;
         }

@@ -28,10 +28,12 @@ impl Relay {
     pub fn to(url: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let relay = Self { url: format!("http://{}", listener.local_addr().unwrap()), seen: Arc::default() };
-        let (gateway, seen) = (url.trim_start_matches("http://").to_owned(), relay.seen.clone());
+        let gateway = url.trim_start_matches("http://").to_owned();
+        let seen = relay.seen.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
-                let (gateway, seen) = (TcpStream::connect(&gateway).unwrap(), seen.clone());
+                let gateway = TcpStream::connect(&gateway).unwrap();
+                let seen = seen.clone();
                 thread::spawn(move || carry(&client, &gateway, &seen));
             }
         });

@@ -115,7 +115,9 @@ fn item_length(tokens: &[String]) -> usize {
 
 /// Drops the `#[cfg(test)]` modules, and returns their names too.
 fn without_tests(mut rest: &[String]) -> (Vec<String>, Vec<String>) {
-    let (marker, mut kept, mut names) = (tokenize("#[cfg(test)]"), Vec::new(), Vec::new());
+    let marker = tokenize("#[cfg(test)]");
+    let mut kept = Vec::new();
+    let mut names = Vec::new();
     while let [first, after @ ..] = rest {
         let marked = rest.strip_prefix(marker.as_slice()).unwrap_or_default();
         let mut head = marked.iter().take_while(|token| *token != "{" && *token != ";");

@@ -22,7 +22,8 @@ fn listening(command: &mut Command, port: &str) -> (Running, String) {
 
 #[test]
 fn one_server_is_at_the_root_as_in_mcpo_and_several_can_run() {
-    let (user, script) = (User::bare(), fixture(&[])["args"][0].take());
+    let user = User::bare();
+    let script = fixture(&[])["args"][0].take();
     let start = |mut command: Command| {
         let port = free_port().to_string();
         command.args([
@@ -91,7 +92,9 @@ fn a_renewed_certificate_is_served_without_a_restart() {
         user.save(name, &issued.cert.pem());
         (issued.cert.pem(), issued.signing_key.serialize_pem())
     };
-    let (old, new, port) = (issue("old.pem"), issue("new.pem"), free_port().to_string());
+    let old = issue("old.pem");
+    let new = issue("new.pem");
+    let port = free_port().to_string();
     user.save("cert.pem", &old.0);
     user.save("key.pem", &old.1);
     let _up = listening(&mut user.command(&["up", "-p", &port, "-t", "cert.pem", "-K", "key.pem"]), &port);
@@ -111,7 +114,8 @@ fn a_renewed_certificate_is_served_without_a_restart() {
 fn on_sigterm_a_call_gets_the_time_that_is_set() {
     let user = User::new().with("MCPO_DRAIN_SECONDS", 60);
     user.write_servers(json!({ "s": server() }));
-    let (up, started) = (Up::start(&user), user.path("started"));
+    let up = Up::start(&user);
+    let started = user.path("started");
     let key = user.run(&["key"]).stdout;
     let code = format!("open({}, 'w'), __import__('time').sleep(12)", json!(started));
     thread::scope(|scope| {

@@ -33,7 +33,8 @@ fn one_person_cannot_starve_another_and_removal_ends_what_they_have_open() {
     let mut entry = server();
     entry["askTools"] = json!(["try"]);
     let up = Up::of(json!({ "s": entry }));
-    let (busy, calm) = (add_key(&up.user, "busy", &["--max-calls", "2"]), add_key(&up.user, "calm", &[]));
+    let busy = add_key(&up.user, "busy", &["--max-calls", "2"]);
+    let calm = add_key(&up.user, "calm", &[]);
     assert_eq!(send(&up, &busy, "POST /s/try", json!({})).second_word(), "428");
     assert_eq!(page(&up, &calm, json!({ "ask": "pending" }))["calls"], json!([]));
     assert_eq!(each(&page(&up, &busy, json!({ "ask": "pending" }))["calls"], "user"), ["busy"]);
@@ -65,8 +66,10 @@ fn one_person_cannot_starve_another_and_removal_ends_what_they_have_open() {
 #[test]
 fn serve_over_http_takes_named_keys_and_keeps_results_apart() {
     let up = Up::of(json!({ "s": server() }));
-    let (a, b) = (add_key(&up.user, "a", &[]), add_key(&up.user, "b", &["--deny-tools", "mirror"]));
-    let (port, user) = (free_port().to_string(), up.user.granted().with("MCPO_SERVE_TOKEN", "the-token"));
+    let a = add_key(&up.user, "a", &[]);
+    let b = add_key(&up.user, "b", &["--deny-tools", "mirror"]);
+    let port = free_port().to_string();
+    let user = up.user.granted().with("MCPO_SERVE_TOKEN", "the-token");
     let _serve =
         Running(user.with("MCPO_MAX_RESULT_CHARS", 1000).command(&["serve", "--http", &port]).spawn().unwrap());
     eventually("it listens", || std::net::TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());

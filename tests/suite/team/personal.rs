@@ -19,7 +19,8 @@ pub fn set_secret(user: &User, flags: &[&str], value: &str) {
 
 pub fn per_user() -> Value {
     let mut entry = server();
-    (entry["per"], entry["env"]) = ("user".into(), json!({ "TOKEN": "${secret:TOKEN}" }));
+    entry["per"] = "user".into();
+    entry["env"] = json!({ "TOKEN": "${secret:TOKEN}" });
     entry
 }
 
@@ -30,7 +31,9 @@ pub fn token_of(up: &Up, key: &str) -> Value {
 #[test]
 fn each_person_has_their_own_secret_or_an_error() {
     let up = Up::of(json!({ "s": per_user() }));
-    let (a, b, owner) = (add_key(&up.user, "a", &[]), add_key(&up.user, "b", &[]), up.user.run(&["key"]).stdout);
+    let a = add_key(&up.user, "a", &[]);
+    let b = add_key(&up.user, "b", &[]);
+    let owner = up.user.run(&["key"]).stdout;
     set_secret(&up.user, &[], "the owner's");
     set_secret(&up.user, &["--user", "a"], "a's first");
     assert_eq!(token_of(&up, &a)["gave"], "a's first");

@@ -30,7 +30,8 @@ fn one_is_killed_under_load_and_the_other_takes_over() {
             .for_each(|file| symlink(admin.path(file), replica.path(file)).unwrap());
         Up::with_flags(&replica, &["--root-path", "/tools"])
     });
-    let (address, url) = (|up: &Up| up.url[7..].replace("/tools", ""), format!("127.0.0.1:{}", free_port()));
+    let address = |up: &Up| up.url[7..].replace("/tools", "");
+    let url = format!("127.0.0.1:{}", free_port());
     let config = include_str!("../../../examples/nginx-gateways.conf").replace("127.0.0.1:8001", &address(&doomed));
     let config = config.replace("127.0.0.1:8002", &address(&lasting)).replace("127.0.0.1:8000", &url);
     let mut nginx = admin.program("nginx");

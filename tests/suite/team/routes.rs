@@ -54,7 +54,8 @@ fn gateway() -> (Up, String, String) {
     let user = User::new().granted();
     user.write_servers(json!({ "s": server() }));
     let up = Up::start(&user);
-    let (person, owner) = (add_key(&user, "a", &[]), user.run(&["key"]).stdout.trim().to_owned());
+    let person = add_key(&user, "a", &[]);
+    let owner = user.run(&["key"]).stdout.trim().to_owned();
     (up, person, owner)
 }
 

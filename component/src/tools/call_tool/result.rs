@@ -78,7 +78,8 @@ pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> 
     let is_error = is_raw && body.json().get("isError").is_some_and(|flag| flag.as_str() == "true");
 
     // The two share the cap. Each may have half, and whatever the other leaves.
-    let (mut room, mut structured_result_id) = (cap.whole, None);
+    let mut room = cap.whole;
+    let mut structured_result_id = None;
     let structured = structured.map(|structured| {
         let share = cap.lowered_to(cap.whole - body.json().chars().min(cap.whole / 2));
         let part = Part("structured content", "structured_result_id");

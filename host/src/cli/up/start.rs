@@ -86,7 +86,8 @@ pub async fn up(session: &Session, up: &Up) -> Result {
 
 /// `None` for a shared gateway that is not needed, since another has got there first.
 pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>) -> Result<Option<Gateway>> {
-    let (invoker, home) = (&session.invoker, &session.invoker.home);
+    let invoker = &session.invoker;
+    let home = &session.invoker.home;
     let running = Record::of_running(home).filter(|_| only_server.is_none());
     let inherited = running.as_ref().and_then(|record| record.shared.clone()).filter(|_| !up.shared);
     let settings =
@@ -113,7 +114,8 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     }
     invoker.component.load_per_call().await?;
     let bind = async || listen(&up.host, port).await.map_err(|fault| fault.hint(PORT_HINT));
-    let (mut bound, mut takeover) = (None, None);
+    let mut bound = None;
+    let mut takeover = None;
     let claim = match predecessor {
         Some(predecessor) => {
             if !predecessor.shown_url().ends_with(&format!(":{port}")) {
@@ -139,7 +141,8 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     let own_listener =
         if tls.is_some() || only_server.is_some() { Some(listen("127.0.0.1", 0).await?.0) } else { None };
     let presentation = up.presentation(only_server.map(|server| server.name.clone()));
-    let (allowed, has_taken_over) = (up.allowed.clone(), takeover.is_some());
+    let allowed = up.allowed.clone();
+    let has_taken_over = takeover.is_some();
     let listen = Listen { listener, tls, own_listener, presentation, shared, allowed, has_taken_over };
     let with_page = |record: &Record, state: &_, routes| {
         page::router(record, state, invoker.clone(), session.options.privilege, routes)

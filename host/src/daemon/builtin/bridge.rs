@@ -93,7 +93,9 @@ impl Bridge {
         let route = self.route(&call.tool, needs.definition).await?;
         let route = route.filter(|route| !route.is_for_apps).ok_or(CallError::NotFound)?;
         self.session().dispatcher.roots.settle().await;
-        let (component, fitting, arguments) = (self.component().clone(), route.clone(), call.arguments.clone());
+        let component = self.component().clone();
+        let fitting = route.clone();
+        let arguments = call.arguments.clone();
         match offload(arguments.len(), async move { component.fit(&fitting, &arguments).await }).await? {
             Ok(rpc) => Ok(FittedCall { bridge: self.clone(), route, rpc }),
             Err(refusal) => Err(SendError::Refused(self.reply(refusal))),
@@ -133,7 +135,8 @@ impl Bridge {
 
     /// A server may have resources and no templates, or the reverse, and refuse the list that it lacks.
     pub(super) async fn gather(&self, methods: &[String], form: Form) -> Result<seam::Reply, SendError> {
-        let (mut lists, mut refusal) = (Vec::new(), String::new());
+        let mut lists = Vec::new();
+        let mut refusal = String::new();
         for method in methods {
             match pages(self.session(), self.component(), method).await {
                 Ok(list) => lists.push(list),

@@ -108,7 +108,8 @@ async fn subscribe(session: &Session) {
     let lists: Map<_, _> = lists.map(|list| (format!("{list}ListChanged"), true.into())).collect();
     let mut followed = session.dispatcher.recipients.subscriptions.subscribe();
     while session.is_stateless() {
-        let (mut wanted, uris) = (lists.clone(), Vec::from_iter(followed.borrow_and_update().keys().cloned()));
+        let mut wanted = lists.clone();
+        let uris = Vec::from_iter(followed.borrow_and_update().keys().cloned());
         wanted.extend((!uris.is_empty()).then(|| ("resourceSubscriptions".into(), uris.into())));
         let listening = async {
             // The request stays open for as long as the server keeps the subscription.

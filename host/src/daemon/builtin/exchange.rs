@@ -64,7 +64,8 @@ impl FittedCall {
             if let Err(error) = &answer {
                 self.show_urls(error, path).await;
             }
-            let (component, method) = (self.bridge.component().clone(), self.rpc.method.clone());
+            let component = self.bridge.component().clone();
+            let method = self.rpc.method.clone();
             let bytes = answer.as_ref().map_or_else(String::len, String::len);
             let rendering = async move {
                 (component.render(&method, answer.as_deref().map_err(String::as_str), form).await, answer)
@@ -119,7 +120,8 @@ impl FittedCall {
         NextRound { state, questions }: NextRound,
         path: &ReturnPath,
     ) -> Result<RawObject, CallError> {
-        let (roots, abilities) = (&self.bridge.session().dispatcher.roots, self.abilities(path));
+        let roots = &self.bridge.session().dispatcher.roots;
+        let abilities = self.abilities(path);
         let mut answers = Vec::new();
         for seam::InputRequest { key, method, params } in questions {
             let answer = match method.as_str() {

@@ -98,7 +98,9 @@ async fn first_page(session: &Session, method: &str) -> Option<Pages> {
 }
 
 pub async fn pages(session: &Session, component: &Component, method: &str) -> Result<Pages, ListError> {
-    let (mut results, mut asked, mut bytes) = (Vec::new(), HashSet::new(), 0);
+    let mut results = Vec::new();
+    let mut asked = HashSet::new();
+    let mut bytes = 0;
     let mut next = Some(String::new());
     // A server that ignores cursors gives the same one each time.
     while let Some(members) = next.filter(|members| asked.insert(members.clone())) {

@@ -115,7 +115,8 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Option<T> {
 }
 
 fn without_surrogates(json: &str) -> String {
-    let (mut mended, mut rest) = (String::new(), json);
+    let mut mended = String::new();
+    let mut rest = json;
     while let Some((before, escape)) = rest.split_once('\\') {
         let unit = escape.strip_prefix('u').and_then(|digits| u16::from_str_radix(digits.get(..4)?, 16).ok());
         let (kept, length) = match unit {

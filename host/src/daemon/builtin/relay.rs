@@ -118,7 +118,8 @@ impl FittedCall {
         path: &Arc<ReturnPath>,
         was_approved: bool,
     ) -> Result<Answer, SendError> {
-        let (session, failure) = (self.bridge.session(), |error| self.bridge.failure(error));
+        let session = self.bridge.session();
+        let failure = |error| self.bridge.failure(error);
         if !session.is_stateless() && direct.is_stateless && self.route.runs_as_task {
             return task::run(&self.bridge.tools, self.rpc.clone(), path).await.map_err(failure);
         }

@@ -86,7 +86,8 @@ fn unwrap(
         (false, true) => format!(r#""_meta":{meta}"#),
         (false, false) => format!(r#","_meta":{meta}"#),
     };
-    let (quoted_id, quoted_method) = (json!(id), json!(method));
+    let quoted_id = json!(id);
+    let quoted_method = json!(method);
     let text = format!(r#"{{"jsonrpc":"2.0","id":{quoted_id},"method":{quoted_method},"params":{{{members}{meta}}}}}"#);
     Outgoing {
         text,

@@ -54,7 +54,9 @@ impl ServerRequests {
         if open.len() == MAX_OPEN || question.params.len() > MAX_EVENT_BYTES {
             return self.answer(&id, &question.unanswered());
         }
-        let (asking, outbox, answered) = (self.recipients.ask(question, known), self.outbox.clone(), id.clone());
+        let asking = self.recipients.ask(question, known);
+        let outbox = self.outbox.clone();
+        let answered = id.clone();
         let task = tokio::spawn(async move {
             let text = response(&answered, &asking.await);
             outbox.push_awaited_answer(Outgoing { text, ..Outgoing::default() });

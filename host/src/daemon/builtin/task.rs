@@ -49,7 +49,8 @@ impl Drop for Running {
 /// Starts the task, and gives its result. Dropping the future cancels it.
 pub async fn run(tools: &Arc<ToolList>, mut rpc: Rpc, path: &Arc<ReturnPath>) -> Result<Answer, RequestError> {
     rpc.members += r#","task":{}"#;
-    let (starting, caller) = (tools.clone(), path.clone());
+    let starting = tools.clone();
+    let caller = path.clone();
     // In a task of its own, so that a caller who leaves before the id is known still cancels it.
     let started = tokio::spawn(async move {
         let lost = |_| RequestError::Lost("it did not start the task in time".into());
@@ -81,10 +82,13 @@ fn members_of(task: &Task) -> String {
 
 /// Passes each new status message on as progress.
 async fn report_status(session: &Session, mut task: Task, path: &ReturnPath) -> Infallible {
-    let (members, mut reports, mut last) = (members_of(&task), 0.0, None);
+    let members = members_of(&task);
+    let mut reports = 0.0;
+    let mut last = None;
     loop {
         if task.status_message.is_some() && task.status_message != last {
-            (reports, last) = (reports + 1.0, task.status_message.clone());
+            reports = reports + 1.0;
+            last = task.status_message.clone();
             path.report(Event::Progress(Progress {
                 progress: reports,
                 total: None,

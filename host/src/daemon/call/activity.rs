@@ -101,7 +101,8 @@ impl Activity {
 
     /// The running and past calls that `user` may see, the newest first.
     pub async fn calls(&self, user: &User) -> Vec<PastCall> {
-        let (history, only) = (History::new(&self.launcher.home), user.person_name().map(String::from));
+        let history = History::new(&self.launcher.home);
+        let only = user.person_name().map(String::from);
         let past = spawn_blocking(move || history.read(only.as_deref(), SHOWN_CALLS)).await.unwrap_or_default();
         let running = self.running();
         let visible =
@@ -124,7 +125,9 @@ impl OpenRecord<'_> {
 impl Drop for OpenRecord<'_> {
     fn drop(&mut self) {
         let Some((started, call)) = self.activity.running().remove(&self.number) else { return };
-        let (outcome, status, message) = (self.ending.0, self.ending.1, self.ending.2.take());
+        let outcome = self.ending.0;
+        let status = self.ending.1;
+        let message = self.ending.2.take();
         let server = self.path.has_server.load(Ordering::Relaxed).then_some(&*call.server);
         let tool = self.path.has_tool.load(Ordering::Relaxed).then_some(&*call.tool);
         self.activity.launcher.metrics.count_call(server, tool, outcome, started.elapsed());

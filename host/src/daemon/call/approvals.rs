@@ -120,13 +120,15 @@ impl Approvals {
 }
 
 fn make_room(calls: &mut Vec<Arc<PendingCall>>, new: &Proposal) {
-    let (mut count, mut bytes) = (1, new.arguments.len());
+    let mut count = 1;
+    let mut bytes = new.arguments.len();
     calls.reverse();
     calls.retain(|call| {
         if call.state().is_asking || call.proposal.user != new.user {
             return true;
         }
-        (count, bytes) = (count + 1, bytes + call.proposal.arguments.len());
+        count = count + 1;
+        bytes = bytes + call.proposal.arguments.len();
         count <= MAX_PENDING && bytes <= MAX_PENDING_BYTES
     });
     calls.reverse();

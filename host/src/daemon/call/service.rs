@@ -80,7 +80,8 @@ impl CallService {
 
     /// Dropping the future cancels the call at its server.
     pub async fn call(&self, caller: &Caller, call: &ToolCall) -> Result<Reply, CallError> {
-        let (_in_flight, launcher) = (self.in_flight.token(), &self.supervisor.launcher);
+        let _in_flight = self.in_flight.token();
+        let launcher = &self.supervisor.launcher;
         let path = ReturnPath::new(caller, call, launcher.clone());
         if !call.is_for_tool() {
             return self.send_within_limit(caller, call, &path).await;
@@ -115,7 +116,9 @@ impl CallService {
 
     /// A call that one connection has not taken waits for the next.
     async fn send(&self, caller: &Caller, call: &ToolCall, path: &Arc<ReturnPath>) -> Result<Reply, CallError> {
-        let (mut attempts, mut deadline, mut approved) = (0, start_deadline(call.waits), None);
+        let mut attempts = 0;
+        let mut deadline = start_deadline(call.waits);
+        let mut approved = None;
         while attempts < MAX_ATTEMPTS {
             let server = self.supervisor.resolve(caller, &call.server).await?;
             path.has_server.store(true, Ordering::Relaxed);
@@ -123,7 +126,8 @@ impl CallService {
                 return Err(CallError::NotFound);
             }
             let instance = server.entry.instance_for(caller)?;
-            let (_in_use, started) = (instance.begin_use(), Instant::now());
+            let _in_use = instance.begin_use();
+            let started = Instant::now();
             let Some(admission) = admit(instance.clone(), caller, deadline).await? else { continue };
             match self
                 .attempt(Attempt { caller, call, path, server: &server, approved: approved.as_deref() }, admission)
@@ -156,7 +160,8 @@ impl CallService {
 
     async fn attempt(&self, attempt: Attempt<'_>, admission: Admission) -> Result<Attempted, SendError> {
         let Attempt { caller, call, path, server, approved } = attempt;
-        let (launcher, launch) = (&self.supervisor.launcher, &server.entry.definition.launch);
+        let launcher = &self.supervisor.launcher;
+        let launch = &server.entry.definition.launch;
         let asks_for_writes = launcher.asks_for_writes() || caller.client.asks_for_writes;
         let filter = server.filter(caller, false).filter(|filter| call.direct.is_some() || !filter.policies.is_empty());
         let is_read_only = filter.iter().flat_map(|filter| &filter.policies).any(|policy| policy.read_only);
@@ -166,8 +171,8 @@ impl CallService {
         let claims_read_only = admission.backend.claims_read_only(call, needs).await?;
         path.has_tool.store(claims_read_only.is_some(), Ordering::Relaxed);
         if let Some(filter) = filter.filter(|filter| !filter.policies.is_empty() && call.reaches_data()) {
-            let (filter, is_read_only) =
-                (ToolFilter { rules: Vec::new(), ..filter }, claims_read_only.unwrap_or(!call.is_for_tool()));
+            let filter = ToolFilter { rules: Vec::new(), ..filter };
+            let is_read_only = claims_read_only.unwrap_or(!call.is_for_tool());
             if !launcher.component.allows(&filter, &call.tool, is_read_only).await? {
                 return Err(CallError::NotFound.into());
             }
@@ -176,7 +181,8 @@ impl CallService {
         if is_read_only && claims_read_only == Some(true) && !prepared.is_read_only() {
             return Err(CallError::Unlisted.into());
         }
-        let (ask_tools, may_write) = (server.ask_tools(call), asks_for_writes && !prepared.is_read_only());
+        let ask_tools = server.ask_tools(call);
+        let may_write = asks_for_writes && !prepared.is_read_only();
         if (may_write || !ask_tools.is_empty())
             && launcher.component.needs_approval(&call.tool, &ask_tools, may_write, &launch.read_only_tools).await?
         {
@@ -205,10 +211,12 @@ impl CallService {
     }
 
     pub async fn document(&self, caller: &Caller, request: &DocumentRequest) -> Result<Reply, CallError> {
-        let (mut attempts, mut deadline) = (0, start_deadline(request.waits));
+        let mut attempts = 0;
+        let mut deadline = start_deadline(request.waits);
         while attempts < MAX_ATTEMPTS {
             let server = self.supervisor.resolve(caller, &request.server).await?;
-            let (entry, filter) = (&server.entry, server.filter(caller, request.is_for_spec()));
+            let entry = &server.entry;
+            let filter = server.filter(caller, request.is_for_spec());
             let own = entry.existing_for(caller);
             if let Some(spec) = saved_spec(caller, request, entry, own.as_deref()) {
                 return Ok(Reply { filter, ..spec });

@@ -37,7 +37,8 @@ pub async fn once(
     writable: &Writable,
 ) -> Result<PathBuf, String> {
     let args = &program.args;
-    let (packages, mark) = (own.join("packages"), own.join("downloaded"));
+    let packages = own.join("packages");
+    let mark = own.join("downloaded");
     let wanted = format!("version 1\n{}\n", digest(&format!("{} {args:?}", program.command)));
     if fs::read(&mark).is_ok_and(|done| done == wanted.as_bytes()) {
         return Ok(packages);

@@ -19,8 +19,10 @@ pub async fn spawn_spec(
     confinement: &Confinement,
 ) -> Result<SpawnSpec, String> {
     enforce::check().map_err(|error| format!("it cannot be confined, so it was not started: {error}"))?;
-    let (launcher, entry) = (start.launcher(), &confinement.entry);
-    let (store, writable) = (launcher.confined_store(), launcher.writable(start.placement.project.as_deref())?);
+    let launcher = start.launcher();
+    let entry = &confinement.entry;
+    let store = launcher.confined_store();
+    let writable = launcher.writable(start.placement.project.as_deref())?;
     let unusable = |error| format!("cannot prepare its folder in {}: {error}", store.folder.display());
     let read = admit(start, &confinement.read, false, &writable)?;
     let write = admit(start, &confinement.write, true, &writable)?;
@@ -55,7 +57,8 @@ fn admit(
     is_written: bool,
     writable: &Writable,
 ) -> Result<Vec<PathBuf>, String> {
-    let (launcher, mut admitted) = (start.launcher(), Vec::new());
+    let launcher = start.launcher();
+    let mut admitted = Vec::new();
     for path in listed.iter().map(|path| launcher.locate(path)) {
         match writable.resolve(&path) {
             Ok(real) => admitted.push(launcher.protected.admit(&path, real, is_written)?),

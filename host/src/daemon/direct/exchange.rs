@@ -29,9 +29,11 @@ pub struct Exchange {
 impl DirectRequest {
     /// `log_level` is the session's, for a request that names none.
     pub fn of(message: Message, log_level: Option<String>) -> Self {
-        let (name, is_stateless) = (message.name(), message.is_stateless());
+        let name = message.name();
+        let is_stateless = message.is_stateless();
         let Message { id, method, params, mut meta, .. } = message;
-        let (log_level, progress_token) = (meta.get(LOG_LEVEL_KEY).or(log_level), meta.take("progressToken"));
+        let log_level = meta.get(LOG_LEVEL_KEY).or(log_level);
+        let progress_token = meta.take("progressToken");
         for key in [VERSION_KEY, CLIENT_KEY, CAPABILITIES_KEY, LOG_LEVEL_KEY] {
             meta.take(key);
         }
@@ -52,7 +54,8 @@ impl DirectRequest {
 
 impl Exchange {
     pub fn begin(&self, request: DirectRequest, headers: HeaderMap) -> AttendedCall<'static, Answer> {
-        let ((sender, events), exchange) = (event::channel(), self.clone());
+        let (sender, events) = event::channel();
+        let exchange = self.clone();
         let calling = async move {
             let is_tool = request.method == CALL_TOOL;
             let outcome = exchange.send(request, headers, Some(sender)).await;
@@ -77,7 +80,8 @@ impl Exchange {
     ) -> Result<Reply, CallError> {
         let tool =
             if request.method == CALL_TOOL { request.name.clone().unwrap_or_default() } else { request.method.clone() };
-        let (server, direct) = (self.server.clone(), Some(request));
+        let server = self.server.clone();
+        let direct = Some(request);
         let call =
             ToolCall { server, tool, arguments: <_>::default(), form: Form::Mcp, waits: true, headers, events, direct };
         self.calls.call(&self.caller, &call).await

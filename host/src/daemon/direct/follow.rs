@@ -63,7 +63,8 @@ impl Follower {
 
     /// Returns once the client may have another instance. `connection` is the last one that it knows of.
     async fn follow(&mut self, instance: &Instance, connection: &mut Option<u64>) {
-        let (mut announced, mut states) = (instance.recipients.announcements.subscribe(), instance.state.subscribe());
+        let mut announced = instance.recipients.announcements.subscribe();
+        let mut states = instance.state.subscribe();
         let mut subscription = instance.recipients.subscribe();
         loop {
             let interests = self.interests.borrow_and_update().clone();

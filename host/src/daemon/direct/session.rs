@@ -179,8 +179,9 @@ impl Session {
         let _open = Open(self.clone(), Some(id.clone()));
         let request = DirectRequest::of(message, outlet.log_level.clone());
         outlet.progress_token.clone_from(&request.progress_token);
-        let (method, uri, level) =
-            (request.method.clone(), request.params.get::<String>("uri"), request.params.get("level"));
+        let method = request.method.clone();
+        let uri = request.params.get::<String>("uri");
+        let level = request.params.get("level");
         let answering = async {
             self.refresh_roots(&outlet).await;
             if method == "resources/subscribe" && self.interests.borrow().uris.len() >= MAX_SUBSCRIPTIONS {

@@ -81,7 +81,8 @@ impl Sessions {
 
         let session = Arc::new(Session::new(exchange, era::lists_of(&result), is_bridged, between_calls));
         self.lock().insert(id.clone(), session.clone());
-        let (sessions, key) = (self.clone(), id.clone());
+        let sessions = self.clone();
+        let key = id.clone();
         tokio::spawn(async move {
             let _present = present;
             keep(&session, sender).await;

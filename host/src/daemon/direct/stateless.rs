@@ -82,7 +82,8 @@ impl Stateless {
             .await;
         }
         let request = DirectRequest { has_mirrored_headers: !is_bridged, ..DirectRequest::of(message, None) };
-        (outlet.log_level, outlet.progress_token) = (request.log_level.clone(), request.progress_token.clone());
+        outlet.log_level = request.log_level.clone();
+        outlet.progress_token = request.progress_token.clone();
         let this = self.clone();
         let answering = async move {
             let method = request.method.clone();
@@ -183,8 +184,8 @@ async fn listen(exchange: Exchange, wanted: Value, outlet: Outlet) -> Ending {
             accepted["resourceSubscriptions"] = json!(uris);
         }
     }
-    let (method, params) =
-        ("notifications/subscriptions/acknowledged".into(), Some(json!({ "notifications": accepted }).to_string()));
+    let method = "notifications/subscriptions/acknowledged".into();
+    let params = Some(json!({ "notifications": accepted }).to_string());
     let acknowledgement = Notification { server: exchange.server.clone(), method, params };
     let (events, mut announced) = event::channel();
     let interests = watch::Sender::new(Interests {

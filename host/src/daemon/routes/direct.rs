@@ -56,7 +56,8 @@ pub async fn serve(
         }
         _ => return refuse(StatusCode::METHOD_NOT_ALLOWED, None, "Only a session takes GET and DELETE"),
     };
-    let (calls, id) = (state.calls.clone(), message.id.as_deref());
+    let calls = state.calls.clone();
+    let id = message.id.as_deref();
     match session {
         Some(_) if has_other_version => {
             refuse(StatusCode::BAD_REQUEST, id, "A session cannot have that protocol version")

@@ -63,7 +63,8 @@ async fn write(
     call: BoxFuture<'static, Response>,
     chunks: mpsc::Sender<Bytes>,
 ) -> Option<()> {
-    let (mut call, mut open) = (Box::pin(maybe_done(call)), FuturesUnordered::new());
+    let mut call = Box::pin(maybe_done(call));
+    let mut open = FuturesUnordered::new();
     // A released client knows no line but progress.
     let mut knows_heartbeats = next.is_none();
     loop {

@@ -75,7 +75,8 @@ pub async fn document(
     Path((server, name)): Path<(String, String)>,
     headers: HeaderMap,
 ) -> Response {
-    let (waits, is_fresh) = (!prefers(&headers, "wait=0"), headers.contains_key(CACHE_CONTROL));
+    let waits = !prefers(&headers, "wait=0");
+    let is_fresh = headers.contains_key(CACHE_CONTROL);
     let request = DocumentRequest { server, name, waits, is_fresh };
     let reply = match state.calls.document(&caller, &request).await {
         Ok(reply) if request.is_for_spec() => reply,

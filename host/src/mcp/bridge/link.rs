@@ -176,7 +176,8 @@ impl Link {
         if *session != old {
             return Ok(session.clone());
         }
-        let (mut new, messages) = (None, Vec::from_iter(self.replay().values().cloned()));
+        let mut new = None;
+        let messages = Vec::from_iter(self.replay().values().cloned());
         for text in messages {
             let response = self.send(Method::POST, None, new.as_ref(), text).await;
             let response = response.map_err(|(Failure::Unsent(reason) | Failure::Other(reason))| reason)?;
@@ -201,7 +202,8 @@ impl Link {
         if !is_new_session && self.state.stream.lock().unwrap_or_else(PoisonError::into_inner).is_some() {
             return;
         }
-        let (link, mut open) = (self.clone(), self.open_stream().await);
+        let link = self.clone();
+        let mut open = self.open_stream().await;
         let task = tokio::spawn(async move {
             loop {
                 if let Some(response) = open {

@@ -46,7 +46,8 @@ pub async fn serve(
         crate::os::files::append(path).map_err(Fault::io("open the audit log", path))?;
         client.audit_log = Audit::identity(path);
     }
-    let ((stdin, stdout), (output, unwritten)) = (stdio_pipes(), mpsc::channel(QUEUE_LENGTH));
+    let (stdin, stdout) = stdio_pipes();
+    let (output, unwritten) = mpsc::channel(QUEUE_LENGTH);
     let link = Arc::new(Link {
         settings,
         home,
@@ -77,7 +78,8 @@ async fn write(mut stdout: StdioWriter, mut unwritten: mpsc::Receiver<Vec<u8>>) 
 }
 
 async fn read(stdin: StdioReader, link: &Arc<Link>) {
-    let (mut lines, mut tasks) = (Lines::new(stdin, MAX_PARAMETER_BYTES), JoinSet::new());
+    let mut lines = Lines::new(stdin, MAX_PARAMETER_BYTES);
+    let mut tasks = JoinSet::new();
     let mut in_flight: HashMap<String, AbortHandle> = HashMap::new();
     while let Ok(Some(line)) = lines.next().await {
         let is_whole = matches!(line, Line::Whole(_));

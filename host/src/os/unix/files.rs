@@ -40,7 +40,8 @@ pub fn check_writable(path: &Path) -> io::Result<()> {
 
 /// Gives an open file the mode and owner of the one at `model`.
 pub fn copy_rights(model: &Path, file: &File) -> io::Result<()> {
-    let (model, own) = (fs::metadata(model)?, file.metadata()?);
+    let model = fs::metadata(model)?;
+    let own = file.metadata()?;
     if (own.uid(), own.gid()) != (model.uid(), model.gid()) {
         fchown(file, Some(model.uid()), Some(model.gid()))?;
     }

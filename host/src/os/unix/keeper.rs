@@ -115,7 +115,8 @@ fn descendants() -> io::Result<Vec<Pid>> {
             children.entry(parent).or_default().push(pid);
         }
     }
-    let (mut found, mut unvisited) = (Vec::new(), vec![getpid().as_raw_nonzero().get()]);
+    let mut found = Vec::new();
+    let mut unvisited = vec![getpid().as_raw_nonzero().get()];
     while let Some(parent) = unvisited.pop() {
         let below = children.remove(&parent).unwrap_or_default();
         found.extend(below.iter().copied().filter_map(Pid::from_raw));

@@ -25,7 +25,8 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
         return Ok(());
     }
     path.parent().map_or(Ok(()), create_folder)?;
-    let (name, rights) = (wide(path)?, Rights::private()?);
+    let name = wide(path)?;
+    let rights = Rights::private()?;
     // SAFETY: the name ends with a NUL, and the rights outlive the call.
     let created = check(unsafe { CreateDirectoryW(name.as_ptr(), &rights.attributes()) });
     // Another process may have been quicker.
@@ -48,8 +49,10 @@ pub fn open_to_append(path: &Path) -> io::Result<File> {
 
 /// A file that this creates is private from its first moment.
 fn open(path: &Path, access: u32, disposition: u32) -> io::Result<File> {
-    let (name, rights) = (wide(path)?, Rights::private()?);
-    let (attributes, sharing) = (rights.attributes(), FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE);
+    let name = wide(path)?;
+    let rights = Rights::private()?;
+    let attributes = rights.attributes();
+    let sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
     // SAFETY: the name ends with a NUL, the rights outlive the call, and nothing else owns the new handle.
     let handle = unsafe {
         let raw =
@@ -85,7 +88,8 @@ pub fn fingerprint(path: &Path) -> Option<Fingerprint> {
 
 /// The room that is left on the disk that holds the folder `path`.
 pub fn free_bytes(path: &Path) -> io::Result<u64> {
-    let (name, mut free) = (wide(path)?, 0);
+    let name = wide(path)?;
+    let mut free = 0;
     // SAFETY: the name ends with a NUL, and the two totals are optional.
     check(unsafe { GetDiskFreeSpaceExW(name.as_ptr(), &mut free, null_mut(), null_mut()) })?;
     Ok(free)

@@ -60,11 +60,15 @@ impl Rights {
     }
 
     pub fn of(path: &Path) -> io::Result<Self> {
-        let (name, parts) = (wide(path)?, OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION);
-        let (mut descriptor, mut owner, unwanted) = (null_mut(), null_mut(), null_mut());
+        let name = wide(path)?;
+        let parts = OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION;
+        let mut descriptor = null_mut();
+        let mut owner = null_mut();
+        let unwanted = null_mut();
         // SAFETY: the name ends with a NUL, and each part that is not wanted is optional.
         let error = unsafe {
-            let (file, name) = (SE_FILE_OBJECT, name.as_ptr());
+            let file = SE_FILE_OBJECT;
+            let name = name.as_ptr();
             GetNamedSecurityInfoW(name, file, parts, &mut owner, null_mut(), unwanted, unwanted, &mut descriptor)
         };
         if error == 0 { Ok(Self { descriptor, owner }) } else { Err(io::Error::from_raw_os_error(error as i32)) }
@@ -79,7 +83,8 @@ impl Rights {
     /// An administrator's new files belong to that group, which is then the token's default owner.
     pub fn are_ours(&self) -> bool {
         let is_owner = |class| {
-            let (mut answer, mut length) = ([null_mut::<c_void>(); 16], 0);
+            let mut answer = [null_mut::<c_void>(); 16];
+            let mut length = 0;
             let size = size_of_val(&answer) as u32;
             // SAFETY: either answer starts with a pointer to a SID in the same buffer, and the owner lives as long as `self`.
             unsafe {

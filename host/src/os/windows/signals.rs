@@ -6,7 +6,9 @@ use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
 
 /// Resolves on Ctrl-C, Ctrl-Break or the closing of the console, counted from this call on.
 pub fn interruption() -> io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut breaking, mut closing) = (ctrl_c()?, ctrl_break()?, ctrl_close()?);
+    let mut interrupt = ctrl_c()?;
+    let mut breaking = ctrl_break()?;
+    let mut closing = ctrl_close()?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

@@ -73,7 +73,8 @@ impl Endpoint {
 
     /// A 401 says that the request has not run, so it is sent again with a new token if one can be had.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, RequestError> {
-        let (mut token, mut renewals) = (self.refresher.token().await, 0);
+        let mut token = self.refresher.token().await;
+        let mut renewals = 0;
         loop {
             let copy = request.try_clone().ok_or_else(|| RequestError::Unsent("its request cannot be made".into()))?;
             let response = self.send_once(copy, token.as_ref()).await?;

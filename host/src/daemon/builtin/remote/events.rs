@@ -41,7 +41,9 @@ impl Events {
 
     /// The next event that has data. `None` once the stream has ended or broken off.
     pub async fn next(&mut self, resumption: &mut Resumption) -> Option<Event> {
-        let (mut name, mut data, mut id) = (String::new(), Line::Whole(Vec::new()), None);
+        let mut name = String::new();
+        let mut data = Line::Whole(Vec::new());
+        let mut id = None;
         loop {
             let mut line = match self.0.next().await.ok()?? {
                 Line::Whole(line) => line,

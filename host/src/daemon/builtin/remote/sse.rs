@@ -79,7 +79,8 @@ impl Sse {
     }
 
     async fn send(self: Arc<Self>, message: Outgoing) {
-        let (time, abandoned) = (message.send_time(), message.abandoned.clone());
+        let time = message.send_time();
+        let abandoned = message.abandoned.clone();
         let _ = timeout(time, abandoned.run_until_cancelled(self.post(message))).await;
     }
 

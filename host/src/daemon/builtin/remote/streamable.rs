@@ -87,7 +87,8 @@ impl Streamable {
     }
 
     async fn send(self: Arc<Self>, message: Outgoing) {
-        let (id, abandoned) = (message.id.clone(), message.abandoned.clone());
+        let id = message.id.clone();
+        let abandoned = message.abandoned.clone();
         let exchanging = timeout(message.send_time(), self.exchange(message));
         if let Some(Ok(Err(error))) = abandoned.run_until_cancelled(exchanging).await {
             health::report(&self.dispatcher, id.as_ref(), error);
@@ -191,7 +192,8 @@ impl Streamable {
 
     /// Takes what the server says unasked, if it has a stream for that.
     async fn listen(self: Arc<Self>) {
-        let (mut resumption, mut delay) = (Resumption::default(), RETRY_TIME);
+        let mut resumption = Resumption::default();
+        let mut delay = RETRY_TIME;
         let Some(first) = self.open_stream(&resumption).await else { return };
         let mut response = Some(first);
         loop {

@@ -112,7 +112,8 @@ impl Resolver {
     fn reply(&self, query: &[u8]) -> Option<Vec<u8>> {
         let query = Packet::parse(query).ok()?;
         let question = query.questions.first()?;
-        let (name, mut reply) = (question.qname.to_string().to_ascii_lowercase(), Packet::new_reply(query.id()));
+        let name = question.qname.to_string().to_ascii_lowercase();
+        let mut reply = Packet::new_reply(query.id());
         reply.set_flags(PacketFlag::RECURSION_DESIRED | PacketFlag::RECURSION_AVAILABLE);
         reply.questions.push(question.clone());
         let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));

@@ -31,7 +31,8 @@ pub fn check() -> io::Result<()> {
 
 /// Has `command` confine itself before it runs, and starts its supervisor. Only a keeper may call this.
 pub fn confine(confinement: &Confinement, command: &mut Command) -> io::Result<()> {
-    let (kernel, confinement) = (Kernel::detect()?, confinement.clone());
+    let kernel = Kernel::detect()?;
+    let confinement = confinement.clone();
     let filters = Filters::new(&confinement, kernel).map_err(io::Error::other)?;
     let (ours, theirs) = UnixStream::pair()?;
     let supervised = confinement.clone();

@@ -57,7 +57,8 @@ impl Listener {
     }
 
     pub fn send(self, channel: &UnixStream) -> io::Result<()> {
-        let (mut space, descriptors) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [self.0.as_fd()]);
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let descriptors = [self.0.as_fd()];
         let mut control = SendAncillaryBuffer::new(&mut space);
         control.push(SendAncillaryMessage::ScmRights(&descriptors));
         Ok(sendmsg(channel, &[IoSlice::new(&[0])], &mut control, SendFlags::empty()).map(drop)?)
@@ -82,7 +83,8 @@ impl Listener {
             let mut call: libc::seccomp_notif = unsafe { mem::zeroed() };
             // Receiving fails if the calling thread has been interrupted meanwhile.
             if self.request(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call).is_ok() {
-                let (number, arguments) = (call.data.nr.into(), call.data.args);
+                let number = call.data.nr.into();
+                let arguments = call.data.args;
                 return Some(Notification { number, arguments, thread: call.pid, id: call.id, listener: self.clone() });
             }
         }
@@ -140,8 +142,8 @@ impl Notification {
     }
 
     fn add(&self, object: impl AsFd, flags: u32, newfd: u32, closes_on_exec: bool) -> Result<(), Errno> {
-        let (srcfd, newfd_flags) =
-            (object.as_fd().as_raw_fd() as u32, if closes_on_exec { libc::O_CLOEXEC } else { 0 });
+        let srcfd = object.as_fd().as_raw_fd() as u32;
+        let newfd_flags = if closes_on_exec { libc::O_CLOEXEC } else { 0 };
         let mut addition =
             libc::seccomp_notif_addfd { id: self.id, flags, srcfd, newfd, newfd_flags: newfd_flags as u32 };
         self.listener.request(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut addition)

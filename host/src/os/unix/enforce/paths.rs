@@ -84,7 +84,8 @@ fn wanted(call: &Notification) -> Option<(&'static str, PathBuf)> {
         return None;
     }
     let has = |flags| call.integer(place + 1) & flags != 0;
-    let (real, folder) = (fs::canonicalize(&path).ok(), || fs::canonicalize(path.parent()?).ok());
+    let real = fs::canonicalize(&path).ok();
+    let folder = || fs::canonicalize(path.parent()?).ok();
     match (usage, real) {
         (Use::Open, _) if has(libc::O_PATH) => None,
         (Use::Open, None) if has(libc::O_CREAT) => Some((Denial::WRITE, folder()?)),

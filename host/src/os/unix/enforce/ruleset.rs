@@ -51,7 +51,8 @@ pub fn restrict(confinement: &Confinement, kernel: Kernel) -> io::Result<()> {
     let reading = AccessFs::from_read(kernel.abi());
     let writing = AccessFs::from_all(kernel.abi()) & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
     // The files of /proc would show every process's command line. Chromium counts its threads in the folders.
-    let (own_process, processes) = (PathBuf::from(format!("/proc/{}", process::id())), PathBuf::from("/proc"));
+    let own_process = PathBuf::from(format!("/proc/{}", process::id()));
+    let processes = PathBuf::from("/proc");
     let read = confinement.read.iter().chain([&own_process]).map(|path| (path, reading));
     let grants = read.chain([(&processes, AccessFs::ReadDir.into())]);
     let grants = grants.chain(confinement.write.iter().map(|path| (path, writing)));

@@ -80,7 +80,8 @@ impl Sockets {
     }
 
     fn make(&mut self, call: &Notification) -> Result<OwnedFd, Errno> {
-        let (family, is_nonblocking) = (call.integer(0), call.integer(1) & libc::SOCK_NONBLOCK != 0);
+        let family = call.integer(0);
+        let is_nonblocking = call.integer(1) & libc::SOCK_NONBLOCK != 0;
         let (socket, is_tcp) = match (family, call.integer(1) & SOCKET_TYPE, call.integer(2)) {
             (libc::AF_UNIX, libc::SOCK_STREAM, _) => return Ok(stand_in(SocketType::STREAM)?.0),
             (libc::AF_UNIX, ..) => return Err(Errno::ACCESS),
@@ -141,7 +142,8 @@ impl Sockets {
             return Ok(address);
         }
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(|_| Errno::NETDOWN)?;
-        let (address, shared) = (listener.local_addr().map_err(|_| Errno::NETDOWN)?, resolver.clone());
+        let address = listener.local_addr().map_err(|_| Errno::NETDOWN)?;
+        let shared = resolver.clone();
         spawn(resolver, move |_| {
             for stream in listener.incoming().map_while(Result::ok) {
                 let _ = spawn(&shared, |resolver| drop(resolver.serve_stream(stream)));
