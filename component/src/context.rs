@@ -1,7 +1,8 @@
 //! One call's platform, settings and facts.
 
+use mcpo_tools_shared::{Code, Error, Result};
+
 use crate::{
-    error::{Code, Error, Result},
     platform::Platform,
     seam::{Facts, Kind},
     settings::Settings,

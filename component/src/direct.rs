@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use mcpo_tools_shared::Result;
+
 use crate::{
     catalog::{
         openapi,
@@ -9,7 +11,6 @@ use crate::{
     },
     config::file::Config,
     context::Context,
-    error::Result,
     gateway::{Freshness, Gateway, json_body},
     json::{Json, Splice, to_string},
     limits,
@@ -97,7 +98,7 @@ fn server_names(config: Option<&Config>, gateway: Option<&Gateway>) -> Result<Ve
 }
 
 fn existing(names: &[String]) -> Vec<ServerName<'_>> {
-    names.iter().filter_map(|name| ServerName::existing(name, crate::error::Code::BadRequest).ok()).collect()
+    names.iter().filter_map(|name| ServerName::existing(name, mcpo_tools_shared::Code::BadRequest).ok()).collect()
 }
 
 /// The tools that `server/tool` globs choose, of the servers that have started within the wait.

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::{
+    Code, Error, Result,
+    summary::{last_lines, server_summary},
+};
+
 use crate::{
-    common::summary::{last_lines, server_summary},
     config::file::Config,
     context::Context,
-    error::{Code, Error, Result},
     gateway::{
         Freshness, Gateway, Seen,
         probe::{self, PROBE_TIMEOUT},

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::Code;
+
 use crate::{
     config::{
         file::{Config, client, pasted::parse_foreign},
         strings::members,
     },
     context::Context,
-    error::Code,
     gateway::{
         EditEffects, Gateway, Report, Watch, managed,
         plain::reload::{self, Reload},

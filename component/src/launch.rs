@@ -1,11 +1,11 @@
 //! Tells a host that runs the gateway how to start each server and whether that worked, so that it
 //! need not read an entry or a spec.
 
+use mcpo_tools_shared::{Code, Error, Result, secrets::MIN_MASKED_BYTES};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    common::secrets::MIN_MASKED_BYTES,
     config::{
         confinement, dotenv,
         entry::{confine, keys::MCPO_KEYS, normalise::normalise_stored, sharing, stored::Entry, validate, variables},
@@ -13,7 +13,6 @@ use crate::{
         gateway_section, projects, secrets,
     },
     context::Context,
-    error::{Code, Error, Result},
     gateway::{Freshness, Gateway, plain, probe::PROBE_TIMEOUT, read_catalog},
     json::{self, Compact, Json},
     limits,

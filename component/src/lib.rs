@@ -6,7 +6,7 @@
 //!
 //! The modules form layers. Each uses only those that come before it here:
 //!
-//! 1. `common`, `seam`, `text`, `words`, `error`, `limits`, `json`, `names`: plain values.
+//! 1. `seam`, `text`, `words`, `limits`, `json`, `names`: plain values.
 //! 2. `platform`, `settings`, `context`, `results`: one call's surroundings.
 //! 3. `schema`, `catalog`, `search`: a server's tools.
 //! 4. `config`, `policy`: the config file, and what it allows.
@@ -16,14 +16,11 @@
 
 pub mod bridge;
 mod catalog;
-#[path = "../../common/mod.rs"]
-mod common;
 mod config;
 mod context;
 pub mod direct;
 pub mod doctor;
 pub mod edits;
-mod error;
 mod gateway;
 mod json;
 pub mod launch;

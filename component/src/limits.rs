@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-pub use crate::common::limits::{ENV_FILE_BYTES, INPUT_BYTES};
-use crate::error::{Code, Error, Result};
+use mcpo_tools_shared::{Code, Error, Result};
+
+pub use mcpo_tools_shared::limits::{ENV_FILE_BYTES, INPUT_BYTES};
 
 const MIB: usize = 1 << 20;
 

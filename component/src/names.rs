@@ -1,11 +1,9 @@
 //! Names that are safe to put in a URL.
 
+use mcpo_tools_shared::{Code, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{
-    error::{Code, Result},
-    text::quote,
-};
+use crate::text::quote;
 
 const MAX_SERVER_CHARS: usize = 128;
 const MAX_TOOL_CHARS: usize = 256;

@@ -1,11 +1,11 @@
 //! Makes an entry of a server in the registry: the interface `offers` of `wit/seam`.
 
+use mcpo_tools_shared::{Code, Result};
 use serde_json::Value;
 
 use crate::{
     config::{published::Need, secrets::is_secret_name},
     context::Context,
-    error::{Code, Result},
     seam::{ChosenOffer, OfferEntry, OfferNeed},
     tools::registry_server,
 };

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
+use mcpo_tools_shared::{Code, Result};
 use percent_encoding::percent_decode_str;
 use wildmatch::WildMatch;
 
@@ -9,7 +10,6 @@ use crate::{
     catalog::Tool,
     config::{entry::stored::Entry, file::Config},
     context::Context,
-    error::{Code, Result},
     names::matches_exactly,
     seam::{ToolFilter, ToolPolicy},
     text::{head, quote},

@@ -1,9 +1,9 @@
 //! What a person is shown, and what they type: the interface `questions` of `wit/seam`.
 
+use mcpo_tools_shared::secrets::MIN_MASKED_BYTES;
 use serde_json::Value;
 
 use crate::{
-    common::secrets::MIN_MASKED_BYTES,
     json::{Json, to_string},
     seam::FormField,
     text::shorten,

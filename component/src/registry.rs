@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use mcpo_tools_shared::{Code, Error, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use crate::{
     context::Context,
-    error::{Code, Error, Result},
     gateway::BaseUrl,
     json::Json,
     platform::{Reply, Request, Transport},

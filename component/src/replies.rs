@@ -2,13 +2,12 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
+use mcpo_tools_shared::{Code, IDENTITY_KEY, secrets::hide_in_json};
 use memchr::memmem;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
 use crate::{
-    common::{IDENTITY_KEY, secrets::hide_in_json, status::status_of},
-    error::Code,
     gateway::managed::{TITLE, approval_hint, login_hint},
     json::{self, Json, Splice},
     names::encode,
@@ -195,6 +194,37 @@ fn detail<'a>(state: State, message: String) -> NotReadyDetail<'a> {
 
 fn not_ready(detail: NotReadyDetail) -> String {
     json::to_string(&NotReady { detail })
+}
+
+/// A fault on the way to a server is always a 502, since a remote server's 401 or 404 would read as the gateway's own.
+fn status_of(error: &CallError) -> u16 {
+    match error {
+        CallError::NoProject(_) => 400,
+        CallError::Declined(_) | CallError::KeyRemoved => 403,
+        CallError::ApprovalRequired(_) => 428,
+        CallError::NotFound => 404,
+        CallError::TooManyCalls(_) => 429,
+        CallError::ToolChanged(_) => 409,
+        CallError::NeedsBuiltin => 501,
+        CallError::MethodNotAllowed => 405,
+        CallError::Starting
+        | CallError::Failed(_)
+        | CallError::NeedsLogin(_)
+        | CallError::Restarted(_)
+        | CallError::Stopping
+        | CallError::Busy
+        | CallError::NoTurn
+        | CallError::TooManyInstances(_)
+        | CallError::Unlisted => 503,
+        CallError::Lost(_)
+        | CallError::TooLarge(_)
+        | CallError::Unreadable(_)
+        | CallError::NeedsScope(_)
+        | CallError::Remote(_)
+        | CallError::InputRequired
+        | CallError::Unfinished(_)
+        | CallError::Internal(_) => 502,
+    }
 }
 
 /// The reply to a request that has none from its server.

@@ -2,13 +2,9 @@
 
 use std::io::ErrorKind;
 
-use crate::{
-    context::Context,
-    error::{Code, Error, Result},
-    json::Json,
-    limits::REPLY_BYTES,
-    text::quote,
-};
+use mcpo_tools_shared::{Code, Error, Result};
+
+use crate::{context::Context, json::Json, limits::REPLY_BYTES, text::quote};
 
 const ID_DIGITS: usize = 32;
 /// As a JSON string, a byte of text can take six.
@@ -48,7 +44,7 @@ pub fn load(context: &Context, id: &str) -> Result<Vec<u8>> {
     match context.platform.read(&path, STORED_BYTES) {
         Ok(file) => Ok(file.bytes),
         Err(error) if error.kind() == ErrorKind::NotFound => Err(not_found(context, id)),
-        Err(error) => Err(Error::io("read", "the stored result", &error)),
+        Err(error) => Err(Error::io("read", "the stored result")(error)),
     }
 }
 

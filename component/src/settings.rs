@@ -1,9 +1,6 @@
 //! The `MCPO_*` variables, read in one place.
 
-use crate::{
-    common::defaults,
-    error::{Code, Result},
-};
+use mcpo_tools_shared::{Code, Result, defaults};
 
 const DEFAULT_MAX_RESULT_CHARS: usize = 500_000;
 

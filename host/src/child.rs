@@ -8,12 +8,11 @@ use std::{
     time::Duration,
 };
 
+use mcpo_tools_shared::{secrets::MIN_MASKED_BYTES, text::tail};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     time::sleep,
 };
-
-use crate::{common::secrets::MIN_MASKED_BYTES, text::tail};
 
 /// How much of the end of a process's output a result holds.
 pub const TAIL_CHARS: usize = 4000;

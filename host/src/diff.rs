@@ -2,10 +2,11 @@
 
 use std::{ops::Range, time::Duration};
 
+use mcpo_tools_shared::text;
 use serde::Serialize;
 use similar::{ChangeTag, DiffTag, TextDiff};
 
-use crate::{seam::Change, text};
+use crate::seam::Change;
 
 const CONTEXT_LINES: usize = 3;
 /// After this, a comparison settles for a coarser result.

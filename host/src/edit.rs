@@ -2,9 +2,9 @@
 
 use std::{fs::File, path::Path, time::Duration};
 
+use mcpo_tools_shared::{Code, Error, defaults};
+
 use crate::{
-    common::defaults,
-    error::{Code, Fault},
     grant::Grant,
     os::{commit, files, locks},
     sandbox::{CallScope, Component},
@@ -32,7 +32,7 @@ pub enum Change<'a> {
 
 impl Change<'_> {
     /// Runs the guest.
-    pub async fn make(self, component: &Component, grant: &Grant, scope: CallScope<'_>) -> Result<Outcome, Fault> {
+    pub async fn make(self, component: &Component, grant: &Grant, scope: CallScope<'_>) -> Result<Outcome, Error> {
         match self {
             Self::Tool(call) => Ok(component.run(call, grant, scope).await?.outcome),
             Self::Switch { server, on } => component.switch(grant, scope, server, on).await,
@@ -63,7 +63,7 @@ struct Draft {
 }
 
 impl Edit<'_> {
-    pub async fn run(mut self) -> Result<Outcome, Fault> {
+    pub async fn run(mut self) -> Result<Outcome, Error> {
         if self.target.gateway.is_none() {
             self.target.gateway = Some(self.identify().await?);
         }
@@ -74,7 +74,7 @@ impl Edit<'_> {
             let followed = self.component.follow(scope, &report, &before, &Commit::DryRun, Duration::ZERO).await?;
             return Ok(Outcome::parse(followed.report));
         }
-        let real = commit::resolve(self.config).map_err(Fault::io("follow", self.config))?;
+        let real = commit::resolve(self.config).map_err(Error::io("follow", self.config))?;
         let lock = self.lock(files::folder_of(&real)).await?;
         let interrupted = self.await_turn().await?;
         let draft = self.current_draft().await?;
@@ -83,7 +83,7 @@ impl Edit<'_> {
             Some(content) => {
                 self.follow_private_folders(draft.copy.original().unwrap_or_default()).await;
                 let commit::Committed { backup_failure, bind_mount } =
-                    commit::commit(&real, draft.copy.original(), content).map_err(Fault::io("write", &real))?;
+                    commit::commit(&real, draft.copy.original(), content).map_err(Error::io("write", &real))?;
                 self.follow_private_folders(content).await;
                 Commit::Written(Written { bind_mount, backup_failure, interrupted })
             }
@@ -104,7 +104,7 @@ impl Edit<'_> {
         if store.folder.exists()
             && let Ok(plan) = self.component.plan(content, &[]).await
         {
-            store.follow_config(&plan.local_entries);
+            store.follow_config(&plan.local_servers());
         }
     }
 
@@ -116,7 +116,7 @@ impl Edit<'_> {
         CallScope { target: &self.target, config: Some(copy), options: self.options }
     }
 
-    async fn identify(&self) -> Result<Gateway, Fault> {
+    async fn identify(&self) -> Result<Gateway, Error> {
         Ok(match self.component.identify(&self.target).await? {
             Identity::Plain => Gateway::Plain,
             Identity::Managed(None) => Gateway::Managed,
@@ -125,18 +125,18 @@ impl Edit<'_> {
     }
 
     /// Locks the folder, because the file is replaced.
-    async fn lock(&self, folder: &Path) -> Result<File, Fault> {
+    async fn lock(&self, folder: &Path) -> Result<File, Error> {
         if !folder.exists() {
             // A refused edit leaves no folders behind.
             self.draft().await?;
-            files::create_folder(folder).map_err(Fault::io("create", folder))?;
+            files::create_folder(folder).map_err(Error::io("create", folder))?;
         }
-        let file = locks::folder_lock_file(folder).map_err(Fault::io("open", folder))?;
-        locks::lock(file, LOCK_TIME).await.map_err(Fault::io("lock", folder))
+        let file = locks::folder_lock_file(folder).map_err(Error::io("open", folder))?;
+        locks::lock(file, LOCK_TIME).await.map_err(Error::io("lock", folder))
     }
 
     /// Returns the servers of earlier edits that are still connecting after the wait.
-    async fn await_turn(&self) -> Result<Vec<String>, Fault> {
+    async fn await_turn(&self) -> Result<Vec<String>, Error> {
         if self.target.plain_url().is_none() {
             return Ok(Vec::new());
         }
@@ -145,7 +145,7 @@ impl Edit<'_> {
     }
 
     /// The error is also the guest's refusal.
-    async fn draft(&self) -> Result<Draft, Fault> {
+    async fn draft(&self) -> Result<Draft, Error> {
         let copy = ConfigCopy::new(self.config, ConfigCopy::read(self.config), &self.home.cache)?;
         let report = self.change.make(self.component, self.grant, self.scope(&copy)).await?;
         report.read::<serde::de::IgnoredAny>()?;
@@ -154,7 +154,7 @@ impl Edit<'_> {
     }
 
     /// A draft of the file as it still is. An editor takes no lock, and the survey can take seconds.
-    async fn current_draft(&self) -> Result<Draft, Fault> {
+    async fn current_draft(&self) -> Result<Draft, Error> {
         for _ in 0..MAX_TRIES {
             let mut draft = self.draft().await?;
             if draft.content.is_some() && self.target.plain_url().is_some() {
@@ -165,7 +165,7 @@ impl Edit<'_> {
                 return Ok(draft);
             }
         }
-        Err(Fault::new(Code::IoError, "another program keeps writing the config, so it was left alone"))
+        Err(Code::IoError.because("another program keeps writing the config, so it was left alone"))
     }
 
     fn note_connecting(&self, servers: &[String]) {

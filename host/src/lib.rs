@@ -27,22 +27,20 @@
 //! Diagnostics are [tracing](https://docs.rs/tracing) events, which hold no argument and no key.
 //!
 //! [mcpo]: https://github.com/open-webui/mcpo
+#![warn(missing_docs)]
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "the lower layers also serve `cli`"))]
 
 // The layers, from the bottom up. A module uses only those in the groups above its own.
 
-#[path = "../../common/mod.rs"]
-mod common;
+mod api;
 
 mod clock;
-mod error;
 
 #[cfg(feature = "cli")]
 mod indent;
 #[cfg(feature = "cli")]
 mod lines;
 mod seam;
-mod text;
 
 mod raw_object;
 
@@ -94,12 +92,7 @@ mod page;
 #[doc(hidden)]
 pub mod cli;
 
-pub use self::{
-    error::Error,
-    invoke::McpoTools,
-    settings::Settings,
-    tool::{Outcome, Privilege, Tool, tools},
-};
+pub use self::api::{Error, McpoTools, Outcome, Privilege, Settings, Tool, tools};
 
 /// The WebAssembly component, for loading into another host.
 pub const COMPONENT: &[u8] = include_bytes!("../mcpo-tools.wasm");

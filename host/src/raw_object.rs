@@ -2,13 +2,12 @@
 
 use std::fmt;
 
+use mcpo_tools_shared::text::on_one_line;
 use serde::{
     Deserialize, Deserializer, Serialize,
     de::{DeserializeOwned, Error, MapAccess, Visitor},
 };
 use serde_json::{json, value::RawValue};
-
-use crate::text::on_one_line;
 
 /// More than any envelope of MCP has. It bounds the search for a repeated key.
 const MAX_MEMBERS: usize = 1000;

@@ -1,8 +1,9 @@
 //! How a server's tools have changed since they were approved, as a person is to see it.
 
+use mcpo_tools_shared::{Code, Error};
+
 use crate::{
     diff::{ToolDiff, diff},
-    error::{Code, Fault},
     sandbox::Component,
     store::{Home, NOTHING, PinFiles, digest},
 };
@@ -15,7 +16,7 @@ pub struct Review {
 
 impl Review {
     /// `None` if no tools of that server have been pinned.
-    pub async fn of(component: &Component, home: &Home, server: &str) -> Result<Option<Self>, Fault> {
+    pub async fn of(component: &Component, home: &Home, server: &str) -> Result<Option<Self>, Error> {
         let files = PinFiles::new(home, server);
         let Some(seen) = files.seen() else { return Ok(None) };
         let changes = component.changes(files.approved().as_deref().unwrap_or(NOTHING), &seen).await?;
@@ -28,8 +29,8 @@ impl Review {
     }
 
     /// Accepts what this shows, even if the server has changed again since.
-    pub fn approve(&self) -> Result<(), Fault> {
+    pub fn approve(&self) -> Result<(), Error> {
         let stored = self.files.approve(&self.seen);
-        stored.map_err(|error| Fault::new(Code::IoError, format!("cannot store the approval: {error}")))
+        stored.map_err(|error| Code::IoError.because(format!("cannot store the approval: {error}")))
     }
 }

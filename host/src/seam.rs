@@ -1,5 +1,11 @@
 //! The types and calls of `wit/seam/seam.wit`, as wasmtime generates them.
 
+use std::path::PathBuf;
+
+use mcpo_tools_shared::Error;
+
+use crate::{project::real_path, store::LocalServer};
+
 wasmtime::component::bindgen!({
     path: "wit/seam",
     world: "seam",
@@ -71,5 +77,55 @@ impl Engine {
             Self::Builtin => "builtin",
             Self::Mcpo => "mcpo",
         }
+    }
+}
+
+impl Default for Facts {
+    /// All that can be assumed of a call that the host says nothing about.
+    fn default() -> Self {
+        Self {
+            gateway: None,
+            connecting: Vec::new(),
+            reader: Reader::Model,
+            shows_images: false,
+            wants_raw: false,
+            runs_scripts: false,
+            applies_rules: None,
+            origin: None,
+            can_confine: false,
+            approvals: Vec::new(),
+            asks_for_writes: false,
+        }
+    }
+}
+
+impl Launch {
+    /// The real path of the project whose own server it is.
+    pub fn project_path(&self) -> Option<PathBuf> {
+        self.project.as_deref().map(|folder| real_path(folder.as_ref()))
+    }
+}
+
+impl Plan {
+    pub fn local_servers(&self) -> Vec<LocalServer> {
+        self.local_entries.iter().map(Into::into).collect()
+    }
+}
+
+impl From<&LocalEntry> for LocalServer {
+    fn from(entry: &LocalEntry) -> Self {
+        Self {
+            name: entry.name.clone(),
+            project: entry.project.clone(),
+            program: entry.program.clone(),
+            is_confined: entry.is_confined,
+            is_from_agent: entry.is_from_agent,
+        }
+    }
+}
+
+impl From<Error> for CallError {
+    fn from(error: Error) -> Self {
+        Self::Internal(serde_json::to_string(&error).unwrap_or_default())
     }
 }

@@ -5,9 +5,10 @@ use std::{
     sync::Arc,
 };
 
+use mcpo_tools_shared::secrets::MIN_HIDDEN_BYTES;
+
 use crate::{
     client_info::ClientInfo,
-    common::secrets::MIN_HIDDEN_BYTES,
     os::files::same_file,
     seam::Gateway,
     settings::Settings,

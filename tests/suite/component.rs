@@ -15,8 +15,7 @@ use crate::support::{ROOT, User, each, source};
 
 #[test]
 fn the_wasm_is_built_from_these_sources() {
-    let roots =
-        ["common", "component", "tests/rogue", "wit/world.wit", "wit/script", "wit/seam", "Cargo.lock", "Cargo.toml"];
+    let roots = ["component", "tests/rogue", "wit/world.wit", "wit/script", "wit/seam", "Cargo.lock", "Cargo.toml"];
     let mut files: Vec<_> = roots.into_iter().flat_map(source::files).collect();
     let kinds = [".js", ".rs", ".toml", ".wit", ".bin"];
     files.retain(|file| file == "Cargo.lock" || kinds.iter().any(|kind| file.ends_with(kind)));

@@ -32,7 +32,7 @@ fn each_tool_has_its_description_and_parameters() {
 
 #[test]
 fn each_error_code_is_there() {
-    let source = fs::read_to_string(format!("{ROOT}/common/code.rs")).unwrap();
+    let source = fs::read_to_string(format!("{ROOT}/component/shared/src/code.rs")).unwrap();
     let (_, variants) = source.split_once("pub enum Code {").unwrap();
     let page = page("tools.md").replace('_', "");
     for variant in variants.split('}').next().unwrap().split_whitespace() {

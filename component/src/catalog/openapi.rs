@@ -2,12 +2,12 @@
 
 use std::{borrow::Cow, fmt::Display};
 
+use mcpo_tools_shared::{Code, Error, Result};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
 use super::model::{About, Catalog, Schemas, Tool};
 use crate::{
-    error::{Code, Error, Result},
     json::{Cursor, Json},
     schema::inline::Inliner,
 };

@@ -1,15 +1,13 @@
 //! All that a host needs to confine one server.
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use super::{
     entry::{confine::Rules, download, harmless, program, variables},
     strings::{each_string, invalid, items, members},
 };
-use crate::{
-    error::Result,
-    seam::{Confinement, LocalEntry, Package},
-};
+use crate::seam::{Confinement, LocalEntry, Package};
 
 /// Stands for a value that a confined server may have chosen. No path can have it.
 const UNTRUSTED: &str = "\0";

@@ -1,7 +1,9 @@
 //! The file that an entry's `envFile` names. Nothing in it is expanded, so a `$` in a password stays.
 
+use mcpo_tools_shared::Result;
+
 use super::strings::invalid;
-use crate::{error::Result, limits};
+use crate::limits;
 
 /// The names and values, in order. Errors never quote the file.
 pub fn parse(bytes: &[u8]) -> Result<Vec<(String, String)>> {

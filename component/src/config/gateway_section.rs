@@ -1,8 +1,9 @@
 //! The config's `gateway` section, which holds the settings of the gateway itself.
 
+use mcpo_tools_shared::{Code, Error, Result};
+
 use super::file::Config;
 use crate::{
-    error::{Code, Error, Result},
     json::Json,
     seam::{AskMode, GatewaySettings, PinMode},
     text::quote,

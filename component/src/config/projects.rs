@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use mcpo_tools_shared::{Code, Result};
+
 use super::entry::stored::Entry;
 use crate::{
     context::Context,
-    error::{Code, Result},
     json::Json,
     text::{near, quote},
 };

@@ -1,15 +1,13 @@
 //! Walks the strings of an entry, and names their places in errors.
 
+use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::{Map, Value};
 
-use crate::{
-    error::{Code, Error, Result},
-    text::quote,
-};
+use crate::text::quote;
 
 pub type Object = Map<String, Value>;
 
-pub fn invalid(message: impl Into<String>) -> Error {
+pub fn invalid(message: impl std::fmt::Display) -> Error {
     Code::InvalidServerConfig.because(message)
 }
 

@@ -1,8 +1,7 @@
 //! Where mcpo answers.
 
 use http::{Uri, uri::Scheme};
-
-use crate::error::{Code, Error, Result};
+use mcpo_tools_shared::{Code, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BaseUrl<'a> {

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::{Code, Error, Result, secrets::MIN_HIDDEN_BYTES};
+
 use super::base_url::BaseUrl;
 use crate::{
-    common::secrets::MIN_HIDDEN_BYTES,
     context::Context,
-    error::{Code, Error, Result},
     json::Json,
     limits::{self, REPLY_BYTES},
     names::encode,

@@ -2,6 +2,8 @@
 
 use std::{cell::OnceCell, time::Duration};
 
+use mcpo_tools_shared::{Code, Result};
+
 use super::{
     client::{Client, Freshness, json_body},
     managed,
@@ -12,7 +14,6 @@ use crate::{
     catalog::Catalog,
     config::file::Config,
     context::Context,
-    error::{Code, Result},
     json::Compact,
     names::{ServerName, ToolName},
     platform::Reply,

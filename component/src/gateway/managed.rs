@@ -3,6 +3,8 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::{AMBIGUOUS, Code, Error, IDENTITY_KEY};
+
 use super::{
     client::json_body,
     effect::{Action, Effect},
@@ -10,8 +12,6 @@ use super::{
     watch::{MOUNT_TIME, Watch},
 };
 use crate::{
-    common::{AMBIGUOUS, IDENTITY_KEY},
-    error::{Code, Error},
     platform::Reply,
     seam::{Identity, State},
     text::quote,

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::{Code, Result};
+
 use super::{
     client::{Freshness, json_body},
     handle::Gateway,
@@ -17,7 +19,6 @@ use crate::{
         file::{Config, server_not_found},
     },
     context::Context,
-    error::{Code, Result},
     names::ServerName,
     platform::Reply,
     policy::{Policy, ServerPolicy},

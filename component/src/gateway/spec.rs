@@ -1,11 +1,11 @@
 //! Reads the reply to a request for an `openapi.json`.
 
+use mcpo_tools_shared::{Code, Result};
 use percent_encoding::percent_decode_str;
 
 use super::{client::json_body, failure, managed};
 use crate::{
     catalog::{Catalog, openapi},
-    error::{Code, Result},
     platform::Reply,
     words::Words,
 };

@@ -30,7 +30,7 @@ fn read<const N: usize>(offset: usize) -> Option<[u8; N]> {
 }
 
 #[cfg(not(all(target_family = "wasm", feature = "bundled")))]
-static FILE: &[u8] = include_bytes!("../../../common/words.bin");
+static FILE: &[u8] = mcpo_tools_shared::WORD_TABLE;
 
 /// The rows that make up one word.
 pub struct Pieces {

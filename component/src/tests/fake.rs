@@ -7,12 +7,12 @@ use std::{
     time::Duration,
 };
 
+use mcpo_tools_shared::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
     context::Context,
-    error::Result,
     platform::{BundledHost, File, Platform, Reply, Request, Transport},
     seam::{Facts, Image, Kind},
     tools::{self, respond},

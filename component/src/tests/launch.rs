@@ -3,10 +3,12 @@
 use serde_json::{Value, json};
 
 use super::fake::{Fake, not_found, reply, spec};
-use crate::seam::bindings::exports::mcpo::seam::servers::EnvFile;
 use crate::{
     launch::{check_load, plan, plan_as_json, setup},
-    seam::{Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup},
+    seam::{
+        Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup,
+        bindings::exports::mcpo::seam::servers::EnvFile,
+    },
 };
 
 fn config() -> Vec<u8> {

@@ -1,11 +1,11 @@
 //! The edits that `connect` makes beside its import, and that of `update`.
 
+use mcpo_tools_shared::{Code, Result};
 use serde::Serialize;
 
 use crate::{
     config::{entry::normalise::normalise_stored, file::Document},
     context::Context,
-    error::{Code, Result},
     gateway::{Action, EditEffects, Effect},
     seam::Amendment,
 };

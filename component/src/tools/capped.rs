@@ -2,12 +2,12 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
+use mcpo_tools_shared::Result;
 use serde::Serialize;
 
 use super::images;
 use crate::{
     context::Context,
-    error::Result,
     json::{Compact, Json, shrink::shrink},
     results,
     schema::{infer::infer, signature::shape},

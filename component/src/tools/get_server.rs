@@ -1,5 +1,6 @@
 //! mcpo_get_server: one server's state, and its masked entry.
 
+use mcpo_tools_shared::{Code, Result};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -7,7 +8,6 @@ use super::{placement::Placement, trust::Trust};
 use crate::{
     config::{file::Config, secrets},
     context::Context,
-    error::{Code, Result},
     gateway::{Gateway, Seen, managed, probe},
     limits,
     names::ServerName,

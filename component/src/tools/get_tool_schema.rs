@@ -1,12 +1,12 @@
 //! mcpo_get_tool_schema: one tool's description and schemas.
 
+use mcpo_tools_shared::{Code, Error, Result};
 use serde::Serialize;
 
 use crate::{
     catalog::{Catalog, Tool},
     config::file::Config,
     context::Context,
-    error::{Code, Error, Result},
     gateway::Gateway,
     json::{Compact, fitting, size},
     names::{ServerName, ToolName, encode},

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use mcpo_tools_shared::{Code, Result};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -20,7 +21,6 @@ use crate::{
         strings::tighten,
     },
     context::Context,
-    error::{Code, Result},
     gateway::{Action, EditEffects, Effect},
     names::ServerName,
     text::{quote, shorten},

@@ -1,12 +1,12 @@
 //! mcpo_list_servers: the configured servers and their states.
 
+use mcpo_tools_shared::Result;
 use serde::Serialize;
 
 use super::{placement::Placement, trust::Trust};
 use crate::{
     config::{file::Config, gateway_section, projects, secrets::mask_text},
     context::Context,
-    error::Result,
     gateway::{
         Gateway, Status, plain,
         probe::{self, PROBE_TIMEOUT},

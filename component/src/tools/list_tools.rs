@@ -1,12 +1,12 @@
 //! mcpo_list_tools: every tool of one server, within a budget.
 
+use mcpo_tools_shared::{Code, Result};
 use serde::Serialize;
 
 use crate::{
     catalog::{Catalog, Tool},
     config::file::Config,
     context::Context,
-    error::{Code, Result},
     gateway::Gateway,
     json::{Compact, size},
     names::ServerName,

@@ -19,7 +19,10 @@ mod switch_server;
 mod trust;
 mod upsert_server;
 
+use mcpo_tools_shared::Result;
 use serde::Serialize;
+
+use crate::json;
 
 pub use self::{
     amend_config::amend_config, call_tool::call_tool, get_server::get_server, get_tool_schema::get_tool_schema,
@@ -30,7 +33,6 @@ pub use self::{
 pub(crate) use self::{
     list_servers::warnings as config_warnings, placement::Placement, search_registry::registry_server, trust::Trust,
 };
-use crate::{error::Result, json};
 
 /// A tool's result or error as JSON text.
 pub fn respond<T: Serialize>(outcome: Result<T>) -> String {

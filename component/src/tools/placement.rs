@@ -1,10 +1,10 @@
 //! What a report on a server says of whose it is, and of its instances.
 
+use mcpo_tools_shared::Result;
 use serde::Serialize;
 
 use crate::{
     config::{entry::sharing, file::Config},
-    error::Result,
     gateway::Gateway,
     json::Compact,
     seam::Per,

@@ -1,10 +1,10 @@
 //! mcpo_read_result: one page of a stored body.
 
+use mcpo_tools_shared::{Code, Result};
 use serde::Serialize;
 
 use crate::{
     context::Context,
-    error::{Code, Result},
     json::{Json, page::page},
     results,
     text::quote,

@@ -1,5 +1,6 @@
 //! mcpo_remove_server: takes one entry out of the config.
 
+use mcpo_tools_shared::{Code, Result};
 use serde::Serialize;
 
 use crate::{
@@ -8,7 +9,6 @@ use crate::{
         file::{Document, server_not_found},
     },
     context::Context,
-    error::{Code, Result},
     gateway::{Action, EditEffects, Effect},
     names::ServerName,
 };

@@ -1,11 +1,11 @@
 //! The result of mcpo_run_script, for a script that has returned.
 
+use mcpo_tools_shared::Result;
 use serde::Serialize;
 
 use super::capped::{Cap, Cut, Part, show_images};
 use crate::{
     context::Context,
-    error::Result,
     json::{Compact, Json},
     seam::ScriptEnd,
 };

@@ -1,13 +1,12 @@
 //! mcpo_search_registry: servers that could be installed, with their entries.
 
+use mcpo_tools_shared::{Result, defaults};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    common::defaults,
     config::published::{Need, Offer, offer},
     context::Context,
-    error::Result,
     json::size,
     limits,
     registry::{self, Found},

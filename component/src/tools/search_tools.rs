@@ -2,14 +2,13 @@
 
 use std::{cell::OnceCell, collections::BTreeMap, time::Duration};
 
+use mcpo_tools_shared::{Code, Result, defaults};
 use serde::Serialize;
 
 use crate::{
     catalog::{Catalog, excerpt::excerpt, openapi},
-    common::defaults,
     config::file::Config,
     context::Context,
-    error::{Code, Result},
     gateway::{Freshness, Gateway, managed, read_catalog},
     json::{Compact, size},
     limits,

@@ -1,5 +1,6 @@
 //! `mcpo-tools enable` and `disable`: switches one entry on or off, and leaves the rest of it as it is.
 
+use mcpo_tools_shared::{Code, Result};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -10,7 +11,6 @@ use crate::{
         strings::invalid,
     },
     context::Context,
-    error::{Code, Result},
     gateway::{Action, EditEffects, Effect},
 };
 

@@ -1,8 +1,9 @@
 //! What a report on a server says of how far it can be trusted.
 
+use mcpo_tools_shared::Result;
 use serde::Serialize;
 
-use crate::{config::file::Config, context::Context, error::Result, gateway::Gateway};
+use crate::{config::file::Config, context::Context, gateway::Gateway};
 
 #[derive(Default, Serialize)]
 pub struct Trust {

@@ -1,10 +1,10 @@
 //! mcpo_upsert_server: adds an entry to the config, or replaces it.
 
+use mcpo_tools_shared::{APPROVALS_KEY, Code, Result};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    common::APPROVALS_KEY,
     config::{
         entry::{
             harmless,
@@ -14,7 +14,6 @@ use crate::{
         file::{Document, pasted::parse_pasted},
     },
     context::Context,
-    error::{Code, Result},
     gateway::{Action, EditEffects, Effect},
     names::ServerName,
     text::shorten,

@@ -3,6 +3,8 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::{REFUSED_HEADER, UNANSWERED_HEADER};
+
 use super::{
     bindings::wasi::{
         clocks::monotonic_clock,
@@ -21,7 +23,6 @@ use super::{
     clock::nanoseconds,
 };
 use crate::{
-    common::{REFUSED_HEADER, UNANSWERED_HEADER},
     limits::REPLY_BYTES,
     platform::{Reply, Request, Transport},
 };

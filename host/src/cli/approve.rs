@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use console::{Style, style};
+use mcpo_tools_shared::{defaults, text};
 
 use super::{
     control,
@@ -11,10 +12,8 @@ use super::{
     session::Session,
 };
 use crate::{
-    common::defaults,
     diff::{DiffLine, LineKind, ToolDiff},
     review::Review,
-    text,
     tool::request::GetServer,
 };
 

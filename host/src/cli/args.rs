@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use mcpo_tools_shared::defaults;
 
 use super::{clients::Client, up_flags::Up};
-use crate::{common::defaults, daemon::User, mcp};
+use crate::{daemon::User, mcp};
 
 const AFTER_HELP: &str = "Gated commands can run any program, so they need --grant unsandboxed-exec.
 Start with: mcpo-tools up";

@@ -1,12 +1,11 @@
 //! `call`.
 
+use mcpo_tools_shared::{Code, Error, text};
 use serde_json::{Value, value::RawValue};
 
 use super::{args::Call, exit::Result, input, output, save::Destination, session::Session};
 use crate::{
-    error::{Code, Fault},
     os::files::expand_home,
-    text,
     tool::{CallResult, request::CallTool},
 };
 
@@ -29,7 +28,7 @@ pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
     session.show(&outcome, show)
 }
 
-pub fn arguments_of(words: &[String], stdin: String) -> std::result::Result<String, Fault> {
+pub fn arguments_of(words: &[String], stdin: String) -> std::result::Result<String, Error> {
     match words {
         [only] if only == "-" => Ok(stdin),
         [only] if only.trim_start().starts_with('{') => Ok(only.clone()),
@@ -42,9 +41,9 @@ fn remarks(called: &CallResult) -> Result {
         output::remark("note", note);
     }
     if let Some(message) = &called.message {
-        let fault = Fault::new(Code::ToolError, format!("{message} (HTTP {})", called.status_code));
+        let error = Code::ToolError.because(format!("{message} (HTTP {})", called.status_code));
         let typing = if called.status_code == 422 { "\nGive a list or an object as key:=JSON." } else { "" };
-        return Err(fault.hint(called.hint.clone().unwrap_or_default() + typing).into());
+        return Err(error.hint(called.hint.clone().unwrap_or_default() + typing).into());
     }
     if called.structured.is_some() {
         output::remark("note", "the tool also gave structured content, which --json or --raw shows");
@@ -69,12 +68,12 @@ pub fn print_body(body: &str) -> Result {
 }
 
 /// Joins the pairs as text, so that numbers keep their digits. Values may be secrets, so errors name only keys.
-fn object_of(pairs: &[String]) -> std::result::Result<String, Fault> {
+fn object_of(pairs: &[String]) -> std::result::Result<String, Error> {
     let mut keys = Vec::new();
     let mut members = Vec::new();
     for (position, pair) in (1..).zip(pairs) {
         let Some((key, value)) = pair.split_once('=').filter(|(key, _)| !["", ":"].contains(key)) else {
-            return Err(Fault::usage(format!("argument {position} is neither key=text nor key:=json")));
+            return Err(Error::usage(format!("argument {position} is neither key=text nor key:=json")));
         };
         let (key, json) = match key.strip_suffix(':') {
             None => (key, Value::from(text_or_file(key, value)?).to_string()),
@@ -82,7 +81,7 @@ fn object_of(pairs: &[String]) -> std::result::Result<String, Fault> {
         };
         if keys.contains(&key) {
             let hint = format!("For a list, use {key}:='[\"a\", \"b\"]'.");
-            return Err(Fault::usage(format!("{key} is given twice")).hint(hint));
+            return Err(Error::usage(format!("{key} is given twice")).hint(hint));
         }
         keys.push(key);
         members.push(format!("{}:{json}", Value::from(key)));
@@ -91,7 +90,7 @@ fn object_of(pairs: &[String]) -> std::result::Result<String, Fault> {
 }
 
 /// `@path` stands for a file's text. A handle or a package's scope, such as `@alice`, stays as it is.
-fn text_or_file(key: &str, value: &str) -> std::result::Result<String, Fault> {
+fn text_or_file(key: &str, value: &str) -> std::result::Result<String, Error> {
     let Some(name) = value.strip_prefix('@').filter(|name| !name.is_empty()) else { return Ok(value.into()) };
     let path = expand_home(name);
     let is_path = name.starts_with(['.', '/', '~']) || (path.extension().is_some() && !name.contains([' ', '@']));
@@ -99,11 +98,11 @@ fn text_or_file(key: &str, value: &str) -> std::result::Result<String, Fault> {
         output::remark("note", &format!("{key} names no file, so it is sent as text"));
         return Ok(value.into());
     }
-    input::text_of(&path).map_err(|fault| fault.hint(format!("For text that starts with @, use {key}:='\"@…\"'.")))
+    input::text_of(&path).map_err(|error| error.hint(format!("For text that starts with @, use {key}:='\"@…\"'.")))
 }
 
-fn checked_json<'a>(key: &str, value: &'a str) -> std::result::Result<&'a str, Fault> {
+fn checked_json<'a>(key: &str, value: &'a str) -> std::result::Result<&'a str, Error> {
     serde_json::from_str::<&RawValue>(value).map(RawValue::get).map_err(|error| {
-        Fault::usage(format!("{key}:= is not followed by JSON: {error}")).hint(format!("For text, use {key}=."))
+        Error::usage(format!("{key}:= is not followed by JSON: {error}")).hint(format!("For text, use {key}=."))
     })
 }

@@ -76,7 +76,7 @@ fn read_rules(client: Client, imported: &Path, projects: &BTreeSet<String>) -> V
     let mut rule_files = Vec::new();
     for (project, place) in places {
         for path in files_at(&place).into_iter().filter(|path| seen.insert(project::real_path(path))) {
-            let text = input::text_of(&path).map_err(|fault| fault.message.into());
+            let text = input::text_of(&path).map_err(|error| error.message.into());
             rule_files.push(RuleFile { path: path.to_string_lossy().into(), project: project.cloned(), text });
         }
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::{Code, Error, defaults, text};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 use url::form_urlencoded::Serializer;
@@ -14,16 +15,13 @@ use super::{
     session::{Session, print_json},
 };
 use crate::{
-    common::defaults,
     daemon::control::{self, ControlCommand},
-    error::{Code, Fault},
     invoke::Invoker,
     os::desktop::open_in_browser,
     store::{
         Claim, Home, Log, Record,
         keys::{gateway_key, new_key},
     },
-    text,
     tool::request::GetServer,
 };
 
@@ -33,13 +31,14 @@ const POLL: Duration = Duration::from_millis(10);
 
 pub async fn open(home: &Home, server: Option<&str>, no_browser: bool) -> Result {
     let gateway = Record::of_running(home).ok_or_else(|| {
-        Fault::new(Code::McpoBaseUrlNotConfigured, "no gateway is running for this home folder")
+        Code::McpoBaseUrlNotConfigured
+            .because("no gateway is running for this home folder")
             .hint("Start one with `mcpo-tools up --detach`.")
     })?;
-    let ticket = new_key().map_err(Fault::internal)?;
+    let ticket = new_key().map_err(Error::internal)?;
     if !control::send(&gateway, ControlCommand::Expect(ticket.clone())).await? {
-        let fault = Fault::new(Code::HttpError, format!("the gateway at {} has no page", gateway.url));
-        return Err(fault
+        let error = Code::HttpError.because(format!("the gateway at {} has no page", gateway.url));
+        return Err(error
             .hint("It is of an older release. Stop it with `mcpo-tools down`, and start it again.")
             .into());
     }
@@ -71,7 +70,7 @@ pub async fn down(home: &Home) -> Result {
     };
     timeout(STOP_TIME, ended)
         .await
-        .map_err(|_| Fault::new(Code::IoError, format!("the gateway has not ended within {STOP_TIME:?}")))?;
+        .map_err(|_| Code::IoError.because(format!("the gateway has not ended within {STOP_TIME:?}")))?;
     output::line(format!("Stopped the gateway at {}", gateway.url))
 }
 
@@ -82,11 +81,12 @@ pub fn own_gateway(session: &Session) -> Option<Record> {
 }
 
 pub fn require_own_gateway(session: &Session) -> Result<Record> {
-    let fault = || {
-        Fault::new(Code::McpoBaseUrlNotConfigured, "no `mcpo-tools up` of this home folder runs that config")
+    let error = || {
+        Code::McpoBaseUrlNotConfigured
+            .because("no `mcpo-tools up` of this home folder runs that config")
             .hint("Start one with `mcpo-tools up --detach`. Any other gateway has to be managed where it runs.")
     };
-    Ok(own_gateway(session).ok_or_else(fault)?)
+    Ok(own_gateway(session).ok_or_else(error)?)
 }
 
 pub fn restart_command(session: &Session, server: &str) -> ControlCommand {
@@ -121,7 +121,7 @@ pub async fn logs(session: &Session, server: &str) -> Result {
     let Some(log) = Log::new(&session.invoker.home, &session.store_name(server).await).read() else {
         let hint =
             "Logs are kept for the servers that `mcpo-tools up` has started; `mcpo-tools servers` has their names.";
-        return Err(Fault::new(Code::ServerNotFound, format!("there is no log for {server:?}")).hint(hint).into());
+        return Err(Code::ServerNotFound.because(format!("there is no log for {server:?}")).hint(hint).into());
     };
     output::bytes(text::lines(&log).as_bytes())
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use console::style;
+use mcpo_tools_shared::{Error, text};
 use serde_json::{Value, json};
 
 use super::{
@@ -13,11 +14,9 @@ use super::{
 };
 use crate::{
     daemon::{Gateway, Stop},
-    error::Fault,
     seam::Engine,
     settings::Settings,
     store::Home,
-    text,
     tool::request::{
         CallTool, GetToolSchema, InstallRuntime, ListServers, ListTools, RemoveServer, Request, UpsertServer,
     },
@@ -55,7 +54,7 @@ async fn tour(session: &Session, gateway: &mut Option<Gateway>) -> Result {
     let installed = step::<InstallRuntime>(session, json!({ "package_spec": "mcp-server-time" })).await?;
 
     let started = up::start(session, &super::up_flags::Up::on_any_port(), None).await?;
-    let gateway = gateway.insert(started.ok_or_else(|| Fault::internal("the demo's own folder is in use"))?);
+    let gateway = gateway.insert(started.ok_or_else(|| Error::internal("the demo's own folder is in use"))?);
     output::line(format!("\nThe gateway is at {}", gateway.record.url))?;
 
     let entry = json!({ "command": installed["python"], "args": ["-m", "mcp_server_time", "--local-timezone", "UTC"] });

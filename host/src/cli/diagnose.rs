@@ -1,5 +1,6 @@
 //! `diagnose`.
 
+use mcpo_tools_shared::text;
 use serde_json::{Value, json};
 
 use super::{call::arguments_of, exit::Result, output, session::Session, up::launcher};
@@ -10,7 +11,6 @@ use crate::{
     },
     os::confinement::Denial,
     seam::Refusal,
-    text,
 };
 
 pub async fn diagnose(session: &Session, server: &str, tool: Option<String>, arguments: &[String]) -> Result {

@@ -1,5 +1,6 @@
 //! `doctor`: checks each link between here and a tool, and gives the fix for each that is broken.
 
+use mcpo_tools_shared::{Error, summary::last_lines, text};
 use serde::Serialize;
 
 use super::{
@@ -8,14 +9,12 @@ use super::{
     session::Session,
 };
 use crate::{
-    common::summary::last_lines,
-    error::Fault,
     invoke::Invoker,
+    oauth::Finding,
     python::{self, Runtime},
     sandbox::CallScope,
     seam::{Check, CheckStatus, Engine},
     store::Record,
-    text,
     tool::request::CallTool,
 };
 
@@ -47,6 +46,11 @@ impl<'a> From<&'a Check> for CheckView<'a> {
     }
 }
 
+fn sign_in_check(Finding { step, detail, fix }: Finding) -> Check {
+    let status = if fix.is_some() { CheckStatus::Failed } else { CheckStatus::Ok };
+    Check { name: step.into(), status, detail, fix }
+}
+
 pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
     let invoker = &session.invoker;
     let mut checks = Vec::new();
@@ -54,7 +58,7 @@ pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
         // A local server has no sign-in to examine, and the check of the server says what else is wrong.
         Some(server) => {
             if let Ok(account) = login::account(session, server, None).await {
-                checks = account.examine().await;
+                checks.extend(account.examine().await.into_iter().map(sign_in_check));
             }
         }
         None => {
@@ -66,7 +70,7 @@ pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
     let ok = checks.iter().all(|check| check.status != CheckStatus::Failed);
     let report = Report { ok, checks: checks.iter().map(CheckView::from).collect() };
     if session.json {
-        output::line(text::json(&serde_json::to_string(&report).map_err(Fault::internal)?))?;
+        output::line(text::json(&serde_json::to_string(&report).map_err(Error::internal)?))?;
     } else {
         for CheckView { name, status, detail, fix } in report.checks {
             let detail = text::lines(detail.trim_end()).replace('\n', "\n         ");
@@ -138,9 +142,9 @@ struct Problem {
     fix: String,
 }
 
-impl From<Fault> for Problem {
-    fn from(fault: Fault) -> Self {
-        Self { cause: fault.message.into(), fix: fault.hint.as_deref().unwrap_or(INSTALL).into() }
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        Self { cause: error.message.into(), fix: error.hint.as_deref().unwrap_or(INSTALL).into() }
     }
 }
 

@@ -1,6 +1,8 @@
 //! How a command ends.
 
-use crate::{error::Fault, os::signals};
+use mcpo_tools_shared::Error;
+
+use crate::os::signals;
 
 pub type Result<T = ()> = std::result::Result<T, Exit>;
 
@@ -8,17 +10,17 @@ pub type Result<T = ()> = std::result::Result<T, Exit>;
 pub enum Exit {
     /// Said already.
     Failed,
-    Fault(Fault),
+    Error(Error),
     Interrupted,
 }
 
-impl From<Fault> for Exit {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
+impl From<Error> for Exit {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
     }
 }
 
 /// Resolves when the process is asked to stop, counted from this call on.
 pub fn interruption() -> Result<impl Future<Output = ()>> {
-    Ok(signals::interruption().map_err(Fault::internal)?)
+    Ok(signals::interruption().map_err(Error::internal)?)
 }

@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, error::ErrorKind};
+use mcpo_tools_shared::Error;
 
 use super::{args::Cli, help};
 use crate::{
-    error::Error,
     settings::{SETTINGS, Setting, Settings, Value, variable},
     tool::Privilege,
 };

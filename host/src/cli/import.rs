@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use console::style;
+use mcpo_tools_shared::{Code, Error, text as safe, text::line};
 use serde_json::{Value, json};
 
 use super::{
@@ -16,9 +17,7 @@ use super::{
     session::Session,
 };
 use crate::{
-    error::{Code, Fault},
     os::files::same_file,
-    text::{self as safe, line},
     tool::{Call, CallOptions, Outcome, Privilege, request::ImportServers},
 };
 
@@ -38,8 +37,8 @@ impl Import<'_> {
         let call = Call { origin, ..ImportServers { config_text, overwrite: Some(self.overwrite) }.into() };
         let outcome = session.invoker.call(call, session.invoker.target(), self.options).await;
         match outcome.read::<Value>() {
-            Err(fault) if !is_stdin && (fault.is(Code::NoMcpServersInConfig) || fault.is(Code::InvalidJson)) => {
-                Fault::new(fault.error, format!("{}: {}", self.file.display(), fault.message)).into()
+            Err(error) if !is_stdin && (error.is(Code::NoMcpServersInConfig) || error.is(Code::InvalidJson)) => {
+                error.code.because(format!("{}: {}", self.file.display(), error.message)).into()
             }
             _ => outcome,
         }
@@ -89,9 +88,9 @@ pub async fn list(session: &Session) -> Result {
                     .run(session, content)
                     .await
             }
-            Err(fault) => fault.into(),
+            Err(error) => error.into(),
         };
-        let report: Value = serde_json::from_str(outcome.as_json()).map_err(Fault::internal)?;
+        let report: Value = serde_json::from_str(outcome.as_json()).map_err(Error::internal)?;
         if !session.json {
             output::line(format!("{}  {}", style(client.name()).bold(), line(&file.to_string_lossy())))?;
             match outcome.code() {

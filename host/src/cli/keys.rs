@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use mcpo_tools_shared::{Code, Error, text};
 use serde_json::{Value, json};
 
 use super::{
@@ -12,15 +13,13 @@ use super::{
 };
 use crate::{
     client_info::Policy,
-    error::{Code, Fault},
     store::{KeyFile, NamedKey, digest, keys::new_key},
-    text,
 };
 
 pub async fn keys(session: &Session, command: Key) -> Result {
     let file = KeyFile::new(&session.invoker.home);
     match command {
-        Key::Add { name, max_calls } => add(session, &file, person_name(&name).map_err(Fault::usage)?, max_calls).await,
+        Key::Add { name, max_calls } => add(session, &file, person_name(&name).map_err(Error::usage)?, max_calls).await,
         Key::List if session.json => {
             let view = |NamedKey { name, policy, max_calls, created, .. }| {
                 let Policy { allow, deny, read_only } = policy;
@@ -32,7 +31,7 @@ pub async fn keys(session: &Session, command: Key) -> Result {
         Key::Remove { name } => {
             session.require_grant("removing a key")?;
             let missing =
-                || Fault::new(Code::BadRequest, "there is no such key").hint("`mcpo-tools key list` has their names.");
+                || Code::BadRequest.because("there is no such key").hint("`mcpo-tools key list` has their names.");
             file.edit(|keys| {
                 keys.iter().position(|key| key.name == name).map(|at| drop(keys.remove(at))).ok_or_else(missing)
             })
@@ -46,15 +45,15 @@ pub async fn keys(session: &Session, command: Key) -> Result {
 
 async fn add(session: &Session, file: &KeyFile, name: String, max_calls: u32) -> Result {
     session.require_grant("adding a key")?;
-    let key = new_key().map_err(Fault::internal)?;
+    let key = new_key().map_err(Error::internal)?;
     let policy = session.invoker.settings.policy().unwrap_or_default();
     let created = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     let named = NamedKey { name, hash: digest(&key), policy, max_calls, created };
     let description = describe(&named);
     file.edit(|keys| {
         if keys.iter().any(|other| other.name.eq_ignore_ascii_case(&named.name)) {
-            let fault = Fault::new(Code::BadRequest, format!("{} has a key already", named.name));
-            return Err(fault.hint("To replace it, run `mcpo-tools key remove` first."));
+            let error = Code::BadRequest.because(format!("{} has a key already", named.name));
+            return Err(error.hint("To replace it, run `mcpo-tools key remove` first."));
         }
         keys.push(named);
         Ok(())

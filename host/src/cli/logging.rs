@@ -2,6 +2,7 @@
 
 use std::{env, fmt, io};
 
+use mcpo_tools_shared::text;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::{
     Layer,
@@ -11,8 +12,6 @@ use tracing_subscriber::{
     registry::LookupSpan,
     util::SubscriberInitExt,
 };
-
-use crate::text;
 
 const OURS: &str = env!("CARGO_CRATE_NAME");
 

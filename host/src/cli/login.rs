@@ -2,6 +2,8 @@
 
 use std::{io, thread};
 
+use mcpo_tools_shared::{Code, text};
+
 use super::{
     args::Login,
     control::{own_gateway, restart, restart_command},
@@ -12,12 +14,10 @@ use super::{
 };
 use crate::{
     daemon::control,
-    error::{Code, Fault},
     oauth::{Account, Callback, DeviceLogin, PendingLogin},
     os::desktop::open_in_browser,
     project::{personal_name, scoped_name},
     store::{ConfigCopy, TokenFile},
-    text,
     tool::request::GetServer,
 };
 
@@ -46,8 +46,8 @@ async fn with_device(account: Account) -> Result<Option<&'static str>> {
 
 async fn with_browser(account: Account, name: &str, no_browser: bool) -> Result<Option<&'static str>> {
     let (pending, callback) = PendingLogin::begin(account).await?;
-    if let Some(fault) = &pending.warning {
-        output::remark("warning", &fault.message);
+    if let Some(error) = &pending.warning {
+        output::remark("warning", &error.message);
     }
     output::remark("note", &format!("To sign in to {name}, open this address in a browser:"));
     output::line(&callback.address)?;
@@ -73,7 +73,7 @@ pub async fn logout(session: &Session, name: &str, person: Option<&str>) -> Resu
         let _lock = file.lock().await?;
         file.delete()
     };
-    if !deleting.await.map_err(|error| Fault::new(Code::IoError, format!("cannot delete the tokens: {error}")))? {
+    if !deleting.await.map_err(|error| Code::IoError.because(format!("cannot delete the tokens: {error}")))? {
         return output::line(format!("There are no tokens for {}", text::line(name)));
     }
     if let Some(gateway) = own_gateway(session) {
@@ -85,7 +85,7 @@ pub async fn logout(session: &Session, name: &str, person: Option<&str>) -> Resu
 pub async fn account(session: &Session, name: &str, person: Option<&str>) -> Result<Account> {
     // `get_server` is called only for its error, which explains a wrong name.
     session.call(GetServer { server_name: name.into(), wait_seconds: None }).await.read::<serde::de::IgnoredAny>()?;
-    let cannot = |reason: &str| Fault::new(Code::LoginFailed, format!("cannot sign in to {name}: {reason}"));
+    let cannot = |reason: &str| Code::LoginFailed.because(format!("cannot sign in to {name}: {reason}"));
     let runs_mcpo =
         own_gateway(session).map_or(session.invoker.settings.base_url.is_some(), |gateway| !gateway.builtin);
     if runs_mcpo {

@@ -2,13 +2,12 @@
 
 use std::path;
 
+use mcpo_tools_shared::{Error, text::line};
 use serde_json::{Map, Value};
 
 use super::{args::Add, browse::state_of, exit::Result, output, registry, session::Session};
 use crate::{
     edit::Change,
-    error::Fault,
-    text::line,
     tool::request::{InstallRuntime, RemoveServer, UpsertServer},
 };
 
@@ -50,12 +49,10 @@ pub async fn add(session: &Session, add: Add) -> Result {
 }
 
 /// Any of its flags asks for it. A relative path starts here, and not at the config's folder.
-fn confine(add: &Add) -> std::result::Result<Option<Value>, Fault> {
+fn confine(add: &Add) -> std::result::Result<Option<Value>, Error> {
     let absolute = |given: &String| match given.starts_with(['~', '$']) {
         true => Ok(Value::from(given.as_str())),
-        false => {
-            path::absolute(given).map(|path| path.to_string_lossy().into()).map_err(Fault::io("find", given.as_ref()))
-        }
+        false => path::absolute(given).map(|path| path.to_string_lossy().into()).map_err(Error::io("find", given)),
     };
     let mut members = Map::new();
     for (key, paths) in [("read", &add.read), ("write", &add.write)] {
@@ -136,12 +133,12 @@ pub fn remarks(report: &Value) {
 }
 
 /// `None` if there are none. Values may be secrets, so the error quotes nothing.
-fn pairs(given: &[String], flag: &str, separators: &[char]) -> std::result::Result<Option<Value>, Fault> {
+fn pairs(given: &[String], flag: &str, separators: &[char]) -> std::result::Result<Option<Value>, Error> {
     let pair = |pair: &String| {
         let (name, value) = pair.split_once(separators)?;
         Some((name.trim().to_owned(), if separators.contains(&':') { value.trim() } else { value }.into()))
     };
     let pairs: Option<Map<_, _>> = given.iter().map(pair).collect();
-    let pairs = pairs.ok_or_else(|| Fault::usage(format!("{flag} takes NAME{}VALUE", separators[0])))?;
+    let pairs = pairs.ok_or_else(|| Error::usage(format!("{flag} takes NAME{}VALUE", separators[0])))?;
     Ok((!pairs.is_empty()).then(|| pairs.into()))
 }

@@ -8,12 +8,12 @@ use std::{
 
 use console::{Alignment, StyledObject, Term, measure_text_width, pad_str, style, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
+use mcpo_tools_shared::{Error, text};
 use serde_json::Value;
 use tokio::sync::watch;
 
 use super::exit::Result;
 use crate::indent::indent;
-use crate::{error::Fault, text};
 
 pub fn is_terminal() -> bool {
     io::stdout().is_terminal()
@@ -23,16 +23,14 @@ pub fn is_terminal() -> bool {
 pub fn bytes(bytes: &[u8]) -> Result {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Fault::io("write to", "stdout".as_ref())(error).into())
-        }
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::io("write to", "stdout")(error).into()),
         _ => Ok(()),
     }
 }
 
 pub fn binary(content: &[u8]) -> Result {
     if is_terminal() {
-        return Err(Fault::usage("the component is binary: redirect it, or use -o FILE").into());
+        return Err(Error::usage("the component is binary: redirect it, or use -o FILE").into());
     }
     bytes(content)
 }
@@ -62,12 +60,12 @@ pub fn hint(hint: &str) {
     remark("hint", hint);
 }
 
-pub fn fault(fault: &Fault) {
-    remark("error", &fault.message);
-    if let Some(tail) = fault.details.get("stderr_tail").and_then(Value::as_str).filter(|tail| !tail.is_empty()) {
+pub fn error(error: &Error) {
+    remark("error", &error.message);
+    if let Some(tail) = error.details.get("stderr_tail").and_then(Value::as_str).filter(|tail| !tail.is_empty()) {
         remark("stderr_tail", &format!("\n{tail}"));
     }
-    if let Some(advice) = &fault.hint {
+    if let Some(advice) = &error.hint {
         hint(advice);
     }
 }

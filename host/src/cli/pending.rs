@@ -1,20 +1,18 @@
 //! `pending`, `allow` and `deny`. None of them is a tool, so that a model cannot answer for a person.
 
 use console::style;
+use mcpo_tools_shared::{Code, Error, text};
 use serde_json::json;
 
 use super::{control::require_own_gateway, exit::Result, output, session::Session};
-use crate::{
-    daemon::{
-        PendingView,
-        control::{self, ControlCommand},
-    },
-    error::{Code, Fault},
-    text,
+use crate::daemon::{
+    PendingView,
+    control::{self, ControlCommand},
 };
 
-fn no_such_call(id: &str) -> Fault {
-    Fault::new(Code::BadRequest, format!("no call with the id {:?} waits for an answer", text::clip(id)))
+fn no_such_call(id: &str) -> Error {
+    Code::BadRequest
+        .because(format!("no call with the id {:?} waits for an answer", text::clip(id)))
         .hint("It may have expired. `mcpo-tools pending` lists those that wait.")
 }
 

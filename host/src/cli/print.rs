@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use mcpo_tools_shared::Error;
 use serde_json::{Value, json};
 
 use super::{
@@ -11,9 +12,7 @@ use super::{
     output,
 };
 use crate::{
-    COMPONENT,
-    error::Fault,
-    mcp,
+    COMPONENT, mcp,
     settings::Settings,
     tool::{self, Privilege, Tool},
 };
@@ -25,7 +24,7 @@ pub fn run(command: &Print, settings: &Settings, privilege: Privilege) -> Result
                 tool::offered(privilege, settings.allows_scripts()).map(|tool| definition(tool, *format)).collect();
             output::pretty(&definitions.to_string())
         }
-        Print::Component { output: Some(path) } => Ok(fs::write(path, COMPONENT).map_err(Fault::io("write", path))?),
+        Print::Component { output: Some(path) } => Ok(fs::write(path, COMPONENT).map_err(Error::io("write", path))?),
         Print::Component { output: None } => output::binary(COMPONENT),
         Print::Completions { shell } => {
             let mut script = Vec::new();

@@ -3,6 +3,10 @@
 use std::io::{self, IsTerminal};
 
 use console::style;
+use mcpo_tools_shared::{
+    Error,
+    text::{line, revealed},
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -11,14 +15,7 @@ use super::{
     input, output,
     session::Session,
 };
-use crate::{
-    error::Fault,
-    sandbox::CallScope,
-    seam::OfferEntry,
-    store::SecretFile,
-    text::{line, revealed},
-    tool::request::SearchRegistry,
-};
+use crate::{sandbox::CallScope, seam::OfferEntry, store::SecretFile, tool::request::SearchRegistry};
 
 #[derive(Deserialize)]
 struct Results {
@@ -99,5 +96,5 @@ pub async fn entry(
     if !secrets.is_empty() {
         SecretFile::new(&session.invoker.home).edit(|stored| stored.extend(secrets)).await?;
     }
-    Ok(serde_json::from_str(&entry).map_err(Fault::internal)?)
+    Ok(serde_json::from_str(&entry).map_err(Error::internal)?)
 }

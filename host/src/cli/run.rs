@@ -3,6 +3,7 @@
 use std::{env, process::ExitCode, time::Duration};
 
 use clap::{ArgMatches, FromArgMatches};
+use mcpo_tools_shared::{Code, Error};
 use tokio::runtime::Builder;
 
 use super::{
@@ -19,7 +20,6 @@ use super::{
 };
 use crate::{
     daemon::detached,
-    error::{Code, Fault},
     invoke::Invoker,
     os::{keeper, limits, process},
     seam::Reader,
@@ -42,9 +42,9 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(Exit::Failed) => ExitCode::FAILURE,
         Err(Exit::Interrupted) => ExitCode::from(130),
-        Err(Exit::Fault(fault)) => {
-            output::fault(&fault);
-            ExitCode::from(if fault.is(Code::Usage) { 2 } else { 1 })
+        Err(Exit::Error(error)) => {
+            output::error(&error);
+            ExitCode::from(if error.is(Code::Usage) { 2 } else { 1 })
         }
     }
 }
@@ -53,15 +53,15 @@ fn run(matches: &ArgMatches) -> Result {
     let Cli { command, json, verbose } = Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
     let level = if let Command::LongRunning(LongRunning::Up(up)) = &command { up.log_level } else { None };
     logging::start(verbose.then_some(tracing::Level::DEBUG).or(level));
-    let settings = grammar::settings(matches).map_err(Fault::usage)?;
+    let settings = grammar::settings(matches)?;
     let privilege = grammar::privilege(matches);
     match command {
         Command::OneShot(command) => run_once(command, settings, privilege, json),
         Command::LongRunning(command) => run_long(&command, settings, privilege).inspect_err(|exit| {
-            if let (LongRunning::Up(up), Exit::Fault(fault)) = (&command, exit)
+            if let (LongRunning::Up(up), Exit::Error(error)) = (&command, exit)
                 && (up.detached || up.shared)
             {
-                detached::report_failure(fault);
+                detached::report_failure(error);
             }
         }),
         Command::Print(command) => print::run(&command, &settings, privilege),
@@ -83,8 +83,8 @@ fn run_once(command: OneShot, mut settings: Settings, privilege: Privilege, json
     let dry_run = matches!(command, OneShot::Import { dry_run: true, .. });
     let wants_raw = matches!(&command, OneShot::Call(call) if call.raw);
     let options = CallOptions { reader, dry_run, wants_raw, ..CallOptions::model(privilege) };
-    let home = Home::new(settings.home.as_deref()).map_err(Fault::usage)?;
-    let invoker = Invoker::new(settings, home, false).map_err(Fault::usage)?;
+    let home = Home::new(settings.home.as_deref())?;
+    let invoker = Invoker::new(settings, home, false)?;
     let session = Session { invoker: invoker.into(), options, json };
     // Dropping the command ends its processes and removes its temporary files.
     block_on(Builder::new_current_thread(), async {
@@ -146,9 +146,9 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
 
 fn run_long(command: &LongRunning, mut settings: Settings, privilege: Privilege) -> Result {
     limits::allow_many_open_files();
-    let home = Home::new(settings.home.as_deref()).map_err(Fault::usage)?;
+    let home = Home::new(settings.home.as_deref())?;
     let session = |settings, home, many_calls| -> Result<Session> {
-        let invoker = Invoker::new(settings, home, many_calls).map_err(Fault::usage)?;
+        let invoker = Invoker::new(settings, home, many_calls)?;
         Ok(Session { invoker: invoker.into(), options: CallOptions::model(privilege), json: false })
     };
     match command {
@@ -176,7 +176,7 @@ fn run_long(command: &LongRunning, mut settings: Settings, privilege: Privilege)
             })
         }
         LongRunning::Demo => {
-            let scratch = tempfile::tempdir().map_err(Fault::io("write in", &env::temp_dir()))?;
+            let scratch = tempfile::tempdir().map_err(Error::io("write in", &env::temp_dir()))?;
             let (settings, home) = demo::isolate(settings, home, scratch.path());
             block_on(Builder::new_current_thread(), demo::demo(&session(settings, home, false)?))
         }
@@ -195,7 +195,7 @@ fn run_long(command: &LongRunning, mut settings: Settings, privilege: Privilege)
 }
 
 fn block_on(mut builder: Builder, command: impl Future<Output = Result>) -> Result {
-    let runtime = builder.enable_all().build().map_err(Fault::internal)?;
+    let runtime = builder.enable_all().build().map_err(Error::internal)?;
     let outcome = runtime.block_on(command);
     // A blocked read of stdin or a name lookup must not hold up the exit.
     runtime.shutdown_timeout(Duration::from_millis(100));

@@ -5,8 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use mcpo_tools_shared::Error;
+
 use super::{exit::Result, output};
-use crate::{error::Fault, seam::FileContent};
+use crate::seam::FileContent;
 
 /// A file that can be written. It keeps its old content until it is saved.
 pub struct Destination {
@@ -23,7 +25,7 @@ impl Destination {
                 .append(true)
                 .open(path)
                 .or_else(|_| File::create_new(path))
-                .map_err(Fault::io("write", path))?;
+                .map_err(Error::io("write", path))?;
         }
         Ok(Self { path: path.into(), is_provisional })
     }
@@ -38,7 +40,7 @@ impl Destination {
         if self.path == Path::new("-") {
             return output::bytes(content);
         }
-        fs::write(&self.path, content).map_err(Fault::io("write", &self.path))?;
+        fs::write(&self.path, content).map_err(Error::io("write", &self.path))?;
         self.is_provisional = false;
         output::remark("note", &format!("saved {} bytes in {}", content.len(), self.path.display()));
         Ok(())

@@ -1,10 +1,11 @@
 //! `run`.
 
+use mcpo_tools_shared::Error;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::{call::print_body, exit::Result, output, session::Session};
-use crate::{error::Fault, tool::request::RunScript};
+use crate::tool::request::RunScript;
 
 #[derive(Deserialize)]
 struct Returned {
@@ -29,12 +30,12 @@ pub async fn run(session: &Session, script: String, timeout_seconds: Option<f64>
     })
 }
 
-fn with_log_and_line(mut fault: Fault) -> Fault {
-    for line in fault.details.get("logs").and_then(Value::as_array).into_iter().flatten() {
+fn with_log_and_line(mut error: Error) -> Error {
+    for line in error.details.get("logs").and_then(Value::as_array).into_iter().flatten() {
         output::remark("log", line.as_str().unwrap_or_default());
     }
-    if let Some(line) = fault.details.get("line").and_then(Value::as_u64) {
-        fault.message = format!("line {line}: {}", fault.message).into();
+    if let Some(line) = error.details.get("line").and_then(Value::as_u64) {
+        error.message = format!("line {line}: {}", error.message).into();
     }
-    fault
+    error
 }

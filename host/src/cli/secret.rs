@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use mcpo_tools_shared::{Code, text};
 use serde_json::json;
 
 use super::{
@@ -11,11 +12,9 @@ use super::{
     session::Session,
 };
 use crate::{
-    error::{Code, Fault},
     project::{personal_name, real_path, scoped_name},
     seam::Launch,
     store::{SecretFile, checked_value},
-    text,
 };
 
 /// `input` is the value to set.
@@ -45,7 +44,8 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
         Secret::Remove { name, whose } => {
             match remove(session, &file, &personal_name(&name, whose.user.as_deref())).await? {
                 Some(_) => output::line(format!("Removed {name}")),
-                None => Err(Fault::new(Code::BadRequest, "there is no such secret")
+                None => Err(Code::BadRequest
+                    .because("there is no such secret")
                     .hint("`mcpo-tools secret list` has their names.")
                     .into()),
             }

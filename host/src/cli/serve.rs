@@ -3,6 +3,7 @@
 use std::{env, sync::Arc};
 
 use futures::future::OptionFuture;
+use mcpo_tools_shared::{Code, Error};
 
 use super::{
     exit::{Exit, Result, interruption},
@@ -13,7 +14,6 @@ use crate::{
     child::BEHIND_GATEWAY,
     client_info::ClientInfo,
     daemon::shared,
-    error::{Code, Fault},
     invoke::Invoker,
     mcp,
     os::{ancestors, keeper},
@@ -42,7 +42,7 @@ fn membership(
         return Ok((Privilege::None, None));
     }
     if up && settings.base_url.is_some() {
-        return Err(Fault::usage("--up runs a gateway of its own, but a base URL names another").into());
+        return Err(Error::usage("--up runs a gateway of its own, but a base URL names another").into());
     }
     Ok((privilege, up.then(|| shared::Membership::new(settings, home, privilege))))
 }
@@ -112,7 +112,7 @@ pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Re
     tokio::select! {
         biased;
         () = interruption()? => Ok(()),
-        Err(fault) = join(membership.as_deref(), invoker) => Err(fault.into()),
+        Err(error) = join(membership.as_deref(), invoker) => Err(error.into()),
         Some(never) = staying => match never {},
         outcome = serving => outcome.map_err(Exit::from),
     }
@@ -127,13 +127,13 @@ fn is_behind_gateway() -> bool {
     env::var_os(BEHIND_GATEWAY).is_some() || ancestors::command_lines().any(is_gateway)
 }
 
-async fn join(membership: Option<&shared::Membership>, invoker: &Invoker) -> std::result::Result<(), Fault> {
+async fn join(membership: Option<&shared::Membership>, invoker: &Invoker) -> std::result::Result<(), Error> {
     let Some(membership) = membership else { return Ok(()) };
     membership.join().await?;
     match invoker.target().gateway {
         Some(seam::Gateway::OtherConfig(path)) => {
-            let fault = Fault::new(Code::IoError, format!("this home folder's gateway serves another config, {path}"));
-            Err(fault.hint("Use that config, or give this one another --home."))
+            let error = Code::IoError.because(format!("this home folder's gateway serves another config, {path}"));
+            Err(error.hint("Use that config, or give this one another --home."))
         }
         _ => Ok(()),
     }

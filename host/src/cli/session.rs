@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, env, sync::Arc};
 
+use mcpo_tools_shared::{Code, Error, text};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -13,14 +14,12 @@ use super::{
 use crate::{
     attended::{AttendedCall, Remembered},
     client_info::Abilities,
-    error::{Code, Fault},
     event::Listener,
     invoke::Invoker,
     project::{real_path, scoped_name},
     seam::Plan,
     store::ConfigCopy,
     target::Target,
-    text,
     tool::{
         self, Call, CallOptions, Outcome, Tool,
         request::{ListServers, Request},
@@ -60,7 +59,7 @@ impl Session {
         if self.options.privilege.opens_gate() { self.call(request).await } else { self.call_attended(request).await }
     }
 
-    async fn attend(&self, name: &str, call: std::result::Result<Call, Fault>) -> Outcome {
+    async fn attend(&self, name: &str, call: std::result::Result<Call, Error>) -> Outcome {
         let (listener, events) = Listener::new();
         let mut target = self.invoker.target();
         if terminal::has_person() {
@@ -69,7 +68,7 @@ impl Session {
         let call = call.map(|call| Call { listener: Some(listener), ..call });
         let mut attended = AttendedCall::new(self.invoker.recorded(name, call, target, self.options), events);
         let ran = attended.run(&Terminal::new(&self.invoker.component), &Remembered::default()).await;
-        ran.unwrap_or_else(|_| Fault::internal("the terminal has put off a question").into())
+        ran.unwrap_or_else(|_| Error::internal("the terminal has put off a question").into())
     }
 
     /// For a gated command that is no tool.
@@ -77,7 +76,7 @@ impl Session {
         if self.options.privilege.opens_gate() {
             return Ok(());
         }
-        let refusal = Fault::new(Code::Forbidden, format!("{action} needs the UNSANDBOXED_EXEC privilege"));
+        let refusal = Code::Forbidden.because(format!("{action} needs the UNSANDBOXED_EXEC privilege"));
         Err(refusal.hint("Add --grant unsandboxed-exec.").into())
     }
 

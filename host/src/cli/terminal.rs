@@ -4,16 +4,15 @@ use std::io::{self, IsTerminal, Write};
 
 use futures::{FutureExt, future::BoxFuture};
 use indicatif::{ProgressBar, ProgressStyle};
+use mcpo_tools_shared::{Error, text};
 
 use super::{input, output};
 use crate::{
     attended::Frontend,
-    error::Fault,
     event::{Action, Answer, Progress, Question},
     os::desktop::open_in_browser,
     raw_object::RawObject,
     sandbox::Component,
-    text,
 };
 
 const STEPS: f64 = 1000.0;
@@ -83,7 +82,7 @@ impl<'a> Terminal<'a> {
         Self { component, bar: ProgressBar::new(STEPS as u64) }
     }
 
-    async fn elicit(&self, question: &Question) -> Result<String, Fault> {
+    async fn elicit(&self, question: &Question) -> Result<String, Error> {
         let params = RawObject::parse(&question.params).unwrap_or_default();
         let message: String = params.get("message").unwrap_or_default();
         if question.approves.is_some() {
@@ -98,7 +97,7 @@ impl<'a> Terminal<'a> {
         }
     }
 
-    async fn fill_in(&self, params: &str) -> Result<String, Fault> {
+    async fn fill_in(&self, params: &str) -> Result<String, Error> {
         let mut content = RawObject::default();
         'fields: for field in self.component.form_fields(params).await? {
             for _ in 0..MAX_TRIES {
@@ -117,7 +116,7 @@ impl<'a> Terminal<'a> {
     }
 }
 
-async fn approve() -> Result<String, Fault> {
+async fn approve() -> Result<String, Error> {
     let typed = input::answer("Run it? [y]es, [a]lways in this command, [N]o: ".into(), false).await?;
     Ok(match typed.trim().to_lowercase().as_str() {
         "y" | "yes" => Action::Accept.answer(None),
@@ -127,7 +126,7 @@ async fn approve() -> Result<String, Fault> {
 }
 
 /// Any other scheme could start any program that has registered it.
-async fn offer_url(url: &str) -> Result<String, Fault> {
+async fn offer_url(url: &str) -> Result<String, Error> {
     let Some(url) = url::Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme())) else {
         output::remark("warning", "its address is no web address, so the question is declined");
         return Ok(Action::Decline.answer(None));

@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use mcpo_tools_shared::defaults;
 
-use crate::{
-    common::defaults,
-    daemon::{Allowed, Presentation},
-};
+use crate::daemon::{Allowed, Presentation};
 
 #[derive(Args, Default)]
 pub struct Up {

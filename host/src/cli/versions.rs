@@ -3,6 +3,7 @@
 use std::{path::Path, process::Stdio, time::Duration};
 
 use futures::{StreamExt, stream};
+use mcpo_tools_shared::{Code, Error, summary::last_lines, text};
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
 
@@ -15,16 +16,13 @@ use super::{
     up::launcher,
 };
 use crate::{
-    common::summary::last_lines,
     daemon::{Launcher, shared::Membership},
     diff::diff,
     edit::Change,
-    error::{Code, Fault},
     os::{files::PATH_SEPARATOR, keeper::find_program},
     project::{real_path, scoped_name},
     seam::{Amendment, LocalEntry, Package},
     store::{NOTHING, PinFiles},
-    text,
     tool::request::GetServer,
 };
 
@@ -35,9 +33,9 @@ const START_TIME: Duration = Duration::from_mins(5);
 
 async fn packages(session: &Session) -> Result<(Launcher, Vec<(LocalEntry, Package)>)> {
     let plan =
-        session.plan().await.ok_or_else(|| Fault::new(Code::ConfigMissing, "there is no config that can be read"))?;
+        session.plan().await.ok_or_else(|| Code::ConfigMissing.because("there is no config that can be read"))?;
     let launcher = launcher(session)?;
-    launcher.configure(plan.settings).map_err(Fault::usage)?;
+    launcher.configure(plan.settings).map_err(Error::usage)?;
     Ok((launcher, plan.local_entries.into_iter().filter_map(|entry| Some((entry.clone(), entry.package?))).collect()))
 }
 
@@ -114,14 +112,13 @@ pub async fn update(session: &Session, server: &str, wanted: Option<String>) -> 
         scoped_name(&entry.name, entry.project.as_ref().map(|folder| real_path(Path::new(folder))).as_deref())
             == store_name
     };
-    let missing =
-        || Fault::new(Code::ServerNotFound, "the config has no such server that runs a package with npx or uvx");
+    let missing = || Code::ServerNotFound.because("the config has no such server that runs a package with npx or uvx");
     let (_, package) = packages.iter().find(|(entry, _)| is_it(entry)).ok_or_else(missing)?;
     let version = match wanted {
         Some(version) if is_version(&version) => version,
-        Some(_) => return Err(Fault::usage("--to takes one exact version").into()),
+        Some(_) => return Err(Error::usage("--to takes one exact version").into()),
         None => {
-            let latest = latest(&launcher, package).await.map_err(|cause| Fault::new(Code::RegistryError, cause))?;
+            let latest = latest(&launcher, package).await.map_err(|cause| Code::RegistryError.because(cause))?;
             if let Some(own) = package.version.as_ref().filter(|own| order(own) >= order(&latest)) {
                 return output::line(format!("{} is at {own}, and none is newer.", package.name));
             }
@@ -142,9 +139,9 @@ pub async fn update(session: &Session, server: &str, wanted: Option<String>) -> 
     if report["state"] != "ready" {
         replace(session, server, &new, &package.argument).await?;
         remarks(&report);
-        return Err(
-            Fault::new(Code::InvalidServerConfig, format!("{version} did not start, so the old entry stays")).into()
-        );
+        return Err(Code::InvalidServerConfig
+            .because(format!("{version} did not start, so the old entry stays"))
+            .into());
     }
     output::line(format!("Updated {} to {} {version}", text::line(server), package.name))?;
     let before = before.unwrap_or(NOTHING.into());

@@ -9,14 +9,13 @@ use futures::{
     future::{AbortHandle, abortable},
     stream::FuturesUnordered,
 };
+use mcpo_tools_shared::{Error, text};
 use rmcp::transport::io::stdio_pipes;
 use tokio::io::AsyncWriteExt;
 
 use super::{exit::Result, session::Session};
 use crate::{
-    error::Fault,
     lines::{Line, Lines},
-    text,
     tool::{self, MAX_PARAMETER_BYTES, Outcome},
 };
 
@@ -49,8 +48,8 @@ pub async fn work(session: &Session) -> Result {
                     Some((id, outcome)) = running.next() => {
                         cancellers.remove(&id);
                         let result = outcome.as_ref().map_or("null", Outcome::as_json);
-                        stdout.write_all(format!("{id} {}\n", text::json(result)).as_bytes()).await.map_err(Fault::internal)?;
-                        stdout.flush().await.map_err(Fault::internal)?;
+                        stdout.write_all(format!("{id} {}\n", text::json(result)).as_bytes()).await.map_err(Error::internal)?;
+                        stdout.flush().await.map_err(Error::internal)?;
                     }
                 }
     }

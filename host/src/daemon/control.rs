@@ -3,13 +3,13 @@
 
 use std::{sync::Arc, time::Duration};
 
+use mcpo_tools_shared::{Code, Error};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use url::Url;
 
 use crate::{
     client_info::{self, ClientInfo},
-    error::{Code, Fault},
     http::{Clients, Peer},
     store::Record,
 };
@@ -68,19 +68,19 @@ impl ControlCommand {
 }
 
 /// False if the gateway has no such server, or knows no such command.
-pub async fn send(gateway: &Record, command: ControlCommand) -> Result<bool, Fault> {
+pub async fn send(gateway: &Record, command: ControlCommand) -> Result<bool, Error> {
     Ok(query::<IgnoredAny>(gateway, command).await?.is_some())
 }
 
 /// `None` if the gateway has no such thing, or knows no such command.
-pub async fn query<T: DeserializeOwned>(gateway: &Record, command: ControlCommand) -> Result<Option<T>, Fault> {
+pub async fn query<T: DeserializeOwned>(gateway: &Record, command: ControlCommand) -> Result<Option<T>, Error> {
     let Some(secret) = &gateway.control else {
         let problem = format!("the gateway at {} is of an older release, which takes no commands", gateway.url);
         let hint = "End its `mcpo-tools up` with Ctrl-C, or close the MCP client that started it. Then start it again.";
-        return Err(Fault::new(Code::HttpError, problem).hint(hint));
+        return Err(Code::HttpError.because(problem).hint(hint));
     };
-    let url = Url::parse(&format!("{}{}", gateway.url, command.path())).map_err(Fault::internal)?;
-    let client = Clients::default().get(&url, COMMAND_TIME, Peer::Service).map_err(Fault::internal)?;
+    let url = Url::parse(&format!("{}{}", gateway.url, command.path())).map_err(Error::internal)?;
+    let client = Clients::default().get(&url, COMMAND_TIME, Peer::Service).map_err(Error::internal)?;
     let mut request = client.post(url).bearer_auth(&gateway.key).header(HEADER, secret).timeout(COMMAND_TIME);
     if let ControlCommand::Restart { client, .. } = &command
         && let Some(value) = client.to_header()
@@ -88,14 +88,15 @@ pub async fn query<T: DeserializeOwned>(gateway: &Record, command: ControlComman
         request = request.header(client_info::HEADER, value);
     }
     let silent = |_| {
-        Fault::new(Code::HttpError, format!("the gateway at {} does not answer", gateway.url))
+        Code::HttpError
+            .because(format!("the gateway at {} does not answer", gateway.url))
             .hint("Its process may be suspended.")
     };
     let response = request.send().await.map_err(silent)?;
     let status = response.status();
     let body = response.bytes().await.map_err(silent)?;
     if status.is_success() {
-        return serde_json::from_slice(&body).map(Some).map_err(Fault::internal);
+        return serde_json::from_slice(&body).map(Some).map_err(Error::internal);
     }
-    serde_json::from_slice::<Fault>(&body).map_or(Ok(None), Err)
+    serde_json::from_slice::<Error>(&body).map_or(Ok(None), Err)
 }

@@ -10,10 +10,10 @@ use std::{
     time::Duration,
 };
 
+use mcpo_tools_shared::{Code, Error};
 use tokio::time::{sleep, timeout};
 
 use crate::{
-    error::{Code, Fault},
     os::{files, process::own_program},
     store::{Home, Record},
 };
@@ -33,10 +33,10 @@ pub async fn start(
     home: &Home,
     arguments: Vec<OsString>,
     is_wanted: impl Fn(&Record) -> bool,
-) -> Result<Record, Fault> {
+) -> Result<Record, Error> {
     let path = log_path(home);
-    let log = files::append(&path).map_err(Fault::io("open", &path))?;
-    let cannot = |error| Fault::new(Code::IoError, format!("cannot start the gateway: {error}"));
+    let log = files::append(&path).map_err(Error::io("open", &path))?;
+    let cannot = |error| Code::IoError.because(format!("cannot start the gateway: {error}"));
     let mut command = own_program().map_err(cannot)?;
     let mut child =
         command.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log).spawn().map_err(cannot)?;
@@ -54,23 +54,23 @@ pub async fn start(
     };
     timeout(START_TIME, started).await.unwrap_or_else(|_| {
         let problem = format!("the gateway has not started within {} minutes", START_TIME.as_secs() / 60);
-        Err(Fault::new(Code::IoError, problem).hint(format!("Its log is {}.", path.display())))
+        Err(Code::IoError.because(problem).hint(format!("Its log is {}.", path.display())))
     })
 }
 
 /// Tells the process that started this one why it has failed. The log will not do, since the disk may be full.
-pub fn report_failure(fault: &Fault) {
-    let _ = io::stdout().write_all(&serde_json::to_vec(fault).unwrap_or_default()).and_then(|()| io::stdout().flush());
+pub fn report_failure(error: &Error) {
+    let _ = io::stdout().write_all(&serde_json::to_vec(error).unwrap_or_default()).and_then(|()| io::stdout().flush());
 }
 
 /// What a run of this program has reported with [`report_failure`].
-pub fn failure_of(ran: &Output) -> Fault {
-    match serde_json::from_slice::<Fault>(&ran.stdout) {
-        Ok(mut fault) => {
-            fault.error = Code::IoError;
-            fault
+pub fn failure_of(ran: &Output) -> Error {
+    match serde_json::from_slice::<Error>(&ran.stdout) {
+        Ok(mut error) => {
+            error.code = Code::IoError;
+            error
         }
-        Err(_) => Fault::new(Code::IoError, format!("the gateway ended as it started ({})", ran.status)),
+        Err(_) => Code::IoError.because(format!("the gateway ended as it started ({})", ran.status)),
     }
 }
 

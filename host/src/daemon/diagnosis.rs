@@ -8,6 +8,7 @@ use std::{
 };
 
 use http::HeaderMap;
+use mcpo_tools_shared::{Code, Error, defaults};
 use tokio::time::timeout;
 
 use super::{
@@ -18,8 +19,6 @@ use super::{
     supervisor::Supervisor,
 };
 use crate::{
-    common::defaults,
-    error::{Code, Fault},
     os::confinement::Denial,
     seam::{CallError, Confinement, Form, Program, Runner},
     store::Log,
@@ -41,20 +40,20 @@ pub async fn diagnose(
     caller: &Caller,
     server: &str,
     call: Option<(String, String)>,
-) -> Result<Diagnosis, Fault> {
+) -> Result<Diagnosis, Error> {
     launcher.diagnosis = Some(server.into());
     let started = Instant::now();
     let calls = CallService::new(Arc::new(Supervisor::new(launcher)));
     let examining = async {
         let resolved = calls.supervisor.resolve(caller, server).await;
-        let missing = |_| Fault::new(Code::ServerNotFound, "the config has no such server, or disables it");
+        let missing = |_| Code::ServerNotFound.because("the config has no such server, or disables it");
         let definition = resolved.map_err(missing)?.entry.definition.clone();
         let placement = definition.sharing().place(caller).unwrap_or_else(|_| Placement::default());
         let setup = definition.launcher.prepare(&definition.launch, &placement).await;
-        let setup = setup.map_err(|reason| Fault::new(Code::InvalidServerConfig, reason))?;
+        let setup = setup.map_err(|reason| Code::InvalidServerConfig.because(reason))?;
         let Runner::Program(Program { confinement: Some(confinement), .. }) = setup.runner else {
-            let fault = Fault::new(Code::BadRequest, "that server is not confined, so it is refused nothing");
-            return Err(fault.hint("Add it again with --confine, or give its entry \"confine\": true."));
+            let error = Code::BadRequest.because("that server is not confined, so it is refused nothing");
+            return Err(error.hint("Add it again with --confine, or give its entry \"confine\": true."));
         };
         let failure = timeout(TIME, exercise(&calls, caller, server, call)).await;
         Ok((definition, confinement, failure.unwrap_or_else(|_| Some(format!("it gave no answer within {TIME:?}")))))

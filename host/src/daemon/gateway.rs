@@ -9,6 +9,7 @@ use std::{
 };
 
 use axum::Router;
+use mcpo_tools_shared::{Error, defaults};
 use tokio::{
     net::TcpListener,
     task::JoinSet,
@@ -27,8 +28,6 @@ use super::{
     supervisor::Supervisor,
 };
 use crate::{
-    common::defaults,
-    error::Fault,
     http::{IDLE_TIME, server},
     oauth::finish_renewals,
     os::enforce,
@@ -85,14 +84,14 @@ impl Gateway {
         claim: Option<Claim>,
         listen: Listen,
         extend: impl FnOnce(&Record, &Arc<GatewayState>, Router) -> Router,
-    ) -> Result<Self, Fault> {
-        let url = |scheme, listener: &TcpListener| -> Result<String, Fault> {
-            let address = reachable(listener.local_addr().map_err(Fault::internal)?);
+    ) -> Result<Self, Error> {
+        let url = |scheme, listener: &TcpListener| -> Result<String, Error> {
+            let address = reachable(listener.local_addr().map_err(Error::internal)?);
             Ok(format!("{scheme}://{address}{}", listen.presentation.base_path()))
         };
         let public_url = url(if listen.tls.is_some() { "https" } else { "http" }, &listen.listener)?;
         let own_url = listen.own_listener.as_ref().map(|own| url("http", own)).transpose()?;
-        let control_secret = new_key().map_err(Fault::internal)?;
+        let control_secret = new_key().map_err(Error::internal)?;
         launcher.is_shared = listen.shared.is_some();
         launcher.has_people = launcher.is_shared || listen.has_taken_over;
         let record = Record {

@@ -9,6 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use mcpo_tools_shared::text;
 use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout},
@@ -29,7 +30,6 @@ use crate::{
     client_info::Root,
     project::personal_name,
     store::{SavedSpec, Secrets, TokenFile},
-    text,
 };
 
 /// When a silent server is reported as failed: within an upsert's default wait.

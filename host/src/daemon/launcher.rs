@@ -9,6 +9,7 @@ use std::{
     sync::{Arc, PoisonError, RwLock},
 };
 
+use mcpo_tools_shared::{Code, Error, PROJECT_PLACEHOLDER, PROJECT_VARIABLE, limits};
 use tokio::task::spawn_blocking;
 
 use super::{
@@ -17,17 +18,16 @@ use super::{
     placement::Placement,
     protected::Protected,
     settings::EffectiveSettings,
+    sign_in::account_at,
     startup_clock::StartupClock,
     writable::{ResolveError, Writable},
 };
 use crate::{
     child,
-    common::{PROJECT_PLACEHOLDER, PROJECT_VARIABLE, limits},
-    error::{Code, Fault},
     http::Clients,
     oauth::Account,
     os::files,
-    project::{personal_name, real_path, scoped_name},
+    project::{personal_name, scoped_name},
     python::Runtime,
     sandbox::Component,
     seam::{Engine, EnvFile, GatewaySettings, Launch, Per, Person, Plan, Runner, Setup, Start},
@@ -70,23 +70,16 @@ pub struct Launcher {
     pub(super) startup_clock: StartupClock,
 }
 
-impl Launch {
-    /// The real path of the project whose own server it is.
-    pub fn project_path(&self) -> Option<PathBuf> {
-        self.project.as_deref().map(|folder| real_path(folder.as_ref()))
-    }
-}
-
 impl Launcher {
     pub fn new(
         settings: &Settings,
         runtime: Arc<Runtime>,
         component: Arc<Component>,
         home: Home,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, Error> {
         let config = settings.config_path.as_ref().unwrap_or(&home.config);
         let key = gateway_key(&home, settings.api_key.as_deref())?;
-        let config = path::absolute(config).map_err(Fault::io("find", config))?;
+        let config = path::absolute(config).map_err(Error::io("find", config))?;
         let launcher = Self {
             protected: Protected::new(&config, &home, settings),
             people: People::new(&home),
@@ -108,7 +101,7 @@ impl Launcher {
             folder: env::current_dir().ok(),
             startup_clock: StartupClock::default(),
         };
-        launcher.check_pinning(settings.pinning.unwrap_or_default()).map_err(Fault::usage)?;
+        launcher.check_pinning(settings.pinning.unwrap_or_default()).map_err(Error::usage)?;
         Ok(launcher)
     }
 
@@ -133,7 +126,7 @@ impl Launcher {
     }
 
     /// Begins a line of the audit log, if the gateway keeps one.
-    pub(super) fn audit(&self, tool: &str, subject: &str, user: &User) -> Result<Option<Audit>, Fault> {
+    pub(super) fn audit(&self, tool: &str, subject: &str, user: &User) -> Result<Option<Audit>, Error> {
         let begin = |path| {
             Audit::begin(path, tool, Some(subject.into()), Some(self.key.clone()))
                 .map(|audit| audit.by(user.person_name()))
@@ -169,7 +162,7 @@ impl Launcher {
     pub(super) fn follow_confined(&self, plan: &Plan) {
         let writes = plan.launches.iter().filter_map(|launch| launch.confined_writes.clone()).flatten();
         *self.listed_writes.write().unwrap_or_else(PoisonError::into_inner) = writes.collect();
-        self.confined_store().follow_config(&plan.local_entries);
+        self.confined_store().follow_config(&plan.local_servers());
     }
 
     /// What other projects' instances can write is on record from their start on.
@@ -225,7 +218,7 @@ impl Launcher {
         if launch.secret_names.is_empty() {
             return Ok(Secrets::new());
         }
-        let stored = SecretFile::new(&self.home).read().map_err(|fault| fault.message)?;
+        let stored = SecretFile::new(&self.home).read().map_err(|error| error.message)?;
         let project = launch.project_path();
         // A project's server takes that project's value, or else the one for all.
         let value = |name: &String| stored.get(&scoped_name(name, project.as_deref())).or(stored.get(name)).cloned();
@@ -249,26 +242,24 @@ impl Launcher {
     }
 
     pub async fn plan(&self, config: &[u8]) -> Result<Plan, String> {
-        self.component.plan(config, &self.variables()).await.map_err(|fault| fault.message.into())
+        self.component.plan(config, &self.variables()).await.map_err(|error| error.message.into())
     }
 
     /// What a person signs in to, for this server.
-    pub async fn account(&self, launch: &Launch, person: Option<&str>) -> Result<Account, Fault> {
-        let cannot =
-            |reason: &str| Fault::new(Code::LoginFailed, format!("cannot sign in to {}: {reason}", launch.name));
+    pub async fn account(&self, launch: &Launch, person: Option<&str>) -> Result<Account, Error> {
+        let cannot = |reason: &str| Code::LoginFailed.because(format!("cannot sign in to {}: {reason}", launch.name));
         if person.is_some() && launch.per != Per::User {
             return Err(
                 cannot("all of its users share the owner's sign-in").hint("With per: \"user\", each has their own.")
             );
         }
-        let store_name = scoped_name(&launch.name, launch.project_path().as_deref());
         match self
             .prepare(launch, &Placement { person: person.map(Into::into), ..Placement::default() })
             .await
             .map_err(|reason| cannot(&reason))?
             .runner
         {
-            Runner::Remote(remote) => Ok(Account::new(&self.home, &launch.name, &store_name, person, &remote)),
+            Runner::Remote(remote) => Ok(account_at(&self.home, launch, &remote, person)),
             Runner::Program(_) => {
                 Err(cannot("it is a local program").hint("Give it its credentials in env or envFile."))
             }
@@ -291,7 +282,7 @@ impl Launcher {
         });
         let start = Start { environment: variables, env_file, person, engine: self.engine };
         let prepared = self.component.prepare(launch, entry, &start).await;
-        let mut setup = prepared.map_err(|fault| fault.message)?;
+        let mut setup = prepared.map_err(|error| error.message)?;
         let cwd = setup.cwd.map(|cwd| self.locate(&cwd)).or(placement.folder.clone());
         setup.cwd = cwd.map(|cwd| cwd.to_string_lossy().into());
         match &setup.cwd {

@@ -33,6 +33,7 @@ pub mod routes;
 mod server_log;
 mod settings;
 pub mod shared;
+mod sign_in;
 mod start_context;
 mod startup_clock;
 mod supervisor;

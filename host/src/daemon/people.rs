@@ -128,7 +128,7 @@ impl People {
             return;
         }
         let mut old = mem::take(&mut known.by_index);
-        for key in self.file.read().inspect_err(|fault| tracing::warn!("{}", fault.message)).unwrap_or_default() {
+        for key in self.file.read().inspect_err(|error| tracing::warn!("{}", error.message)).unwrap_or_default() {
             let index = index_of(&key.hash).to_owned();
             let kept = old.get(&index).is_some_and(|person| person.key == key).then(|| old.remove(&index)).flatten();
             let new =

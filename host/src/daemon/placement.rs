@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use mcpo_tools_shared::text;
 use url::Url;
 
-use super::request::Caller;
-use crate::daemon::people::User;
+use super::{people::User, request::Caller};
 use crate::{
     client_info::{Abilities, Root},
     seam::{CallError, Launch, Per},
-    text,
 };
 
 /// Callers with the same key share an instance. The default is the one for all.

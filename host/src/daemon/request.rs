@@ -4,13 +4,13 @@ use std::{borrow::Cow, path::PathBuf, sync::Arc};
 
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
+use mcpo_tools_shared::Error;
 use memchr::memmem;
 use serde::Deserialize;
 
 use super::people::User;
 use crate::{
     client_info::{ClientInfo, Policy},
-    error::Fault,
     event::EventSender,
     http::server::JSON,
     project::real_path,
@@ -221,14 +221,8 @@ impl From<CallError> for SendError {
     }
 }
 
-impl From<Fault> for SendError {
-    fn from(fault: Fault) -> Self {
-        Self::Failed(fault.into())
-    }
-}
-
-impl From<Fault> for CallError {
-    fn from(fault: Fault) -> Self {
-        Self::Internal(serde_json::to_string(&fault).unwrap_or_default())
+impl From<Error> for SendError {
+    fn from(error: Error) -> Self {
+        Self::Failed(error.into())
     }
 }

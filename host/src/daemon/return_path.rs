@@ -10,9 +10,9 @@ use tokio::time::timeout;
 
 use super::{
     launcher::Launcher,
+    people::User,
     request::{Caller, ToolCall, Unanswered},
 };
-use crate::daemon::people::User;
 use crate::{
     client_info::Abilities,
     event::{Action, Answer, ELICIT, Event, EventSender, QUESTION_TIME, Question},
@@ -114,7 +114,7 @@ impl ReturnPath {
         let answer = self.ask(question).await?;
         let action = Action::of(&answer);
         if let Some(audit) = audit {
-            audit.end_with(outcome_of(action), None);
+            audit.end(outcome_of(action), None);
         }
         match answer {
             Ok(result) if action == Some(Action::Accept) && !self.is_direct => {

@@ -8,13 +8,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use mcpo_tools_shared::secrets::MIN_HIDDEN_BYTES;
 use memchr::memmem;
 use tokio::{task::spawn_blocking, time::timeout};
 use tokio_util::task::TaskTracker;
 
 use crate::{
     child::{Masks, Tail},
-    common::secrets::MIN_HIDDEN_BYTES,
     os::confinement::Denial,
     store::{Log, MAX_LOG_BYTES},
 };

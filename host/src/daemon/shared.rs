@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use mcpo_tools_shared::{Code, Error};
 use tokio::{sync::Mutex, time::sleep};
 
 use super::{
@@ -14,7 +15,6 @@ use super::{
     gateway::HANDOVER_TIME,
 };
 use crate::{
-    error::{Code, Fault},
     os::{locks::Lock, process::own_program},
     settings::{Scope, Settings},
     store::{Claim, Home, Lease, Record, Takeover},
@@ -28,7 +28,7 @@ const STOP_TIME: Duration = Duration::from_secs(30);
 const RESTORE_TIME: Duration = Duration::from_secs(3);
 
 /// Tries `step` until it gives something.
-async fn poll<T>(time: Duration, mut step: impl FnMut() -> Result<Option<T>, Fault>) -> Result<T, Fault> {
+async fn poll<T>(time: Duration, mut step: impl FnMut() -> Result<Option<T>, Error>) -> Result<T, Error> {
     let deadline = Instant::now() + time;
     while Instant::now() < deadline {
         match step()? {
@@ -37,11 +37,11 @@ async fn poll<T>(time: Duration, mut step: impl FnMut() -> Result<Option<T>, Fau
         }
     }
     let problem = format!("another gateway of this home folder has been starting or ending for {} s", time.as_secs());
-    Err(Fault::new(Code::IoError, problem).hint("Its process may be suspended."))
+    Err(Code::IoError.because(problem).hint("Its process may be suspended."))
 }
 
 /// For a gateway that a client starts. `None` if another has got there first.
-pub async fn claim_or_yield(home: &Home) -> Result<Option<Claim>, Fault> {
+pub async fn claim_or_yield(home: &Home) -> Result<Option<Claim>, Error> {
     poll(STOP_TIME, || match Record::of_running(home) {
         Some(_) => Ok(Some(None)),
         None if Takeover::is_under_way(home) => Ok(None),
@@ -52,17 +52,17 @@ pub async fn claim_or_yield(home: &Home) -> Result<Option<Claim>, Fault> {
 }
 
 /// Keeps clients from starting a gateway until the result is dropped.
-pub async fn begin_takeover(home: &Home) -> Result<Takeover, Fault> {
+pub async fn begin_takeover(home: &Home) -> Result<Takeover, Error> {
     poll(RESTORE_TIME, || Takeover::begin(home)).await
 }
 
 /// Has a shared gateway end once its calls have.
-pub async fn take_over(home: &Home, shared: &Record) -> Result<Claim, Fault> {
+pub async fn take_over(home: &Home, shared: &Record) -> Result<Claim, Error> {
     // The shared gateway may have exited by itself meanwhile.
-    if let Err(fault) = control::send(shared, ControlCommand::HandOver).await
+    if let Err(error) = control::send(shared, ControlCommand::HandOver).await
         && Record::of_running(home).is_some()
     {
-        return Err(fault);
+        return Err(error);
     }
     poll(HANDOVER_TIME + STOP_TIME, || Claim::take(home)).await
 }
@@ -85,7 +85,7 @@ impl Membership {
     }
 
     /// Returns once a gateway is running, which this starts if need be.
-    pub async fn join(&self) -> Result<(), Fault> {
+    pub async fn join(&self) -> Result<(), Error> {
         self.hold_lease().await?;
         let mut joined = self.joined.lock().await;
         // A gateway whose record has been deleted writes it again.
@@ -99,7 +99,7 @@ impl Membership {
     }
 
     /// Takes the lease, and takes it again if its file has been deleted.
-    pub async fn hold_lease(&self) -> Result<(), Fault> {
+    pub async fn hold_lease(&self) -> Result<(), Error> {
         let mut lease = self.lease.lock().await;
         if !lease.as_ref().is_some_and(Lease::is_intact) {
             *lease = Some(poll(STOP_TIME, || Lease::share(&self.home)).await?);
@@ -108,10 +108,10 @@ impl Membership {
     }
 
     /// Through a process that ends at once, so that a client which kills its own descendants spares the gateway.
-    async fn start_gateway(&self) -> Result<(), Fault> {
-        let mut command = own_program().map_err(Fault::internal)?;
+    async fn start_gateway(&self) -> Result<(), Error> {
+        let mut command = own_program().map_err(Error::internal)?;
         command.args(["up", "--shared", "--detach"]).envs(self.variables.iter().cloned());
-        let ran = command.stdin(Stdio::null()).output().await.map_err(Fault::internal)?;
+        let ran = command.stdin(Stdio::null()).output().await.map_err(Error::internal)?;
         if ran.status.success() { Ok(()) } else { Err(detached::failure_of(&ran)) }
     }
 }

@@ -1,6 +1,6 @@
 //! What all of this program's HTTP servers share: their connections' time-outs, bearer tokens and CORS.
 
-use std::{convert::Infallible, error::Error, io, net::SocketAddr, time::Duration};
+use std::{convert::Infallible, io, net::SocketAddr, time::Duration};
 
 use axum::{
     Router,
@@ -18,6 +18,7 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
+use mcpo_tools_shared::{Code, Error};
 use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 use tokio::{net::TcpListener, sync::mpsc, time::timeout};
@@ -28,10 +29,7 @@ use tower_http::{
     timeout::TimeoutBody,
 };
 
-use crate::{
-    error::{Code, Fault},
-    os::sockets::{limit_unread_time, socket_for},
-};
+use crate::os::sockets::{limit_unread_time, socket_for};
 
 /// Tokio's default of 128 would drop connections that arrive in a burst.
 const BACKLOG: u32 = 1024;
@@ -45,7 +43,7 @@ const UNREAD_TIME: Duration = Duration::from_mins(10);
 pub const HEALTH: &str = "/health";
 pub const JSON: &str = "application/json";
 
-pub async fn listen(host: &str, port: u16) -> Result<(TcpListener, SocketAddr), Fault> {
+pub async fn listen(host: &str, port: u16) -> Result<(TcpListener, SocketAddr), Error> {
     let bind = async {
         let addresses = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await?;
         let address = addresses.min_by_key(SocketAddr::is_ipv6).ok_or(io::ErrorKind::AddrNotAvailable)?;
@@ -53,7 +51,7 @@ pub async fn listen(host: &str, port: u16) -> Result<(TcpListener, SocketAddr), 
         let address = socket.local_addr()?;
         Ok::<_, io::Error>((socket.listen(BACKLOG)?, address))
     };
-    bind.await.map_err(|error| Fault::new(Code::IoError, format!("cannot listen on {host}:{port}: {error}")))
+    bind.await.map_err(|error| Code::IoError.because(format!("cannot listen on {host}:{port}: {error}")))
 }
 
 /// Accepts connections until it is dropped. `axum::serve` would wait for a request's head for ever.
@@ -107,7 +105,7 @@ impl BodyError {
 }
 
 pub async fn read_body(body: Body, max_bytes: usize) -> Result<Bytes, BodyError> {
-    let is_too_large = |error: &(dyn Error + 'static)| error.is::<LengthLimitError>();
+    let is_too_large = |error: &(dyn std::error::Error + 'static)| error.is::<LengthLimitError>();
     match timeout(BODY_TIME, Limited::new(TimeoutBody::new(STALL_TIME, body), max_bytes).collect()).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
         Ok(Err(error)) if is_too_large(&*error) => Err(BodyError::TooLarge),

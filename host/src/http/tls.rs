@@ -6,6 +6,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
+use mcpo_tools_shared::{Code, Error};
 use rustls::{
     ServerConfig,
     crypto::ring,
@@ -15,10 +16,7 @@ use rustls::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::{
-    error::{Code, Fault},
-    os::files::{self, Fingerprint},
-};
+use crate::os::files::{self, Fingerprint};
 
 struct Certificate {
     /// The paths of the chain and of the key, which may be one file.
@@ -26,11 +24,11 @@ struct Certificate {
     loaded: Mutex<([Option<Fingerprint>; 2], Arc<CertifiedKey>)>,
 }
 
-pub fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor, Fault> {
+pub fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor, Error> {
     let paths = [chain, key].map(|path| std::path::absolute(path).unwrap_or(path.into()));
     let loaded = Mutex::new((fingerprints(&paths), load(&paths)?.into()));
     let builder = ServerConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
-    let config = builder.map_err(Fault::internal)?.with_no_client_auth();
+    let config = builder.map_err(Error::internal)?.with_no_client_auth();
     Ok(Arc::new(config.with_cert_resolver(Arc::new(Certificate { paths, loaded }))).into())
 }
 
@@ -43,9 +41,9 @@ fn fingerprints(paths: &[PathBuf; 2]) -> [Option<Fingerprint>; 2] {
     paths.each_ref().map(|path| files::fingerprint(path))
 }
 
-fn load([chain, key]: &[PathBuf; 2]) -> Result<CertifiedKey, Fault> {
+fn load([chain, key]: &[PathBuf; 2]) -> Result<CertifiedKey, Error> {
     let unusable = |path: &Path, error: &dyn fmt::Display| {
-        Fault::new(Code::IoError, format!("cannot use {} for TLS: {error}", path.display()))
+        Code::IoError.because(format!("cannot use {} for TLS: {error}", path.display()))
     };
     let certificates = CertificateDer::pem_file_iter(chain).and_then(Iterator::collect);
     let certificates = certificates.map_err(|error| unusable(chain, &error))?;
@@ -62,7 +60,7 @@ impl ResolvesServerCert for Certificate {
             *seen = now;
             match load(&self.paths) {
                 Ok(renewed) => *certificate = renewed.into(),
-                Err(fault) => tracing::warn!("{}. The old certificate stays.", fault.message),
+                Err(error) => tracing::warn!("{}. The old certificate stays.", error.message),
             }
         }
         Some(certificate.clone())

@@ -7,13 +7,13 @@ use std::{
 };
 
 use futures::{FutureExt, future::BoxFuture};
+use mcpo_tools_shared::{Code, Error, text};
 use tokio::sync::watch;
 
 use super::{consent, script};
 use crate::{
     client_info::ClientInfo,
     edit::{Change, Edit},
-    error::{Code, Error, Fault},
     grant::{Files, Grant, grant},
     python::{self, Runtime},
     sandbox::{CallScope, Component, Finished},
@@ -21,7 +21,6 @@ use crate::{
     settings::Settings,
     store::{Audit, Home},
     target::Target,
-    text,
     tool::{Access, Call, CallOptions, Outcome},
 };
 
@@ -39,7 +38,7 @@ impl Invoker {
     pub fn new(settings: Settings, home: Home, many_calls: bool) -> Result<Self, Error> {
         let fits_a_header = |key: &String| key.chars().all(|c| c == ' ' || c.is_ascii_graphic());
         if !settings.api_key.as_ref().is_none_or(fits_a_header) {
-            return Err(Error("MCPO_API_KEY has a character that an HTTP header cannot hold".into()));
+            return Err(Error::usage("MCPO_API_KEY has a character that an HTTP header cannot hold"));
         }
         let settings = settings.with_absolute_paths();
         let component = Arc::new(Component::load(&settings, &home, many_calls)?);
@@ -69,7 +68,7 @@ impl Invoker {
     }
 
     /// The tools that `MCPO_DIRECT_TOOLS` selects. Waits up to `wait` for servers that are starting.
-    pub async fn direct_tools(&self, wait: Duration) -> Result<Vec<DirectTool>, Fault> {
+    pub async fn direct_tools(&self, wait: Duration) -> Result<Vec<DirectTool>, Error> {
         let target = self.target();
         let config = target.config.as_deref().map(|config| self.component.snapshot(config)).transpose()?;
         let scope = CallScope { config: config.as_deref(), ..CallScope::of(&target) };
@@ -95,7 +94,7 @@ impl Invoker {
     pub async fn recorded(
         &self,
         name: &str,
-        call: Result<Call, Fault>,
+        call: Result<Call, Error>,
         target: Target,
         options: CallOptions,
     ) -> Outcome {
@@ -140,19 +139,19 @@ impl Invoker {
         label: &str,
         subject: Option<String>,
         Target { key, person, .. }: &Target,
-        work: impl Future<Output = Result<Finished, Fault>>,
+        work: impl Future<Output = Result<Finished, Error>>,
     ) -> Outcome {
         let started = Instant::now();
         let audit = self.settings.audit_log.as_ref().map(|path| Audit::begin(path, name, subject, key.clone()));
         let audit = match audit.transpose() {
             Ok(audit) => audit.map(|audit| audit.by(person.as_deref())),
-            Err(fault) => return fault.into(),
+            Err(error) => return error.into(),
         };
-        let Finished { outcome, _stored } = work.await.unwrap_or_else(|fault| Outcome::from(fault).into());
+        let Finished { outcome, _stored } = work.await.unwrap_or_else(|error| Outcome::from(error).into());
         let outcome = outcome.hide(key.as_deref().unwrap_or_default());
         tracing::debug!("{label}: {} after {:.1?}", text::line(outcome.verdict()), started.elapsed());
         if let Some(audit) = audit {
-            audit.end(&outcome);
+            audit.end(outcome.verdict(), outcome.status_code());
         }
         outcome
     }
@@ -164,7 +163,7 @@ impl Invoker {
         target: Target,
         config: &Path,
         options: CallOptions,
-    ) -> Result<Finished, Fault> {
+    ) -> Result<Finished, Error> {
         let component = &*self.component;
         let home = &self.home;
         let wait = self.settings.edit_wait;
@@ -178,10 +177,11 @@ impl Invoker {
         grant: &'a Grant,
         target: &'a Target,
         options: CallOptions,
-    ) -> BoxFuture<'a, Result<Finished, Fault>> {
+    ) -> BoxFuture<'a, Result<Finished, Error>> {
         Box::pin(async move {
             if !self.settings.allows_scripts() {
-                return Err(Fault::new(Code::UnknownTool, "scripts are switched off")
+                return Err(Code::UnknownTool
+                    .because("scripts are switched off")
                     .hint("MCPO_SCRIPTS=false withdraws them."));
             }
             let invoke = |call, options| self.call(call, target.clone(), options).boxed();
@@ -189,7 +189,7 @@ impl Invoker {
         })
     }
 
-    async fn dispatch(&self, call: &Call, target: Target, options: CallOptions) -> Result<Finished, Fault> {
+    async fn dispatch(&self, call: &Call, target: Target, options: CallOptions) -> Result<Finished, Error> {
         let grant = grant(call.tool.access, call.subject(), call.wait(), options.privilege);
         if call.tool.access == Access::Install {
             let installing = python::install(&self.runtime, &self.component, call.text("package_spec"), &grant);

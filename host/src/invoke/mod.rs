@@ -2,7 +2,6 @@
 
 mod consent;
 mod invoker;
-mod library;
 mod script;
 
-pub use self::{invoker::Invoker, library::McpoTools};
+pub use self::invoker::Invoker;

@@ -7,11 +7,10 @@ use futures::{
     future::{BoxFuture, OptionFuture},
     stream::FuturesUnordered,
 };
+use mcpo_tools_shared::{Code, Error, defaults, text::clip};
 use tokio::time::sleep;
 
 use crate::{
-    common::defaults,
-    error::{Code, Fault},
     event::Listener,
     grant::Grant,
     sandbox::{
@@ -19,7 +18,6 @@ use crate::{
         script::{Failure, Request, Script, Step},
     },
     seam::ScriptEnd,
-    text::clip,
     tool::{
         Call, CallOptions, Outcome, Privilege,
         request::{CallTool, ReadResult},
@@ -43,15 +41,15 @@ pub async fn run<'a>(
     grant: &Grant,
     scope: CallScope<'_>,
     invoke: Invoke<'a>,
-) -> Result<Finished, Fault> {
+) -> Result<Finished, Error> {
     let source = call.text("script").unwrap_or_default();
     if source.len() > MAX_SOURCE_BYTES {
-        let refusal = Fault::new(Code::TooLarge, format!("the script is over {} MiB", MAX_SOURCE_BYTES >> 20));
+        let refusal = Code::TooLarge.because(format!("the script is over {} MiB", MAX_SOURCE_BYTES >> 20));
         return Err(refusal.hint("Let it fetch its data with call() or result().").with("calls", 0));
     }
     let seconds = call.number("timeout_seconds").unwrap_or(defaults::TIMEOUT_SECONDS);
     if !(seconds.is_finite() && seconds > 0.0) {
-        return Err(Fault::new(Code::BadRequest, "timeout_seconds must be a positive number"));
+        return Err(Code::BadRequest.because("timeout_seconds must be a positive number"));
     }
 
     let time = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
@@ -61,7 +59,7 @@ pub async fn run<'a>(
     let mut run =
         ScriptRun { invoke, listener, options: scope.options, seconds, script, summary: CallSummary::default() };
     let ending = clock.timeout(time, run.drive(source)).await.unwrap_or_else(|_| {
-        let late = Fault::new(Code::ScriptTimeout, format!("the script was stopped after {seconds} s"));
+        let late = Code::ScriptTimeout.because(format!("the script was stopped after {seconds} s"));
         Err(late.hint("Look for an endless loop, or raise timeout_seconds."))
     });
     let logs = run.script.logs().to_vec();
@@ -71,7 +69,7 @@ pub async fn run<'a>(
     drop(script);
     match ending {
         Ok(value) => component.present(grant, scope, &ScriptEnd { value, calls, unfinished, logs }).await,
-        Err(fault) => Err(summary.add_to(fault).with("logs", logs)),
+        Err(error) => Err(summary.add_to(error).with("logs", logs)),
     }
 }
 
@@ -93,7 +91,7 @@ struct Answer {
 
 impl<'a> ScriptRun<'a> {
     /// The JSON that the script returns. However this ends, it drops the calls that are under way.
-    async fn drive(&mut self, source: &str) -> Result<Option<String>, Fault> {
+    async fn drive(&mut self, source: &str) -> Result<Option<String>, Error> {
         let mut running = FuturesUnordered::new();
         let mut step = self.script.start(source).await?;
         loop {
@@ -168,8 +166,8 @@ impl<'a> ScriptRun<'a> {
     }
 }
 
-fn script_error(Failure { message, line }: Failure) -> Fault {
-    Fault::new(Code::ScriptError, message.chars().take(MAX_MESSAGE_CHARS).collect::<String>()).with("line", line)
+fn script_error(Failure { message, line }: Failure) -> Error {
+    Code::ScriptError.because(message.chars().take(MAX_MESSAGE_CHARS).collect::<String>()).with("line", line)
 }
 
 /// What a script has done, which a model must know before it tries again.
@@ -199,14 +197,14 @@ impl CallSummary {
         }
     }
 
-    fn add_to(self, fault: Fault) -> Fault {
+    fn add_to(self, error: Error) -> Error {
         let ran = self.ran.iter().filter(|(_, times)| **times > 0).take(MAX_NAMED_TOOLS);
         let ran: Vec<_> = ran.map(|(tool, times)| format!("{tool} ({times}×)")).collect();
         let history = match ran.as_slice() {
             [] => "No tool had run.".into(),
             ran => format!("These tools had already run, and nothing is undone: {}.", ran.join(", ")),
         };
-        let hint = fault.hint.as_ref().map(|advice| format!("{advice} {history}")).unwrap_or(history);
-        fault.hint(hint).with("calls", self.calls)
+        let hint = error.hint.as_ref().map(|advice| format!("{advice} {history}")).unwrap_or(history);
+        error.hint(hint).with("calls", self.calls)
     }
 }

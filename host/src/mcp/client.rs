@@ -7,6 +7,7 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::TryFutureExt;
+use mcpo_tools_shared::{Error, text::clip};
 use rmcp::{
     Peer, RoleServer,
     model::{
@@ -25,11 +26,9 @@ use super::frontend::{McpFrontend, request};
 use crate::{
     attended::{Remembered, SuspendedCalls, relay_between_calls},
     client_info::{Abilities, ClientInfo, Root},
-    error::Fault,
     event::{EventReceiver, Listener},
     invoke::Invoker,
     store::keys::new_key,
-    text::clip,
     tool::Outcome,
 };
 
@@ -52,8 +51,8 @@ pub struct ClientSession {
 }
 
 impl ClientSession {
-    pub fn new(invoker: Arc<Invoker>) -> Result<Self, Fault> {
-        let base = ClientInfo { id: Some(new_key().map_err(Fault::internal)?), ..ClientInfo::clone(&invoker.client()) };
+    pub fn new(invoker: Arc<Invoker>) -> Result<Self, Error> {
+        let base = ClientInfo { id: Some(new_key().map_err(Error::internal)?), ..ClientInfo::clone(&invoker.client()) };
         invoker.introduce(base.clone());
         let (listener, between_calls) = Listener::new();
         Ok(Self {

@@ -38,7 +38,7 @@ impl DirectTools {
                 self.known
                     .send_if_modified(|known| known.replace(tools).is_some_and(|old| Some(&old) != known.as_ref())),
             ),
-            Err(fault) => tracing::debug!("the direct tools cannot be listed: {}", fault.message),
+            Err(error) => tracing::debug!("the direct tools cannot be listed: {}", error.message),
         }
         self.known.borrow().clone().unwrap_or_default()
     }

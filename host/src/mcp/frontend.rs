@@ -6,6 +6,7 @@ use std::{
 };
 
 use futures::{FutureExt, future::BoxFuture};
+use mcpo_tools_shared::text;
 use rmcp::{
     Peer, RoleServer,
     model::{
@@ -21,7 +22,6 @@ use crate::{
     attended::Frontend,
     event::{self, Answer, ELICIT, INTERNAL_ERROR, Notification, Progress, Question},
     rpc::{CANCELLED, LOG_MESSAGE, wants_log},
-    text,
 };
 
 /// MCP wants each value of progress to be above the last. This is too little to move a bar.

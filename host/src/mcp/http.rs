@@ -12,6 +12,7 @@ use axum::{
 };
 use bytes::Bytes;
 use http::{Extensions, Method, StatusCode};
+use mcpo_tools_shared::Error;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
@@ -23,7 +24,6 @@ use super::{
 };
 use crate::{
     daemon::People,
-    error::Fault,
     http::server::{self, HEALTH, bearer, cors, health, is_secret, read_body, refusal},
     tool::{self, MAX_PARAMETER_BYTES, Privilege},
 };
@@ -53,10 +53,10 @@ fn address(text: &str) -> Result<(String, u16), &'static str> {
 }
 
 /// Serves until it is dropped.
-pub async fn serve(server: Server, (host, port): &(String, u16), options: &Options) -> Result<(), Fault> {
+pub async fn serve(server: Server, (host, port): &(String, u16), options: &Options) -> Result<(), Error> {
     let token = options.token.as_deref().map(str::trim).filter(|token| !token.is_empty());
     let needs_token = |what: &str| {
-        Fault::usage(format!("{what} needs a bearer token")).hint("Set MCPO_SERVE_TOKEN to a long random text.")
+        Error::usage(format!("{what} needs a bearer token")).hint("Set MCPO_SERVE_TOKEN to a long random text.")
     };
     if token.is_none() && server.privilege != Privilege::None {
         return Err(needs_token("offering gated tools over HTTP"));

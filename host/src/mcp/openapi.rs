@@ -2,11 +2,11 @@
 
 use axum::response::Response;
 use http::StatusCode;
+use mcpo_tools_shared::Code;
 use serde_json::{Value, json};
 
 use super::server::Server;
 use crate::{
-    error::{Code, Fault},
     http::server::{JSON, response},
     tool::{Call, CallOptions, Tool},
 };
@@ -14,7 +14,7 @@ use crate::{
 pub async fn call(server: &Server, tool: &Tool, body: &[u8]) -> Response {
     let call = match str::from_utf8(body) {
         Ok(parameters) => Call::parse(tool.name, parameters),
-        Err(_) => Err(Fault::new(Code::InvalidParameters, "the parameters are not UTF-8")),
+        Err(_) => Err(Code::InvalidParameters.because("the parameters are not UTF-8")),
     };
     let outcome = server.run(tool.name, call, CallOptions::model(server.privilege)).await;
     // A tool's error is for the model to read, as its result is.

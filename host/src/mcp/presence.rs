@@ -7,7 +7,7 @@ use http::{Request, header::AUTHORIZATION};
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{client_info, event::Listener, http::events::EventReader, invoke::Invoker};
+use crate::{client_info, event::Listener, invoke::Invoker, sandbox::EventReader};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 const RETRY_TIME: Duration = Duration::from_millis(500);

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use http::request::Parts;
+use mcpo_tools_shared::{Code, Error};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -24,7 +25,6 @@ use super::{
 use crate::{
     attended::{AttendedCall, QUESTION_KEY, Remembered},
     daemon::shared::Membership,
-    error::{Code, Fault},
     event::{Listener, Question},
     invoke::Invoker,
     rpc::LOG_LEVEL_KEY,
@@ -94,7 +94,7 @@ impl Server {
         tool::offered(self.privilege, self.invoker.settings.allows_scripts())
     }
 
-    pub async fn run(&self, name: &str, mut call: Result<Call, Fault>, options: CallOptions) -> Outcome {
+    pub async fn run(&self, name: &str, mut call: Result<Call, Error>, options: CallOptions) -> Outcome {
         let mut target = self.invoker.target();
         match &self.membership {
             Some(membership) if target.base_url.is_none() => {
@@ -301,10 +301,10 @@ fn resume(
 
 /// MCP makes this one an error of the protocol.
 fn unknown_tool(outcome: &Outcome) -> ErrorData {
-    let fault = outcome.read::<()>().err().unwrap_or_else(|| Fault::internal("there is no such tool"));
+    let error = outcome.read::<()>().err().unwrap_or_else(|| Error::internal("there is no such tool"));
     ErrorData::invalid_params(
-        format!("{}. {}", fault.message, fault.hint.as_deref().unwrap_or_default()),
-        Some(json!(fault)),
+        format!("{}. {}", error.message, error.hint.as_deref().unwrap_or_default()),
+        Some(json!(error)),
     )
 }
 

@@ -2,6 +2,7 @@
 
 use std::{io, sync::Arc};
 
+use mcpo_tools_shared::{Code, Error};
 use rmcp::{
     ErrorData, RoleServer, ServiceExt,
     model::{
@@ -24,20 +25,19 @@ use super::{
     server::Server,
 };
 use crate::{
-    error::{Code, Fault},
     lines::{Line, Lines},
     rpc::CALL_TOOL,
     tool::MAX_PARAMETER_BYTES,
 };
 
 /// Serves until the client closes stdin.
-pub async fn serve(server: Server) -> Result<(), Fault> {
+pub async fn serve(server: Server) -> Result<(), Error> {
     let (stdin, stdout) = stdio_pipes();
     let transport = Stdio { incoming: Lines::new(stdin, MAX_PARAMETER_BYTES), outgoing: Arc::new(Mutex::new(stdout)) };
     match server.serve(transport).await {
-        Ok(running) => running.waiting().await.map(drop).map_err(Fault::internal),
+        Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(Fault::new(Code::IoError, format!("the MCP client did not start properly: {error}"))),
+        Err(error) => Err(Code::IoError.because(format!("the MCP client did not start properly: {error}"))),
     }
 }
 

@@ -2,18 +2,18 @@
 
 use std::{fmt::Display, io};
 
+use mcpo_tools_shared::{Code, Error, text::clip};
+
+use super::settings::{OauthSettings, RemoteServer};
 use crate::{
-    error::{Code, Fault},
     project::personal_name,
-    seam::{Oauth, Remote},
     store::{Binding, Home, TokenFile, Tokens},
-    text::clip,
 };
 
 pub struct Account {
     pub server: String,
     pub url: String,
-    pub(super) entry: Oauth,
+    pub(super) entry: OauthSettings,
     pub(super) headers: Vec<(String, String)>,
     pub(super) file: TokenFile,
     /// The owner's token file, which binds the entry's OAuth client to an issuer for all users.
@@ -21,19 +21,19 @@ pub struct Account {
     is_named_person: bool,
 }
 
-pub(super) fn failed(cause: impl Display) -> Fault {
-    Fault::new(Code::LoginFailed, format!("cannot sign in: {}", clip(&cause.to_string())))
+pub(super) fn failed(cause: impl Display) -> Error {
+    Code::LoginFailed.because(format!("cannot sign in: {}", clip(&cause.to_string())))
 }
 
 impl Account {
-    pub fn new(home: &Home, server: &str, store_name: &str, person: Option<&str>, remote: &Remote) -> Self {
+    pub fn new(home: &Home, server: RemoteServer, person: Option<&str>) -> Self {
         Self {
-            server: server.into(),
-            url: remote.url.clone(),
-            entry: remote.oauth.clone(),
-            headers: remote.headers.clone(),
-            file: TokenFile::new(home, &personal_name(store_name, person)),
-            entry_file: TokenFile::new(home, store_name),
+            server: server.name,
+            url: server.url,
+            entry: server.oauth,
+            headers: server.headers,
+            file: TokenFile::new(home, &personal_name(&server.store_name, person)),
+            entry_file: TokenFile::new(home, &server.store_name),
             is_named_person: person.is_some(),
         }
     }
@@ -58,7 +58,7 @@ impl Account {
     }
 
     /// Has calls made as the application again, which only a person's command may bring about.
-    pub async fn become_application(&self) -> Result<(), Fault> {
+    pub async fn become_application(&self) -> Result<(), Error> {
         if self.is_named_person || self.entry.client_id.is_none() || self.entry.client_secret.is_none() {
             return Err(failed("only the owner can be the application, with a client_id and a client_secret in oauth"));
         }
@@ -67,7 +67,7 @@ impl Account {
     }
 
     /// The entry's client goes only to the issuer that the entry names, or else to the first that it was used with.
-    pub(super) fn bind_client(&self, issuer: &str) -> Result<(), Fault> {
+    pub(super) fn bind_client(&self, issuer: &str) -> Result<(), Error> {
         // A metadata document is good with any issuer.
         let is_portable = |id: &&String| id.starts_with("https://") && self.entry.client_secret.is_none();
         let Some(client_id) = self.entry.client_id.as_ref().filter(|id| !is_portable(id)) else { return Ok(()) };

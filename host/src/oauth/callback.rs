@@ -4,6 +4,7 @@ use std::{net::SocketAddr, time::Duration};
 
 use axum::Router;
 use http::Uri;
+use mcpo_tools_shared::{Code, Error};
 use tokio::{net::TcpListener, sync::mpsc, task::JoinSet, time::timeout};
 use url::Url;
 
@@ -11,17 +12,14 @@ use super::{
     account::Account,
     login::{Login, answers},
 };
-use crate::{
-    error::{Code, Fault},
-    http::server,
-};
+use crate::http::server;
 
 const LOGIN_TIME: Duration = Duration::from_mins(10);
 const DONE_PAGE: &str = "You can close this page. mcpo-tools says how the sign-in went.";
 
 pub struct PendingLogin {
     /// Why the redirect can only be pasted.
-    pub warning: Option<Fault>,
+    pub warning: Option<Error>,
     login: Login,
     redirects: mpsc::Receiver<Url>,
     _listening: JoinSet<std::convert::Infallible>,
@@ -46,10 +44,10 @@ impl Callback {
 }
 
 impl PendingLogin {
-    pub async fn begin(account: Account) -> Result<(Self, Callback), Fault> {
+    pub async fn begin(account: Account) -> Result<(Self, Callback), Error> {
         let (listener, warning) = match listen(&account).await {
             Ok(listener) => (listener, None),
-            Err(fault) => (None, Some(fault)),
+            Err(error) => (None, Some(error)),
         };
         // A pasted redirect needs no port.
         let landing = listener.as_ref().map_or(SocketAddr::from(([127, 0, 0, 1], 0)), |(_, address)| *address);
@@ -73,14 +71,14 @@ impl PendingLogin {
     }
 
     /// Waits for the redirect, and stores the tokens. It gives up once no [`Callback`] is left.
-    pub async fn finish(mut self) -> Result<Option<&'static str>, Fault> {
+    pub async fn finish(mut self) -> Result<Option<&'static str>, Error> {
         let redirect = timeout(LOGIN_TIME, self.redirects.recv()).await.ok().flatten();
-        self.login.finish(&redirect.ok_or_else(|| Fault::new(Code::LoginFailed, "the sign-in was not finished"))?).await
+        self.login.finish(&redirect.ok_or_else(|| Code::LoginFailed.because("the sign-in was not finished"))?).await
     }
 }
 
 /// `None` if the account's own redirect names no port.
-async fn listen(account: &Account) -> Result<Option<(TcpListener, SocketAddr)>, Fault> {
+async fn listen(account: &Account) -> Result<Option<(TcpListener, SocketAddr)>, Error> {
     let port = account.fixed_redirect().map_or(Some(0), |redirect| redirect.parse::<Url>().ok()?.port());
     let Some(port) = port else { return Ok(None) };
     server::listen("127.0.0.1", port).await.map(Some)

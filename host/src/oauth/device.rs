@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::Error;
 use tokio::time::{Instant, sleep};
 
 use super::{
@@ -10,7 +11,6 @@ use super::{
     provider::Provider,
     token_endpoint::Client,
 };
-use crate::error::Fault;
 
 const GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
 /// The default, and what each `slow_down` adds.
@@ -31,7 +31,7 @@ pub struct DeviceLogin {
 }
 
 impl DeviceLogin {
-    pub async fn begin(account: Account) -> Result<Self, Fault> {
+    pub async fn begin(account: Account) -> Result<Self, Error> {
         let stored = account.read();
         let provider = Provider::discover(&account, stored.challenge.as_deref()).await.map_err(failed)?;
         let lacking = || failed("the provider does not offer the device grant").hint("Use --no-browser instead.");
@@ -60,7 +60,7 @@ impl DeviceLogin {
     }
 
     /// Asks until the person has answered, and stores the tokens. It may give a warning.
-    pub async fn finish(mut self) -> Result<Option<&'static str>, Fault> {
+    pub async fn finish(mut self) -> Result<Option<&'static str>, Error> {
         while Instant::now() < self.deadline {
             sleep(self.interval).await;
             match self

@@ -1,5 +1,7 @@
 //! The steps of `doctor SERVER` for a remote server. They end at the first that fails.
 
+use std::fmt::Display;
+
 use http::{Method, StatusCode, header::WWW_AUTHENTICATE};
 use serde_json::json;
 
@@ -8,31 +10,36 @@ use super::{
     provider::{Provider, request},
     token_endpoint::{Client, advice_on_client},
 };
-use crate::{
-    http::innermost_cause,
-    seam::{Check, CheckStatus},
-};
+use crate::http::innermost_cause;
 
-fn passed(name: &str, detail: impl Into<String>) -> Check {
-    Check { name: name.into(), status: CheckStatus::Ok, detail: detail.into(), fix: None }
+/// What one step has found.
+pub struct Finding {
+    pub step: &'static str,
+    pub detail: String,
+    /// `None` if the step has passed.
+    pub fix: Option<String>,
 }
 
-fn failure(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Check {
-    Check { status: CheckStatus::Failed, fix: Some(fix.into()), ..passed(name, detail) }
+fn passed(step: &'static str, detail: impl Display) -> Finding {
+    Finding { step, detail: detail.to_string(), fix: None }
+}
+
+fn failure(step: &'static str, detail: impl Display, fix: impl Into<String>) -> Finding {
+    Finding { fix: Some(fix.into()), ..passed(step, detail) }
 }
 
 impl Account {
-    pub async fn examine(&self) -> Vec<Check> {
-        let mut checks = Vec::new();
-        let failed = self.steps(&mut checks).await.err();
-        checks.into_iter().chain(failed).collect()
+    pub async fn examine(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        let failed = self.steps(&mut findings).await.err();
+        findings.into_iter().chain(failed).collect()
     }
 
-    async fn steps(&self, checks: &mut Vec<Check>) -> Result<(), Check> {
+    async fn steps(&self, findings: &mut Vec<Finding>) -> Result<(), Finding> {
         let unreachable =
             |cause| failure("address", cause, "Check the entry's url, and your proxy and certificate settings.");
         let (status, challenge) = self.probe().await.map_err(unreachable)?;
-        checks.push(passed("address", format!("it answers {status}")));
+        findings.push(passed("address", format!("it answers {status}")));
         if status != StatusCode::UNAUTHORIZED {
             return Ok(());
         }
@@ -48,14 +55,14 @@ impl Account {
             return Err(failure("discovery", "it names no authorization server", advice));
         }
         let resource = provider.resource.as_deref().unwrap_or("none");
-        checks.push(passed(
+        findings.push(passed(
             "discovery",
             format!("the issuer is {}, and oauth.resource is {resource}", provider.issuer()),
         ));
 
         let client =
-            Client::of_entry(self, &provider).map_err(|fault| failure("issuer", fault.message, "Set oauth.issuer."))?;
-        checks.push(match (client, &provider.metadata.registration_endpoint) {
+            Client::of_entry(self, &provider).map_err(|error| failure("issuer", error.message, "Set oauth.issuer."))?;
+        findings.push(match (client, &provider.metadata.registration_endpoint) {
             (Some(_), _) => passed("client", "the entry's own"),
             (None, Some(_)) => passed("client", "the provider registers one"),
             (None, None) => {
@@ -64,7 +71,7 @@ impl Account {
         });
         let stored = self.read();
         let login = format!("Run `mcpo-tools login {}`.", self.server);
-        checks.push(match &stored.credentials {
+        findings.push(match &stored.credentials {
             _ if self.may_be_application(&provider, &stored) => passed("sign-in", "as the application"),
             Some(credentials) if credentials.token("refresh_token").is_some() => passed("sign-in", "as a person"),
             Some(_) => passed("sign-in", "with no refresh token. oauth.scope or oauth.authorize_params may bring one"),

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 
+use mcpo_tools_shared::Error;
 use oauth2::{CsrfToken, PkceCodeChallenge, PkceCodeVerifier};
 use rmcp::transport::auth::WWWAuthenticateParams;
 use url::Url;
@@ -11,7 +12,7 @@ use super::{
     provider::{Provider, is_same_issuer, query},
     token_endpoint::{Client, USUAL_REDIRECT},
 };
-use crate::{error::Fault, store::Tokens};
+use crate::store::Tokens;
 
 const OFFLINE: &str = "offline_access";
 const NO_REFRESH_TOKEN: &str = "The provider gave no refresh token, so this sign-in ends with its first token. Google gives one \
@@ -58,7 +59,7 @@ impl Account {
     }
 
     /// Stores a person's tokens. Gives a warning if they will not last.
-    pub(super) async fn keep(&self, tokens: Tokens) -> Result<Option<&'static str>, Fault> {
+    pub(super) async fn keep(&self, tokens: Tokens) -> Result<Option<&'static str>, Error> {
         let will_lapse = tokens.credentials.as_ref().is_some_and(|given| {
             given.token("refresh_token").is_none() && !given.token_response["expires_in"].is_null()
         });
@@ -73,7 +74,7 @@ impl Account {
         let stored = self.read();
         let Some(credentials) = &stored.credentials else { return Ok(()) };
         let provider = Provider::discover(self, stored.challenge.as_deref()).await?;
-        let client = Client::of_tokens(self, &provider, &stored).map_err(|fault| fault.message)?;
+        let client = Client::of_tokens(self, &provider, &stored).map_err(|error| error.message)?;
         let token =
             ["refresh_token", "access_token"].into_iter().find_map(|kind| Some((kind, credentials.token(kind)?)));
         let Some(((address, client), (kind, token))) = provider.text("revocation_endpoint").zip(client).zip(token)
@@ -90,7 +91,7 @@ impl Account {
 
 impl Login {
     /// `listening` is where the redirect can be taken, unless the account has a fixed one.
-    pub async fn begin(account: Account, listening: SocketAddr) -> Result<Self, Fault> {
+    pub async fn begin(account: Account, listening: SocketAddr) -> Result<Self, Error> {
         let stored = account.read();
         let provider = Provider::discover(&account, stored.challenge.as_deref()).await.map_err(failed)?;
         // A server must not be able to have any other kind of address opened.
@@ -128,7 +129,7 @@ impl Login {
     }
 
     /// Trades the redirect's code for tokens, and stores them. It may give a warning.
-    pub async fn finish(self, redirect: &Url) -> Result<Option<&'static str>, Fault> {
+    pub async fn finish(self, redirect: &Url) -> Result<Option<&'static str>, Error> {
         self.check_issuer(query(redirect, "iss"))?;
         if let Some(error) = query(redirect, "error") {
             let words = format!("{error} {}", query(redirect, "error_description").unwrap_or_default());
@@ -146,7 +147,7 @@ impl Login {
     }
 
     /// RFC 9207: the code must not go to another provider than the one that has given it.
-    fn check_issuer(&self, named: Option<String>) -> Result<(), Fault> {
+    fn check_issuer(&self, named: Option<String>) -> Result<(), Error> {
         let published = self.provider.issuer();
         match named {
             Some(named) if named == published || (published.contains('{') && is_same_issuer(published, &named)) => {
@@ -158,7 +159,7 @@ impl Login {
     }
 }
 
-pub(super) fn explained(refusal: &str) -> Fault {
+pub(super) fn explained(refusal: &str) -> Error {
     if refusal.contains("invalid_target") || refusal.contains("resource") {
         return failed(refusal).hint("In the entry's oauth, set resource to what the provider expects, or to false.");
     }

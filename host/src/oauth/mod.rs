@@ -8,11 +8,14 @@ mod examine;
 mod login;
 mod provider;
 mod refresh;
+mod settings;
 mod token_endpoint;
 
 pub use self::{
     account::Account,
     callback::{Callback, PendingLogin},
     device::DeviceLogin,
+    examine::Finding,
     refresh::{RefreshError, TokenRefresher, finish_renewals},
+    settings::{OauthSettings, RemoteServer, Resource},
 };

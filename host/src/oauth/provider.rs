@@ -12,11 +12,10 @@ use serde_json::Value;
 use tokio::{net::lookup_host, time::timeout};
 use url::Url;
 
-use super::account::Account;
+use super::{account::Account, settings::Resource};
 use crate::{
     http::{Clients, Peer, innermost_cause},
     os::addresses::is_public,
-    seam::Resource,
 };
 
 const DISCOVERY_TIME: Duration = Duration::from_secs(15);

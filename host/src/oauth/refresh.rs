@@ -5,6 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use mcpo_tools_shared::Error;
 use rmcp::transport::auth::WWWAuthenticateParams;
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
@@ -14,10 +15,7 @@ use super::{
     provider::Provider,
     token_endpoint::{Client, TokenError},
 };
-use crate::{
-    error::Fault,
-    store::{TokenFile, Tokens},
-};
+use crate::store::{TokenFile, Tokens};
 
 /// A token is renewed this long before its end, or half-way if it is short-lived.
 const MARGIN: Duration = Duration::from_secs(30);
@@ -48,9 +46,9 @@ impl From<TokenError> for RefreshError {
     }
 }
 
-impl From<Fault> for RefreshError {
-    fn from(fault: Fault) -> Self {
-        Self::NeedsLogin(Some(fault.message.trim_start_matches("cannot sign in: ").into()))
+impl From<Error> for RefreshError {
+    fn from(error: Error) -> Self {
+        Self::NeedsLogin(Some(error.message.trim_start_matches("cannot sign in: ").into()))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{fmt, time::SystemTime};
 
+use mcpo_tools_shared::Error;
 use reqwest::Method;
 use serde_json::{Value, json};
 use url::form_urlencoded::byte_serialize;
@@ -10,10 +11,7 @@ use super::{
     account::{Account, failed},
     provider::{Provider, exchange},
 };
-use crate::{
-    error::Fault,
-    store::{Credentials, Tokens},
-};
+use crate::store::{Credentials, Tokens};
 
 /// A client that was registered by hand has a fixed redirect. This is mcpo's.
 pub const USUAL_REDIRECT: &str = "http://localhost:3030/callback";
@@ -44,14 +42,14 @@ impl fmt::Display for TokenError {
 }
 
 impl Client {
-    pub fn of_entry(account: &Account, provider: &Provider) -> Result<Option<Self>, Fault> {
+    pub fn of_entry(account: &Account, provider: &Provider) -> Result<Option<Self>, Error> {
         account.bind_client(provider.issuer())?;
         let secret = account.entry.client_secret.clone();
         Ok(account.entry.client_id.clone().map(|id| Self { id, secret, is_registered: false }))
     }
 
     /// The client that has got the tokens. `None` if those are another issuer's.
-    pub fn of_tokens(account: &Account, provider: &Provider, tokens: &Tokens) -> Result<Option<Self>, Fault> {
+    pub fn of_tokens(account: &Account, provider: &Provider, tokens: &Tokens) -> Result<Option<Self>, Error> {
         let is_theirs = |issuer: &String| issuer == provider.issuer() || *issuer == provider.metadata.token_endpoint;
         match &tokens.credentials {
             Some(stored) if !stored.issuer.as_ref().is_some_and(is_theirs) => {
@@ -76,7 +74,7 @@ impl Client {
         grant: &str,
         redirect: Option<&str>,
         scope: &str,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, Error> {
         if let Some(client) = Self::of_entry(account, provider)? {
             return Ok(client);
         }

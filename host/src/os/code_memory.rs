@@ -1,36 +1,25 @@
 //! Lets compiled code run where it lies in the binary, so that only the pages in use are ever read.
 
-use std::sync::Arc;
+use std::io;
 
-use wasmtime::CustomCodeMemory;
+/// Elsewhere code must be copied: macOS signs a binary's pages, and ARM needs more than a change of rights.
+pub const RUNS_IN_PLACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+/// The size of a page, where code runs in place.
+pub const PAGE_BYTES: usize = 4096;
 
-/// `None` where code must be copied: macOS signs a binary's pages, and ARM needs more than a change of rights.
-pub fn in_place() -> Option<Arc<dyn CustomCodeMemory>> {
+/// # Safety
+///
+/// The range must be whole pages that nothing writes to any more.
+#[expect(unsafe_code, reason = "the caller vouches for the pages")]
+pub unsafe fn make_executable(code: *const u8, length: usize) -> io::Result<()> {
     cfg_select! {
-        all(target_os = "linux", target_arch = "x86_64") => Some(Arc::new(linux::InPlace)),
-        _ => None,
-    }
-}
-
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-mod linux {
-    use rustix::mm::{MprotectFlags, mprotect};
-
-    pub struct InPlace;
-
-    impl wasmtime::CustomCodeMemory for InPlace {
-        fn required_alignment(&self) -> usize {
-            rustix::param::page_size()
-        }
-
-        #[expect(unsafe_code, reason = "wasmtime gives whole pages of code, which nothing writes to any more")]
-        fn publish_executable(&self, code: *const u8, length: usize) -> wasmtime::Result<()> {
+        target_os = "linux" => {
+            use rustix::mm::{MprotectFlags, mprotect};
             Ok(unsafe { mprotect(code.cast_mut().cast(), length, MprotectFlags::READ | MprotectFlags::EXEC) }?)
         }
-
-        /// The pages are either part of the binary, or about to be unmapped.
-        fn unpublish_executable(&self, _: *const u8, _: usize) -> wasmtime::Result<()> {
-            Ok(())
+        _ => {
+            let _ = (code, length);
+            Err(io::ErrorKind::Unsupported.into())
         }
     }
 }

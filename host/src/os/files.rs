@@ -9,6 +9,7 @@ use std::{
 };
 
 use super::system::files::open_to_append;
+
 pub use super::system::files::{
     Fingerprint, UNFIT_FOR_NAMES, create_folder, create_new, fingerprint, free_bytes, is_open_at, is_own,
     temporary_folder, with_slashes,

@@ -11,13 +11,14 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-pub use super::system::keeper::{describe, find_program};
 use super::{
     confinement::Confinement,
     enforce,
     process::own_program,
     system::keeper::{attend, take_over},
 };
+
+pub use super::system::keeper::{describe, find_program};
 
 /// The first argument that makes this program a keeper.
 pub const FLAG: &str = "--keep";

@@ -8,11 +8,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use super::system::locks::folder_lock_file;
 use super::{
     files::{self, Fingerprint},
     system::locks::request,
 };
+
+pub use super::system::locks::folder_lock_file;
 
 const POLL: Duration = Duration::from_millis(10);
 

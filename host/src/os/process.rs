@@ -9,6 +9,7 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use super::system::process::grouped;
+
 pub use super::system::process::{CAN_FORK, detach, own_program, unread_bytes, venv_program};
 
 /// A child in a process group of its own, so that Ctrl-C reaches it only through this process.

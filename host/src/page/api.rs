@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use mcpo_tools_shared::{Code, Error};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,7 +15,6 @@ use super::{
 use crate::{
     client_info::{Abilities, ClientInfo},
     daemon::{Caller, GatewayState, User},
-    error::{Code, Fault},
     event::Action,
     invoke::Invoker,
     project::personal_name,
@@ -99,7 +99,7 @@ impl Api {
     }
 
     /// Returns JSON text.
-    pub async fn answer(&self, request: ApiRequest, visitor: &Visitor) -> Result<String, Fault> {
+    pub async fn answer(&self, request: ApiRequest, visitor: &Visitor) -> Result<String, Error> {
         let calls = &self.gateway.calls;
         let user = visitor.user();
         let answer = match request {
@@ -146,7 +146,7 @@ impl Api {
             ApiRequest::Decide { id, allowed } => {
                 self.may_approve(visitor)?;
                 let call = calls.asking.decide(user, &id, allowed).await?;
-                json!(call.ok_or_else(|| Fault::new(Code::BadRequest, "that call waits no more"))?)
+                json!(call.ok_or_else(|| Code::BadRequest.because("that call waits no more"))?)
             }
             ApiRequest::Changes { server } => {
                 visitor.require_owner()?;
@@ -164,7 +164,7 @@ impl Api {
     }
 
     /// The secrets that per-user servers need from this user. The owner's secrets are set at a shell.
-    async fn own_secrets(&self, visitor: &Visitor) -> Result<Vec<Value>, Fault> {
+    async fn own_secrets(&self, visitor: &Visitor) -> Result<Vec<Value>, Error> {
         let (Some(person), mut wanted) = (visitor.user().person_name(), Vec::new()) else { return Ok(Vec::new()) };
         let stored = SecretFile::new(&self.invoker.home).read()?;
         for entry in self.gateway.calls.supervisor.visible(&visitor.caller).await {
@@ -177,9 +177,9 @@ impl Api {
         Ok(wanted)
     }
 
-    async fn set_secret(&self, name: &str, value: &str, visitor: &Visitor) -> Result<Value, Fault> {
+    async fn set_secret(&self, name: &str, value: &str, visitor: &Visitor) -> Result<Value, Error> {
         if self.own_secrets(visitor).await?.iter().all(|wanted| wanted["name"] != name) {
-            return Err(Fault::new(Code::Forbidden, "no server wants a secret of that name from you"));
+            return Err(Code::Forbidden.because("no server wants a secret of that name from you"));
         }
         let stored_name = personal_name(name, visitor.user().person_name());
         let value = checked_value(value)?;
@@ -187,12 +187,12 @@ impl Api {
         Ok(json!({}))
     }
 
-    async fn call(&self, request: CallRequest, visitor: &Visitor) -> Result<String, Fault> {
+    async fn call(&self, request: CallRequest, visitor: &Visitor) -> Result<String, Error> {
         let CallRequest { server, tool, arguments, version, raw } = request;
         if let Some(seen) = version
             && self.reports().tool(&server, &tool, visitor).await?["version"] != seen
         {
-            return Err(Fault::new(Code::ToolChanged, "the tool has changed since you read it, so it was not run"));
+            return Err(Code::ToolChanged.because("the tool has changed since you read it, so it was not run"));
         }
         let request = CallTool {
             server_name: server,
@@ -204,13 +204,13 @@ impl Api {
         self.calls.begin(self.invoker.clone(), request.into(), visitor.target.clone(), options).await
     }
 
-    async fn review(&self, server: &str) -> Result<Review, Fault> {
+    async fn review(&self, server: &str) -> Result<Review, Error> {
         let review = Review::of(&self.invoker.component, &self.invoker.home, server).await?;
-        review.ok_or_else(|| Fault::new(Code::ServerNotFound, "no tools of that server are pinned"))
+        review.ok_or_else(|| Code::ServerNotFound.because("no tools of that server are pinned"))
     }
 
     /// A person has no other way in than their key, and answers only for their own calls.
-    fn may_approve(&self, visitor: &Visitor) -> Result<(), Fault> {
+    fn may_approve(&self, visitor: &Visitor) -> Result<(), Error> {
         let (reason, hint) = match visitor.user() {
             _ if !self.privilege.opens_gate() => (
                 "this gateway was started without the grant, so it approves nothing",
@@ -222,16 +222,16 @@ impl Api {
             ),
             User::Owner | User::Named(_) => return Ok(()),
         };
-        Err(Fault::new(Code::Forbidden, reason).hint(hint))
+        Err(Code::Forbidden.because(reason).hint(hint))
     }
 
     /// `digest` stands for the diff that the person has read.
-    async fn approve(&self, server: &str, digest: &str, visitor: &Visitor) -> Result<Value, Fault> {
+    async fn approve(&self, server: &str, digest: &str, visitor: &Visitor) -> Result<Value, Error> {
         visitor.require_owner().and(self.may_approve(visitor))?;
         let report = self.reports().server(server, visitor).await?;
         let review = self.review(server).await?;
         if review.digest() != digest {
-            return Err(Fault::new(Code::ToolChanged, "the server has changed again, so nothing was approved"));
+            return Err(Code::ToolChanged.because("the server has changed again, so nothing was approved"));
         }
         review.approve()?;
         // An idle server's marks are in its saved spec.

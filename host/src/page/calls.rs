@@ -3,18 +3,17 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
+use mcpo_tools_shared::{Code, Error, text};
 use serde_json::{Value, json};
 use tokio::{task::spawn_blocking, time::timeout};
 
 use super::render;
 use crate::{
     attended::{AttendedCall, Frontend, Remembered, SuspendedCalls},
-    error::{Code, Fault},
     event::{Action, Answer, Listener, Question},
     invoke::Invoker,
     raw_object::RawObject,
     target::Target,
-    text,
     tool::{Call, CallOptions, Outcome},
 };
 
@@ -38,38 +37,38 @@ impl PageCalls {
         call: Call,
         target: Target,
         options: CallOptions,
-    ) -> Result<String, Fault> {
+    ) -> Result<String, Error> {
         let (listener, events) = Listener::new();
         let calling = async move { invoker.call(Call { listener: Some(listener), ..call }, target, options).await };
         self.run(AttendedCall::new(calling, events)).await
     }
 
-    pub async fn resume(&self, state: &str, action: Action, content: Option<&str>) -> Result<String, Fault> {
+    pub async fn resume(&self, state: &str, action: Action, content: Option<&str>) -> Result<String, Error> {
         let mut call = self.take(state)?;
         let content = content.and_then(RawObject::parse).map(|content| content.to_string());
         call.answer(Ok(action.answer(content.as_deref())), &Remembered::default());
         self.run(call).await
     }
 
-    pub async fn wait(&self, state: &str) -> Result<String, Fault> {
+    pub async fn wait(&self, state: &str) -> Result<String, Error> {
         self.run(self.take(state)?).await
     }
 
-    fn take(&self, state: &str) -> Result<AttendedCall<'static, Outcome>, Fault> {
-        self.0.resume(state).ok_or_else(|| Fault::new(Code::BadRequest, "that question has expired"))
+    fn take(&self, state: &str) -> Result<AttendedCall<'static, Outcome>, Error> {
+        self.0.resume(state).ok_or_else(|| Code::BadRequest.because("that question has expired"))
     }
 
-    fn suspend(&self, call: AttendedCall<'static, Outcome>) -> Result<String, Fault> {
-        self.0.suspend(call).map_err(|error| Fault::new(Code::TooLarge, error))
+    fn suspend(&self, call: AttendedCall<'static, Outcome>) -> Result<String, Error> {
+        self.0.suspend(call).map_err(|error| Code::TooLarge.because(error))
     }
 
-    async fn run(&self, mut call: AttendedCall<'static, Outcome>) -> Result<String, Fault> {
+    async fn run(&self, mut call: AttendedCall<'static, Outcome>) -> Result<String, Error> {
         let Ok(ran) = timeout(REPLY_TIME, call.run(self, &Remembered::default())).await else {
             return Ok(json!({ "running": self.suspend(call)? }).to_string());
         };
         match ran {
             // On another thread, since a large result would hold up the gateway's other calls.
-            Ok(outcome) => spawn_blocking(move || render::result(&outcome)).await.map_err(Fault::internal)?,
+            Ok(outcome) => spawn_blocking(move || render::result(&outcome)).await.map_err(Error::internal)?,
             Err(Question { server, params, approves, .. }) => {
                 let state = self.suspend(call)?;
                 let params: Value = serde_json::from_str(&params).unwrap_or_default();

@@ -1,12 +1,11 @@
 //! Results as the page shows them. JSON goes as text that is laid out here, since a browser would round its numbers.
 
+use mcpo_tools_shared::{Error, text};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use crate::{
-    error::Fault,
     indent::indent,
-    text,
     tool::{CallResult, Outcome},
 };
 
@@ -21,7 +20,7 @@ fn laid_out(json: &RawValue) -> String {
 }
 
 /// The result of a call, as JSON text.
-pub fn result(outcome: &Outcome) -> Result<String, Fault> {
+pub fn result(outcome: &Outcome) -> Result<String, Error> {
     let CallResult { status_code, body, structured, message, hint, notes } = outcome.read()?;
     let prose = serde_json::from_str::<String>(body.get()).ok();
     let images = outcome.images.iter().map(|image| format!("data:{};base64,{}", image.mime_type, image.data));
@@ -39,7 +38,7 @@ pub fn result(outcome: &Outcome) -> Result<String, Fault> {
 }
 
 /// A tool's definition, with the text of each schema beside it.
-pub fn schema(outcome: &Outcome) -> Result<Value, Fault> {
+pub fn schema(outcome: &Outcome) -> Result<Value, Error> {
     let mut tool: Value = outcome.read()?;
     let schemas: Schemas = outcome.read()?;
     tool["request_text"] = json!(schemas.request_schema.as_deref().map(laid_out));

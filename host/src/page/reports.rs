@@ -2,19 +2,17 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::{Code, Error, defaults, text};
 use serde_json::{Value, json};
 
 use super::{render, visitor::Visitor};
 use crate::{
-    common::defaults,
     daemon::GatewayState,
-    error::{Code, Fault},
     invoke::Invoker,
     review::Review,
     seam::Reader,
     store::{Log, digest},
     target::Target,
-    text,
     tool::{
         Call, CallOptions, Outcome, Privilege,
         request::{GetServer, GetToolSchema, ListServers},
@@ -40,22 +38,22 @@ impl Reports<'_> {
     }
 
     /// While the config cannot be read, the gateway keeps its servers, and is asked for those. This then has the fault too.
-    async fn despite_config(&self, call: Call, visitor: &Visitor) -> Result<(Value, Option<Fault>), Fault> {
+    async fn despite_config(&self, call: Call, visitor: &Visitor) -> Result<(Value, Option<Error>), Error> {
         match self.look(call.clone(), visitor).await.read() {
-            Err(fault) if fault.is(Code::ConfigInvalidJson) || fault.is(Code::IoError) || fault.is(Code::TooLarge) => {
+            Err(error) if error.is(Code::ConfigInvalidJson) || error.is(Code::IoError) || error.is(Code::TooLarge) => {
                 let target = Target { config: None, gateway: None, ..visitor.target.clone() };
-                Ok((self.invoker.call_unaudited(call, target, options()).await.read()?, Some(fault)))
+                Ok((self.invoker.call_unaudited(call, target, options()).await.read()?, Some(error)))
             }
             report => Ok((report?, None)),
         }
     }
 
-    pub async fn servers(&self, visitor: &Visitor) -> Result<Value, Fault> {
+    pub async fn servers(&self, visitor: &Visitor) -> Result<Value, Error> {
         self.invoker.component.forget_specs();
-        let (mut listing, fault) = self.despite_config(ListServers::default().into(), visitor).await?;
-        if let Some(fault) = fault {
+        let (mut listing, error) = self.despite_config(ListServers::default().into(), visitor).await?;
+        if let Some(error) = error {
             let config = self.gateway.launcher().config.display();
-            let warning = format!("`{config}` cannot be used, so its last good version runs: {}", fault.message);
+            let warning = format!("`{config}` cannot be used, so its last good version runs: {}", error.message);
             listing["warnings"] = json!([warning]);
         }
         // A server that is down has no spec to count its changes in.
@@ -70,7 +68,7 @@ impl Reports<'_> {
         Ok(listing)
     }
 
-    pub async fn server(&self, server: &str, visitor: &Visitor) -> Result<Value, Fault> {
+    pub async fn server(&self, server: &str, visitor: &Visitor) -> Result<Value, Error> {
         let request = GetServer { server_name: server.into(), wait_seconds: None };
         let (mut report, _) = self.despite_config(request.into(), visitor).await?;
         let mut log = String::new();
@@ -92,7 +90,7 @@ impl Reports<'_> {
     }
 
     /// With a `version` that differs if anything else does.
-    pub async fn tool(&self, server: &str, tool: &str, visitor: &Visitor) -> Result<Value, Fault> {
+    pub async fn tool(&self, server: &str, tool: &str, visitor: &Visitor) -> Result<Value, Error> {
         // Until a server has started, its spec is the one that it had before.
         let wait_seconds = Some(defaults::START_WAIT.as_secs_f64());
         self.look(GetServer { server_name: server.into(), wait_seconds }, visitor).await;

@@ -11,6 +11,7 @@ use axum::{
     routing::{get, post},
 };
 use http::{HeaderMap, Method, StatusCode, header};
+use mcpo_tools_shared::Code;
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 use url::form_urlencoded::byte_serialize;
@@ -21,7 +22,6 @@ use super::{
 };
 use crate::{
     daemon::{GatewayState, User},
-    error::{Code, Fault},
     http::server::{BodyError, JSON, bearer, json_response, read_body, refusal, response},
     invoke::Invoker,
     store::Record,
@@ -104,18 +104,18 @@ async fn answer(State((state, api)): State<(Arc<GatewayState>, Arc<Api>)>, heade
     let answering = async {
         let body = read_body(body, MAX_REQUEST_BYTES).await.map_err(|error| match error {
             BodyError::TooLarge => {
-                Fault::new(Code::TooLarge, format!("the page takes requests of up to {} MiB", MAX_REQUEST_BYTES >> 20))
+                Code::TooLarge.because(format!("the page takes requests of up to {} MiB", MAX_REQUEST_BYTES >> 20))
             }
-            BodyError::Incomplete => Fault::new(Code::BadRequest, "the request broke off"),
+            BodyError::Incomplete => Code::BadRequest.because("the request broke off"),
         })?;
-        let request = serde_json::from_slice(&body).map_err(|error| Fault::new(Code::BadRequest, error))?;
+        let request = serde_json::from_slice(&body).map_err(|error| Code::BadRequest.because(error))?;
         api.answer(request, &visitor).await
     };
     match answering.await {
         Ok(json) => response(StatusCode::OK, JSON, json),
-        Err(fault) => {
-            let status = if fault.is(Code::Forbidden) { StatusCode::FORBIDDEN } else { StatusCode::BAD_REQUEST };
-            response(status, JSON, Outcome::from(fault).as_json().to_owned())
+        Err(error) => {
+            let status = if error.is(Code::Forbidden) { StatusCode::FORBIDDEN } else { StatusCode::BAD_REQUEST };
+            response(status, JSON, Outcome::from(error).as_json().to_owned())
         }
     }
 }

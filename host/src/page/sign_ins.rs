@@ -5,11 +5,11 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
+use mcpo_tools_shared::{Code, Error};
 use tokio::task::JoinSet;
 
 use crate::{
     daemon::{Caller, GatewayState, User},
-    error::{Code, Fault},
     oauth::{Callback, PendingLogin},
 };
 
@@ -33,10 +33,10 @@ impl SignIns {
     }
 
     /// Returns the address that the person has to visit. The server restarts once they have.
-    pub async fn begin(&self, gateway: &GatewayState, caller: Caller, name: &str) -> Result<String, Fault> {
+    pub async fn begin(&self, gateway: &GatewayState, caller: Caller, name: &str) -> Result<String, Error> {
         let supervisor = gateway.calls.supervisor.clone();
         let server = supervisor.resolve(&caller, name).await.map(|server| server.entry.definition.clone());
-        let server = server.map_err(|_| Fault::new(Code::ServerNotFound, "the gateway has no such server"))?;
+        let server = server.map_err(|_| Code::ServerNotFound.because("the gateway has no such server"))?;
         let key = key_of(&caller.user, name);
         let person = caller.user.person_name();
         let account = supervisor.launcher.account(&server.launch, person).await?;
@@ -53,7 +53,7 @@ impl SignIns {
             match pending.finish().await {
                 Ok(_) if caller.user == User::Owner => _ = supervisor.restart(&caller, &server.launch.name).await,
                 Ok(_) => supervisor.stop_own(&caller, &server.launch.name).await,
-                Err(fault) => _ = failure.set(fault.message.into()),
+                Err(error) => _ = failure.set(error.message.into()),
             }
         });
         self.latest().insert(key, sign_in);
@@ -61,9 +61,9 @@ impl SignIns {
     }
 
     /// For a browser on another machine, whose redirect cannot reach this one.
-    pub fn paste(&self, user: &User, server: &str, redirect: &str) -> Result<(), Fault> {
+    pub fn paste(&self, user: &User, server: &str, redirect: &str) -> Result<(), Error> {
         let is_taken = self.latest().get(&key_of(user, server)).is_some_and(|sign_in| sign_in.callback.offer(redirect));
-        if is_taken { Ok(()) } else { Err(Fault::new(Code::LoginFailed, Callback::MISMATCH)) }
+        if is_taken { Ok(()) } else { Err(Code::LoginFailed.because(Callback::MISMATCH)) }
     }
 
     pub fn failure(&self, user: &User, server: &str) -> Option<String> {

@@ -1,8 +1,9 @@
 //! Who is using the page.
 
+use mcpo_tools_shared::{Code, Error};
+
 use crate::{
     daemon::{Caller, User},
-    error::{Code, Fault},
     target::Target,
 };
 
@@ -19,10 +20,10 @@ impl Visitor {
         &self.caller.user
     }
 
-    pub fn require_owner(&self) -> Result<(), Fault> {
+    pub fn require_owner(&self) -> Result<(), Error> {
         match self.user() {
             User::Owner => Ok(()),
-            User::Named(_) => Err(Fault::new(Code::Forbidden, "only the gateway's owner may do this")),
+            User::Named(_) => Err(Code::Forbidden.because("only the gateway's owner may do this")),
         }
     }
 }

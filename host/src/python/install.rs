@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::{Code, Error};
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -13,7 +14,6 @@ use super::{
 };
 use crate::{
     child::Tail,
-    error::{Code, Fault},
     grant::Grant,
     os::{files, locks, process::venv_program},
     sandbox::Component,
@@ -42,25 +42,21 @@ pub async fn install(
     component: &Component,
     spec: Option<&str>,
     grant: &Grant,
-) -> Result<Outcome, Fault> {
+) -> Result<Outcome, Error> {
     if !grant.install {
-        return Err(Fault::new(
-            Code::Forbidden,
-            "installing needs the UNSANDBOXED_EXEC privilege, since pip runs a package's code",
-        )
-        .hint("The operator can grant it with --grant unsandboxed-exec or MCPO_PRIVILEGES=UNSANDBOXED_EXEC."));
+        return Err(Code::Forbidden
+            .because("installing needs the UNSANDBOXED_EXEC privilege, since pip runs a package's code")
+            .hint("The operator can grant it with --grant unsandboxed-exec or MCPO_PRIVILEGES=UNSANDBOXED_EXEC."));
     }
     let spec = spec.unwrap_or(DEFAULT_SPEC).trim();
     if spec.is_empty() || spec.starts_with('-') || spec.contains(char::is_control) || spec.len() > 4096 {
-        return Err(Fault::new(
-            Code::InvalidPackageSpec,
-            "package_spec must be one pip requirement, and not an option",
-        )
-        .hint(format!("For example {DEFAULT_SPEC}.")));
+        return Err(Code::InvalidPackageSpec
+            .because("package_spec must be one pip requirement, and not an option")
+            .hint(format!("For example {DEFAULT_SPEC}.")));
     }
     let path = runtime.venv.with_extension("lock");
-    let file = files::append(&path).map_err(Fault::io("lock", &path))?;
-    let _lock = locks::lock(file, PIP_TIME).await.map_err(Fault::io("lock", &path))?;
+    let file = files::append(&path).map_err(Error::io("lock", &path))?;
+    let _lock = locks::lock(file, PIP_TIME).await.map_err(Error::io("lock", &path))?;
     install_within(runtime, component, spec, PIP_TIME).await
 }
 
@@ -69,7 +65,7 @@ async fn install_within(
     component: &Component,
     spec: &str,
     pip_time: Duration,
-) -> Result<Outcome, Fault> {
+) -> Result<Outcome, Error> {
     let python = interpreter(runtime).await?;
     let deadline = Instant::now() + pip_time;
     let mut output = pip(runtime, &python, &[spec], deadline).await?;
@@ -90,13 +86,13 @@ async fn install_within(
     Ok(Outcome::of(&Installed { ok: true, mcpo_version, python: python.path.to_string_lossy().into(), output }))
 }
 
-fn failure(code: Code, message: &str, output: Output) -> Fault {
-    let fault = Fault::new(code, message).with("exit_code", output.exit_code);
-    fault.with("stdout_tail", output.stdout_tail).with("stderr_tail", output.stderr_tail)
+fn failure(code: Code, message: &str, output: Output) -> Error {
+    let error = code.because(message).with("exit_code", output.exit_code);
+    error.with("stdout_tail", output.stdout_tail).with("stderr_tail", output.stderr_tail)
 }
 
 /// Makes the private environment if that is the one to use and it is missing or half made.
-async fn interpreter(runtime: &Runtime) -> Result<Python, Fault> {
+async fn interpreter(runtime: &Runtime) -> Result<Python, Error> {
     let python = runtime.python();
     let venv = &runtime.venv;
     let version = python.version().await;
@@ -108,7 +104,7 @@ async fn interpreter(runtime: &Runtime) -> Result<Python, Fault> {
     }
     runtime.report("Creating a virtual environment");
     let arguments = ["-m", "venv", "--clear", &venv.to_string_lossy()];
-    let made = runtime.system_python().await?.run(&arguments, |_| {}).await.map_err(Fault::io("create", venv))?;
+    let made = runtime.system_python().await?.run(&arguments, |_| {}).await.map_err(Error::io("create", venv))?;
     if made.exit_code != Some(0) {
         let words = format!("{}{}", made.stdout_tail, made.stderr_tail);
         return Err(not_found(&format!("Python cannot create a virtual environment: {}", words.trim()))
@@ -117,13 +113,13 @@ async fn interpreter(runtime: &Runtime) -> Result<Python, Fault> {
     Ok(python)
 }
 
-async fn pip(runtime: &Runtime, python: &Python, specs: &[&str], deadline: Instant) -> Result<Output, Fault> {
+async fn pip(runtime: &Runtime, python: &Python, specs: &[&str], deadline: Instant) -> Result<Output, Error> {
     let arguments = [&["-m", "pip", "install"], specs].concat();
     let run = async { python.for_pip().await.run(&arguments, |line| runtime.report(line)).await };
     let output = timeout_at(deadline, run).await.map_err(|_| {
-        Fault::new(Code::PipTimeout, "pip ran out of time and was killed").hint("Check the network and pip's index.")
+        Code::PipTimeout.because("pip ran out of time and was killed").hint("Check the network and pip's index.")
     })?;
-    let output = output.map_err(Fault::io("run", &python.path))?;
+    let output = output.map_err(Error::io("run", &python.path))?;
     match output.exit_code {
         Some(0) => Ok(output),
         _ => Err(failure(Code::PipFailed, "pip could not install the package", output)
@@ -170,8 +166,8 @@ mod tests {
 
         // The pipe ends only when `sleep` does.
         let child_ended = std::thread::spawn(move || fs::read(pipe));
-        let fault = install_within(&runtime, &component, "mcpo", Duration::from_secs(2)).await.unwrap_err();
-        assert_eq!(fault.error, Code::PipTimeout);
+        let error = install_within(&runtime, &component, "mcpo", Duration::from_secs(2)).await.unwrap_err();
+        assert_eq!(error.code, Code::PipTimeout);
         assert!(child_ended.join().unwrap().unwrap().is_empty());
     }
 }

@@ -7,12 +7,12 @@ use std::{
     time::Duration,
 };
 
+use mcpo_tools_shared::{Code, Error};
 use serde::Serialize;
 use tokio::process::Command;
 
 use crate::{
     child::{Tail, each_line},
-    error::{Code, Fault},
     os::process::{Group, Pipes},
 };
 
@@ -85,17 +85,15 @@ impl Python {
     }
 
     /// The interpreter's version, or an error if it is too old.
-    pub async fn version(&self) -> Result<String, Fault> {
+    pub async fn version(&self) -> Result<String, Error> {
         let path = self.path.display();
         let answer =
             self.query(&["--version"]).await.map_err(|error| not_found(&format!("cannot run {path}: {error}")))?;
         let version = answer.strip_prefix("Python ").ok_or_else(|| not_found(&format!("{path} is not Python")))?;
         if version_numbers(version).as_slice() < MIN_VERSION.as_slice() {
-            return Err(Fault::new(
-                Code::PythonTooOld,
-                format!("{path} is Python {version}, and mcpo needs 3.11 or newer"),
-            )
-            .hint("Set MCPO_PYTHON to a newer one."));
+            return Err(Code::PythonTooOld
+                .because(format!("{path} is Python {version}, and mcpo needs 3.11 or newer"))
+                .hint("Set MCPO_PYTHON to a newer one."));
         }
         Ok(version.into())
     }
@@ -120,6 +118,6 @@ impl Python {
     }
 }
 
-pub fn not_found(problem: &str) -> Fault {
-    Fault::new(Code::PythonNotFound, problem).hint("Install Python 3.11 or newer, or set MCPO_PYTHON to one.")
+pub fn not_found(problem: &str) -> Error {
+    Code::PythonNotFound.because(problem).hint("Install Python 3.11 or newer, or set MCPO_PYTHON to one.")
 }

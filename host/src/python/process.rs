@@ -14,8 +14,8 @@ use tokio::{
 use super::runtime::Runtime;
 use crate::{
     child::{Masks, each_batch},
-    os::atomic,
     os::{
+        atomic,
         process::{Group, Pipes},
         sockets::ReservedPort,
     },

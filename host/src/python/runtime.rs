@@ -2,16 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use mcpo_tools_shared::{Code, Error};
 use tokio::sync::watch;
 
 use super::interpreter::{Python, not_found};
-use crate::{
-    child,
-    error::{Code, Fault},
-    os::process::venv_program,
-    settings::Settings,
-    store::Home,
-};
+use crate::{child, os::process::venv_program, settings::Settings, store::Home};
 
 const SYSTEM_NAMES: [&str; 6] = ["python3", "python3.14", "python3.13", "python3.12", "python3.11", "python"];
 
@@ -50,13 +45,13 @@ impl Runtime {
     }
 
     /// One on PATH that can make the private environment.
-    pub async fn system_python(&self) -> Result<Python, Fault> {
+    pub async fn system_python(&self) -> Result<Python, Error> {
         let mut too_old = None;
         for name in SYSTEM_NAMES {
             let python = self.at(name.as_ref());
             match python.version().await {
                 Ok(_) => return Ok(python),
-                Err(fault) if fault.is(Code::PythonTooOld) => too_old = too_old.or(Some(fault)),
+                Err(error) if error.is(Code::PythonTooOld) => too_old = too_old.or(Some(error)),
                 Err(_) => {}
             }
         }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::{Code, Error};
+
 use super::{
     component::{CallScope, Component, Finished},
     pool::WasmInstance,
 };
 use crate::{
-    error::{Code, Fault},
     grant::{Grant, grant},
     seam::{
         About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, Confinement, ConnectStep,
@@ -30,41 +31,41 @@ macro_rules! call {
 
 /// `wit/seam/seam.wit` says what each of these does.
 impl Component {
-    pub async fn prepare(&self, launch: &Launch, entry: &str, start: &Start) -> Result<Setup, Fault> {
+    pub async fn prepare(&self, launch: &Launch, entry: &str, start: &Start) -> Result<Setup, Error> {
         let setup = call!(
             self.start_bare().await?,
             servers.call_prepare(&launch.name, launch.project.as_deref(), entry, start)
         )?;
-        setup.map_err(|reason| Fault::new(Code::InvalidServerConfig, reason))
+        setup.map_err(|reason| Code::InvalidServerConfig.because(reason))
     }
 
-    pub async fn plan(&self, config: &[u8], environment: &[(String, String)]) -> Result<Plan, Fault> {
+    pub async fn plan(&self, config: &[u8], environment: &[(String, String)]) -> Result<Plan, Error> {
         let plan = call!(self.start_bare().await?, servers.call_plan(config, environment))?;
-        plan.map_err(|reason| Fault::new(Code::ConfigInvalidJson, reason))
+        plan.map_err(|reason| Code::ConfigInvalidJson.because(reason))
     }
 
-    pub async fn read_settings(&self, config: &[u8]) -> Result<GatewaySettings, Fault> {
+    pub async fn read_settings(&self, config: &[u8]) -> Result<GatewaySettings, Error> {
         let settings = call!(self.start_bare().await?, servers.call_read_settings(config))?;
-        settings.map_err(|reason| Fault::new(Code::ConfigInvalidJson, reason))
+        settings.map_err(|reason| Code::ConfigInvalidJson.because(reason))
     }
 
-    pub async fn widen(&self, confinement: &Confinement, refusals: &[Refusal]) -> Result<Widened, Fault> {
+    pub async fn widen(&self, confinement: &Confinement, refusals: &[Refusal]) -> Result<Widened, Error> {
         call!(self.start_bare().await?, servers.call_widen(confinement, refusals))
     }
 
-    pub async fn read_env_file(&self, content: &[u8]) -> Result<Vec<(String, String)>, Fault> {
-        call!(self.start_bare().await?, servers.call_read_env_file(content))?.map_err(Fault::usage)
+    pub async fn read_env_file(&self, content: &[u8]) -> Result<Vec<(String, String)>, Error> {
+        call!(self.start_bare().await?, servers.call_read_env_file(content))?.map_err(Error::usage)
     }
 
-    pub async fn mask_arguments(&self, arguments: &str, secrets: &[String]) -> Result<String, Fault> {
+    pub async fn mask_arguments(&self, arguments: &str, secrets: &[String]) -> Result<String, Error> {
         call!(self.start_bare().await?, questions.call_mask_arguments(arguments, secrets))
     }
 
-    pub async fn with_defaults(&self, params: &str, answer: &str) -> Result<String, Fault> {
+    pub async fn with_defaults(&self, params: &str, answer: &str) -> Result<String, Error> {
         call!(self.start_bare().await?, questions.call_with_defaults(params, answer))
     }
 
-    pub async fn form_fields(&self, params: &str) -> Result<Vec<FormField>, Fault> {
+    pub async fn form_fields(&self, params: &str) -> Result<Vec<FormField>, Error> {
         call!(self.start_bare().await?, questions.call_form_fields(params))
     }
 
@@ -73,32 +74,32 @@ impl Component {
         params: &str,
         name: &str,
         typed: &str,
-    ) -> Result<Result<Option<String>, String>, Fault> {
+    ) -> Result<Result<Option<String>, String>, Error> {
         call!(self.start_bare().await?, questions.call_read_field(params, name, typed))
     }
 
-    pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Fault> {
+    pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Error> {
         let mut instance = self.start(Access::Probe, Duration::ZERO, CallScope::of(target)).await?;
         call!(instance, servers.call_check_load(server))
     }
 
-    pub async fn next_page(&self, page: &str) -> Result<Option<String>, Fault> {
+    pub async fn next_page(&self, page: &str) -> Result<Option<String>, Error> {
         call!(self.start_bare().await?, bridge.call_next_page(page))
     }
 
-    pub async fn publish(&self, about: &About, lists: &[Pages], pins: Option<&Pins>) -> Result<Listing, Fault> {
+    pub async fn publish(&self, about: &About, lists: &[Pages], pins: Option<&Pins>) -> Result<Listing, Error> {
         call!(self.start_bare().await?, bridge.call_publish(about, lists, pins))
     }
 
-    pub async fn changes(&self, approved: &str, seen: &str) -> Result<Vec<Change>, Fault> {
+    pub async fn changes(&self, approved: &str, seen: &str) -> Result<Vec<Change>, Error> {
         call!(self.start_bare().await?, bridge.call_changes(approved, seen))
     }
 
-    pub async fn render_lists(&self, lists: &[Pages], form: Form) -> Result<Reply, Fault> {
+    pub async fn render_lists(&self, lists: &[Pages], form: Form) -> Result<Reply, Error> {
         call!(self.start_bare().await?, bridge.call_render_lists(lists, form))
     }
 
-    pub async fn root_document(&self, facts: &RootFacts) -> Result<Vec<u8>, Fault> {
+    pub async fn root_document(&self, facts: &RootFacts) -> Result<Vec<u8>, Error> {
         call!(self.start_bare().await?, replies.call_root_document(facts))
     }
 
@@ -108,27 +109,27 @@ impl Component {
         state: Option<ServerState>,
         address: Option<&SpecAddress>,
         filter: Option<&ToolFilter>,
-    ) -> Result<Vec<u8>, Fault> {
+    ) -> Result<Vec<u8>, Error> {
         call!(self.start_bare().await?, replies.call_present_spec(spec, state, address, filter))
     }
 
-    pub async fn explain(&self, error: &CallError) -> Result<Reply, Fault> {
+    pub async fn explain(&self, error: &CallError) -> Result<Reply, Error> {
         call!(self.start_bare().await?, replies.call_explain(error))
     }
 
-    pub async fn describe(&self, error: &CallError) -> Result<String, Fault> {
+    pub async fn describe(&self, error: &CallError) -> Result<String, Error> {
         call!(self.start_bare().await?, replies.call_describe(error))
     }
 
-    pub async fn mirrored(&self, route: &Route, arguments: &str) -> Result<Vec<(String, String)>, Fault> {
+    pub async fn mirrored(&self, route: &Route, arguments: &str) -> Result<Vec<(String, String)>, Error> {
         call!(self.start_bare().await?, bridge.call_mirrored(route, arguments))
     }
 
-    pub async fn merge_tools(&self, pages: &[String], blocked: &[String]) -> Result<String, Fault> {
+    pub async fn merge_tools(&self, pages: &[String], blocked: &[String]) -> Result<String, Error> {
         call!(self.start_bare().await?, direct.call_merge_tools(pages, blocked))
     }
 
-    pub async fn filter_tools(&self, listed: &str, filter: &ToolFilter) -> Result<String, Fault> {
+    pub async fn filter_tools(&self, listed: &str, filter: &ToolFilter) -> Result<String, Error> {
         call!(self.start_bare().await?, direct.call_filter_tools(listed, filter))
     }
 
@@ -137,10 +138,10 @@ impl Component {
         scope: CallScope<'_>,
         globs: &[String],
         wait: Duration,
-    ) -> Result<Vec<DirectTool>, Fault> {
+    ) -> Result<Vec<DirectTool>, Error> {
         let mut instance = self.start(Access::Probe, wait, scope).await?;
         let tools = call!(instance, direct.call_direct_tools(globs, wait.as_secs_f64()))?;
-        tools.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Fault::internal))
+        tools.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Error::internal))
     }
 
     pub async fn name_servers(
@@ -148,18 +149,18 @@ impl Component {
         scope: CallScope<'_>,
         saved: &[(String, Vec<u8>)],
         max_chars: u32,
-    ) -> Result<String, Fault> {
+    ) -> Result<String, Error> {
         call!(self.start(Access::Probe, Duration::ZERO, scope).await?, direct.call_name_servers(saved, max_chars))
     }
 
-    pub async fn hide_secrets(&self, body: &[u8], secrets: &[String]) -> Result<Vec<u8>, Fault> {
+    pub async fn hide_secrets(&self, body: &[u8], secrets: &[String]) -> Result<Vec<u8>, Error> {
         call!(self.start_bare().await?, replies.call_hide_secrets(body, secrets))
     }
 
-    pub async fn choose_offer(&self, scope: CallScope<'_>, name: &str, wants_remote: bool) -> Result<Offer, Fault> {
+    pub async fn choose_offer(&self, scope: CallScope<'_>, name: &str, wants_remote: bool) -> Result<Offer, Error> {
         let grant = grant(Access::Registry, None, Duration::ZERO, scope.options.privilege);
         let offer = call!(self.start_with(&grant, scope).await?, offers.call_choose(name, wants_remote))?;
-        offer.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Fault::internal))
+        offer.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Error::internal))
     }
 
     pub async fn complete_offer(
@@ -167,43 +168,43 @@ impl Component {
         offer: &Offer,
         server: &str,
         answers: &[(String, String)],
-    ) -> Result<OfferEntry, Fault> {
+    ) -> Result<OfferEntry, Error> {
         call!(self.start_bare().await?, offers.call_complete(offer, server, answers))
     }
 
-    pub async fn check_config(&self, scope: CallScope<'_>) -> Result<Check, Fault> {
+    pub async fn check_config(&self, scope: CallScope<'_>) -> Result<Check, Error> {
         call!(self.start(Access::Probe, Duration::ZERO, scope).await?, doctor.call_check_config())
     }
 
-    pub async fn check_gateway(&self, scope: CallScope<'_>, runs_mcpo: bool) -> Result<GatewayChecks, Fault> {
+    pub async fn check_gateway(&self, scope: CallScope<'_>, runs_mcpo: bool) -> Result<GatewayChecks, Error> {
         call!(self.start(Access::Probe, Duration::ZERO, scope).await?, doctor.call_check_gateway(runs_mcpo))
     }
 
-    pub async fn check_key(&self, probe_result: Option<&str>, has_key: bool) -> Result<Check, Fault> {
+    pub async fn check_key(&self, probe_result: Option<&str>, has_key: bool) -> Result<Check, Error> {
         call!(self.start_bare().await?, doctor.call_check_key(probe_result, has_key))
     }
 
-    pub async fn check_server(&self, scope: CallScope<'_>, name: &str) -> Result<Check, Fault> {
+    pub async fn check_server(&self, scope: CallScope<'_>, name: &str) -> Result<Check, Error> {
         call!(self.start(Access::Probe, Duration::ZERO, scope).await?, doctor.call_check_server(name))
     }
 
-    pub async fn file_content(&self, body: &str) -> Result<FileContent, Fault> {
+    pub async fn file_content(&self, body: &str) -> Result<FileContent, Error> {
         call!(self.start_bare().await?, output.call_content_of(body))
     }
 
-    pub async fn switch(&self, grant: &Grant, scope: CallScope<'_>, server: &str, on: bool) -> Result<Outcome, Fault> {
+    pub async fn switch(&self, grant: &Grant, scope: CallScope<'_>, server: &str, on: bool) -> Result<Outcome, Error> {
         call!(self.start_with(grant, scope).await?, edits.call_switch(server, on)).map(Outcome::parse)
     }
 
-    pub async fn present(&self, grant: &Grant, scope: CallScope<'_>, end: &ScriptEnd) -> Result<Finished, Fault> {
+    pub async fn present(&self, grant: &Grant, scope: CallScope<'_>, end: &ScriptEnd) -> Result<Finished, Error> {
         let mut instance = self.start_with(grant, scope).await?;
         let result = call!(instance, scripts.call_present(end))?;
         Ok(Finished::collect(result, instance))
     }
 
-    pub async fn connect(&self, content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>, Fault> {
+    pub async fn connect(&self, content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>, Error> {
         let edited = call!(self.start_bare().await?, edits.call_connect(content, edit))?;
-        edited.map_err(|reason| Fault::new(Code::InvalidJson, reason))
+        edited.map_err(|reason| Code::InvalidJson.because(reason))
     }
 
     pub async fn disconnect(
@@ -212,30 +213,30 @@ impl Component {
         format: &ClientFormat,
         steps: &[ConnectStep],
         reverted: &[u8],
-    ) -> Result<Vec<u8>, Fault> {
+    ) -> Result<Vec<u8>, Error> {
         let edited = call!(self.start_bare().await?, edits.call_disconnect(content, format, steps, reverted))?;
-        edited.map_err(|reason| Fault::new(Code::InvalidJson, reason))
+        edited.map_err(|reason| Code::InvalidJson.because(reason))
     }
 
-    pub async fn projects_in(&self, text: &str) -> Result<Vec<String>, Fault> {
+    pub async fn projects_in(&self, text: &str) -> Result<Vec<String>, Error> {
         call!(self.start_bare().await?, edits.call_projects_in(text))
     }
 
-    pub async fn amend(&self, grant: &Grant, scope: CallScope<'_>, amendment: &Amendment) -> Result<Outcome, Fault> {
+    pub async fn amend(&self, grant: &Grant, scope: CallScope<'_>, amendment: &Amendment) -> Result<Outcome, Error> {
         call!(self.start_with(grant, scope).await?, edits.call_amend(amendment)).map(Outcome::parse)
     }
 
-    pub async fn identify(&self, target: &Target) -> Result<Identity, Fault> {
+    pub async fn identify(&self, target: &Target) -> Result<Identity, Error> {
         let mut instance = self.start(Access::Probe, Duration::ZERO, CallScope::of(target)).await?;
         call!(instance, edits.call_identify())
     }
 
-    pub async fn await_turn(&self, scope: CallScope<'_>, wait: Duration) -> Result<Vec<String>, Fault> {
+    pub async fn await_turn(&self, scope: CallScope<'_>, wait: Duration) -> Result<Vec<String>, Error> {
         let mut instance = self.start(Access::Probe, wait, scope).await?;
         call!(instance, edits.call_await_turn(wait.as_secs_f64()))
     }
 
-    pub async fn take_survey(&self, scope: CallScope<'_>, report: &Outcome) -> Result<Survey, Fault> {
+    pub async fn take_survey(&self, scope: CallScope<'_>, report: &Outcome) -> Result<Survey, Error> {
         let mut instance = self.start(Access::Probe, Duration::ZERO, scope).await?;
         call!(instance, edits.call_take_survey(report.as_json()))
     }
@@ -247,7 +248,7 @@ impl Component {
         before: &Survey,
         commit: &Commit,
         wait: Duration,
-    ) -> Result<Followed, Fault> {
+    ) -> Result<Followed, Error> {
         let mut instance = self.start(Access::Probe, wait, scope).await?;
         call!(instance, edits.call_follow(report.as_json(), before, commit, wait.as_secs_f64()))
     }

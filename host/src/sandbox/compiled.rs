@@ -52,7 +52,7 @@ pub(super) use embed;
 fn load_precompiled(engine: &Engine, wasm: &Wasm) -> wasmtime::Result<Component> {
     let code = &wasm.precompiled.0;
     wasmtime::ensure!(!code.is_empty(), "this build has none");
-    if code_memory::in_place().is_some() && !wasm.is_loaded_in_place.swap(true, Ordering::Relaxed) {
+    if code_memory::RUNS_IN_PLACE && !wasm.is_loaded_in_place.swap(true, Ordering::Relaxed) {
         unsafe { Component::deserialize_raw(engine, code.into()) }
     } else {
         unsafe { Component::deserialize(engine, code) }

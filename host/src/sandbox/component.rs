@@ -9,6 +9,7 @@ use std::{
 
 use bytes::Bytes;
 use futures::FutureExt;
+use mcpo_tools_shared::{Code, Error, defaults};
 use serde_json::json;
 use tokio::{sync::OnceCell, task::spawn_blocking};
 use wasmtime::Engine;
@@ -16,17 +17,14 @@ use wasmtime::Engine;
 use super::{
     compiled::{Wasm, embed},
     guest::{Capabilities, Folder, Limiter, ShapeAccess},
-    network::Network,
+    outbound::{GuestClient, Network},
     pool::{InstancePool, WasmInstance},
     quota::Quota,
     script::{Interpreter, Script},
     search_indexes::SearchIndexes,
 };
 use crate::{
-    common::defaults,
-    error::{Code, Error, Fault},
     grant::{Files, Grant, grant},
-    http::GuestClient,
     os::files,
     seam::{Facts, PerCallPre},
     settings::{Scope, Settings},
@@ -98,7 +96,7 @@ impl Component {
     /// `many_calls` makes each call cheaper, at a cost in set-up.
     pub fn load(settings: &Settings, home: &Home, many_calls: bool) -> Result<Self, Error> {
         let pool = InstancePool::new(&BUNDLED, Some(&home.cache.join("compiled")), many_calls)
-            .map_err(|error| Error(format!("cannot load the component: {error:#}")))?;
+            .map_err(|error| Error::internal(format!("cannot load the component: {error:#}")))?;
         let results = Results(settings.results_dir.clone().unwrap_or_else(|| home.cache.join("results")));
         let pool = Arc::new(pool);
         let builder = pool.clone();
@@ -117,7 +115,7 @@ impl Component {
     }
 
     /// A copy of the config as it is now, to read.
-    pub fn snapshot(&self, config: &Path) -> Result<Arc<ConfigCopy>, Fault> {
+    pub fn snapshot(&self, config: &Path) -> Result<Arc<ConfigCopy>, Error> {
         let content = ConfigCopy::read(config);
         let mut snapshot = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(copy) = snapshot.as_ref().filter(|copy| copy.holds(config, &content)) {
@@ -129,7 +127,7 @@ impl Component {
         Ok(copy)
     }
 
-    pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Fault> {
+    pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Error> {
         let mut capabilities = self.capabilities(grant, scope);
         capabilities.facts.origin.clone_from(&call.origin);
         capabilities.facts.approvals.clone_from(&call.approvals);
@@ -156,7 +154,7 @@ impl Component {
     }
 
     /// Waits up to `wait` for other scripts to end.
-    pub async fn start_script(&self, wait: Duration) -> Result<Script, Fault> {
+    pub async fn start_script(&self, wait: Duration) -> Result<Script, Error> {
         self.load_once(&self.interpreter, "the script engine", Interpreter::load).await?.start(&self.pool, wait).await
     }
 
@@ -166,14 +164,14 @@ impl Component {
         cell: &'a OnceCell<T>,
         name: &str,
         load: fn(&Engine, &Path, bool) -> wasmtime::Result<T>,
-    ) -> Result<&'a T, Fault> {
+    ) -> Result<&'a T, Error> {
         let loading = || async {
             let engine = self.pool.engine().clone();
             let cache = self.home.cache.join("compiled");
             let runs_long = self.pool.runs_long;
             spawn_blocking(move || load(&engine, &cache, runs_long)).await?
         };
-        cell.get_or_try_init(loading).await.map_err(|error| Fault::internal(format!("cannot load {name}: {error:#}")))
+        cell.get_or_try_init(loading).await.map_err(|error| Error::internal(format!("cannot load {name}: {error:#}")))
     }
 
     fn capabilities(&self, grant: &Grant, CallScope { target, config, options }: CallScope) -> Capabilities {
@@ -236,12 +234,12 @@ impl Component {
         capabilities
     }
 
-    pub(super) async fn start_with(&self, grant: &Grant, scope: CallScope<'_>) -> Result<WasmInstance, Fault> {
+    pub(super) async fn start_with(&self, grant: &Grant, scope: CallScope<'_>) -> Result<WasmInstance, Error> {
         self.pool.start(self.capabilities(grant, scope)).await
     }
 
     /// An instance that can only compute.
-    pub(super) async fn start_bare(&self) -> Result<WasmInstance, Fault> {
+    pub(super) async fn start_bare(&self) -> Result<WasmInstance, Error> {
         self.pool.start(bare()).await
     }
 
@@ -251,7 +249,7 @@ impl Component {
         access: Access,
         wait: Duration,
         scope: CallScope<'_>,
-    ) -> Result<WasmInstance, Fault> {
+    ) -> Result<WasmInstance, Error> {
         let options = CallOptions { privilege: Privilege::None, ..scope.options };
         let grant = grant(access, None, wait, options.privilege);
         self.start_with(&grant, CallScope { options, ..scope }).await

@@ -1,6 +1,8 @@
 //! The wasmtime engine, and the bounds on its instances.
 
-use wasmtime::{Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+use std::sync::Arc;
+
+use wasmtime::{CustomCodeMemory, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use super::{codegen, quota::Quota};
 use crate::os::{code_memory, limits};
@@ -16,7 +18,9 @@ const STACK_BYTES: usize = 4 << 20;
 pub fn new(pooled: bool) -> wasmtime::Result<Engine> {
     let mut config = codegen::config(limits::NEEDS_UNWIND_INFO);
     config.max_wasm_stack(STACK_BYTES).async_stack_size(STACK_BYTES + (1 << 20)).wasm_backtrace_max_frames(None);
-    config.with_custom_code_memory(code_memory::in_place());
+    if code_memory::RUNS_IN_PLACE {
+        config.with_custom_code_memory(Some(Arc::new(CodeInPlace)));
+    }
     if limits::address_space_is_limited() {
         // Under `ulimit -v` there is no room to reserve 4 GiB for each instance.
         config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
@@ -33,4 +37,23 @@ pub fn new(pooled: bool) -> wasmtime::Result<Engine> {
     }
     // Some machines have too little address space for the pool.
     Engine::new(&config).or_else(|_| Engine::new(config.allocation_strategy(InstanceAllocationStrategy::OnDemand)))
+}
+
+/// Runs precompiled code from the binary's own pages.
+struct CodeInPlace;
+
+impl CustomCodeMemory for CodeInPlace {
+    fn required_alignment(&self) -> usize {
+        code_memory::PAGE_BYTES
+    }
+
+    #[expect(unsafe_code, reason = "wasmtime gives whole pages of code, which nothing writes to any more")]
+    fn publish_executable(&self, code: *const u8, length: usize) -> wasmtime::Result<()> {
+        Ok(unsafe { code_memory::make_executable(code, length) }?)
+    }
+
+    /// The pages are either part of the binary, or about to be unmapped.
+    fn unpublish_executable(&self, _: *const u8, _: usize) -> wasmtime::Result<()> {
+        Ok(())
+    }
 }

@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use mcpo_tools_shared::WORD_TABLE;
 use serde_json::json;
 use wasmtime::{
     ResourceLimiter, StoreContextMut,
@@ -19,19 +20,16 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::{
     engine::MAX_MEMORY_BYTES,
-    network::{Hooks, Network},
+    outbound::{GuestClient, Hooks, Network},
     quota::Quota,
     search_indexes::SearchIndexes,
 };
 use crate::{
     clock::CallClock,
-    http::GuestClient,
     project,
     seam::{self, Facts, Image},
     store::{Results, Shapes, StoredResult},
 };
-
-static WORD_TABLE: &[u8] = include_bytes!("../../../common/words.bin");
 
 const MAX_TABLE_ELEMENTS: usize = 20_000;
 /// More than the component ever hands over. They keep one that was taken over from filling the host.

@@ -6,7 +6,7 @@ mod compiled;
 mod component;
 mod engine;
 mod guest;
-mod network;
+mod outbound;
 mod per_call;
 mod pool;
 mod quota;
@@ -17,4 +17,7 @@ mod search_indexes;
 mod tests;
 mod ticker;
 
-pub use self::component::{CallScope, Component, Finished};
+pub use self::{
+    component::{CallScope, Component, Finished},
+    outbound::{EventReader, GuestClient},
+};

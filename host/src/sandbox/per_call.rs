@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use mcpo_tools_shared::Error;
 use wasmtime::{Engine, Store, component::Linker};
 
 use super::{
@@ -10,10 +11,7 @@ use super::{
     guest::{Capabilities, Limiter},
     quota::QUEUE_TIME,
 };
-use crate::{
-    error::Fault,
-    seam::{Form, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc, ToolFilter},
-};
+use crate::seam::{Form, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc, ToolFilter};
 
 static WASM: Wasm = embed!("per_call");
 
@@ -24,7 +22,7 @@ fn load(engine: &Engine, cache: &Path, runs_long: bool) -> wasmtime::Result<PerC
 
 /// `wit/seam/per-call.wit` says what each of these does.
 impl Component {
-    pub async fn allows(&self, filter: &ToolFilter, tool: &str, is_read_only: bool) -> Result<bool, Fault> {
+    pub async fn allows(&self, filter: &ToolFilter, tool: &str, is_read_only: bool) -> Result<bool, Error> {
         self.compute(async |call, store| call.call_allows(store, filter, tool, is_read_only).await).await
     }
 
@@ -34,30 +32,30 @@ impl Component {
         ask_tools: &[String],
         may_write: bool,
         read_only_tools: &[String],
-    ) -> Result<bool, Fault> {
+    ) -> Result<bool, Error> {
         self.compute(async |call, store| {
             call.call_needs_approval(store, tool, ask_tools, may_write, read_only_tools).await
         })
         .await
     }
 
-    pub async fn fit(&self, route: &Route, body: &[u8]) -> Result<Result<Rpc, Reply>, Fault> {
+    pub async fn fit(&self, route: &Route, body: &[u8]) -> Result<Result<Rpc, Reply>, Error> {
         self.compute(async |call, store| call.call_fit(store, route, body).await).await
     }
 
-    pub async fn render(&self, method: &str, answer: Result<&str, &str>, form: Form) -> Result<Rendered, Fault> {
+    pub async fn render(&self, method: &str, answer: Result<&str, &str>, form: Form) -> Result<Rendered, Error> {
         self.compute(async |call, store| call.call_render(store, method, answer, form).await).await
     }
 
     /// A gateway does this as it starts, since compiling would count against its first call's time.
-    pub async fn load_per_call(&self) -> Result<&PerCallPre<Limiter>, Fault> {
+    pub async fn load_per_call(&self) -> Result<&PerCallPre<Limiter>, Error> {
         self.load_once(&self.per_call, "the gateway's component", load).await
     }
 
     async fn compute<T>(
         &self,
         function: impl AsyncFnOnce(PerCallExports, Store<Limiter>) -> wasmtime::Result<T>,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, Error> {
         let component = self.load_per_call().await?;
         let Capabilities { quota, time, clock, .. } = bare();
         let _permit = self.pool.permits.acquire(quota, QUEUE_TIME).await?;

@@ -2,6 +2,7 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
+use mcpo_tools_shared::{Code, Error};
 use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{
     Engine, Store, UpdateDeadline,
@@ -12,15 +13,11 @@ use super::{
     compiled,
     engine::{self, MAX_MEMORY_BYTES},
     guest::{Capabilities, Guest, Limiter, add_seam_to_linker},
+    outbound::GuestClient,
     quota::{Permits, QUEUE_TIME, Quota},
     ticker::Ticker,
 };
-use crate::{
-    clock::CallClock,
-    error::{Code, Fault},
-    http::GuestClient,
-    seam::SeamInterfaces,
-};
+use crate::{clock::CallClock, seam::SeamInterfaces};
 
 /// What calls share.
 pub struct InstancePool {
@@ -57,7 +54,7 @@ impl InstancePool {
         self.component.engine()
     }
 
-    pub async fn start(&self, capabilities: Capabilities) -> Result<WasmInstance, Fault> {
+    pub async fn start(&self, capabilities: Capabilities) -> Result<WasmInstance, Error> {
         // A script has a time-out of its own, which ends this wait.
         let wait = if capabilities.quota == Quota::ScriptCalls { capabilities.time } else { QUEUE_TIME };
         let permit = self.permits.acquire(capabilities.quota, wait).await?;
@@ -106,20 +103,20 @@ impl WasmInstance {
     pub fn seam<T>(
         &mut self,
         load: impl FnOnce(&SeamInterfaces, &mut Store<Guest>, &component::Instance) -> wasmtime::Result<T>,
-    ) -> Result<T, Fault> {
-        let indices = self.seam.as_ref().ok_or_else(|| Fault::internal("the component lacks the seam"))?;
-        load(indices, &mut self.store, &self.exports).map_err(Fault::internal)
+    ) -> Result<T, Error> {
+        let indices = self.seam.as_ref().ok_or_else(|| Error::internal("the component lacks the seam"))?;
+        load(indices, &mut self.store, &self.exports).map_err(Error::internal)
     }
 
     /// Calls an export that returns a string, as every tool does.
-    pub async fn call(&mut self, export: &str, parameters: &[Val]) -> Result<String, Fault> {
+    pub async fn call(&mut self, export: &str, parameters: &[Val]) -> Result<String, Error> {
         let function = self.exports.get_func(&mut self.store, export);
-        let function = function.ok_or_else(|| Fault::internal(format!("the component has no export {export}")))?;
+        let function = function.ok_or_else(|| Error::internal(format!("the component has no export {export}")))?;
         let mut results = [Val::Bool(false)];
         self.bounds.enforce(function.call_async(&mut self.store, parameters, &mut results)).await?;
         match results {
             [Val::String(result)] => Ok(result),
-            _ => Err(Fault::internal(format!("{export} returned no string"))),
+            _ => Err(Error::internal(format!("{export} returned no string"))),
         }
     }
 
@@ -141,16 +138,16 @@ pub struct Bounds {
 
 impl Bounds {
     /// Runs guest code, and says which bound it broke if it does not finish.
-    pub async fn enforce<T>(&self, work: impl Future<Output = wasmtime::Result<T>>) -> Result<T, Fault> {
+    pub async fn enforce<T>(&self, work: impl Future<Output = wasmtime::Result<T>>) -> Result<T, Error> {
         let _ticking = self.ticker.start();
         match self.clock.timeout(self.time, work).await {
             Ok(Ok(value)) => Ok(value),
             Ok(Err(_)) if self.limiter.was_exceeded() => {
-                Err(Fault::new(Code::TooLarge, format!("the call needs over {} MiB of memory", MAX_MEMORY_BYTES >> 20)))
+                Err(Code::TooLarge.because(format!("the call needs over {} MiB of memory", MAX_MEMORY_BYTES >> 20)))
             }
-            Ok(Err(error)) => Err(Fault::internal(format!("the component failed: {}", error.root_cause()))),
+            Ok(Err(error)) => Err(Error::internal(format!("the component failed: {}", error.root_cause()))),
             Err(_) => {
-                Err(Fault::internal(format!("the component was stopped after {:?}", self.time)).with("timed_out", true))
+                Err(Error::internal(format!("the component was stopped after {:?}", self.time)).with("timed_out", true))
             }
         }
     }

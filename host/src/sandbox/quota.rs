@@ -3,12 +3,11 @@
 
 use std::{sync::Arc, time::Duration};
 
+use mcpo_tools_shared::{Code, Error};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     time::timeout,
 };
-
-use crate::error::{Code, Fault};
 
 /// How long a call waits for an instance when all are taken.
 pub const QUEUE_TIME: Duration = Duration::from_secs(5);
@@ -43,12 +42,12 @@ impl Permits {
     }
 
     /// A permit for one instance.
-    pub async fn acquire(&self, quota: Quota, wait: Duration) -> Result<OwnedSemaphorePermit, Fault> {
+    pub async fn acquire(&self, quota: Quota, wait: Duration) -> Result<OwnedSemaphorePermit, Error> {
         let Ok(Ok(permit)) = timeout(wait, self.0[quota as usize].clone().acquire_owned()).await else {
             let kind = if quota == Quota::Scripts { "scripts" } else { "calls" };
             let problem = format!("{} {kind} are already running, which is the limit", quota.limit());
             let hint = "This call did not start. Try it again when others have finished.";
-            return Err(Fault::new(Code::TooLarge, problem).hint(hint));
+            return Err(Code::TooLarge.because(problem).hint(hint));
         };
         Ok(permit)
     }

@@ -6,20 +6,21 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use mcpo_tools_shared::{Code, Error};
 use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{
     Engine, ResourceLimiter, Store, Trap,
     component::{HasSelf, Linker},
 };
 
-pub use self::bindings::{Failure, Step};
 use super::{
     compiled::{self, Wasm, embed},
     pool::{InstancePool, yield_at_each_tick},
     quota::Quota,
     ticker::Ticking,
 };
-use crate::error::{Code, Fault};
+
+pub use self::bindings::{Failure, Step};
 
 mod bindings {
     wasmtime::component::bindgen!({
@@ -47,13 +48,13 @@ impl Interpreter {
         Ok(Self(bindings::ScriptPre::new(linker.instantiate_pre(&component)?)?))
     }
 
-    pub(super) async fn start(&self, pool: &InstancePool, wait: Duration) -> Result<Script, Fault> {
+    pub(super) async fn start(&self, pool: &InstancePool, wait: Duration) -> Result<Script, Error> {
         let permit = pool.permits.acquire(Quota::Scripts, wait).await?;
         let mut store = Store::new(self.0.engine(), ScriptState::default());
         store.limiter(|state| state);
         store.set_hostcall_fuel(MAX_MEMORY_BYTES);
         yield_at_each_tick(&mut store);
-        let exports = self.0.instantiate_async(&mut store).await.map_err(Fault::internal)?;
+        let exports = self.0.instantiate_async(&mut store).await.map_err(Error::internal)?;
         Ok(Script { store, exports, _ticking: pool.ticker.start(), _permit: permit })
     }
 }
@@ -67,11 +68,11 @@ pub struct Script {
 }
 
 impl Script {
-    pub async fn start(&mut self, source: &str) -> Result<Step, Fault> {
+    pub async fn start(&mut self, source: &str) -> Result<Step, Error> {
         self.exports.call_start(&mut self.store, source).await.or_else(trapped)
     }
 
-    pub async fn answer(&mut self, ticket: u32, outcome: &str) -> Result<Step, Fault> {
+    pub async fn answer(&mut self, ticket: u32, outcome: &str) -> Result<Step, Error> {
         self.exports.call_answer(&mut self.store, ticket, outcome).await.or_else(trapped)
     }
 
@@ -83,7 +84,7 @@ impl Script {
         Some((ticket, request))
     }
 
-    pub async fn fire_timer(&mut self) -> Result<Step, Fault> {
+    pub async fn fire_timer(&mut self) -> Result<Step, Error> {
         self.exports.call_fire_timer(&mut self.store).await.or_else(trapped)
     }
 
@@ -92,9 +93,9 @@ impl Script {
     }
 }
 
-fn trapped(error: wasmtime::Error) -> Result<Step, Fault> {
+fn trapped(error: wasmtime::Error) -> Result<Step, Error> {
     if let Some(limit) = error.downcast_ref::<Limit>() {
-        return Err(Fault::new(Code::TooLarge, limit));
+        return Err(Code::TooLarge.because(limit));
     }
     let message = match error.downcast_ref::<Trap>() {
         // The engine's C stack lies at the start of its memory, so overflowing that is out of bounds.

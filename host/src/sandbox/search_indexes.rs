@@ -9,7 +9,7 @@ use std::{
 use bytes::Bytes;
 use futures::future::BoxFuture;
 
-use crate::http::{CachedSpec, SpecHash};
+use super::outbound::{CachedSpec, SpecHash};
 
 const MAX_KEPT_BYTES: usize = 32 << 20;
 

@@ -7,18 +7,18 @@ use std::{
 };
 
 use http::header::AUTHORIZATION;
+use mcpo_tools_shared::{Code, Error};
 use wasmtime::component::Val;
 
 use super::{
     compiled::{PageAligned, Wasm},
     component::config_folder,
     guest::Capabilities,
-    network::Network,
+    outbound::Network,
     pool::InstancePool,
     quota::Quota,
 };
 use crate::{
-    error::{Code, Fault},
     grant::{Files, Grant},
     http::server as http_server,
     store::ConfigCopy,
@@ -37,7 +37,7 @@ fn grant() -> Capabilities {
     Capabilities::nothing(Duration::from_secs(60))
 }
 
-async fn obey(sandbox: &InstancePool, orders: &[&str], capabilities: Capabilities) -> Result<Vec<String>, Fault> {
+async fn obey(sandbox: &InstancePool, orders: &[&str], capabilities: Capabilities) -> Result<Vec<String>, Error> {
     let answers = sandbox.start(capabilities).await?.call("obey", &[Val::String(orders.join("\n"))]).await?;
     Ok(answers.lines().map(Into::into).collect())
 }
@@ -110,8 +110,8 @@ async fn only_the_config_is_visible_and_only_a_privileged_copy_is_writable() {
     let answers = obey(&sandbox, &orders, granted(Files::Read)).await.unwrap();
     assert_eq!(answers, ["opened", "refused", "refused", "refused", "refused", "refused"]);
 
-    let fault = obey(&sandbox, &["write config.json", "trap"], granted(Files::Write)).await.unwrap_err();
-    assert_eq!(fault.error, Code::InternalError);
+    let error = obey(&sandbox, &["write config.json", "trap"], granted(Files::Write)).await.unwrap_err();
+    assert_eq!(error.code, Code::InternalError);
     assert_eq!(copy.changed().unwrap(), Some(Vec::new()));
     assert_eq!(fs::read_to_string(&config).unwrap(), "{}");
 }
@@ -131,7 +131,7 @@ async fn an_endless_loop_is_stopped_and_holds_up_no_other_call() {
 #[tokio::test]
 async fn runaway_memory_is_too_large_and_the_next_call_works() {
     let sandbox = sandbox();
-    assert_eq!(obey(&sandbox, &["hoard"], grant()).await.unwrap_err().error, Code::TooLarge);
+    assert_eq!(obey(&sandbox, &["hoard"], grant()).await.unwrap_err().code, Code::TooLarge);
     assert_eq!(obey(&sandbox, &["environment"], grant()).await.unwrap(), ["[]"]);
 }
 
@@ -140,5 +140,5 @@ async fn a_call_past_the_bound_on_instances_is_too_large() {
     let sandbox = sandbox();
     let take = |_| sandbox.permits.acquire(Quota::Calls, Duration::MAX);
     let _all = futures::future::try_join_all((0..Quota::Calls.limit()).map(take)).await.unwrap();
-    assert_eq!(obey(&sandbox, &["environment"], grant()).await.unwrap_err().error, Code::TooLarge);
+    assert_eq!(obey(&sandbox, &["environment"], grant()).await.unwrap_err().code, Code::TooLarge);
 }

@@ -7,14 +7,14 @@ use std::{
     time::{Instant, SystemTime},
 };
 
+use mcpo_tools_shared::{
+    Error,
+    secrets::hide_in_json,
+    text::{self, clip},
+};
 use serde::Serialize;
 
-use crate::{
-    error::Fault,
-    os::files,
-    text::{self, clip},
-    tool::Outcome,
-};
+use crate::os::files;
 
 #[derive(Serialize)]
 struct AuditRecord {
@@ -39,7 +39,7 @@ pub struct Audit {
 
 impl Audit {
     /// A call that cannot be recorded does not run.
-    pub fn begin(path: &Path, tool: &str, target: Option<String>, key: Option<String>) -> Result<Self, Fault> {
+    pub fn begin(path: &Path, tool: &str, target: Option<String>, key: Option<String>) -> Result<Self, Error> {
         let line = AuditRecord {
             time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             tool: clip(tool),
@@ -49,7 +49,7 @@ impl Audit {
             duration_ms: 0.0,
             user: None,
         };
-        let file = files::append(path).map_err(Fault::io("open the audit log", path))?;
+        let file = files::append(path).map_err(Error::io("open the audit log", path))?;
         Ok(Self { file, started: Instant::now(), line, key })
     }
 
@@ -58,11 +58,7 @@ impl Audit {
         self
     }
 
-    pub fn end(self, outcome: &Outcome) {
-        self.end_with(outcome.verdict(), outcome.status_code());
-    }
-
-    pub fn end_with(mut self, outcome: &str, status_code: Option<u16>) {
+    pub fn end(mut self, outcome: &str, status_code: Option<u16>) {
         self.line.outcome = outcome.into();
         self.line.status_code = status_code;
     }
@@ -79,9 +75,10 @@ impl Audit {
 impl Drop for Audit {
     fn drop(&mut self) {
         self.line.duration_ms = self.started.elapsed().as_micros() as f64 / 1000.0;
-        let line = Outcome::of(&self.line).hide(self.key.as_deref().unwrap_or_default());
+        let line = serde_json::to_string(&self.line).unwrap_or_default();
+        let line = self.key.as_deref().and_then(|key| hide_in_json(&line, key)).unwrap_or(line);
         // One write, so that lines from several processes do not mix.
-        if let Err(error) = self.file.write_all(format!("{}\n", text::json(line.as_json())).as_bytes()) {
+        if let Err(error) = self.file.write_all(format!("{}\n", text::json(&line)).as_bytes()) {
             tracing::error!("cannot write the audit log: {error}");
         }
     }

@@ -8,15 +8,12 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use mcpo_tools_shared::{Code, Error, limits};
 use tempfile::TempDir;
 
-use crate::{
-    common::limits,
-    error::{Code, Fault},
-    os::{
-        files,
-        locks::{Lock, folder_lock_file},
-    },
+use crate::os::{
+    files,
+    locks::{Lock, folder_lock_file},
 };
 
 /// One byte past the component's limit, so that it is the one to refuse.
@@ -62,7 +59,7 @@ impl ConfigCopy {
     }
 
     /// The copy goes under `cache`, or among temporary files if that cannot be written.
-    pub fn new(real: &Path, original: Content, cache: &Path) -> Result<Self, Fault> {
+    pub fn new(real: &Path, original: Content, cache: &Path) -> Result<Self, Error> {
         let copy_into = |parent: &Path| {
             let folder = files::temporary_folder(parent, PREFIX)?;
             let in_use = folder_lock_file(folder.path())?;
@@ -78,7 +75,7 @@ impl ConfigCopy {
         };
         let parent = cache.join("staged");
         let copied = sweep(&parent).and_then(|()| copy_into(&parent)).or_else(|_| copy_into(&std::env::temp_dir()));
-        let (folder, _in_use, copy) = copied.map_err(Fault::io("copy the config into", &parent))?;
+        let (folder, _in_use, copy) = copied.map_err(Error::io("copy the config into", &parent))?;
         Ok(Self { real: real.into(), original, copy, folder, _in_use })
     }
 
@@ -92,8 +89,8 @@ impl ConfigCopy {
         Some(&self.original.as_ref().ok()?.as_ref()?.bytes)
     }
 
-    pub fn unreadable(&self) -> Option<Fault> {
-        self.original.as_ref().err().map(|reason| Fault::new(Code::IoError, reason))
+    pub fn unreadable(&self) -> Option<Error> {
+        self.original.as_ref().err().map(|reason| Code::IoError.because(reason))
     }
 
     /// The folder that holds the copy, and the one that it stands for. `None` if the file could not be read.
@@ -102,12 +99,12 @@ impl ConfigCopy {
     }
 
     /// What the guest wrote, if that differs from the original.
-    pub fn changed(&self) -> Result<Option<Vec<u8>>, Fault> {
+    pub fn changed(&self) -> Result<Option<Vec<u8>>, Error> {
         // A link would lead the host to a file that the guest cannot reach itself.
         if self.copy.is_symlink() {
-            return Err(Fault::internal("the component left a link in place of the config"));
+            return Err(Error::internal("the component left a link in place of the config"));
         }
-        let written = Self::read(&self.copy).map_err(|reason| Fault::new(Code::IoError, reason))?;
+        let written = Self::read(&self.copy).map_err(|reason| Code::IoError.because(reason))?;
         Ok(written.map(|version| version.bytes).filter(|bytes| Some(&bytes[..]) != self.original()))
     }
 }

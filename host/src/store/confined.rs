@@ -14,7 +14,6 @@ use super::{digest::file_for, home::Home, keys::random_hex};
 use crate::{
     os::{atomic, files},
     project::{real_path, scoped_name},
-    seam::LocalEntry,
 };
 
 const VERSION: u32 = 1;
@@ -37,6 +36,18 @@ struct WritableFormat {
     paths: BTreeSet<PathBuf>,
 }
 
+/// What decides whether a local server keeps its private folder.
+pub struct LocalServer {
+    pub name: String,
+    /// The project whose own server it is, as the config spells that.
+    pub project: Option<String>,
+    /// The server's package or program, with no version.
+    pub program: String,
+    pub is_confined: bool,
+    /// Whether an agent with `CONFINED_EXEC` added the server.
+    pub is_from_agent: bool,
+}
+
 pub struct ConfinedStore {
     pub folder: PathBuf,
     config: PathBuf,
@@ -46,7 +57,7 @@ fn owner_of(folder: &Path) -> Option<Owner> {
     serde_json::from_slice(&fs::read(folder.join(OWNER_FILE)).ok()?).ok()
 }
 
-fn store_name(entry: &LocalEntry) -> String {
+fn store_name(entry: &LocalServer) -> String {
     scoped_name(&entry.name, entry.project.as_deref().map(|folder| real_path(folder.as_ref())).as_deref())
 }
 
@@ -60,7 +71,7 @@ impl ConfinedStore {
     }
 
     /// The private folder of one instance. One that another program has used is set aside first.
-    pub fn claim(&self, instance: &str, entry: &LocalEntry) -> io::Result<PathBuf> {
+    pub fn claim(&self, instance: &str, entry: &LocalServer) -> io::Result<PathBuf> {
         let folder = self.folder_of(instance);
         let config = self.config.clone();
         let program = entry.program.clone();
@@ -77,7 +88,7 @@ impl ConfinedStore {
     }
 
     /// Sets aside the folders of entries that have left the config, or that run another program now.
-    pub fn follow_config(&self, entries: &[LocalEntry]) {
+    pub fn follow_config(&self, entries: &[LocalServer]) {
         for entry in entries.iter().filter(|entry| entry.is_confined) {
             let folder = self.folder_of(&store_name(entry));
             if folder.exists() && owner_of(&folder).is_none() {

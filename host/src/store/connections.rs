@@ -8,13 +8,11 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use mcpo_tools_shared::{Code, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 
 use super::{digest::file_for, home::Home};
-use crate::{
-    error::{Code, Fault},
-    os::{atomic, files, locks},
-};
+use crate::os::{atomic, files, locks};
 
 const VERSION: u32 = 1;
 /// Another `connect` may be waiting for servers.
@@ -62,30 +60,31 @@ pub struct ConnectFile {
 }
 
 impl ConnectFile {
-    pub async fn open(home: &Home, client_file: &Path) -> Result<Self, Fault> {
+    pub async fn open(home: &Home, client_file: &Path) -> Result<Self, Error> {
         let path = home.state.join("connections").join(file_for(&client_file.to_string_lossy()));
         let locking = async { locks::lock(files::append(&path.with_extension("lock"))?, LOCK_TIME).await };
-        let lock = locking.await.map_err(Fault::io("lock", &path))?;
+        let lock = locking.await.map_err(Error::io("lock", &path))?;
         let history = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => ConnectHistory { version: VERSION, ..<_>::default() },
-            content => serde_json::from_slice(&content.map_err(Fault::io("read", &path))?).unwrap_or_default(),
+            content => serde_json::from_slice(&content.map_err(Error::io("read", &path))?).unwrap_or_default(),
         };
         if history.version != VERSION {
-            return Err(Fault::new(Code::IoError, format!("{} is damaged, or is of a later release", path.display()))
+            return Err(Code::IoError
+                .because(format!("{} is damaged, or is of a later release", path.display()))
                 .hint("It has the entries that `disconnect` would put back. Delete it to go on without those."));
         }
         Ok(Self { path, history, _lock: lock })
     }
 
-    pub fn save(&self) -> Result<(), Fault> {
-        let content = serde_json::to_vec(&self.history).map_err(Fault::internal)?;
-        atomic::replace_durably(&self.path, &content).map_err(Fault::io("write", &self.path))
+    pub fn save(&self) -> Result<(), Error> {
+        let content = serde_json::to_vec(&self.history).map_err(Error::internal)?;
+        atomic::replace_durably(&self.path, &content).map_err(Error::io("write", &self.path))
     }
 
-    pub fn delete(self) -> Result<(), Fault> {
+    pub fn delete(self) -> Result<(), Error> {
         match fs::remove_file(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            outcome => outcome.map_err(Fault::io("delete", &self.path)),
+            outcome => outcome.map_err(Error::io("delete", &self.path)),
         }
     }
 }

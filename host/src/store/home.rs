@@ -3,8 +3,7 @@
 use std::path::{self, Path, PathBuf};
 
 use etcetera::BaseStrategy;
-
-use crate::error::Error;
+use mcpo_tools_shared::Error;
 
 #[derive(Clone)]
 pub struct Home {
@@ -20,7 +19,8 @@ pub struct Home {
 
 impl Home {
     pub fn new(folder: Option<&Path>) -> Result<Self, Error> {
-        let missing = |error: &dyn std::fmt::Display| Error(format!("no home folder ({error}): set MCPO_TOOLS_HOME"));
+        let missing =
+            |error: &dyn std::fmt::Display| Error::usage(format!("no home folder ({error}): set MCPO_TOOLS_HOME"));
         let [config, state, cache] = match folder {
             Some(folder) => std::array::repeat(path::absolute(folder).map_err(|error| missing(&error))?),
             None => {

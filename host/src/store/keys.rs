@@ -6,8 +6,10 @@ use std::{
     path::Path,
 };
 
+use mcpo_tools_shared::Error;
+
 use super::home::Home;
-use crate::{error::Fault, os::atomic};
+use crate::os::atomic;
 
 const KEY_BYTES: usize = 24;
 
@@ -23,11 +25,11 @@ pub fn new_key() -> io::Result<String> {
 }
 
 /// The key that the user chose, or else the one that is generated once for this home folder.
-pub fn gateway_key(home: &Home, chosen: Option<&str>) -> Result<String, Fault> {
+pub fn gateway_key(home: &Home, chosen: Option<&str>) -> Result<String, Error> {
     let path = home.state.join("api-key");
     match chosen {
         Some(key) => Ok(key.into()),
-        None => read_or_make(&path).map_err(Fault::io("keep a key in", &path)),
+        None => read_or_make(&path).map_err(Error::io("keep a key in", &path)),
     }
 }
 

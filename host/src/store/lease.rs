@@ -3,11 +3,10 @@
 
 use std::{fs::File, path::PathBuf};
 
+use mcpo_tools_shared::Error;
+
 use super::home::Home;
-use crate::{
-    error::Fault,
-    os::locks::{Lock, LockedPath},
-};
+use crate::os::locks::{Lock, LockedPath};
 
 fn path(home: &Home) -> PathBuf {
     home.state.join("clients.lock")
@@ -17,18 +16,18 @@ pub struct Lease(LockedPath);
 
 impl Lease {
     /// A client's. `None` while a gateway that has found no clients is ending.
-    pub fn share(home: &Home) -> Result<Option<Self>, Fault> {
+    pub fn share(home: &Home) -> Result<Option<Self>, Error> {
         Self::take(home, Lock::Shared)
     }
 
     /// The gateway's, which keeps new clients waiting. `None` while it has any.
-    pub fn close(home: &Home) -> Result<Option<Self>, Fault> {
+    pub fn close(home: &Home) -> Result<Option<Self>, Error> {
         Self::take(home, Lock::Exclusive)
     }
 
-    fn take(home: &Home, lock: Lock) -> Result<Option<Self>, Fault> {
+    fn take(home: &Home, lock: Lock) -> Result<Option<Self>, Error> {
         let path = path(home);
-        Ok(LockedPath::try_take(&path, lock).map_err(Fault::io("lock", &path))?.map(Self))
+        Ok(LockedPath::try_take(&path, lock).map_err(Error::io("lock", &path))?.map(Self))
     }
 
     pub fn is_intact(&self) -> bool {

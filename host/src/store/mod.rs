@@ -30,7 +30,7 @@ mod tokens;
 pub use self::{
     audit::Audit,
     config_copy::ConfigCopy,
-    confined::ConfinedStore,
+    confined::{ConfinedStore, LocalServer},
     home::Home,
     lease::{ClientWatch, Lease},
     logs::{Log, MAX_FILE_BYTES as MAX_LOG_BYTES},

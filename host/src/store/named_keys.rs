@@ -2,12 +2,12 @@
 
 use std::{fs, io::ErrorKind, path::PathBuf, time::Duration};
 
+use mcpo_tools_shared::{Code, Error};
 use serde::{Deserialize, Serialize};
 
 use super::home::Home;
 use crate::{
     client_info::Policy,
-    error::{Code, Fault},
     os::{
         atomic,
         files::{self, Fingerprint},
@@ -41,25 +41,25 @@ impl KeyFile {
         Self(home.state.join("keys.json"))
     }
 
-    pub fn read(&self) -> Result<Vec<NamedKey>, Fault> {
+    pub fn read(&self) -> Result<Vec<NamedKey>, Error> {
         let content = match fs::read(&self.0) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            content => content.map_err(Fault::io("read", &self.0))?,
+            content => content.map_err(Error::io("read", &self.0))?,
         };
         match serde_json::from_slice(&content) {
             Ok(KeysFormat { version: VERSION, keys }) => Ok(keys),
-            _ => Err(Fault::new(Code::IoError, format!("{} is damaged, or is of a later release", self.0.display()))),
+            _ => Err(Code::IoError.because(format!("{} is damaged, or is of a later release", self.0.display()))),
         }
     }
 
     /// Nothing is written if `change` fails.
-    pub async fn edit(&self, change: impl FnOnce(&mut Vec<NamedKey>) -> Result<(), Fault>) -> Result<(), Fault> {
+    pub async fn edit(&self, change: impl FnOnce(&mut Vec<NamedKey>) -> Result<(), Error>) -> Result<(), Error> {
         let locking = async { locks::lock(files::append(&self.0.with_extension("lock"))?, LOCK_TIME).await };
-        let _lock = locking.await.map_err(Fault::io("lock", &self.0))?;
+        let _lock = locking.await.map_err(Error::io("lock", &self.0))?;
         let mut keys = self.read()?;
         change(&mut keys)?;
-        let content = serde_json::to_vec(&KeysFormat { version: VERSION, keys }).map_err(Fault::internal)?;
-        atomic::replace_durably(&self.0, &content).map_err(Fault::io("write", &self.0))
+        let content = serde_json::to_vec(&KeysFormat { version: VERSION, keys }).map_err(Error::internal)?;
+        atomic::replace_durably(&self.0, &content).map_err(Error::io("write", &self.0))
     }
 
     pub fn fingerprint(&self) -> Option<Fingerprint> {

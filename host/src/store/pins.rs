@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{digest::file_for, home::Home};
-use crate::{
-    os::atomic,
-    os::files::{self, Fingerprint},
+use crate::os::{
+    atomic,
+    files::{self, Fingerprint},
 };
 
 const VERSION: u32 = 1;

@@ -8,24 +8,22 @@ use std::{
     time::{Duration, Instant},
 };
 
+use mcpo_tools_shared::Error;
 use serde::{Deserialize, Serialize};
 
 use super::home::Home;
-use crate::{
-    error::Fault,
-    os::{
-        atomic,
-        locks::{Lock, LockedPath},
-    },
+use crate::os::{
+    atomic,
+    locks::{Lock, LockedPath},
 };
 
 /// Longer than a gateway takes to stop its servers, and the next to start.
 const SUCCESSOR_TIME: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(5);
 
-fn lock(home: &Home, name: &str) -> Result<Option<LockedPath>, Fault> {
+fn lock(home: &Home, name: &str) -> Result<Option<LockedPath>, Error> {
     let path = home.state.join(name);
-    LockedPath::try_take(&path, Lock::Exclusive).map_err(Fault::io("lock", &path))
+    LockedPath::try_take(&path, Lock::Exclusive).map_err(Error::io("lock", &path))
 }
 
 /// The right to run the gateway.
@@ -33,7 +31,7 @@ pub struct Claim(LockedPath);
 
 impl Claim {
     /// `None` if another process has it.
-    pub fn take(home: &Home) -> Result<Option<Self>, Fault> {
+    pub fn take(home: &Home) -> Result<Option<Self>, Error> {
         Ok(lock(home, "gateway.lock")?.map(Self))
     }
 
@@ -51,7 +49,7 @@ impl Takeover {
     const FILE: &str = "takeover.lock";
 
     /// `None` if another process has it.
-    pub fn begin(home: &Home) -> Result<Option<Self>, Fault> {
+    pub fn begin(home: &Home) -> Result<Option<Self>, Error> {
         Ok(lock(home, Self::FILE)?.map(|lock| Self { _lock: lock }))
     }
 
@@ -114,10 +112,10 @@ impl Record {
         }
     }
 
-    pub fn publish(&self, home: &Home) -> Result<Published, Fault> {
+    pub fn publish(&self, home: &Home) -> Result<Published, Error> {
         let path = path(home);
         let write = || -> io::Result<File> { atomic::replace(&path, &serde_json::to_vec(self)?) };
-        let file = write().map_err(Fault::io("write", &path))?;
+        let file = write().map_err(Error::io("write", &path))?;
         Ok(Published(LockedPath::new(path, file)))
     }
 }

@@ -2,16 +2,14 @@
 
 use std::{collections::BTreeMap, fs, io::ErrorKind, path::PathBuf, time::Duration};
 
+use mcpo_tools_shared::{Code, Error};
 use serde::{Deserialize, Serialize};
 
 use super::home::Home;
-use crate::{
-    error::{Code, Fault},
-    os::atomic,
-    os::{
-        files::{self, Fingerprint},
-        locks,
-    },
+use crate::os::{
+    atomic,
+    files::{self, Fingerprint},
+    locks,
 };
 
 const MAX_VALUE_BYTES: usize = 64 << 10;
@@ -33,26 +31,26 @@ impl SecretFile {
         Self(home.state.join("secrets.json"))
     }
 
-    pub fn read(&self) -> Result<Secrets, Fault> {
+    pub fn read(&self) -> Result<Secrets, Error> {
         let content = match fs::read(&self.0) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Secrets::new()),
-            content => content.map_err(Fault::io("read", &self.0))?,
+            content => content.map_err(Error::io("read", &self.0))?,
         };
         // The parser's own message could quote a secret.
         match serde_json::from_slice(&content) {
             Ok(SecretsFormat { version: VERSION, secrets }) => Ok(secrets),
-            _ => Err(Fault::new(Code::IoError, format!("{} is damaged, or is of a later release", self.0.display()))),
+            _ => Err(Code::IoError.because(format!("{} is damaged, or is of a later release", self.0.display()))),
         }
     }
 
     /// A file that cannot be read is never written over.
-    pub async fn edit<T>(&self, change: impl FnOnce(&mut Secrets) -> T) -> Result<T, Fault> {
+    pub async fn edit<T>(&self, change: impl FnOnce(&mut Secrets) -> T) -> Result<T, Error> {
         let locking = async { locks::lock(files::append(&self.0.with_extension("lock"))?, LOCK_TIME).await };
-        let _lock = locking.await.map_err(Fault::io("lock", &self.0))?;
+        let _lock = locking.await.map_err(Error::io("lock", &self.0))?;
         let mut secrets = self.read()?;
         let outcome = change(&mut secrets);
-        let content = serde_json::to_vec(&SecretsFormat { version: VERSION, secrets }).map_err(Fault::internal)?;
-        atomic::replace_durably(&self.0, &content).map_err(Fault::io("write", &self.0))?;
+        let content = serde_json::to_vec(&SecretsFormat { version: VERSION, secrets }).map_err(Error::internal)?;
+        atomic::replace_durably(&self.0, &content).map_err(Error::io("write", &self.0))?;
         Ok(outcome)
     }
 
@@ -77,12 +75,12 @@ impl SecretFile {
 }
 
 /// The line break that `echo` or an editor adds is no part of it.
-pub fn checked_value(input: &str) -> Result<&str, Fault> {
+pub fn checked_value(input: &str) -> Result<&str, Error> {
     match input.trim_end_matches(['\r', '\n']) {
-        "" => Err(Fault::usage("the value is empty")),
-        value if value.contains('\0') => Err(Fault::usage("the value has a NUL character")),
+        "" => Err(Error::usage("the value is empty")),
+        value if value.contains('\0') => Err(Error::usage("the value has a NUL character")),
         value if value.len() > MAX_VALUE_BYTES => {
-            Err(Fault::new(Code::TooLarge, format!("the value is over {} KiB", MAX_VALUE_BYTES >> 10)))
+            Err(Code::TooLarge.because(format!("the value is over {} KiB", MAX_VALUE_BYTES >> 10)))
         }
         value => Ok(value),
     }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use mcpo_tools_shared::{Code, Error, text::clip};
 use serde_json::value::RawValue;
 use wasmtime::component::Val;
 
@@ -9,12 +10,7 @@ use super::{
     catalog::{self, Kind, Parameter, Tool},
     request::{CallTool, Request},
 };
-use crate::{
-    error::{Code, Fault},
-    event::Listener,
-    seam::Origin,
-    text::clip,
-};
+use crate::{event::Listener, seam::Origin};
 
 /// Room for a 16 MiB parameter with every character escaped.
 pub const MAX_PARAMETER_BYTES: usize = 100 << 20;
@@ -41,14 +37,14 @@ impl<R: Request> From<R> for Call {
 }
 
 impl Call {
-    pub fn parse(name: &str, json: &str) -> Result<Self, Fault> {
+    pub fn parse(name: &str, json: &str) -> Result<Self, Error> {
         let tool = catalog::find(name).ok_or_else(|| unknown_tool(name))?;
         if json.len() > MAX_PARAMETER_BYTES {
             return Err(too_large());
         }
         match values(tool, json) {
             Ok(values) => Ok(Self { tool, values, listener: None, origin: None, approvals: Vec::new() }),
-            Err(problem) => Err(Fault::new(Code::InvalidParameters, problem).hint(usage(tool))),
+            Err(problem) => Err(Code::InvalidParameters.because(problem).hint(usage(tool))),
         }
     }
 
@@ -86,18 +82,19 @@ impl Call {
     }
 }
 
-pub fn too_large() -> Fault {
-    Fault::new(Code::TooLarge, format!("the parameters are over {} MiB", MAX_PARAMETER_BYTES >> 20))
+pub fn too_large() -> Error {
+    Code::TooLarge.because(format!("the parameters are over {} MiB", MAX_PARAMETER_BYTES >> 20))
 }
 
-fn unknown_tool(name: &str) -> Fault {
+fn unknown_tool(name: &str) -> Error {
     let name = clip(name);
     let distances = catalog::tools().iter().map(|tool| (strsim::damerau_levenshtein(tool.name, &name), tool.name));
     let suggestion = match distances.min() {
         Some((edits, nearest)) if edits <= MAX_SLIP => format!("Did you mean {nearest}? "),
         _ => String::new(),
     };
-    Fault::new(Code::UnknownTool, format!("there is no tool {name:?}"))
+    Code::UnknownTool
+        .because(format!("there is no tool {name:?}"))
         .hint(format!("{suggestion}An MCP server's own tools run through {}.", CallTool::tool().name))
 }
 

@@ -60,11 +60,11 @@ pub struct Parameter {
 /// The definition of a tool, for offering it to a model.
 #[derive(Debug)]
 pub struct Tool {
-    pub(crate) name: &'static str,
-    pub(crate) export: &'static str,
-    pub(crate) description: &'static str,
-    pub(crate) access: Access,
-    pub(crate) parameters: &'static [Parameter],
+    pub name: &'static str,
+    pub export: &'static str,
+    pub description: &'static str,
+    pub access: Access,
+    pub parameters: &'static [Parameter],
 }
 
 /// Every tool, the gated ones too.
@@ -91,17 +91,7 @@ pub fn offered(privilege: Privilege, scripts: bool) -> impl Iterator<Item = &'st
 }
 
 impl Tool {
-    /// The name that [`McpoTools::invoke`](crate::McpoTools::invoke) takes.
-    pub fn name(&self) -> &'static str {
-        self.name
-    }
-
-    /// What the tool does, written for a model.
-    pub fn description(&self) -> &'static str {
-        self.description
-    }
-
-    /// Whether the tool needs [`Privilege::UnsandboxedExec`](crate::Privilege::UnsandboxedExec).
+    /// Whether the tool needs [`Privilege::UnsandboxedExec`].
     pub fn is_gated(&self) -> bool {
         matches!(self.access, Access::Registry | Access::Edit | Access::Install)
     }

@@ -4,7 +4,6 @@ use crate::seam::Reader;
 
 /// What the caller of a tool may do.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-#[non_exhaustive]
 pub enum Privilege {
     /// List, search and call.
     #[default]
@@ -18,10 +17,10 @@ pub enum Privilege {
 
 impl Privilege {
     /// The variable that grants it to a process.
-    pub(crate) const VARIABLE: &str = "MCPO_PRIVILEGES";
+    pub const VARIABLE: &str = "MCPO_PRIVILEGES";
 
     /// The value of `MCPO_PRIVILEGES` that grants this privilege.
-    pub(crate) fn word(self) -> Option<&'static str> {
+    pub fn word(self) -> Option<&'static str> {
         match self {
             Self::None => None,
             Self::UnsandboxedExec => Some("UNSANDBOXED_EXEC"),
@@ -29,11 +28,11 @@ impl Privilege {
         }
     }
 
-    pub(crate) fn variable(self) -> Option<(&'static str, String)> {
+    pub fn variable(self) -> Option<(&'static str, String)> {
         Some((Self::VARIABLE, self.word()?.into()))
     }
 
-    pub(crate) fn opens_gate(self) -> bool {
+    pub fn opens_gate(self) -> bool {
         self == Self::UnsandboxedExec
     }
 }

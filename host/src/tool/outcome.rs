@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
+use mcpo_tools_shared::{Code, Error, secrets::hide_in_json};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{
-    common::secrets::hide_in_json,
-    error::{Code, Fault},
-    seam::Image,
-};
+use crate::seam::Image;
 
 /// A tool's result: a JSON object, for errors too.
 #[derive(Clone, Debug)]
@@ -16,7 +13,7 @@ pub struct Outcome {
     json: String,
     head: Head,
     /// The images that the text refers to as `[image N]`, if the caller shows images.
-    pub(crate) images: Arc<[Image]>,
+    pub images: Arc<[Image]>,
 }
 
 /// The keys that the host acts on.
@@ -44,40 +41,40 @@ impl Outcome {
     }
 
     /// As [`Self::error_code`], for the host's own decisions.
-    pub(crate) fn code(&self) -> Option<Code> {
+    pub fn code(&self) -> Option<Code> {
         serde_json::from_value(self.error_code()?.into()).ok()
     }
 
     /// One word for a log: `ok`, `tool_error` or the error code.
-    pub(crate) fn verdict(&self) -> &str {
+    pub fn verdict(&self) -> &str {
         self.error_code().unwrap_or(if self.is_failure() { "tool_error" } else { "ok" })
     }
 
-    pub(crate) fn status_code(&self) -> Option<u16> {
+    pub fn status_code(&self) -> Option<u16> {
         self.head.status_code
     }
 
-    pub(crate) fn parse(json: String) -> Self {
+    pub fn parse(json: String) -> Self {
         match serde_json::from_str(&json) {
             Ok(head) => Self { json, head, images: Arc::default() },
-            Err(error) => Fault::internal(format!("the component's result is malformed: {error}")).into(),
+            Err(error) => Error::internal(format!("the component's result is malformed: {error}")).into(),
         }
     }
 
-    pub(crate) fn of(result: &impl Serialize) -> Self {
-        serde_json::to_string(result).map_or_else(|error| Fault::internal(error).into(), Self::parse)
+    pub fn of(result: &impl Serialize) -> Self {
+        serde_json::to_string(result).map_or_else(|error| Error::internal(error).into(), Self::parse)
     }
 
     /// The result as a type, or the error that it is.
-    pub(crate) fn read<T: DeserializeOwned>(&self) -> Result<T, Fault> {
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
         if self.head.error.is_some() {
-            return Err(serde_json::from_str(&self.json).map_err(Fault::internal)?);
+            return Err(serde_json::from_str(&self.json).map_err(Error::internal)?);
         }
-        serde_json::from_str(&self.json).map_err(Fault::internal)
+        serde_json::from_str(&self.json).map_err(Error::internal)
     }
 
     /// Masks a secret wherever a string has it, as when a caller or the config has it.
-    pub(crate) fn hide(self, secret: &str) -> Self {
+    pub fn hide(self, secret: &str) -> Self {
         match hide_in_json(&self.json, secret) {
             Some(json) => Self { json, ..self },
             None => self,
@@ -85,9 +82,9 @@ impl Outcome {
     }
 }
 
-impl From<Fault> for Outcome {
-    fn from(fault: Fault) -> Self {
-        Self::of(&fault)
+impl From<Error> for Outcome {
+    fn from(error: Error) -> Self {
+        Self::of(&error)
     }
 }
 

@@ -1,12 +1,10 @@
 //! mcpo runs one program with a list of arguments, and no shell.
 
+use mcpo_tools_shared::{Error, Result};
 use serde_json::Value;
 
 use super::{draft::Draft, variables};
-use crate::{
-    config::strings::{Object, invalid},
-    error::{Error, Result},
-};
+use crate::config::strings::{Object, invalid};
 
 /// Programs that start other programs.
 const LAUNCHERS: &str = "npx npm pnpm pnpx yarn bun bunx deno node tsx uv uvx pipx python py poetry conda docker \

@@ -2,11 +2,11 @@
 
 use std::{net::IpAddr, path::Path};
 
+use mcpo_tools_shared::Result;
 use serde_json::{Value, json};
 
 use crate::{
     config::strings::invalid,
-    error::Result,
     seam::{Confinement, HostRule, Refusal, Widened},
     text::quote,
 };

@@ -1,5 +1,6 @@
 //! Gives an entry in any client's dialect the keys and the shapes that mcpo reads.
 
+use mcpo_tools_shared::{Code, Result};
 use serde_json::Value;
 
 use super::{
@@ -10,7 +11,6 @@ use super::{
 };
 use crate::{
     config::strings::{Object, invalid},
-    error::{Code, Result},
     text::quote,
 };
 

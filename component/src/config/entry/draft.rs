@@ -1,11 +1,11 @@
 //! An entry on its way to mcpo's form. Changes and errors name keys and never values, which may be
 //! secrets.
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use crate::{
     config::strings::{Object, invalid},
-    error::Result,
     text::quote,
 };
 

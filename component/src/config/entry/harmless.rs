@@ -1,11 +1,11 @@
 //! The entries that `CONFINED_EXEC` may store. All that is not known to be harmless is refused.
 
+use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::{Value, json};
 
 use super::{confine, download::split_version, variables};
 use crate::{
     config::strings::{each_string, items, members},
-    error::{Code, Error, Result},
     text::quote,
 };
 

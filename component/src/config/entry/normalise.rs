@@ -1,5 +1,6 @@
 //! Turns an entry into one that mcpo runs, and lists what was changed.
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use super::{
@@ -11,7 +12,6 @@ use super::{
 };
 use crate::{
     config::{secrets, strings::invalid},
-    error::Result,
     text::quote,
     words::Words,
 };

@@ -1,9 +1,10 @@
 //! An entry's `per`: which callers share one process or session of it.
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use super::variables;
-use crate::{config::strings::invalid, error::Result, seam::Per};
+use crate::{config::strings::invalid, seam::Per};
 
 pub fn read(entry: &Value) -> Result<Per> {
     match &entry["per"] {

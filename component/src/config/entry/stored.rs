@@ -2,16 +2,11 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
+use mcpo_tools_shared::{Code, Result};
 use serde_json::Value;
 
 use super::{keys, normalise::normalise_stored, sharing, variables};
-use crate::{
-    config::strings::Object,
-    error::{Code, Result},
-    json::Json,
-    limits::ENTRY_PIECES,
-    seam::Per,
-};
+use crate::{config::strings::Object, json::Json, limits::ENTRY_PIECES, seam::Per};
 
 /// One value of `mcpServers`.
 #[derive(Clone, Copy)]

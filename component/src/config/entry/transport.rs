@@ -1,11 +1,11 @@
 //! Decides how an entry is reached, and spells that as mcpo does.
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use super::draft::Draft;
 use crate::{
     config::strings::{Object, invalid},
-    error::Result,
     text::quote,
 };
 

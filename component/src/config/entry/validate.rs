@@ -1,11 +1,11 @@
 //! What mcpo cannot start on, and what it starts on but cannot run.
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use super::{confine, sharing};
 use crate::{
     config::strings::{Object, invalid},
-    error::Result,
     text::quote,
 };
 

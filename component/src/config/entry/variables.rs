@@ -1,17 +1,17 @@
 //! `${VAR}`, `${VAR:-default}` `${env:VAR}` and `${secret:NAME}`. They are stored as written, and only
 //! the managed gateway expands them. `$${` is a literal `${`.
 
+use mcpo_tools_shared::{Error, Result, secrets};
 use serde_json::Value;
 
 use super::draft::Draft;
-pub use crate::common::{PROJECT_PLACEHOLDER, PROJECT_VARIABLE as PROJECT};
 use crate::{
-    common::secrets,
     config::strings::{Object, each_string, edit_strings, invalid, place},
-    error::{Error, Result},
     seam::Person,
     text::quote,
 };
+
+pub use mcpo_tools_shared::{PROJECT_PLACEHOLDER, PROJECT_VARIABLE as PROJECT};
 
 /// The keys in which variables count.
 const KEYS: [&str; 9] = ["command", "args", "env", "url", "headers", "cwd", "oauth", "envFile", "confine"];

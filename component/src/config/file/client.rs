@@ -1,5 +1,6 @@
 //! Writes our one entry into another client's own config, and takes it out again.
 
+use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::Value;
 
 use super::{
@@ -15,7 +16,6 @@ use crate::{
         entry::keys::is_entry,
         strings::{Object, items, members},
     },
-    error::{Code, Error, Result},
     seam::{ClientEdit, ClientFormat, ConnectStep},
     text::quote,
 };

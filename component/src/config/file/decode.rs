@@ -2,10 +2,11 @@
 
 use std::{borrow::Cow, io::ErrorKind};
 
+use mcpo_tools_shared::{Code, Error, Result};
+
 use super::lenient::{Source, Strict, unfenced};
 use crate::{
     context::Context,
-    error::{Code, Error, Result},
     json::Json,
     limits::{self, INPUT_BYTES},
     platform::File,
@@ -21,7 +22,7 @@ pub fn read(context: &Context, path: &str) -> Result<Option<File>> {
         Ok(file) => Ok(Some(file)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(limits::too_many_bytes(WHAT, INPUT_BYTES)),
-        Err(error) => Err(Error::io("read", path, &error)),
+        Err(error) => Err(Error::io("read", path)(error)),
     }
 }
 

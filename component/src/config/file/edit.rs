@@ -1,5 +1,6 @@
 //! The config for those who change it: a tree, of which only what has changed is written anew.
 
+use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::Value;
 
 use super::{
@@ -14,7 +15,6 @@ use crate::{
         strings::{Object, members, tighten},
     },
     context::Context,
-    error::{Code, Error, Result},
     json::Json,
     limits,
 };
@@ -140,7 +140,7 @@ impl Document {
         if Json::parse(&whole).ok().and_then(Json::compact).is_none() {
             return Err(limits::too_deep("the config with this change"));
         }
-        context.platform.write(path, text.as_bytes()).map_err(|error| Error::io("write", path, &error))?;
+        context.platform.write(path, text.as_bytes()).map_err(Error::io("write", path))?;
         let lost_comments = self.had_comments && laid_out.is_none();
         Ok(lost_comments.then(|| "The config's comments were removed: mcpo reads only strict JSON.".into()))
     }

@@ -74,7 +74,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{error::Code, testing};
+    use crate::testing;
+    use mcpo_tools_shared::Code;
 
     fn rewritten(text: &str, old: &Value, new: &Value) -> Option<String> {
         rewrite(Source { text, what: "it", invalid: Code::InvalidJson }, old, new)

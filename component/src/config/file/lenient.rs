@@ -2,9 +2,9 @@
 //! by token and builds no tree, so that it takes no more memory than its output.
 
 use jsonc_parser::{Scanner, ScannerOptions, errors::ParseErrorKind as Kind, tokens::Token};
+use mcpo_tools_shared::{Code, Error, Result};
 
 use crate::{
-    error::{Code, Error, Result},
     json::{self, Compact},
     limits::{self, NESTING},
 };

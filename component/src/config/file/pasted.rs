@@ -1,5 +1,6 @@
 //! Parses what a caller pasted: an entry, or another client's whole config.
 
+use mcpo_tools_shared::{Code, Result};
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
@@ -10,7 +11,6 @@ use super::{
 };
 use crate::{
     config::strings::Object,
-    error::{Code, Result},
     limits::{self, NESTING},
 };
 

@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, time::Duration};
 
+use mcpo_tools_shared::{Code, Error, Result};
+
 use super::decode::{self, Decoded};
 use crate::{
     config::{
@@ -9,7 +11,6 @@ use crate::{
         projects::{self, Project},
     },
     context::Context,
-    error::{Code, Error, Result},
     json::{self, Compact, Json, Span},
     text::{did_you_mean, near, quote, shorten},
     words::Words,

@@ -1,9 +1,10 @@
 //! Builds the tree of a text that is to be edited or stored, and notices what that would lose.
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use super::lenient::{Source, Strict};
-use crate::{config::strings::Object, error::Result, json::Json, text::quote};
+use crate::{config::strings::Object, json::Json, text::quote};
 
 pub struct Tree {
     pub strict: Strict,

@@ -5,13 +5,11 @@ use std::{
     ops::Range,
 };
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use super::find;
-use crate::{
-    config::strings::{Object, each_string, edit_strings, invalid, place},
-    error::Result,
-};
+use crate::config::strings::{Object, each_string, edit_strings, invalid, place};
 
 const MASK: &str = "***";
 

@@ -7,9 +7,10 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::Result;
+
 use crate::{
     config::file::Config,
-    error::Result,
     gateway::{
         client::{Client, Freshness},
         status::Status,

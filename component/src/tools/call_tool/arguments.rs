@@ -2,12 +2,12 @@
 
 use std::{fmt::Display, time::Duration};
 
+use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::Value;
 
 use super::call::Call;
 use crate::{
     catalog::{excerpt::excerpt, openapi},
-    error::{Code, Error, Result},
     gateway::{Freshness, managed},
     json::{Compact, Json},
     limits,

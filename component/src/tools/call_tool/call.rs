@@ -2,12 +2,12 @@
 
 use std::{borrow::Cow, time::Duration};
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use crate::{
     catalog::Catalog,
     context::Context,
-    error::Result,
     gateway::{
         Freshness, Gateway,
         failure::{self, Attempt, Explanation},

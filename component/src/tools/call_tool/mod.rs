@@ -7,15 +7,14 @@ mod result;
 
 use std::time::Duration;
 
+use mcpo_tools_shared::{Code, Result, defaults};
 use serde::Serialize;
 
 use self::{arguments::Verdict, call::Call};
 use super::capped::Cap;
 use crate::{
-    common::defaults,
     config::{entry::stored::Entry, file::Config, gateway_section},
     context::Context,
-    error::{Code, Result},
     gateway::{Gateway, managed},
     json::Json,
     limits,

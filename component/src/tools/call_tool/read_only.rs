@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::{Code, Error, Result};
+
 use super::{
     arguments::{Spec, Verdict, spec_once_started},
     call::Call,
 };
 use crate::{
     catalog::openapi,
-    error::{Code, Error, Result},
     gateway::{Freshness, managed},
     platform::Reply,
     text::quote,

@@ -2,36 +2,38 @@
 
 use std::{fs, path::Path};
 
+use mcpo_tools_shared::{Code, Error};
+
 use crate::{
     cli::output,
-    error::{Code, Fault},
     os::{commit, files},
     store::ConfigCopy,
 };
 
 /// `None` if there is no such file.
-pub fn read(file: &Path) -> Result<Option<Vec<u8>>, Fault> {
-    Ok(ConfigCopy::read(file).map_err(|reason| Fault::new(Code::IoError, reason))?.map(|version| version.bytes))
+pub fn read(file: &Path) -> Result<Option<Vec<u8>>, Error> {
+    Ok(ConfigCopy::read(file).map_err(|reason| Code::IoError.because(reason))?.map(|version| version.bytes))
 }
 
 /// For the component's reason not to edit it.
-pub fn left_alone(file: &Path, fault: &Fault) -> Fault {
-    Fault::new(fault.error, format!("{} was left alone: {}", file.display(), fault.message))
+pub fn left_alone(file: &Path, error: &Error) -> Error {
+    error.code.because(format!("{} was left alone: {}", file.display(), error.message))
 }
 
 /// With no `new` content, it deletes the file.
-pub fn write(file: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<(), Fault> {
+pub fn write(file: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<(), Error> {
     if read(file)?.as_deref() != old {
-        return Err(Fault::new(Code::IoError, format!("another program has just written {}", file.display()))
+        return Err(Code::IoError
+            .because(format!("another program has just written {}", file.display()))
             .hint("Close the client, and run this command again."));
     }
-    let Some(new) = new else { return fs::remove_file(file).map_err(Fault::io("delete", file)) };
+    let Some(new) = new else { return fs::remove_file(file).map_err(Error::io("delete", file)) };
     let writing = || {
         let real = commit::resolve(file)?;
         files::create_folder(files::folder_of(&real))?;
         commit::commit(&real, old, new)
     };
-    if let Some(cause) = writing().map_err(Fault::io("write", file))?.backup_failure {
+    if let Some(cause) = writing().map_err(Error::io("write", file))?.backup_failure {
         output::remark("warning", &format!("no backup was kept: {cause}"));
     }
     Ok(())

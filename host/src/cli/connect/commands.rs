@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
+use mcpo_tools_shared::{Error, text};
 use serde::Serialize;
 
 use super::{client_file, entry, moving, revert::revert, search_path};
 use crate::{
     cli::{client_rules::Moving, clients::Client, exit::Result, output, session::Session},
-    error::Fault,
     seam::{ClientEdit, ConnectStep},
     store::{ConnectFile, Content, Step},
-    text,
 };
 
 #[derive(Serialize)]
@@ -31,7 +30,7 @@ enum Servers<'a> {
 }
 
 fn print_report(path: &str, changed: bool, servers: Servers) -> Result {
-    let report = serde_json::to_string(&Report { ok: true, path, changed, servers }).map_err(Fault::internal)?;
+    let report = serde_json::to_string(&Report { ok: true, path, changed, servers }).map_err(Error::internal)?;
     output::line(text::json(&report))
 }
 
@@ -86,8 +85,8 @@ pub async fn connect(session: &Session, client: Client, moving: Moving) -> Resul
 /// The file's content if there is one, and what it is to be.
 async fn edited(session: &Session, file: &Path, edit: &ClientEdit) -> Result<(Option<Vec<u8>>, Vec<u8>)> {
     let old = client_file::read(file)?;
-    let new = session.invoker.component.connect(old.as_deref().unwrap_or_default(), edit).await.map_err(|fault| {
-        client_file::left_alone(file, &fault).hint("Correct the file, or use --print and paste the entry yourself.")
+    let new = session.invoker.component.connect(old.as_deref().unwrap_or_default(), edit).await.map_err(|error| {
+        client_file::left_alone(file, &error).hint("Correct the file, or use --print and paste the entry yourself.")
     })?;
     Ok((old, new))
 }
@@ -130,7 +129,7 @@ pub async fn disconnect(session: &Session, client: Client) -> Result {
         steps.iter().map(|step| ConnectStep { before: step.before.0.clone(), moved: step.moved.clone() }).collect();
     let new = session.invoker.component.disconnect(content, &client.format(), &for_component, &reverted).await;
     let new =
-        new.map_err(|fault| client_file::left_alone(&file, &fault).hint("Correct the file, and run this again."))?;
+        new.map_err(|error| client_file::left_alone(&file, &error).hint("Correct the file, and run this again."))?;
     let is_changed = new != content;
     if is_changed {
         let was_made_for_us = new.is_empty() && steps.first().is_some_and(|step| !step.existed);

@@ -2,11 +2,11 @@
 
 use std::env;
 
+use mcpo_tools_shared::Error;
 use serde_json::{Map, Value};
 
 use crate::{
     cli::clients::Client,
-    error::Fault,
     seam::ClientEdit,
     settings::{SETTINGS, Scope, Settings, variable},
 };
@@ -15,7 +15,7 @@ use crate::{
 const FOLDER_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
 
 /// It takes no server out yet.
-pub fn edit(settings: &Settings, client: Client) -> Result<ClientEdit, Fault> {
+pub fn edit(settings: &Settings, client: Client) -> Result<ClientEdit, Error> {
     let mut capped = settings.clone();
     capped.max_result_chars.get_or_insert(client.result_cap());
     Ok(ClientEdit {
@@ -28,15 +28,15 @@ pub fn edit(settings: &Settings, client: Client) -> Result<ClientEdit, Fault> {
 }
 
 /// The entry that is one server of ours.
-pub fn wrapper(settings: &Settings, client: Client, server: &str) -> Result<String, Fault> {
+pub fn wrapper(settings: &Settings, client: Client, server: &str) -> Result<String, Error> {
     let mut words = arguments(settings.clone());
     let after_up = 1 + usize::from(settings.base_url.is_none());
     words.splice(after_up..after_up, ["--server".into(), server.into()]);
     entry(settings, client, &words)
 }
 
-fn entry(settings: &Settings, client: Client, arguments: &[String]) -> Result<String, Fault> {
-    let program = env::current_exe().map_err(Fault::internal)?;
+fn entry(settings: &Settings, client: Client, arguments: &[String]) -> Result<String, Error> {
+    let program = env::current_exe().map_err(Error::internal)?;
     let set = FOLDER_VARIABLES
         .into_iter()
         .filter_map(|name| Some((name.into(), variable(name).filter(|folder| !folder.is_empty())?.into())));

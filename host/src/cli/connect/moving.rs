@@ -4,21 +4,19 @@
 use std::{env, path::Path, sync::Arc};
 
 use futures::future::join_all;
+use mcpo_tools_shared::{Code, Error, defaults, summary::last_lines, text::line};
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::search_path;
 use crate::{
     cli::{client_rules::Moving, clients::Client, exit::Result, import, input, output, session::Session},
     client_info::ClientInfo,
-    common::{defaults, summary::last_lines},
     daemon::shared::Membership,
     edit::Change,
-    error::{Code, Fault},
     os::files::PATH_SEPARATOR,
     seam::Amendment,
     store::ConnectFile,
     target::Target,
-    text::line,
     tool::{CallOptions, request::GetServer},
 };
 
@@ -80,7 +78,7 @@ pub async fn move_servers(
     let report = import(session, file, moving, session.options).await?;
     search_path::record(session).await?;
 
-    let scratch = tempfile::tempdir().map_err(Fault::io("write in", &env::temp_dir()))?;
+    let scratch = tempfile::tempdir().map_err(Error::io("write in", &env::temp_dir()))?;
     let states = join_all(report.placed.iter().map(|server| try_server(session, server, scratch.path()))).await;
     let (mut moved, mut remove) = (Vec::new(), Vec::new());
     for (server, seen) in report.placed.iter().zip(&states) {
@@ -121,7 +119,7 @@ pub async fn move_servers(
 async fn import(session: &Session, file: &Path, moving: Moving, options: CallOptions) -> Result<ImportReport> {
     let import = import::Import { file, overwrite: false, moving, options };
     match import.run(session, input::text_of(file)?).await.read() {
-        Err(fault) if fault.is(Code::NoMcpServersInConfig) => Ok(ImportReport::default()),
+        Err(error) if error.is(Code::NoMcpServersInConfig) => Ok(ImportReport::default()),
         report => Ok(report?),
     }
 }
@@ -144,9 +142,9 @@ async fn look(session: &Session, server: &str, project: String) -> ServerReport 
     let wait = invoker.settings.edit_wait.unwrap_or(defaults::START_WAIT).as_secs_f64();
     let request = GetServer { server_name: server.into(), wait_seconds: Some(wait) };
     let outcome = invoker.call_unaudited(request.into(), Target { client, ..invoker.target() }, session.options).await;
-    outcome.read().unwrap_or_else(|fault| ServerReport {
+    outcome.read().unwrap_or_else(|error| ServerReport {
         state: "unknown".into(),
-        reason: Some(fault.message.into()),
+        reason: Some(error.message.into()),
         ..<_>::default()
     })
 }

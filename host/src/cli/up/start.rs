@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, env, ffi::OsString, pin::pin};
 
+use mcpo_tools_shared::{Code, Error, defaults};
 use serde::de::IgnoredAny;
 
 use super::only_server::OnlyServer;
@@ -12,9 +13,7 @@ use crate::{
         session::Session,
         up_flags::Up,
     },
-    common::defaults,
     daemon::{Gateway, Launcher, Listen, Stop, detached, shared},
-    error::{Code, Fault},
     http::{server::listen, tls},
     invoke::Invoker,
     os::{files::same_file, process::CAN_FORK},
@@ -29,8 +28,8 @@ const PORT_HINT: &str = "Choose another --port or gateway.port, or 0 for a free 
 
 fn already_running(home: &Home) -> Exit {
     let place = Record::of_running(home).map(|record| format!(" at {}", record.url)).unwrap_or_default();
-    let fault = Fault::new(Code::IoError, format!("a gateway is already running for this home folder{place}"));
-    fault.hint("Use that one, stop it with `mcpo-tools down`, or give this one another --home.").into()
+    let error = Code::IoError.because(format!("a gateway is already running for this home folder{place}"));
+    error.hint("Use that one, stop it with `mcpo-tools down`, or give this one another --home.").into()
 }
 
 /// `up --detach`.
@@ -50,7 +49,7 @@ pub async fn detach(home: &Home, up: &Up) -> Result {
 /// A mistyped or broken config does not stop a gateway, and one in the background says so only in its log.
 pub async fn remark_on_config(session: &Session) -> Result {
     match session.call(ListServers { probe_openapi: Some(false) }).await.read::<IgnoredAny>() {
-        Err(fault) => output::remark("warning", &format!("no server will start: {}", fault.message)),
+        Err(error) => output::remark("warning", &format!("no server will start: {}", error.message)),
         Ok(_) if session.invoker.target().config.is_some_and(|path| !path.exists()) => {
             output::remark("note", "That file does not exist yet. `mcpo-tools add` creates it.");
         }
@@ -90,8 +89,7 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     let home = &session.invoker.home;
     let running = Record::of_running(home).filter(|_| only_server.is_none());
     let inherited = running.as_ref().and_then(|record| record.shared.clone()).filter(|_| !up.shared);
-    let settings =
-        invoker.settings.or_variables(inherited.as_ref().unwrap_or(&BTreeMap::new())).map_err(Fault::usage)?;
+    let settings = invoker.settings.or_variables(inherited.as_ref().unwrap_or(&BTreeMap::new()))?;
     let config = only_server.map(|server| server.config.clone()).or(settings.config_path.clone());
     let mut launcher = launcher_with(invoker, &settings.with_config(config))?;
     launcher.added_variables = added_variables(invoker, up).await?;
@@ -113,7 +111,7 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
         require_mcpo(session).await?;
     }
     invoker.component.load_per_call().await?;
-    let bind = async || listen(&up.host, port).await.map_err(|fault| fault.hint(PORT_HINT));
+    let bind = async || listen(&up.host, port).await.map_err(|error| error.hint(PORT_HINT));
     let mut bound = None;
     let mut takeover = None;
     let claim = match predecessor {
@@ -154,13 +152,13 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
 async fn added_variables(invoker: &Invoker, up: &Up) -> Result<Vec<(String, String)>> {
     let mut variables = Vec::new();
     if let Some(path) = &up.env_path {
-        let content = ConfigCopy::read(path).map_err(Fault::usage)?;
-        let content = content.ok_or_else(|| Fault::usage(format!("there is no {}", path.display())))?;
+        let content = ConfigCopy::read(path).map_err(Error::usage)?;
+        let content = content.ok_or_else(|| Error::usage(format!("there is no {}", path.display())))?;
         variables = invoker.component.read_env_file(&content.bytes).await?;
         variables.retain(|(name, _)| env::var_os(name).is_none());
     }
     for pair in &up.env {
-        let (name, value) = pair.split_once('=').ok_or_else(|| Fault::usage("--env takes NAME=VALUE"))?;
+        let (name, value) = pair.split_once('=').ok_or_else(|| Error::usage("--env takes NAME=VALUE"))?;
         variables.push((name.into(), value.into()));
     }
     Ok(variables)
@@ -180,9 +178,9 @@ fn launcher_with(invoker: &Invoker, settings: &Settings) -> Result<Launcher> {
 async fn configure(invoker: &Invoker, launcher: &Launcher) -> Result<Option<u16>> {
     let config = ConfigCopy::read(&launcher.config).ok().flatten().map(|file| file.bytes).unwrap_or_default();
     let hint = format!("Correct {}.", launcher.config.display());
-    let section = invoker.component.read_settings(&config).await.map_err(|fault| fault.hint(&hint))?;
+    let section = invoker.component.read_settings(&config).await.map_err(|error| error.hint(&hint))?;
     let port = section.port;
-    launcher.configure(section).map_err(|reason| Fault::usage(reason).hint(hint))?;
+    launcher.configure(section).map_err(|reason| Error::usage(reason).hint(hint))?;
     Ok(port)
 }
 
@@ -190,14 +188,14 @@ async fn configure(invoker: &Invoker, launcher: &Launcher) -> Result<Option<u16>
 async fn require_mcpo(session: &Session) -> Result {
     if !CAN_FORK {
         let hint = "Use the built-in engine, or start mcpo yourself and set MCPO_BASE_URL to it.";
-        return Err(Fault::usage("`up` cannot run mcpo on this system").hint(hint).into());
+        return Err(Error::usage("`up` cannot run mcpo on this system").hint(hint).into());
     }
     if session.invoker.runtime.python().mcpo_version().await.is_some() {
         return Ok(());
     }
     if !session.options.privilege.opens_gate() {
         let hint = "Run `mcpo-tools install --grant unsandboxed-exec`, or add that flag here.";
-        return Err(Fault::new(Code::Forbidden, "mcpo is not installed").hint(hint).into());
+        return Err(Code::Forbidden.because("mcpo is not installed").hint(hint).into());
     }
     session.call(InstallRuntime::default()).await.read::<IgnoredAny>()?;
     Ok(())

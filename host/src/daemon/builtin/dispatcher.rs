@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use mcpo_tools_shared::text::clip;
 use rmcp::{
     ErrorData,
     model::{JsonRpcMessage, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult},
@@ -35,7 +36,6 @@ use crate::{
     event::{Answer, Event, Progress},
     lines::Line,
     raw_object::RawObject,
-    text::clip,
 };
 
 /// After this much that is no answer, reading pauses. A server that floods us then costs other calls little.

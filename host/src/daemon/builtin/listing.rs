@@ -8,6 +8,7 @@ use std::{
 
 use bytes::Bytes;
 use futures::future::join_all;
+use mcpo_tools_shared::text::clip;
 use tokio::time::{Instant, timeout};
 
 use super::{error::RequestError, message::MAX_MESSAGE_BYTES, publisher::Publisher, session::Session};
@@ -16,7 +17,6 @@ use crate::{
     os::files::Fingerprint,
     sandbox::Component,
     seam::{Pages, Route},
-    text::clip,
 };
 
 /// Many servers give a lifetime of zero, which would cost a listing for each call.
@@ -59,7 +59,7 @@ impl Listing {
         let tool_pages = tools?;
         let lists: Vec<_> = tool_pages.clone().into_iter().chain(others.into_iter().flatten()).collect();
         let (published, approval) =
-            publisher.publish(&lists).await.map_err(|fault| Disconnect::failure(fault.message))?;
+            publisher.publish(&lists).await.map_err(|error| Disconnect::failure(error.message))?;
         let is_silent = declared.tools.as_ref().is_none_or(|tools| tools.list_changed != Some(true));
         let lifetime = published.ttl_ms.filter(|_| is_silent).map(|ttl| Duration::from_millis(ttl).max(MIN_LIFETIME));
         let expires = lifetime.and_then(|lifetime| Instant::now().checked_add(lifetime));

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use mcpo_tools_shared::Error;
+
 use crate::{
     daemon::{server_log::ServerLog, start_context::StartContext},
-    error::Fault,
     os::files::Fingerprint,
     sandbox::Component,
     seam::{About, Listing, Pages, Pins},
@@ -43,7 +44,7 @@ impl Publisher {
     }
 
     /// The listing, and the approval that it reflects.
-    pub async fn publish(&self, lists: &[Pages]) -> Result<(Listing, Option<Fingerprint>), Fault> {
+    pub async fn publish(&self, lists: &[Pages]) -> Result<(Listing, Option<Fingerprint>), Error> {
         let approval = self.approval();
         let (listing, approval) = match (self.pinning, self.files.approved()) {
             (Pinning::Off, _) => return Ok((self.against(lists, None).await?, None)),
@@ -57,7 +58,7 @@ impl Publisher {
     }
 
     /// If the pins cannot be stored, every start would be a first sight. So nothing counts as approved.
-    async fn at_first_sight(&self, lists: &[Pages]) -> Result<Listing, Fault> {
+    async fn at_first_sight(&self, lists: &[Pages]) -> Result<Listing, Error> {
         let listing = self.against(lists, None).await?;
         match self.files.approve(&listing.definitions) {
             Ok(()) => Ok(listing),
@@ -65,7 +66,7 @@ impl Publisher {
         }
     }
 
-    async fn against(&self, lists: &[Pages], approved: Option<String>) -> Result<Listing, Fault> {
+    async fn against(&self, lists: &[Pages], approved: Option<String>) -> Result<Listing, Error> {
         let pins = approved.map(|approved| Pins { approved, blocks: self.blocks_changes() });
         self.component.publish(&self.about, lists, pins.as_ref()).await
     }

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use http::StatusCode;
+use mcpo_tools_shared::text::clip;
 use rmcp::{
     RoleClient,
     model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, ServerPeerInfo},
@@ -26,7 +27,6 @@ use crate::{
     event::Answer,
     raw_object::RawObject,
     seam::Rpc,
-    text::clip,
 };
 
 /// Older servers may meet `server/discover` with silence.

@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
+use mcpo_tools_shared::text::clip;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::{
@@ -14,7 +15,6 @@ use crate::{
     daemon::return_path::ReturnPath,
     event::{Answer, Event, Progress},
     seam::Rpc,
-    text::clip,
 };
 
 const MIN_POLL: Duration = Duration::from_millis(100);

@@ -9,10 +9,11 @@ use std::{
     time::{Instant, SystemTime},
 };
 
+use mcpo_tools_shared::text;
 use tokio::task::spawn_blocking;
 
+use super::status::status_of;
 use crate::{
-    common::status::status_of,
     daemon::{
         launcher::Launcher,
         people::User,
@@ -21,7 +22,6 @@ use crate::{
     },
     seam::CallError,
     store::{History, PastCall},
-    text,
 };
 
 const SHOWN_CALLS: usize = 200;

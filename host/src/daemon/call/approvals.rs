@@ -6,9 +6,10 @@ use std::{
     time::{Instant, SystemTime},
 };
 
+use mcpo_tools_shared::Error;
 use tokio::sync::watch;
 
-use crate::{daemon::people::User, error::Fault, event::QUESTION_TIME, seam::Launch, store::keys::random_hex};
+use crate::{daemon::people::User, event::QUESTION_TIME, seam::Launch, store::keys::random_hex};
 
 /// Of one user, beside those that are being asked. The oldest make way.
 const MAX_PENDING: usize = 100;
@@ -98,7 +99,7 @@ impl Approvals {
         proposal: Arc<Proposal>,
         client_name: Option<String>,
         may_ask: bool,
-    ) -> Result<Arc<PendingCall>, Fault> {
+    ) -> Result<Arc<PendingCall>, Error> {
         let mut calls = self.calls();
         let asking = calls.iter().filter(|call| call.state().is_asking && call.proposal.is_of_same_client(&proposal));
         let is_asking = may_ask && asking.count() < MAX_ASKING;
@@ -108,7 +109,7 @@ impl Approvals {
         }
         make_room(&mut calls, &proposal);
         let state = watch::Sender::new(PendingState { is_asking, is_allowed: None, since: Instant::now() });
-        let id = random_hex(ID_BYTES).map_err(Fault::internal)?;
+        let id = random_hex(ID_BYTES).map_err(Error::internal)?;
         let call = Arc::new(PendingCall { id, proposal, client_name, time: SystemTime::now(), state });
         calls.push(call.clone());
         Ok(call)

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
+use mcpo_tools_shared::{Error, text};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -13,12 +14,10 @@ use crate::{
         request::Caller,
         return_path::{ReturnPath, outcome_of},
     },
-    error::Fault,
     event::{Action, ELICIT, Question},
     indent::indent,
     seam::CallError,
     store::{SecretFile, digest},
-    text,
 };
 
 const SHOWN_CHARS: usize = 4000;
@@ -87,15 +86,15 @@ impl Asking {
         if action == Action::Accept { Ok(()) } else { Err(CallError::Declined(action == Action::Decline)) }
     }
 
-    fn audit(&self, proposal: &Proposal, action: Action) -> Result<(), Fault> {
+    fn audit(&self, proposal: &Proposal, action: Action) -> Result<(), Error> {
         if let Some(audit) = self.launcher.audit(AUDIT_NAME, &proposal.subject(), &proposal.user)? {
-            audit.end_with(outcome_of(Some(action)), None);
+            audit.end(outcome_of(Some(action)), None);
         }
         Ok(())
     }
 
     /// `None` if no such call waits.
-    pub async fn decide(&self, user: &User, id: &str, is_allowed: bool) -> Result<Option<PendingView>, Fault> {
+    pub async fn decide(&self, user: &User, id: &str, is_allowed: bool) -> Result<Option<PendingView>, Error> {
         let Some(call) = self.approvals.unanswered(user).into_iter().find(|call| call.id == id) else {
             return Ok(None);
         };
@@ -105,7 +104,7 @@ impl Asking {
     }
 
     /// All that wait, or with an id only that one, with the whole of its arguments.
-    pub async fn pending(&self, user: &User, id: Option<&str>) -> Result<Vec<PendingView>, Fault> {
+    pub async fn pending(&self, user: &User, id: Option<&str>) -> Result<Vec<PendingView>, Error> {
         let mut views = Vec::new();
         for call in self.approvals.unanswered(user).iter().filter(|call| id.is_none_or(|id| call.id == id)) {
             views.push(self.view(call, id.is_some()).await?);
@@ -117,7 +116,7 @@ impl Asking {
         self.approvals.unanswered(user).len()
     }
 
-    async fn question(&self, call: &PendingCall) -> Result<Question, Fault> {
+    async fn question(&self, call: &PendingCall) -> Result<Question, Error> {
         let PendingView { server, tool, arguments, .. } = self.view(call, false).await?;
         let remember = json!({ "type": "boolean", "title": "Do not ask again for this tool", "default": false });
         let params = json!({
@@ -129,7 +128,7 @@ impl Asking {
         Ok(Question { server, method: ELICIT.into(), params: params.to_string(), approves })
     }
 
-    async fn view(&self, call: &PendingCall, is_whole: bool) -> Result<PendingView, Fault> {
+    async fn view(&self, call: &PendingCall, is_whole: bool) -> Result<PendingView, Error> {
         let Proposal { user, project, launch, tool, arguments, .. } = &*call.proposal;
         let mut secrets = Vec::from_iter(SecretFile::new(&self.launcher.home).read().unwrap_or_default().into_values());
         secrets.push(self.launcher.key.clone());

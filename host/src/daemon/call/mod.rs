@@ -5,5 +5,6 @@ mod approvals;
 mod asking;
 mod forwarding;
 mod service;
+mod status;
 
 pub use self::{asking::PendingView, service::CallService};

@@ -93,7 +93,7 @@ impl CallService {
         let outcome = self.send_within_limit(caller, call, &path).await;
         record.end(&outcome);
         if let Some(audit) = audit {
-            audit.end_with(verdict(&outcome), Some(status(&outcome)));
+            audit.end(verdict(&outcome), Some(status(&outcome)));
         }
         outcome.map(|reply| Reply { unanswered: path.unanswered.get().copied(), ..reply })
     }

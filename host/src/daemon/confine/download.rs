@@ -15,8 +15,8 @@ use super::{base, network};
 use crate::{
     child::each_line,
     daemon::{start_context::StartContext, writable::Writable},
-    os::atomic,
     os::{
+        atomic,
         keeper::{self, SpawnSpec},
         process::{Group, Pipes},
     },

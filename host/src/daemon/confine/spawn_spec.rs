@@ -27,7 +27,7 @@ pub async fn spawn_spec(
     let read = admit(start, &confinement.read, false, &writable)?;
     let write = admit(start, &confinement.write, true, &writable)?;
     store.note_writable(&write).map_err(unusable)?;
-    let own = store.claim(&start.private_name(), entry).map_err(unusable)?;
+    let own = store.claim(&start.private_name(), &entry.into()).map_err(unusable)?;
 
     let hosts = confinement.hosts.as_deref().map(network::rules);
     network::refuse_proxies(hosts.as_deref().unwrap_or_default(), &launcher.variables(), &program.env)?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use http::HeaderMap;
+use mcpo_tools_shared::text;
 use serde_json::json;
 
 use crate::{
@@ -15,7 +16,6 @@ use crate::{
     raw_object::RawObject,
     rpc::{CALL_TOOL, CAPABILITIES_KEY, CLIENT_KEY, INVALID_PARAMS, LOG_LEVEL_KEY, Message, VERSION_KEY},
     seam::{CallError, Form},
-    text,
 };
 
 /// One server, as one caller has it.
@@ -108,7 +108,7 @@ impl Exchange {
             .component
             .describe(&error)
             .await
-            .unwrap_or_else(|fault| fault.message.into());
+            .unwrap_or_else(|error| error.message.into());
         if is_tool {
             return Ok(json!({ "content": [{ "type": "text", "text": words }], "isError": true }).to_string());
         }

@@ -8,10 +8,10 @@ use tokio::{
 };
 
 use super::exchange::Exchange;
-use crate::daemon::people::User;
 use crate::{
     daemon::{
         instance::{Instance, State},
+        people::User,
         request::Caller,
     },
     event::{Event, EventSender, Notification},

@@ -22,11 +22,10 @@ use super::{
     follow::Interests,
     outlet::{self, Ending, Outlet},
 };
-use crate::daemon::people::User;
 use crate::{
     attended::{Remembered, relay_between_calls},
     client_info::Root,
-    daemon::{open_questions::OpenQuestions, request::DirectRequest},
+    daemon::{open_questions::OpenQuestions, people::User, request::DirectRequest},
     event::{self, EventReceiver},
     rpc::{self, CANCELLED, INVALID_REQUEST, Message},
 };

@@ -8,6 +8,7 @@ use std::{
 
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
+use mcpo_tools_shared::text::clip;
 use serde_json::Value;
 use tokio::time::sleep;
 
@@ -20,7 +21,6 @@ use crate::{
     rpc::{self, Message, SESSION_HEADER},
     seam::CallError,
     store::keys::new_key,
-    text::clip,
 };
 
 /// Of one user.

@@ -8,6 +8,7 @@ use std::{
 use axum::response::Response;
 use futures::FutureExt;
 use http::{HeaderMap, StatusCode};
+use mcpo_tools_shared::text::clip;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -34,7 +35,6 @@ use crate::{
         self, CAPABILITIES_KEY, CLIENT_KEY, HEADER_MISMATCH, INVALID_PARAMS, Message, STATELESS_VERSION,
         UNSUPPORTED_VERSION, VERSION_HEADER, VERSION_KEY,
     },
-    text::clip,
 };
 
 /// This revision has none of these.

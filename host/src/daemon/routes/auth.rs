@@ -10,12 +10,12 @@ use axum::{
 };
 use futures::StreamExt;
 use http::{HeaderMap, HeaderValue, StatusCode};
+use mcpo_tools_shared::IDENTITY_KEY;
 use serde_json::json;
 
 use super::{control, state::GatewayState};
 use crate::{
     client_info::{self, ClientInfo},
-    common::IDENTITY_KEY,
     daemon::{people::User, request::Caller},
     http::{
         PRESENCE_WANTED,

@@ -2,13 +2,13 @@
 
 use axum::response::Response;
 use http::{HeaderValue, StatusCode};
+use mcpo_tools_shared::Error;
 use serde::Serialize;
 use serde_json::json;
 
 use super::state::GatewayState;
 use crate::{
     daemon::{control::ControlCommand, request::Caller},
-    error::Fault,
     http::server::{is_secret, json_response},
 };
 
@@ -41,10 +41,10 @@ pub async fn execute(state: &GatewayState, caller: &Caller, secret: &HeaderValue
     json_response(status, &json!({ "detail": status.canonical_reason() }))
 }
 
-fn answer(outcome: Result<Option<impl Serialize>, Fault>) -> Response {
+fn answer(outcome: Result<Option<impl Serialize>, Error>) -> Response {
     match outcome {
         Ok(Some(found)) => json_response(StatusCode::OK, &json!(found)),
         Ok(None) => json_response(StatusCode::NOT_FOUND, &json!({ "detail": "Not Found" })),
-        Err(fault) => json_response(StatusCode::INTERNAL_SERVER_ERROR, &json!(fault)),
+        Err(error) => json_response(StatusCode::INTERNAL_SERVER_ERROR, &json!(error)),
     }
 }

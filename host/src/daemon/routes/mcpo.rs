@@ -12,15 +12,15 @@ use http::{
     HeaderMap, HeaderValue, StatusCode,
     header::{AGE, CACHE_CONTROL, CONNECTION, CONTENT_TYPE, RETRY_AFTER},
 };
+use mcpo_tools_shared::{AMBIGUOUS, NO_PERSON, REFUSED_HEADER, UNANSWERED_HEADER};
 use serde_json::json;
 
 use super::{events::with_events, state::GatewayState};
 use crate::{
-    common::{AMBIGUOUS, NO_PERSON, REFUSED_HEADER, UNANSWERED_HEADER},
     daemon::request::{Caller, DocumentRequest, Reply, ToolCall, Unanswered},
-    event,
+    event, http as our_http,
     http::{
-        self as our_http, STOPPING, TOOLS_CHANGED,
+        STOPPING, TOOLS_CHANGED,
         server::{json_response, read_body},
     },
     seam::{CallError, Form, RootFacts, ServerState, SpecAddress},
@@ -156,7 +156,7 @@ async fn respond(state: &GatewayState, outcome: Result<Reply, CallError>) -> Res
     }
     match state.launcher().component.explain(&error).await {
         Ok(explanation) => (headers, Reply::from(explanation)).into_response(),
-        Err(fault) => json_response(StatusCode::BAD_GATEWAY, &json!({ "detail": fault.message, "fault": fault.error })),
+        Err(error) => json_response(StatusCode::BAD_GATEWAY, &json!({ "detail": error.message, "fault": error.code })),
     }
 }
 

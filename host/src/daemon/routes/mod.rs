@@ -17,14 +17,14 @@ use axum::{
     middleware::{from_fn_with_state, map_request},
     routing::{any, get, post},
 };
-
 use http::{HeaderValue, Method};
+
+use crate::http::server::{HEALTH, cors, health};
 
 pub use self::{
     allowed::Allowed,
     state::{GatewayState, Presentation},
 };
-use crate::http::server::{HEALTH, cors, health};
 
 /// As in mcpo, any page may call: the key is what protects.
 pub fn router(state: Arc<GatewayState>) -> Router {

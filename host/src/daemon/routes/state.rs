@@ -5,15 +5,17 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::allowed::Allowed;
-use crate::daemon::{
-    call::CallService,
-    direct::{Sessions, Stateless},
-    launcher::Launcher,
-    open_questions::OpenQuestions,
-    page_auth::PageAuth,
-    people::User,
+use crate::{
+    daemon::{
+        call::CallService,
+        direct::{Sessions, Stateless},
+        launcher::Launcher,
+        open_questions::OpenQuestions,
+        page_auth::PageAuth,
+        people::User,
+    },
+    http::server::is_secret,
 };
-use crate::http::server::is_secret;
 
 /// How the gateway shows itself.
 #[derive(Clone, Default)]

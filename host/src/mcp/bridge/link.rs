@@ -69,7 +69,7 @@ impl Link {
     /// Sends a message, and passes on all that comes back. The error is why the last of that is missing.
     pub async fn exchange(self: &Arc<Self>, message: &Message, text: Bytes) -> Result<Option<Vec<u8>>, String> {
         if let Some(membership) = &self.membership {
-            membership.hold_lease().await.map_err(|fault| fault.message)?;
+            membership.hold_lease().await.map_err(|error| error.message)?;
         }
         let is_hello = message.method == "initialize";
         let session = self.state.session.lock().await.clone().filter(|_| !is_hello && !message.is_stateless());
@@ -107,7 +107,7 @@ impl Link {
 
     async fn await_gateway(&self) -> Result<(), String> {
         match &self.membership {
-            Some(membership) => membership.join().await.map_err(|fault| fault.message.into()),
+            Some(membership) => membership.join().await.map_err(|error| error.message.into()),
             None => {
                 Record::after_takeover(&self.home).await;
                 Ok(())
@@ -163,7 +163,7 @@ impl Link {
                 false if status == StatusCode::NOT_FOUND => Err(NOT_BUILT_IN.into()),
                 _ => Err(format!(
                     "the gateway answered {status}: {}",
-                    crate::text::clip(&String::from_utf8_lossy(&body))
+                    mcpo_tools_shared::text::clip(&String::from_utf8_lossy(&body))
                 )),
             };
         }
@@ -183,7 +183,7 @@ impl Link {
             let response = response.map_err(|(Failure::Unsent(reason) | Failure::Other(reason))| reason)?;
             new = new.or(response.headers().get(SESSION_HEADER).cloned());
             if new.is_none() {
-                return Err(crate::text::clip(&response.text().await.unwrap_or_default()));
+                return Err(mcpo_tools_shared::text::clip(&response.text().await.unwrap_or_default()));
             }
             // The reply may have a request for the roots, which the client can answer once the lock is free.
             tokio::spawn(pass_on_events(response, self.output.clone()));

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
+use mcpo_tools_shared::Error;
 use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use tokio::{
     io::AsyncWriteExt,
@@ -15,7 +16,6 @@ use super::link::{Link, LinkState};
 use crate::{
     client_info::ClientInfo,
     daemon::shared::Membership,
-    error::Fault,
     event::{self, INTERNAL_ERROR},
     lines::{Line, Lines},
     raw_object::RawObject,
@@ -39,11 +39,11 @@ pub async fn serve(
     home: Home,
     membership: Option<Membership>,
     server: String,
-) -> Result<(), Fault> {
+) -> Result<(), Error> {
     let mut client =
-        ClientInfo { id: Some(new_key().map_err(Fault::internal)?), policy: settings.policy(), ..settings.client() };
+        ClientInfo { id: Some(new_key().map_err(Error::internal)?), policy: settings.policy(), ..settings.client() };
     if let Some(path) = &settings.audit_log {
-        crate::os::files::append(path).map_err(Fault::io("open the audit log", path))?;
+        crate::os::files::append(path).map_err(Error::io("open the audit log", path))?;
         client.audit_log = Audit::identity(path);
     }
     let (stdin, stdout) = stdio_pipes();
@@ -128,10 +128,10 @@ async fn pass_on(link: Arc<Link>, message: Message, text: Bytes) {
             Audit::begin(path, CallTool::tool().name, Some(subject), link.settings.api_key.clone())
         };
         let audit =
-            link.settings.audit_log.as_deref().zip(subject).map(begin).transpose().map_err(|fault| fault.message)?;
+            link.settings.audit_log.as_deref().zip(subject).map(begin).transpose().map_err(|error| error.message)?;
         let outcome = link.exchange(&message, text).await;
         if let Some(audit) = audit {
-            audit.end_with(verdict(&outcome), None);
+            audit.end(verdict(&outcome), None);
         }
         outcome
     };

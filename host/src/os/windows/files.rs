@@ -3,7 +3,10 @@
 use std::{
     fs::{self, File, OpenOptions},
     io,
-    os::windows::{fs::MetadataExt, io::HandleOrInvalid, io::OwnedHandle},
+    os::windows::{
+        fs::MetadataExt,
+        io::{HandleOrInvalid, OwnedHandle},
+    },
     path::{Path, PathBuf},
     ptr::null_mut,
 };

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
+use mcpo_tools_shared::text::clip;
 use reqwest::{
     Client, RequestBuilder, Response,
     cookie::{CookieStore, Jar},
@@ -12,11 +13,10 @@ use tokio::time::timeout;
 use url::Url;
 
 use crate::{
-    daemon::{builtin::error::RequestError, server_log::ServerLog, start_context::StartContext},
+    daemon::{builtin::error::RequestError, server_log::ServerLog, sign_in::account_at, start_context::StartContext},
     http::{Peer, innermost_cause},
-    oauth::{Account, RefreshError, TokenRefresher},
+    oauth::{RefreshError, TokenRefresher},
     seam,
-    text::clip,
 };
 
 pub const EVENT_STREAM: &str = "text/event-stream";
@@ -51,13 +51,9 @@ impl Endpoint {
         }
         let client = start.launcher().http.get(&url, CONNECT_TIME, Peer::McpServer);
         let client = client.map_err(|error| format!("cannot set up HTTP: {}", innermost_cause(&error)))?;
-        let refresher = TokenRefresher::new(Account::new(
-            &start.launcher().home,
-            start.name(),
-            &start.definition.store_name,
-            start.placement.person.as_deref(),
-            remote,
-        ));
+        let person = start.placement.person.as_deref();
+        let refresher =
+            TokenRefresher::new(account_at(&start.launcher().home, &start.definition.launch, remote, person));
         Ok(Self { url, client, headers, refresher, cookies: Arc::default(), log: start.log.clone() })
     }
 

@@ -8,15 +8,12 @@ use http::{
     header::{AUTHORIZATION, HOST},
 };
 use http_body_util::BodyExt;
+use mcpo_tools_shared::secrets::MIN_HIDDEN_BYTES;
 use tokio::sync::Notify;
 use wasmtime_wasi_http::{Error, WasiBody};
 
-use super::{
-    client::{Clients, Peer, innermost_cause},
-    redact::Redacted,
-    spec_cache::SpecCache,
-};
-use crate::common::secrets::MIN_HIDDEN_BYTES;
+use super::{redact::Redacted, spec_cache::SpecCache};
+use crate::http::{Clients, Peer, innermost_cause};
 
 #[derive(Default)]
 pub struct GuestClient {

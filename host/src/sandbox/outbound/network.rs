@@ -8,14 +8,12 @@ use http_body_util::{BodyExt, Limited};
 use percent_encoding::percent_decode_str;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
+use super::{client::GuestClient, event_reader::EventReader, spec_cache::CachedSpec};
 use crate::{
     client_info,
     event::Listener,
     grant::Grant,
-    http::{
-        CachedSpec, GuestClient, PRESENCE_WANTED, STOPPING,
-        events::{self, EventReader},
-    },
+    http::{PRESENCE_WANTED, STOPPING, events},
     os::files::same_file,
     seam::Gateway,
     store::{Home, Record},

@@ -17,8 +17,8 @@ use hyper::body::Body;
 use sha2::{Digest, Sha256};
 use wasmtime_wasi_http::{Error, WasiBody};
 
-/// With this header, the built-in gateway says that a call has changed its server's tools.
-pub const TOOLS_CHANGED: &str = "x-mcpo-tools-changed";
+use crate::http::TOOLS_CHANGED;
+
 const LIFETIME: Duration = Duration::from_secs(5);
 const MAX_SPEC_BYTES: u64 = 4 << 20;
 

@@ -1,14 +1,23 @@
-//! What the host and the component must agree on. Both compile these files, since a package of their own would have
-//! to be published beside the host's.
-#![allow(dead_code, reason = "each side uses a part")]
+//! What the host and the component must agree on: the error type and its codes, defaults, limits, and the handling of
+//! untrusted text and of secrets. Code belongs here if both sides need it and it does no I/O.
+//!
+//! This crate is compiled into the wasm, so a change to it needs `scripts/build-wasm`.
 
-pub mod code;
+mod code;
 pub mod defaults;
-mod facts;
+mod error;
 pub mod limits;
 pub mod secrets;
-pub mod status;
 pub mod summary;
+pub mod text;
+
+pub use self::{
+    code::Code,
+    error::{Error, Result},
+};
+
+/// The word vectors of the search, which `scripts/word_table.py` makes.
+pub static WORD_TABLE: &[u8] = include_bytes!("../words.bin");
 
 /// The key under which the root document, a refusal of the API key and a saved spec say that this is not plain mcpo.
 pub const IDENTITY_KEY: &str = "x-mcpo-tools";

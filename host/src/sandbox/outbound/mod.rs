@@ -1,0 +1,14 @@
+//! A guest's HTTP requests: which of them may go, and how they are sent.
+
+mod client;
+mod event_reader;
+mod network;
+mod redact;
+mod spec_cache;
+
+pub use self::{
+    client::GuestClient,
+    event_reader::EventReader,
+    network::{Hooks, Network},
+    spec_cache::{CachedSpec, SpecHash},
+};
