@@ -57,7 +57,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: wasm
-          path: host/mcpo-tools.wasm
+          path: host/wasm/mcpo-tools.wasm
 
   draft:
     if: github.ref_type == 'tag'

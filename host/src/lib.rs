@@ -28,71 +28,15 @@
 //!
 //! [mcpo]: https://github.com/open-webui/mcpo
 #![warn(missing_docs)]
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "the lower layers also serve `cli`"))]
-
-// The layers, from the bottom up. A module uses only those in the groups above its own.
 
 mod api;
-
-mod clock;
-
-#[cfg(feature = "cli")]
-mod indent;
-#[cfg(feature = "cli")]
-mod lines;
-mod seam;
-
-mod raw_object;
-
-mod client_info;
-mod event;
-
-#[cfg(feature = "cli")]
-mod rpc;
-
-mod child;
-mod os;
-
-mod project;
-
-mod settings;
-mod tool;
-
-mod http;
-mod store;
-
-#[cfg(feature = "cli")]
-mod attended;
-mod target;
-
-mod grant;
-
-mod sandbox;
-
-#[cfg(feature = "cli")]
-mod oauth;
-mod python;
-
-#[cfg(feature = "cli")]
-mod daemon;
-#[cfg(feature = "cli")]
-mod diff;
-mod edit;
-#[cfg(feature = "cli")]
-mod review;
-
-mod invoke;
-
-#[cfg(feature = "cli")]
-mod mcp;
-#[cfg(feature = "cli")]
-mod page;
-
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "cli")]
+mod serve;
 
 pub use self::api::{Error, McpoTools, Outcome, Privilege, Settings, Tool, tools};
 
 /// The WebAssembly component, for loading into another host.
-pub const COMPONENT: &[u8] = include_bytes!("../mcpo-tools.wasm");
+pub const COMPONENT: &[u8] = include_bytes!("../wasm/mcpo-tools.wasm");

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import ROOT, environment, free_port, listening, real_mcpo
 
-BINARY, EXAMPLES, WASM = ROOT / "target/debug/mcpo-tools", ROOT / "examples", ROOT / "host/mcpo-tools.wasm"
+BINARY, EXAMPLES, WASM = ROOT / "target/debug/mcpo-tools", ROOT / "examples", ROOT / "host/wasm/mcpo-tools.wasm"
 FIXTURE = {"command": sys.executable, "args": [str(ROOT / "tests/fixtures/server.py")]}
 ECHO = json.dumps({"server_name": "fx", "tool_name": "echo", "arguments_json": {"text": "hé", "times": 2}})
 CLIENTS = [

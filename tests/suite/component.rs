@@ -11,18 +11,18 @@ use wasmtime::{
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView};
 
-use crate::support::{ROOT, User, each, source};
+use crate::support::{ROOT, User, each, files_in};
 
 #[test]
 fn the_wasm_is_built_from_these_sources() {
     let roots = ["component", "tests/rogue", "wit/world.wit", "wit/script", "wit/seam", "Cargo.lock", "Cargo.toml"];
-    let mut files: Vec<_> = roots.into_iter().flat_map(source::files).collect();
+    let mut files: Vec<_> = roots.into_iter().flat_map(files_in).collect();
     let kinds = [".js", ".rs", ".toml", ".wit", ".bin"];
     files.retain(|file| file == "Cargo.lock" || kinds.iter().any(|kind| file.ends_with(kind)));
     files.sort();
     let hash =
         files.iter().fold(Sha256::new(), |hash, file| hash.chain_update(fs::read(Path::new(ROOT).join(file)).unwrap()));
-    let recorded = fs::read_to_string(format!("{ROOT}/host/mcpo-tools.wasm.sources")).unwrap();
+    let recorded = fs::read_to_string(format!("{ROOT}/host/wasm/mcpo-tools.wasm.sources")).unwrap();
     assert_eq!(format!("{:x}", hash.finalize()), recorded.trim(), "the wasm is stale: run scripts/build-wasm");
 }
 
@@ -45,7 +45,7 @@ fn it_imports_only_these_interfaces_and_exports_every_tool() {
 #[test]
 fn the_script_engine_imports_only_its_four_functions() {
     let engine = Engine::default();
-    let shape = Component::from_file(&engine, format!("{ROOT}/host/script.wasm")).unwrap().component_type();
+    let shape = Component::from_file(&engine, format!("{ROOT}/host/wasm/script.wasm")).unwrap().component_type();
     let mut imports: Vec<_> = shape.imports(&engine).map(|(name, _)| name).collect();
     imports.sort_unstable();
     assert_eq!(imports, ["call-tool", "log", "now", "read-result"]);
@@ -54,7 +54,7 @@ fn the_script_engine_imports_only_its_four_functions() {
 #[test]
 fn what_the_gateway_runs_for_each_call_needs_nothing_from_its_host() {
     let engine = Engine::default();
-    let component = Component::from_file(&engine, format!("{ROOT}/host/per_call.wasm")).unwrap();
+    let component = Component::from_file(&engine, format!("{ROOT}/host/wasm/per_call.wasm")).unwrap();
     assert!(Linker::<()>::new(&engine).instantiate_pre(&component).is_ok());
 }
 

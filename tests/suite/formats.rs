@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use serde_json::{Value, json};
 
-use crate::support::{ROOT, User, each, source};
+use crate::support::{ROOT, User, each, files_in};
 
 const FIXTURE: &str = "tests/fixtures/version-1";
 
@@ -16,7 +16,7 @@ fn original(name: &str) -> String {
 fn user() -> User {
     let user = User::bare();
     fs::create_dir(user.path("home/results")).unwrap();
-    for file in source::files(FIXTURE) {
+    for file in files_in(FIXTURE) {
         let name = &file[FIXTURE.len() + 1..];
         fs::write(user.path("home").join(name), original(name)).unwrap();
     }
@@ -46,7 +46,7 @@ fn a_version_1_key_is_still_the_key() {
 
 #[test]
 fn a_version_1_result_reads_whole() {
-    let [file] = &source::files(&format!("{FIXTURE}/results"))[..] else { panic!("there should be one result") };
+    let [file] = &files_in(&format!("{FIXTURE}/results"))[..] else { panic!("there should be one result") };
     let id = Path::new(file).file_stem().unwrap().to_str().unwrap();
     let page = user().invoke("mcpo_read_result", json!({ "result_id": id }));
     assert_eq!(page["value"], parse(&original(&format!("results/{id}.json"))));
@@ -74,7 +74,7 @@ fn a_version_1_audit_log_is_continued_with_the_same_keys() {
 fn secrets_pins_and_saved_tools_still_count() {
     let user = User::bare();
     let fixture = "tests/fixtures/version-1-gateway";
-    for file in source::files(fixture) {
+    for file in files_in(fixture) {
         user.save(
             &format!("home/{}", &file[fixture.len() + 1..]),
             &fs::read_to_string(format!("{ROOT}/{file}")).unwrap(),

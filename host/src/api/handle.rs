@@ -2,12 +2,13 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{error::Error, outcome::Outcome, settings::Settings};
-use crate::{
+use mcpo_tools_runtime::{
     invoke::Invoker,
-    store::Home,
     tool::{self, CallOptions},
 };
+use mcpo_tools_store::Home;
+
+use super::{error::Error, outcome::Outcome, settings::Settings};
 
 /// What the caller of a tool may do.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]

@@ -1,6 +1,6 @@
 //! What a tool returns.
 
-use crate::tool;
+use mcpo_tools_runtime::tool;
 
 /// A tool's result: a JSON object, for errors too.
 #[derive(Clone, Debug)]

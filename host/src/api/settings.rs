@@ -2,11 +2,13 @@
 
 use std::{fmt, path::PathBuf, time::Duration};
 
-use super::error::Error;
-use crate::{
+use mcpo_tools_runtime::{
     seam::{AskMode, Engine},
-    settings::{self, Pinning, with_settings_table},
+    settings::{self, Pinning},
+    with_settings_table,
 };
+
+use super::error::Error;
 
 macro_rules! public_settings {
     ($(

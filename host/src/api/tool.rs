@@ -2,9 +2,8 @@
 
 use std::sync::LazyLock;
 
+use mcpo_tools_runtime::tool;
 use serde_json::{Map, Value};
-
-use crate::tool;
 
 /// The definition of a tool, for offering it to a model.
 #[derive(Debug)]

@@ -3,6 +3,11 @@
 use std::io::{self, IsTerminal};
 
 use console::{Style, style};
+use mcpo_tools_gateway::{
+    diff::{DiffLine, LineKind, ToolDiff},
+    review::Review,
+};
+use mcpo_tools_runtime::tool::request::GetServer;
 use mcpo_tools_shared::{defaults, text};
 
 use super::{
@@ -10,11 +15,6 @@ use super::{
     exit::{Exit, Result},
     input, output,
     session::Session,
-};
-use crate::{
-    diff::{DiffLine, LineKind, ToolDiff},
-    review::Review,
-    tool::request::GetServer,
 };
 
 pub async fn approve(session: &Session, server: &str, yes: bool) -> Result {

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use mcpo_tools_gateway::User;
 use mcpo_tools_shared::defaults;
 
 use super::{clients::Client, up_flags::Up};
-use crate::{daemon::User, mcp};
+use crate::serve;
 
 const AFTER_HELP: &str = "Gated commands can run any program, so they need --grant unsandboxed-exec.
 Start with: mcpo-tools up";
@@ -286,7 +287,7 @@ pub enum LongRunning {
         #[arg(long, value_name = "NAME", conflicts_with = "http")]
         server: Option<String>,
         #[command(flatten)]
-        http: mcp::http::Options,
+        http: serve::http::Options,
     },
     /// Install mcpo and a time server, and run the core tools on them (gated)
     Demo,

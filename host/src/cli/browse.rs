@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use console::style;
+use mcpo_tools_runtime::tool::request::{GetServer, GetToolSchema, ListServers, SearchTools};
 use mcpo_tools_shared::{summary::server_summary, text};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::{exit::Result, output, session::Session};
-use crate::tool::request::{GetServer, GetToolSchema, ListServers, SearchTools};
 
 /// A result's members as text, in which numbers keep their digits.
 type Members = BTreeMap<String, Box<RawValue>>;

@@ -1,13 +1,11 @@
 //! `call`.
 
+use mcpo_tools_os::files::expand_home;
+use mcpo_tools_runtime::tool::{CallResult, request::CallTool};
 use mcpo_tools_shared::{Code, Error, text};
 use serde_json::{Value, value::RawValue};
 
 use super::{args::Call, exit::Result, input, output, save::Destination, session::Session};
-use crate::{
-    os::files::expand_home,
-    tool::{CallResult, request::CallTool},
-};
 
 pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
     let arguments = arguments_of(&call.arguments, stdin)?;

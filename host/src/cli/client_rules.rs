@@ -7,16 +7,14 @@ use std::{
 };
 
 use clap::ValueEnum;
+use mcpo_tools_os::{
+    desktop::by_system,
+    files::{folder_of, same_file},
+    project,
+};
+use mcpo_tools_runtime::seam::{Origin, RuleFile};
 
 use super::{clients::Client, input, session::Session};
-use crate::{
-    os::{
-        desktop::by_system,
-        files::{folder_of, same_file},
-    },
-    project,
-    seam::{Origin, RuleFile},
-};
 
 /// What `connect` does with a client's servers.
 #[derive(Clone, Copy, PartialEq)]

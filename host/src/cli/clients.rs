@@ -3,15 +3,12 @@
 use std::{env, fs, path::PathBuf};
 
 use clap::ValueEnum;
-use serde_json::{Map, Value, json};
-
-use crate::{
-    os::{
-        desktop::{settings_folder, unless_windows},
-        files,
-    },
-    seam::ClientFormat,
+use mcpo_tools_os::{
+    desktop::{settings_folder, unless_windows},
+    files,
 };
+use mcpo_tools_runtime::seam::ClientFormat;
+use serde_json::{Map, Value, json};
 
 const WINDSURF: &str = "~/.codeium/windsurf/mcp_config.json";
 

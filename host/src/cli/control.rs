@@ -2,7 +2,14 @@
 
 use std::time::Duration;
 
+use mcpo_tools_gateway::control::{self, ControlCommand};
+use mcpo_tools_os::desktop::open_in_browser;
+use mcpo_tools_runtime::{invoke::Invoker, tool::request::GetServer};
 use mcpo_tools_shared::{Code, Error, defaults, text};
+use mcpo_tools_store::{
+    Claim, Home, Log, Record,
+    keys::{gateway_key, new_key},
+};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 use url::form_urlencoded::Serializer;
@@ -13,16 +20,6 @@ use super::{
     manage::remarks,
     output,
     session::{Session, print_json},
-};
-use crate::{
-    daemon::control::{self, ControlCommand},
-    invoke::Invoker,
-    os::desktop::open_in_browser,
-    store::{
-        Claim, Home, Log, Record,
-        keys::{gateway_key, new_key},
-    },
-    tool::request::GetServer,
 };
 
 /// Calls in flight get 10 s, and then their servers get a few to end.

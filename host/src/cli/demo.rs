@@ -3,7 +3,16 @@
 use std::path::Path;
 
 use console::style;
+use mcpo_tools_gateway::{Gateway, Stop};
+use mcpo_tools_runtime::{
+    seam::Engine,
+    settings::Settings,
+    tool::request::{
+        CallTool, GetToolSchema, InstallRuntime, ListServers, ListTools, RemoveServer, Request, UpsertServer,
+    },
+};
 use mcpo_tools_shared::{Error, text};
+use mcpo_tools_store::Home;
 use serde_json::{Value, json};
 
 use super::{
@@ -11,15 +20,6 @@ use super::{
     output,
     session::Session,
     up,
-};
-use crate::{
-    daemon::{Gateway, Stop},
-    seam::Engine,
-    settings::Settings,
-    store::Home,
-    tool::request::{
-        CallTool, GetToolSchema, InstallRuntime, ListServers, ListTools, RemoveServer, Request, UpsertServer,
-    },
 };
 
 const SHOWN_CHARS: usize = 600;

@@ -1,17 +1,15 @@
 //! `diagnose`.
 
+use mcpo_tools_gateway::{
+    Caller,
+    diagnosis::{self, Diagnosis},
+};
+use mcpo_tools_os::confinement::Denial;
+use mcpo_tools_runtime::seam::Refusal;
 use mcpo_tools_shared::text;
 use serde_json::{Value, json};
 
 use super::{call::arguments_of, exit::Result, output, session::Session, up::launcher};
-use crate::{
-    daemon::{
-        Caller,
-        diagnosis::{self, Diagnosis},
-    },
-    os::confinement::Denial,
-    seam::Refusal,
-};
 
 pub async fn diagnose(session: &Session, server: &str, tool: Option<String>, arguments: &[String]) -> Result {
     let call = tool.map(|tool| arguments_of(arguments, String::new()).map(|json| (tool, json))).transpose()?;

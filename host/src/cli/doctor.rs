@@ -1,21 +1,21 @@
 //! `doctor`: checks each link between here and a tool, and gives the fix for each that is broken.
 
+use mcpo_tools_oauth::Finding;
+use mcpo_tools_runtime::{
+    invoke::Invoker,
+    python::{self, Runtime},
+    sandbox::CallScope,
+    seam::{Check, CheckStatus, Engine},
+    tool::request::CallTool,
+};
 use mcpo_tools_shared::{Error, summary::last_lines, text};
+use mcpo_tools_store::Record;
 use serde::Serialize;
 
 use super::{
     exit::{Exit, Result},
     login, output,
     session::Session,
-};
-use crate::{
-    invoke::Invoker,
-    oauth::Finding,
-    python::{self, Runtime},
-    sandbox::CallScope,
-    seam::{Check, CheckStatus, Engine},
-    store::Record,
-    tool::request::CallTool,
 };
 
 const INSTALL: &str = "Run `mcpo-tools install --grant unsandboxed-exec`.";

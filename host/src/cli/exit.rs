@@ -1,8 +1,7 @@
 //! How a command ends.
 
+use mcpo_tools_os::signals;
 use mcpo_tools_shared::Error;
-
-use crate::os::signals;
 
 pub type Result<T = ()> = std::result::Result<T, Exit>;
 

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, error::ErrorKind};
-use mcpo_tools_shared::Error;
-
-use super::{args::Cli, help};
-use crate::{
+use mcpo_tools_runtime::{
     settings::{SETTINGS, Setting, Settings, Value, variable},
     tool::Privilege,
 };
+use mcpo_tools_shared::Error;
+
+use super::{args::Cli, help};
 
 /// Ends the process if the words ask for help, or make no command.
 pub fn parse(words: Vec<OsString>) -> ArgMatches {

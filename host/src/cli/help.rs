@@ -1,8 +1,7 @@
 //! The help of a single command: its own options, and an example.
 
 use clap::Command;
-
-use crate::settings::SETTINGS;
+use mcpo_tools_runtime::settings::SETTINGS;
 
 /// Each starts with the command that it is for.
 const EXAMPLES: &[&str] = &[

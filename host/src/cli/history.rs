@@ -1,10 +1,10 @@
 //! `history`.
 
 use mcpo_tools_shared::text;
+use mcpo_tools_store::{History, PastCall};
 use serde_json::json;
 
 use super::{exit::Result, output, session::Session};
-use crate::store::{History, PastCall};
 
 pub fn history(session: &Session, server: Option<&str>, only_failed: bool) -> Result {
     let mut calls = History::new(&session.invoker.home).read(None, usize::MAX);

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use console::style;
+use mcpo_tools_os::files::same_file;
+use mcpo_tools_runtime::tool::{Call, CallOptions, Outcome, Privilege, request::ImportServers};
 use mcpo_tools_shared::{Code, Error, text as safe, text::line};
 use serde_json::{Value, json};
 
@@ -15,10 +17,6 @@ use super::{
     manage::{items, remarks, text},
     output,
     session::Session,
-};
-use crate::{
-    os::files::same_file,
-    tool::{Call, CallOptions, Outcome, Privilege, request::ImportServers},
 };
 
 pub struct Import<'a> {

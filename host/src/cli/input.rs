@@ -6,13 +6,13 @@ use std::{
     path::Path,
 };
 
+use mcpo_tools_runtime::tool::MAX_PARAMETER_BYTES as MAX_BYTES;
 use mcpo_tools_shared::{
     Code, Error,
     secrets::{MAX_NAME_CHARS, is_valid_name},
 };
 
 use super::args::{OneShot, Secret};
-use crate::tool::MAX_PARAMETER_BYTES as MAX_BYTES;
 
 /// Empty for a command that reads nothing.
 pub fn read(command: &OneShot) -> Result<String, Error> {

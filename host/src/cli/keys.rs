@@ -2,7 +2,9 @@
 
 use std::time::SystemTime;
 
+use mcpo_tools_protocol::client_info::Policy;
 use mcpo_tools_shared::{Code, Error, text};
+use mcpo_tools_store::{KeyFile, NamedKey, digest, keys::new_key};
 use serde_json::{Value, json};
 
 use super::{
@@ -10,10 +12,6 @@ use super::{
     exit::Result,
     output,
     session::Session,
-};
-use crate::{
-    client_info::Policy,
-    store::{KeyFile, NamedKey, digest, keys::new_key},
 };
 
 pub async fn keys(session: &Session, command: Key) -> Result {

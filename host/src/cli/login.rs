@@ -2,7 +2,15 @@
 
 use std::{io, thread};
 
+use mcpo_tools_gateway::control;
+use mcpo_tools_oauth::{Account, Callback, DeviceLogin, PendingLogin};
+use mcpo_tools_os::{
+    desktop::open_in_browser,
+    project::{personal_name, scoped_name},
+};
+use mcpo_tools_runtime::tool::request::GetServer;
 use mcpo_tools_shared::{Code, text};
+use mcpo_tools_store::{ConfigCopy, TokenFile};
 
 use super::{
     args::Login,
@@ -11,14 +19,6 @@ use super::{
     output,
     session::Session,
     up::launcher,
-};
-use crate::{
-    daemon::control,
-    oauth::{Account, Callback, DeviceLogin, PendingLogin},
-    os::desktop::open_in_browser,
-    project::{personal_name, scoped_name},
-    store::{ConfigCopy, TokenFile},
-    tool::request::GetServer,
 };
 
 const PASTE: &str =

@@ -2,14 +2,14 @@
 
 use std::path;
 
+use mcpo_tools_runtime::{
+    edit::Change,
+    tool::request::{InstallRuntime, RemoveServer, UpsertServer},
+};
 use mcpo_tools_shared::{Error, text::line};
 use serde_json::{Map, Value};
 
 use super::{args::Add, browse::state_of, exit::Result, output, registry, session::Session};
-use crate::{
-    edit::Change,
-    tool::request::{InstallRuntime, RemoveServer, UpsertServer},
-};
 
 pub async fn add(session: &Session, add: Add) -> Result {
     if !session.options.privilege.opens_gate() && add.command.iter().any(|word| word.starts_with("--grant")) {

@@ -8,12 +8,12 @@ use std::{
 
 use console::{Alignment, StyledObject, Term, measure_text_width, pad_str, style, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
+use mcpo_tools_protocol::indent::indent;
 use mcpo_tools_shared::{Error, text};
 use serde_json::Value;
 use tokio::sync::watch;
 
 use super::exit::Result;
-use crate::indent::indent;
 
 pub fn is_terminal() -> bool {
     io::stdout().is_terminal()

@@ -1,14 +1,14 @@
 //! `pending`, `allow` and `deny`. None of them is a tool, so that a model cannot answer for a person.
 
 use console::style;
+use mcpo_tools_gateway::{
+    PendingView,
+    control::{self, ControlCommand},
+};
 use mcpo_tools_shared::{Code, Error, text};
 use serde_json::json;
 
 use super::{control::require_own_gateway, exit::Result, output, session::Session};
-use crate::daemon::{
-    PendingView,
-    control::{self, ControlCommand},
-};
 
 fn no_such_call(id: &str) -> Error {
     Code::BadRequest

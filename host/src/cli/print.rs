@@ -2,6 +2,10 @@
 
 use std::fs;
 
+use mcpo_tools_runtime::{
+    settings::Settings,
+    tool::{self, Privilege, Tool},
+};
 use mcpo_tools_shared::Error;
 use serde_json::{Value, json};
 
@@ -11,11 +15,7 @@ use super::{
     grammar::grammar,
     output,
 };
-use crate::{
-    COMPONENT, mcp,
-    settings::Settings,
-    tool::{self, Privilege, Tool},
-};
+use crate::{COMPONENT, serve};
 
 pub fn run(command: &Print, settings: &Settings, privilege: Privilege) -> Result {
     match command {
@@ -48,6 +48,6 @@ fn definition(tool: &Tool, format: Format) -> Value {
             json!({ "type": "function", "name": name, "description": description, "parameters": schema, "strict": false })
         }
         Format::Anthropic => json!({ "name": name, "description": description, "input_schema": schema }),
-        Format::Mcp => json!(mcp::definition(tool)),
+        Format::Mcp => json!(serve::definition(tool)),
     }
 }

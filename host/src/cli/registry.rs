@@ -3,10 +3,12 @@
 use std::io::{self, IsTerminal};
 
 use console::style;
+use mcpo_tools_runtime::{sandbox::CallScope, seam::OfferEntry, tool::request::SearchRegistry};
 use mcpo_tools_shared::{
     Error,
     text::{line, revealed},
 };
+use mcpo_tools_store::SecretFile;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -15,7 +17,6 @@ use super::{
     input, output,
     session::Session,
 };
-use crate::{sandbox::CallScope, seam::OfferEntry, store::SecretFile, tool::request::SearchRegistry};
 
 #[derive(Deserialize)]
 struct Results {

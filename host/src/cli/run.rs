@@ -3,7 +3,16 @@
 use std::{env, process::ExitCode, time::Duration};
 
 use clap::{ArgMatches, FromArgMatches};
+use mcpo_tools_gateway::detached;
+use mcpo_tools_os::{keeper, limits, process};
+use mcpo_tools_runtime::{
+    invoke::Invoker,
+    seam::Reader,
+    settings::Settings,
+    tool::{CallOptions, Privilege},
+};
 use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_store::Home;
 use tokio::runtime::Builder;
 
 use super::{
@@ -17,15 +26,6 @@ use super::{
     serve,
     session::{Session, print_json},
     up, versions, worker,
-};
-use crate::{
-    daemon::detached,
-    invoke::Invoker,
-    os::{keeper, limits, process},
-    seam::Reader,
-    settings::Settings,
-    store::Home,
-    tool::{CallOptions, Privilege},
 };
 
 /// A model's context is smaller than a script's.

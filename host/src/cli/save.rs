@@ -5,10 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use mcpo_tools_runtime::seam::FileContent;
 use mcpo_tools_shared::Error;
 
 use super::{exit::Result, output};
-use crate::seam::FileContent;
 
 /// A file that can be written. It keeps its old content until it is saved.
 pub struct Destination {

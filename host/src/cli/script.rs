@@ -1,11 +1,11 @@
 //! `run`.
 
+use mcpo_tools_runtime::tool::request::RunScript;
 use mcpo_tools_shared::Error;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::{call::print_body, exit::Result, output, session::Session};
-use crate::tool::request::RunScript;
 
 #[derive(Deserialize)]
 struct Returned {

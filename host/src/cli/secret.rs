@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
+use mcpo_tools_os::project::{personal_name, real_path, scoped_name};
+use mcpo_tools_runtime::seam::Launch;
 use mcpo_tools_shared::{Code, text};
+use mcpo_tools_store::{SecretFile, checked_value};
 use serde_json::json;
 
 use super::{
@@ -10,11 +13,6 @@ use super::{
     exit::Result,
     output,
     session::Session,
-};
-use crate::{
-    project::{personal_name, real_path, scoped_name},
-    seam::Launch,
-    store::{SecretFile, checked_value},
 };
 
 /// `input` is the value to set.

@@ -3,27 +3,24 @@
 use std::{env, sync::Arc};
 
 use futures::future::OptionFuture;
+use mcpo_tools_gateway::shared;
+use mcpo_tools_os::{
+    ancestors,
+    child::BEHIND_GATEWAY,
+    keeper,
+    project::{real_path, scoped_name},
+};
+use mcpo_tools_protocol::client_info::ClientInfo;
+use mcpo_tools_runtime::{invoke::Invoker, sandbox::CallScope, seam, settings::Settings, tool::Privilege};
 use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_store::{Home, SavedSpec};
 
 use super::{
     exit::{Exit, Result, interruption},
     output,
     session::Session,
 };
-use crate::{
-    child::BEHIND_GATEWAY,
-    client_info::ClientInfo,
-    daemon::shared,
-    invoke::Invoker,
-    mcp,
-    os::{ancestors, keeper},
-    project::{real_path, scoped_name},
-    sandbox::CallScope,
-    seam,
-    settings::Settings,
-    store::{Home, SavedSpec},
-    tool::Privilege,
-};
+use crate::serve;
 
 /// Our instructions have at most this many characters, with the servers' names.
 const INSTRUCTION_CHARS: usize = 1500;
@@ -53,14 +50,14 @@ pub async fn serve_one(settings: Settings, home: Home, privilege: Privilege, up:
     tokio::select! {
         biased;
         () = interruption()? => Ok(()),
-        outcome = mcp::bridge::serve(settings, home, membership, server.into()) => Ok(outcome?),
+        outcome = serve::stdio_proxy::serve(settings, home, membership, server.into()) => Ok(outcome?),
     }
 }
 
 /// The client's handshake does not wait for this home folder's gateway, so its servers' tools are the saved ones.
 async fn instructions(session: &Session) -> String {
     let invoker = &session.invoker;
-    let own = mcp::own_instructions(invoker.settings.allows_scripts());
+    let own = serve::own_instructions(invoker.settings.allows_scripts());
     let mut target = invoker.target();
     let mut saved = Vec::new();
     if invoker.settings.base_url.is_none() {
@@ -83,29 +80,29 @@ async fn instructions(session: &Session) -> String {
     own + &invoker.component.name_servers(scope, &saved, room).await.unwrap_or_default()
 }
 
-pub async fn serve(session: &Session, up: bool, http: &mcp::http::Options) -> Result {
+pub async fn serve(session: &Session, up: bool, http: &serve::http::Options) -> Result {
     let invoker = &session.invoker;
     let (privilege, membership) = membership(&invoker.settings, &invoker.home, session.options.privilege, up)?;
     let membership = membership.map(Arc::new);
-    let client = http.http.is_none().then(|| mcp::ClientSession::new(invoker.clone()).map(Arc::new)).transpose()?;
+    let client = http.http.is_none().then(|| serve::ClientSession::new(invoker.clone()).map(Arc::new)).transpose()?;
     if client.is_none() && invoker.settings.project.is_none() {
         // HTTP callers are elsewhere, so this process's working folder says nothing about their project.
         invoker.introduce(ClientInfo { asks_for_writes: invoker.settings.asks_for_writes(), ..ClientInfo::default() });
     }
-    let server = mcp::Server {
+    let server = serve::Server {
         invoker: invoker.clone(),
         privilege,
         membership: membership.clone(),
         client: client.clone(),
         person: None,
-        direct_tools: mcp::DirectTools::new(invoker.clone()),
+        direct_tools: serve::DirectTools::new(invoker.clone()),
         instructions: instructions(session).await.into(),
     };
-    let staying = OptionFuture::from(client.as_ref().map(|client| mcp::presence::hold(invoker, &client.listener)));
+    let staying = OptionFuture::from(client.as_ref().map(|client| serve::presence::hold(invoker, &client.listener)));
     let serving = async {
         match &http.http {
-            Some(address) => mcp::http::serve(server, address, http).await,
-            None => mcp::stdio::serve(server).await,
+            Some(address) => serve::http::serve(server, address, http).await,
+            None => serve::stdio::serve(server).await,
         }
     };
     // The client's handshake does not wait for the gateway.

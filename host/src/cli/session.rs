@@ -2,7 +2,20 @@
 
 use std::{collections::BTreeMap, env, sync::Arc};
 
+use mcpo_tools_gateway::interactive_call::{AttendedCall, Remembered};
+use mcpo_tools_os::project::{real_path, scoped_name};
+use mcpo_tools_protocol::{client_info::Abilities, event::Listener};
+use mcpo_tools_runtime::{
+    invoke::Invoker,
+    seam::Plan,
+    target::Target,
+    tool::{
+        self, Call, CallOptions, Outcome, Tool,
+        request::{ListServers, Request},
+    },
+};
 use mcpo_tools_shared::{Code, Error, text};
+use mcpo_tools_store::ConfigCopy;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -10,20 +23,6 @@ use super::{
     exit::{Exit, Result},
     output,
     terminal::{self, Terminal},
-};
-use crate::{
-    attended::{AttendedCall, Remembered},
-    client_info::Abilities,
-    event::Listener,
-    invoke::Invoker,
-    project::{real_path, scoped_name},
-    seam::Plan,
-    store::ConfigCopy,
-    target::Target,
-    tool::{
-        self, Call, CallOptions, Outcome, Tool,
-        request::{ListServers, Request},
-    },
 };
 
 /// What a result that is no error says of the servers that it wrote, or of the tool that it ran.

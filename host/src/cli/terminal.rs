@@ -4,16 +4,16 @@ use std::io::{self, IsTerminal, Write};
 
 use futures::{FutureExt, future::BoxFuture};
 use indicatif::{ProgressBar, ProgressStyle};
+use mcpo_tools_gateway::interactive_call::Frontend;
+use mcpo_tools_os::desktop::open_in_browser;
+use mcpo_tools_protocol::{
+    event::{Action, Answer, Progress, Question},
+    raw_object::RawObject,
+};
+use mcpo_tools_runtime::sandbox::Component;
 use mcpo_tools_shared::{Error, text};
 
 use super::{input, output};
-use crate::{
-    attended::Frontend,
-    event::{Action, Answer, Progress, Question},
-    os::desktop::open_in_browser,
-    raw_object::RawObject,
-    sandbox::Component,
-};
 
 const STEPS: f64 = 1000.0;
 /// For one field. At the end of stdin, every answer is empty.

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use mcpo_tools_gateway::{Allowed, Presentation};
 use mcpo_tools_shared::defaults;
-
-use crate::daemon::{Allowed, Presentation};
 
 #[derive(Args, Default)]
 pub struct Up {

@@ -3,7 +3,19 @@
 use std::{path::Path, process::Stdio, time::Duration};
 
 use futures::{StreamExt, stream};
+use mcpo_tools_gateway::{Launcher, diff::diff, shared::Membership};
+use mcpo_tools_os::{
+    files::PATH_SEPARATOR,
+    keeper::find_program,
+    project::{real_path, scoped_name},
+};
+use mcpo_tools_runtime::{
+    edit::Change,
+    seam::{Amendment, LocalEntry, Package},
+    tool::request::GetServer,
+};
 use mcpo_tools_shared::{Code, Error, summary::last_lines, text};
+use mcpo_tools_store::{NOTHING, PinFiles};
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
 
@@ -14,16 +26,6 @@ use super::{
     output,
     session::Session,
     up::launcher,
-};
-use crate::{
-    daemon::{Launcher, shared::Membership},
-    diff::diff,
-    edit::Change,
-    os::{files::PATH_SEPARATOR, keeper::find_program},
-    project::{real_path, scoped_name},
-    seam::{Amendment, LocalEntry, Package},
-    store::{NOTHING, PinFiles},
-    tool::request::GetServer,
 };
 
 const LOOKUP_TIME: Duration = Duration::from_mins(1);

@@ -9,15 +9,13 @@ use futures::{
     future::{AbortHandle, abortable},
     stream::FuturesUnordered,
 };
+use mcpo_tools_protocol::lines::{Line, Lines};
+use mcpo_tools_runtime::tool::{self, MAX_PARAMETER_BYTES, Outcome};
 use mcpo_tools_shared::{Error, text};
 use rmcp::transport::io::stdio_pipes;
 use tokio::io::AsyncWriteExt;
 
 use super::{exit::Result, session::Session};
-use crate::{
-    lines::{Line, Lines},
-    tool::{self, MAX_PARAMETER_BYTES, Outcome},
-};
 
 /// Ends, with all calls that are under way, when stdin does.
 pub async fn work(session: &Session) -> Result {

@@ -5,7 +5,6 @@ pub mod mcpo;
 pub mod mock;
 pub mod questioning;
 pub mod relay;
-pub mod source;
 pub mod tls;
 pub mod up;
 
@@ -205,6 +204,12 @@ pub fn each<'a>(items: &'a Value, key: &str) -> Vec<&'a str> {
         .iter()
         .map(|item| item[key].as_str().unwrap())
         .collect()
+}
+
+/// The files at or below `path`, both given from the repository's root.
+pub fn files_in(path: &str) -> Vec<String> {
+    let Ok(entries) = fs::read_dir(Path::new(ROOT).join(path)) else { return vec![path.into()] };
+    entries.flat_map(|entry| files_in(&format!("{path}/{}", entry.unwrap().file_name().display()))).collect()
 }
 
 pub fn chars(value: &Value) -> usize {

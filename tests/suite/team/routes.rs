@@ -47,7 +47,7 @@ const QUESTIONS: [(&str, [u16; 2]); 18] = [
 ];
 
 fn source(file: &str) -> String {
-    fs::read_to_string(format!("{ROOT}/host/src/{file}")).unwrap()
+    fs::read_to_string(format!("{ROOT}/host/gateway/src/{file}")).unwrap()
 }
 
 fn gateway() -> (Up, String, String) {
@@ -61,7 +61,7 @@ fn gateway() -> (Up, String, String) {
 
 #[test]
 fn each_route_answers_each_kind_of_key_as_the_table_says() {
-    let routers = source("daemon/routes/mod.rs") + &source("page/router.rs");
+    let routers = source("routes/mod.rs") + &source("page/router.rs");
     let declared = routers.split(".route(").skip(1).map(|rest| rest.split(',').next().unwrap().trim_matches('"'));
     assert_eq!(BTreeSet::from_iter(declared), BTreeSet::from_iter(ROUTES.map(|(pattern, ..)| pattern)));
 

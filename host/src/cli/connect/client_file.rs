@@ -2,13 +2,11 @@
 
 use std::{fs, path::Path};
 
+use mcpo_tools_os::{commit, files};
 use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_store::ConfigCopy;
 
-use crate::{
-    cli::output,
-    os::{commit, files},
-    store::ConfigCopy,
-};
+use crate::cli::output;
 
 /// `None` if there is no such file.
 pub fn read(file: &Path) -> Result<Option<Vec<u8>>, Error> {

@@ -2,15 +2,13 @@
 
 use std::path::Path;
 
+use mcpo_tools_runtime::seam::{ClientEdit, ConnectStep};
 use mcpo_tools_shared::{Error, text};
+use mcpo_tools_store::{ConnectFile, Content, Step};
 use serde::Serialize;
 
 use super::{client_file, entry, moving, revert::revert, search_path};
-use crate::{
-    cli::{client_rules::Moving, clients::Client, exit::Result, output, session::Session},
-    seam::{ClientEdit, ConnectStep},
-    store::{ConnectFile, Content, Step},
-};
+use crate::cli::{client_rules::Moving, clients::Client, exit::Result, output, session::Session};
 
 #[derive(Serialize)]
 struct Report<'a> {

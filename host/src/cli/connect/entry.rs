@@ -2,14 +2,14 @@
 
 use std::env;
 
-use mcpo_tools_shared::Error;
-use serde_json::{Map, Value};
-
-use crate::{
-    cli::clients::Client,
+use mcpo_tools_runtime::{
     seam::ClientEdit,
     settings::{SETTINGS, Scope, Settings, variable},
 };
+use mcpo_tools_shared::Error;
+use serde_json::{Map, Value};
+
+use crate::cli::clients::Client;
 
 /// They say where our own files are, and a client may not pass them on.
 const FOLDER_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];

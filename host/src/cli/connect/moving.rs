@@ -4,21 +4,21 @@
 use std::{env, path::Path, sync::Arc};
 
 use futures::future::join_all;
-use mcpo_tools_shared::{Code, Error, defaults, summary::last_lines, text::line};
-use serde::{Deserialize, de::IgnoredAny};
-
-use super::search_path;
-use crate::{
-    cli::{client_rules::Moving, clients::Client, exit::Result, import, input, output, session::Session},
-    client_info::ClientInfo,
-    daemon::shared::Membership,
+use mcpo_tools_gateway::shared::Membership;
+use mcpo_tools_os::files::PATH_SEPARATOR;
+use mcpo_tools_protocol::client_info::ClientInfo;
+use mcpo_tools_runtime::{
     edit::Change,
-    os::files::PATH_SEPARATOR,
     seam::Amendment,
-    store::ConnectFile,
     target::Target,
     tool::{CallOptions, request::GetServer},
 };
+use mcpo_tools_shared::{Code, Error, defaults, summary::last_lines, text::line};
+use mcpo_tools_store::ConnectFile;
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::search_path;
+use crate::cli::{client_rules::Moving, clients::Client, exit::Result, import, input, output, session::Session};
 
 const STDERR_LINES: usize = 3;
 

@@ -7,14 +7,11 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
+use mcpo_tools_os::files::{PATH_SEPARATOR, PROGRAM_ENDINGS, expand_home};
+use mcpo_tools_runtime::{edit::Change, seam::Amendment};
 use serde::de::IgnoredAny;
 
-use crate::{
-    cli::{exit::Result, output, session::Session},
-    edit::Change,
-    os::files::{PATH_SEPARATOR, PROGRAM_ENDINGS, expand_home},
-    seam::Amendment,
-};
+use crate::cli::{exit::Result, output, session::Session};
 
 /// Every `PATH` has these.
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr/bin", "/bin", "/usr/sbin", "/sbin"];

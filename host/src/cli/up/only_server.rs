@@ -3,10 +3,11 @@
 use std::{env, fs, path::PathBuf};
 
 use mcpo_tools_shared::Error;
+use mcpo_tools_store::digest;
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
-use crate::{cli::up_flags::Up, store::digest};
+use crate::cli::up_flags::Up;
 
 pub struct OnlyServer {
     /// The same command keeps its log, its pins and its sign-in, and shares them with no other.
@@ -34,7 +35,7 @@ impl OnlyServer {
         let config = folder.path().join("config.json");
         // The shell has expanded what was meant to be.
         let text = json!({ "mcpServers": { &name: entry } }).to_string().replace("${", "$${");
-        crate::os::files::create_new(&config)
+        mcpo_tools_os::files::create_new(&config)
             .and_then(|_| fs::write(&config, text))
             .map_err(Error::io("write", &config))?;
         Ok(Some(Self { name, config, _folder: folder }))

@@ -2,26 +2,25 @@
 
 use std::{collections::BTreeMap, env, ffi::OsString, pin::pin};
 
+use mcpo_tools_gateway::{Gateway, Launcher, Listen, Stop, detached, page, shared};
+use mcpo_tools_http::{server::listen, tls};
+use mcpo_tools_os::{files::same_file, process::CAN_FORK};
+use mcpo_tools_runtime::{
+    invoke::Invoker,
+    seam::Engine,
+    settings::Settings,
+    tool::request::{InstallRuntime, ListServers},
+};
 use mcpo_tools_shared::{Code, Error, defaults};
+use mcpo_tools_store::{Claim, ConfigCopy, Home, Record};
 use serde::de::IgnoredAny;
 
 use super::only_server::OnlyServer;
-use crate::{
-    cli::{
-        exit::{Exit, Result, interruption},
-        output,
-        session::Session,
-        up_flags::Up,
-    },
-    daemon::{Gateway, Launcher, Listen, Stop, detached, shared},
-    http::{server::listen, tls},
-    invoke::Invoker,
-    os::{files::same_file, process::CAN_FORK},
-    page,
-    seam::Engine,
-    settings::Settings,
-    store::{Claim, ConfigCopy, Home, Record},
-    tool::request::{InstallRuntime, ListServers},
+use crate::cli::{
+    exit::{Exit, Result, interruption},
+    output,
+    session::Session,
+    up_flags::Up,
 };
 
 const PORT_HINT: &str = "Choose another --port or gateway.port, or 0 for a free one.";

@@ -1,0 +1,135 @@
+//! Records each call: among those in flight, and then in the history and the metrics.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::{Instant, SystemTime},
+};
+
+use mcpo_tools_runtime::seam::CallError;
+use mcpo_tools_shared::text;
+use mcpo_tools_store::{History, PastCall};
+use tokio::task::spawn_blocking;
+
+use super::{
+    caller_channel::ReturnPath,
+    request::{Caller, Reply, ToolCall},
+    status::status_of,
+};
+use crate::{context::Launcher, users::user::User};
+
+const SHOWN_CALLS: usize = 200;
+
+pub struct Activity {
+    launcher: Arc<Launcher>,
+    history: Mutex<History>,
+    running: Mutex<BTreeMap<u64, (Instant, PastCall)>>,
+    numbers: AtomicU64,
+}
+
+/// A call in flight. One that is dropped before its end counts as cancelled.
+pub struct OpenRecord<'a> {
+    activity: &'a Activity,
+    path: &'a ReturnPath,
+    number: u64,
+    ending: (&'static str, Option<u16>, Option<String>),
+}
+
+/// One word for a log, as our tools would give it.
+pub fn verdict(outcome: &Result<Reply, CallError>) -> &'static str {
+    match outcome {
+        Ok(reply) if !reply.is_failure() => "ok",
+        Err(CallError::ApprovalRequired(_)) => "approval_required",
+        Err(CallError::Declined(_)) => "declined",
+        Err(CallError::NoProject(_)) => "no_project",
+        Ok(_) | Err(_) => "tool_error",
+    }
+}
+
+pub fn status(outcome: &Result<Reply, CallError>) -> u16 {
+    outcome.as_ref().map_or_else(status_of, |reply| reply.status.as_u16())
+}
+
+/// A server's own words about a call may repeat its arguments, so none of those are kept.
+fn cause(outcome: &Result<Reply, CallError>) -> Option<String> {
+    Some(match outcome {
+        Ok(reply) if reply.status == 422 => "the arguments do not fit the tool".into(),
+        Ok(reply) => reply.is_failure().then_some("the tool reported an error")?.into(),
+        Err(CallError::NotFound) => "there is no such server or tool".into(),
+        Err(CallError::Failed(failure)) => format!("the server failed: {}", text::clip(&failure.message)),
+        Err(CallError::Lost(reason)) => format!("the server ended: {}", text::clip(reason)),
+        Err(CallError::NeedsLogin(_) | CallError::NeedsScope(_)) => "the server needs a sign-in".into(),
+        Err(CallError::Remote(refusal)) => format!("the remote server answered {}", refusal.status),
+        Err(CallError::TooManyCalls(_)) => "the key had too many calls in flight".into(),
+        Err(_) => return None,
+    })
+}
+
+impl Activity {
+    pub fn new(launcher: Arc<Launcher>) -> Self {
+        let history = History::new(&launcher.home).into();
+        Self { launcher, history, running: Mutex::default(), numbers: AtomicU64::new(0) }
+    }
+
+    fn running(&self) -> MutexGuard<'_, BTreeMap<u64, (Instant, PastCall)>> {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn begin<'a>(&'a self, caller: &Caller, call: &ToolCall, path: &'a ReturnPath) -> OpenRecord<'a> {
+        let record = PastCall {
+            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            user: caller.user.name().into(),
+            client: caller.client.name.as_deref().map(text::clip),
+            project: caller.project.as_ref().map(|project| text::clip(&project.to_string_lossy())),
+            server: text::clip(&call.server),
+            tool: text::clip(&call.tool),
+            outcome: "running".into(),
+            status: None,
+            duration_ms: 0.0,
+            message: None,
+        };
+        let number = self.numbers.fetch_add(1, Ordering::Relaxed);
+        self.running().insert(number, (Instant::now(), record));
+        OpenRecord { activity: self, path, number, ending: ("cancelled", None, None) }
+    }
+
+    /// The running and past calls that `user` may see, the newest first.
+    pub async fn calls(&self, user: &User) -> Vec<PastCall> {
+        let history = History::new(&self.launcher.home);
+        let only = user.person_name().map(String::from);
+        let past = spawn_blocking(move || history.read(only.as_deref(), SHOWN_CALLS)).await.unwrap_or_default();
+        let running = self.running();
+        let visible =
+            running.values().rev().filter(|(_, call)| user.person_name().is_none_or(|name| call.user == name));
+        let so_far = visible.map(|(started, call)| PastCall { duration_ms: milliseconds(*started), ..call.clone() });
+        so_far.chain(past).take(SHOWN_CALLS).collect()
+    }
+}
+
+fn milliseconds(since: Instant) -> f64 {
+    since.elapsed().as_micros() as f64 / 1000.0
+}
+
+impl OpenRecord<'_> {
+    pub fn end(mut self, outcome: &Result<Reply, CallError>) {
+        self.ending = (verdict(outcome), Some(status(outcome)), cause(outcome));
+    }
+}
+
+impl Drop for OpenRecord<'_> {
+    fn drop(&mut self) {
+        let Some((started, call)) = self.activity.running().remove(&self.number) else { return };
+        let outcome = self.ending.0;
+        let status = self.ending.1;
+        let message = self.ending.2.take();
+        let server = self.path.has_server.load(Ordering::Relaxed).then_some(&*call.server);
+        let tool = self.path.has_tool.load(Ordering::Relaxed).then_some(&*call.tool);
+        self.activity.launcher.metrics.count_call(server, tool, outcome, started.elapsed());
+        let call = PastCall { outcome: outcome.into(), status, message, duration_ms: milliseconds(started), ..call };
+        // Unlike the audit log, the history never stops a call.
+        let _ = self.activity.history.lock().unwrap_or_else(PoisonError::into_inner).append(&call);
+    }
+}

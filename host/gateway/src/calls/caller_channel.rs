@@ -1,0 +1,132 @@
+//! The way back to the caller of one call.
+
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering},
+};
+
+use http::HeaderMap;
+use mcpo_tools_protocol::{
+    client_info::Abilities,
+    event::{Action, Answer, ELICIT, Event, EventSender, QUESTION_TIME, Question},
+};
+use tokio::time::timeout;
+
+use super::request::{Caller, ToolCall, Unanswered};
+use crate::{context::Launcher, users::user::User};
+
+/// Calls of one party may see each other's questions.
+#[derive(Clone, PartialEq)]
+pub enum Party {
+    Client(User, String),
+    /// A command or the page. Each of their calls may have another person behind it.
+    Call(u64),
+    /// Callers that cannot be asked.
+    Programs(User),
+}
+
+/// The user, and the id of their client if that has one.
+pub type ClientKey = (User, Option<String>);
+
+pub struct ReturnPath {
+    pub party: Party,
+    pub client: ClientKey,
+    /// Whether the caller uses the server directly, and so gets all that it says unchanged.
+    pub is_direct: bool,
+    /// Nothing if the caller takes no events.
+    pub abilities: Abilities,
+    /// The number of server requests attributed to this call.
+    pub questions: AtomicUsize,
+    /// Why one of those server requests got no answer from a user.
+    pub unanswered: OnceLock<Unanswered>,
+    /// Whether the config has the call's server, and whether that server lists the tool.
+    pub has_server: AtomicBool,
+    pub has_tool: AtomicBool,
+    /// The caller's headers that a remote server is to get.
+    pub forwarded: OnceLock<HeaderMap>,
+    events: Option<EventSender>,
+    /// `server/tool`
+    subject: String,
+    launcher: Arc<Launcher>,
+}
+
+impl ReturnPath {
+    pub fn new(caller: &Caller, call: &ToolCall, launcher: Arc<Launcher>) -> Arc<Self> {
+        static CALLS: AtomicU64 = AtomicU64::new(0);
+        let abilities = call.events.as_ref().map(|_| caller.client.abilities.clone()).unwrap_or_default();
+        let party = match &caller.client.id {
+            Some(id) => Party::Client(caller.user.clone(), id.clone()),
+            None if abilities.is_empty() => Party::Programs(caller.user.clone()),
+            None => Party::Call(CALLS.fetch_add(1, Ordering::Relaxed)),
+        };
+        Arc::new(Self {
+            party,
+            client: (caller.user.clone(), caller.client.id.clone()),
+            is_direct: call.direct.is_some(),
+            abilities,
+            questions: AtomicUsize::new(0),
+            unanswered: OnceLock::new(),
+            has_server: AtomicBool::new(false),
+            has_tool: AtomicBool::new(false),
+            forwarded: OnceLock::new(),
+            events: call.events.clone(),
+            subject: call.subject(),
+            launcher,
+        })
+    }
+
+    pub fn takes_events(&self) -> bool {
+        self.events.is_some()
+    }
+
+    /// Sends an event to the caller. The event is dropped if the caller does not keep up.
+    pub fn report(&self, event: Event) {
+        if let Some(events) = &self.events {
+            let _ = events.try_send(event);
+        }
+    }
+
+    pub fn can_answer(&self, question: &Question) -> bool {
+        self.abilities.can_answer(&question.method, &question.params)
+    }
+
+    /// `None` if the caller has left.
+    pub async fn ask(&self, question: &Question) -> Option<Answer> {
+        let asking = question.clone().put_to(self.events.as_ref()?);
+        timeout(QUESTION_TIME, asking).await.unwrap_or_else(|_| Some(question.unanswered()))
+    }
+
+    /// As [`Self::ask`], for a server's question. A person's answer is audited, and gets the form's defaults.
+    pub async fn relay(&self, question: &Question) -> Option<Answer> {
+        if !self.can_answer(question) {
+            let _ = self.unanswered.set(Unanswered::NoPerson);
+            return Some(question.unanswered());
+        }
+        if question.method != ELICIT {
+            return self.ask(question).await;
+        }
+        let Ok(audit) = self.launcher.audit("elicitation", &self.subject, &self.client.0) else {
+            return Some(question.unanswered());
+        };
+        let answer = self.ask(question).await?;
+        let action = Action::of(&answer);
+        if let Some(audit) = audit {
+            audit.end(outcome_of(action), None);
+        }
+        match answer {
+            Ok(result) if action == Some(Action::Accept) && !self.is_direct => {
+                Some(Ok(self.launcher.component.with_defaults(&question.params, &result).await.unwrap_or(result)))
+            }
+            other => Some(other),
+        }
+    }
+}
+
+/// For the audit log.
+pub fn outcome_of(action: Option<Action>) -> &'static str {
+    match action {
+        Some(Action::Accept) => "ok",
+        Some(Action::Decline) => "declined",
+        Some(Action::Cancel) | None => "cancelled",
+    }
+}

@@ -1,0 +1,186 @@
+//! Runs a call beside whoever takes its events: an MCP client, a terminal or the page. They get one question at a time.
+
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    io, mem, panic,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use futures::future::{BoxFuture, OptionFuture};
+use mcpo_tools_protocol::{
+    event::{Action, Answer, Event, EventReceiver, Notification, Progress, QUESTION_TIME, Question, Responder},
+    raw_object::RawObject,
+};
+use mcpo_tools_store::keys::new_key;
+use tokio::{task::JoinSet, time::sleep};
+use tokio_util::task::AbortOnDropHandle;
+
+/// How long a call is silent before its frontend is told.
+const SILENCE: Duration = Duration::from_secs(5);
+const MAX_SUSPENDED: usize = 256;
+/// The prefix that tells this program's request states from a server's own.
+pub const STATE_PREFIX: &str = "mcpo-tools:";
+/// A stateless client gets a question, and gives its answer, under this key.
+pub const QUESTION_KEY: &str = "mcpo-tools-question";
+
+/// Shows a call's events to its client or person.
+pub trait Frontend: Sync {
+    /// `None` if the question can be sent only in place of the call's reply. Dropping the future withdraws it.
+    fn ask(&self, question: &Question) -> Option<BoxFuture<'_, Answer>>;
+
+    fn progress(&self, _: Progress) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+
+    fn notify(&self, _: Notification) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+
+    fn after_silence(&self) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+}
+
+/// The tools that a client's person has allowed for as long as that client is connected.
+#[derive(Default)]
+pub struct Remembered(Mutex<HashSet<String>>);
+
+impl Remembered {
+    fn tools(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn covers(&self, question: &Question) -> bool {
+        question.approves.as_ref().is_some_and(|tool| self.tools().contains(tool))
+    }
+
+    fn note(&self, question: Question, answer: &Answer) {
+        let is_ticked = || RawObject::parse(answer.as_ref().ok()?)?.get::<RawObject>("content")?.get("remember");
+        if Action::of(answer) == Some(Action::Accept) && is_ticked() == Some(true) {
+            self.tools().extend(question.approves);
+        }
+    }
+}
+
+pub struct AttendedCall<'a, T> {
+    work: BoxFuture<'a, T>,
+    events: EventReceiver,
+    /// The first is the one that is being asked. The gateway bounds their number.
+    questions: VecDeque<(Question, Responder)>,
+}
+
+impl<'a, T> AttendedCall<'a, T> {
+    pub fn new(work: impl Future<Output = T> + Send + 'a, events: EventReceiver) -> Self {
+        Self { work: Box::pin(work), events, questions: VecDeque::new() }
+    }
+
+    /// The error is a question that has to go in place of the reply. [`Self::answer`] takes its answer.
+    pub async fn run(&mut self, frontend: &impl Frontend, remembered: &Remembered) -> Result<T, Question> {
+        let mut asking = None;
+        loop {
+            while asking.is_none()
+                && let Some((question, responder)) = self.questions.front()
+            {
+                if responder.is_closed() || remembered.covers(question) {
+                    self.answer(Ok(Action::Accept.answer(None)), remembered);
+                } else {
+                    asking = Some(frontend.ask(question).ok_or_else(|| question.clone())?);
+                }
+            }
+            let withdrawn = OptionFuture::from(self.questions.front_mut().map(|(_, responder)| responder.closed()));
+            tokio::select! {
+                biased;
+                Some(event) = self.events.recv() => match event {
+                    Event::Question(question, responder) => self.questions.push_back((question, responder)),
+                    report => pass_on(report, frontend).await,
+                },
+                outcome = &mut self.work => {
+                    while let Ok(report) = self.events.try_recv() {
+                        pass_on(report, frontend).await;
+                    }
+                    return Ok(outcome);
+                }
+                Some(()) = withdrawn => asking = None,
+                Some(answer) = OptionFuture::from(asking.as_mut()) => {
+                    asking = None;
+                    self.answer(answer, remembered);
+                }
+                () = sleep(SILENCE) => frontend.after_silence().await,
+            }
+        }
+    }
+
+    pub fn answer(&mut self, answer: Answer, remembered: &Remembered) {
+        if let Some((question, responder)) = self.questions.pop_front()
+            && !responder.is_closed()
+        {
+            remembered.note(question, &answer);
+            let _ = responder.send(answer);
+        }
+    }
+}
+
+/// Passes on what a client's servers say between its calls. `frontend` gives the client as it is at that moment.
+pub async fn relay_between_calls<F: Frontend + Send + 'static>(events: &mut EventReceiver, frontend: impl Fn() -> F) {
+    let mut asking = JoinSet::new();
+    while let Some(event) = events.recv().await {
+        while asking.try_join_next().is_some() {}
+        let frontend = frontend();
+        match event {
+            Event::Question(question, mut responder) => drop(asking.spawn(async move {
+                tokio::select! {
+                    answer = OptionFuture::from(frontend.ask(&question)) => drop(answer.map(|answer| responder.send(answer))),
+                    () = responder.closed() => {}
+                }
+            })),
+            report => pass_on(report, &frontend).await,
+        }
+    }
+}
+
+async fn pass_on(report: Event, frontend: &impl Frontend) {
+    match report {
+        Event::Progress(progress) => frontend.progress(progress).await,
+        Event::Notification(notification) => frontend.notify(notification).await,
+        Event::Question(..) => {}
+    }
+}
+
+/// Calls whose question went out as their reply. Each goes on when a later request brings its state and the answer.
+pub struct SuspendedCalls<T>(Mutex<HashMap<String, (Instant, AttendedCall<'static, T>)>>);
+
+impl<T> Default for SuspendedCalls<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: Send + 'static> SuspendedCalls<T> {
+    /// Returns the state. A call for which there is no room is cancelled.
+    pub fn suspend(&self, mut call: AttendedCall<'static, T>) -> io::Result<String> {
+        let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        calls.retain(|_, (since, _)| since.elapsed() < QUESTION_TIME);
+        if calls.len() == MAX_SUSPENDED {
+            return Err(io::Error::other(format!("{MAX_SUSPENDED} calls wait for answers, which is the limit")));
+        }
+        // The call keeps running while suspended, since it may be a script with other calls.
+        let task = AbortOnDropHandle::new(tokio::spawn(mem::replace(&mut call.work, Box::pin(std::future::pending()))));
+        call.work = Box::pin(async {
+            match task.await.map_err(|error| error.try_into_panic()) {
+                Ok(outcome) => outcome,
+                Err(Ok(cause)) => panic::resume_unwind(cause),
+                // The runtime is shutting down.
+                Err(Err(_)) => std::future::pending().await,
+            }
+        });
+        let state = format!("{STATE_PREFIX}{}", new_key()?);
+        calls.insert(state.clone(), (Instant::now(), call));
+        Ok(state)
+    }
+
+    /// `None` for a state that is unknown, used or expired.
+    pub fn resume(&self, state: &str) -> Option<AttendedCall<'static, T>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(state).map(|(_, call)| call)
+    }
+}

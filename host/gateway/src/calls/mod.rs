@@ -1,0 +1,15 @@
+//! The one way to a server, for every adapter.
+
+mod activity;
+mod approvals;
+mod asking;
+pub mod caller_channel;
+mod forwarding;
+pub mod interactive_call;
+pub mod metrics;
+pub mod open_input_requests;
+pub mod request;
+mod service;
+mod status;
+
+pub use self::{asking::PendingView, service::CallService};

@@ -1,0 +1,228 @@
+//! What an adapter asks of the call service, and what it gets back.
+
+use std::{borrow::Cow, path::PathBuf, sync::Arc};
+
+use bytes::Bytes;
+use http::{HeaderMap, StatusCode};
+use mcpo_tools_http::server::JSON;
+use mcpo_tools_os::project::real_path;
+use mcpo_tools_protocol::{
+    client_info::{ClientInfo, Policy},
+    event::EventSender,
+    raw_object::RawObject,
+    rpc::CALL_TOOL,
+};
+use mcpo_tools_runtime::seam::{self, CallError, Form, ServerState, ToolFilter, ToolPolicy};
+use mcpo_tools_shared::Error;
+use memchr::memmem;
+use serde::Deserialize;
+
+use crate::users::user::User;
+
+/// Who makes a request. Only an adapter makes one, from the key and the headers that the caller's host has set.
+#[derive(Clone)]
+pub struct Caller {
+    pub user: User,
+    pub client: Arc<ClientInfo>,
+    /// A real path.
+    pub project: Option<PathBuf>,
+    /// Whether the caller has named its project, which is otherwise a root or a working folder.
+    pub names_project: bool,
+}
+
+impl Caller {
+    /// A person other than the owner is on another machine, and gets no say in which folders a server works on.
+    pub fn new(user: User, mut client: Arc<ClientInfo>) -> Self {
+        if let Some(person) = user.person_name() {
+            let ClientInfo { id, name, abilities, asks_for_writes, policy, .. } = Arc::unwrap_or_clone(client);
+            let id = id.map(|id| format!("{id} {person}"));
+            let abilities = abilities.only(|name| name != "roots");
+            client = ClientInfo { id, name, abilities, asks_for_writes, policy, ..ClientInfo::default() }.into();
+        }
+        let project =
+            client.project.as_deref().map(|folder| real_path(folder.as_ref())).filter(|folder| folder.is_absolute());
+        Self { user, project, names_project: client.names_project, client }
+    }
+
+    pub fn owner(client: Arc<ClientInfo>) -> Self {
+        Self::new(User::Owner, client)
+    }
+
+    /// The same user, with what has been learnt of their client. The client's id stays as it is given.
+    pub fn with_client(&self, client: ClientInfo) -> Self {
+        let id = client.id.clone();
+        let mut caller = Self::new(self.user.clone(), client.into());
+        Arc::make_mut(&mut caller.client).id = id;
+        caller
+    }
+
+    /// The policies of the caller's key and of the caller's own settings. Both have to allow a tool.
+    pub fn policies(&self) -> Vec<ToolPolicy> {
+        let of_key = self.user.person().map(|person| &person.key.policy).filter(|policy| **policy != Policy::default());
+        let convert = |Policy { allow, deny, read_only }| ToolPolicy { allow, deny, read_only };
+        of_key.into_iter().chain(&self.client.policy).cloned().map(convert).collect()
+    }
+}
+
+/// A call to a tool. It is whole, so that it can be offered to its server's next connection.
+pub struct ToolCall {
+    pub server: String,
+    pub tool: String,
+    /// As the caller wrote them.
+    pub arguments: Bytes,
+    pub form: Form,
+    /// Whether the call waits for a server that is starting.
+    pub waits: bool,
+    /// The caller's own, which an entry may want passed on.
+    pub headers: HeaderMap,
+    /// Where the server's events go.
+    pub events: Option<EventSender>,
+    /// For a client that uses the server directly, in place of `arguments`. Unless that calls a tool, `tool` is its method.
+    pub direct: Option<DirectRequest>,
+}
+
+/// An MCP request as its client wrote it.
+#[derive(Default)]
+pub struct DirectRequest {
+    pub method: String,
+    /// Without `_meta`.
+    pub params: RawObject,
+    /// Without the progress token, and without what says who the client is.
+    pub meta: RawObject,
+    /// The tool, prompt or resource that it is about.
+    pub name: Option<String>,
+    /// As JSON.
+    pub progress_token: Option<String>,
+    pub log_level: Option<String>,
+    pub is_stateless: bool,
+    pub is_notification: bool,
+    /// Whether the request's HTTP headers have to repeat its name, and the arguments that its tool wants there.
+    pub has_mirrored_headers: bool,
+}
+
+/// What has to be known of a tool before a call to it may go ahead.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    /// Whether the tool's current definition is needed, even if the server has to list its tools again.
+    pub definition: bool,
+    /// Whether the server must list the tool. Only a direct call can go ahead with an unlisted tool.
+    pub listing: bool,
+}
+
+impl ToolCall {
+    pub fn is_for_tool(&self) -> bool {
+        self.direct.as_ref().is_none_or(|direct| direct.method == CALL_TOOL)
+    }
+
+    /// Whether a caller's policy applies. Resources and prompts come under it by the names of their methods.
+    pub fn reaches_data(&self) -> bool {
+        self.is_for_tool() || ["resources/", "prompts/", "completion/"].iter().any(|kind| self.tool.starts_with(kind))
+    }
+
+    /// `server/tool`
+    pub fn subject(&self) -> String {
+        format!("{}/{}", self.server, self.tool)
+    }
+}
+
+/// Why a server's question got no answer from a person.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unanswered {
+    NoPerson,
+    /// The calls of several callers were in flight.
+    Ambiguous,
+}
+
+/// A request for a server's spec, or for a page about it.
+pub struct DocumentRequest {
+    pub server: String,
+    /// Such as `openapi.json`.
+    pub name: String,
+    /// Whether the request waits for a server that is starting.
+    pub waits: bool,
+    /// Whether the caller wants to know how the server is now.
+    pub is_fresh: bool,
+}
+
+impl DocumentRequest {
+    pub fn is_for_spec(&self) -> bool {
+        self.name == "openapi.json"
+    }
+
+    /// The server's own definitions, as the result of `tools/list`.
+    pub fn is_for_own_tools(&self) -> bool {
+        self.name == "@tools"
+    }
+}
+
+/// A server's answer, in mcpo's form.
+pub struct Reply {
+    pub status: StatusCode,
+    pub media_type: Cow<'static, str>,
+    pub body: Bytes,
+    pub form: Form,
+    /// Whether the server has changed its tools since they were listed.
+    pub has_stale_tools: bool,
+    /// For a spec that was saved: the state of its server, which is not running.
+    pub saved_while: Option<ServerState>,
+    /// For a spec: what hides some of its tools from this caller.
+    pub filter: Option<ToolFilter>,
+    pub unanswered: Option<Unanswered>,
+    /// The hosts that its confined server was refused during the call.
+    pub refused_hosts: Vec<String>,
+}
+
+impl Reply {
+    pub fn json(body: impl Into<Bytes>) -> Self {
+        Self {
+            status: StatusCode::OK,
+            media_type: JSON.into(),
+            body: body.into(),
+            form: Form::Body,
+            has_stale_tools: false,
+            saved_while: None,
+            filter: None,
+            unanswered: None,
+            refused_hosts: Vec::new(),
+        }
+    }
+
+    /// A server's own result has the status 200 even if it reports an error.
+    pub fn is_failure(&self) -> bool {
+        #[derive(Deserialize)]
+        struct ToolResult {
+            #[serde(rename = "isError")]
+            is_error: bool,
+        }
+        let may_be_error = self.form == Form::Mcp && memmem::find(&self.body, b"isError").is_some();
+        !self.status.is_success()
+            || (may_be_error && serde_json::from_slice(&self.body).is_ok_and(|result: ToolResult| result.is_error))
+    }
+}
+
+impl From<seam::Reply> for Reply {
+    fn from(seam::Reply { status, body, form }: seam::Reply) -> Self {
+        Self { status: StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY), form, ..Self::json(body) }
+    }
+}
+
+/// Why one connection has no reply to a request.
+pub enum SendError {
+    /// The request has not reached the server, and never will on this connection.
+    Unsent,
+    /// The request does not fit its tool, as this reply says.
+    Refused(Reply),
+    Failed(CallError),
+}
+
+impl From<CallError> for SendError {
+    fn from(error: CallError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Error> for SendError {
+    fn from(error: Error) -> Self {
+        Self::Failed(error.into())
+    }
+}

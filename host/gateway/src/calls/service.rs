@@ -1,0 +1,331 @@
+//! Takes a caller's request to the right instance of its server, and records it.
+
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use mcpo_tools_os::confinement::Denial;
+use mcpo_tools_runtime::{
+    seam::{CallError, Failure, Login, ServerState, ToolFilter},
+    tool::request::{CallTool, Request},
+};
+use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
+
+use super::{
+    activity::{Activity, status, verdict},
+    approvals::Proposal,
+    asking::Asking,
+    caller_channel::ReturnPath,
+    forwarding::forwarded,
+    request::{Caller, DocumentRequest, Needs, Reply, SendError, ToolCall},
+};
+use crate::servers::{
+    connection::Backend,
+    directory::Resolved,
+    entry::Entry,
+    instance::{Instance, State},
+    supervisor::Supervisor,
+};
+
+/// How long a request waits for a starting server.
+const START_WAIT: Duration = Duration::from_secs(30);
+/// How many connections of its server a request is offered to.
+const MAX_ATTEMPTS: u32 = 4;
+/// A keeper reports a refusal on stderr, which is read apart from the reply.
+const REPORT_TIME: Duration = Duration::from_millis(15);
+const MAX_REFUSED_HOSTS: usize = 5;
+
+pub struct CallService {
+    pub supervisor: Arc<Supervisor>,
+    pub activity: Activity,
+    pub asking: Asking,
+    /// The calls that have not ended, to any server.
+    pub in_flight: TaskTracker,
+}
+
+/// A request's way to a running server.
+struct Admission {
+    instance: Arc<Instance>,
+    backend: Backend,
+    /// Counts the request among those that its connection waits for before it ends.
+    _token: TaskTrackerToken,
+}
+
+/// A call as it is offered to one connection.
+struct Attempt<'a> {
+    caller: &'a Caller,
+    call: &'a ToolCall,
+    path: &'a Arc<ReturnPath>,
+    server: &'a Resolved,
+    /// The call that a user has approved.
+    approved: Option<&'a Proposal>,
+}
+
+enum Attempted {
+    Answered(Reply),
+    NeedsYes(Arc<Proposal>),
+}
+
+impl CallService {
+    pub fn new(supervisor: Arc<Supervisor>) -> Self {
+        Self {
+            asking: Asking::new(supervisor.launcher.clone()),
+            activity: Activity::new(supervisor.launcher.clone()),
+            supervisor,
+            in_flight: TaskTracker::new(),
+        }
+    }
+
+    /// Dropping the future cancels the call at its server.
+    pub async fn call(&self, caller: &Caller, call: &ToolCall) -> Result<Reply, CallError> {
+        let _in_flight = self.in_flight.token();
+        let launcher = &self.supervisor.launcher;
+        let path = ReturnPath::new(caller, call, launcher.clone());
+        if !call.is_for_tool() {
+            return self.send_within_limit(caller, call, &path).await;
+        }
+        let is_audited = caller.client.audit_log.as_ref().is_some_and(|identity| launcher.has_audit_log(identity));
+        let audit =
+            if is_audited { None } else { launcher.audit(CallTool::tool().name, &call.subject(), &caller.user)? };
+        let record = self.activity.begin(caller, call, &path);
+        let outcome = self.send_within_limit(caller, call, &path).await;
+        record.end(&outcome);
+        if let Some(audit) = audit {
+            audit.end(verdict(&outcome), Some(status(&outcome)));
+        }
+        outcome.map(|reply| Reply { unanswered: path.unanswered.get().copied(), ..reply })
+    }
+
+    /// One person's calls must not crowd out the others'.
+    async fn send_within_limit(
+        &self,
+        caller: &Caller,
+        call: &ToolCall,
+        path: &Arc<ReturnPath>,
+    ) -> Result<Reply, CallError> {
+        let Some(person) = caller.user.person() else { return self.send(caller, call, path).await };
+        let _permit = person.calls.try_acquire().map_err(|_| CallError::TooManyCalls(person.key.max_calls))?;
+        tokio::select! {
+            biased;
+            () = caller.user.removed() => Err(CallError::KeyRemoved),
+            outcome = self.send(caller, call, path) => outcome,
+        }
+    }
+
+    /// A call that one connection has not taken waits for the next.
+    async fn send(&self, caller: &Caller, call: &ToolCall, path: &Arc<ReturnPath>) -> Result<Reply, CallError> {
+        let mut attempts = 0;
+        let mut deadline = start_deadline(call.waits);
+        let mut approved = None;
+        while attempts < MAX_ATTEMPTS {
+            let server = self.supervisor.resolve(caller, &call.server).await?;
+            path.has_server.store(true, Ordering::Relaxed);
+            if !server.allows(call) {
+                return Err(CallError::NotFound);
+            }
+            let instance = server.entry.instance_for(caller)?;
+            let _in_use = instance.begin_use();
+            let started = Instant::now();
+            let Some(admission) = admit(instance.clone(), caller, deadline).await? else { continue };
+            match self
+                .attempt(Attempt { caller, call, path, server: &server, approved: approved.as_deref() }, admission)
+                .await
+            {
+                Ok(Attempted::Answered(reply)) if !call.is_for_tool() && call.tool == "tools/list" => {
+                    return self.filtered(reply, server.filter(caller, false)).await;
+                }
+                Ok(Attempted::Answered(reply)) => {
+                    let refused_hosts = match caller.user.person() {
+                        // Another person's call may have met the refusal.
+                        Some(_) => Vec::new(),
+                        None => refused_hosts(&server.entry, &reply, started).await,
+                    };
+                    return self.without_secrets(Reply { refused_hosts, ..reply }, &server.entry, &instance).await;
+                }
+                // The server may be replaced while a person thinks, so the call is then prepared afresh.
+                Ok(Attempted::NeedsYes(proposal)) => {
+                    self.asking.obtain(caller, proposal.clone(), path).await?;
+                    approved = Some(proposal);
+                }
+                Err(SendError::Refused(reply)) => return Ok(reply),
+                Err(SendError::Failed(error)) => return Err(error),
+                Err(SendError::Unsent) => attempts += 1,
+            }
+            deadline = start_deadline(call.waits);
+        }
+        Err(CallError::Restarted(MAX_ATTEMPTS))
+    }
+
+    async fn attempt(&self, attempt: Attempt<'_>, admission: Admission) -> Result<Attempted, SendError> {
+        let Attempt { caller, call, path, server, approved } = attempt;
+        let launcher = &self.supervisor.launcher;
+        let launch = &server.entry.definition.launch;
+        let asks_for_writes = launcher.asks_for_writes() || caller.client.asks_for_writes;
+        let filter = server.filter(caller, false).filter(|filter| call.direct.is_some() || !filter.policies.is_empty());
+        let is_read_only = filter.iter().flat_map(|filter| &filter.policies).any(|policy| policy.read_only);
+        let needs = Needs { definition: asks_for_writes || is_read_only, listing: filter.is_some() };
+        // The policy is checked before the arguments are fitted, since a refusal of the arguments would describe the
+        // tool.
+        let claims_read_only = admission.backend.claims_read_only(call, needs).await?;
+        path.has_tool.store(claims_read_only.is_some(), Ordering::Relaxed);
+        if let Some(filter) = filter.filter(|filter| !filter.policies.is_empty() && call.reaches_data()) {
+            let filter = ToolFilter { rules: Vec::new(), ..filter };
+            let is_read_only = claims_read_only.unwrap_or(!call.is_for_tool());
+            if !launcher.component.allows(&filter, &call.tool, is_read_only).await? {
+                return Err(CallError::NotFound.into());
+            }
+        }
+        let prepared = admission.backend.prepare(call, needs).await?;
+        if is_read_only && claims_read_only == Some(true) && !prepared.is_read_only() {
+            return Err(CallError::Unlisted.into());
+        }
+        let ask_tools = server.ask_tools(call);
+        let may_write = asks_for_writes && !prepared.is_read_only();
+        if (may_write || !ask_tools.is_empty())
+            && launcher.component.needs_approval(&call.tool, &ask_tools, may_write, &launch.read_only_tools).await?
+        {
+            let proposal = Proposal {
+                user: caller.user.clone(),
+                client: caller.client.id.clone(),
+                project: caller.project.clone(),
+                launch: launch.clone(),
+                tool: call.tool.clone(),
+                arguments: prepared.arguments(call),
+            };
+            if approved != Some(&proposal) {
+                return Ok(Attempted::NeedsYes(proposal.into()));
+            }
+        }
+        if let Some(forwarding) = &launch.header_forwarding {
+            path.forwarded.get_or_init(|| forwarded(forwarding, &call.headers));
+        }
+        let turn = admission.instance.recipients.take_turn(path).await?;
+        let outcome = prepared.send(call, path, approved.is_some()).await;
+        turn.finish();
+        if outcome.as_ref().is_ok_and(|reply| call.direct.is_none() && reply.status != 404) {
+            path.has_tool.store(true, Ordering::Relaxed);
+        }
+        outcome.inspect(|_| admission.instance.note_answer()).map(Attempted::Answered)
+    }
+
+    pub async fn document(&self, caller: &Caller, request: &DocumentRequest) -> Result<Reply, CallError> {
+        let mut attempts = 0;
+        let mut deadline = start_deadline(request.waits);
+        while attempts < MAX_ATTEMPTS {
+            let server = self.supervisor.resolve(caller, &request.server).await?;
+            let entry = &server.entry;
+            let filter = server.filter(caller, request.is_for_spec());
+            let own = entry.existing_for(caller);
+            if let Some(spec) = saved_spec(caller, request, entry, own.as_deref()) {
+                return Ok(Reply { filter, ..spec });
+            }
+            let is_running = own.as_ref().is_some_and(|own| matches!(*own.state.borrow(), State::Ready(..)));
+            let is_personal = entry.definition.sharing().person(caller).is_some();
+            let last_tools = entry.definition.last_tools.borrow().clone().filter(|_| !is_personal);
+            if let Some(tools) = last_tools.filter(|_| request.is_for_own_tools() && !is_running) {
+                return self.filtered(Reply::json(tools), filter).await;
+            }
+            // Any instance can give the first list of tools, so this starts no further one.
+            let starting =
+                || entry.instances().into_iter().find(|other| matches!(*other.state.borrow(), State::Starting));
+            let instance = match own.or_else(|| starting().filter(|other| other.lists_alike(caller))) {
+                Some(instance) => instance,
+                None => entry.instance_for(caller)?,
+            };
+            let Some(admission) = admit(instance, caller, deadline).await? else { continue };
+            match admission.backend.document(request).await {
+                Ok(reply) if request.is_for_own_tools() && reply.status.is_success() => {
+                    if !is_personal {
+                        entry.definition.last_tools.send_replace(Some(reply.body.clone()));
+                    }
+                    return self.filtered(reply, filter).await;
+                }
+                // A 405 would let the caller tell a hidden tool from one that does not exist.
+                Err(SendError::Failed(CallError::MethodNotAllowed)) if filter.is_some() => {
+                    return Err(CallError::NotFound);
+                }
+                Ok(reply) | Err(SendError::Refused(reply)) => return Ok(Reply { filter, ..reply }),
+                Err(SendError::Failed(error)) => return Err(error),
+                Err(SendError::Unsent) => (attempts, deadline) = (attempts + 1, start_deadline(request.waits)),
+            }
+        }
+        Err(CallError::Restarted(MAX_ATTEMPTS))
+    }
+
+    /// For a result of `tools/list`.
+    async fn filtered(&self, reply: Reply, filter: Option<ToolFilter>) -> Result<Reply, CallError> {
+        let Some(filter) = filter.filter(|_| reply.status.is_success()) else { return Ok(reply) };
+        let listed =
+            self.supervisor.launcher.component.filter_tools(&String::from_utf8_lossy(&reply.body), &filter).await?;
+        Ok(Reply { body: listed.into(), ..reply })
+    }
+
+    /// Masks stored secrets in an error. Any other reply is the tool's to give as it is.
+    async fn without_secrets(&self, reply: Reply, entry: &Entry, instance: &Instance) -> Result<Reply, CallError> {
+        if (entry.secrets.is_empty() && instance.own_secrets.is_empty()) || !reply.is_failure() {
+            return Ok(reply);
+        }
+        let secrets: Vec<_> = entry.secrets.values().chain(instance.own_secrets.values()).cloned().collect();
+        let body = self.supervisor.launcher.component.hide_secrets(&reply.body, &secrets).await?;
+        Ok(Reply { body: body.into(), ..reply })
+    }
+}
+
+async fn refused_hosts(entry: &Entry, reply: &Reply, started: Instant) -> Vec<String> {
+    if entry.definition.launch.confined_writes.is_none() {
+        return Vec::new();
+    }
+    if reply.is_failure() {
+        sleep(REPORT_TIME).await;
+    }
+    let denials = entry.definition.log.denials_within(started.elapsed()).into_iter();
+    denials.filter(|denial| denial.key == Denial::NETWORK).map(|denial| denial.target).take(MAX_REFUSED_HOSTS).collect()
+}
+
+fn start_deadline(waits: bool) -> Instant {
+    Instant::now() + if waits { START_WAIT } else { Duration::ZERO }
+}
+
+/// `None` once an instance that was not ready has changed its state. The name may then mean another entry.
+async fn admit(instance: Arc<Instance>, caller: &Caller, deadline: Instant) -> Result<Option<Admission>, CallError> {
+    let mut changes = instance.state.subscribe();
+    // Nothing is awaited between this and the admission, so a drain cannot miss the request.
+    let state = changes.borrow_and_update().clone();
+    match state {
+        State::Ready(backend, calls) if !backend.is_dead() => {
+            return Ok(Some(Admission { instance, backend, _token: calls.token() }));
+        }
+        State::Idle => instance.touch(),
+        State::Stopped => return Ok(None),
+        State::Failed { message, stderr_tail } => {
+            // A log is for the owner.
+            let stderr_tail = if caller.user.person().is_none() { stderr_tail } else { String::new() };
+            return Err(CallError::Failed(Failure { message, stderr_tail }));
+        }
+        State::NeedsLogin { message } => {
+            return Err(CallError::NeedsLogin(Login { server: instance.definition.launch.name.clone(), message }));
+        }
+        State::Starting | State::Ready(..) => {}
+    }
+    match timeout_at(deadline, changes.changed()).await {
+        Ok(_) => Ok(None),
+        Err(_) => Err(CallError::Starting),
+    }
+}
+
+/// The spec that was saved, if that will do while the caller's `own` instance is not running.
+fn saved_spec(caller: &Caller, request: &DocumentRequest, entry: &Entry, own: Option<&Instance>) -> Option<Reply> {
+    // Whoever asks in either of these ways wants to know whether the server is ready.
+    let wants_state = !request.waits || request.is_fresh;
+    let state = match own.map(|instance| instance.state.borrow()).as_deref() {
+        _ if !request.is_for_spec() => return None,
+        None if !entry.definition.has_spec_for(caller) => return None,
+        None | Some(State::Idle) => ServerState::Idle,
+        Some(State::Starting) if !wants_state => ServerState::Starting,
+        Some(_) => return None,
+    };
+    let saved = entry.definition.saved_spec(entry.definition.sharing().person(caller));
+    Some(Reply { saved_while: Some(state), ..Reply::json(saved.spec()?) })
+}

@@ -1,0 +1,327 @@
+//! What it takes to start a server: the gateway's settings, and the steps from the config to a setup.
+
+use std::{
+    env,
+    ffi::OsString,
+    fs::File,
+    io::{self, Read},
+    path::{self, Path, PathBuf},
+    sync::{Arc, PoisonError, RwLock},
+};
+
+use mcpo_tools_http::Clients;
+use mcpo_tools_oauth::Account;
+use mcpo_tools_os::{
+    child, files,
+    project::{personal_name, scoped_name},
+};
+use mcpo_tools_runtime::{
+    python::Runtime,
+    sandbox::Component,
+    seam::{Engine, EnvFile, GatewaySettings, Launch, Per, Person, Plan, Runner, Setup, Start},
+    settings::{Pinning, Settings},
+};
+use mcpo_tools_shared::{Code, Error, PROJECT_PLACEHOLDER, PROJECT_VARIABLE, limits};
+use mcpo_tools_store::{Audit, ConfinedStore, Home, SecretFile, Secrets, keys::gateway_key};
+use tokio::task::spawn_blocking;
+
+use crate::{
+    calls::metrics::Metrics,
+    confine::{
+        protected::Protected,
+        writable::{ResolveError, Writable},
+    },
+    servers::{placement::Placement, startup_clock::StartupClock},
+    settings::EffectiveSettings,
+    users::{
+        sign_in::account_at,
+        user::{People, User},
+    },
+};
+
+/// One byte past the component's limit, so that it is the one to refuse.
+const MAX_ENV_FILE_BYTES: u64 = limits::ENV_FILE_BYTES as u64 + 1;
+/// What is searched when there is no `PATH`.
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+pub struct Launcher {
+    pub config: PathBuf,
+    pub key: String,
+    pub people: People,
+    /// What `up --env` adds to the variables of every server.
+    pub added_variables: Vec<(String, String)>,
+    pub(crate) metrics: Metrics,
+    pub engine: Engine,
+    pub(crate) runtime: Arc<Runtime>,
+    pub(crate) component: Arc<Component>,
+    pub(crate) home: Home,
+    /// Whether a client has started the gateway.
+    pub(crate) is_shared: bool,
+    /// Whether the gateway has, or has taken over, clients of `serve --up`, whose users can answer prompts.
+    pub(crate) has_people: bool,
+    pub(crate) http: Clients,
+    pub(crate) protected: Protected,
+    /// The one server to run, if the gateway runs only to diagnose that server.
+    pub(crate) diagnosis: Option<String>,
+    /// The `write` lists of the config's confined servers.
+    listed_writes: RwLock<Vec<String>>,
+    /// From flags and variables.
+    given: Settings,
+    /// With those of the config that is applied.
+    effective: RwLock<EffectiveSettings>,
+    /// The working folder at the start.
+    folder: Option<PathBuf>,
+    pub(crate) startup_clock: StartupClock,
+}
+
+impl Launcher {
+    pub fn new(
+        settings: &Settings,
+        runtime: Arc<Runtime>,
+        component: Arc<Component>,
+        home: Home,
+    ) -> Result<Self, Error> {
+        let config = settings.config_path.as_ref().unwrap_or(&home.config);
+        let key = gateway_key(&home, settings.api_key.as_deref())?;
+        let config = path::absolute(config).map_err(Error::io("find", config))?;
+        let launcher = Self {
+            protected: Protected::new(&config, &home, settings),
+            people: People::new(&home),
+            added_variables: Vec::new(),
+            metrics: Metrics::default(),
+            config,
+            key,
+            engine: settings.engine(),
+            runtime,
+            component,
+            home,
+            is_shared: false,
+            has_people: false,
+            http: Clients::default(),
+            diagnosis: None,
+            listed_writes: RwLock::default(),
+            given: settings.clone(),
+            effective: RwLock::default(),
+            folder: env::current_dir().ok(),
+            startup_clock: StartupClock::default(),
+        };
+        launcher.check_pinning(settings.pinning.unwrap_or_default()).map_err(Error::usage)?;
+        Ok(launcher)
+    }
+
+    fn check_pinning(&self, pinning: Pinning) -> Result<(), String> {
+        if pinning == Pinning::Block && self.engine == Engine::Mcpo {
+            return Err("only the built-in engine can enforce MCPO_PIN_TOOLS=block".into());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn settings(&self) -> EffectiveSettings {
+        self.effective.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(crate) fn asks_for_writes(&self) -> bool {
+        self.effective.read().unwrap_or_else(PoisonError::into_inner).asks_for_writes
+    }
+
+    /// Whether a shared instance of this entry is told that it may ask.
+    pub(crate) fn offers_elicitation(&self, launch: &Launch) -> bool {
+        launch.elicitation.or(self.settings().elicitation).unwrap_or(self.has_people)
+    }
+
+    /// Begins a line of the audit log, if the gateway keeps one.
+    pub(crate) fn audit(&self, tool: &str, subject: &str, user: &User) -> Result<Option<Audit>, Error> {
+        let begin = |path| {
+            Audit::begin(path, tool, Some(subject.into()), Some(self.key.clone()))
+                .map(|audit| audit.by(user.person_name()))
+        };
+        self.given.audit_log.as_deref().map(begin).transpose()
+    }
+
+    /// Whether the gateway's audit log is the one that has this identity.
+    pub(crate) fn has_audit_log(&self, identity: &str) -> bool {
+        self.given.audit_log.as_deref().and_then(Audit::identity).is_some_and(|own| own == identity)
+    }
+
+    /// The texts in an entry that are masked in its log.
+    pub(crate) async fn entry_secrets(&self, launch: &Launch, project: Option<&Path>, user: &User) -> Vec<String> {
+        let person = user.person_name().filter(|_| launch.per == Per::User).map(Into::into);
+        let placement = Placement { project: project.map(Path::to_owned), person, ..Placement::default() };
+        self.prepare(launch, &placement).await.map(|setup| setup.secrets).unwrap_or_default()
+    }
+
+    /// Takes up the config's `gateway` section.
+    pub fn configure(&self, section: GatewaySettings) -> Result<(), String> {
+        let settings = EffectiveSettings::new(&self.given, section);
+        self.check_pinning(settings.pinning)?;
+        *self.effective.write().unwrap_or_else(PoisonError::into_inner) = settings;
+        Ok(())
+    }
+
+    pub(crate) fn confined_store(&self) -> ConfinedStore {
+        ConfinedStore::new(&self.home, &self.config)
+    }
+
+    /// Takes up what the config says of confined servers.
+    pub(crate) fn follow_confined(&self, plan: &Plan) {
+        let writes = plan.launches.iter().filter_map(|launch| launch.confined_writes.clone()).flatten();
+        *self.listed_writes.write().unwrap_or_else(PoisonError::into_inner) = writes.collect();
+        self.confined_store().follow_config(&plan.local_servers());
+    }
+
+    /// What other projects' instances can write is on record from their start on.
+    pub(crate) fn writable(&self, project: Option<&Path>) -> Result<Writable, String> {
+        let store = self.confined_store();
+        let unreadable = |error| format!("cannot read writable.json in {}: {error}", store.folder.display());
+        let real = store.ever_writable().map_err(unreadable)?.into_iter().chain([store.folder.clone()]).collect();
+        let listed = self.listed_writes.read().unwrap_or_else(PoisonError::into_inner);
+        let known = listed.iter().filter(|path| project.is_some() || !path.contains(PROJECT_PLACEHOLDER));
+        Ok(Writable::new(real, known.map(|path| self.locate_in(path, project)).collect()))
+    }
+
+    /// What servers inherit.
+    pub fn environment(&self) -> Vec<(OsString, OsString)> {
+        self.with_search_path(child::environment(Some(&self.key)))
+    }
+
+    /// What `${VAR}` is expanded from.
+    pub(crate) fn variables(&self) -> Vec<(String, String)> {
+        let variables = self.with_search_path(child::without_secrets(Some(&self.key))).into_iter();
+        let variables = variables.chain(env::home_dir().map(|home| ("userHome".into(), home.into())));
+        variables.map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect()
+    }
+
+    /// Puts the gateway's `path` before the inherited `PATH`, and this program's folder after it. A desktop client
+    /// starts us with a short one, which lacks the `uvx` that was installed beside us.
+    fn with_search_path(&self, mut variables: Vec<(OsString, OsString)>) -> Vec<(OsString, OsString)> {
+        for (name, value) in &self.added_variables {
+            variables.retain(|(old, _)| old != name.as_str());
+            variables.push((name.into(), value.into()));
+        }
+        let place = variables.iter().position(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+        let inherited = place.map_or_else(|| SYSTEM_PATH.into(), |place| variables.remove(place).1);
+        let configured = self.settings().path.unwrap_or_default();
+        let first = env::split_paths(&configured).filter(|folder| !folder.as_os_str().is_empty());
+        let first = first.map(|folder| self.locate(&folder.to_string_lossy()));
+        let own = env::current_exe().ok().map(|program| files::folder_of(&program).to_owned());
+        let joined = env::join_paths(first.chain(env::split_paths(&inherited)).chain(own));
+        variables.push(("PATH".into(), joined.unwrap_or(inherited)));
+        variables
+    }
+
+    /// Servers start in this process's working folder, and `npx` and `uvx` fail in one that has been deleted.
+    fn leave_deleted_folder(&self) {
+        if env::current_dir().is_err() {
+            let mut folders = self.folder.clone().into_iter().chain(env::home_dir()).chain([env::temp_dir()]);
+            folders.any(|folder| env::set_current_dir(folder).is_ok());
+        }
+    }
+
+    /// The stored secrets that an entry uses.
+    pub(crate) fn secrets(&self, launch: &Launch) -> Result<Secrets, String> {
+        if launch.secret_names.is_empty() {
+            return Ok(Secrets::new());
+        }
+        let stored = SecretFile::new(&self.home).read().map_err(|error| error.message)?;
+        let project = launch.project_path();
+        // A project's server takes that project's value, or else the one for all.
+        let value = |name: &String| stored.get(&scoped_name(name, project.as_deref())).or(stored.get(name)).cloned();
+        Ok(launch.secret_names.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect())
+    }
+
+    /// The entry's per-user secrets that `person` has stored.
+    pub(crate) fn own_secrets(&self, launch: &Launch, person: Option<&str>) -> Secrets {
+        let stored = person.and_then(|_| SecretFile::new(&self.home).read().ok()).unwrap_or_default();
+        let own = |name: &String| Some((name.clone(), stored.get(&personal_name(name, person))?.clone()));
+        launch.personal_secret_names.iter().filter_map(own).collect()
+    }
+
+    /// A path of an entry's starts at the config's folder, or with `~` at the user's.
+    pub(crate) fn locate(&self, path: &str) -> PathBuf {
+        files::folder_of(&self.config).join(files::expand_home(path))
+    }
+
+    fn locate_in(&self, path: &str, project: Option<&Path>) -> PathBuf {
+        self.locate(&path.replace(PROJECT_PLACEHOLDER, &project.map(Path::to_string_lossy).unwrap_or_default()))
+    }
+
+    pub async fn plan(&self, config: &[u8]) -> Result<Plan, String> {
+        self.component.plan(config, &self.variables()).await.map_err(|error| error.message.into())
+    }
+
+    /// What a person signs in to, for this server.
+    pub async fn account(&self, launch: &Launch, person: Option<&str>) -> Result<Account, Error> {
+        let cannot = |reason: &str| Code::LoginFailed.because(format!("cannot sign in to {}: {reason}", launch.name));
+        if person.is_some() && launch.per != Per::User {
+            return Err(
+                cannot("all of its users share the owner's sign-in").hint("With per: \"user\", each has their own.")
+            );
+        }
+        match self
+            .prepare(launch, &Placement { person: person.map(Into::into), ..Placement::default() })
+            .await
+            .map_err(|reason| cannot(&reason))?
+            .runner
+        {
+            Runner::Remote(remote) => Ok(account_at(&self.home, launch, &remote, person)),
+            Runner::Program(_) => {
+                Err(cannot("it is a local program").hint("Give it its credentials in env or envFile."))
+            }
+            Runner::Mcpo(_) => Err(cannot("the engine is mcpo, which signs in by itself")),
+        }
+    }
+
+    /// Done before each start, so that a changed `envFile` counts.
+    pub(crate) async fn prepare(&self, launch: &Launch, placement: &Placement) -> Result<Setup, String> {
+        self.leave_deleted_folder();
+        let entry = launch.entry.as_ref()?;
+        let project = placement.project.as_ref().map(|project| project.to_string_lossy());
+        let env_file = self.env_file(launch, placement.project.as_deref()).await?;
+        let mut variables = self.variables();
+        variables.extend(self.secrets(launch)?.into_iter().map(|(name, value)| (format!("secret:{name}"), value)));
+        variables.extend(project.map(|project| (PROJECT_VARIABLE.into(), project.into())));
+        let person = placement.person.as_deref().map(|name| Person {
+            name: name.into(),
+            secrets: self.own_secrets(launch, Some(name)).into_iter().collect(),
+        });
+        let start = Start { environment: variables, env_file, person, engine: self.engine };
+        let prepared = self.component.prepare(launch, entry, &start).await;
+        let mut setup = prepared.map_err(|error| error.message)?;
+        let cwd = setup.cwd.map(|cwd| self.locate(&cwd)).or(placement.folder.clone());
+        setup.cwd = cwd.map(|cwd| cwd.to_string_lossy().into());
+        match &setup.cwd {
+            Some(cwd) if !Path::new(cwd).is_dir() => Err(format!("its cwd {cwd} is not a folder")),
+            _ => Ok(setup),
+        }
+    }
+
+    /// Reads the entry's `envFile` on another thread, since a password manager may serve the file as a pipe.
+    async fn env_file(&self, launch: &Launch, project: Option<&Path>) -> Result<EnvFile, String> {
+        let Some(written) = &launch.env_file else { return Ok(EnvFile { content: Vec::new(), is_writable: false }) };
+        let path = self.locate_in(written, project);
+        let writable = launch.confined_writes.as_ref().map(|_| self.writable(project)).transpose()?;
+        let shown = path.display().to_string();
+        let read = spawn_blocking(move || read_env_file(path, writable)).await.map_err(io::Error::other);
+        read.flatten().map_err(|error| format!("cannot read its envFile {shown}: {error}"))
+    }
+}
+
+/// `writable` is for a confined server, which must not get the content of a file that it has pointed to.
+fn read_env_file(path: PathBuf, writable: Option<Writable>) -> io::Result<EnvFile> {
+    let planted =
+        |link: &Path| io::Error::other(format!("a confined server may have made the link {}", link.display()));
+    let real = match writable.as_ref().map(|writable| writable.resolve(&path)) {
+        Some(Ok(real)) => real,
+        Some(Err(ResolveError::Io(error))) => return Err(error),
+        Some(Err(ResolveError::Planted(link))) => return Err(planted(&link)),
+        None => path,
+    };
+    let file = File::open(&real)?;
+    let is_writable = writable.is_some_and(|writable| writable.holds(&real));
+    if is_writable && !files::is_open_at(&file, &real) {
+        return Err(planted(&real));
+    }
+    let mut content = Vec::new();
+    file.take(MAX_ENV_FILE_BYTES).read_to_end(&mut content)?;
+    Ok(EnvFile { content, is_writable })
+}

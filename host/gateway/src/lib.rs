@@ -1,0 +1,32 @@
+//! The gateway of `up`: the long-running process that owns the servers, and answers mcpo's HTTP interface. Code belongs
+//! here if it concerns running servers or their callers. What an entry, a spec or a reply means is the component's job.
+//!
+//! `routes`, `passthrough` and `page` turn HTTP into requests for the one call service in `calls`. The service gets the
+//! caller's instance from `servers`, and the instance speaks to its server through `upstream`.
+
+mod calls;
+mod confine;
+mod context;
+pub mod page;
+mod passthrough;
+mod process;
+pub mod routes;
+mod servers;
+mod settings;
+mod upstream;
+mod users;
+
+pub use self::{
+    calls::{PendingView, interactive_call, request::Caller},
+    confine::diagnosis,
+    context::Launcher,
+    process::{
+        control, detached,
+        lifecycle::{Gateway, Listen, Stop},
+        shared,
+    },
+    routes::{Allowed, GatewayState, Presentation},
+    servers::{diff, review},
+    upstream::MAX_MESSAGE_BYTES,
+    users::user::{People, User},
+};

@@ -1,0 +1,244 @@
+//! What the page's scripts may ask. Searches and calls go through the same sandboxed tools as an agent's.
+
+use std::sync::Arc;
+
+use mcpo_tools_os::project::personal_name;
+use mcpo_tools_protocol::{
+    client_info::{Abilities, ClientInfo},
+    event::Action,
+};
+use mcpo_tools_runtime::{
+    invoke::Invoker,
+    seam,
+    target::Target,
+    tool::{
+        CallOptions, Privilege,
+        request::{CallTool, SearchTools},
+    },
+};
+use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_store::{Record, SecretFile, checked_value};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    calls::PageCalls,
+    reports::{Reports, options},
+    sign_ins::SignIns,
+    visitor::Visitor,
+};
+use crate::{Caller, GatewayState, User, servers::review::Review};
+
+/// A person ends a call with Stop.
+const CALL_SECONDS: f64 = 7.0 * 86_400.0;
+
+#[derive(Deserialize)]
+#[serde(tag = "ask", rename_all = "snake_case")]
+pub enum ApiRequest {
+    Pulse,
+    Servers,
+    Server { server: String },
+    Restart { server: String },
+    SignIn { server: String },
+    Paste { server: String, redirect: String },
+    Secrets,
+    SetSecret { name: String, value: String },
+    Search { query: String, server: Option<String>, limit: u32 },
+    Schema { server: String, tool: String },
+    Call(CallRequest),
+    Wait { state: String },
+    Answer { state: String, action: Action, content: Option<String> },
+    Pending { id: Option<String> },
+    Decide { id: String, allowed: bool },
+    Changes { server: String },
+    Approve { server: String, digest: String },
+    Activity,
+}
+
+#[derive(Deserialize)]
+pub struct CallRequest {
+    server: String,
+    tool: String,
+    arguments: String,
+    /// The version of the tool definition that the user has seen.
+    version: Option<String>,
+    /// Whether the body is to be the server's own result.
+    #[serde(default)]
+    raw: bool,
+}
+
+pub struct Api {
+    gateway: Arc<GatewayState>,
+    invoker: Arc<Invoker>,
+    target: Target,
+    privilege: Privilege,
+    sign_ins: SignIns,
+    calls: PageCalls,
+}
+
+impl Api {
+    pub fn new(record: &Record, gateway: Arc<GatewayState>, invoker: Arc<Invoker>, privilege: Privilege) -> Self {
+        let target = Target {
+            base_url: Some(record.url.clone()),
+            key: Some(record.key.clone()),
+            config: Some(record.config.clone()),
+            gateway: Some(seam::Gateway::Managed),
+            client: Arc::new(ClientInfo {
+                name: Some("page".into()),
+                abilities: Abilities::of_person(),
+                ..ClientInfo::default()
+            }),
+            applies_rules: Some(true),
+            ..Target::default()
+        };
+        Self { gateway, invoker, target, privilege, sign_ins: SignIns::default(), calls: PageCalls::default() }
+    }
+
+    pub fn visitor(&self, user: User, key: &str, has_ticket: bool) -> Visitor {
+        let target = user.person_name().map_or(self.target.clone(), |name| self.target.clone().for_person(name, key));
+        Visitor { caller: Caller::new(user, target.client.clone()), target, has_ticket }
+    }
+
+    /// Returns JSON text.
+    pub async fn answer(&self, request: ApiRequest, visitor: &Visitor) -> Result<String, Error> {
+        let calls = &self.gateway.calls;
+        let user = visitor.user();
+        let answer = match request {
+            ApiRequest::Pulse => {
+                json!({
+                    "pulse": calls.supervisor.pulse().await,
+                    "pending": calls.asking.count(user),
+                    "person": user.person_name(),
+                    "engine": self.gateway.launcher().engine.name(),
+                })
+            }
+            ApiRequest::Servers => self.reports().servers(visitor).await?,
+            ApiRequest::Server { server } => {
+                let mut report = self.reports().server(&server, visitor).await?;
+                report["sign_in_failure"] = json!(self.sign_ins.failure(user, &server));
+                report
+            }
+            ApiRequest::Restart { server } => {
+                visitor.require_owner()?;
+                json!({ "restarted": calls.supervisor.restart(&visitor.caller, &server).await })
+            }
+            ApiRequest::SignIn { server } => {
+                json!({ "address": self.sign_ins.begin(&self.gateway, visitor.caller.clone(), &server).await? })
+            }
+            ApiRequest::Paste { server, redirect } => {
+                self.sign_ins.paste(user, &server, &redirect).map(|()| json!({}))?
+            }
+            ApiRequest::Secrets => json!({ "secrets": self.own_secrets(visitor).await? }),
+            ApiRequest::SetSecret { name, value } => self.set_secret(&name, &value, visitor).await?,
+            ApiRequest::Search { query, server, limit } => self
+                .reports()
+                .look(SearchTools { query, server_name: server, limit: Some(limit) }, visitor)
+                .await
+                .read()?,
+            ApiRequest::Schema { server, tool } => self.reports().tool(&server, &tool, visitor).await?,
+            ApiRequest::Call(request) => return self.call(request, visitor).await,
+            ApiRequest::Wait { state } => return self.calls.wait(&state).await,
+            ApiRequest::Answer { state, action, content } => {
+                return self.calls.resume(&state, action, content.as_deref()).await;
+            }
+            ApiRequest::Pending { id } => {
+                json!({ "calls": calls.asking.pending(user, id.as_deref()).await?, "refusal": self.may_approve(visitor).err() })
+            }
+            ApiRequest::Decide { id, allowed } => {
+                self.may_approve(visitor)?;
+                let call = calls.asking.decide(user, &id, allowed).await?;
+                json!(call.ok_or_else(|| Code::BadRequest.because("that call waits no more"))?)
+            }
+            ApiRequest::Changes { server } => {
+                visitor.require_owner()?;
+                let review = self.review(&server).await?;
+                json!({ "tools": review.tools, "digest": review.digest(), "refusal": self.may_approve(visitor).err() })
+            }
+            ApiRequest::Approve { server, digest } => self.approve(&server, &digest, visitor).await?,
+            ApiRequest::Activity => json!({ "calls": calls.activity.calls(user).await }),
+        };
+        Ok(answer.to_string())
+    }
+
+    fn reports(&self) -> Reports<'_> {
+        Reports { gateway: &self.gateway, invoker: &self.invoker }
+    }
+
+    /// The secrets that per-user servers need from this user. The owner's secrets are set at a shell.
+    async fn own_secrets(&self, visitor: &Visitor) -> Result<Vec<Value>, Error> {
+        let (Some(person), mut wanted) = (visitor.user().person_name(), Vec::new()) else { return Ok(Vec::new()) };
+        let stored = SecretFile::new(&self.invoker.home).read()?;
+        for entry in self.gateway.calls.supervisor.visible(&visitor.caller).await {
+            let launch = &entry.definition.launch;
+            for name in &launch.personal_secret_names {
+                let is_set = stored.contains_key(&personal_name(name, Some(person)));
+                wanted.push(json!({ "server": launch.name, "name": name, "is_set": is_set }));
+            }
+        }
+        Ok(wanted)
+    }
+
+    async fn set_secret(&self, name: &str, value: &str, visitor: &Visitor) -> Result<Value, Error> {
+        if self.own_secrets(visitor).await?.iter().all(|wanted| wanted["name"] != name) {
+            return Err(Code::Forbidden.because("no server wants a secret of that name from you"));
+        }
+        let stored_name = personal_name(name, visitor.user().person_name());
+        let value = checked_value(value)?;
+        SecretFile::new(&self.invoker.home).edit(|secrets| secrets.insert(stored_name, value.into())).await?;
+        Ok(json!({}))
+    }
+
+    async fn call(&self, request: CallRequest, visitor: &Visitor) -> Result<String, Error> {
+        let CallRequest { server, tool, arguments, version, raw } = request;
+        if let Some(seen) = version
+            && self.reports().tool(&server, &tool, visitor).await?["version"] != seen
+        {
+            return Err(Code::ToolChanged.because("the tool has changed since you read it, so it was not run"));
+        }
+        let request = CallTool {
+            server_name: server,
+            tool_name: tool,
+            arguments_json: Some(arguments),
+            timeout_seconds: Some(CALL_SECONDS),
+        };
+        let options = CallOptions { wants_whole: true, wants_raw: raw, shows_images: !raw, ..options() };
+        self.calls.begin(self.invoker.clone(), request.into(), visitor.target.clone(), options).await
+    }
+
+    async fn review(&self, server: &str) -> Result<Review, Error> {
+        let review = Review::of(&self.invoker.component, &self.invoker.home, server).await?;
+        review.ok_or_else(|| Code::ServerNotFound.because("no tools of that server are pinned"))
+    }
+
+    /// A person has no other way in than their key, and answers only for their own calls.
+    fn may_approve(&self, visitor: &Visitor) -> Result<(), Error> {
+        let (reason, hint) = match visitor.user() {
+            _ if !self.privilege.opens_gate() => (
+                "this gateway was started without the grant, so it approves nothing",
+                "Run `mcpo-tools approve SERVER --grant unsandboxed-exec`, or `allow ID` for a call. Or start `up` with that flag.",
+            ),
+            User::Owner if !visitor.has_ticket => (
+                "the key alone does not approve a change or a call, since clients hold it too",
+                "Open this page with `mcpo-tools open`.",
+            ),
+            User::Owner | User::Named(_) => return Ok(()),
+        };
+        Err(Code::Forbidden.because(reason).hint(hint))
+    }
+
+    /// `digest` stands for the diff that the person has read.
+    async fn approve(&self, server: &str, digest: &str, visitor: &Visitor) -> Result<Value, Error> {
+        visitor.require_owner().and(self.may_approve(visitor))?;
+        let report = self.reports().server(server, visitor).await?;
+        let review = self.review(server).await?;
+        if review.digest() != digest {
+            return Err(Code::ToolChanged.because("the server has changed again, so nothing was approved"));
+        }
+        review.approve()?;
+        // An idle server's marks are in its saved spec.
+        if report["state"] == "idle" {
+            self.gateway.calls.supervisor.restart(&visitor.caller, server).await;
+        }
+        Ok(json!({ "approved": review.tools.len() }))
+    }
+}

@@ -1,0 +1,117 @@
+//! Makes a call of a client's request, and an MCP answer of its outcome.
+
+use std::sync::Arc;
+
+use http::HeaderMap;
+use mcpo_tools_protocol::{
+    event::{self, Answer, EventSender, INTERNAL_ERROR},
+    raw_object::RawObject,
+    rpc::{CALL_TOOL, CAPABILITIES_KEY, CLIENT_KEY, INVALID_PARAMS, LOG_LEVEL_KEY, Message, VERSION_KEY},
+};
+use mcpo_tools_runtime::seam::{CallError, Form};
+use mcpo_tools_shared::text;
+use serde_json::json;
+
+use crate::calls::{
+    CallService,
+    interactive_call::AttendedCall,
+    request::{Caller, DirectRequest, Reply, ToolCall},
+};
+
+/// One server, as one caller has it.
+#[derive(Clone)]
+pub struct Exchange {
+    pub calls: Arc<CallService>,
+    pub caller: Caller,
+    pub server: String,
+}
+
+impl DirectRequest {
+    /// `log_level` is the session's, for a request that names none.
+    pub fn of(message: Message, log_level: Option<String>) -> Self {
+        let name = message.name();
+        let is_stateless = message.is_stateless();
+        let Message { id, method, params, mut meta, .. } = message;
+        let log_level = meta.get(LOG_LEVEL_KEY).or(log_level);
+        let progress_token = meta.take("progressToken");
+        for key in [VERSION_KEY, CLIENT_KEY, CAPABILITIES_KEY, LOG_LEVEL_KEY] {
+            meta.take(key);
+        }
+        let is_notification = id.is_none();
+        Self {
+            method,
+            params,
+            meta,
+            name,
+            progress_token,
+            log_level,
+            is_stateless,
+            is_notification,
+            has_mirrored_headers: false,
+        }
+    }
+}
+
+impl Exchange {
+    pub fn begin(&self, request: DirectRequest, headers: HeaderMap) -> AttendedCall<'static, Answer> {
+        let (sender, events) = event::channel();
+        let exchange = self.clone();
+        let calling = async move {
+            let is_tool = request.method == CALL_TOOL;
+            let outcome = exchange.send(request, headers, Some(sender)).await;
+            exchange.answer_of(outcome, is_tool).await
+        };
+        AttendedCall::new(calling, events)
+    }
+
+    /// A request that the gateway makes on the client's behalf, with one parameter or none.
+    pub async fn ask(&self, method: &str, parameter: Option<(&str, &str)>) -> Result<Reply, CallError> {
+        let mut params = RawObject::default();
+        parameter.into_iter().for_each(|(key, value)| params.set(key, value));
+        self.send(DirectRequest { method: method.into(), params, ..DirectRequest::default() }, HeaderMap::new(), None)
+            .await
+    }
+
+    async fn send(
+        &self,
+        request: DirectRequest,
+        headers: HeaderMap,
+        events: Option<EventSender>,
+    ) -> Result<Reply, CallError> {
+        let tool =
+            if request.method == CALL_TOOL { request.name.clone().unwrap_or_default() } else { request.method.clone() };
+        let server = self.server.clone();
+        let direct = Some(request);
+        let call =
+            ToolCall { server, tool, arguments: <_>::default(), form: Form::Mcp, waits: true, headers, events, direct };
+        self.calls.call(&self.caller, &call).await
+    }
+
+    /// Why a tool has not run is a result, so that the client's model reads it.
+    pub async fn answer_of(&self, outcome: Result<Reply, CallError>, is_tool: bool) -> Answer {
+        let error = match outcome {
+            Ok(reply) => {
+                let json = text::on_one_line(String::from_utf8_lossy(&reply.body).into());
+                return if reply.status.is_success() { Ok(json) } else { Err(json) };
+            }
+            Err(CallError::NotFound) => {
+                let what =
+                    if is_tool { "There is no such tool" } else { "There is no such server, or its rules forbid this" };
+                return Err(event::error(INVALID_PARAMS, what));
+            }
+            Err(error) => error,
+        };
+        let words = self
+            .calls
+            .supervisor
+            .launcher
+            .component
+            .describe(&error)
+            .await
+            .unwrap_or_else(|error| error.message.into());
+        if is_tool {
+            return Ok(json!({ "content": [{ "type": "text", "text": words }], "isError": true }).to_string());
+        }
+        Err(event::error(INTERNAL_ERROR, &words))
+    }
+}

@@ -1,0 +1,245 @@
+//! The session of one client on a session-based protocol version. The session outlasts its server's connections.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use axum::response::{IntoResponse, Response};
+use futures::FutureExt;
+use http::{HeaderMap, StatusCode};
+use mcpo_tools_protocol::{
+    client_info::Root,
+    event::{self, EventReceiver},
+    rpc::{self, CANCELLED, INVALID_REQUEST, Message},
+};
+use serde::Deserialize;
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    exchange::Exchange,
+    follow::Interests,
+    outlet::{self, Ending, Outlet},
+    versions,
+};
+use crate::{
+    calls::{
+        interactive_call::{Remembered, relay_between_calls},
+        open_input_requests::OpenQuestions,
+        request::DirectRequest,
+    },
+    users::user::User,
+};
+
+const ROOTS_TIME: Duration = Duration::from_secs(10);
+const MAX_SUBSCRIPTIONS: usize = 1000;
+/// The lowest level, which holds until the client names another.
+const ALL_LOGS: &str = "debug";
+
+pub struct Session {
+    pub user: User,
+    /// With its caller as that was before it had any roots.
+    pub exchange: Exchange,
+    pub interests: watch::Sender<Interests>,
+    /// Whether the client comes through `serve --server`, which is on this machine and always has a stream open.
+    pub is_bridged: bool,
+    pub ended: CancellationToken,
+    /// What the server sends between calls. The one open stream holds the lock.
+    between_calls: Arc<tokio::sync::Mutex<EventReceiver>>,
+    stream: Mutex<Option<Outlet>>,
+    questions: OpenQuestions,
+    remembered: Remembered,
+    /// True if the client has to be asked for them. It is locked meanwhile, so that requests wait.
+    has_new_roots: tokio::sync::Mutex<bool>,
+    activity: Mutex<Activity>,
+}
+
+struct Activity {
+    /// By their ids, as JSON.
+    requests: HashMap<String, CancellationToken>,
+    last: Instant,
+}
+
+/// Counts a request, or the stream, as open.
+struct Open(Arc<Session>, Option<String>);
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        let mut activity = self.0.activity();
+        activity.last = Instant::now();
+        match &self.1 {
+            Some(id) => drop(activity.requests.remove(id)),
+            None => *self.0.open_stream() = None,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Roots {
+    roots: Vec<Root>,
+}
+
+impl Session {
+    pub fn new(exchange: Exchange, lists: Vec<&'static str>, is_bridged: bool, between_calls: EventReceiver) -> Self {
+        let caller = exchange.caller.clone();
+        Self {
+            user: caller.user.clone(),
+            has_new_roots: caller.client.abilities.has_roots().into(),
+            interests: watch::Sender::new(Interests {
+                caller,
+                lists,
+                uris: <_>::default(),
+                log_level: None,
+                takes_logs: true,
+            }),
+            exchange,
+            is_bridged,
+            ended: CancellationToken::new(),
+            between_calls: Arc::new(between_calls.into()),
+            stream: Mutex::default(),
+            questions: OpenQuestions::default(),
+            remembered: Remembered::default(),
+            activity: Mutex::new(Activity { requests: HashMap::new(), last: Instant::now() }),
+        }
+    }
+
+    fn activity(&self) -> MutexGuard<'_, Activity> {
+        self.activity.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn open_stream(&self) -> MutexGuard<'_, Option<Outlet>> {
+        self.stream.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `None` while it has a request or its stream open.
+    pub fn unused_for(&self) -> Option<Duration> {
+        let activity = self.activity();
+        (activity.requests.is_empty() && self.open_stream().is_none()).then(|| activity.last.elapsed())
+    }
+
+    fn outlet(&self) -> (Outlet, tokio::sync::mpsc::Receiver<String>) {
+        let (mut outlet, unsent) = Outlet::new();
+        outlet.questions = Some(self.questions.clone());
+        outlet.log_level = self.interests.borrow().log_level.clone().or(Some(ALL_LOGS.into()));
+        (outlet, unsent)
+    }
+
+    /// `GET`
+    pub fn listen(self: Arc<Self>) -> Response {
+        let Ok(mut events) = self.between_calls.clone().try_lock_owned() else {
+            return outlet::refusal(StatusCode::CONFLICT, None, INVALID_REQUEST, "The session has a stream already");
+        };
+        let (outlet, unsent) = self.outlet();
+        *self.open_stream() = Some(outlet.clone());
+        let open = Open(self.clone(), None);
+        let relaying = async move {
+            let _open = open;
+            let frontend = || {
+                let mut outlet = outlet.clone();
+                outlet.log_level = self.outlet().0.log_level;
+                outlet
+            };
+            self.ended.run_until_cancelled(relay_between_calls(&mut events, frontend)).await;
+            None
+        };
+        outlet::stream(None, unsent, relaying.boxed())
+    }
+
+    /// `POST`
+    pub async fn take(self: Arc<Self>, message: Message, headers: HeaderMap) -> Response {
+        match (message.id.clone(), message.method.as_str()) {
+            (Some(id), "") => {
+                let id: String = serde_json::from_str(&id).unwrap_or_default();
+                message.answer.into_iter().for_each(|answer| _ = self.questions.answer(&id, answer));
+            }
+            (Some(id), _) => {
+                let (outlet, unsent) = self.outlet();
+                return outlet::reply(self.request(id, message, headers, outlet).boxed(), unsent).await;
+            }
+            (None, CANCELLED) => {
+                let id = message.params.raw("requestId").unwrap_or_default();
+                self.activity().requests.get(id).inspect(|request| request.cancel());
+            }
+            (None, "notifications/initialized" | "notifications/roots/list_changed") => self.note_new_roots().await,
+            (None, _) => {
+                let mut call = self.current().begin(DirectRequest::of(message, None), headers);
+                let _ = call.run(&Outlet::new().0, &self.remembered).await;
+            }
+        }
+        StatusCode::ACCEPTED.into_response()
+    }
+
+    fn current(&self) -> Exchange {
+        Exchange { caller: self.interests.borrow().caller.clone(), ..self.exchange.clone() }
+    }
+
+    async fn request(self: Arc<Self>, id: String, message: Message, headers: HeaderMap, mut outlet: Outlet) -> Ending {
+        let cancelled = self.ended.child_token();
+        self.activity().requests.insert(id.clone(), cancelled.clone());
+        let _open = Open(self.clone(), Some(id.clone()));
+        let request = DirectRequest::of(message, outlet.log_level.clone());
+        outlet.progress_token.clone_from(&request.progress_token);
+        let method = request.method.clone();
+        let uri = request.params.get::<String>("uri");
+        let level = request.params.get("level");
+        let answering = async {
+            self.refresh_roots(&outlet).await;
+            if method == "resources/subscribe" && self.interests.borrow().uris.len() >= MAX_SUBSCRIPTIONS {
+                return Some(Err(event::error(
+                    INVALID_REQUEST,
+                    &format!("A session may have {MAX_SUBSCRIPTIONS} subscriptions"),
+                )));
+            }
+            self.current().begin(request, headers).run(&outlet, &self.remembered).await.ok()
+        };
+        let answer = cancelled.run_until_cancelled(answering).await??;
+        match (method.as_str(), uri) {
+            _ if answer.is_err() => {}
+            ("resources/subscribe", Some(uri)) => {
+                self.interests.send_modify(|interests| _ = interests.uris.insert(uri))
+            }
+            ("resources/unsubscribe", Some(uri)) => {
+                self.interests.send_modify(|interests| _ = interests.uris.remove(&uri))
+            }
+            ("logging/setLevel", _) => self.interests.send_modify(|interests| interests.log_level = level),
+            _ => {}
+        }
+        Some((StatusCode::OK, rpc::response(&id, &versions::for_session(answer))))
+    }
+
+    /// A client with no stream is asked in the reply to its next request.
+    async fn note_new_roots(self: &Arc<Self>) {
+        *self.has_new_roots.lock().await = self.exchange.caller.client.abilities.has_roots();
+        if let Some(outlet) = self.open_stream().clone() {
+            let session = self.clone();
+            tokio::spawn(async move { session.refresh_roots(&outlet).await });
+        }
+    }
+
+    async fn refresh_roots(&self, outlet: &Outlet) {
+        let mut has_new_roots = self.has_new_roots.lock().await;
+        if !*has_new_roots {
+            return;
+        }
+        let mut client = (*self.exchange.caller.client).clone();
+        match timeout(ROOTS_TIME, outlet.request("roots/list", "{}")).await.ok().flatten() {
+            Some(answer) => {
+                let listed = answer.ok().and_then(|result| serde_json::from_str::<Roots>(&result).ok());
+                client.roots = listed.map(|listed| listed.roots).unwrap_or_default();
+                if self.is_bridged {
+                    client.take_project_from_roots();
+                }
+            }
+            None => client.forget_guessed_project(),
+        }
+        *has_new_roots = false;
+        let caller = self.exchange.caller.with_client(client);
+        self.exchange.calls.supervisor.tell_roots(&caller).await;
+        self.interests.send_modify(|interests| interests.caller = caller);
+    }
+}

@@ -1,0 +1,99 @@
+//! Commands from this program to the running gateway. They need a secret from its record, so that a client
+//! which has only the key cannot give them.
+
+use std::{sync::Arc, time::Duration};
+
+use mcpo_tools_http::{Clients, Peer};
+use mcpo_tools_protocol::client_info::{self, ClientInfo};
+use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_store::Record;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use url::Url;
+
+pub const HEADER: &str = "x-mcpo-tools-control";
+const COMMAND_TIME: Duration = Duration::from_secs(10);
+
+pub enum ControlCommand {
+    Stop,
+    /// Stop once no call is in flight, since an `up` is taking over.
+    HandOver,
+    /// The server of that name, as this client has it.
+    Restart {
+        server: String,
+        client: Arc<ClientInfo>,
+    },
+    /// A browser will come with this ticket.
+    Expect(String),
+    /// List the calls that wait for approval, or the one with this id.
+    Pending(Option<String>),
+    Decide {
+        id: String,
+        is_allowed: bool,
+    },
+}
+
+impl ControlCommand {
+    fn path(&self) -> String {
+        let encode = |name| utf8_percent_encode(name, NON_ALPHANUMERIC);
+        match self {
+            Self::Stop => "/stop".into(),
+            Self::HandOver => "/hand-over".into(),
+            Self::Restart { server, .. } => format!("/restart/{}", encode(server)),
+            Self::Expect(ticket) => format!("/expect/{ticket}"),
+            Self::Pending(id) => format!("/pending/{}", encode(id.as_deref().unwrap_or_default())),
+            Self::Decide { id, is_allowed } => {
+                format!("/{}/{}", if *is_allowed { "allow" } else { "deny" }, encode(id))
+            }
+        }
+    }
+
+    pub fn from_path(path: &str) -> Option<Self> {
+        let path = path.strip_prefix('/')?;
+        Some(match path.split_once('/').unwrap_or((path, "")) {
+            ("stop", "") => Self::Stop,
+            ("hand-over", "") => Self::HandOver,
+            ("restart", server) => {
+                Self::Restart { server: percent_decode_str(server).decode_utf8_lossy().into(), client: Arc::default() }
+            }
+            ("expect", ticket) => Self::Expect(ticket.into()),
+            ("pending", id) => Self::Pending((!id.is_empty()).then(|| id.into())),
+            (verb @ ("allow" | "deny"), id) => Self::Decide { id: id.into(), is_allowed: verb == "allow" },
+            _ => return None,
+        })
+    }
+}
+
+/// False if the gateway has no such server, or knows no such command.
+pub async fn send(gateway: &Record, command: ControlCommand) -> Result<bool, Error> {
+    Ok(query::<IgnoredAny>(gateway, command).await?.is_some())
+}
+
+/// `None` if the gateway has no such thing, or knows no such command.
+pub async fn query<T: DeserializeOwned>(gateway: &Record, command: ControlCommand) -> Result<Option<T>, Error> {
+    let Some(secret) = &gateway.control else {
+        let problem = format!("the gateway at {} is of an older release, which takes no commands", gateway.url);
+        let hint = "End its `mcpo-tools up` with Ctrl-C, or close the MCP client that started it. Then start it again.";
+        return Err(Code::HttpError.because(problem).hint(hint));
+    };
+    let url = Url::parse(&format!("{}{}", gateway.url, command.path())).map_err(Error::internal)?;
+    let client = Clients::default().get(&url, COMMAND_TIME, Peer::Service).map_err(Error::internal)?;
+    let mut request = client.post(url).bearer_auth(&gateway.key).header(HEADER, secret).timeout(COMMAND_TIME);
+    if let ControlCommand::Restart { client, .. } = &command
+        && let Some(value) = client.to_header()
+    {
+        request = request.header(client_info::HEADER, value);
+    }
+    let silent = |_| {
+        Code::HttpError
+            .because(format!("the gateway at {} does not answer", gateway.url))
+            .hint("Its process may be suspended.")
+    };
+    let response = request.send().await.map_err(silent)?;
+    let status = response.status();
+    let body = response.bytes().await.map_err(silent)?;
+    if status.is_success() {
+        return serde_json::from_slice(&body).map(Some).map_err(Error::internal);
+    }
+    serde_json::from_slice::<Error>(&body).map_or(Ok(None), Err)
+}

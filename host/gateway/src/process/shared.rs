@@ -1,0 +1,117 @@
+//! The gateway that MCP clients share: how they join it, and how an `up` takes over from it.
+
+use std::{
+    fs::File,
+    process::Stdio,
+    time::{Duration, Instant},
+};
+
+use mcpo_tools_os::{locks::Lock, process::own_program};
+use mcpo_tools_runtime::{
+    settings::{Scope, Settings},
+    tool::Privilege,
+};
+use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_store::{Claim, Home, Lease, Record, Takeover};
+use tokio::{sync::Mutex, time::sleep};
+
+use super::{
+    control::{self, ControlCommand},
+    detached,
+    lifecycle::HANDOVER_TIME,
+};
+
+const POLL: Duration = Duration::from_millis(5);
+/// Longer than a gateway takes to stop its servers.
+const STOP_TIME: Duration = Duration::from_secs(30);
+/// Longer than a gateway takes to write its record again.
+const RESTORE_TIME: Duration = Duration::from_secs(3);
+
+/// Tries `step` until it gives something.
+async fn poll<T>(time: Duration, mut step: impl FnMut() -> Result<Option<T>, Error>) -> Result<T, Error> {
+    let deadline = Instant::now() + time;
+    while Instant::now() < deadline {
+        match step()? {
+            Some(outcome) => return Ok(outcome),
+            None => sleep(POLL).await,
+        }
+    }
+    let problem = format!("another gateway of this home folder has been starting or ending for {} s", time.as_secs());
+    Err(Code::IoError.because(problem).hint("Its process may be suspended."))
+}
+
+/// For a gateway that a client starts. `None` if another has got there first.
+pub async fn claim_or_yield(home: &Home) -> Result<Option<Claim>, Error> {
+    poll(STOP_TIME, || match Record::of_running(home) {
+        Some(_) => Ok(Some(None)),
+        None if Takeover::is_under_way(home) => Ok(None),
+        // Whoever has the claim and no record is starting or ending.
+        None => Ok(Claim::take(home)?.map(Some)),
+    })
+    .await
+}
+
+/// Keeps clients from starting a gateway until the result is dropped.
+pub async fn begin_takeover(home: &Home) -> Result<Takeover, Error> {
+    poll(RESTORE_TIME, || Takeover::begin(home)).await
+}
+
+/// Has a shared gateway end once its calls have.
+pub async fn take_over(home: &Home, shared: &Record) -> Result<Claim, Error> {
+    // The shared gateway may have exited by itself meanwhile.
+    if let Err(error) = control::send(shared, ControlCommand::HandOver).await
+        && Record::of_running(home).is_some()
+    {
+        return Err(error);
+    }
+    poll(HANDOVER_TIME + STOP_TIME, || Claim::take(home)).await
+}
+
+/// A client's share in the gateway.
+pub struct Membership {
+    home: Home,
+    /// The settings for a gateway that this client has to start.
+    variables: Vec<(&'static str, String)>,
+    lease: Mutex<Option<Lease>>,
+    /// The record of the gateway that it joined last.
+    joined: Mutex<Option<File>>,
+}
+
+impl Membership {
+    pub fn new(settings: &Settings, home: &Home, privilege: Privilege) -> Self {
+        let mut variables = Settings { project: None, ..settings.clone() }.variables(&Scope::ALL);
+        variables.extend(privilege.variable());
+        Self { home: home.clone(), variables, lease: Mutex::default(), joined: Mutex::default() }
+    }
+
+    /// Returns once a gateway is running, which this starts if need be.
+    pub async fn join(&self) -> Result<(), Error> {
+        self.hold_lease().await?;
+        let mut joined = self.joined.lock().await;
+        // A gateway whose record has been deleted writes it again.
+        let is_alive = || joined.as_ref().is_some_and(|record| Lock::Shared.is_refused(record));
+        let _ = poll(RESTORE_TIME, || Ok((Record::open(&self.home).is_some() || !is_alive()).then_some(()))).await;
+        if Record::after_takeover(&self.home).await.is_none() {
+            self.start_gateway().await?;
+        }
+        *joined = Record::open(&self.home);
+        Ok(())
+    }
+
+    /// Takes the lease, and takes it again if its file has been deleted.
+    pub async fn hold_lease(&self) -> Result<(), Error> {
+        let mut lease = self.lease.lock().await;
+        if !lease.as_ref().is_some_and(Lease::is_intact) {
+            *lease = Some(poll(STOP_TIME, || Lease::share(&self.home)).await?);
+        }
+        Ok(())
+    }
+
+    /// Through a process that ends at once, so that a client which kills its own descendants spares the gateway.
+    async fn start_gateway(&self) -> Result<(), Error> {
+        let mut command = own_program().map_err(Error::internal)?;
+        command.args(["up", "--shared", "--detach"]).envs(self.variables.iter().cloned());
+        let ran = command.stdin(Stdio::null()).output().await.map_err(Error::internal)?;
+        if ran.status.success() { Ok(()) } else { Err(detached::failure_of(&ran)) }
+    }
+}

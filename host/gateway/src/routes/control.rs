@@ -1,0 +1,48 @@
+//! The gateway's side of control commands.
+
+use axum::response::Response;
+use http::{HeaderValue, StatusCode};
+use mcpo_tools_http::server::{is_secret, json_response};
+use mcpo_tools_shared::Error;
+use serde::Serialize;
+use serde_json::json;
+
+use super::state::GatewayState;
+use crate::{calls::request::Caller, process::control::ControlCommand};
+
+pub async fn execute(state: &GatewayState, caller: &Caller, secret: &HeaderValue, path: &str) -> Response {
+    let status = match ControlCommand::from_path(path) {
+        _ if !is_secret(&state.control_secret, secret) => StatusCode::FORBIDDEN,
+        Some(ControlCommand::Restart { server, .. }) if state.calls.supervisor.restart(caller, &server).await => {
+            StatusCode::OK
+        }
+        Some(ControlCommand::Restart { .. }) | None => StatusCode::NOT_FOUND,
+        Some(ControlCommand::Expect(ticket)) => {
+            state.page_auth.expect(&ticket);
+            StatusCode::OK
+        }
+        Some(ControlCommand::Pending(id)) => {
+            return answer(state.calls.asking.pending(&caller.user, id.as_deref()).await.map(Some));
+        }
+        Some(ControlCommand::Decide { id, is_allowed }) => {
+            return answer(state.calls.asking.decide(&caller.user, &id, is_allowed).await);
+        }
+        Some(ControlCommand::Stop) => {
+            state.stop_requested.cancel();
+            StatusCode::OK
+        }
+        Some(ControlCommand::HandOver) => {
+            state.handover_requested.cancel();
+            StatusCode::OK
+        }
+    };
+    json_response(status, &json!({ "detail": status.canonical_reason() }))
+}
+
+fn answer(outcome: Result<Option<impl Serialize>, Error>) -> Response {
+    match outcome {
+        Ok(Some(found)) => json_response(StatusCode::OK, &json!(found)),
+        Ok(None) => json_response(StatusCode::NOT_FOUND, &json!({ "detail": "Not Found" })),
+        Err(error) => json_response(StatusCode::INTERNAL_SERVER_ERROR, &json!(error)),
+    }
+}

@@ -1,0 +1,59 @@
+//! What the gateway's routes, and those of its page, share.
+
+use std::sync::Arc;
+
+use mcpo_tools_http::server::is_secret;
+use tokio_util::sync::CancellationToken;
+
+use super::allowed::Allowed;
+use crate::{
+    calls::{CallService, open_input_requests::OpenQuestions},
+    context::Launcher,
+    passthrough::{Sessions, Stateless},
+    users::{page_auth::PageAuth, user::User},
+};
+
+/// How the gateway shows itself.
+#[derive(Clone, Default)]
+pub struct Presentation {
+    /// Where a proxy shows it, and where its servers are below that. Each is empty, or has no trailing slash.
+    pub root_path: String,
+    pub path_prefix: String,
+    /// The one server, if that is at the root.
+    pub only_server: Option<String>,
+    pub title: Option<String>,
+    pub description: Option<String>,
+    /// The origins whose pages may call. With none, all may.
+    pub cors_origins: Vec<String>,
+}
+
+impl Presentation {
+    pub fn base_path(&self) -> String {
+        format!("{}{}", self.root_path, self.path_prefix)
+    }
+}
+
+pub struct GatewayState {
+    pub calls: Arc<CallService>,
+    pub(crate) sessions: Sessions,
+    pub(crate) stateless: Stateless,
+    pub(crate) allowed: Allowed,
+    pub(crate) open_questions: OpenQuestions,
+    pub page_auth: PageAuth,
+    pub presentation: Presentation,
+    pub(crate) control_secret: String,
+    /// Cancelled by `mcpo-tools down`.
+    pub(crate) stop_requested: CancellationToken,
+    /// Cancelled by an `up` that takes over.
+    pub(crate) handover_requested: CancellationToken,
+}
+
+impl GatewayState {
+    pub fn user_of(&self, key: &str) -> Option<User> {
+        if is_secret(&self.launcher().key, key) { Some(User::Owner) } else { self.launcher().people.find(key) }
+    }
+
+    pub fn launcher(&self) -> &Launcher {
+        &self.calls.supervisor.launcher
+    }
+}

@@ -1,0 +1,132 @@
+//! One process or session of a server, on either engine.
+
+use std::sync::Arc;
+
+use mcpo_tools_runtime::seam::{CallError, Runner};
+
+use super::{disconnect::Disconnect, start_context::StartContext};
+use crate::{
+    calls::{
+        caller_channel::ReturnPath,
+        request::{DocumentRequest, Needs, Reply, SendError, ToolCall},
+    },
+    upstream::{self, mcpo_engine},
+};
+
+pub enum Connection {
+    Builtin(upstream::BuiltinConnection),
+    Mcpo(Box<mcpo_engine::McpoConnection>),
+}
+
+/// Takes the requests for a server that is ready.
+#[derive(Clone)]
+pub enum Backend {
+    Builtin(Arc<upstream::Bridge>),
+    Mcpo(Arc<mcpo_engine::Proxy>),
+}
+
+/// A call that has been fitted to its tool, and not yet sent.
+pub enum PreparedCall {
+    Builtin(upstream::FittedCall),
+    Mcpo(Arc<mcpo_engine::Proxy>),
+}
+
+impl PreparedCall {
+    /// mcpo drops each tool's annotations.
+    pub fn is_read_only(&self) -> bool {
+        matches!(self, Self::Builtin(fitted) if fitted.is_read_only())
+    }
+
+    /// What will be sent.
+    pub fn arguments(&self, call: &ToolCall) -> String {
+        match self {
+            Self::Builtin(fitted) => fitted.arguments(),
+            Self::Mcpo(_) => String::from_utf8_lossy(&call.arguments).into(),
+        }
+    }
+
+    pub async fn send(self, call: &ToolCall, path: &Arc<ReturnPath>, was_approved: bool) -> Result<Reply, SendError> {
+        match self {
+            Self::Builtin(fitted) => match &call.direct {
+                Some(direct) => fitted.relay(direct, path, was_approved).await,
+                None => fitted.send(call.form, path).await,
+            },
+            Self::Mcpo(proxy) => proxy.call(call).await,
+        }
+    }
+}
+
+impl Connection {
+    /// The error, here and below, completes "the server failed: …".
+    pub async fn start(start: &StartContext<'_>) -> Result<Self, String> {
+        match &start.setup.runner {
+            Runner::Program(program) => upstream::BuiltinConnection::local(start, program).await.map(Self::Builtin),
+            Runner::Remote(remote) => upstream::BuiltinConnection::remote(start, remote).map(Self::Builtin),
+            Runner::Mcpo(mcpo) => mcpo_engine::McpoConnection::start(start, mcpo).await.map(Box::new).map(Self::Mcpo),
+        }
+    }
+
+    /// Waits, for as long as it takes, until the server's tools can be called.
+    pub async fn connect(&mut self, start: &StartContext<'_>) -> Result<Backend, Disconnect> {
+        match self {
+            Self::Builtin(run) => run.connect(start).await.map(Backend::Builtin),
+            Self::Mcpo(run) => run.connect(start).await.map(Backend::Mcpo),
+        }
+    }
+
+    pub async fn ended(&mut self) -> Disconnect {
+        match self {
+            Self::Builtin(run) => run.ended().await,
+            Self::Mcpo(run) => run.ended().await,
+        }
+    }
+
+    /// Ends all that it started.
+    pub async fn stop(self) {
+        match self {
+            Self::Builtin(run) => run.stop().await,
+            Self::Mcpo(run) => run.stop().await,
+        }
+    }
+}
+
+impl Backend {
+    /// For the log.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Builtin(bridge) => bridge.describe(),
+            Self::Mcpo(proxy) => format!("with its mcpo at http://{}", proxy.address),
+        }
+    }
+
+    /// Whether the backend's connection is about to end.
+    pub fn is_dead(&self) -> bool {
+        match self {
+            Self::Builtin(bridge) => bridge.is_dead(),
+            Self::Mcpo(proxy) => proxy.dead.is_cancelled(),
+        }
+    }
+
+    /// `None` if the tool is not known to be listed.
+    pub async fn claims_read_only(&self, call: &ToolCall, needs: Needs) -> Result<Option<bool>, SendError> {
+        match self {
+            Self::Builtin(bridge) if call.is_for_tool() => bridge.claims_read_only(&call.tool, needs.definition).await,
+            Self::Builtin(_) | Self::Mcpo(_) => Ok(None),
+        }
+    }
+
+    pub async fn prepare(&self, call: &ToolCall, needs: Needs) -> Result<PreparedCall, SendError> {
+        match self {
+            Self::Builtin(bridge) => bridge.prepare(call, needs).await.map(PreparedCall::Builtin),
+            Self::Mcpo(_) if call.direct.is_some() => Err(CallError::NeedsBuiltin.into()),
+            Self::Mcpo(proxy) => Ok(PreparedCall::Mcpo(proxy.clone())),
+        }
+    }
+
+    pub async fn document(&self, request: &DocumentRequest) -> Result<Reply, SendError> {
+        match self {
+            Self::Builtin(bridge) => bridge.document(request).await,
+            Self::Mcpo(proxy) => proxy.get(&request.name).await,
+        }
+    }
+}

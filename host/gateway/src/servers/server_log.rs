@@ -1,0 +1,156 @@
+//! Where a server's stderr goes: its log, and the tail that a failure shows.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    mem,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    thread,
+    time::{Duration, Instant},
+};
+
+use mcpo_tools_os::{
+    child::{Masks, Tail},
+    confinement::Denial,
+};
+use mcpo_tools_shared::secrets::MIN_HIDDEN_BYTES;
+use mcpo_tools_store::{Log, MAX_LOG_BYTES};
+use memchr::memmem;
+use tokio::{task::spawn_blocking, time::timeout};
+use tokio_util::task::TaskTracker;
+
+/// Older access tokens than these have expired.
+const KEPT_TOKENS: usize = 4;
+/// Lines that come during the pause after a write are written together.
+const WRITE_PAUSE: Duration = Duration::from_millis(10);
+const KEPT_DENIALS: usize = 2000;
+const FLUSH_TIME: Duration = Duration::from_secs(1);
+
+/// Writes a log on another thread, so that a slow disk holds up no call.
+pub struct LogWriter {
+    log: Log,
+    /// `None` while no thread is writing.
+    unwritten: Mutex<Option<String>>,
+    threads: TaskTracker,
+    /// The denials that the server's keepers have reported, the latest first.
+    denials: Mutex<VecDeque<(Instant, Denial)>>,
+}
+
+impl LogWriter {
+    pub fn new(log: Log) -> Arc<Self> {
+        let threads = TaskTracker::new();
+        threads.close();
+        Arc::new(Self { log, unwritten: Mutex::default(), threads, denials: Mutex::default() })
+    }
+
+    fn unwritten(&self) -> MutexGuard<'_, Option<String>> {
+        self.unwritten.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `lines` have their own line breaks.
+    pub fn write(self: &Arc<Self>, lines: &str) {
+        let mut unwritten = self.unwritten();
+        match &mut *unwritten {
+            // The file would not keep them either.
+            Some(waiting) if (waiting.len() + lines.len()) as u64 > MAX_LOG_BYTES => {
+                *waiting = format!("[lines that came too quickly are left out]\n{lines}");
+            }
+            Some(waiting) => waiting.push_str(lines),
+            None => {
+                *unwritten = Some(lines.into());
+                let writer = self.clone();
+                let token = self.threads.token();
+                spawn_blocking(move || {
+                    writer.drain();
+                    drop(token);
+                });
+            }
+        }
+    }
+
+    fn denials(&self) -> MutexGuard<'_, VecDeque<(Instant, Denial)>> {
+        self.denials.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn denials_within(&self, age: Duration) -> BTreeSet<Denial> {
+        let now = Instant::now();
+        self.denials().iter().take_while(|(time, _)| now - *time <= age).map(|(_, denial)| denial.clone()).collect()
+    }
+
+    fn drain(&self) {
+        while let Some(lines) = self.take() {
+            // A log that cannot be written does not stop its server.
+            let _ = self.log.append(&lines);
+            thread::sleep(WRITE_PAUSE);
+        }
+    }
+
+    fn take(&self) -> Option<String> {
+        let mut unwritten = self.unwritten();
+        unwritten.take_if(|lines| lines.is_empty());
+        unwritten.as_mut().map(mem::take)
+    }
+
+    pub async fn flush(&self) {
+        let _ = timeout(FLUSH_TIME, self.threads.wait()).await;
+    }
+}
+
+/// The log of one connection, which masks its secrets. Clones share it.
+#[derive(Clone)]
+pub struct ServerLog {
+    pub tail: Tail,
+    masks: Masks,
+    tokens: Arc<Mutex<Vec<String>>>,
+    writer: Arc<LogWriter>,
+    /// Goes before each line in the file.
+    prefix: String,
+}
+
+impl ServerLog {
+    pub fn new(writer: Arc<LogWriter>, prefix: String, secrets: &[String]) -> Self {
+        Self { masks: Masks::new(secrets), tail: Tail::default(), tokens: Arc::default(), writer, prefix }
+    }
+
+    /// `lines` have their own line breaks.
+    pub fn write(&self, lines: &str) {
+        let lines = self.mask(lines);
+        if self.prefix.is_empty() {
+            self.writer.write(&lines);
+        } else {
+            self.writer.write(&lines.split_inclusive('\n').flat_map(|line| [&self.prefix, line]).collect::<String>());
+        }
+        self.tail.push(&lines);
+        for denial in Denial::all_in(&lines) {
+            let mut denials = self.writer.denials();
+            denials.truncate(KEPT_DENIALS - 1);
+            denials.push_front((Instant::now(), denial));
+        }
+    }
+
+    /// For a log or an error.
+    pub fn mask(&self, text: &str) -> String {
+        Masks::new(self.tokens().iter()).apply(&self.masks.apply(text))
+    }
+
+    fn tokens(&self) -> MutexGuard<'_, Vec<String>> {
+        self.tokens.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes an access token that the server is about to be sent.
+    pub fn add_token(&self, token: &String) {
+        let mut tokens = self.tokens();
+        if token.len() >= MIN_HIDDEN_BYTES && !tokens.contains(token) {
+            tokens.insert(0, token.clone());
+            tokens.truncate(KEPT_TOKENS);
+        }
+    }
+
+    /// Unlike an entry's own secrets, access tokens are kept out of results too.
+    pub fn hide_tokens(&self, message: &mut [u8]) {
+        for token in self.tokens().iter() {
+            for at in memmem::find_iter(message, token).collect::<Vec<_>>() {
+                message[at..at + token.len()].fill(b'*');
+            }
+        }
+    }
+}

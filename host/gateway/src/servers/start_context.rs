@@ -1,0 +1,39 @@
+//! What it takes to make one connection to one server.
+
+use std::sync::Arc;
+
+use mcpo_tools_os::project::{personal_name, scoped_name};
+use mcpo_tools_protocol::client_info::Root;
+use mcpo_tools_runtime::seam::Setup;
+use mcpo_tools_store::SavedSpec;
+use tokio::sync::watch;
+
+use super::{definition::Definition, event_router::Recipients, placement::Placement, server_log::ServerLog};
+use crate::context::Launcher;
+
+pub struct StartContext<'a> {
+    pub definition: &'a Definition,
+    pub placement: &'a Placement,
+    /// The instance's roots, which change when its client's roots do.
+    pub roots: watch::Receiver<Option<Vec<Root>>>,
+    pub recipients: &'a Arc<Recipients>,
+    pub saved_spec: &'a Arc<SavedSpec>,
+    pub setup: Setup,
+    pub log: ServerLog,
+}
+
+impl StartContext<'_> {
+    pub fn launcher(&self) -> &Launcher {
+        &self.definition.launcher
+    }
+
+    pub fn name(&self) -> &str {
+        &self.definition.launch.name
+    }
+
+    /// The name of its private folder, which no other project's or person's instance has.
+    pub fn private_name(&self) -> String {
+        let name = scoped_name(self.name(), self.placement.project.as_deref().or(self.definition.project.as_deref()));
+        personal_name(&name, self.placement.key.user.as_ref().and_then(|user| user.person_name()))
+    }
+}

@@ -1,0 +1,274 @@
+//! The one loop that brings the servers in line with the config.
+
+use std::{
+    collections::BTreeMap,
+    convert::Infallible,
+    hash::{DefaultHasher, Hash, Hasher},
+    mem,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use mcpo_tools_os::{
+    files::{self, Fingerprint},
+    project::scoped_name,
+};
+use mcpo_tools_runtime::seam::{CallError, Launch, Per, Plan};
+use mcpo_tools_store::{ConfigCopy, SecretFile};
+use tokio::sync::{Mutex, MutexGuard};
+use tokio_util::task::TaskTracker;
+
+use super::{
+    definition::Definition,
+    directory::{Directory, Resolved},
+    entry::Entry,
+};
+use crate::{calls::request::Caller, context::Launcher, users::presence::Presence};
+
+/// Each request looks at the file too, so this only bounds how long an edit waits when there is none.
+const POLL: Duration = Duration::from_secs(1);
+/// An editor that saves by truncating or renaming leaves the file empty or missing for a moment.
+const BLANK_TIME: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+struct Applied {
+    /// The config file's fingerprint when it was last read. The outer `None` is for a file not yet read.
+    fingerprint: Option<Option<Fingerprint>>,
+    /// Whether a second reading has shown the same fingerprint. Until then it may hide a write.
+    confirmed: bool,
+    /// The last content that was acted on or reported.
+    content: Option<Result<Vec<u8>, String>>,
+    blank_since: Option<Instant>,
+    /// The fingerprint of the secrets file, which is only ever replaced whole.
+    secrets: Option<Fingerprint>,
+    directory: Directory,
+    /// Removed servers that are still stopping, which a new one of that name must wait for.
+    leaving: BTreeMap<String, Arc<Entry>>,
+}
+
+pub struct Supervisor {
+    pub launcher: Arc<Launcher>,
+    applied: Mutex<Applied>,
+    pub presence: Presence,
+    /// Whether any entry is per client.
+    tracks_clients: AtomicBool,
+    is_stopped: AtomicBool,
+    tasks: TaskTracker,
+}
+
+impl Supervisor {
+    pub fn new(launcher: Launcher) -> Self {
+        Self {
+            launcher: launcher.into(),
+            applied: Mutex::default(),
+            presence: Presence::default(),
+            tracks_clients: AtomicBool::new(false),
+            is_stopped: AtomicBool::new(false),
+            tasks: TaskTracker::new(),
+        }
+    }
+
+    /// Polls, because file events miss symlinks, bind mounts and network folders.
+    pub async fn watch(self: Arc<Self>) -> Infallible {
+        loop {
+            self.launcher.people.refresh();
+            let mut applied = self.applied.lock().await;
+            if !applied.confirmed || self.has_changed(&applied) {
+                self.reconcile(&mut applied).await;
+            }
+            self.follow_secrets(&mut applied);
+            applied.directory.entries.values().for_each(|entry| entry.sweep(&self.presence));
+            drop(applied);
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    pub async fn resolve(&self, caller: &Caller, name: &str) -> Result<Resolved, CallError> {
+        let applied = self.current().await;
+        let missing = if self.is_stopped() { CallError::Stopping } else { CallError::NotFound };
+        applied.directory.resolve(name, caller.project.as_deref()).ok_or(missing)
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.is_stopped.load(Ordering::Relaxed)
+    }
+
+    pub async fn visible(&self, caller: &Caller) -> Vec<Arc<Entry>> {
+        self.current().await.directory.visible(caller.project.as_deref())
+    }
+
+    /// Each instance's server and state.
+    pub async fn states(&self) -> Vec<(String, &'static str)> {
+        let applied = self.current().await;
+        let instances = applied.directory.entries.values().flat_map(|entry| entry.instances());
+        instances.map(|instance| (instance.definition.launch.name.clone(), instance.state.borrow().name())).collect()
+    }
+
+    /// Whether this client should show that it is there, and does not yet.
+    pub fn wants_presence(&self, client: &str) -> bool {
+        self.tracks_clients.load(Ordering::Relaxed) && !self.presence.has(client)
+    }
+
+    /// Passes a client's roots on to its own instances.
+    pub async fn tell_roots(&self, caller: &Caller) {
+        for instance in self.current().await.directory.entries.values().flat_map(|entry| entry.instances()) {
+            if instance.placement.key.client == caller.client.id && caller.client.abilities.has_roots() {
+                instance.tell_roots(Some(caller.client.roots.clone()));
+            }
+        }
+    }
+
+    /// Costs the servers nothing, and differs whenever one has come, gone or changed its state.
+    pub async fn pulse(&self) -> String {
+        let mut hasher = DefaultHasher::new();
+        let applied = self.current().await;
+        applied.content.hash(&mut hasher);
+        for instance in applied.directory.entries.values().flat_map(|entry| entry.instances()) {
+            (Arc::as_ptr(&instance), mem::discriminant(&*instance.state.borrow())).hash(&mut hasher);
+        }
+        for entry in applied.directory.entries.values() {
+            entry.definition.saved_spec(None).spec().map(|spec| spec.as_ptr()).hash(&mut hasher);
+        }
+        hasher.finish().to_string()
+    }
+
+    /// Starts each instance of a server afresh, or the caller's if it has none. False if there is no such server.
+    pub async fn restart(&self, caller: &Caller, name: &str) -> bool {
+        let mut applied = self.current().await;
+        let Some(Resolved { entry: old, .. }) = applied.directory.resolve(name, caller.project.as_deref()) else {
+            return false;
+        };
+        let running = old.instances();
+        self.launcher.metrics.count_restart(name);
+        let entry = self.start(old.definition.launch.clone(), Some(old));
+        for instance in running.iter().filter(|instance| instance.is_on_demand()) {
+            let _ = entry.start_instance(instance.placement_now());
+        }
+        if running.is_empty() {
+            let _ = entry.instance_for(caller);
+        }
+        entry.instances().iter().for_each(|instance| instance.touch());
+        applied.directory.entries.insert(entry.definition.store_name.clone(), entry);
+        true
+    }
+
+    /// The caller's next request starts their instance afresh. No one else's is touched.
+    pub async fn stop_own(&self, caller: &Caller, name: &str) {
+        let own = self.resolve(caller, name).await.ok().and_then(|server| server.entry.existing_for(caller));
+        own.filter(|own| own.placement.key.user.as_ref() == Some(&caller.user)).inspect(|own| own.stop());
+    }
+
+    pub async fn stop(&self) {
+        let mut applied = self.applied.lock().await;
+        self.is_stopped.store(true, Ordering::Relaxed);
+        for entry in mem::take(&mut applied.directory.entries).values() {
+            entry.stop();
+        }
+        drop(applied);
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    /// A request that follows a write must never reach the process that the write replaced.
+    async fn current(&self) -> MutexGuard<'_, Applied> {
+        let mut applied = self.applied.lock().await;
+        if self.has_changed(&applied) {
+            self.reconcile(&mut applied).await;
+        }
+        self.follow_secrets(&mut applied);
+        applied
+    }
+
+    /// Restarts the servers that use a secret which has changed.
+    fn follow_secrets(&self, applied: &mut Applied) {
+        let fingerprint = SecretFile::new(&self.launcher.home).fingerprint();
+        if mem::replace(&mut applied.secrets, fingerprint) == fingerprint {
+            return;
+        }
+        for entry in applied.directory.entries.values_mut() {
+            if self.launcher.secrets(&entry.definition.launch).is_ok_and(|secrets| secrets != entry.secrets) {
+                *entry = self.start(entry.definition.launch.clone(), Some(entry.clone()));
+            }
+            for instance in entry.instances() {
+                let person = instance.placement.person.as_deref();
+                if instance.own_secrets != self.launcher.own_secrets(&entry.definition.launch, person) {
+                    instance.stop();
+                }
+            }
+        }
+    }
+
+    fn has_changed(&self, applied: &Applied) -> bool {
+        applied.fingerprint != Some(files::fingerprint(&self.launcher.config))
+    }
+
+    async fn reconcile(&self, applied: &mut Applied) {
+        let fingerprint = Some(files::fingerprint(&self.launcher.config));
+        let content =
+            ConfigCopy::read(&self.launcher.config).map(|file| file.map(|file| file.bytes).unwrap_or_default());
+        let blank = content.as_ref().is_ok_and(|bytes| bytes.trim_ascii().is_empty());
+        applied.blank_since = blank.then(|| applied.blank_since.unwrap_or_else(Instant::now));
+        let settling = applied.blank_since.is_some_and(|since| since.elapsed() < BLANK_TIME);
+        if !self.is_stopped() && !settling && applied.content.as_ref() != Some(&content) {
+            let old_path = self.launcher.settings().path;
+            match self.plan(&content).await {
+                Ok(plan) => self.apply(plan, self.launcher.settings().path != old_path, applied),
+                Err(reason) => {
+                    tracing::warn!("{}: {reason}. The servers stay as they are.", self.launcher.config.display())
+                }
+            }
+            applied.content = Some(content);
+        }
+        applied.confirmed = !settling && applied.fingerprint == fingerprint;
+        applied.fingerprint = fingerprint;
+    }
+
+    async fn plan(&self, content: &Result<Vec<u8>, String>) -> Result<Plan, String> {
+        let plan = self.launcher.plan(content.as_ref()?).await?;
+        self.launcher.configure(plan.settings.clone())?;
+        self.launcher.follow_confined(&plan);
+        Ok(plan)
+    }
+
+    /// A server that has failed may have lacked only what is on a new path.
+    fn apply(&self, plan: Plan, has_new_path: bool, applied: &mut Applied) {
+        let mut old = mem::take(&mut applied.directory).entries;
+        let pinning = self.launcher.settings().pinning;
+        self.tracks_clients.store(plan.launches.iter().any(|launch| launch.per == Per::Client), Ordering::Relaxed);
+        let is_wanted = |launch: &Launch| self.launcher.diagnosis.as_ref().is_none_or(|only| *only == launch.name);
+        let launches = plan.launches.into_iter().map(Arc::new).zip(plan.entry_rules);
+        for (launch, rule) in launches.filter(|(launch, _)| is_wanted(launch)) {
+            let name = scoped_name(&launch.name, launch.project_path().as_deref());
+            let is_kept = |entry: &Entry| {
+                entry.definition.launch == launch
+                    && entry.definition.pinning == pinning
+                    && entry.definition.offers_elicitation == self.launcher.offers_elicitation(&launch)
+                    && !(has_new_path && entry.has_failed())
+            };
+            let entry = match old.remove(&name).or_else(|| applied.directory.entries.remove(&name)) {
+                Some(unchanged) if is_kept(&unchanged) => unchanged,
+                replaced => self.start(launch, replaced.or_else(|| applied.leaving.remove(&name))),
+            };
+            applied.directory.entry_rules.insert(name.clone(), rule.into());
+            applied.directory.entries.insert(name, entry);
+        }
+        applied.directory.set_projects(plan.projects);
+        for removed in old.values() {
+            removed.stop();
+        }
+        applied.leaving.extend(old);
+        applied.leaving.retain(|_, entry| !entry.has_ended());
+    }
+
+    fn start(&self, launch: Arc<Launch>, predecessor: Option<Arc<Entry>>) -> Arc<Entry> {
+        Entry::start(
+            Definition::new(launch, self.launcher.clone(), self.presence.clone()),
+            predecessor.as_deref(),
+            self.tasks.clone(),
+        )
+        .into()
+    }
+}

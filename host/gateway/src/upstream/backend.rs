@@ -1,0 +1,159 @@
+//! Makes MCP requests of the calls to one server, and mcpo's replies of its answers.
+
+use std::{sync::Arc, time::Duration};
+
+use mcpo_tools_runtime::{
+    sandbox::Component,
+    seam::{self, CallError, Form, Rendered, Route, Rpc},
+};
+
+use super::{
+    error::RequestError,
+    listing::{ListError, pages},
+    offload::offload,
+    remote::health,
+    session::Session,
+    tool_list::{Snapshot, ToolList},
+};
+use crate::calls::request::{DocumentRequest, Needs, Reply, SendError, ToolCall};
+
+const DOCS: &str =
+    r#"<!DOCTYPE html><title>mcpo-tools</title><p>This server's tools are in <a href="openapi.json">openapi.json</a>."#;
+/// How long a request for the spec waits for a changed list. It is less than a search waits for the spec.
+const SPEC_WAIT: Duration = Duration::from_secs(3);
+/// How long a call waits for one, if the old list cannot decide it.
+const CALL_WAIT: Duration = Duration::from_secs(10);
+
+pub struct Bridge {
+    pub(super) tools: Arc<ToolList>,
+    /// False if its entry says so.
+    pub(super) may_elicit: bool,
+}
+
+/// A call whose arguments fit its tool.
+pub struct FittedCall {
+    pub(super) bridge: Arc<Bridge>,
+    pub(super) route: Arc<Route>,
+    pub(super) rpc: Rpc,
+}
+
+impl Bridge {
+    pub(super) fn session(&self) -> &Session {
+        &self.tools.session
+    }
+
+    pub(super) fn component(&self) -> &Arc<Component> {
+        &self.tools.publisher.component
+    }
+
+    pub fn describe(&self) -> String {
+        format!("with MCP {}", self.session().peer.protocol_version)
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.session().dispatcher.has_ended()
+    }
+
+    pub async fn document(&self, request: &DocumentRequest) -> Result<Reply, SendError> {
+        // The check of a call's arguments asks in this way, and must not hold the call up.
+        let takes_any = !request.waits && !request.is_fresh;
+        let Snapshot { listing, is_stale } =
+            self.tools.current(if takes_any { Duration::ZERO } else { SPEC_WAIT }).await;
+        match request.name.as_str() {
+            _ if request.is_for_spec() => {
+                if request.is_fresh {
+                    health::check_now(self.session()).await;
+                }
+                if self.is_dead() {
+                    return Err(SendError::Unsent);
+                }
+                Ok(Reply { has_stale_tools: is_stale, ..Reply::json(listing.spec.clone()) })
+            }
+            _ if request.is_for_own_tools() => {
+                Ok(Reply::json(self.own_tools(false).await?.unwrap_or_else(|| "{}".into())))
+            }
+            "docs" | "redoc" => Ok(Reply { media_type: "text/html".into(), ..Reply::json(DOCS) }),
+            name if listing.routes.contains_key(name) => Err(CallError::MethodNotAllowed.into()),
+            _ => Err(CallError::NotFound.into()),
+        }
+    }
+
+    /// Unless `needs_definition`, this waits for no new list.
+    pub async fn claims_read_only(&self, tool: &str, needs_definition: bool) -> Result<Option<bool>, SendError> {
+        let route = match needs_definition {
+            true => self.route(tool, true).await?,
+            false => self.tools.listing().routes.get(tool).cloned(),
+        };
+        Ok(route.map(|route| route.is_read_only))
+    }
+
+    pub async fn prepare(self: &Arc<Self>, call: &ToolCall, needs: Needs) -> Result<FittedCall, SendError> {
+        if let Some(direct) = &call.direct {
+            return self.prepare_direct(call, direct, needs).await;
+        }
+        let route = self.route(&call.tool, needs.definition).await?;
+        let route = route.filter(|route| !route.is_for_apps).ok_or(CallError::NotFound)?;
+        self.session().dispatcher.roots.settle().await;
+        let component = self.component().clone();
+        let fitting = route.clone();
+        let arguments = call.arguments.clone();
+        match offload(arguments.len(), async move { component.fit(&fitting, &arguments).await }).await? {
+            Ok(rpc) => Ok(FittedCall { bridge: self.clone(), route, rpc }),
+            Err(refusal) => Err(SendError::Refused(self.reply(refusal))),
+        }
+    }
+
+    /// The server's tools as a `tools/list` result. The stored listing is used, so these are the tools that were
+    /// checked against the pins.
+    pub(super) async fn own_tools(&self, is_fresh: bool) -> Result<Option<String>, SendError> {
+        if is_fresh {
+            self.session().dispatcher.note_list_change();
+        }
+        let listing = self.tools.current(CALL_WAIT).await.listing;
+        let Some(pages) = &listing.tool_pages else { return Ok(None) };
+        let blocked: Vec<_> =
+            listing.routes.values().filter(|route| route.is_blocked).map(|route| route.name.clone()).collect();
+        Ok(Some(self.component().merge_tools(&pages.results, &blocked).await?))
+    }
+
+    pub(super) fn reply(&self, reply: seam::Reply) -> Reply {
+        Reply { has_stale_tools: self.tools.has_changed(), ..reply.into() }
+    }
+
+    /// The old list will do for a tool that is in it, unless its definition decides whether it may be called.
+    pub(super) async fn route(&self, tool: &str, needs_definition: bool) -> Result<Option<Arc<Route>>, SendError> {
+        let needs_definition = needs_definition || self.tools.publisher.blocks_changes();
+        let mut tools = self.tools.current(Duration::ZERO).await;
+        if tools.is_stale && (needs_definition || !tools.listing.routes.contains_key(tool)) {
+            tools = self.tools.current(CALL_WAIT).await;
+        }
+        match tools.listing.routes.get(tool) {
+            _ if tools.is_stale && self.is_dead() => Err(SendError::Unsent),
+            Some(_) if tools.is_stale && needs_definition => Err(CallError::Unlisted.into()),
+            route => Ok(route.cloned()),
+        }
+    }
+
+    /// A server may have resources and no templates, or the reverse, and refuse the list that it lacks.
+    pub(super) async fn gather(&self, methods: &[String], form: Form) -> Result<seam::Reply, SendError> {
+        let mut lists = Vec::new();
+        let mut refusal = String::new();
+        for method in methods {
+            match pages(self.session(), self.component(), method).await {
+                Ok(list) => lists.push(list),
+                Err(ListError::Refused(error)) => refusal = error,
+                Err(ListError::Request(error)) => return Err(self.failure(error)),
+            }
+        }
+        if lists.is_empty()
+            && let Rendered::Done(reply) = self.component().render("", Err(&refusal), form).await?
+        {
+            return Ok(reply);
+        }
+        Ok(self.component().render_lists(&lists, form).await?)
+    }
+
+    pub(super) fn failure(&self, error: RequestError) -> SendError {
+        error.into_send_error(&self.session().dispatcher.log)
+    }
+}

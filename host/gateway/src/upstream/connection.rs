@@ -1,0 +1,129 @@
+//! One process or session of a server on the built-in engine.
+
+use std::{sync::Arc, time::Duration};
+
+use mcpo_tools_os::keeper::SpawnSpec;
+use mcpo_tools_runtime::seam::{self, About, Program};
+use serde_json::{Map, json};
+use tokio::time::sleep;
+
+use super::{
+    backend::Bridge,
+    publisher::Publisher,
+    remote::{Remote, health},
+    session::Session,
+    stdio::Process,
+    tool_list::ToolList,
+};
+use crate::{
+    confine,
+    servers::{disconnect::Disconnect, start_context::StartContext},
+};
+
+const RESUBSCRIBE_TIME: Duration = Duration::from_secs(5);
+
+enum Transport {
+    Local(Process),
+    Remote(Box<Remote>),
+}
+
+pub struct BuiltinConnection {
+    transport: Transport,
+    bridge: Option<Arc<Bridge>>,
+}
+
+impl BuiltinConnection {
+    pub async fn local(start: &StartContext<'_>, program: &Program) -> Result<Self, String> {
+        let spec = match &program.confinement {
+            Some(confinement) => confine::spawn_spec(start, program, confinement).await?,
+            None => {
+                let Program { command, args, env, .. } = program.clone();
+                SpawnSpec { command, args, env, cwd: start.setup.cwd.as_ref().map(Into::into), confinement: None }
+            }
+        };
+        match Process::start(start, &spec) {
+            Ok(process) => Ok(Self { transport: Transport::Local(process), bridge: None }),
+            Err(error) => Err(format!("cannot start it: {error}")),
+        }
+    }
+
+    pub fn remote(start: &StartContext, remote: &seam::Remote) -> Result<Self, String> {
+        Ok(Self { transport: Transport::Remote(Remote::new(start, remote)?.into()), bridge: None })
+    }
+
+    pub async fn connect(&mut self, start: &StartContext<'_>) -> Result<Arc<Bridge>, Disconnect> {
+        let opened = match &mut self.transport {
+            Transport::Local(process) => Session::open(process.dispatcher.clone()).await,
+            Transport::Remote(remote) => remote.open().await,
+        };
+        let session = opened.map_err(|error| error.disconnect)?;
+        let introduction = session.peer.server_info.as_ref();
+        let about = About {
+            name: start.name().into(),
+            title: introduction.map(|server| server.name.clone()),
+            version: introduction.map(|server| server.version.clone()),
+            instructions: session.peer.instructions.clone(),
+            disabled_tools: start.setup.disabled_tools.clone(),
+            enabled_tools: start.definition.launch.enabled_tools.clone(),
+            read_only_tools: start.definition.launch.read_only_tools.clone(),
+        };
+        let tools = ToolList::fetch(session, Publisher::new(start, about), start.saved_spec.clone()).await?;
+        let bridge = Arc::new(Bridge { tools, may_elicit: start.definition.launch.elicitation != Some(false) });
+        Ok(self.bridge.insert(bridge).clone())
+    }
+
+    pub async fn ended(&self) -> Disconnect {
+        let Some(session) = self.bridge.as_deref().map(Bridge::session) else {
+            return Disconnect::failure("it never connected");
+        };
+        let upkeep = async {
+            tokio::join!(subscribe(session), announce_roots(session), health::watch(session));
+            std::future::pending().await
+        };
+        tokio::select! {
+            disconnect = session.dispatcher.ended() => disconnect,
+            never = upkeep => never,
+        }
+    }
+
+    pub async fn stop(self) {
+        match self.transport {
+            Transport::Local(process) => process.stop().await,
+            Transport::Remote(remote) => remote.close().await,
+        }
+    }
+}
+
+/// A stateless server asks for the roots whenever it needs them.
+async fn announce_roots(session: &Session) {
+    let mut roots = session.dispatcher.roots.current.clone();
+    while !session.is_stateless() && roots.changed().await.is_ok() {
+        session.dispatcher.notify("notifications/roots/list_changed");
+    }
+}
+
+/// A server of the 2026-07-28 revision tells of changes only to a client that has asked.
+async fn subscribe(session: &Session) {
+    let capabilities = json!(session.peer.capabilities);
+    let lists = ["tools", "prompts", "resources"].into_iter().filter(|list| capabilities[list]["listChanged"] == true);
+    let lists: Map<_, _> = lists.map(|list| (format!("{list}ListChanged"), true.into())).collect();
+    let mut followed = session.dispatcher.recipients.subscriptions.subscribe();
+    while session.is_stateless() {
+        let mut wanted = lists.clone();
+        let uris = Vec::from_iter(followed.borrow_and_update().keys().cloned());
+        wanted.extend((!uris.is_empty()).then(|| ("resourceSubscriptions".into(), uris.into())));
+        let listening = async {
+            // The request stays open for as long as the server keeps the subscription.
+            let members = format!(r#""notifications":{}"#, json!(wanted));
+            while !wanted.is_empty() && !matches!(session.ask("subscriptions/listen", &members).await, Ok(Err(_))) {
+                sleep(RESUBSCRIBE_TIME).await;
+                session.dispatcher.note_list_change();
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = listening => {}
+            _ = followed.changed() => {}
+        }
+    }
+}

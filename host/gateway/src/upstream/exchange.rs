@@ -1,0 +1,151 @@
+//! Sends a fitted call, and answers a stateless server's questions until it has a result.
+
+use std::sync::Arc;
+
+use mcpo_tools_protocol::{
+    client_info::Abilities,
+    event::{Answer, ELICIT, Question},
+    raw_object::RawObject,
+    rpc::{CALL_TOOL, CAPABILITIES_KEY},
+};
+use mcpo_tools_runtime::seam::{self, Action, CallError, Form, NextRound, Rendered, Rpc};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{backend::FittedCall, error::RequestError, offload::offload, task};
+use crate::calls::{
+    caller_channel::ReturnPath,
+    request::{Reply, SendError},
+};
+
+/// How often a server may ask for the same call again.
+pub const MAX_ROUNDS: u32 = 10;
+/// With this error, a server of the 2025-11-25 revision wants a person to visit some addresses first.
+const URLS_REQUIRED: i32 = -32042;
+
+#[derive(Deserialize)]
+struct UrlsRequired {
+    code: i32,
+    data: UrlsData,
+}
+
+#[derive(Deserialize)]
+struct UrlsData {
+    elicitations: Vec<Box<RawValue>>,
+}
+
+impl FittedCall {
+    pub fn is_read_only(&self) -> bool {
+        self.route.is_read_only
+    }
+
+    pub fn arguments(&self) -> String {
+        let params = format!("{{{}}}", self.rpc.members);
+        match self.rpc.method.as_str() {
+            CALL_TOOL => {
+                RawObject::parse(&params).and_then(|params| params.raw("arguments").map(String::from)).unwrap_or(params)
+            }
+            _ => params,
+        }
+    }
+
+    pub async fn send(self, form: Form, path: &Arc<ReturnPath>) -> Result<Reply, SendError> {
+        let reply = match &self.route.action {
+            Action::Gather(methods) => self.bridge.gather(methods, form).await?,
+            Action::Request(_) => self.exchange(form, path).await?,
+        };
+        Ok(self.bridge.reply(reply))
+    }
+
+    async fn exchange(&self, form: Form, path: &Arc<ReturnPath>) -> Result<seam::Reply, SendError> {
+        let mut rpc = self.rpc.clone();
+        for _ in 0..MAX_ROUNDS {
+            let answer = self.request(rpc, path).await.map_err(|error| self.bridge.failure(error))?;
+            if let Err(error) = &answer {
+                self.show_urls(error, path).await;
+            }
+            let component = self.bridge.component().clone();
+            let method = self.rpc.method.clone();
+            let bytes = answer.as_ref().map_or_else(String::len, String::len);
+            let rendering = async move {
+                (component.render(&method, answer.as_deref().map_err(String::as_str), form).await, answer)
+            };
+            let (rendered, answer) = offload(bytes, rendering).await;
+            match rendered? {
+                Rendered::Slice((start, end)) => {
+                    let mut body = answer.unwrap_or_default().into_bytes();
+                    body.truncate(end as usize);
+                    body.drain(..body.len().min(start as usize));
+                    return Ok(seam::Reply { status: 200, body, form: Form::Body });
+                }
+                Rendered::Done(reply) => return Ok(reply),
+                Rendered::Again(round) => {
+                    let further = self.answer(round, path).await?.members();
+                    rpc = Rpc { members: format!("{},{further}", self.rpc.members), ..self.rpc.clone() };
+                }
+            }
+        }
+        Err(CallError::Unfinished(MAX_ROUNDS).into())
+    }
+
+    async fn request(&self, rpc: Rpc, path: &Arc<ReturnPath>) -> Result<Answer, RequestError> {
+        let session = self.bridge.session();
+        let mut meta = RawObject::default();
+        if session.is_stateless() {
+            meta.set(CAPABILITIES_KEY, self.abilities(path).with_roots(session.dispatcher.roots.are_offered()));
+        } else if self.route.runs_as_task {
+            return task::run(&self.bridge.tools, rpc, path).await;
+        }
+        session.request_with(rpc, meta, Some(path.clone())).await
+    }
+
+    /// What a stateless server is told of this caller. Only one that the client uses as its own may use its model.
+    fn abilities(&self, path: &ReturnPath) -> Abilities {
+        let is_own = self.bridge.session().dispatcher.recipients.is_one_clients() || path.is_direct;
+        path.abilities.only(|name| match name {
+            "elicitation" => self.bridge.may_elicit,
+            // An extension, such as tasks, would change the form of the result.
+            "extensions" => false,
+            _ => is_own,
+        })
+    }
+
+    fn question(&self, method: String, params: String) -> Question {
+        Question { server: self.bridge.session().dispatcher.recipients.server.clone(), method, params, approves: None }
+    }
+
+    /// The further members of the request that a stateless server wants again.
+    pub(super) async fn answer(
+        &self,
+        NextRound { state, questions }: NextRound,
+        path: &ReturnPath,
+    ) -> Result<RawObject, CallError> {
+        let roots = &self.bridge.session().dispatcher.roots;
+        let abilities = self.abilities(path);
+        let mut answers = Vec::new();
+        for seam::InputRequest { key, method, params } in questions {
+            let answer = match method.as_str() {
+                "roots/list" => roots.are_offered().then(|| roots.answer()),
+                _ if abilities.can_answer(&method, &params) => {
+                    path.relay(&self.question(method, params)).await.and_then(Result::ok)
+                }
+                _ => None,
+            };
+            answers.push(format!("{key}:{}", answer.ok_or(CallError::InputRequired)?));
+        }
+        let mut further = RawObject::default();
+        state.into_iter().for_each(|state| further.set_raw("requestState", state));
+        if !answers.is_empty() {
+            further.set_raw("inputResponses", format!("{{{}}}", answers.join(",")));
+        }
+        if further.is_empty() { Err(CallError::InputRequired) } else { Ok(further) }
+    }
+
+    /// The call still fails, since only the person knows when they have finished there.
+    async fn show_urls(&self, error: &str, path: &ReturnPath) {
+        let Ok(UrlsRequired { code: URLS_REQUIRED, data }) = serde_json::from_str(error) else { return };
+        for params in data.elicitations.iter().take(MAX_ROUNDS as usize).filter(|_| self.bridge.may_elicit) {
+            path.relay(&self.question(ELICIT.into(), params.get().into())).await;
+        }
+    }
+}

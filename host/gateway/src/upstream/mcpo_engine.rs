@@ -1,0 +1,150 @@
+//! The engine that gives each server a real mcpo process, and passes requests on to that.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use http::{HeaderMap, Method, header};
+use http_body_util::{BodyExt, Limited};
+use mcpo_tools_http::{Peer, server::JSON};
+use mcpo_tools_runtime::{
+    python::Process,
+    seam::{CallError, Load, McpoSetup},
+};
+use reqwest::{Client, RequestBuilder};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+use super::MAX_MESSAGE_BYTES;
+use crate::{
+    calls::request::{Reply, SendError, ToolCall},
+    servers::{disconnect::Disconnect, start_context::StartContext},
+};
+
+/// What mcpo says of a call that it could not send, once it has lost its server or its session.
+const UNSENT_NOTICES: [(&str, &str); 2] =
+    [("error", "500: {'message': 'MCP session is not available'}"), ("message", "Session terminated")];
+/// What mcpo says of a call during which the server died.
+const DEATH_NOTICE: (&str, &str) = ("message", "Connection closed");
+const MAX_NOTICE_BYTES: usize = 512;
+const CONNECT_TIME: Duration = Duration::from_secs(10);
+/// Headers that describe the caller's own connection, and so are not passed to mcpo.
+const HOP_HEADERS: [&str; 7] =
+    ["authorization", "connection", "content-length", "expect", "host", "transfer-encoding", "upgrade"];
+/// Only enough for calls in flight to hear from mcpo that their server has died.
+const DRAIN_TIME: Duration = Duration::from_secs(1);
+
+pub struct McpoConnection {
+    process: Process,
+    dead: CancellationToken,
+}
+
+impl McpoConnection {
+    pub async fn start(start: &StartContext<'_>, setup: &McpoSetup) -> Result<Self, String> {
+        let log = start.log.clone();
+        let variables = start.launcher().variables();
+        let search_path = variables.iter().find(|(name, _)| name == "PATH").map(|(_, folders)| folders.as_str());
+        let runtime = &start.launcher().runtime;
+        let cwd = start.setup.cwd.as_deref();
+        match Process::start(runtime, start.name(), setup, cwd, search_path, move |lines| log.write(lines)).await {
+            Ok(process) => Ok(Self { process, dead: CancellationToken::new() }),
+            Err(error) => Err(format!("cannot start mcpo: {error}")),
+        }
+    }
+
+    pub async fn connect(&mut self, start: &StartContext<'_>) -> Result<Arc<Proxy>, Disconnect> {
+        if self.process.loaded(&start.launcher().component).await == Load::Failed {
+            return Err(Disconnect::failure("it did not start, or has no tools"));
+        }
+        let address = self.process.address();
+        let mut url = Url::parse(&format!("http://{address}")).map_err(|error| error.to_string())?;
+        url.path_segments_mut().into_iter().for_each(|mut path| _ = path.push(start.name()));
+        let client = start.launcher().http.get(&url, CONNECT_TIME, Peer::Service).map_err(|error| error.to_string())?;
+        let proxy = Proxy { address, url, key: self.process.key.clone(), client, dead: self.dead.clone() };
+        if let Ok(spec) = proxy.get("openapi.json").await
+            && spec.status.is_success()
+        {
+            start.saved_spec.keep(&spec.body);
+        }
+        Ok(Arc::new(proxy))
+    }
+
+    pub async fn ended(&mut self) -> Disconnect {
+        let reason = tokio::select! {
+            biased;
+            () = self.process.gone() => "its process ended",
+            () = self.dead.cancelled() => "mcpo lost its session with it",
+        };
+        Disconnect { drain: DRAIN_TIME, ..Disconnect::failure(reason) }
+    }
+
+    pub async fn stop(self) {
+        self.process.stop().await;
+    }
+}
+
+pub struct Proxy {
+    pub address: SocketAddr,
+    /// The server's URL on its mcpo.
+    url: Url,
+    key: String,
+    client: Client,
+    pub dead: CancellationToken,
+}
+
+impl Proxy {
+    pub async fn call(&self, call: &ToolCall) -> Result<Reply, SendError> {
+        let mut headers = call.headers.clone();
+        for name in HOP_HEADERS {
+            headers.remove(name);
+        }
+        self.send(self.request(Method::POST, &call.tool, headers).body(call.arguments.clone())).await
+    }
+
+    pub async fn get(&self, name: &str) -> Result<Reply, SendError> {
+        self.send(self.request(Method::GET, name, HeaderMap::new())).await
+    }
+
+    fn request(&self, method: Method, route: &str, headers: HeaderMap) -> RequestBuilder {
+        let mut url = self.url.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            // As one segment, whose slashes mcpo decodes. A `..` in it then cannot lead to another tool.
+            path.push(route);
+        }
+        self.client.request(method, url).headers(headers).bearer_auth(&self.key)
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Reply, SendError> {
+        let lost = || SendError::from(CallError::Lost("its process ended".into()));
+        let (head, body) = match request.send().await {
+            Ok(response) => http::Response::from(response).into_parts(),
+            Err(error) if error.is_connect() => return Err(self.unsent()),
+            Err(_) => return Err(lost()),
+        };
+        let body = match Limited::new(body, MAX_MESSAGE_BYTES).collect().await {
+            Ok(body) => body.to_bytes(),
+            Err(error) if error.is::<http_body_util::LengthLimitError>() => {
+                let problem = format!("the server's answer is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20);
+                return Err(CallError::TooLarge(problem).into());
+            }
+            Err(_) => return Err(lost()),
+        };
+        if head.status.is_server_error() && body.len() <= MAX_NOTICE_BYTES {
+            let said: Value = serde_json::from_slice(&body).unwrap_or_default();
+            let says = |(key, notice): (&str, &str)| said["detail"][key] == notice;
+            if UNSENT_NOTICES.into_iter().any(says) {
+                return Err(self.unsent());
+            }
+            if says(DEATH_NOTICE) {
+                self.dead.cancel();
+                return Err(lost());
+            }
+        }
+        let media_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or(JSON);
+        Ok(Reply { status: head.status, media_type: media_type.to_owned().into(), ..Reply::json(body) })
+    }
+
+    fn unsent(&self) -> SendError {
+        self.dead.cancel();
+        SendError::Unsent
+    }
+}

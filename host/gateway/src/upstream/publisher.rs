@@ -1,0 +1,73 @@
+//! Publishes a server's lists, held against the definitions that were approved.
+
+use std::sync::Arc;
+
+use mcpo_tools_os::files::Fingerprint;
+use mcpo_tools_runtime::{
+    sandbox::Component,
+    seam::{About, Listing, Pages, Pins},
+    settings::Pinning,
+};
+use mcpo_tools_shared::Error;
+use mcpo_tools_store::{NOTHING, PinFiles};
+
+use crate::servers::{server_log::ServerLog, start_context::StartContext};
+
+pub struct Publisher {
+    pub component: Arc<Component>,
+    about: About,
+    pinning: Pinning,
+    files: PinFiles,
+    log: ServerLog,
+}
+
+impl Publisher {
+    pub fn new(start: &StartContext, about: About) -> Self {
+        let launcher = start.launcher();
+        let files = PinFiles::new(&launcher.home, &start.definition.store_name);
+        Self {
+            component: launcher.component.clone(),
+            about,
+            pinning: start.definition.pinning,
+            files,
+            log: start.log.clone(),
+        }
+    }
+
+    pub fn blocks_changes(&self) -> bool {
+        self.pinning == Pinning::Block
+    }
+
+    /// When this differs from a listing's, a person has approved something since.
+    pub fn approval(&self) -> Option<Fingerprint> {
+        (self.pinning != Pinning::Off).then(|| self.files.fingerprint())?
+    }
+
+    /// The listing, and the approval that it reflects.
+    pub async fn publish(&self, lists: &[Pages]) -> Result<(Listing, Option<Fingerprint>), Error> {
+        let approval = self.approval();
+        let (listing, approval) = match (self.pinning, self.files.approved()) {
+            (Pinning::Off, _) => return Ok((self.against(lists, None).await?, None)),
+            (_, Some(approved)) => (self.against(lists, Some(approved)).await?, approval),
+            (_, None) => (self.at_first_sight(lists).await?, self.approval()),
+        };
+        if let Err(error) = self.files.see(&listing.definitions) {
+            self.log.write(&format!("[its tools cannot be kept for `mcpo-tools approve`: {error}]\n"));
+        }
+        Ok((listing, approval))
+    }
+
+    /// If the pins cannot be stored, every start would be a first sight. So nothing counts as approved.
+    async fn at_first_sight(&self, lists: &[Pages]) -> Result<Listing, Error> {
+        let listing = self.against(lists, None).await?;
+        match self.files.approve(&listing.definitions) {
+            Ok(()) => Ok(listing),
+            Err(_) => self.against(lists, Some(NOTHING.into())).await,
+        }
+    }
+
+    async fn against(&self, lists: &[Pages], approved: Option<String>) -> Result<Listing, Error> {
+        let pins = approved.map(|approved| Pins { approved, blocks: self.blocks_changes() });
+        self.component.publish(&self.about, lists, pins.as_ref()).await
+    }
+}

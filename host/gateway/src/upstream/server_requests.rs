@@ -1,0 +1,76 @@
+//! Answers a server's own requests: at once, or with what a caller says.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use mcpo_tools_protocol::event::{self, Answer, ELICIT, METHOD_NOT_FOUND, Question};
+use rmcp::model::RequestId;
+use serde_json::json;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::outbox::{Outbox, Outgoing};
+use crate::{calls::caller_channel::ReturnPath, servers::event_router::Recipients};
+
+/// Of one connection.
+const MAX_OPEN: usize = 64;
+/// The size limit of a server request or notification that is passed on.
+pub const MAX_EVENT_BYTES: usize = 4 << 20;
+
+pub struct ServerRequests {
+    recipients: Arc<Recipients>,
+    outbox: Arc<Outbox>,
+    open: Mutex<HashMap<RequestId, AbortOnDropHandle<()>>>,
+}
+
+impl ServerRequests {
+    pub fn new(recipients: Arc<Recipients>, outbox: Arc<Outbox>) -> Self {
+        Self { recipients, outbox, open: Mutex::default() }
+    }
+
+    fn open(&self) -> MutexGuard<'_, HashMap<RequestId, AbortOnDropHandle<()>>> {
+        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// If the server reads nothing, the answers that do not fit are dropped.
+    pub fn answer(&self, id: &RequestId, answer: &Answer) {
+        self.outbox.push(Outgoing { text: response(id, answer), ..Outgoing::default() });
+    }
+
+    /// `known` is the call that the transport names.
+    pub fn relay(&self, id: RequestId, method: String, params: String, known: Option<Arc<ReturnPath>>) {
+        if !self.recipients.offered.can_answer(&method, &params) {
+            if method == ELICIT {
+                self.recipients.note_refusal();
+            }
+            return self.answer(&id, &Err(event::error(METHOD_NOT_FOUND, "The gateway cannot answer this request")));
+        }
+        let question = Question { server: self.recipients.server.clone(), method, params, approves: None };
+        let mut open = self.open();
+        open.retain(|_, task| !task.is_finished());
+        if open.len() == MAX_OPEN || question.params.len() > MAX_EVENT_BYTES {
+            return self.answer(&id, &question.unanswered());
+        }
+        let asking = self.recipients.ask(question, known);
+        let outbox = self.outbox.clone();
+        let answered = id.clone();
+        let task = tokio::spawn(async move {
+            let text = response(&answered, &asking.await);
+            outbox.push_awaited_answer(Outgoing { text, ..Outgoing::default() });
+        });
+        open.insert(id, AbortOnDropHandle::new(task));
+    }
+
+    pub fn withdraw(&self, id: &RequestId) {
+        self.open().remove(id);
+    }
+
+    pub fn withdraw_all(&self) {
+        self.open().clear();
+    }
+}
+
+fn response(id: &RequestId, answer: &Answer) -> String {
+    mcpo_tools_protocol::rpc::response(&json!(id).to_string(), answer)
+}

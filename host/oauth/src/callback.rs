@@ -1,0 +1,85 @@
+//! Waits for the redirect with which a person's sign-in ends.
+
+use std::{net::SocketAddr, time::Duration};
+
+use axum::Router;
+use http::Uri;
+use mcpo_tools_http::server;
+use mcpo_tools_shared::{Code, Error};
+use tokio::{net::TcpListener, sync::mpsc, task::JoinSet, time::timeout};
+use url::Url;
+
+use crate::{
+    account::Account,
+    login::{Login, answers},
+};
+
+const LOGIN_TIME: Duration = Duration::from_mins(10);
+const DONE_PAGE: &str = "You can close this page. mcpo-tools says how the sign-in went.";
+
+pub struct PendingLogin {
+    /// Why the redirect can only be pasted.
+    pub warning: Option<Error>,
+    login: Login,
+    redirects: mpsc::Receiver<Url>,
+    _listening: JoinSet<std::convert::Infallible>,
+}
+
+/// Takes the redirect, from the browser or as it is pasted.
+#[derive(Clone)]
+pub struct Callback {
+    /// Where the person has to go.
+    pub address: Url,
+    redirects: mpsc::Sender<Url>,
+}
+
+impl Callback {
+    pub const MISMATCH: &str = "That is not the address that this sign-in ends on. It has code= and state= in it.";
+
+    /// False if `text` is not the address that answers this sign-in.
+    pub fn offer(&self, text: &str) -> bool {
+        let redirect = text.trim().trim_matches(['"', '\'']).parse().ok();
+        redirect.filter(|redirect| answers(redirect, &self.address)).map(|url| self.redirects.try_send(url)).is_some()
+    }
+}
+
+impl PendingLogin {
+    pub async fn begin(account: Account) -> Result<(Self, Callback), Error> {
+        let (listener, warning) = match listen(&account).await {
+            Ok(listener) => (listener, None),
+            Err(error) => (None, Some(error)),
+        };
+        // A pasted redirect needs no port.
+        let landing = listener.as_ref().map_or(SocketAddr::from(([127, 0, 0, 1], 0)), |(_, address)| *address);
+        let login = Login::begin(account, landing).await?;
+        let (sender, redirects) = mpsc::channel(1);
+        let callback = Callback { address: login.address.clone(), redirects: sender };
+        let mut listening = JoinSet::new();
+        if let Some((listener, _)) = listener {
+            let callback = callback.clone();
+            let router = Router::new().fallback(async move |uri: Uri| {
+                callback.offer(&format!("http://localhost{uri}"));
+                DONE_PAGE
+            });
+            listening.spawn(server::serve(listener, router));
+        }
+        Ok((Self { warning, login, redirects, _listening: listening }, callback))
+    }
+
+    pub fn offers_device_grant(&self) -> bool {
+        self.login.offers_device_grant
+    }
+
+    /// Waits for the redirect, and stores the tokens. It gives up once no [`Callback`] is left.
+    pub async fn finish(mut self) -> Result<Option<&'static str>, Error> {
+        let redirect = timeout(LOGIN_TIME, self.redirects.recv()).await.ok().flatten();
+        self.login.finish(&redirect.ok_or_else(|| Code::LoginFailed.because("the sign-in was not finished"))?).await
+    }
+}
+
+/// `None` if the account's own redirect names no port.
+async fn listen(account: &Account) -> Result<Option<(TcpListener, SocketAddr)>, Error> {
+    let port = account.fixed_redirect().map_or(Some(0), |redirect| redirect.parse::<Url>().ok()?.port());
+    let Some(port) = port else { return Ok(None) };
+    server::listen("127.0.0.1", port).await.map(Some)
+}

@@ -1,0 +1,23 @@
+//! Signing in to remote servers with OAuth. Code belongs here if it talks to an authorization server.
+//!
+//! rmcp finds the provider. The requests for tokens are our own, since rmcp's always send
+//! `resource`, lack the device grant, and drop a token that comes in an answer which they cannot parse.
+
+mod account;
+mod callback;
+mod device;
+mod examine;
+mod login;
+mod provider;
+mod refresh;
+mod settings;
+mod token_endpoint;
+
+pub use self::{
+    account::Account,
+    callback::{Callback, PendingLogin},
+    device::DeviceLogin,
+    examine::Finding,
+    refresh::{RefreshError, TokenRefresher, finish_renewals},
+    settings::{OauthSettings, RemoteServer, Resource},
+};

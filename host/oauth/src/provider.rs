@@ -1,0 +1,203 @@
+//! Finds a server's authorization server, and checks that it is the expected one.
+
+use std::{net::IpAddr, sync::Arc, time::Duration};
+
+use http_body_util::{BodyExt, Limited};
+use mcpo_tools_http::{Clients, Peer, innermost_cause};
+use mcpo_tools_os::addresses::is_public;
+use reqwest::{Method, RequestBuilder};
+use rmcp::transport::auth::{
+    AuthError, AuthorizationManager, AuthorizationMetadata, OAuthClientConfig, OAuthHttpClient, OAuthHttpClientFuture,
+    OAuthHttpRequest,
+};
+use serde_json::Value;
+use tokio::{net::lookup_host, time::timeout};
+use url::Url;
+
+use crate::{account::Account, settings::Resource};
+
+const DISCOVERY_TIME: Duration = Duration::from_secs(15);
+const CONNECT_TIME: Duration = Duration::from_secs(10);
+/// An answer that is given up on may hold the only copy of a refresh token.
+const REQUEST_TIME: Duration = Duration::from_mins(1);
+const MAX_REPLY_BYTES: usize = 1 << 20;
+/// Entra ID publishes this in place of a tenant, for sign-ins from any.
+const ANY_TENANT: &str = "{tenantid}";
+
+pub struct Provider {
+    pub metadata: AuthorizationMetadata,
+    /// False if the server publishes no metadata, and the endpoints are only the usual ones.
+    pub is_published: bool,
+    /// The `resource` parameter.
+    pub resource: Option<String>,
+    /// The scopes that the server asks for.
+    pub scopes: Vec<String>,
+    /// Whether the server is on a private network itself. No other may send us to one.
+    is_private: bool,
+}
+
+async fn addresses_of(address: &str) -> Vec<IpAddr> {
+    let Ok(url) = Url::parse(address) else { return Vec::new() };
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    lookup_host((host, 0)).await.into_iter().flatten().map(|found| found.ip().to_canonical()).collect()
+}
+
+async fn is_private(address: &str) -> bool {
+    addresses_of(address).await.into_iter().any(|found| !is_public(found))
+}
+
+/// For a name that the hosts file gives this machine, which rmcp's own client would not connect to.
+struct LoopbackClient;
+
+impl OAuthHttpClient for LoopbackClient {
+    fn execute(&self, asked: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
+        Box::pin(async move {
+            let head = asked.request.headers().clone();
+            let address = asked.request.uri().to_string();
+            if addresses_of(&address).await.iter().any(|found| !found.is_loopback() && !is_public(*found)) {
+                return Err("a server on this machine names an address on its network".into());
+            }
+            let response = request(asked.request.method().clone(), address.parse()?)?.headers(head);
+            let response = http::Response::from(response.body(asked.request.into_body()).send().await?);
+            let (head, body) = response.into_parts();
+            let body = Limited::new(body, MAX_REPLY_BYTES).collect().await?;
+            Ok(http::Response::from_parts(head, body.to_bytes().into()))
+        })
+    }
+}
+
+pub fn query(url: &Url, key: &str) -> Option<String> {
+    url.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value.into_owned())
+}
+
+pub fn is_same_issuer(published: &str, expected: &str) -> bool {
+    let [published, expected] = [published, expected].map(|issuer| issuer.trim_end_matches('/').split('/'));
+    published.clone().count() == expected.clone().count()
+        && published.zip(expected).enumerate().all(|(place, (a, b))| a == b || (a == ANY_TENANT && place > 2))
+}
+
+impl Provider {
+    pub async fn discover(account: &Account, challenge: Option<&str>) -> Result<Self, String> {
+        let found = timeout(DISCOVERY_TIME, Self::find(account, challenge)).await;
+        let provider = found.map_err(|_| format!("no answer within {DISCOVERY_TIME:?}"))?.map_err(|error| match error {
+            AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer } => format!(
+                "{expected_issuer} calls itself {received_issuer}. If that is right, put it in the entry's oauth.issuer"
+            ),
+            other => other.to_string(),
+        })?;
+        match &account.entry.issuer {
+            Some(expected) if !is_same_issuer(provider.issuer(), expected) => {
+                Err(format!("the server names the issuer {}, which is not that of oauth.issuer", provider.issuer()))
+            }
+            _ => Ok(provider),
+        }
+    }
+
+    async fn find(account: &Account, challenge: Option<&str>) -> Result<Self, AuthError> {
+        #[allow(deprecated, reason = "ring is the provider that the rest of the program uses")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let is_private = is_private(&account.url).await;
+        let is_alias = Url::parse(&account.url).is_ok_and(|url| url.domain().is_some_and(|name| name != "localhost"))
+            && addresses_of(&account.url).await.iter().all(IpAddr::is_loopback);
+        let mut manager = match is_private {
+            true if is_alias => {
+                AuthorizationManager::new_with_oauth_http_client(&account.url, Arc::new(LoopbackClient)).await?
+            }
+            true => AuthorizationManager::new_allowing_private_addresses(&account.url).await?,
+            false => AuthorizationManager::new(&account.url).await?,
+        };
+        let mut provider =
+            Self { metadata: <_>::default(), is_published: true, resource: None, scopes: Vec::new(), is_private };
+        match manager.resolve_metadata_from_challenge(challenge).await {
+            Ok(found) => (provider.is_published, provider.metadata) = (found.source.is_discovered(), found.metadata),
+            Err(AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer })
+                if account.entry.issuer.is_some() && is_same_origin(&expected_issuer, &received_issuer) =>
+            {
+                provider.metadata = provider.metadata_at(&expected_issuer).await.map_err(AuthError::MetadataError)?;
+            }
+            Err(error) => return Err(error),
+        }
+        manager.set_metadata(provider.metadata.clone());
+        provider.scopes = manager.select_initial_scopes(&[]).await;
+        // rmcp shows the resource that it has found only in an address.
+        manager.configure_client(OAuthClientConfig::new("", &account.url))?;
+        let address = manager.get_authorization_url(&[]).await?.parse().ok();
+        provider.resource = match &account.entry.resource {
+            Resource::Discovered => {
+                address.and_then(|address| query(&address, "resource")).filter(|found| !found.is_empty())
+            }
+            Resource::Given(resource) => Some(resource.clone()),
+            Resource::Omitted => None,
+        };
+        Ok(provider)
+    }
+
+    /// For a provider whose document gives another issuer than its address does.
+    async fn metadata_at(&self, issuer: &str) -> Result<AuthorizationMetadata, String> {
+        let url = Url::parse(issuer).map_err(|error| error.to_string())?;
+        let origin = url.origin().ascii_serialization();
+        let path = url.path().trim_end_matches('/');
+        let places = [
+            format!("{origin}/.well-known/oauth-authorization-server{path}"),
+            format!("{origin}/.well-known/openid-configuration{path}"),
+            format!("{origin}{path}/.well-known/openid-configuration"),
+        ];
+        for place in places {
+            let (_, document) = exchange(self.request(Method::GET, &place).await?).await?;
+            let is_own =
+                |found: &AuthorizationMetadata| found.issuer.as_ref().is_some_and(|own| is_same_origin(own, issuer));
+            if let Some(metadata) = serde_json::from_value(document).ok().filter(is_own) {
+                return Ok(metadata);
+            }
+        }
+        Err(format!("{issuer} publishes no metadata"))
+    }
+
+    pub fn issuer(&self) -> &str {
+        self.metadata.issuer.as_ref().unwrap_or(&self.metadata.token_endpoint)
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.metadata.additional_fields.get(key)?.as_str()
+    }
+
+    pub fn says(&self, key: &str) -> bool {
+        self.metadata.additional_fields.get(key).is_some_and(|value| value == true)
+    }
+
+    pub fn lists(&self, key: &str, item: &str) -> bool {
+        let list = self.metadata.additional_fields.get(key).and_then(Value::as_array);
+        list.is_some_and(|list| list.iter().any(|listed| listed == item))
+    }
+
+    pub async fn request(&self, method: Method, address: &str) -> Result<RequestBuilder, String> {
+        let url = Url::parse(address).map_err(|error| format!("the provider names an invalid address: {error}"))?;
+        if !self.is_private && (url.scheme() != "https" || is_private(address).await) {
+            return Err("the provider of a public server names an address that is private, or has no TLS".into());
+        }
+        request(method, url)
+    }
+}
+
+fn is_same_origin(a: &str, b: &str) -> bool {
+    Url::parse(a).ok().zip(Url::parse(b).ok()).is_some_and(|(a, b)| a.origin() == b.origin())
+}
+
+pub fn request(method: Method, url: Url) -> Result<RequestBuilder, String> {
+    let client =
+        Clients::default().get(&url, CONNECT_TIME, Peer::McpServer).map_err(|error| innermost_cause(&error))?;
+    Ok(client.request(method, url).timeout(REQUEST_TIME))
+}
+
+/// The status, and the body if that is JSON. GitHub answers with a form unless it is asked for JSON.
+pub async fn exchange(request: RequestBuilder) -> Result<(u16, Value), String> {
+    let broken = |error| format!("the provider does not answer: {}", innermost_cause(&error));
+    let mut response = request.header("accept", "application/json").send().await.map_err(broken)?;
+    let mut body = Vec::new();
+    while body.len() < MAX_REPLY_BYTES
+        && let Some(chunk) = response.chunk().await.map_err(broken)?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Ok((response.status().as_u16(), serde_json::from_slice(&body).unwrap_or_default()))
+}

@@ -1,0 +1,104 @@
+//! The small process between the gateway and a server, which leaves nothing of that server behind.
+//! The server inherits the keeper's pipes, so no message passes through here.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{self, PathBuf},
+    process::{Child, Command, ExitCode},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    confinement::Confinement,
+    enforce,
+    process::own_program,
+    system::keeper::{attend, take_over},
+};
+
+pub use crate::system::keeper::{describe, find_program};
+
+/// The first argument that makes this program a keeper.
+pub const FLAG: &str = "--keep";
+/// The longest that a keeper outlasts its stdin or its server.
+pub const STOP_TIME: Duration = Duration::from_secs(4);
+/// As in a shell.
+pub const CANNOT_RUN: u8 = 127;
+
+/// What to run. It comes on stdin, so that the server's variables have no effect on the keeper.
+#[derive(Deserialize, Serialize)]
+pub struct SpawnSpec {
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub cwd: Option<PathBuf>,
+    /// With this, `env` is all of its environment.
+    pub confinement: Option<Confinement>,
+}
+
+impl SpawnSpec {
+    /// Widens its confinement.
+    pub fn allow(&mut self, read: impl IntoIterator<Item = PathBuf>, write: impl IntoIterator<Item = PathBuf>) {
+        if let Some(confinement) = &mut self.confinement {
+            confinement.read.extend(read);
+            confinement.write.extend(write);
+        }
+    }
+
+    /// With its length first, since the keeper must read nothing that is meant for the server.
+    pub fn encode(&self) -> io::Result<Vec<u8>> {
+        let json = serde_json::to_vec(self)?;
+        Ok([&(json.len() as u64).to_le_bytes(), &json[..]].concat())
+    }
+
+    fn receive(mut stdin: File) -> io::Result<Self> {
+        let mut length = [0; 8];
+        let mut json = Vec::new();
+        stdin.read_exact(&mut length)?;
+        stdin.take(u64::from_le_bytes(length)).read_to_end(&mut json)?;
+        Ok(serde_json::from_slice(&json)?)
+    }
+}
+
+/// The command that starts a keeper. The server's name is there for `ps`.
+pub fn command(server: &str) -> io::Result<tokio::process::Command> {
+    let mut command = own_program()?;
+    command.args([FLAG, server]);
+    Ok(command)
+}
+
+/// The keeper's whole life. It exits as its server did.
+pub fn main() -> ExitCode {
+    match start() {
+        Ok(server) => attend(server),
+        Err(error) => {
+            eprintln!("{error}");
+            CANNOT_RUN.into()
+        }
+    }
+}
+
+fn start() -> io::Result<Child> {
+    // The gateway learns of the server's end from the end of its stdout, so no copy may stay here.
+    let (stdin, stdout) = take_over()?;
+    let spec = SpawnSpec::receive(stdin)?;
+    let mut command = Command::new(find_program(&spec.command, &spec.env));
+    if let Some(confinement) = &spec.confinement {
+        enforce::confine(confinement, command.env_clear())?;
+    }
+    if let Some(cwd) = &spec.cwd {
+        command.current_dir(cwd);
+    }
+    let spawned = command.args(spec.args).envs(spec.env).stdout(stdout).spawn();
+    spawned.map_err(|error| {
+        let was_sought = error.kind() == io::ErrorKind::NotFound && !spec.command.contains(path::is_separator);
+        let advice = if was_sought {
+            ". It is not on the gateway's PATH: install it, or add its folder to gateway.path"
+        } else {
+            ""
+        };
+        io::Error::other(format!("cannot run {}: {error}{advice}", spec.command))
+    })
+}

@@ -1,0 +1,42 @@
+//! Processes, files, locks and confinement. Code belongs here if it has to know which operating system it runs on, and
+//! no other crate may. `unix` and `windows` offer the same names, and the modules beside them are built on those.
+
+pub mod addresses;
+pub mod atomic;
+pub mod child;
+pub mod code_memory;
+pub mod commit;
+pub mod confinement;
+pub mod desktop;
+pub mod files;
+pub mod keeper;
+pub mod locks;
+pub mod process;
+pub mod project;
+pub mod sockets;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+pub use system::ancestors;
+#[cfg(target_os = "linux")]
+pub use system::enforce;
+pub use system::{limits, signals};
+#[cfg(unix)]
+use unix as system;
+#[cfg(windows)]
+use windows as system;
+
+#[cfg(not(target_os = "linux"))]
+pub mod enforce {
+    use std::{io, process::Command};
+
+    pub fn check() -> io::Result<()> {
+        Err(io::Error::other("only Linux can enforce it"))
+    }
+
+    pub fn confine(_: &super::confinement::Confinement, _: &mut Command) -> io::Result<()> {
+        check()
+    }
+}

@@ -1,0 +1,157 @@
+//! The kernel's interface for answering another process's system calls: seccomp_unotify(2).
+#![expect(unsafe_code, reason = "each call passes the struct that its request is defined with")]
+
+use std::{
+    fs::File,
+    io::{self, IoSlice, IoSliceMut, Write},
+    mem::{self, MaybeUninit},
+    os::{
+        fd::{AsFd, AsRawFd, FromRawFd, OwnedFd},
+        unix::{fs::FileExt, net::UnixStream},
+    },
+    sync::Arc,
+};
+
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    io::Errno,
+    net::{
+        RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+        recvmsg, sendmsg,
+    },
+};
+use seccompiler::BpfProgram;
+
+use crate::confinement::Denial;
+
+#[derive(Clone)]
+pub struct Listener(Arc<OwnedFd>);
+
+/// A system call that waits for its answer.
+pub struct Notification {
+    pub number: i64,
+    pub arguments: [u64; 6],
+    /// The id of the thread that made it.
+    pub thread: u32,
+    id: u64,
+    listener: Listener,
+}
+
+pub enum Verdict {
+    /// The kernel carries it out. Its arguments can change first, so this must be safe whatever they are.
+    Continue,
+    Done,
+    Fail(Errno),
+}
+
+impl Listener {
+    /// Has this process's calls wait for whoever holds the result.
+    pub fn install(filter: &BpfProgram) -> io::Result<Self> {
+        let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut().cast() };
+        // A signal must not restart a call that the supervisor has carried out.
+        let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+        match unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program) } {
+            -1 => Err(io::Error::last_os_error()),
+            descriptor => Ok(Self(unsafe { OwnedFd::from_raw_fd(descriptor as i32) }.into())),
+        }
+    }
+
+    pub fn send(self, channel: &UnixStream) -> io::Result<()> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let descriptors = [self.0.as_fd()];
+        let mut control = SendAncillaryBuffer::new(&mut space);
+        control.push(SendAncillaryMessage::ScmRights(&descriptors));
+        Ok(sendmsg(channel, &[IoSlice::new(&[0])], &mut control, SendFlags::empty()).map(drop)?)
+    }
+
+    /// `None` if the process runs with no supervisor, or not at all.
+    pub fn receive(channel: &UnixStream) -> Option<Self> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut control = RecvAncillaryBuffer::new(&mut space);
+        recvmsg(channel, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC).ok()?;
+        let RecvAncillaryMessage::ScmRights(mut descriptors) = control.drain().next()? else { return None };
+        Some(Self(descriptors.next()?.into()))
+    }
+
+    /// `None` once every confined process has ended.
+    pub fn next(&self) -> Option<Notification> {
+        loop {
+            let mut waiting = [PollFd::new(&self.0, PollFlags::IN)];
+            if poll(&mut waiting, None).is_ok() && !waiting[0].revents().contains(PollFlags::IN) {
+                return None;
+            }
+            let mut call: libc::seccomp_notif = unsafe { mem::zeroed() };
+            // Receiving fails if the calling thread has been interrupted meanwhile.
+            if self.request(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call).is_ok() {
+                let number = call.data.nr.into();
+                let arguments = call.data.args;
+                return Some(Notification { number, arguments, thread: call.pid, id: call.id, listener: self.clone() });
+            }
+        }
+    }
+
+    fn request<T>(&self, request: libc::Ioctl, argument: &mut T) -> Result<(), Errno> {
+        match unsafe { libc::ioctl(self.0.as_raw_fd(), request, std::ptr::from_mut(argument)) } {
+            -1 => Err(Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::IO)),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Notification {
+    /// The kernel ignores the upper half of an `int`.
+    pub fn integer(&self, place: usize) -> i32 {
+        self.arguments[place] as i32
+    }
+
+    /// Up to `length` bytes of the caller's memory, from where an argument points.
+    pub fn read(&self, place: usize, length: usize) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        let memory = File::open(format!("/proc/{}/mem", self.thread)).ok()?;
+        let count = memory.read_at(&mut bytes, self.arguments[place]).ok()?;
+        bytes.truncate(count);
+        // Otherwise the id may be another process's by now.
+        self.listener.request(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { self.id }).ok().map(|()| bytes)
+    }
+
+    /// Where `/proc` shows the descriptor that is an argument.
+    pub fn descriptor_path(&self, place: usize) -> String {
+        format!("/proc/{}/fd/{}", self.thread, self.integer(place))
+    }
+
+    pub fn answer(self, verdict: Verdict) {
+        let (error, flags) = match verdict {
+            Verdict::Continue => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Verdict::Done => (0, 0),
+            Verdict::Fail(errno) => (-errno.raw_os_error(), 0),
+        };
+        let mut response = libc::seccomp_notif_resp { id: self.id, val: 0, error, flags };
+        let _ = self.listener.request(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response);
+    }
+
+    /// Has the call return a new descriptor for `object`.
+    pub fn answer_with(self, object: impl AsFd, closes_on_exec: bool) {
+        if let Err(errno) = self.add(object, libc::SECCOMP_ADDFD_FLAG_SEND as u32, 0, closes_on_exec) {
+            self.answer(Verdict::Fail(errno));
+        }
+    }
+
+    /// Puts `object` in the place of the descriptor that is the first argument.
+    pub fn replace_descriptor(&self, object: impl AsFd) -> Result<(), Errno> {
+        self.add(object, libc::SECCOMP_ADDFD_FLAG_SETFD as u32, self.integer(0) as u32, true)
+    }
+
+    fn add(&self, object: impl AsFd, flags: u32, newfd: u32, closes_on_exec: bool) -> Result<(), Errno> {
+        let srcfd = object.as_fd().as_raw_fd() as u32;
+        let newfd_flags = if closes_on_exec { libc::O_CLOEXEC } else { 0 };
+        let mut addition =
+            libc::seccomp_notif_addfd { id: self.id, flags, srcfd, newfd, newfd_flags: newfd_flags as u32 };
+        self.listener.request(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut addition)
+    }
+}
+
+/// In one write, so that the server's own output does not come between. It goes before the answer, so that the gateway
+/// has it by the time that the call fails.
+pub fn report(key: &'static str, target: String) {
+    let _ = io::stderr().write_all(format!("{}\n", Denial { key, target }).as_bytes());
+}

@@ -1,0 +1,11 @@
+//! Linux and macOS.
+
+pub mod ancestors;
+#[cfg(target_os = "linux")]
+pub mod enforce;
+pub mod files;
+pub mod keeper;
+pub mod limits;
+pub mod locks;
+pub mod process;
+pub mod signals;

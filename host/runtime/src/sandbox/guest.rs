@@ -1,0 +1,250 @@
+//! What one instance owns, and the imports through which it reaches that.
+
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use mcpo_tools_os::project;
+use mcpo_tools_protocol::clock::CallClock;
+use mcpo_tools_shared::WORD_TABLE;
+use mcpo_tools_store::{Results, Shapes, StoredResult};
+use serde_json::json;
+use wasmtime::{
+    ResourceLimiter, StoreContextMut,
+    component::{HasSelf, Linker, ResourceTable, WasmList},
+};
+use wasmtime_wasi::{FsPerms, HostMonotonicClock, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+
+use super::{
+    engine::MAX_MEMORY_BYTES,
+    outbound::{GuestClient, Hooks, Network},
+    quota::Quota,
+    search_indexes::SearchIndexes,
+};
+use crate::seam::{self, Facts, Image};
+
+const MAX_TABLE_ELEMENTS: usize = 20_000;
+/// More than the component ever hands over. They keep one that was taken over from filling the host.
+const MAX_IMAGES: usize = 16;
+const MAX_STORED: usize = 4;
+
+/// A grant, made concrete: all that one instance can reach.
+pub struct Capabilities {
+    pub environment: Vec<(&'static str, String)>,
+    pub facts: Facts,
+    pub folders: Vec<Folder>,
+    pub network: Option<Network>,
+    /// Where the guest may add results.
+    pub results: Option<Results>,
+    /// The caller's.
+    pub project: Option<String>,
+    pub shapes: Option<ShapeAccess>,
+    /// Where the search indexes of its specs are built and kept.
+    pub indexes: Option<Arc<SearchIndexes>>,
+    pub quota: Quota,
+    pub time: Duration,
+    pub clock: CallClock,
+}
+
+impl Capabilities {
+    pub fn nothing(time: Duration) -> Self {
+        Self {
+            environment: Vec::new(),
+            facts: Facts::default(),
+            project: None,
+            shapes: None,
+            indexes: None,
+            quota: Quota::Calls,
+            folders: Vec::new(),
+            network: None,
+            results: None,
+            time,
+            clock: CallClock::default(),
+        }
+    }
+}
+
+/// One caller's part of the stored shapes.
+pub struct ShapeAccess {
+    pub store: Arc<Shapes>,
+    /// Tells this gateway and person from all others.
+    pub caller: String,
+    /// The `server/tool` whose shape it may keep, once.
+    pub called: Option<String>,
+}
+
+impl ShapeAccess {
+    fn key(&self, project: Option<String>, tool: &str) -> String {
+        json!([self.caller, project, tool]).to_string()
+    }
+}
+
+pub struct Folder {
+    pub host: PathBuf,
+    pub guest: String,
+    pub writable: bool,
+}
+
+pub struct Guest {
+    wasi: WasiCtx,
+    http: WasiHttpCtx,
+    hooks: Hooks,
+    table: ResourceTable,
+    facts: Facts,
+    project: Option<String>,
+    results: Option<Results>,
+    shapes: Option<ShapeAccess>,
+    indexes: Option<Arc<SearchIndexes>>,
+    pub limiter: Limiter,
+    pub images: Vec<Image>,
+    pub stored: Vec<StoredResult>,
+}
+
+impl Guest {
+    pub fn new(capabilities: Capabilities, client: Arc<GuestClient>) -> Self {
+        let mut wasi = WasiCtx::builder();
+        wasi.envs(&capabilities.environment).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        wasi.monotonic_clock(GuestClock(capabilities.clock));
+        // The files are small or rare, and a trip to another thread costs more than reading them.
+        wasi.allow_blocking_current_thread(true);
+        for Folder { host, guest, writable } in capabilities.folders {
+            // A folder that cannot be opened is not granted, which the guest reports.
+            let _ = wasi.preopened_dir(host, guest, if writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly });
+        }
+        Self {
+            wasi: wasi.build(),
+            http: WasiHttpCtx::new(),
+            hooks: Hooks { network: capabilities.network, client },
+            table: ResourceTable::new(),
+            facts: capabilities.facts,
+            project: capabilities.project,
+            results: capabilities.results,
+            shapes: capabilities.shapes,
+            indexes: capabilities.indexes,
+            limiter: Limiter::default(),
+            images: Vec::new(),
+            stored: Vec::new(),
+        }
+    }
+}
+
+/// The call's clock, as a guest reads it.
+struct GuestClock(CallClock);
+
+impl HostMonotonicClock for GuestClock {
+    fn resolution(&self) -> u64 {
+        1
+    }
+
+    fn now(&self) -> u64 {
+        self.0.elapsed().as_nanos() as u64
+    }
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for Guest {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { ctx: &mut self.http, hooks: &mut self.hooks, table: &mut self.table }
+    }
+}
+
+/// `store-result` is linked by hand, since its generated binding would copy the body.
+pub fn add_seam_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    seam::add_imports_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    let mut results = linker.instance("mcpo:seam/results")?;
+    results.func_wrap("store-result", |store, (body,)| Ok((store_result(store, &body),)))
+}
+
+fn store_result(mut store: StoreContextMut<Guest>, body: &WasmList<u8>) -> Option<String> {
+    let guest = store.data();
+    let results = guest.results.as_ref().filter(|_| guest.stored.len() < MAX_STORED)?;
+    let stored = results.store(body.as_le_slice(&store));
+    let stored = stored.inspect_err(|error| tracing::debug!("cannot store a result: {error}")).ok()?;
+    let id = stored.id.clone();
+    store.data_mut().stored.push(stored);
+    Some(id)
+}
+
+impl seam::Imports for Guest {
+    fn get_facts(&mut self) -> Facts {
+        self.facts.clone()
+    }
+
+    fn project_depth(&mut self, folder: String) -> Option<u32> {
+        project::depth(&project::real_path(self.project.as_ref()?.as_ref()), &folder)
+    }
+
+    fn show_image(&mut self, image: Image) {
+        if self.facts.shows_images && self.images.len() < MAX_IMAGES {
+            self.images.push(image);
+        }
+    }
+
+    fn known_shape(&mut self, project: Option<String>, tool: String) -> Option<String> {
+        let shapes = self.shapes.as_ref()?;
+        shapes.store.read(&shapes.key(project, &tool))
+    }
+
+    fn keep_shape(&mut self, project: Option<String>, shape: String) {
+        if let Some(shapes) = &mut self.shapes
+            && let Some(tool) = shapes.called.take()
+        {
+            shapes.store.keep(shapes.key(project, &tool), shape);
+        }
+    }
+
+    fn read_word_table(&mut self, offset: u32, length: u8) -> Vec<u8> {
+        WORD_TABLE.get(offset as usize..).and_then(|rest| rest.get(..length.into())).unwrap_or_default().into()
+    }
+
+    async fn search_indexes(&mut self, specs: Vec<(String, String)>) -> Vec<Option<Vec<u8>>> {
+        let mut found = Vec::new();
+        for (server, path) in specs {
+            let spec = self.hooks.network.as_ref().and_then(|network| network.cached_spec(&self.hooks.client, &path));
+            found.push(match (&self.indexes, spec) {
+                (Some(indexes), Some(spec)) => indexes.of(server, &spec).await,
+                _ => None,
+            });
+        }
+        found
+    }
+}
+
+/// Remembers a refusal, so that the trap that follows can be told from a bug.
+#[derive(Clone, Default)]
+pub struct Limiter {
+    exceeded: Arc<AtomicBool>,
+}
+
+impl Limiter {
+    pub fn was_exceeded(&self) -> bool {
+        self.exceeded.load(Ordering::Relaxed)
+    }
+}
+
+impl ResourceLimiter for Limiter {
+    fn memory_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.exceeded.fetch_or(desired > MAX_MEMORY_BYTES, Ordering::Relaxed);
+        Ok(desired <= MAX_MEMORY_BYTES)
+    }
+
+    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
+        self.exceeded.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        Ok(desired <= MAX_TABLE_ELEMENTS)
+    }
+}

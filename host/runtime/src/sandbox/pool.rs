@@ -1,0 +1,155 @@
+//! Makes instances of any component, and holds each to its bounds on number, time and memory.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use mcpo_tools_protocol::clock::CallClock;
+use mcpo_tools_shared::{Code, Error};
+use tokio::sync::OwnedSemaphorePermit;
+use wasmtime::{
+    Engine, Store, UpdateDeadline,
+    component::{self, InstancePre, Linker, Val},
+};
+
+use super::{
+    compiled,
+    engine::{self, MAX_MEMORY_BYTES},
+    guest::{Capabilities, Guest, Limiter, add_seam_to_linker},
+    outbound::GuestClient,
+    quota::{Permits, QUEUE_TIME, Quota},
+    ticker::Ticker,
+};
+use crate::seam::SeamInterfaces;
+
+/// What calls share.
+pub struct InstancePool {
+    component: InstancePre<Guest>,
+    /// Where the exports of the internal interface are, if the component has them.
+    seam: Option<Arc<SeamInterfaces>>,
+    /// Whether this process is there for many calls.
+    pub(super) runs_long: bool,
+    pub(super) ticker: Arc<Ticker>,
+    pub client: Arc<GuestClient>,
+    pub(super) permits: Permits,
+}
+
+impl InstancePool {
+    /// Compiled code is kept in `cache`.
+    pub fn new(wasm: &compiled::Wasm, cache: Option<&Path>, pooled: bool) -> wasmtime::Result<Self> {
+        let engine = engine::new(pooled)?;
+        let mut linker = Linker::new(&engine);
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+        add_seam_to_linker(&mut linker)?;
+        let component = linker.instantiate_pre(&compiled::load(&engine, wasm, cache, pooled)?)?;
+        Ok(Self {
+            seam: SeamInterfaces::new(&component).ok().map(Arc::new),
+            component,
+            runs_long: pooled,
+            ticker: Ticker::new(engine)?.into(),
+            client: Arc::default(),
+            permits: Permits::new(),
+        })
+    }
+
+    pub fn engine(&self) -> &Engine {
+        self.component.engine()
+    }
+
+    pub async fn start(&self, capabilities: Capabilities) -> Result<WasmInstance, Error> {
+        // A script has a time-out of its own, which ends this wait.
+        let wait = if capabilities.quota == Quota::ScriptCalls { capabilities.time } else { QUEUE_TIME };
+        let permit = self.permits.acquire(capabilities.quota, wait).await?;
+        let time = capabilities.time;
+        let clock = capabilities.clock.clone();
+        let guest = Guest::new(capabilities, self.client.clone());
+        let (mut store, bounds) = self.bounded_store(guest, |guest| &mut guest.limiter, time, clock);
+        let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
+        Ok(WasmInstance { store, bounds, exports, seam: self.seam.clone(), _permit: permit })
+    }
+
+    pub(super) fn bounded_store<T>(
+        &self,
+        mut data: T,
+        limiter: fn(&mut T) -> &mut Limiter,
+        time: Duration,
+        clock: CallClock,
+    ) -> (Store<T>, Bounds) {
+        let bounds = Bounds { time, clock, limiter: limiter(&mut data).clone(), ticker: self.ticker.clone() };
+        let mut store = Store::new(self.engine(), data);
+        store.limiter(move |data| limiter(data));
+        // A result can be as large as the memory that holds it.
+        store.set_hostcall_fuel(MAX_MEMORY_BYTES);
+        yield_at_each_tick(&mut store);
+        (store, bounds)
+    }
+}
+
+/// Yielding lets other calls run, and lets a time-out end a busy loop.
+pub fn yield_at_each_tick<T>(store: &mut Store<T>) {
+    store.set_epoch_deadline(1);
+    store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
+}
+
+pub struct WasmInstance {
+    pub store: Store<Guest>,
+    pub bounds: Bounds,
+    exports: component::Instance,
+    seam: Option<Arc<SeamInterfaces>>,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl WasmInstance {
+    /// Loads one of the internal interfaces. Loading checks the type of each function, so loading every interface would
+    /// slow each call.
+    pub fn seam<T>(
+        &mut self,
+        load: impl FnOnce(&SeamInterfaces, &mut Store<Guest>, &component::Instance) -> wasmtime::Result<T>,
+    ) -> Result<T, Error> {
+        let indices = self.seam.as_ref().ok_or_else(|| Error::internal("the component lacks the seam"))?;
+        load(indices, &mut self.store, &self.exports).map_err(Error::internal)
+    }
+
+    /// Calls an export that returns a string, as every tool does.
+    pub async fn call(&mut self, export: &str, parameters: &[Val]) -> Result<String, Error> {
+        let function = self.exports.get_func(&mut self.store, export);
+        let function = function.ok_or_else(|| Error::internal(format!("the component has no export {export}")))?;
+        let mut results = [Val::Bool(false)];
+        self.bounds.enforce(function.call_async(&mut self.store, parameters, &mut results)).await?;
+        match results {
+            [Val::String(result)] => Ok(result),
+            _ => Err(Error::internal(format!("{export} returned no string"))),
+        }
+    }
+
+    /// Clearing the instance's memory can wait until the result is on its way.
+    pub fn drop_later(self) {
+        tokio::spawn(async move {
+            tokio::task::yield_now().await;
+            drop(self);
+        });
+    }
+}
+
+pub struct Bounds {
+    time: Duration,
+    clock: CallClock,
+    limiter: Limiter,
+    ticker: Arc<Ticker>,
+}
+
+impl Bounds {
+    /// Runs guest code, and says which bound it broke if it does not finish.
+    pub async fn enforce<T>(&self, work: impl Future<Output = wasmtime::Result<T>>) -> Result<T, Error> {
+        let _ticking = self.ticker.start();
+        match self.clock.timeout(self.time, work).await {
+            Ok(Ok(value)) => Ok(value),
+            Ok(Err(_)) if self.limiter.was_exceeded() => {
+                Err(Code::TooLarge.because(format!("the call needs over {} MiB of memory", MAX_MEMORY_BYTES >> 20)))
+            }
+            Ok(Err(error)) => Err(Error::internal(format!("the component failed: {}", error.root_cause()))),
+            Err(_) => {
+                Err(Error::internal(format!("the component was stopped after {:?}", self.time)).with("timed_out", true))
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Which gateway and config a call is about.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use mcpo_tools_os::files::same_file;
+use mcpo_tools_protocol::client_info::ClientInfo;
+use mcpo_tools_shared::secrets::MIN_HIDDEN_BYTES;
+use mcpo_tools_store::{Home, Record};
+
+use crate::{seam::Gateway, settings::Settings};
+
+#[derive(Clone, Default)]
+pub struct Target {
+    pub base_url: Option<String>,
+    pub key: Option<String>,
+    /// Whose key that is, if not the owner's.
+    pub person: Option<String>,
+    /// Absolute.
+    pub config: Option<PathBuf>,
+    /// `None` if only the gateway at the base URL can say.
+    pub gateway: Option<Gateway>,
+    /// Whether the gateway knows projects, `per` and `askTools`. `None` if only the gateway at the base URL can say.
+    pub applies_rules: Option<bool>,
+    /// Whether a running gateway that can confine serves this config.
+    pub can_confine: bool,
+    pub client: Arc<ClientInfo>,
+    /// The home folder in which the gateway was found, and in which one that takes over from it will be.
+    pub found_in: Option<Home>,
+}
+
+impl Target {
+    /// Asked on each call, since the managed gateway comes and goes.
+    pub fn find(settings: &Settings, home: &Home) -> Self {
+        let config = settings.config_path.clone();
+        if let Some(url) = &settings.base_url {
+            return Self { base_url: Some(url.clone()), key: settings.api_key.clone(), config, ..Self::default() };
+        }
+        let Some(record) = Record::of_running(home) else {
+            let config = config.unwrap_or_else(|| home.config.clone());
+            let gateway = if config == home.config { Gateway::Managed } else { Gateway::Plain };
+            return Self::unserved(config, gateway);
+        };
+        let config = config.unwrap_or_else(|| record.config.clone());
+        match gateway_reading(&record.config, &config) {
+            Gateway::Managed => Self {
+                base_url: Some(record.url),
+                key: Some(record.key),
+                config: Some(config),
+                gateway: Some(Gateway::Managed),
+                applies_rules: Some(record.applies_rules),
+                can_confine: record.confines,
+                found_in: Some(home.clone()),
+                ..Self::default()
+            },
+            // The running gateway's servers may have the same names as this config's, and be other programs.
+            other => Self::unserved(config, other),
+        }
+    }
+
+    /// A base URL may lead to this home folder's own gateway too.
+    pub fn note_own_gateway(&mut self, home: &Home) {
+        self.can_confine |= Record::of_running(home).is_some_and(|record| {
+            let is_there = self.base_url.as_ref().is_some_and(|url| url.trim_end_matches('/') == record.url);
+            record.confines && is_there && self.config.as_ref().is_some_and(|config| same_file(config, &record.config))
+        });
+    }
+
+    /// The same gateway, for a user with a named key. The user never gets the owner's key of a gateway that takes over.
+    pub fn for_person(self, name: &str, key: &str) -> Self {
+        Self { person: Some(name.into()), key: Some(key.into()), found_in: None, ..self }
+    }
+
+    fn unserved(config: PathBuf, gateway: Gateway) -> Self {
+        Self { config: Some(config), gateway: Some(gateway), ..Self::default() }
+    }
+
+    /// Masks the key in a text, as when the config or a server's words have it.
+    pub fn hide_key(&self, text: &str) -> String {
+        match self.key.as_ref().filter(|key| key.len() >= MIN_HIDDEN_BYTES) {
+            Some(key) => text.replace(key, "***"),
+            None => text.into(),
+        }
+    }
+
+    /// The base URL, unless it is known to lead to an `up`.
+    pub fn plain_url(&self) -> Option<&str> {
+        self.base_url.as_deref().filter(|_| matches!(self.gateway, None | Some(Gateway::Plain)))
+    }
+}
+
+/// What an `up` that reads `its_config` is to a client of `our_config`.
+pub fn gateway_reading(its_config: &Path, our_config: &Path) -> Gateway {
+    if same_file(its_config, our_config) {
+        Gateway::Managed
+    } else {
+        Gateway::OtherConfig(its_config.to_string_lossy().into())
+    }
+}

@@ -1,0 +1,42 @@
+//! Takes a call's arguments around rmcp as text. rmcp would parse them into a tree, which rounds
+//! large numbers and takes fifty times the memory.
+
+use std::{borrow::Cow, sync::Arc};
+
+use mcpo_tools_protocol::rpc::CALL_TOOL;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+/// Travels in a request's extensions.
+#[derive(Clone)]
+pub enum Arguments {
+    Text(Arc<str>),
+    /// The message was past the bound on its size, and was not kept.
+    TooLarge,
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    #[serde(borrow)]
+    method: Cow<'a, str>,
+    params: Parameters<'a>,
+}
+
+#[derive(Deserialize)]
+struct Parameters<'a> {
+    #[serde(borrow)]
+    arguments: &'a RawValue,
+}
+
+/// Takes the arguments out of a message that calls a tool, and leaves `{}` in their place.
+pub fn take(message: &mut Vec<u8>) -> Option<Arguments> {
+    let Message { method, params } = serde_json::from_slice(message).ok()?;
+    let text = params.arguments.get();
+    if method != CALL_TOOL || !text.starts_with('{') {
+        return None;
+    }
+    let start = text.as_ptr().addr() - message.as_ptr().addr();
+    let arguments = Arguments::Text(text.into());
+    *message = [&message[..start], b"{}", &message[start + text.len()..]].concat();
+    Some(arguments)
+}

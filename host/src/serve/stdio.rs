@@ -1,0 +1,132 @@
+//! MCP over stdin and stdout.
+
+use std::{io, sync::Arc};
+
+use mcpo_tools_protocol::{
+    lines::{Line, Lines},
+    rpc::CALL_TOOL,
+};
+use mcpo_tools_runtime::tool::MAX_PARAMETER_BYTES;
+use mcpo_tools_shared::{Code, Error};
+use rmcp::{
+    ErrorData, RoleServer, ServiceExt,
+    model::{
+        ClientJsonRpcMessage, ClientResult, CustomResult, GetExtensions, JsonRpcMessage, RequestId,
+        ServerJsonRpcMessage,
+    },
+    service::ServerInitializeError,
+    transport::{
+        Transport,
+        io::{StdioReader, StdioWriter, stdio_pipes},
+    },
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::{io::AsyncWriteExt, sync::Mutex};
+
+use super::{
+    arguments::{self, Arguments},
+    listed_tools::with_own_result,
+    server::Server,
+};
+
+/// Serves until the client closes stdin.
+pub async fn serve(server: Server) -> Result<(), Error> {
+    let (stdin, stdout) = stdio_pipes();
+    let transport = Stdio { incoming: Lines::new(stdin, MAX_PARAMETER_BYTES), outgoing: Arc::new(Mutex::new(stdout)) };
+    match server.serve(transport).await {
+        Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(Code::IoError.because(format!("the MCP client did not start properly: {error}"))),
+    }
+}
+
+struct Stdio {
+    incoming: Lines<StdioReader>,
+    outgoing: Arc<Mutex<StdioWriter>>,
+}
+
+/// As much as it takes to answer a message that cannot be used.
+#[derive(Deserialize)]
+struct Envelope {
+    id: Option<RequestId>,
+    method: Option<String>,
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let stdout = self.outgoing.clone();
+        async move {
+            let line = serde_json::to_string(&message)?;
+            let line = with_own_result(&line).unwrap_or(line) + "\n";
+            let mut stdout = stdout.lock().await;
+            stdout.write_all(line.as_bytes()).await?;
+            stdout.flush().await
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        loop {
+            let read = match self.incoming.next().await.ok()?? {
+                Line::Whole(line) => read_whole(line),
+                Line::Outline(outline) => read_outline(&outline),
+            };
+            match read {
+                Ok(message) => return Some(message),
+                // In a task of its own, since rmcp may cancel this function at any wait.
+                Err(Some(refusal)) => drop(tokio::spawn(self.send(*refusal))),
+                Err(None) => {}
+            }
+        }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.outgoing.lock().await.flush().await
+    }
+}
+
+/// The error is the answer to a line that is no usable message, if it is owed one.
+type Read = Result<ClientJsonRpcMessage, Option<Box<ServerJsonRpcMessage>>>;
+
+fn read_whole(mut line: Vec<u8>) -> Read {
+    if line.starts_with("\u{feff}".as_bytes()) {
+        line.drain(.."\u{feff}".len());
+    }
+    let arguments = arguments::take(&mut line);
+    match serde_json::from_slice(&line) {
+        Ok(JsonRpcMessage::Response(response)) => {
+            // rmcp's own types would drop what they do not know of an answer that is meant for a server.
+            let mut whole: Value = serde_json::from_slice(&line).map_err(|_| None)?;
+            Ok(JsonRpcMessage::response(ClientResult::CustomResult(CustomResult(whole["result"].take())), response.id))
+        }
+        Ok(message) => Ok(with_arguments(message, arguments)),
+        Err(_) => Err(refusal(&line, "Invalid request")),
+    }
+}
+
+/// A call gets a tool's own `too_large`, which its model can read.
+fn read_outline(outline: &[u8]) -> Read {
+    match serde_json::from_slice(outline) {
+        Ok(Envelope { id: Some(id), method: Some(method) }) if method == CALL_TOOL => {
+            let call = json!({ "jsonrpc": "2.0", "id": id, "method": CALL_TOOL, "params": { "name": "" } });
+            let message = serde_json::from_value(call).map_err(|_| None)?;
+            Ok(with_arguments(message, Some(Arguments::TooLarge)))
+        }
+        _ => Err(refusal(outline, "The message is too large")),
+    }
+}
+
+fn with_arguments(mut message: ClientJsonRpcMessage, arguments: Option<Arguments>) -> ClientJsonRpcMessage {
+    if let (JsonRpcMessage::Request(request), Some(arguments)) = (&mut message, arguments) {
+        request.request.extensions_mut().insert(arguments);
+    }
+    message
+}
+
+/// Only a request is answered. An answer to a notification or to noise could start a storm of errors.
+fn refusal(line: &[u8], reason: &'static str) -> Option<Box<ServerJsonRpcMessage>> {
+    let Envelope { id, .. } = serde_json::from_slice(line).ok()?;
+    Some(Box::new(JsonRpcMessage::error(ErrorData::invalid_request(reason, None), Some(id?))))
+}

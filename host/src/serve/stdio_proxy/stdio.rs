@@ -1,0 +1,152 @@
+//! The bridge's side towards its client.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use mcpo_tools_gateway::shared::Membership;
+use mcpo_tools_protocol::{
+    client_info::ClientInfo,
+    event::{self, INTERNAL_ERROR},
+    lines::{Line, Lines},
+    raw_object::RawObject,
+    rpc::{self, CALL_TOOL, CANCELLED, INVALID_REQUEST, Message},
+};
+use mcpo_tools_runtime::{
+    settings::Settings,
+    tool::{
+        MAX_PARAMETER_BYTES,
+        request::{CallTool, Request},
+    },
+};
+use mcpo_tools_shared::Error;
+use mcpo_tools_store::{Audit, Home, keys::new_key};
+use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
+use tokio::{
+    io::AsyncWriteExt,
+    sync::mpsc,
+    task::{AbortHandle, JoinSet},
+    time::timeout,
+};
+
+use super::link::{Link, LinkState};
+
+const QUEUE_LENGTH: usize = 16;
+const MAX_IN_FLIGHT: usize = 1024;
+/// What requests in flight get once the client has closed stdin.
+const DRAIN_TIME: Duration = Duration::from_secs(2);
+
+/// Serves until the client closes stdin.
+pub async fn serve(
+    settings: Settings,
+    home: Home,
+    membership: Option<Membership>,
+    server: String,
+) -> Result<(), Error> {
+    let mut client =
+        ClientInfo { id: Some(new_key().map_err(Error::internal)?), policy: settings.policy(), ..settings.client() };
+    if let Some(path) = &settings.audit_log {
+        mcpo_tools_os::files::append(path).map_err(Error::io("open the audit log", path))?;
+        client.audit_log = Audit::identity(path);
+    }
+    let (stdin, stdout) = stdio_pipes();
+    let (output, unwritten) = mpsc::channel(QUEUE_LENGTH);
+    let link = Arc::new(Link {
+        settings,
+        home,
+        membership,
+        server,
+        client,
+        output,
+        http: <_>::default(),
+        state: LinkState::default(),
+    });
+    tokio::select! {
+        biased;
+        () = write(stdout, unwritten) => {}
+        () = read(stdin, &link) => {}
+    }
+    link.leave().await;
+    Ok(())
+}
+
+/// Returns once the client has closed its end.
+async fn write(mut stdout: StdioWriter, mut unwritten: mpsc::Receiver<Vec<u8>>) {
+    while let Some(mut line) = unwritten.recv().await {
+        line.push(b'\n');
+        if stdout.write_all(&line).await.is_err() || stdout.flush().await.is_err() {
+            return;
+        }
+    }
+}
+
+async fn read(stdin: StdioReader, link: &Arc<Link>) {
+    let mut lines = Lines::new(stdin, MAX_PARAMETER_BYTES);
+    let mut tasks = JoinSet::new();
+    let mut in_flight: HashMap<String, AbortHandle> = HashMap::new();
+    while let Ok(Some(line)) = lines.next().await {
+        let is_whole = matches!(line, Line::Whole(_));
+        let (Line::Whole(text) | Line::Outline(text)) = line;
+        while tasks.try_join_next().is_some() {}
+        in_flight.retain(|_, task| !task.is_finished());
+        let message = match Message::parse(&text) {
+            Ok(message) => message,
+            // Only a request is answered. An answer to noise could start a storm of errors.
+            Err(refusal) if refusal.contains(r#""id":null"#) => continue,
+            Err(refusal) => {
+                let _ = link.output.send(refusal.into()).await;
+                continue;
+            }
+        };
+        match message.id.clone().filter(|_| message.answer.is_none()) {
+            Some(id) if !is_whole || in_flight.len() >= MAX_IN_FLIGHT => {
+                let reason = if is_whole { "Too many requests are in flight" } else { "The message is too large" };
+                let _ = link.output.send(rpc::response(&id, &Err(event::error(INVALID_REQUEST, reason))).into()).await;
+            }
+            Some(id) if message.method != "initialize" => {
+                in_flight.insert(id, tasks.spawn(pass_on(link.clone(), message, text.into())));
+            }
+            // Closing a request's connection cancels it, and cannot overtake it.
+            None if message.method == CANCELLED => {
+                message.params.raw("requestId").and_then(|id| in_flight.remove(id)).inspect(AbortHandle::abort);
+            }
+            // What follows these must not overtake them.
+            _ if message.method == "initialize" || message.method == "notifications/initialized" => {
+                pass_on(link.clone(), message, text.into()).await;
+            }
+            _ => drop(tasks.spawn(pass_on(link.clone(), message, text.into()))),
+        }
+    }
+    let _ = timeout(DRAIN_TIME, tasks.join_all()).await;
+    // Lets the last lines be written.
+    let _ = timeout(DRAIN_TIME, link.output.reserve_many(QUEUE_LENGTH)).await;
+    tokio::task::yield_now().await;
+}
+
+async fn pass_on(link: Arc<Link>, message: Message, text: Bytes) {
+    let outcome = async {
+        let subject =
+            message.name().filter(|_| message.method == CALL_TOOL).map(|tool| format!("{}/{tool}", link.server));
+        let begin = |(path, subject): (&std::path::Path, _)| {
+            Audit::begin(path, CallTool::tool().name, Some(subject), link.settings.api_key.clone())
+        };
+        let audit =
+            link.settings.audit_log.as_deref().zip(subject).map(begin).transpose().map_err(|error| error.message)?;
+        let outcome = link.exchange(&message, text).await;
+        if let Some(audit) = audit {
+            audit.end(verdict(&outcome), None);
+        }
+        outcome
+    };
+    let line = match (outcome.await, message.id.as_deref().filter(|_| message.answer.is_none())) {
+        (Ok(Some(response)), _) => response,
+        (Err(reason), Some(id)) => rpc::response(id, &Err(event::error(INTERNAL_ERROR, &reason))).into(),
+        (Ok(None) | Err(_), _) => return,
+    };
+    let _ = link.output.send(line).await;
+}
+
+fn verdict(outcome: &Result<Option<Vec<u8>>, String>) -> &'static str {
+    let Ok(Some(response)) = outcome else { return "http_error" };
+    let result = serde_json::from_slice::<RawObject>(response).ok().and_then(|whole| whole.get::<RawObject>("result"));
+    if result.is_some_and(|result| result.get("isError") != Some(true)) { "ok" } else { "tool_error" }
+}

@@ -1,0 +1,44 @@
+//! All that is kept on disk, with one module for each kind of stored data. Code belongs here if it knows a file's place
+//! or its format. What a release has stored must open in every later release.
+
+mod audit;
+mod config_copy;
+mod confined;
+pub mod connecting;
+mod connections;
+mod digest;
+mod history;
+mod home;
+pub mod keys;
+mod lease;
+mod logs;
+mod named_keys;
+mod pins;
+mod record;
+mod results;
+mod saved_spec;
+mod secrets;
+mod shapes;
+mod tokens;
+
+pub use self::{
+    audit::Audit,
+    config_copy::ConfigCopy,
+    confined::{ConfinedStore, LocalServer},
+    home::Home,
+    lease::{ClientWatch, Lease},
+    logs::{Log, MAX_FILE_BYTES as MAX_LOG_BYTES},
+    record::{Claim, Published, Record, Takeover},
+    results::{Results, StoredResult},
+    shapes::Shapes,
+};
+pub use self::{
+    connections::{ConnectFile, Content, Step},
+    digest::digest,
+    history::{History, PastCall},
+    named_keys::{KeyFile, NamedKey},
+    pins::{NOTHING, PinFiles},
+    saved_spec::SavedSpec,
+    secrets::{SecretFile, Secrets, checked_value},
+    tokens::{Binding, Credentials, TokenFile, Tokens},
+};
