@@ -2,7 +2,7 @@
 FROM rust:1.95-slim-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked -p mcpo-tools
+RUN cargo build --release --locked -p mcpo-tools --features precompile
 
 FROM node:22-bookworm-slim
 RUN apt-get update \

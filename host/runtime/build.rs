@@ -12,6 +12,7 @@ use std::{
 
 use wit_parser::{Function, Type, TypeDefKind, UnresolvedPackage, UnresolvedPackageGroup, WorldItem};
 
+#[cfg(feature = "precompile")]
 #[path = "src/sandbox/codegen.rs"]
 mod codegen;
 
@@ -64,9 +65,10 @@ fn fingerprint(wasm: &[u8]) -> u64 {
 }
 
 /// For most processors of the kind, and not just for this one, since a binary may be copied.
+#[cfg(feature = "precompile")]
 fn precompile(wasm: &[u8]) -> Result<Vec<u8>> {
     let target = env::var("TARGET")?;
-    if env::var("PROFILE")? != "release" || target != env::var("HOST")? {
+    if target != env::var("HOST")? {
         return Ok(Vec::new());
     }
     let mut config = codegen::config(cfg!(windows));
@@ -78,6 +80,11 @@ fn precompile(wasm: &[u8]) -> Result<Vec<u8>> {
         }
     }
     Ok(wasmtime::Engine::new(&config)?.precompile_component(wasm)?)
+}
+
+#[cfg(not(feature = "precompile"))]
+fn precompile(_: &[u8]) -> Result<Vec<u8>> {
+    Ok(Vec::new())
 }
 
 fn read_tool(package: &UnresolvedPackage, function: &Function) -> Result<Tool> {

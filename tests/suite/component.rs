@@ -1,9 +1,8 @@
 //! The committed wasm.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, process::Command};
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use wasmtime::{
     Engine, Store,
     component::{Component, Linker, ResourceTable},
@@ -11,19 +10,14 @@ use wasmtime::{
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView};
 
-use crate::support::{ROOT, User, each, files_in};
+use crate::support::{ROOT, Ran, User, each};
 
 #[test]
 fn the_wasm_is_built_from_these_sources() {
-    let roots = ["component", "tests/rogue", "wit/world.wit", "wit/script", "wit/seam", "Cargo.lock", "Cargo.toml"];
-    let mut files: Vec<_> = roots.into_iter().flat_map(files_in).collect();
-    let kinds = [".js", ".rs", ".toml", ".wit", ".bin"];
-    files.retain(|file| file == "Cargo.lock" || kinds.iter().any(|kind| file.ends_with(kind)));
-    files.sort();
-    let hash =
-        files.iter().fold(Sha256::new(), |hash, file| hash.chain_update(fs::read(Path::new(ROOT).join(file)).unwrap()));
-    let recorded = fs::read_to_string(format!("{ROOT}/host/wasm/mcpo-tools.wasm.sources")).unwrap();
-    assert_eq!(format!("{:x}", hash.finalize()), recorded.trim(), "the wasm is stale: run scripts/build-wasm");
+    let hash = Command::new("python3").arg(format!("{ROOT}/scripts/wasm_inputs.py")).output().unwrap();
+    let hash = Ran::from(hash);
+    let recorded = fs::read_to_string(format!("{ROOT}/host/wasm/inputs.sha256")).unwrap();
+    assert_eq!(hash.stdout, recorded, "the wasm is stale: run scripts/build-wasm. {}", hash.stderr);
 }
 
 #[test]

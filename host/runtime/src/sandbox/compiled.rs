@@ -19,7 +19,7 @@ pub struct Wasm<'a> {
     pub bytes: &'a [u8],
     /// Differs if the bytes do.
     pub fingerprint: &'a str,
-    /// What `build.rs` has compiled, which is nothing in a debug build or a build for another platform.
+    /// What `build.rs` has compiled, which is nothing without the feature `precompile`, or for another platform.
     pub precompiled: &'static PageAligned<[u8]>,
     /// wasmtime cannot have two components at one address.
     pub is_loaded_in_place: AtomicBool,
