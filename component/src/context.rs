@@ -3,8 +3,8 @@
 use mcpo_tools_shared::{Code, Error, Result};
 
 use crate::{
+    internal::{CallContext, Kind},
     platform::Platform,
-    seam::{Facts, Kind},
     settings::Settings,
     words::Words,
 };
@@ -14,7 +14,7 @@ use crate::{
 pub struct Context<'a> {
     pub(crate) platform: &'a dyn Platform,
     pub(crate) settings: Settings,
-    pub(crate) facts: Facts,
+    pub(crate) call_context: CallContext,
     pub(crate) words: &'static Words,
     /// Whether the operator or the caller wants only read-only tools called.
     pub(crate) is_read_only: bool,
@@ -23,12 +23,18 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// Asks the platform for the settings and the facts.
     pub fn new(platform: &'a dyn Platform) -> Self {
-        let facts = match platform.bundled_host() {
-            Some(host) => host.facts(),
-            None => Facts::default(),
+        let call_context = match platform.bundled_host() {
+            Some(host) => host.call_context(),
+            None => CallContext::default(),
         };
         let settings = Settings::parse(&platform.environment());
-        Self { platform, is_read_only: settings.read_only, settings, words: Words::of(facts.reader), facts }
+        Self {
+            platform,
+            is_read_only: settings.read_only,
+            settings,
+            words: Words::of(call_context.reader),
+            call_context,
+        }
     }
 
     /// For mcpo_call_read_only_tool.
@@ -52,7 +58,7 @@ impl<'a> Context<'a> {
     /// For an edit that CONFINED_EXEC allows, if its entry cannot harm.
     pub(crate) fn require_privilege_or_confinement(&self) -> Result<()> {
         self.require_any_privilege()?;
-        if self.settings.privileged || self.facts.can_confine {
+        if self.settings.privileged || self.call_context.can_confine {
             return Ok(());
         }
         Err(Code::Forbidden
@@ -98,7 +104,7 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn other_gateway(&self) -> Option<OtherGateway<'_>> {
-        match &self.facts.gateway {
+        match &self.call_context.gateway {
             Some(Kind::OtherConfig(config)) if !self.has_base_url() => Some(OtherGateway { config }),
             _ => None,
         }

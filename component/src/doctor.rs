@@ -1,4 +1,4 @@
-//! Checks each link between the config and a tool: the interface `doctor` of `wit/seam`.
+//! Checks each link between the config and a tool: the interface `doctor` of `wit/internal`.
 
 use std::time::Duration;
 
@@ -15,10 +15,10 @@ use crate::{
         probe::{self, PROBE_TIMEOUT},
         read_catalog,
     },
+    internal::{Check, CheckStatus, GatewayChecks, Kind, State},
     json::Json,
     names::ServerName,
     policy::Policy,
-    seam::{Check, CheckStatus, GatewayChecks, Kind, State},
     tools::{Placement, Trust, config_warnings},
 };
 
@@ -54,7 +54,7 @@ pub fn check_config(context: &Context) -> Check {
         Err(error) => return failed_with("config", error, &format!("Correct {path}, or restore its .bak.")),
     };
     let gateway = Gateway::new(context, config.as_ref());
-    let is_managed = || match &context.facts.gateway {
+    let is_managed = || match &context.call_context.gateway {
         Some(kind) => *kind == Kind::Managed,
         None => gateway.as_ref().is_ok_and(Gateway::is_managed),
     };
@@ -72,7 +72,7 @@ pub fn check_config(context: &Context) -> Check {
 /// Whether the gateway answers. `runs_mcpo` says that it is an `up` with the engine mcpo.
 pub fn check_gateway(context: &Context, runs_mcpo: bool) -> GatewayChecks {
     let only = |checks| GatewayChecks { checks, needs_key_probe: false, key_probe: None, servers: Vec::new() };
-    if let Some(Kind::OtherConfig(path)) = &context.facts.gateway {
+    if let Some(Kind::OtherConfig(path)) = &context.call_context.gateway {
         let problem = format!("this home folder's gateway serves another config, {path}");
         return only(vec![failed("gateway", problem, "Use that config, or give this one another --home.")]);
     }

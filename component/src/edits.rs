@@ -1,4 +1,4 @@
-//! The steps around an edit, for the bundled host: the interface `edits` of `wit/seam`.
+//! The steps around an edit, for the bundled host: the interface `edits` of `wit/internal`.
 
 use std::time::Duration;
 
@@ -15,9 +15,9 @@ use crate::{
         plain::reload::{self, Reload},
         probe,
     },
+    internal::{ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, State, Survey, Written},
     json, limits,
     names::ServerName,
-    seam::{ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, State, Survey, Written},
 };
 
 /// Asks the gateway what it is.
@@ -30,7 +30,7 @@ pub fn identify(context: &Context) -> Identity {
 
 /// Waits for the servers that an earlier edit left connecting, and returns those that still are.
 pub fn await_turn(context: &Context, wait_seconds: f64) -> Vec<String> {
-    let connecting = &context.facts.connecting;
+    let connecting = &context.call_context.connecting;
     if connecting.is_empty() || !reaches_plain_mcpo(context) {
         return Vec::new();
     }
@@ -62,13 +62,13 @@ fn state_of_removed(gateway: &Gateway, report: &str) -> Option<(String, State)> 
 /// Waits for the written servers, and replaces what the report foresaw with what happened.
 pub fn follow(context: &Context, report: String, before: Survey, commit: &Commit, wait_seconds: f64) -> Followed {
     let Some(mut parsed) = Report::parse(&report) else {
-        return Followed { report, connecting: context.facts.connecting.clone() };
+        return Followed { report, connecting: context.call_context.connecting.clone() };
     };
     let wait = limits::wait_of(wait_seconds);
     let connecting = match commit {
         Commit::DryRun => {
             parsed.mark_dry_run();
-            context.facts.connecting.clone()
+            context.call_context.connecting.clone()
         }
         Commit::Unchanged => follow_gateway(context, &mut parsed, before, None, wait),
         Commit::Written(written) => {
@@ -98,7 +98,7 @@ fn follow_gateway(
     }
     // These must be handled with care even if the host could not keep a note of them.
     let mut context = context.clone();
-    context.facts.connecting.extend_from_slice(&before.arriving);
+    context.call_context.connecting.extend_from_slice(&before.arriving);
     let reload = Reload::new(before, written, wait);
     if context.has_base_url() {
         watching(&context, |watch| reload.follow(Some(watch), report))

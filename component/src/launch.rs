@@ -14,13 +14,13 @@ use crate::{
     },
     context::Context,
     gateway::{Freshness, Gateway, plain, probe::PROBE_TIMEOUT, read_catalog},
-    json::{self, Compact, Json},
-    limits,
-    names::ServerName,
-    seam::{
+    internal::{
         Engine, GatewaySettings, HeaderForwarding, Launch, Load, LocalEntry, McpoSetup, Oauth, Per, Person, Plan,
         Program, ProjectRules, Remote, Resource, Runner, Setup, Start, ToolRule,
     },
+    json::{self, Compact, Json},
+    limits,
+    names::ServerName,
     tools::respond,
 };
 

@@ -1,30 +1,31 @@
 //! The sandboxed half of mcpo-tools: everything that parses, validates, shrinks or ranks.
 //!
 //! [`tools`] holds one function for each tool of `wit/world.wit`, and each other public module holds
-//! one interface of `wit/seam`. They reach the outside only through [`Platform`], which the `wasi` module
+//! one interface of `wit/internal`. They reach the outside only through [`Platform`], which the `wasi` module
 //! implements, so all else also runs natively.
 //!
 //! The modules form layers. Each uses only those that come before it here:
 //!
-//! 1. `seam`, `text`, `words`, `limits`, `json`, `names`: plain values.
+//! 1. `internal`, `text`, `words`, `limits`, `json`, `names`: plain values.
 //! 2. `platform`, `settings`, `context`, `results`: one call's surroundings.
 //! 3. `schema`, `catalog`, `search`: a server's tools.
 //! 4. `config`, `policy`: the config file, and what it allows.
 //! 5. `gateway`, `registry`: requests, states, and what each kind of gateway makes of an edit.
-//! 6. `tools`, `launch`, `bridge`, `replies`, `questions`, `direct`, `edits`, `offers`, `doctor`, `output`: what is exported.
+//! 6. `tools`, `launch`, `translate`, `replies`, `elicitation`, `listed_tools`, `edits`, `offers`, `doctor`, `output`: what is exported.
 //! 7. `wasi`, `per_call`: the bindings.
 
-pub mod bridge;
 mod catalog;
 mod config;
 mod context;
-pub mod direct;
 pub mod doctor;
 pub mod edits;
+pub mod elicitation;
 mod gateway;
+mod internal;
 mod json;
 pub mod launch;
 mod limits;
+pub mod listed_tools;
 mod names;
 pub mod offers;
 pub mod output;
@@ -32,12 +33,10 @@ pub mod output;
 mod per_call;
 mod platform;
 mod policy;
-pub mod questions;
 mod registry;
 pub mod replies;
 mod results;
 mod schema;
-mod seam;
 mod search;
 mod settings;
 mod shapes;
@@ -47,6 +46,7 @@ mod testing;
 mod tests;
 mod text;
 pub mod tools;
+pub mod translate;
 #[cfg(all(target_family = "wasm", not(feature = "per-call")))]
 mod wasi;
 mod words;

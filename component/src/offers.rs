@@ -1,4 +1,4 @@
-//! Makes an entry of a server in the registry: the interface `offers` of `wit/seam`.
+//! Makes an entry of a server in the registry: the interface `offers` of `wit/internal`.
 
 use mcpo_tools_shared::{Code, Result};
 use serde_json::Value;
@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     config::{published::Need, secrets::is_secret_name},
     context::Context,
-    seam::{ChosenOffer, OfferEntry, OfferNeed},
+    internal::{ChosenOffer, OfferEntry, OfferNeed},
     tools::registry_server,
 };
 

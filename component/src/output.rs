@@ -1,11 +1,11 @@
-//! What a result's body is as a file: the interface `output` of `wit/seam`.
+//! What a result's body is as a file: the interface `output` of `wit/internal`.
 
 use base64::{
     Engine, alphabet,
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
 };
 
-use crate::{json::Json, seam::FileContent};
+use crate::{internal::FileContent, json::Json};
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,

@@ -1,11 +1,11 @@
 //! Connects each export of the world `per-call` to its function.
 
 use crate::{
-    bridge, names, policy,
-    seam::{
+    internal::{
         Form, Rendered, Response, Route, Rpc, ToolFilter,
-        per_call::{self, exports::mcpo::seam::call::Guest},
+        per_call::{self, exports::mcpo::internal::call::Guest},
     },
+    names, policy, translate,
 };
 
 struct Component;
@@ -25,10 +25,10 @@ impl Guest for Component {
     }
 
     fn fit(route: Route, body: Vec<u8>) -> Result<Rpc, Response> {
-        bridge::fit(&route, &body)
+        translate::fit(&route, &body)
     }
 
     fn render(method: String, answer: Result<String, String>, form: Form) -> Rendered {
-        bridge::render(&method, answer, form)
+        translate::render(&method, answer, form)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{io, time::Duration};
 
-use crate::seam::{Facts, Image};
+use crate::internal::{CallContext, Image};
 
 /// Settings, HTTP, files, time and randomness.
 pub trait Platform {
@@ -29,7 +29,7 @@ pub trait Platform {
 /// What the bundled host offers beyond WASI.
 pub trait BundledHost {
     /// What the host knows about this call.
-    fn facts(&self) -> Facts;
+    fn call_context(&self) -> CallContext;
     /// How many parts the real path of `folder` has, if the caller's project is that folder or is below it.
     fn project_depth(&self, folder: &str) -> Option<u32>;
     /// Hands the caller an image.

@@ -10,8 +10,8 @@ use crate::{
     catalog::Tool,
     config::{entry::stored::Entry, file::Config},
     context::Context,
+    internal::{ToolFilter, ToolPolicy},
     names::matches_exactly,
-    seam::{ToolFilter, ToolPolicy},
     text::{head, quote},
 };
 

@@ -1,4 +1,4 @@
-//! What the gateway answers by itself: the interface `replies` of `wit/seam`.
+//! What the gateway answers by itself: the interface `replies` of `wit/internal`.
 
 use std::{borrow::Cow, collections::BTreeMap};
 
@@ -9,10 +9,10 @@ use serde::Serialize;
 
 use crate::{
     gateway::managed::{TITLE, approval_hint, login_hint},
+    internal::{CallError, Form, Response, RootInfo, SpecAddress, State, ToolFilter},
     json::{self, Json, Splice},
     names::encode,
     policy::ToolGate,
-    seam::{CallError, Form, Response, RootFacts, SpecAddress, State, ToolFilter},
 };
 
 #[derive(Serialize)]
@@ -45,7 +45,7 @@ struct Mark<'a> {
 
 /// Links the servers as mcpo's root document does.
 pub fn root_document(
-    RootFacts { servers, root_path, title, description, version, config, engine }: &RootFacts,
+    RootInfo { servers, root_path, title, description, version, config, engine }: &RootInfo,
 ) -> Vec<u8> {
     let links: String = servers.iter().map(|name| format!("\n- [{name}]({root_path}/{}/docs)", encode(name))).collect();
     let info = {

@@ -3,7 +3,7 @@
 //! A hint takes these words as it is put together. Nothing is replaced in finished text, so a name,
 //! signature, message or path from outside is never altered.
 
-use crate::seam::Reader;
+use crate::internal::Reader;
 
 pub struct Words {
     pub search: &'static str,

@@ -1,6 +1,6 @@
 //! The committed wasm.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, process::Command};
 
 use serde_json::{Value, json};
 use wasmtime::{

@@ -5,8 +5,8 @@ use std::{borrow::Cow, collections::BTreeMap};
 use serde_json::Value;
 
 use crate::{
+    internal::Change,
     json::{Json, to_string},
-    seam::Change,
 };
 
 /// All that a model may be shown of a tool, beside its name.

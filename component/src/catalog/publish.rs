@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
+    internal::{About, Route, RouteAction},
     json::{Compact, Json},
     names::{encode, matches_exactly},
     schema::relocate::relocate,
-    seam::{About, Route, RouteAction},
 };
 
 /// Stands in for a schema that is missing, is no object, or is nested past the limit.

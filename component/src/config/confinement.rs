@@ -7,7 +7,7 @@ use super::{
     entry::{confine::Rules, download, harmless, program, variables},
     strings::{each_string, invalid, items, members},
 };
-use crate::seam::{Confinement, LocalEntry, Package};
+use crate::internal::{Confinement, LocalEntry, Package};
 
 /// Stands for a value that a confined server may have chosen. No path can have it.
 const UNTRUSTED: &str = "\0";

@@ -4,8 +4,8 @@ use mcpo_tools_shared::{Code, Error, Result};
 
 use super::file::Config;
 use crate::{
+    internal::{AskMode, GatewaySettings, PinMode},
     json::Json,
-    seam::{AskMode, GatewaySettings, PinMode},
     text::quote,
 };
 

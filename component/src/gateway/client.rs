@@ -67,7 +67,7 @@ impl<'a> Client<'a> {
         request.headers.push(("content-type", "application/json".into()));
         request.headers.push(("content-length", body.len().to_string()));
         // An older gateway knows only `structured`.
-        let form = if self.context.facts.wants_raw { "return=mcp" } else { "structured, text" };
+        let form = if self.context.call_context.wants_raw { "return=mcp" } else { "structured, text" };
         request.headers.push(("prefer", form.into()));
         request.body = Some(body);
         self.send(&[request], timeout).swap_remove(0)

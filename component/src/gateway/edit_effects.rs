@@ -10,7 +10,7 @@ use super::{
 use crate::{
     config::{entry::command, file::Document},
     context::Context,
-    seam::Kind,
+    internal::Kind,
 };
 
 pub struct EditEffects<'a> {
@@ -23,7 +23,7 @@ impl<'a> EditEffects<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
         let kind = match Gateway::new(context, None) {
             Ok(gateway) => gateway.kind().clone(),
-            Err(_) => context.facts.gateway.clone().unwrap_or(Kind::Plain),
+            Err(_) => context.call_context.gateway.clone().unwrap_or(Kind::Plain),
         };
         Self { context, kind }
     }

@@ -14,10 +14,10 @@ use crate::{
     catalog::Catalog,
     config::file::Config,
     context::Context,
+    internal::{Identity, Kind, State},
     json::Compact,
     names::{ServerName, ToolName},
     platform::Reply,
-    seam::{Identity, Kind, State},
     text::{did_you_mean, near},
 };
 
@@ -67,7 +67,7 @@ impl<'a> Gateway<'a> {
 
     /// Finding the kind can cost a request, so ask only where the answer changes a result.
     pub fn kind(&self) -> &Kind {
-        if let Some(known) = &self.context.facts.gateway {
+        if let Some(known) = &self.context.call_context.gateway {
             return known;
         }
         let ours = self.context.settings.config_path.as_ref();
@@ -88,7 +88,7 @@ impl<'a> Gateway<'a> {
 
     /// Whether the gateway knows projects, `per` and `askTools`. Plain mcpo and an older `up` ignore them.
     pub fn applies_rules(&self) -> Result<bool> {
-        match self.context.facts.applies_rules {
+        match self.context.call_context.applies_rules {
             Some(known) => Ok(known),
             None => Ok(managed::applies_rules(self.root(IDENTITY_TIMEOUT)?)),
         }

@@ -12,8 +12,8 @@ use super::{
     watch::{MOUNT_TIME, Watch},
 };
 use crate::{
+    internal::{Identity, State},
     platform::Reply,
-    seam::{Identity, State},
     text::quote,
     words::Words,
 };

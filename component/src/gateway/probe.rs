@@ -19,10 +19,10 @@ use crate::{
         file::{Config, server_not_found},
     },
     context::Context,
+    internal::{Kind, State},
     names::ServerName,
     platform::Reply,
     policy::{Policy, ServerPolicy},
-    seam::{Kind, State},
     text::shorten,
 };
 

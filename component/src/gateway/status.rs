@@ -1,6 +1,6 @@
 //! What was seen of one server.
 
-use crate::{catalog::Catalog, policy::ServerPolicy, seam::State, text::shorten};
+use crate::{catalog::Catalog, internal::State, policy::ServerPolicy, text::shorten};
 
 const MAX_LABEL_CHARS: usize = 200;
 const MAX_INSTRUCTIONS_CHARS: usize = 8000;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::status::Status;
-use crate::{platform::Platform, seam::State};
+use crate::{internal::State, platform::Platform};
 
 /// A gateway that reloads its config mounts a new server within a second, unless it is still stopping and
 /// starting others on a busy machine.

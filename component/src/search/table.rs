@@ -23,7 +23,7 @@ const ROWS_START: usize = HEADER.len() + SLOTS * SLOT_BYTES;
 fn read<const N: usize>(offset: usize) -> Option<[u8; N]> {
     cfg_select! {
         all(target_family = "wasm", feature = "bundled") => {
-            crate::seam::bindings::mcpo::seam::host::read_word_table(offset as u32, N as u8).try_into().ok()
+            crate::internal::bindings::mcpo::internal::host::read_word_table(offset as u32, N as u8).try_into().ok()
         }
         _ => FILE.get(offset..)?.first_chunk().copied(),
     }

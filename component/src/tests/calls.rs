@@ -81,7 +81,7 @@ fn a_404_says_whether_the_server_or_the_tool_is_unknown() {
 #[test]
 fn images_go_to_a_host_that_shows_them_and_otherwise_stay() {
     let body = r#"["data:image/png;base64,AA==","text"]"#;
-    let showing = gateway(body, |_| spec()).facts(|facts| facts.shows_images = true);
+    let showing = gateway(body, |_| spec()).call_context(|call_context| call_context.shows_images = true);
     assert_eq!(showing.call("t", "{}"), json!({ "status_code": 200, "body": ["[image 1]", "text"] }));
     assert_eq!(showing.images.borrow()[0].data, "AA==");
     assert_eq!(gateway(body, |_| spec()).call("t", "{}")["body"].to_string(), body);
@@ -104,7 +104,7 @@ fn a_cut_body_can_be_read_by_its_id() {
 
 #[test]
 fn the_bundled_host_stores_results_itself() {
-    let fake = oversized().facts(|_| {});
+    let fake = oversized().call_context(|_| {});
     assert_eq!(fake.call("t", "{}")["result_id"], "the-hosts-id");
     assert!(fake.stored.borrow().len() == 1 && fake.files.borrow().is_empty());
 }

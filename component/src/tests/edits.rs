@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::fake::{CONFIG, Fake, assert_has, entry};
-use crate::seam::Kind;
+use crate::internal::Kind;
 
 #[test]
 fn an_edit_needs_the_privilege() {

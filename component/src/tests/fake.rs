@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 
 use crate::{
     context::Context,
+    internal::{CallContext, Image, Kind},
     platform::{BundledHost, File, Platform, Reply, Request, Transport},
-    seam::{Facts, Image, Kind},
     tools::{self, respond},
 };
 
@@ -28,7 +28,7 @@ type Gateway = Box<dyn Fn(&str, f64) -> Answer>;
 pub struct Fake {
     environment: Vec<(String, String)>,
     /// `None` plays a host other than the bundled one.
-    facts: Option<Facts>,
+    call_context: Option<CallContext>,
     gateway: Option<Gateway>,
     clock: Cell<Duration>,
     pub disk_is_full: bool,
@@ -57,13 +57,13 @@ impl Fake {
     }
 
     /// Plays the bundled host.
-    pub fn facts(mut self, change: impl FnOnce(&mut Facts)) -> Self {
-        change(self.facts.get_or_insert_default());
+    pub fn call_context(mut self, change: impl FnOnce(&mut CallContext)) -> Self {
+        change(self.call_context.get_or_insert_default());
         self
     }
 
     pub fn kind(self, kind: Kind) -> Self {
-        self.facts(|facts| facts.gateway = Some(kind))
+        self.call_context(|call_context| call_context.gateway = Some(kind))
     }
 
     pub fn context(&self) -> Context<'_> {
@@ -159,13 +159,13 @@ impl Platform for Fake {
     }
 
     fn bundled_host(&self) -> Option<&dyn BundledHost> {
-        self.facts.is_some().then_some(self)
+        self.call_context.is_some().then_some(self)
     }
 }
 
 impl BundledHost for Fake {
-    fn facts(&self) -> Facts {
-        self.facts.clone().unwrap()
+    fn call_context(&self) -> CallContext {
+        self.call_context.clone().unwrap()
     }
 
     fn project_depth(&self, _: &str) -> Option<u32> {

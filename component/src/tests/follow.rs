@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::fake::{Answer, Fake, assert_has, assert_lacks, entry, not_found, not_ready, reply, spec};
 use crate::{
     edits,
+    internal::{Commit, Kind, Written},
     platform::Platform,
-    seam::{Commit, Kind, Written},
 };
 
 const WRITTEN: Written = Written { bind_mount: false, backup_failure: None, interrupted: Vec::new() };
@@ -91,7 +91,8 @@ fn a_removal_needs_a_restart_only_if_the_server_was_mounted() {
 #[test]
 fn an_edit_waits_its_turn_and_names_whom_it_could_not_wait_for() {
     let waiting = |wait| {
-        let fake = plain(json!({ "slow": entry() }), |_| spec()).facts(|facts| facts.connecting = vec!["slow".into()]);
+        let fake = plain(json!({ "slow": entry() }), |_| spec())
+            .call_context(|call_context| call_context.connecting = vec!["slow".into()]);
         edits::await_turn(&fake.context(), wait)
     };
     assert_eq!(waiting(2.0), ["slow"]);

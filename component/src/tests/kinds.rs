@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::fake::{Answer, Fake, assert_has, assert_lacks, blank_spec, entry, not_found, reply, spec};
 use crate::{
     edits::identify,
+    internal::{Identity, Kind},
     platform::Transport,
-    seam::{Identity, Kind},
 };
 
 const ROOT: &str = "GET /openapi.json";

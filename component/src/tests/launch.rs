@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::fake::{Fake, not_found, reply, spec};
 use crate::{
-    launch::{check_load, plan, plan_as_json, setup},
-    seam::{
+    internal::{
         Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup,
-        bindings::exports::mcpo::seam::servers::EnvFile,
+        bindings::exports::mcpo::internal::servers::EnvFile,
     },
+    launch::{check_load, plan, plan_as_json, setup},
 };
 
 fn config() -> Vec<u8> {
@@ -32,7 +32,7 @@ fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup, String>> {
             &launch.name,
             None,
             &launch.entry?,
-            &crate::seam::Start {
+            &crate::internal::Start {
                 environment: environment().into(),
                 env_file: EnvFile { content: env_file.into(), is_writable: false },
                 person: None,

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::fake::{Fake, assert_has, blank_spec, entry, not_found, not_ready, reply, spec};
-use crate::{platform::Transport, seam::Kind};
+use crate::{internal::Kind, platform::Transport};
 
 fn mixed() -> Fake {
     let off = json!({ "command": "x", "disabled": true });

@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::fake::{Fake, assert_has, assert_lacks, entry, not_found, not_ready, reply, spec, spec_with};
-use crate::{platform::Transport, seam::Reader};
+use crate::{internal::Reader, platform::Transport};
 
 fn person() -> Fake {
-    Fake::default().facts(|facts| facts.reader = Reader::Person)
+    Fake::default().call_context(|call_context| call_context.reader = Reader::Person)
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::{
     config::{entry::normalise::normalise_stored, file::Document},
     context::Context,
     gateway::{Action, EditEffects, Effect},
-    seam::Amendment,
+    internal::Amendment,
 };
 
 #[derive(Serialize)]

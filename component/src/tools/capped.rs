@@ -97,7 +97,7 @@ impl Cap {
         let result_id = results::store(context, value.json());
         let reading = format!("{} reads any part of it by {key}.", context.words.read_result);
         notes.push(match result_id {
-            Some(_) if context.facts.runs_scripts => format!(
+            Some(_) if context.call_context.runs_scripts => format!(
                 "The {part} was cut. To filter or count all of it, use `await result({key})` in {}. {reading}",
                 context.words.run_script
             ),
@@ -112,7 +112,7 @@ impl Cap {
 
 /// Hands a value's images to a caller that takes them, and returns the value without them.
 pub fn show_images(context: &Context, value: Json) -> Option<Compact<'static>> {
-    if !context.facts.shows_images {
+    if !context.call_context.shows_images {
         return None;
     }
     let host = context.platform.bundled_host()?;

@@ -9,9 +9,9 @@ use crate::{
     config::{file::Config, secrets},
     context::Context,
     gateway::{Gateway, Seen, managed, probe},
+    internal::State,
     limits,
     names::ServerName,
-    seam::State,
 };
 
 #[derive(Serialize)]

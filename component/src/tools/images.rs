@@ -1,8 +1,8 @@
 //! Takes images out of a body before it is shrunk, for a host that can show them as images.
 
 use crate::{
+    internal::Image,
     json::{Compact, Json, Splice},
-    seam::Image,
 };
 
 const MAX_IMAGES: usize = 16;

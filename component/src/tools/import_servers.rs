@@ -73,7 +73,7 @@ pub fn import_servers<'a>(
 ) -> Result<impl Serialize + use<'a>> {
     context.require_privilege()?;
     let path = context.require_config_path()?;
-    let origin = context.facts.origin.as_ref();
+    let origin = context.call_context.origin.as_ref();
     // Some clients start their config as an empty file.
     let is_unused = origin.is_some_and(|origin| origin.client.is_some()) && is_blank(text);
     let source = if is_unused { Default::default() } else { parse_foreign(text)? };

@@ -11,7 +11,7 @@ use crate::{
         Gateway, Status, plain,
         probe::{self, PROBE_TIMEOUT},
     },
-    seam::{Kind, State},
+    internal::{Kind, State},
     text::{near, quote},
 };
 
@@ -72,7 +72,9 @@ pub fn list_servers<'a>(context: &'a Context, probe: Option<bool>) -> Result<imp
     let (mut names, note) = match &config {
         Some(config) if context.has_base_url() => (config.names(), None),
         Some(config) => (config.names(), note_without_gateway(context, true, probe)),
-        None if context.has_base_url() && context.facts.gateway != Some(Kind::Managed) => from_root_document(&gateway),
+        None if context.has_base_url() && context.call_context.gateway != Some(Kind::Managed) => {
+            from_root_document(&gateway)
+        }
         None => (Vec::new(), note_without_gateway(context, false, probe)),
     };
     names.sort();
@@ -140,7 +142,7 @@ pub fn warnings(context: &Context, gateway: &Result<Gateway>, config: &Config) -
         gateway_section::read(config).err().or(projects::check(config.root()).err()).map(|error| error.message),
     );
     for_up.extend(misspelt_keys(config));
-    if context.facts.gateway.as_ref().is_some_and(|kind| *kind != Kind::Plain) {
+    if context.call_context.gateway.as_ref().is_some_and(|kind| *kind != Kind::Plain) {
         return for_up;
     }
     let for_mcpo = plain::edits::faults(config, context.words);

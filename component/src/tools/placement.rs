@@ -6,8 +6,8 @@ use serde::Serialize;
 use crate::{
     config::{entry::sharing, file::Config},
     gateway::Gateway,
+    internal::Per,
     json::Compact,
-    seam::Per,
 };
 
 #[derive(Default, Serialize)]

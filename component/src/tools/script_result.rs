@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::capped::{Cap, Cut, Part, show_images};
 use crate::{
     context::Context,
+    internal::ScriptEnd,
     json::{Compact, Json},
-    seam::ScriptEnd,
 };
 
 #[derive(Serialize)]

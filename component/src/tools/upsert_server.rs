@@ -72,14 +72,14 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
 }
 
 /// The bundled host puts the questions to the caller's person, if there is one, and then makes the edit again.
-fn require_approvals(context: &Context, questions: Vec<String>) -> Result<()> {
-    if questions.iter().all(|question| context.facts.approvals.contains(question)) {
+fn require_approvals(context: &Context, elicitation: Vec<String>) -> Result<()> {
+    if elicitation.iter().all(|question| context.call_context.approvals.contains(question)) {
         return Ok(());
     }
     Err(Code::Forbidden
         .because("each path and host in confine needs a person's yes, and this caller cannot ask for one")
         .hint("Leave them out, or have your user run `mcpo-tools add` with --read, --write or --allow-host.")
-        .with(APPROVALS_KEY, questions))
+        .with(APPROVALS_KEY, elicitation))
 }
 
 /// Such as `cwd` and `env.TOKEN`. What says how to reach the server is replaced as a matter of course.

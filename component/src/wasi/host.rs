@@ -1,18 +1,18 @@
-//! The imports of `wit/seam`.
+//! The imports of `wit/internal`.
 
 use crate::{
-    platform::BundledHost,
-    seam::{
-        Facts, Image,
-        bindings::mcpo::seam::{host, results},
+    internal::{
+        CallContext, Image,
+        bindings::mcpo::internal::{host, results},
     },
+    platform::BundledHost,
 };
 
 pub struct Host;
 
 impl BundledHost for Host {
-    fn facts(&self) -> Facts {
-        host::get_facts()
+    fn call_context(&self) -> CallContext {
+        host::get_call_context()
     }
 
     fn project_depth(&self, folder: &str) -> Option<u32> {

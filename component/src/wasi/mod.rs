@@ -7,6 +7,6 @@ mod files;
 #[cfg(feature = "bundled")]
 mod host;
 mod http;
-mod platform;
 #[cfg(feature = "bundled")]
-mod seam_exports;
+mod internal_exports;
+mod platform;

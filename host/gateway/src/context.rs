@@ -16,9 +16,9 @@ use mcpo_tools_os::{
     project::{personal_name, scoped_name},
 };
 use mcpo_tools_runtime::{
+    internal::{Engine, EnvFile, GatewaySettings, Launch, Per, Person, Plan, Runner, Setup, Start},
     python::Runtime,
     sandbox::Component,
-    seam::{Engine, EnvFile, GatewaySettings, Launch, Per, Person, Plan, Runner, Setup, Start},
     settings::{Pinning, Settings},
 };
 use mcpo_tools_shared::{Code, Error, PROJECT_PLACEHOLDER, PROJECT_VARIABLE, limits};
@@ -35,7 +35,7 @@ use crate::{
     settings::EffectiveSettings,
     users::{
         sign_in::account_at,
-        user::{People, User},
+        user::{User, Users},
     },
 };
 
@@ -44,10 +44,10 @@ const MAX_ENV_FILE_BYTES: u64 = limits::ENV_FILE_BYTES as u64 + 1;
 /// What is searched when there is no `PATH`.
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
-pub struct Launcher {
+pub struct GatewayContext {
     pub config: PathBuf,
     pub key: String,
-    pub people: People,
+    pub users: Users,
     /// What `up --env` adds to the variables of every server.
     pub added_variables: Vec<(String, String)>,
     pub(crate) metrics: Metrics,
@@ -58,7 +58,7 @@ pub struct Launcher {
     /// Whether a client has started the gateway.
     pub(crate) is_shared: bool,
     /// Whether the gateway has, or has taken over, clients of `serve --up`, whose users can answer prompts.
-    pub(crate) has_people: bool,
+    pub(crate) has_interactive_clients: bool,
     pub(crate) http: Clients,
     pub(crate) protected: Protected,
     /// The one server to run, if the gateway runs only to diagnose that server.
@@ -74,7 +74,7 @@ pub struct Launcher {
     pub(crate) startup_clock: StartupClock,
 }
 
-impl Launcher {
+impl GatewayContext {
     pub fn new(
         settings: &Settings,
         runtime: Arc<Runtime>,
@@ -84,9 +84,9 @@ impl Launcher {
         let config = settings.config_path.as_ref().unwrap_or(&home.config);
         let key = gateway_key(&home, settings.api_key.as_deref())?;
         let config = path::absolute(config).map_err(Error::io("find", config))?;
-        let launcher = Self {
+        let context = Self {
             protected: Protected::new(&config, &home, settings),
-            people: People::new(&home),
+            users: Users::new(&home),
             added_variables: Vec::new(),
             metrics: Metrics::default(),
             config,
@@ -96,7 +96,7 @@ impl Launcher {
             component,
             home,
             is_shared: false,
-            has_people: false,
+            has_interactive_clients: false,
             http: Clients::default(),
             diagnosis: None,
             listed_writes: RwLock::default(),
@@ -105,8 +105,8 @@ impl Launcher {
             folder: env::current_dir().ok(),
             startup_clock: StartupClock::default(),
         };
-        launcher.check_pinning(settings.pinning.unwrap_or_default()).map_err(Error::usage)?;
-        Ok(launcher)
+        context.check_pinning(settings.pinning.unwrap_or_default()).map_err(Error::usage)?;
+        Ok(context)
     }
 
     fn check_pinning(&self, pinning: Pinning) -> Result<(), String> {
@@ -126,7 +126,7 @@ impl Launcher {
 
     /// Whether a shared instance of this entry is told that it may ask.
     pub(crate) fn offers_elicitation(&self, launch: &Launch) -> bool {
-        launch.elicitation.or(self.settings().elicitation).unwrap_or(self.has_people)
+        launch.elicitation.or(self.settings().elicitation).unwrap_or(self.has_interactive_clients)
     }
 
     /// Begins a line of the audit log, if the gateway keeps one.
@@ -246,7 +246,7 @@ impl Launcher {
     }
 
     pub async fn plan(&self, config: &[u8]) -> Result<Plan, String> {
-        self.component.plan(config, &self.variables()).await.map_err(|error| error.message.into())
+        self.component.plan(config, &self.variables()).await.map_err(|error| error.message)
     }
 
     /// What a person signs in to, for this server.

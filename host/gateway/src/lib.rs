@@ -19,7 +19,7 @@ mod users;
 pub use self::{
     calls::{PendingView, interactive_call, request::Caller},
     confine::diagnosis,
-    context::Launcher,
+    context::GatewayContext,
     process::{
         control, detached,
         lifecycle::{Gateway, Listen, Stop},
@@ -28,5 +28,5 @@ pub use self::{
     routes::{Allowed, GatewayState, Presentation},
     servers::{diff, review},
     upstream::MAX_MESSAGE_BYTES,
-    users::user::{People, User},
+    users::user::{User, Users},
 };

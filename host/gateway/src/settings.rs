@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mcpo_tools_runtime::{
-    seam::{AskMode, GatewaySettings, PinMode},
+    internal::{AskMode, GatewaySettings, PinMode},
     settings::{Pinning, Settings},
 };
 

@@ -6,7 +6,7 @@
 
 use bytes::Bytes;
 use http::Response;
-use mcpo_tools_protocol::event::{Notification, Progress, Question};
+use mcpo_tools_protocol::event::{InputRequest, Notification, Progress};
 use serde::{Deserialize, Serialize};
 
 pub const HEADER: &str = "x-mcpo-tools-progress";
@@ -17,9 +17,9 @@ pub enum ReplyLine {
     Progress(Progress),
     Notification(Notification),
     /// The id is unguessable, and no other caller is told it.
-    Question {
+    InputRequest {
         id: String,
-        question: Question,
+        input_request: InputRequest,
     },
     Withdrawn {
         id: String,

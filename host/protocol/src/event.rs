@@ -14,7 +14,7 @@ use crate::{clock::CallClock, raw_object::RawObject};
 /// A server that sends reports faster than its caller reads them loses some, and is not held up.
 const QUEUE_LENGTH: usize = 256;
 /// How long a person has for a question.
-pub const QUESTION_TIME: Duration = Duration::from_mins(10);
+pub const INPUT_TIME: Duration = Duration::from_mins(10);
 pub const ELICIT: &str = "elicitation/create";
 
 /// The text of a JSON-RPC `result`, or of its `error`.
@@ -25,7 +25,7 @@ pub type Responder = oneshot::Sender<Answer>;
 pub enum Event {
     Progress(Progress),
     Notification(Notification),
-    Question(Question, Responder),
+    InputRequest(InputRequest, Responder),
 }
 
 /// As in MCP's `notifications/progress`.
@@ -47,7 +47,7 @@ pub struct Notification {
 
 /// An MCP request for the caller's client. The gateway's own question has the form of an elicitation too.
 #[derive(Clone, Deserialize, Serialize)]
-pub struct Question {
+pub struct InputRequest {
     pub server: String,
     pub method: String,
     /// As JSON.
@@ -56,7 +56,7 @@ pub struct Question {
     pub approves: Option<String>,
 }
 
-impl Question {
+impl InputRequest {
     /// The answer when no one has given one.
     pub fn unanswered(&self) -> Answer {
         match self.method.as_str() {
@@ -77,7 +77,7 @@ impl Question {
     /// `None` if the caller has left.
     pub async fn put_to(self, events: &EventSender) -> Option<Answer> {
         let (responder, answer) = oneshot::channel();
-        events.send(Event::Question(self, responder)).await.ok()?;
+        events.send(Event::InputRequest(self, responder)).await.ok()?;
         answer.await.ok()
     }
 }

@@ -8,8 +8,8 @@ use mcpo_tools_store::{ConfigCopy, ConfinedStore, Home, connecting};
 
 use crate::{
     grant::Grant,
+    internal::{Amendment, Commit, Gateway, Identity, Survey, Written},
     sandbox::{CallScope, Component},
-    seam::{Amendment, Commit, Gateway, Identity, Survey, Written},
     target::{Target, gateway_reading},
     tool::{Call, CallOptions, Outcome},
 };

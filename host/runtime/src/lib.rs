@@ -5,10 +5,10 @@
 
 pub mod edit;
 pub mod grant;
+pub mod internal;
 pub mod invoke;
 pub mod python;
 pub mod sandbox;
-pub mod seam;
 pub mod settings;
 pub mod target;
 pub mod tool;

@@ -10,7 +10,7 @@ use mcpo_tools_protocol::client_info::ClientInfo;
 use mcpo_tools_shared::secrets::MIN_HIDDEN_BYTES;
 use mcpo_tools_store::{Home, Record};
 
-use crate::{seam::Gateway, settings::Settings};
+use crate::{internal::Gateway, settings::Settings};
 
 #[derive(Clone, Default)]
 pub struct Target {

@@ -3,7 +3,7 @@
 use std::{fmt, path::PathBuf, time::Duration};
 
 use mcpo_tools_runtime::{
-    seam::{AskMode, Engine},
+    internal::{AskMode, Engine},
     settings::{self, Pinning},
     with_settings_table,
 };

@@ -17,7 +17,7 @@ pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
     };
     // The file is opened first, so that a tool does not run for a result that cannot be kept.
     let destination = call.output.as_deref().map(Destination::open).transpose()?;
-    let outcome = session.call_attended(request).await;
+    let outcome = session.call_interactively(request).await;
     if let Some(destination) = destination.filter(|_| !outcome.is_failure()) {
         let body = outcome.read::<CallResult>()?.body;
         destination.save(&session.invoker.component.file_content(body.get()).await?)?;

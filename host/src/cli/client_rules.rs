@@ -12,7 +12,7 @@ use mcpo_tools_os::{
     files::{folder_of, same_file},
     project,
 };
-use mcpo_tools_runtime::seam::{Origin, RuleFile};
+use mcpo_tools_runtime::internal::{Origin, RuleFile};
 
 use super::{clients::Client, input, session::Session};
 
@@ -74,7 +74,7 @@ fn read_rules(client: Client, imported: &Path, projects: &BTreeSet<String>) -> V
     let mut rule_files = Vec::new();
     for (project, place) in places {
         for path in files_at(&place).into_iter().filter(|path| seen.insert(project::real_path(path))) {
-            let text = input::text_of(&path).map_err(|error| error.message.into());
+            let text = input::text_of(&path).map_err(|error| error.message);
             rule_files.push(RuleFile { path: path.to_string_lossy().into(), project: project.cloned(), text });
         }
     }

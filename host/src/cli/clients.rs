@@ -7,7 +7,7 @@ use mcpo_tools_os::{
     desktop::{settings_folder, unless_windows},
     files,
 };
-use mcpo_tools_runtime::seam::ClientFormat;
+use mcpo_tools_runtime::internal::ClientFormat;
 use serde_json::{Map, Value, json};
 
 const WINDSURF: &str = "~/.codeium/windsurf/mcp_config.json";

@@ -5,7 +5,7 @@ use std::path::Path;
 use console::style;
 use mcpo_tools_gateway::{Gateway, Stop};
 use mcpo_tools_runtime::{
-    seam::Engine,
+    internal::Engine,
     settings::Settings,
     tool::request::{
         CallTool, GetToolSchema, InstallRuntime, ListServers, ListTools, RemoveServer, Request, UpsertServer,

@@ -5,17 +5,17 @@ use mcpo_tools_gateway::{
     diagnosis::{self, Diagnosis},
 };
 use mcpo_tools_os::confinement::Denial;
-use mcpo_tools_runtime::seam::Refusal;
+use mcpo_tools_runtime::internal::Refusal;
 use mcpo_tools_shared::text;
 use serde_json::{Value, json};
 
-use super::{call::arguments_of, exit::Result, output, session::Session, up::launcher};
+use super::{call::arguments_of, exit::Result, output, session::Session, up::context};
 
 pub async fn diagnose(session: &Session, server: &str, tool: Option<String>, arguments: &[String]) -> Result {
     let call = tool.map(|tool| arguments_of(arguments, String::new()).map(|json| (tool, json))).transpose()?;
-    let launcher = launcher(session)?;
+    let context = context(session)?;
     let caller = Caller::owner(session.invoker.client());
-    let Diagnosis { failure, confinement, denials } = diagnosis::diagnose(launcher, &caller, server, call).await?;
+    let Diagnosis { failure, confinement, denials } = diagnosis::diagnose(context, &caller, server, call).await?;
     let refusals = denials.into_iter().map(|Denial { key, target }| Refusal { key: key.into(), target });
     let widened = session.invoker.component.widen(&confinement, &Vec::from_iter(refusals)).await?;
     if session.json {

@@ -2,10 +2,10 @@
 
 use mcpo_tools_oauth::Finding;
 use mcpo_tools_runtime::{
+    internal::{Check, CheckStatus, Engine},
     invoke::Invoker,
     python::{self, Runtime},
     sandbox::CallScope,
-    seam::{Check, CheckStatus, Engine},
     tool::request::CallTool,
 };
 use mcpo_tools_shared::{Error, summary::last_lines, text};
@@ -93,7 +93,7 @@ async fn component_checks(session: &Session, only: Option<&str>) -> Result<Vec<C
     let mut checks = vec![component.check_config(scope).await?];
     if let Some(cause) = config.as_ref().and_then(|config| config.unreadable()) {
         // The component only saw that it had no file.
-        checks[0].detail = cause.message.into();
+        checks[0].detail = cause.message;
     }
     let gateway = component.check_gateway(scope, runs_mcpo(invoker)).await?;
     checks.extend(gateway.checks);
@@ -144,7 +144,7 @@ struct Problem {
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        Self { cause: error.message.into(), fix: error.hint.as_deref().unwrap_or(INSTALL).into() }
+        Self { cause: error.message, fix: error.hint.as_deref().unwrap_or(INSTALL).into() }
     }
 }
 

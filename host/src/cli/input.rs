@@ -43,21 +43,21 @@ fn check_secret_name(name: &str, surplus: &[String]) -> Result<(), Error> {
         .hint("The value comes from a prompt or stdin, since a command line is seen by `ps` and kept by your shell."))
 }
 
-fn ask(question: &str, is_hidden: bool) -> Result<String, Error> {
+fn ask(input_request: &str, is_hidden: bool) -> Result<String, Error> {
     let terminal = console::Term::stderr();
     let read = |()| {
         if is_hidden { terminal.read_secure_line() } else { io::stdin().lines().next().unwrap_or(Ok(String::new())) }
     };
-    terminal.write_str(question).and_then(read).map_err(Error::io("read", "the terminal"))
+    terminal.write_str(input_request).and_then(read).map_err(Error::io("read", "the terminal"))
 }
 
 /// Asks at the terminal, on a thread of its own so that Ctrl-C still works.
-pub async fn answer(question: String, is_hidden: bool) -> Result<String, Error> {
-    tokio::task::spawn_blocking(move || ask(&question, is_hidden)).await.map_err(Error::internal)?
+pub async fn answer(input_request: String, is_hidden: bool) -> Result<String, Error> {
+    tokio::task::spawn_blocking(move || ask(&input_request, is_hidden)).await.map_err(Error::internal)?
 }
 
-pub async fn confirm(question: String) -> Result<bool, Error> {
-    Ok(["y", "yes"].contains(&answer(format!("{question} [y/N] "), false).await?.trim().to_lowercase().as_str()))
+pub async fn confirm(input_request: String) -> Result<bool, Error> {
+    Ok(["y", "yes"].contains(&answer(format!("{input_request} [y/N] "), false).await?.trim().to_lowercase().as_str()))
 }
 
 pub fn text_of(path: &Path) -> Result<String, Error> {

@@ -18,7 +18,7 @@ use super::{
     exit::Result,
     output,
     session::Session,
-    up::launcher,
+    up::context,
 };
 
 const PASTE: &str =
@@ -93,18 +93,16 @@ pub async fn account(session: &Session, name: &str, person: Option<&str>) -> Res
             .hint("mcpo signs in by itself.")
             .into());
     }
-    let launcher = launcher(session)?;
-    let config = ConfigCopy::read(&launcher.config)
-        .map_err(|reason| cannot(&reason))?
-        .map(|file| file.bytes)
-        .unwrap_or_default();
-    let launches = launcher.plan(&config).await.map_err(|reason| cannot(&reason))?.launches;
+    let context = context(session)?;
+    let config =
+        ConfigCopy::read(&context.config).map_err(|reason| cannot(&reason))?.map(|file| file.bytes).unwrap_or_default();
+    let launches = context.plan(&config).await.map_err(|reason| cannot(&reason))?.launches;
     let store_name = session.store_name(name).await;
     let launch = launches
         .iter()
         .find(|launch| scoped_name(&launch.name, launch.project_path().as_deref()) == store_name)
         .ok_or_else(|| cannot("it is disabled"))?;
-    Ok(launcher.account(launch, person).await?)
+    Ok(context.account(launch, person).await?)
 }
 
 fn take_pasted(callback: &Callback) {

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use console::style;
-use mcpo_tools_runtime::{sandbox::CallScope, seam::OfferEntry, tool::request::SearchRegistry};
+use mcpo_tools_runtime::{internal::OfferEntry, sandbox::CallScope, tool::request::SearchRegistry};
 use mcpo_tools_shared::{
     Error,
     text::{line, revealed},

@@ -6,8 +6,8 @@ use clap::{ArgMatches, FromArgMatches};
 use mcpo_tools_gateway::detached;
 use mcpo_tools_os::{keeper, limits, process};
 use mcpo_tools_runtime::{
+    internal::Reader,
     invoke::Invoker,
-    seam::Reader,
     settings::Settings,
     tool::{CallOptions, Privilege},
 };

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use mcpo_tools_runtime::seam::FileContent;
+use mcpo_tools_runtime::internal::FileContent;
 use mcpo_tools_shared::Error;
 
 use super::{exit::Result, output};

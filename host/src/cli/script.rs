@@ -18,7 +18,7 @@ struct Returned {
 
 /// The value goes to stdout, and the script's log to stderr.
 pub async fn run(session: &Session, script: String, timeout_seconds: Option<f64>) -> Result {
-    let outcome = session.call_attended(RunScript { script, timeout_seconds }).await;
+    let outcome = session.call_interactively(RunScript { script, timeout_seconds }).await;
     if !session.json {
         outcome.read::<Returned>().map_err(with_log_and_line)?;
     }
@@ -35,7 +35,7 @@ fn with_log_and_line(mut error: Error) -> Error {
         output::remark("log", line.as_str().unwrap_or_default());
     }
     if let Some(line) = error.details.get("line").and_then(Value::as_u64) {
-        error.message = format!("line {line}: {}", error.message).into();
+        error.message = format!("line {line}: {}", error.message);
     }
     error
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use mcpo_tools_os::project::{personal_name, real_path, scoped_name};
-use mcpo_tools_runtime::seam::Launch;
+use mcpo_tools_runtime::internal::Launch;
 use mcpo_tools_shared::{Code, text};
 use mcpo_tools_store::{SecretFile, checked_value};
 use serde_json::json;

@@ -11,7 +11,7 @@ use mcpo_tools_os::{
     project::{real_path, scoped_name},
 };
 use mcpo_tools_protocol::client_info::ClientInfo;
-use mcpo_tools_runtime::{invoke::Invoker, sandbox::CallScope, seam, settings::Settings, tool::Privilege};
+use mcpo_tools_runtime::{internal, invoke::Invoker, sandbox::CallScope, settings::Settings, tool::Privilege};
 use mcpo_tools_shared::{Code, Error};
 use mcpo_tools_store::{Home, SavedSpec};
 
@@ -95,7 +95,7 @@ pub async fn serve(session: &Session, up: bool, http: &serve::http::Options) -> 
         membership: membership.clone(),
         client: client.clone(),
         person: None,
-        direct_tools: serve::DirectTools::new(invoker.clone()),
+        listed_tools: serve::ListedTools::new(invoker.clone()),
         instructions: instructions(session).await.into(),
     };
     let staying = OptionFuture::from(client.as_ref().map(|client| serve::presence::hold(invoker, &client.listener)));
@@ -128,7 +128,7 @@ async fn join(membership: Option<&shared::Membership>, invoker: &Invoker) -> std
     let Some(membership) = membership else { return Ok(()) };
     membership.join().await?;
     match invoker.target().gateway {
-        Some(seam::Gateway::OtherConfig(path)) => {
+        Some(internal::Gateway::OtherConfig(path)) => {
             let error = Code::IoError.because(format!("this home folder's gateway serves another config, {path}"));
             Err(error.hint("Use that config, or give this one another --home."))
         }

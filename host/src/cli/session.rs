@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, env, sync::Arc};
 
-use mcpo_tools_gateway::interactive_call::{AttendedCall, Remembered};
+use mcpo_tools_gateway::interactive_call::{InteractiveCall, Remembered};
 use mcpo_tools_os::project::{real_path, scoped_name};
 use mcpo_tools_protocol::{client_info::Abilities, event::Listener};
 use mcpo_tools_runtime::{
+    internal::Plan,
     invoke::Invoker,
-    seam::Plan,
     target::Target,
     tool::{
         self, Call, CallOptions, Outcome, Tool,
@@ -45,28 +45,33 @@ pub struct Session {
 impl Session {
     /// Runs a tool that is named in text.
     pub async fn invoke(&self, name: &str, parameters: &str) -> Outcome {
-        self.with_progress(tool::find(name), self.attend(name, Call::parse(name, parameters))).await
+        self.with_progress(tool::find(name), self.run_interactively(name, Call::parse(name, parameters))).await
     }
 
     /// For a tool that reaches servers, which may report or ask.
-    pub async fn call_attended<R: Request>(&self, request: R) -> Outcome {
-        self.attend(R::tool().name, Ok(request.into())).await
+    pub async fn call_interactively<R: Request>(&self, request: R) -> Outcome {
+        self.run_interactively(R::tool().name, Ok(request.into())).await
     }
 
     /// With the lesser privilege, the person may be asked, and a spinner would draw over that.
     pub async fn call_gated<R: Request>(&self, request: R) -> Outcome {
-        if self.options.privilege.opens_gate() { self.call(request).await } else { self.call_attended(request).await }
+        if self.options.privilege.opens_gate() {
+            self.call(request).await
+        } else {
+            self.call_interactively(request).await
+        }
     }
 
-    async fn attend(&self, name: &str, call: std::result::Result<Call, Error>) -> Outcome {
+    async fn run_interactively(&self, name: &str, call: std::result::Result<Call, Error>) -> Outcome {
         let (listener, events) = Listener::new();
         let mut target = self.invoker.target();
         if terminal::has_person() {
             Arc::make_mut(&mut target.client).abilities = Abilities::of_person();
         }
         let call = call.map(|call| Call { listener: Some(listener), ..call });
-        let mut attended = AttendedCall::new(self.invoker.recorded(name, call, target, self.options), events);
-        let ran = attended.run(&Terminal::new(&self.invoker.component), &Remembered::default()).await;
+        let mut interactive_call =
+            InteractiveCall::new(self.invoker.recorded(name, call, target, self.options), events);
+        let ran = interactive_call.run(&Terminal::new(&self.invoker.component), &Remembered::default()).await;
         ran.unwrap_or_else(|_| Error::internal("the terminal has put off a question").into())
     }
 

@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use mcpo_tools_gateway::interactive_call::Frontend;
 use mcpo_tools_os::desktop::open_in_browser;
 use mcpo_tools_protocol::{
-    event::{Action, Answer, Progress, Question},
+    event::{Action, Answer, InputRequest, Progress},
     raw_object::RawObject,
 };
 use mcpo_tools_runtime::sandbox::Component;
@@ -36,13 +36,13 @@ impl Drop for Terminal<'_> {
 }
 
 impl Frontend for Terminal<'_> {
-    fn ask(&self, question: &Question) -> Option<BoxFuture<'_, Answer>> {
-        let question = question.clone();
+    fn ask(&self, input_request: &InputRequest) -> Option<BoxFuture<'_, Answer>> {
+        let input_request = input_request.clone();
         let asking = async move {
             let bar_hidden = HiddenBar::new(&self.bar);
-            let answer = self.elicit(&question).await;
+            let answer = self.elicit(&input_request).await;
             drop(bar_hidden);
-            answer.map_or_else(|_| question.unanswered(), Ok)
+            answer.map_or_else(|_| input_request.unanswered(), Ok)
         };
         Some(asking.boxed())
     }
@@ -82,17 +82,17 @@ impl<'a> Terminal<'a> {
         Self { component, bar: ProgressBar::new(STEPS as u64) }
     }
 
-    async fn elicit(&self, question: &Question) -> Result<String, Error> {
-        let params = RawObject::parse(&question.params).unwrap_or_default();
+    async fn elicit(&self, input_request: &InputRequest) -> Result<String, Error> {
+        let params = RawObject::parse(&input_request.params).unwrap_or_default();
         let message: String = params.get("message").unwrap_or_default();
-        if question.approves.is_some() {
+        if input_request.approves.is_some() {
             say(&message);
             return approve().await;
         }
-        say(&format!("The server {} asks: {message}", text::revealed(&question.server)));
+        say(&format!("The server {} asks: {message}", text::revealed(&input_request.server)));
         match params.get::<String>("url") {
             Some(url) => offer_url(&url).await,
-            None if input::confirm("Answer it?".into()).await? => self.fill_in(&question.params).await,
+            None if input::confirm("Answer it?".into()).await? => self.fill_in(&input_request.params).await,
             None => Ok(Action::Decline.answer(None)),
         }
     }

@@ -3,7 +3,7 @@
 use std::{path::Path, process::Stdio, time::Duration};
 
 use futures::{StreamExt, stream};
-use mcpo_tools_gateway::{Launcher, diff::diff, shared::Membership};
+use mcpo_tools_gateway::{GatewayContext, diff::diff, shared::Membership};
 use mcpo_tools_os::{
     files::PATH_SEPARATOR,
     keeper::find_program,
@@ -11,7 +11,7 @@ use mcpo_tools_os::{
 };
 use mcpo_tools_runtime::{
     edit::Change,
-    seam::{Amendment, LocalEntry, Package},
+    internal::{Amendment, LocalEntry, Package},
     tool::request::GetServer,
 };
 use mcpo_tools_shared::{Code, Error, summary::last_lines, text};
@@ -25,7 +25,7 @@ use super::{
     manage::remarks,
     output,
     session::Session,
-    up::launcher,
+    up::context,
 };
 
 const LOOKUP_TIME: Duration = Duration::from_mins(1);
@@ -33,22 +33,22 @@ const LOOKUPS_AT_ONCE: usize = 4;
 /// How long a server has to start, which may include downloading its package.
 const START_TIME: Duration = Duration::from_mins(5);
 
-async fn packages(session: &Session) -> Result<(Launcher, Vec<(LocalEntry, Package)>)> {
+async fn packages(session: &Session) -> Result<(GatewayContext, Vec<(LocalEntry, Package)>)> {
     let plan =
         session.plan().await.ok_or_else(|| Code::ConfigMissing.because("there is no config that can be read"))?;
-    let launcher = launcher(session)?;
-    launcher.configure(plan.settings).map_err(Error::usage)?;
-    Ok((launcher, plan.local_entries.into_iter().filter_map(|entry| Some((entry.clone(), entry.package?))).collect()))
+    let context = context(session)?;
+    context.configure(plan.settings).map_err(Error::usage)?;
+    Ok((context, plan.local_entries.into_iter().filter_map(|entry| Some((entry.clone(), entry.package?))).collect()))
 }
 
 /// Asks the user's own `npm` or `uv`, so that their index and its credentials apply.
-async fn latest(launcher: &Launcher, package: &Package) -> std::result::Result<String, String> {
+async fn latest(context: &GatewayContext, package: &Package) -> std::result::Result<String, String> {
     let (program, args): (_, &[&str]) = match package.is_npm {
         true => ("npm", &["view", "--", &package.name, "version"]),
         false => ("uv", &["pip", "compile", "--quiet", "--no-deps", "--no-header", "--no-annotate", "-"]),
     };
     let mut command = Command::new(find_program(program, &[]));
-    command.args(args).env_clear().envs(launcher.environment()).envs(package.env.clone()).kill_on_drop(true);
+    command.args(args).env_clear().envs(context.environment()).envs(package.env.clone()).kill_on_drop(true);
     let asking = async {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         if let Some(mut stdin) = child.stdin.take() {
@@ -80,8 +80,8 @@ fn order(version: &str) -> (Vec<u64>, bool) {
 }
 
 pub async fn outdated(session: &Session) -> Result {
-    let (launcher, packages) = packages(session).await?;
-    let asking = stream::iter(&packages).map(|(_, package)| latest(&launcher, package)).buffered(LOOKUPS_AT_ONCE);
+    let (context, packages) = packages(session).await?;
+    let asking = stream::iter(&packages).map(|(_, package)| latest(&context, package)).buffered(LOOKUPS_AT_ONCE);
     let answers = asking.collect::<Vec<_>>().await;
     let mut rows = Vec::new();
     for ((entry, Package { name, version, .. }), latest) in packages.iter().zip(&answers) {
@@ -108,7 +108,7 @@ pub async fn outdated(session: &Session) -> Result {
 pub async fn update(session: &Session, server: &str, wanted: Option<String>) -> Result {
     session.require_grant("updating a server")?;
     let invoker = &session.invoker;
-    let (launcher, packages) = packages(session).await?;
+    let (context, packages) = packages(session).await?;
     let store_name = session.store_name(server).await;
     let is_it = |entry: &LocalEntry| {
         scoped_name(&entry.name, entry.project.as_ref().map(|folder| real_path(Path::new(folder))).as_deref())
@@ -120,7 +120,7 @@ pub async fn update(session: &Session, server: &str, wanted: Option<String>) -> 
         Some(version) if is_version(&version) => version,
         Some(_) => return Err(Error::usage("--to takes one exact version").into()),
         None => {
-            let latest = latest(&launcher, package).await.map_err(|cause| Code::RegistryError.because(cause))?;
+            let latest = latest(&context, package).await.map_err(|cause| Code::RegistryError.because(cause))?;
             if let Some(own) = package.version.as_ref().filter(|own| order(own) >= order(&latest)) {
                 return output::line(format!("{} is at {own}, and none is newer.", package.name));
             }

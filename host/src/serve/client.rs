@@ -115,8 +115,8 @@ impl ClientSession {
         match answer.map(|answer| serde_json::from_value(answer.clone())) {
             Some(Ok(listed)) => self.invoker.introduce(with_roots(info, listed)),
             None if info.abilities.has_roots() => {
-                let question = (ROOTS_KEY.into(), InputRequest::ListRoots(ListRootsRequest::default()));
-                return Err(InputRequiredResult::from_input_requests(InputRequests::from([question])));
+                let input_request = (ROOTS_KEY.into(), InputRequest::ListRoots(ListRootsRequest::default()));
+                return Err(InputRequiredResult::from_input_requests(InputRequests::from([input_request])));
             }
             Some(Err(_)) | None => self.invoker.introduce(info),
         }

@@ -8,7 +8,7 @@ use std::{
 use futures::{FutureExt, future::BoxFuture};
 use mcpo_tools_gateway::interactive_call::Frontend;
 use mcpo_tools_protocol::{
-    event::{self, Answer, ELICIT, INTERNAL_ERROR, Notification, Progress, Question},
+    event::{self, Answer, ELICIT, INTERNAL_ERROR, InputRequest, Notification, Progress},
     rpc::{CANCELLED, LOG_MESSAGE, wants_log},
 };
 use mcpo_tools_shared::text;
@@ -60,8 +60,9 @@ impl ProgressState {
 }
 
 impl Frontend for McpFrontend {
-    fn ask(&self, question: &Question) -> Option<BoxFuture<'_, Answer>> {
-        (!self.is_stateless).then(|| request(&self.peer, question.method.clone(), params_of(question)).boxed())
+    fn ask(&self, input_request: &InputRequest) -> Option<BoxFuture<'_, Answer>> {
+        (!self.is_stateless)
+            .then(|| request(&self.peer, input_request.method.clone(), params_of(input_request)).boxed())
     }
 
     async fn progress(&self, report: Progress) {
@@ -93,11 +94,11 @@ impl Frontend for McpFrontend {
 }
 
 /// The client sees only one server, so a question has to say which one asks.
-pub fn params_of(question: &Question) -> Value {
-    let mut params: Value = serde_json::from_str(&question.params_for_client()).unwrap_or_default();
-    if question.method == ELICIT && question.approves.is_none() && params.is_object() {
+pub fn params_of(input_request: &InputRequest) -> Value {
+    let mut params: Value = serde_json::from_str(&input_request.params_for_client()).unwrap_or_default();
+    if input_request.method == ELICIT && input_request.approves.is_none() && params.is_object() {
         let message = params["message"].as_str().unwrap_or_default();
-        params["message"] = format!("The server {} asks: {message}", text::revealed(&question.server)).into();
+        params["message"] = format!("The server {} asks: {message}", text::revealed(&input_request.server)).into();
     }
     params
 }

@@ -12,7 +12,7 @@ use axum::{
 };
 use bytes::Bytes;
 use http::{Extensions, Method, StatusCode};
-use mcpo_tools_gateway::People;
+use mcpo_tools_gateway::Users;
 use mcpo_tools_http::server::{self, HEALTH, bearer, cors, health, is_secret, read_body, refusal};
 use mcpo_tools_runtime::tool::{self, MAX_PARAMETER_BYTES, Privilege};
 use mcpo_tools_shared::Error;
@@ -66,7 +66,7 @@ pub async fn serve(server: Server, (host, port): &(String, u16), options: &Optio
     let for_service = server.clone();
     let service = StreamableHttpService::new(move || Ok(for_service.clone()), Arc::default(), config(host, options));
     let endpoint =
-        Arc::new(Endpoint { people: People::new(&server.invoker.home), server, service, token: token.map(Into::into) });
+        Arc::new(Endpoint { users: Users::new(&server.invoker.home), server, service, token: token.map(Into::into) });
     tracing::info!("Serving MCP at http://{address}/mcp and OpenAPI at http://{address}/openapi.json");
     match server::serve(listener, router(endpoint)).await {}
 }
@@ -86,7 +86,7 @@ struct Endpoint {
     server: Server,
     service: StreamableHttpService<Server, NeverSessionManager>,
     token: Option<String>,
-    people: People,
+    users: Users,
 }
 
 fn router(endpoint: Arc<Endpoint>) -> Router {
@@ -130,12 +130,12 @@ async fn check_token(State(endpoint): State<Arc<Endpoint>>, mut request: Request
     if endpoint.token.as_ref().zip(given.as_ref()).is_some_and(|(token, given)| is_secret(token, given)) {
         return next.run(request).await;
     }
-    match given.as_deref().and_then(|key| endpoint.people.find(key)) {
+    match given.as_deref().and_then(|key| endpoint.users.find(key)) {
         Some(user) => {
             request.extensions_mut().insert(Person { name: user.name().into(), key: given.unwrap_or_default() });
             next.run(request).await
         }
-        None if endpoint.token.is_none() && (given.is_none() || !endpoint.people.has_file()) => next.run(request).await,
+        None if endpoint.token.is_none() && (given.is_none() || !endpoint.users.has_file()) => next.run(request).await,
         None => refused(&request),
     }
 }

@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use mcpo_tools_protocol::raw_object::RawObject;
 use mcpo_tools_runtime::{
+    internal::ListedTool,
     invoke::Invoker,
-    seam::DirectTool,
     tool::{CallResult, Outcome},
 };
 use rmcp::model::{CallToolResult, Tool};
@@ -18,21 +18,21 @@ pub const LIST_WAIT: Duration = Duration::from_secs(10);
 /// Under this key of `_meta`, a server's own result goes around rmcp as text. The transport puts it back in its place.
 const RAW_KEY: &str = "mcpo-tools/raw-result";
 
-pub struct DirectTools {
+pub struct ListedTools {
     invoker: Arc<Invoker>,
     /// `None` until they have been listed.
-    pub known: watch::Sender<Option<Vec<DirectTool>>>,
+    pub known: watch::Sender<Option<Vec<ListedTool>>>,
 }
 
-impl DirectTools {
+impl ListedTools {
     /// `None` if the operator has chosen none.
     pub fn new(invoker: Arc<Invoker>) -> Option<Arc<Self>> {
-        (!invoker.settings.direct_tools.is_empty()).then(|| Arc::new(Self { invoker, known: watch::Sender::default() }))
+        (!invoker.settings.listed_tools.is_empty()).then(|| Arc::new(Self { invoker, known: watch::Sender::default() }))
     }
 
     /// While there is no gateway to ask, they stay as they were.
-    pub async fn refresh(&self, wait: Duration) -> Vec<DirectTool> {
-        match self.invoker.direct_tools(wait).await {
+    pub async fn refresh(&self, wait: Duration) -> Vec<ListedTool> {
+        match self.invoker.listed_tools(wait).await {
             Ok(tools) => drop(
                 self.known
                     .send_if_modified(|known| known.replace(tools).is_some_and(|old| Some(&old) != known.as_ref())),
@@ -42,8 +42,8 @@ impl DirectTools {
         self.known.borrow().clone().unwrap_or_default()
     }
 
-    pub async fn find(&self, name: &str) -> Option<DirectTool> {
-        let named = |tools: &[DirectTool]| tools.iter().find(|tool| tool.name == name).cloned();
+    pub async fn find(&self, name: &str) -> Option<ListedTool> {
+        let named = |tools: &[ListedTool]| tools.iter().find(|tool| tool.name == name).cloned();
         let known = self.known.borrow().as_deref().and_then(named);
         match known {
             Some(tool) => Some(tool),
@@ -67,7 +67,7 @@ impl DirectTools {
     }
 }
 
-pub fn definition(tool: &DirectTool) -> Option<Tool> {
+pub fn definition(tool: &ListedTool) -> Option<Tool> {
     serde_json::from_str(&tool.definition).ok()
 }
 

@@ -13,6 +13,6 @@ pub mod stdio_proxy;
 
 pub use self::{
     client::ClientSession,
-    listed_tools::DirectTools,
+    listed_tools::ListedTools,
     server::{Server, definition, own_instructions},
 };

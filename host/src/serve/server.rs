@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use http::request::Parts;
 use mcpo_tools_gateway::{
-    interactive_call::{AttendedCall, QUESTION_KEY, Remembered},
+    interactive_call::{INPUT_KEY, InteractiveCall, Remembered},
     shared::Membership,
 };
 use mcpo_tools_protocol::{
-    event::{Listener, Question},
+    event::{InputRequest, Listener},
     rpc::LOG_LEVEL_KEY,
 };
 use mcpo_tools_runtime::{
+    internal::ListedTool,
     invoke::Invoker,
-    seam::DirectTool,
     target::Target,
     tool::{self, Access, Call, CallOptions, Outcome, Privilege, Tool, request::CallTool},
 };
@@ -34,7 +34,7 @@ use super::{
     arguments::Arguments,
     client::ClientSession,
     frontend::{McpFrontend, ProgressState, params_of},
-    listed_tools::{self, DirectTools, LIST_WAIT},
+    listed_tools::{self, LIST_WAIT, ListedTools},
 };
 
 const INSTRUCTIONS: &str = "These tools reach many MCP servers. To do a task: 1. mcpo_search_tools with a few \
@@ -50,7 +50,7 @@ pub struct Server {
     pub membership: Option<Arc<Membership>>,
     /// Only a client on stdio has a session.
     pub client: Option<Arc<ClientSession>>,
-    pub direct_tools: Option<Arc<DirectTools>>,
+    pub listed_tools: Option<Arc<ListedTools>>,
     pub instructions: Arc<str>,
     pub person: Option<Person>,
 }
@@ -84,7 +84,7 @@ impl Server {
     pub fn for_request(&self, extensions: &http::Extensions) -> Self {
         match extensions.get::<Person>() {
             Some(person) => {
-                Self { person: Some(person.clone()), privilege: Privilege::None, direct_tools: None, ..self.clone() }
+                Self { person: Some(person.clone()), privilege: Privilege::None, listed_tools: None, ..self.clone() }
             }
             None => self.clone(),
         }
@@ -114,7 +114,7 @@ impl Server {
         self.invoker.recorded(name, call, target, options).await
     }
 
-    fn begin(&self, request: CallToolRequestParams, extensions: &mut Extensions) -> AttendedCall<'static, Outcome> {
+    fn begin(&self, request: CallToolRequestParams, extensions: &mut Extensions) -> InteractiveCall<'static, Outcome> {
         let name = request.name;
         let (listener, events) = Listener::new();
         let server = self.clone();
@@ -125,8 +125,8 @@ impl Server {
         };
         let calling = async move {
             let options = CallOptions::model(server.privilege);
-            let (call, options) = match server.direct_tool(&name).await {
-                Some(DirectTool { server, tool, .. }) => {
+            let (call, options) = match server.listed_tool(&name).await {
+                Some(ListedTool { server, tool, .. }) => {
                     let call = |text: Arc<str>| CallTool {
                         server_name: server,
                         tool_name: tool,
@@ -143,12 +143,12 @@ impl Server {
             let name = call.as_ref().map_or(&*name, |call| call.tool.name);
             server.run(name, call.map(|call| Call { listener: Some(listener), ..call }), options).await
         };
-        AttendedCall::new(calling, events)
+        InteractiveCall::new(calling, events)
     }
 
     /// The direct tools, after waiting for the gateway and for the client's roots.
-    async fn direct_tools(&self) -> Option<&DirectTools> {
-        let direct = self.direct_tools.as_deref()?;
+    async fn listed_tools(&self) -> Option<&ListedTools> {
+        let direct = self.listed_tools.as_deref()?;
         if let Some(membership) = self.membership.as_ref().filter(|_| self.invoker.target().base_url.is_none()) {
             let _ = membership.join().await;
         }
@@ -158,11 +158,11 @@ impl Server {
         Some(direct)
     }
 
-    async fn direct_tool(&self, name: &str) -> Option<DirectTool> {
+    async fn listed_tool(&self, name: &str) -> Option<ListedTool> {
         if tool::find(name).is_some() {
             return None;
         }
-        self.direct_tools().await?.find(name).await
+        self.listed_tools().await?.find(name).await
     }
 
     fn frontend(&self, context: &RequestContext<RoleServer>) -> McpFrontend {
@@ -180,7 +180,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_logging().enable_tools();
         let capabilities =
-            if self.direct_tools.is_some() { capabilities.enable_tool_list_changed() } else { capabilities };
+            if self.listed_tools.is_some() { capabilities.enable_tool_list_changed() } else { capabilities };
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("mcpo-tools", env!("CARGO_PKG_VERSION")))
             .with_instructions(&*self.instructions)
@@ -190,7 +190,7 @@ impl ServerHandler for Server {
         if let Some(client) = self.client.clone() {
             client.refresh(&context.peer).await;
             let peer = context.peer;
-            let direct = self.direct_tools.clone();
+            let direct = self.listed_tools.clone();
             tokio::spawn(async move {
                 let announcing = async {
                     while let Some(direct) = &direct {
@@ -206,11 +206,11 @@ impl ServerHandler for Server {
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
         let mut accepted = SubscriptionFilter::default();
         accepted.tools_list_changed = requested.tools_list_changed;
-        self.direct_tools.as_ref().map(|_| accepted)
+        self.listed_tools.as_ref().map(|_| accepted)
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        while let Some(direct) = &self.direct_tools {
+        while let Some(direct) = &self.listed_tools {
             tokio::select! {
                 () = direct.changed() => drop(context.sink().notify_tool_list_changed().await),
                 () = context.cancelled() => break,
@@ -239,7 +239,7 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult, ErrorData> {
         let server = self.for_context(&context);
         let mut tools: Vec<_> = server.tools().map(definition).collect();
-        if let Some(direct) = server.direct_tools().await {
+        if let Some(direct) = server.listed_tools().await {
             tools.extend(direct.refresh(LIST_WAIT).await.iter().filter_map(listed_tools::definition));
         }
         Ok(ListToolsResult::with_all_items(tools))
@@ -250,12 +250,12 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         mut context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let is_direct = self.direct_tools.is_some() && tool::find(&request.name).is_none();
+        let is_listed = self.listed_tools.is_some() && tool::find(&request.name).is_none();
         let mut call = match (&self.client, &request.request_state) {
             (Some(client), Some(state)) => resume(client, state, &request)?,
             (Some(client), None) => match client.prepare(&request, &context).await {
                 Ok(()) => self.begin(request, &mut context.extensions),
-                Err(question) => return Ok(CallToolResponse::InputRequired(question)),
+                Err(input_request) => return Ok(CallToolResponse::InputRequired(input_request)),
             },
             (None, _) => self.for_context(&context).begin(request, &mut context.extensions),
         };
@@ -266,11 +266,11 @@ impl ServerHandler for Server {
         match (ran, &self.client) {
             (Some(Ok(outcome)), _) if outcome.code() == Some(Code::UnknownTool) => Err(unknown_tool(&outcome)),
             (Some(Ok(outcome)), client) => {
-                let own = is_direct.then(|| listed_tools::own_result(&outcome, client.is_some())).flatten();
+                let own = is_listed.then(|| listed_tools::own_result(&outcome, client.is_some())).flatten();
                 Ok(own.unwrap_or_else(|| result(&outcome)).into())
             }
-            (Some(Err(question)), Some(client)) => {
-                suspend(client, call, &question).map(CallToolResponse::InputRequired)
+            (Some(Err(input_request)), Some(client)) => {
+                suspend(client, call, &input_request).map(CallToolResponse::InputRequired)
             }
             _ => Err(ErrorData::internal_error("cancelled", None)),
         }
@@ -280,11 +280,11 @@ impl ServerHandler for Server {
 /// A stateless client gets a question as the reply to its call.
 fn suspend(
     client: &ClientSession,
-    call: AttendedCall<'static, Outcome>,
-    question: &Question,
+    call: InteractiveCall<'static, Outcome>,
+    input_request: &InputRequest,
 ) -> Result<InputRequiredResult, ErrorData> {
     let failed = |error: &dyn std::fmt::Display| ErrorData::internal_error(error.to_string(), None);
-    let requests = json!({ QUESTION_KEY: { "method": question.method, "params": params_of(question) } });
+    let requests = json!({ INPUT_KEY: { "method": input_request.method, "params": params_of(input_request) } });
     let requests = serde_json::from_value(requests).map_err(|error| failed(&error))?;
     Ok(InputRequiredResult::new(Some(requests), Some(client.suspended.suspend(call).map_err(|error| failed(&error))?)))
 }
@@ -294,10 +294,10 @@ fn resume(
     client: &ClientSession,
     state: &str,
     request: &CallToolRequestParams,
-) -> Result<AttendedCall<'static, Outcome>, ErrorData> {
+) -> Result<InteractiveCall<'static, Outcome>, ErrorData> {
     let expired = || ErrorData::invalid_params("The requestState is unknown, used or expired", None);
     let mut call = client.suspended.resume(state).ok_or_else(expired)?;
-    if let Some(answer) = request.input_responses.as_ref().and_then(|responses| responses.get(QUESTION_KEY)) {
+    if let Some(answer) = request.input_responses.as_ref().and_then(|responses| responses.get(INPUT_KEY)) {
         call.answer(Ok(answer.to_string()), &client.remembered);
     }
     Ok(call)

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     config::strings::invalid,
-    seam::{Confinement, HostRule, Refusal, Widened},
+    internal::{Confinement, HostRule, Refusal, Widened},
     text::quote,
 };
 

@@ -4,7 +4,7 @@ use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use super::variables;
-use crate::{config::strings::invalid, seam::Per};
+use crate::{config::strings::invalid, internal::Per};
 
 pub fn read(entry: &Value) -> Result<Per> {
     match &entry["per"] {

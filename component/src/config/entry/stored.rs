@@ -6,7 +6,7 @@ use mcpo_tools_shared::{Code, Result};
 use serde_json::Value;
 
 use super::{keys, normalise::normalise_stored, sharing, variables};
-use crate::{config::strings::Object, json::Json, limits::ENTRY_PIECES, seam::Per};
+use crate::{config::strings::Object, internal::Per, json::Json, limits::ENTRY_PIECES};
 
 /// One value of `mcpServers`.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::draft::Draft;
 use crate::{
     config::strings::{Object, each_string, edit_strings, invalid, place},
-    seam::Person,
+    internal::Person,
     text::quote,
 };
 

@@ -16,7 +16,7 @@ use crate::{
         entry::keys::is_entry,
         strings::{Object, items, members},
     },
-    seam::{ClientEdit, ClientFormat, ConnectStep},
+    internal::{ClientEdit, ClientFormat, ConnectStep},
     text::quote,
 };
 

@@ -21,7 +21,7 @@ use crate::{
         published::{self, Offer},
         strings::tighten,
     },
-    seam::Origin,
+    internal::Origin,
 };
 
 /// Keys that only Gemini CLI gives an entry.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     config::file::pasted::{is_blank, parse_foreign},
-    seam::{Origin, RuleFile},
+    internal::{Origin, RuleFile},
 };
 
 pub struct RuleSource {

@@ -15,9 +15,9 @@ use crate::{
         client::{Client, Freshness},
         status::Status,
     },
+    internal::State,
     names::ServerName,
     platform::Reply,
-    seam::State,
 };
 
 /// How long a server that has just connected may take to list its tools.
@@ -54,7 +54,7 @@ impl Connecting<'_> {
 
     /// Whether the host has added this server and not yet seen it connect.
     pub fn was_just_added(&self, server: ServerName) -> bool {
-        self.client.context.facts.connecting.iter().any(|name| name == server.as_str()) && self.config_is_young()
+        self.client.context.call_context.connecting.iter().any(|name| name == server.as_str()) && self.config_is_young()
     }
 
     /// A new server that seems to have failed may only not have spoken yet.

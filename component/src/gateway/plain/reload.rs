@@ -10,7 +10,7 @@ use crate::{
         status::Status,
         watch::{MOUNT_TIME, Seen, Watch},
     },
-    seam::{State, Survey, Written},
+    internal::{State, Survey, Written},
 };
 
 /// Waits for the servers that an earlier edit left `connecting`, and returns those that still are.

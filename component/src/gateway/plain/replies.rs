@@ -2,7 +2,7 @@
 
 use std::str::Chars;
 
-use crate::{catalog::Catalog, gateway::status::Status, json::Json, seam::Load};
+use crate::{catalog::Catalog, gateway::status::Status, internal::Load, json::Json};
 
 /// What plain mcpo says for every call to a server that it has lost.
 pub const SESSION_LOST: &str = "MCP session is not available";

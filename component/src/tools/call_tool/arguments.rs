@@ -9,6 +9,7 @@ use super::call::Call;
 use crate::{
     catalog::{excerpt::excerpt, openapi},
     gateway::{Freshness, managed},
+    internal::State,
     json::{Compact, Json},
     limits,
     platform::Reply,
@@ -16,7 +17,6 @@ use crate::{
         check::{Findings, check},
         signature::signature,
     },
-    seam::State,
     text::quote,
 };
 

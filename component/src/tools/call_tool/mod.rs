@@ -16,12 +16,12 @@ use crate::{
     config::{entry::stored::Entry, file::Config, gateway_section},
     context::Context,
     gateway::{Gateway, managed},
+    internal::Per,
     json::Json,
     limits,
     names::{ServerName, ToolName},
     platform::Reply,
     policy::Policy,
-    seam::Per,
     text::quote,
 };
 
@@ -53,9 +53,9 @@ pub fn call_tool(
         config.require_server(server_name, context.words)?;
     }
 
-    if context.facts.applies_rules != Some(true) {
+    if context.call_context.applies_rules != Some(true) {
         let asks_for_writes =
-            context.facts.asks_for_writes || config.as_ref().is_some_and(gateway_section::asks_for_writes);
+            context.call_context.asks_for_writes || config.as_ref().is_some_and(gateway_section::asks_for_writes);
         let is_vouched_for = policy.vouches_for(tool_name);
         require_enforcement(
             &gateway,
@@ -64,7 +64,7 @@ pub fn call_tool(
             policy.asks(tool_name) || (asks_for_writes && !is_vouched_for),
         )?;
     }
-    if context.facts.wants_raw {
+    if context.call_context.wants_raw {
         gateway.require_builtin("the server's own result")?;
     }
 
@@ -85,9 +85,9 @@ pub fn call_tool(
 }
 
 /// A gateway that ignores the entry's rules would run the call unasked, or in the wrong place.
-fn require_enforcement(gateway: &Gateway, entry: Option<Entry>, tool: &str, needs_yes: bool) -> Result<()> {
+fn require_enforcement(gateway: &Gateway, entry: Option<Entry>, tool: &str, needs_approval: bool) -> Result<()> {
     let (code, need) = match entry.map_or(Ok(Per::Gateway), Entry::per) {
-        _ if needs_yes => (Code::ApprovalRequired, "it needs a person's yes"),
+        _ if needs_approval => (Code::ApprovalRequired, "it needs a person's yes"),
         _ if entry.is_some_and(|entry| entry.project.is_some()) => (Code::NoProject, "its server is a project's own"),
         // Such an entry means on mcpo what it always has.
         Ok(Per::Gateway | Per::RelativePath) | Err(_) => return Ok(()),

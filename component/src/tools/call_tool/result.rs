@@ -6,9 +6,9 @@ use super::call::Call;
 use crate::{
     context::Context,
     gateway::{failure::Explanation, managed},
+    internal::Reader,
     json::{Compact, Json},
     platform::Reply,
-    seam::Reader,
     shapes,
     tools::capped::{Cap, Cut, Part, show_images},
 };
@@ -61,11 +61,11 @@ impl<'a> Parts<'a> {
 
 pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> CallResult {
     let context = call.context;
-    let is_raw = reply.preferred && context.facts.wants_raw;
+    let is_raw = reply.preferred && context.call_context.wants_raw;
     let text = String::from_utf8_lossy(&reply.body);
     let Parts { body, text_chars, structured, file_text } = Parts::read(&text, reply.preferred && !is_raw);
     // The keys of a file are its data, and say nothing of the next file's.
-    if reply.status == 200 && !context.facts.wants_raw && file_text.is_none() {
+    if reply.status == 200 && !context.call_context.wants_raw && file_text.is_none() {
         shapes::learn(context, call.project.as_deref(), body.json(), call.arguments);
     }
     let mut explanation = (reply.status >= 300).then(|| call.explain(reply.status, body.json()));
@@ -111,8 +111,8 @@ pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> 
 }
 
 fn exact_text_source(context: &Context) -> String {
-    match context.facts.reader {
-        Reader::Model if context.facts.runs_scripts => {
+    match context.call_context.reader {
+        Reader::Model if context.call_context.runs_scripts => {
             format!("In {}, `(await callRaw(server, tool, args)).content[0].text`", context.words.run_script)
         }
         _ => "`mcpo-tools call --raw`".into(),

@@ -9,22 +9,22 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use mcpo_tools_runtime::seam::CallError;
+use mcpo_tools_runtime::internal::CallError;
 use mcpo_tools_shared::text;
 use mcpo_tools_store::{History, PastCall};
 use tokio::task::spawn_blocking;
 
 use super::{
-    caller_channel::ReturnPath,
+    caller_channel::CallerChannel,
     request::{Caller, Reply, ToolCall},
     status::status_of,
 };
-use crate::{context::Launcher, users::user::User};
+use crate::{context::GatewayContext, users::user::User};
 
 const SHOWN_CALLS: usize = 200;
 
 pub struct Activity {
-    launcher: Arc<Launcher>,
+    context: Arc<GatewayContext>,
     history: Mutex<History>,
     running: Mutex<BTreeMap<u64, (Instant, PastCall)>>,
     numbers: AtomicU64,
@@ -33,7 +33,7 @@ pub struct Activity {
 /// A call in flight. One that is dropped before its end counts as cancelled.
 pub struct OpenRecord<'a> {
     activity: &'a Activity,
-    path: &'a ReturnPath,
+    channel: &'a CallerChannel,
     number: u64,
     ending: (&'static str, Option<u16>, Option<String>),
 }
@@ -69,16 +69,16 @@ fn cause(outcome: &Result<Reply, CallError>) -> Option<String> {
 }
 
 impl Activity {
-    pub fn new(launcher: Arc<Launcher>) -> Self {
-        let history = History::new(&launcher.home).into();
-        Self { launcher, history, running: Mutex::default(), numbers: AtomicU64::new(0) }
+    pub fn new(context: Arc<GatewayContext>) -> Self {
+        let history = History::new(&context.home).into();
+        Self { context, history, running: Mutex::default(), numbers: AtomicU64::new(0) }
     }
 
     fn running(&self) -> MutexGuard<'_, BTreeMap<u64, (Instant, PastCall)>> {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn begin<'a>(&'a self, caller: &Caller, call: &ToolCall, path: &'a ReturnPath) -> OpenRecord<'a> {
+    pub fn begin<'a>(&'a self, caller: &Caller, call: &ToolCall, channel: &'a CallerChannel) -> OpenRecord<'a> {
         let record = PastCall {
             time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             user: caller.user.name().into(),
@@ -93,12 +93,12 @@ impl Activity {
         };
         let number = self.numbers.fetch_add(1, Ordering::Relaxed);
         self.running().insert(number, (Instant::now(), record));
-        OpenRecord { activity: self, path, number, ending: ("cancelled", None, None) }
+        OpenRecord { activity: self, channel, number, ending: ("cancelled", None, None) }
     }
 
     /// The running and past calls that `user` may see, the newest first.
     pub async fn calls(&self, user: &User) -> Vec<PastCall> {
-        let history = History::new(&self.launcher.home);
+        let history = History::new(&self.context.home);
         let only = user.person_name().map(String::from);
         let past = spawn_blocking(move || history.read(only.as_deref(), SHOWN_CALLS)).await.unwrap_or_default();
         let running = self.running();
@@ -125,9 +125,9 @@ impl Drop for OpenRecord<'_> {
         let outcome = self.ending.0;
         let status = self.ending.1;
         let message = self.ending.2.take();
-        let server = self.path.has_server.load(Ordering::Relaxed).then_some(&*call.server);
-        let tool = self.path.has_tool.load(Ordering::Relaxed).then_some(&*call.tool);
-        self.activity.launcher.metrics.count_call(server, tool, outcome, started.elapsed());
+        let server = self.channel.has_server.load(Ordering::Relaxed).then_some(&*call.server);
+        let tool = self.channel.has_tool.load(Ordering::Relaxed).then_some(&*call.tool);
+        self.activity.context.metrics.count_call(server, tool, outcome, started.elapsed());
         let call = PastCall { outcome: outcome.into(), status, message, duration_ms: milliseconds(started), ..call };
         // Unlike the audit log, the history never stops a call.
         let _ = self.activity.history.lock().unwrap_or_else(PoisonError::into_inner).append(&call);

@@ -6,8 +6,8 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use mcpo_tools_protocol::event::QUESTION_TIME;
-use mcpo_tools_runtime::seam::Launch;
+use mcpo_tools_protocol::event::INPUT_TIME;
+use mcpo_tools_runtime::internal::Launch;
 use mcpo_tools_shared::Error;
 use mcpo_tools_store::keys::random_hex;
 use tokio::sync::watch;
@@ -75,7 +75,7 @@ impl Approvals {
     /// The pending calls that have not expired, the oldest first.
     fn calls(&self) -> MutexGuard<'_, Vec<Arc<PendingCall>>> {
         let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        calls.retain(|call| call.state().since.elapsed() < QUESTION_TIME && !call.proposal.user.is_removed());
+        calls.retain(|call| call.state().since.elapsed() < INPUT_TIME && !call.proposal.user.is_removed());
         calls
     }
 
@@ -131,8 +131,8 @@ fn make_room(calls: &mut Vec<Arc<PendingCall>>, new: &Proposal) {
         if call.state().is_asking || call.proposal.user != new.user {
             return true;
         }
-        count = count + 1;
-        bytes = bytes + call.proposal.arguments.len();
+        count += 1;
+        bytes += call.proposal.arguments.len();
         count <= MAX_PENDING && bytes <= MAX_PENDING_BYTES
     });
     calls.reverse();

@@ -3,10 +3,10 @@
 use std::{sync::Arc, time::Instant};
 
 use mcpo_tools_protocol::{
-    event::{Action, ELICIT, Question},
+    event::{Action, ELICIT, InputRequest},
     indent::indent,
 };
-use mcpo_tools_runtime::seam::CallError;
+use mcpo_tools_runtime::internal::CallError;
 use mcpo_tools_shared::{Error, text};
 use mcpo_tools_store::{SecretFile, digest};
 use serde::{Deserialize, Serialize};
@@ -14,10 +14,10 @@ use serde_json::json;
 
 use super::{
     approvals::{Approvals, PendingCall, Proposal},
-    caller_channel::{ReturnPath, outcome_of},
+    caller_channel::{CallerChannel, outcome_of},
     request::Caller,
 };
-use crate::{context::Launcher, users::user::User};
+use crate::{context::GatewayContext, users::user::User};
 
 const SHOWN_CHARS: usize = 4000;
 /// Longer arguments are shown on one line, since indenting can make them far longer.
@@ -40,7 +40,7 @@ pub struct PendingView {
 
 pub struct Asking {
     approvals: Approvals,
-    launcher: Arc<Launcher>,
+    context: Arc<GatewayContext>,
 }
 
 /// Withdraws a call whose caller was being asked, however the asking ends.
@@ -55,26 +55,31 @@ impl Drop for Withdrawal<'_> {
 }
 
 impl Asking {
-    pub fn new(launcher: Arc<Launcher>) -> Self {
-        Self { approvals: Approvals::default(), launcher }
+    pub fn new(context: Arc<GatewayContext>) -> Self {
+        Self { approvals: Approvals::default(), context }
     }
 
-    pub async fn obtain(&self, caller: &Caller, proposal: Arc<Proposal>, path: &ReturnPath) -> Result<(), CallError> {
+    pub async fn obtain(
+        &self,
+        caller: &Caller,
+        proposal: Arc<Proposal>,
+        channel: &CallerChannel,
+    ) -> Result<(), CallError> {
         let verdict = |is_allowed: bool| if is_allowed { Ok(()) } else { Err(CallError::Declined(true)) };
         if let Some(is_allowed) = self.approvals.take_answer(&proposal) {
             return verdict(is_allowed);
         }
-        let pending = self.approvals.add(proposal, caller.client.name.clone(), path.abilities.has_forms())?;
+        let pending = self.approvals.add(proposal, caller.client.name.clone(), channel.abilities.has_forms())?;
         if !pending.state.borrow().is_asking {
             return Err(CallError::ApprovalRequired(pending.id.clone()));
         }
         let _withdrawal = Withdrawal(&self.approvals, &pending);
-        let question = self.question(&pending).await?;
+        let input_request = self.input_request(&pending).await?;
         let mut changes = pending.state.subscribe();
         let answer = tokio::select! {
             biased;
             Ok(state) = changes.wait_for(|state| state.is_allowed.is_some()) => return verdict(state.is_allowed == Some(true)),
-            answer = path.ask(&question) => answer.unwrap_or_else(|| question.unanswered()),
+            answer = channel.ask(&input_request) => answer.unwrap_or_else(|| input_request.unanswered()),
         };
         let Some(action) = Action::of(&answer) else {
             // The client has failed to ask, so a person can still answer in another way.
@@ -86,7 +91,7 @@ impl Asking {
     }
 
     fn audit(&self, proposal: &Proposal, action: Action) -> Result<(), Error> {
-        if let Some(audit) = self.launcher.audit(AUDIT_NAME, &proposal.subject(), &proposal.user)? {
+        if let Some(audit) = self.context.audit(AUDIT_NAME, &proposal.subject(), &proposal.user)? {
             audit.end(outcome_of(Some(action)), None);
         }
         Ok(())
@@ -115,7 +120,7 @@ impl Asking {
         self.approvals.unanswered(user).len()
     }
 
-    async fn question(&self, call: &PendingCall) -> Result<Question, Error> {
+    async fn input_request(&self, call: &PendingCall) -> Result<InputRequest, Error> {
         let PendingView { server, tool, arguments, .. } = self.view(call, false).await?;
         let remember = json!({ "type": "boolean", "title": "Do not ask again for this tool", "default": false });
         let params = json!({
@@ -124,15 +129,15 @@ impl Asking {
         });
         let Proposal { launch, tool, .. } = &*call.proposal;
         let approves = Some(digest(&format!("{launch:?} {tool}")));
-        Ok(Question { server, method: ELICIT.into(), params: params.to_string(), approves })
+        Ok(InputRequest { server, method: ELICIT.into(), params: params.to_string(), approves })
     }
 
     async fn view(&self, call: &PendingCall, is_whole: bool) -> Result<PendingView, Error> {
         let Proposal { user, project, launch, tool, arguments, .. } = &*call.proposal;
-        let mut secrets = Vec::from_iter(SecretFile::new(&self.launcher.home).read().unwrap_or_default().into_values());
-        secrets.push(self.launcher.key.clone());
-        secrets.extend(self.launcher.entry_secrets(launch, project.as_deref(), user).await);
-        let masked = self.launcher.component.mask_arguments(arguments, &secrets).await?;
+        let mut secrets = Vec::from_iter(SecretFile::new(&self.context.home).read().unwrap_or_default().into_values());
+        secrets.push(self.context.key.clone());
+        secrets.extend(self.context.entry_secrets(launch, project.as_deref(), user).await);
+        let masked = self.context.component.mask_arguments(arguments, &secrets).await?;
         let laid_out = if masked.len() > MAX_INDENTED_BYTES { masked } else { indent(&masked) };
         let cut = laid_out.char_indices().nth(SHOWN_CHARS).filter(|_| !is_whole).map(|(end, _)| end);
         let mut lines: Vec<_> = laid_out[..cut.unwrap_or(laid_out.len())].lines().map(text::revealed).collect();

@@ -8,12 +8,12 @@ use std::sync::{
 use http::HeaderMap;
 use mcpo_tools_protocol::{
     client_info::Abilities,
-    event::{Action, Answer, ELICIT, Event, EventSender, QUESTION_TIME, Question},
+    event::{Action, Answer, ELICIT, Event, EventSender, INPUT_TIME, InputRequest},
 };
 use tokio::time::timeout;
 
 use super::request::{Caller, ToolCall, Unanswered};
-use crate::{context::Launcher, users::user::User};
+use crate::{context::GatewayContext, users::user::User};
 
 /// Calls of one party may see each other's questions.
 #[derive(Clone, PartialEq)]
@@ -28,15 +28,15 @@ pub enum Party {
 /// The user, and the id of their client if that has one.
 pub type ClientKey = (User, Option<String>);
 
-pub struct ReturnPath {
+pub struct CallerChannel {
     pub party: Party,
     pub client: ClientKey,
     /// Whether the caller uses the server directly, and so gets all that it says unchanged.
-    pub is_direct: bool,
+    pub is_passthrough: bool,
     /// Nothing if the caller takes no events.
     pub abilities: Abilities,
     /// The number of server requests attributed to this call.
-    pub questions: AtomicUsize,
+    pub input_requests: AtomicUsize,
     /// Why one of those server requests got no answer from a user.
     pub unanswered: OnceLock<Unanswered>,
     /// Whether the config has the call's server, and whether that server lists the tool.
@@ -47,11 +47,11 @@ pub struct ReturnPath {
     events: Option<EventSender>,
     /// `server/tool`
     subject: String,
-    launcher: Arc<Launcher>,
+    context: Arc<GatewayContext>,
 }
 
-impl ReturnPath {
-    pub fn new(caller: &Caller, call: &ToolCall, launcher: Arc<Launcher>) -> Arc<Self> {
+impl CallerChannel {
+    pub fn new(caller: &Caller, call: &ToolCall, context: Arc<GatewayContext>) -> Arc<Self> {
         static CALLS: AtomicU64 = AtomicU64::new(0);
         let abilities = call.events.as_ref().map(|_| caller.client.abilities.clone()).unwrap_or_default();
         let party = match &caller.client.id {
@@ -62,16 +62,16 @@ impl ReturnPath {
         Arc::new(Self {
             party,
             client: (caller.user.clone(), caller.client.id.clone()),
-            is_direct: call.direct.is_some(),
+            is_passthrough: call.passthrough.is_some(),
             abilities,
-            questions: AtomicUsize::new(0),
+            input_requests: AtomicUsize::new(0),
             unanswered: OnceLock::new(),
             has_server: AtomicBool::new(false),
             has_tool: AtomicBool::new(false),
             forwarded: OnceLock::new(),
             events: call.events.clone(),
             subject: call.subject(),
-            launcher,
+            context,
         })
     }
 
@@ -86,36 +86,36 @@ impl ReturnPath {
         }
     }
 
-    pub fn can_answer(&self, question: &Question) -> bool {
-        self.abilities.can_answer(&question.method, &question.params)
+    pub fn can_answer(&self, input_request: &InputRequest) -> bool {
+        self.abilities.can_answer(&input_request.method, &input_request.params)
     }
 
     /// `None` if the caller has left.
-    pub async fn ask(&self, question: &Question) -> Option<Answer> {
-        let asking = question.clone().put_to(self.events.as_ref()?);
-        timeout(QUESTION_TIME, asking).await.unwrap_or_else(|_| Some(question.unanswered()))
+    pub async fn ask(&self, input_request: &InputRequest) -> Option<Answer> {
+        let asking = input_request.clone().put_to(self.events.as_ref()?);
+        timeout(INPUT_TIME, asking).await.unwrap_or_else(|_| Some(input_request.unanswered()))
     }
 
     /// As [`Self::ask`], for a server's question. A person's answer is audited, and gets the form's defaults.
-    pub async fn relay(&self, question: &Question) -> Option<Answer> {
-        if !self.can_answer(question) {
+    pub async fn relay(&self, input_request: &InputRequest) -> Option<Answer> {
+        if !self.can_answer(input_request) {
             let _ = self.unanswered.set(Unanswered::NoPerson);
-            return Some(question.unanswered());
+            return Some(input_request.unanswered());
         }
-        if question.method != ELICIT {
-            return self.ask(question).await;
+        if input_request.method != ELICIT {
+            return self.ask(input_request).await;
         }
-        let Ok(audit) = self.launcher.audit("elicitation", &self.subject, &self.client.0) else {
-            return Some(question.unanswered());
+        let Ok(audit) = self.context.audit("elicitation", &self.subject, &self.client.0) else {
+            return Some(input_request.unanswered());
         };
-        let answer = self.ask(question).await?;
+        let answer = self.ask(input_request).await?;
         let action = Action::of(&answer);
         if let Some(audit) = audit {
             audit.end(outcome_of(action), None);
         }
         match answer {
-            Ok(result) if action == Some(Action::Accept) && !self.is_direct => {
-                Some(Ok(self.launcher.component.with_defaults(&question.params, &result).await.unwrap_or(result)))
+            Ok(result) if action == Some(Action::Accept) && !self.is_passthrough => {
+                Some(Ok(self.context.component.with_defaults(&input_request.params, &result).await.unwrap_or(result)))
             }
             other => Some(other),
         }

@@ -1,7 +1,7 @@
 //! Which of a caller's headers a remote server gets, under `client_header_forwarding`.
 
 use http::HeaderMap;
-use mcpo_tools_runtime::seam::HeaderForwarding;
+use mcpo_tools_runtime::internal::HeaderForwarding;
 
 /// Headers that are never forwarded, because they describe the caller's own connection, session or credentials.
 const NEVER: &str = "authorization proxy-* cookie host connection keep-alive te trailer transfer-encoding upgrade expect \

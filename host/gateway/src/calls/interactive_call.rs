@@ -9,7 +9,7 @@ use std::{
 
 use futures::future::{BoxFuture, OptionFuture};
 use mcpo_tools_protocol::{
-    event::{Action, Answer, Event, EventReceiver, Notification, Progress, QUESTION_TIME, Question, Responder},
+    event::{Action, Answer, Event, EventReceiver, INPUT_TIME, InputRequest, Notification, Progress, Responder},
     raw_object::RawObject,
 };
 use mcpo_tools_store::keys::new_key;
@@ -22,12 +22,12 @@ const MAX_SUSPENDED: usize = 256;
 /// The prefix that tells this program's request states from a server's own.
 pub const STATE_PREFIX: &str = "mcpo-tools:";
 /// A stateless client gets a question, and gives its answer, under this key.
-pub const QUESTION_KEY: &str = "mcpo-tools-question";
+pub const INPUT_KEY: &str = "mcpo-tools-question";
 
 /// Shows a call's events to its client or person.
 pub trait Frontend: Sync {
     /// `None` if the question can be sent only in place of the call's reply. Dropping the future withdraws it.
-    fn ask(&self, question: &Question) -> Option<BoxFuture<'_, Answer>>;
+    fn ask(&self, input_request: &InputRequest) -> Option<BoxFuture<'_, Answer>>;
 
     fn progress(&self, _: Progress) -> impl Future<Output = ()> + Send {
         async {}
@@ -51,48 +51,49 @@ impl Remembered {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn covers(&self, question: &Question) -> bool {
-        question.approves.as_ref().is_some_and(|tool| self.tools().contains(tool))
+    fn covers(&self, input_request: &InputRequest) -> bool {
+        input_request.approves.as_ref().is_some_and(|tool| self.tools().contains(tool))
     }
 
-    fn note(&self, question: Question, answer: &Answer) {
+    fn note(&self, input_request: InputRequest, answer: &Answer) {
         let is_ticked = || RawObject::parse(answer.as_ref().ok()?)?.get::<RawObject>("content")?.get("remember");
         if Action::of(answer) == Some(Action::Accept) && is_ticked() == Some(true) {
-            self.tools().extend(question.approves);
+            self.tools().extend(input_request.approves);
         }
     }
 }
 
-pub struct AttendedCall<'a, T> {
+pub struct InteractiveCall<'a, T> {
     work: BoxFuture<'a, T>,
     events: EventReceiver,
     /// The first is the one that is being asked. The gateway bounds their number.
-    questions: VecDeque<(Question, Responder)>,
+    input_requests: VecDeque<(InputRequest, Responder)>,
 }
 
-impl<'a, T> AttendedCall<'a, T> {
+impl<'a, T> InteractiveCall<'a, T> {
     pub fn new(work: impl Future<Output = T> + Send + 'a, events: EventReceiver) -> Self {
-        Self { work: Box::pin(work), events, questions: VecDeque::new() }
+        Self { work: Box::pin(work), events, input_requests: VecDeque::new() }
     }
 
     /// The error is a question that has to go in place of the reply. [`Self::answer`] takes its answer.
-    pub async fn run(&mut self, frontend: &impl Frontend, remembered: &Remembered) -> Result<T, Question> {
+    pub async fn run(&mut self, frontend: &impl Frontend, remembered: &Remembered) -> Result<T, InputRequest> {
         let mut asking = None;
         loop {
             while asking.is_none()
-                && let Some((question, responder)) = self.questions.front()
+                && let Some((input_request, responder)) = self.input_requests.front()
             {
-                if responder.is_closed() || remembered.covers(question) {
+                if responder.is_closed() || remembered.covers(input_request) {
                     self.answer(Ok(Action::Accept.answer(None)), remembered);
                 } else {
-                    asking = Some(frontend.ask(question).ok_or_else(|| question.clone())?);
+                    asking = Some(frontend.ask(input_request).ok_or_else(|| input_request.clone())?);
                 }
             }
-            let withdrawn = OptionFuture::from(self.questions.front_mut().map(|(_, responder)| responder.closed()));
+            let withdrawn =
+                OptionFuture::from(self.input_requests.front_mut().map(|(_, responder)| responder.closed()));
             tokio::select! {
                 biased;
                 Some(event) = self.events.recv() => match event {
-                    Event::Question(question, responder) => self.questions.push_back((question, responder)),
+                    Event::InputRequest(input_request, responder) => self.input_requests.push_back((input_request, responder)),
                     report => pass_on(report, frontend).await,
                 },
                 outcome = &mut self.work => {
@@ -112,10 +113,10 @@ impl<'a, T> AttendedCall<'a, T> {
     }
 
     pub fn answer(&mut self, answer: Answer, remembered: &Remembered) {
-        if let Some((question, responder)) = self.questions.pop_front()
+        if let Some((input_request, responder)) = self.input_requests.pop_front()
             && !responder.is_closed()
         {
-            remembered.note(question, &answer);
+            remembered.note(input_request, &answer);
             let _ = responder.send(answer);
         }
     }
@@ -128,9 +129,9 @@ pub async fn relay_between_calls<F: Frontend + Send + 'static>(events: &mut Even
         while asking.try_join_next().is_some() {}
         let frontend = frontend();
         match event {
-            Event::Question(question, mut responder) => drop(asking.spawn(async move {
+            Event::InputRequest(input_request, mut responder) => drop(asking.spawn(async move {
                 tokio::select! {
-                    answer = OptionFuture::from(frontend.ask(&question)) => drop(answer.map(|answer| responder.send(answer))),
+                    answer = OptionFuture::from(frontend.ask(&input_request)) => drop(answer.map(|answer| responder.send(answer))),
                     () = responder.closed() => {}
                 }
             })),
@@ -143,12 +144,12 @@ async fn pass_on(report: Event, frontend: &impl Frontend) {
     match report {
         Event::Progress(progress) => frontend.progress(progress).await,
         Event::Notification(notification) => frontend.notify(notification).await,
-        Event::Question(..) => {}
+        Event::InputRequest(..) => {}
     }
 }
 
 /// Calls whose question went out as their reply. Each goes on when a later request brings its state and the answer.
-pub struct SuspendedCalls<T>(Mutex<HashMap<String, (Instant, AttendedCall<'static, T>)>>);
+pub struct SuspendedCalls<T>(Mutex<HashMap<String, (Instant, InteractiveCall<'static, T>)>>);
 
 impl<T> Default for SuspendedCalls<T> {
     fn default() -> Self {
@@ -158,9 +159,9 @@ impl<T> Default for SuspendedCalls<T> {
 
 impl<T: Send + 'static> SuspendedCalls<T> {
     /// Returns the state. A call for which there is no room is cancelled.
-    pub fn suspend(&self, mut call: AttendedCall<'static, T>) -> io::Result<String> {
+    pub fn suspend(&self, mut call: InteractiveCall<'static, T>) -> io::Result<String> {
         let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        calls.retain(|_, (since, _)| since.elapsed() < QUESTION_TIME);
+        calls.retain(|_, (since, _)| since.elapsed() < INPUT_TIME);
         if calls.len() == MAX_SUSPENDED {
             return Err(io::Error::other(format!("{MAX_SUSPENDED} calls wait for answers, which is the limit")));
         }
@@ -180,7 +181,7 @@ impl<T: Send + 'static> SuspendedCalls<T> {
     }
 
     /// `None` for a state that is unknown, used or expired.
-    pub fn resume(&self, state: &str) -> Option<AttendedCall<'static, T>> {
+    pub fn resume(&self, state: &str) -> Option<InteractiveCall<'static, T>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(state).map(|(_, call)| call)
     }
 }

@@ -14,21 +14,21 @@ use mcpo_tools_store::keys::new_key;
 use tokio::sync::oneshot;
 
 #[derive(Clone, Default)]
-pub struct OpenQuestions(Arc<Mutex<HashMap<String, Responder>>>);
+pub struct OpenInputRequests(Arc<Mutex<HashMap<String, Responder>>>);
 
 /// Takes its question out of the table when it is dropped.
 struct Registration {
-    questions: OpenQuestions,
+    input_requests: OpenInputRequests,
     id: String,
 }
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        self.questions.lock().remove(&self.id);
+        self.input_requests.lock().remove(&self.id);
     }
 }
 
-impl OpenQuestions {
+impl OpenInputRequests {
     fn lock(&self) -> MutexGuard<'_, HashMap<String, Responder>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -38,7 +38,7 @@ impl OpenQuestions {
         let id = new_key()?;
         let (sender, answered) = oneshot::channel();
         self.lock().insert(id.clone(), sender);
-        let registration = Registration { questions: self.clone(), id: id.clone() };
+        let registration = Registration { input_requests: self.clone(), id: id.clone() };
         let over = async move {
             tokio::select! {
                 Ok(answer) = answered => drop(responder.send(answer)),

@@ -12,7 +12,7 @@ use mcpo_tools_protocol::{
     raw_object::RawObject,
     rpc::CALL_TOOL,
 };
-use mcpo_tools_runtime::seam::{self, CallError, Form, ServerState, ToolFilter, ToolPolicy};
+use mcpo_tools_runtime::internal::{self, CallError, Form, ServerState, ToolFilter, ToolPolicy};
 use mcpo_tools_shared::Error;
 use memchr::memmem;
 use serde::Deserialize;
@@ -78,12 +78,12 @@ pub struct ToolCall {
     /// Where the server's events go.
     pub events: Option<EventSender>,
     /// For a client that uses the server directly, in place of `arguments`. Unless that calls a tool, `tool` is its method.
-    pub direct: Option<DirectRequest>,
+    pub passthrough: Option<PassthroughRequest>,
 }
 
 /// An MCP request as its client wrote it.
 #[derive(Default)]
-pub struct DirectRequest {
+pub struct PassthroughRequest {
     pub method: String,
     /// Without `_meta`.
     pub params: RawObject,
@@ -111,7 +111,7 @@ pub struct Needs {
 
 impl ToolCall {
     pub fn is_for_tool(&self) -> bool {
-        self.direct.as_ref().is_none_or(|direct| direct.method == CALL_TOOL)
+        self.passthrough.as_ref().is_none_or(|passthrough| passthrough.method == CALL_TOOL)
     }
 
     /// Whether a caller's policy applies. Resources and prompts come under it by the names of their methods.
@@ -200,8 +200,8 @@ impl Reply {
     }
 }
 
-impl From<seam::Reply> for Reply {
-    fn from(seam::Reply { status, body, form }: seam::Reply) -> Self {
+impl From<internal::Reply> for Reply {
+    fn from(internal::Reply { status, body, form }: internal::Reply) -> Self {
         Self { status: StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY), form, ..Self::json(body) }
     }
 }

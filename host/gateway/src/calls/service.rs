@@ -7,7 +7,7 @@ use std::{
 
 use mcpo_tools_os::confinement::Denial;
 use mcpo_tools_runtime::{
-    seam::{CallError, Failure, Login, ServerState, ToolFilter},
+    internal::{CallError, Failure, Login, ServerState, ToolFilter},
     tool::request::{CallTool, Request},
 };
 use tokio::time::{Instant, sleep, timeout_at};
@@ -17,7 +17,7 @@ use super::{
     activity::{Activity, status, verdict},
     approvals::Proposal,
     asking::Asking,
-    caller_channel::ReturnPath,
+    caller_channel::CallerChannel,
     forwarding::forwarded,
     request::{Caller, DocumentRequest, Needs, Reply, SendError, ToolCall},
 };
@@ -57,7 +57,7 @@ struct Admission {
 struct Attempt<'a> {
     caller: &'a Caller,
     call: &'a ToolCall,
-    path: &'a Arc<ReturnPath>,
+    channel: &'a Arc<CallerChannel>,
     server: &'a Resolved,
     /// The call that a user has approved.
     approved: Option<&'a Proposal>,
@@ -65,14 +65,14 @@ struct Attempt<'a> {
 
 enum Attempted {
     Answered(Reply),
-    NeedsYes(Arc<Proposal>),
+    NeedsApproval(Arc<Proposal>),
 }
 
 impl CallService {
     pub fn new(supervisor: Arc<Supervisor>) -> Self {
         Self {
-            asking: Asking::new(supervisor.launcher.clone()),
-            activity: Activity::new(supervisor.launcher.clone()),
+            asking: Asking::new(supervisor.context.clone()),
+            activity: Activity::new(supervisor.context.clone()),
             supervisor,
             in_flight: TaskTracker::new(),
         }
@@ -81,21 +81,21 @@ impl CallService {
     /// Dropping the future cancels the call at its server.
     pub async fn call(&self, caller: &Caller, call: &ToolCall) -> Result<Reply, CallError> {
         let _in_flight = self.in_flight.token();
-        let launcher = &self.supervisor.launcher;
-        let path = ReturnPath::new(caller, call, launcher.clone());
+        let context = &self.supervisor.context;
+        let channel = CallerChannel::new(caller, call, context.clone());
         if !call.is_for_tool() {
-            return self.send_within_limit(caller, call, &path).await;
+            return self.send_within_limit(caller, call, &channel).await;
         }
-        let is_audited = caller.client.audit_log.as_ref().is_some_and(|identity| launcher.has_audit_log(identity));
+        let is_audited = caller.client.audit_log.as_ref().is_some_and(|identity| context.has_audit_log(identity));
         let audit =
-            if is_audited { None } else { launcher.audit(CallTool::tool().name, &call.subject(), &caller.user)? };
-        let record = self.activity.begin(caller, call, &path);
-        let outcome = self.send_within_limit(caller, call, &path).await;
+            if is_audited { None } else { context.audit(CallTool::tool().name, &call.subject(), &caller.user)? };
+        let record = self.activity.begin(caller, call, &channel);
+        let outcome = self.send_within_limit(caller, call, &channel).await;
         record.end(&outcome);
         if let Some(audit) = audit {
             audit.end(verdict(&outcome), Some(status(&outcome)));
         }
-        outcome.map(|reply| Reply { unanswered: path.unanswered.get().copied(), ..reply })
+        outcome.map(|reply| Reply { unanswered: channel.unanswered.get().copied(), ..reply })
     }
 
     /// One person's calls must not crowd out the others'.
@@ -103,25 +103,25 @@ impl CallService {
         &self,
         caller: &Caller,
         call: &ToolCall,
-        path: &Arc<ReturnPath>,
+        channel: &Arc<CallerChannel>,
     ) -> Result<Reply, CallError> {
-        let Some(person) = caller.user.person() else { return self.send(caller, call, path).await };
+        let Some(person) = caller.user.person() else { return self.send(caller, call, channel).await };
         let _permit = person.calls.try_acquire().map_err(|_| CallError::TooManyCalls(person.key.max_calls))?;
         tokio::select! {
             biased;
             () = caller.user.removed() => Err(CallError::KeyRemoved),
-            outcome = self.send(caller, call, path) => outcome,
+            outcome = self.send(caller, call, channel) => outcome,
         }
     }
 
     /// A call that one connection has not taken waits for the next.
-    async fn send(&self, caller: &Caller, call: &ToolCall, path: &Arc<ReturnPath>) -> Result<Reply, CallError> {
+    async fn send(&self, caller: &Caller, call: &ToolCall, channel: &Arc<CallerChannel>) -> Result<Reply, CallError> {
         let mut attempts = 0;
         let mut deadline = start_deadline(call.waits);
         let mut approved = None;
         while attempts < MAX_ATTEMPTS {
             let server = self.supervisor.resolve(caller, &call.server).await?;
-            path.has_server.store(true, Ordering::Relaxed);
+            channel.has_server.store(true, Ordering::Relaxed);
             if !server.allows(call) {
                 return Err(CallError::NotFound);
             }
@@ -130,7 +130,7 @@ impl CallService {
             let started = Instant::now();
             let Some(admission) = admit(instance.clone(), caller, deadline).await? else { continue };
             match self
-                .attempt(Attempt { caller, call, path, server: &server, approved: approved.as_deref() }, admission)
+                .attempt(Attempt { caller, call, channel, server: &server, approved: approved.as_deref() }, admission)
                 .await
             {
                 Ok(Attempted::Answered(reply)) if !call.is_for_tool() && call.tool == "tools/list" => {
@@ -145,8 +145,8 @@ impl CallService {
                     return self.without_secrets(Reply { refused_hosts, ..reply }, &server.entry, &instance).await;
                 }
                 // The server may be replaced while a person thinks, so the call is then prepared afresh.
-                Ok(Attempted::NeedsYes(proposal)) => {
-                    self.asking.obtain(caller, proposal.clone(), path).await?;
+                Ok(Attempted::NeedsApproval(proposal)) => {
+                    self.asking.obtain(caller, proposal.clone(), channel).await?;
                     approved = Some(proposal);
                 }
                 Err(SendError::Refused(reply)) => return Ok(reply),
@@ -159,21 +159,22 @@ impl CallService {
     }
 
     async fn attempt(&self, attempt: Attempt<'_>, admission: Admission) -> Result<Attempted, SendError> {
-        let Attempt { caller, call, path, server, approved } = attempt;
-        let launcher = &self.supervisor.launcher;
+        let Attempt { caller, call, channel, server, approved } = attempt;
+        let context = &self.supervisor.context;
         let launch = &server.entry.definition.launch;
-        let asks_for_writes = launcher.asks_for_writes() || caller.client.asks_for_writes;
-        let filter = server.filter(caller, false).filter(|filter| call.direct.is_some() || !filter.policies.is_empty());
+        let asks_for_writes = context.asks_for_writes() || caller.client.asks_for_writes;
+        let filter =
+            server.filter(caller, false).filter(|filter| call.passthrough.is_some() || !filter.policies.is_empty());
         let is_read_only = filter.iter().flat_map(|filter| &filter.policies).any(|policy| policy.read_only);
         let needs = Needs { definition: asks_for_writes || is_read_only, listing: filter.is_some() };
         // The policy is checked before the arguments are fitted, since a refusal of the arguments would describe the
         // tool.
         let claims_read_only = admission.backend.claims_read_only(call, needs).await?;
-        path.has_tool.store(claims_read_only.is_some(), Ordering::Relaxed);
+        channel.has_tool.store(claims_read_only.is_some(), Ordering::Relaxed);
         if let Some(filter) = filter.filter(|filter| !filter.policies.is_empty() && call.reaches_data()) {
             let filter = ToolFilter { rules: Vec::new(), ..filter };
             let is_read_only = claims_read_only.unwrap_or(!call.is_for_tool());
-            if !launcher.component.allows(&filter, &call.tool, is_read_only).await? {
+            if !context.component.allows(&filter, &call.tool, is_read_only).await? {
                 return Err(CallError::NotFound.into());
             }
         }
@@ -184,7 +185,7 @@ impl CallService {
         let ask_tools = server.ask_tools(call);
         let may_write = asks_for_writes && !prepared.is_read_only();
         if (may_write || !ask_tools.is_empty())
-            && launcher.component.needs_approval(&call.tool, &ask_tools, may_write, &launch.read_only_tools).await?
+            && context.component.needs_approval(&call.tool, &ask_tools, may_write, &launch.read_only_tools).await?
         {
             let proposal = Proposal {
                 user: caller.user.clone(),
@@ -195,17 +196,17 @@ impl CallService {
                 arguments: prepared.arguments(call),
             };
             if approved != Some(&proposal) {
-                return Ok(Attempted::NeedsYes(proposal.into()));
+                return Ok(Attempted::NeedsApproval(proposal.into()));
             }
         }
         if let Some(forwarding) = &launch.header_forwarding {
-            path.forwarded.get_or_init(|| forwarded(forwarding, &call.headers));
+            channel.forwarded.get_or_init(|| forwarded(forwarding, &call.headers));
         }
-        let turn = admission.instance.recipients.take_turn(path).await?;
-        let outcome = prepared.send(call, path, approved.is_some()).await;
+        let turn = admission.instance.event_router.take_turn(channel).await?;
+        let outcome = prepared.send(call, channel, approved.is_some()).await;
         turn.finish();
-        if outcome.as_ref().is_ok_and(|reply| call.direct.is_none() && reply.status != 404) {
-            path.has_tool.store(true, Ordering::Relaxed);
+        if outcome.as_ref().is_ok_and(|reply| call.passthrough.is_none() && reply.status != 404) {
+            channel.has_tool.store(true, Ordering::Relaxed);
         }
         outcome.inspect(|_| admission.instance.note_answer()).map(Attempted::Answered)
     }
@@ -258,7 +259,7 @@ impl CallService {
     async fn filtered(&self, reply: Reply, filter: Option<ToolFilter>) -> Result<Reply, CallError> {
         let Some(filter) = filter.filter(|_| reply.status.is_success()) else { return Ok(reply) };
         let listed =
-            self.supervisor.launcher.component.filter_tools(&String::from_utf8_lossy(&reply.body), &filter).await?;
+            self.supervisor.context.component.filter_tools(&String::from_utf8_lossy(&reply.body), &filter).await?;
         Ok(Reply { body: listed.into(), ..reply })
     }
 
@@ -268,7 +269,7 @@ impl CallService {
             return Ok(reply);
         }
         let secrets: Vec<_> = entry.secrets.values().chain(instance.own_secrets.values()).cloned().collect();
-        let body = self.supervisor.launcher.component.hide_secrets(&reply.body, &secrets).await?;
+        let body = self.supervisor.context.component.hide_secrets(&reply.body, &secrets).await?;
         Ok(Reply { body: body.into(), ..reply })
     }
 }

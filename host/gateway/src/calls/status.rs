@@ -1,6 +1,6 @@
 //! The HTTP status of each error of the gateway's own.
 
-use mcpo_tools_runtime::seam::CallError;
+use mcpo_tools_runtime::internal::CallError;
 
 /// A fault on the way to a server is always a 502, since a remote server's 401 or 404 would read as the gateway's own.
 pub fn status_of(error: &CallError) -> u16 {

@@ -11,7 +11,7 @@ use mcpo_tools_os::{
     files,
     keeper::SpawnSpec,
 };
-use mcpo_tools_runtime::seam::Program;
+use mcpo_tools_runtime::internal::Program;
 
 use super::{network::is_proxy_variable, program::Finder, writable::Writable};
 use crate::servers::start_context::StartContext;
@@ -39,7 +39,7 @@ pub fn minimal_spec(
     let is_passed = |(name, value): &(String, String)| {
         BASE.split(' ').chain(CERTIFICATES).any(|passed| passed == name) && (name == "PATH" || !value.contains('@'))
     };
-    let mut env: Vec<_> = start.launcher().variables().into_iter().filter(is_passed).collect();
+    let mut env: Vec<_> = start.context().variables().into_iter().filter(is_passed).collect();
     env.extend(
         [("HOME", home), ("TMPDIR", &temporary)].map(|(name, path)| (name.into(), path.to_string_lossy().into())),
     );
@@ -53,9 +53,9 @@ pub fn minimal_spec(
     let mut read = finder.files(&program.command, &program.args);
     read.extend(SYSTEM.split_whitespace().map(PathBuf::from));
     read.extend(CERTIFICATES.into_iter().filter_map(value).map(PathBuf::from));
-    let read = start.launcher().protected.leave_out_of(read.iter().filter_map(|path| writable.resolve(path).ok()));
+    let read = start.context().protected.leave_out_of(read.iter().filter_map(|path| writable.resolve(path).ok()));
     let write = DEVICES.into_iter().map(PathBuf::from).chain([home.into()]).collect();
-    let confinement = Confinement { read, write, hosts: None, reports_paths: start.launcher().diagnosis.is_some() };
+    let confinement = Confinement { read, write, hosts: None, reports_paths: start.context().diagnosis.is_some() };
     Ok(SpawnSpec {
         command: program.command.clone(),
         args: program.args.clone(),

@@ -9,7 +9,7 @@ use std::{
 
 use http::HeaderMap;
 use mcpo_tools_os::confinement::Denial;
-use mcpo_tools_runtime::seam::{CallError, Confinement, Form, Program, Runner};
+use mcpo_tools_runtime::internal::{CallError, Confinement, Form, Program, Runner};
 use mcpo_tools_shared::{Code, Error, defaults};
 use mcpo_tools_store::Log;
 use tokio::time::timeout;
@@ -19,7 +19,7 @@ use crate::{
         CallService,
         request::{Caller, DocumentRequest, ToolCall},
     },
-    context::Launcher,
+    context::GatewayContext,
     servers::{placement::Placement, supervisor::Supervisor},
 };
 
@@ -35,20 +35,20 @@ pub struct Diagnosis {
 
 /// `call` is a tool to try, with its arguments.
 pub async fn diagnose(
-    mut launcher: Launcher,
+    mut context: GatewayContext,
     caller: &Caller,
     server: &str,
     call: Option<(String, String)>,
 ) -> Result<Diagnosis, Error> {
-    launcher.diagnosis = Some(server.into());
+    context.diagnosis = Some(server.into());
     let started = Instant::now();
-    let calls = CallService::new(Arc::new(Supervisor::new(launcher)));
+    let calls = CallService::new(Arc::new(Supervisor::new(context)));
     let examining = async {
         let resolved = calls.supervisor.resolve(caller, server).await;
         let missing = |_| Code::ServerNotFound.because("the config has no such server, or disables it");
         let definition = resolved.map_err(missing)?.entry.definition.clone();
         let placement = definition.sharing().place(caller).unwrap_or_else(|_| Placement::default());
-        let setup = definition.launcher.prepare(&definition.launch, &placement).await;
+        let setup = definition.context.prepare(&definition.launch, &placement).await;
         let setup = setup.map_err(|reason| Code::InvalidServerConfig.because(reason))?;
         let Runner::Program(Program { confinement: Some(confinement), .. }) = setup.runner else {
             let error = Code::BadRequest.because("that server is not confined, so it is refused nothing");
@@ -61,15 +61,14 @@ pub async fn diagnose(
     calls.supervisor.stop().await;
     let (definition, confinement, failure) = examined?;
 
-    let launcher = &definition.launcher;
+    let context = &definition.context;
     let mut denials = definition.log.denials_within(started.elapsed());
-    let log = Log::new(&launcher.home, &definition.store_name).read().unwrap_or_default();
+    let log = Log::new(&context.home, &definition.store_name).read().unwrap_or_default();
     denials.extend(Denial::all_in(&log).filter(|denial| denial.key == Denial::NETWORK));
     denials.retain(|Denial { key, target }| {
         let path = Path::new(target);
         *key == Denial::NETWORK
-            || (!path.starts_with("/proc")
-                && launcher.protected.admit(path, path.into(), *key == Denial::WRITE).is_ok())
+            || (!path.starts_with("/proc") && context.protected.admit(path, path.into(), *key == Denial::WRITE).is_ok())
     });
     Ok(Diagnosis { failure, confinement, denials })
 }
@@ -94,12 +93,20 @@ async fn exercise(
         let server = server.into();
         let arguments = arguments.into();
         let headers = HeaderMap::new();
-        let call =
-            ToolCall { server, tool, arguments, form: Form::Body, waits: true, headers, events: None, direct: None };
+        let call = ToolCall {
+            server,
+            tool,
+            arguments,
+            form: Form::Body,
+            waits: true,
+            headers,
+            events: None,
+            passthrough: None,
+        };
         outcome = calls.call(caller, &call).await;
     }
     match outcome {
         Ok(reply) => reply.is_failure().then(|| String::from_utf8_lossy(&reply.body).into()),
-        Err(error) => calls.supervisor.launcher.component.describe(&error).await.ok(),
+        Err(error) => calls.supervisor.context.component.describe(&error).await.ok(),
     }
 }

@@ -15,7 +15,7 @@ use mcpo_tools_os::{
     keeper::{self, SpawnSpec},
     process::{Group, Pipes},
 };
-use mcpo_tools_runtime::seam::Program;
+use mcpo_tools_runtime::internal::Program;
 use mcpo_tools_store::digest;
 use tokio::{io::AsyncWriteExt, time::timeout};
 
@@ -66,7 +66,7 @@ pub async fn once(
 /// A package may be given as a file or a folder.
 pub fn local_packages(start: &StartContext, args: &[String], writable: &Writable) -> Vec<PathBuf> {
     let values = args.iter().map(|arg| arg.split_once('=').map_or(arg.as_str(), |(_, value)| value));
-    start.launcher().protected.leave_out_of(
+    start.context().protected.leave_out_of(
         values.map(Path::new).filter(|path| path.is_absolute()).filter_map(|path| writable.resolve(path).ok()),
     )
 }

@@ -1,7 +1,7 @@
 //! The hosts that a confined server gets, and those of its download.
 
 use mcpo_tools_os::confinement::HostRule;
-use mcpo_tools_runtime::seam;
+use mcpo_tools_runtime::internal;
 use tokio::net::lookup_host;
 use url::Url;
 
@@ -13,8 +13,8 @@ const PYTHON_INDEX: [&str; 2] = ["https://pypi.org", "https://files.pythonhosted
 
 type Variables = [(String, String)];
 
-pub fn rules(listed: &[seam::HostRule]) -> Vec<HostRule> {
-    let rule = |seam::HostRule { host, port }: &seam::HostRule| HostRule {
+pub fn rules(listed: &[internal::HostRule]) -> Vec<HostRule> {
+    let rule = |internal::HostRule { host, port }: &internal::HostRule| HostRule {
         host: host.clone(),
         ports: port.map_or(WEB_PORTS.into(), |port| vec![port]),
     };

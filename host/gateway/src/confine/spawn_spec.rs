@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use mcpo_tools_os::{enforce, keeper::SpawnSpec};
-use mcpo_tools_runtime::seam::{Confinement, Program};
+use mcpo_tools_runtime::internal::{Confinement, Program};
 
 use super::{
     base, download, network,
@@ -18,10 +18,10 @@ pub async fn spawn_spec(
     confinement: &Confinement,
 ) -> Result<SpawnSpec, String> {
     enforce::check().map_err(|error| format!("it cannot be confined, so it was not started: {error}"))?;
-    let launcher = start.launcher();
+    let context = start.context();
     let entry = &confinement.entry;
-    let store = launcher.confined_store();
-    let writable = launcher.writable(start.placement.project.as_deref())?;
+    let store = context.confined_store();
+    let writable = context.writable(start.placement.project.as_deref())?;
     let unusable = |error| format!("cannot prepare its folder in {}: {error}", store.folder.display());
     let read = admit(start, &confinement.read, false, &writable)?;
     let write = admit(start, &confinement.write, true, &writable)?;
@@ -29,7 +29,7 @@ pub async fn spawn_spec(
     let own = store.claim(&start.private_name(), &entry.into()).map_err(unusable)?;
 
     let hosts = confinement.hosts.as_deref().map(network::rules);
-    network::refuse_proxies(hosts.as_deref().unwrap_or_default(), &launcher.variables(), &program.env)?;
+    network::refuse_proxies(hosts.as_deref().unwrap_or_default(), &context.variables(), &program.env)?;
     let trusted =
         Program { args: confinement.trusted_args.clone(), env: confinement.trusted_env.clone(), ..program.clone() };
     let mut spec = base::minimal_spec(start, &trusted, &own.join("home"), start.setup.cwd.as_deref(), &writable)?;
@@ -56,11 +56,11 @@ fn admit(
     is_written: bool,
     writable: &Writable,
 ) -> Result<Vec<PathBuf>, String> {
-    let launcher = start.launcher();
+    let context = start.context();
     let mut admitted = Vec::new();
-    for path in listed.iter().map(|path| launcher.locate(path)) {
+    for path in listed.iter().map(|path| context.locate(path)) {
         match writable.resolve(&path) {
-            Ok(real) => admitted.push(launcher.protected.admit(&path, real, is_written)?),
+            Ok(real) => admitted.push(context.protected.admit(&path, real, is_written)?),
             Err(ResolveError::Planted(link)) => start.log.write(&format!(
                 "mcpo-tools: confine leaves out {}, since a confined server may have made the link {}. List its target.\n",
                 path.display(),

@@ -8,8 +8,8 @@ use mcpo_tools_protocol::{
     event::Action,
 };
 use mcpo_tools_runtime::{
+    internal,
     invoke::Invoker,
-    seam,
     target::Target,
     tool::{
         CallOptions, Privilege,
@@ -82,7 +82,7 @@ impl Api {
             base_url: Some(record.url.clone()),
             key: Some(record.key.clone()),
             config: Some(record.config.clone()),
-            gateway: Some(seam::Gateway::Managed),
+            gateway: Some(internal::Gateway::Managed),
             client: Arc::new(ClientInfo {
                 name: Some("page".into()),
                 abilities: Abilities::of_person(),
@@ -109,7 +109,7 @@ impl Api {
                     "pulse": calls.supervisor.pulse().await,
                     "pending": calls.asking.count(user),
                     "person": user.person_name(),
-                    "engine": self.gateway.launcher().engine.name(),
+                    "engine": self.gateway.context().engine.name(),
                 })
             }
             ApiRequest::Servers => self.reports().servers(visitor).await?,

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use mcpo_tools_protocol::{
-    event::{Action, Answer, Listener, Question},
+    event::{Action, Answer, InputRequest, Listener},
     raw_object::RawObject,
 };
 use mcpo_tools_runtime::{
@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::{task::spawn_blocking, time::timeout};
 
 use super::render;
-use crate::calls::interactive_call::{AttendedCall, Frontend, Remembered, SuspendedCalls};
+use crate::calls::interactive_call::{Frontend, InteractiveCall, Remembered, SuspendedCalls};
 
 /// Browsers and proxies give up on a request that is silent for long.
 const REPLY_TIME: Duration = Duration::from_secs(25);
@@ -26,7 +26,7 @@ const REPLY_TIME: Duration = Duration::from_secs(25);
 pub struct PageCalls(SuspendedCalls<Outcome>);
 
 impl Frontend for PageCalls {
-    fn ask(&self, _: &Question) -> Option<BoxFuture<'_, Answer>> {
+    fn ask(&self, _: &InputRequest) -> Option<BoxFuture<'_, Answer>> {
         None
     }
 }
@@ -42,7 +42,7 @@ impl PageCalls {
     ) -> Result<String, Error> {
         let (listener, events) = Listener::new();
         let calling = async move { invoker.call(Call { listener: Some(listener), ..call }, target, options).await };
-        self.run(AttendedCall::new(calling, events)).await
+        self.run(InteractiveCall::new(calling, events)).await
     }
 
     pub async fn resume(&self, state: &str, action: Action, content: Option<&str>) -> Result<String, Error> {
@@ -56,25 +56,25 @@ impl PageCalls {
         self.run(self.take(state)?).await
     }
 
-    fn take(&self, state: &str) -> Result<AttendedCall<'static, Outcome>, Error> {
+    fn take(&self, state: &str) -> Result<InteractiveCall<'static, Outcome>, Error> {
         self.0.resume(state).ok_or_else(|| Code::BadRequest.because("that question has expired"))
     }
 
-    fn suspend(&self, call: AttendedCall<'static, Outcome>) -> Result<String, Error> {
+    fn suspend(&self, call: InteractiveCall<'static, Outcome>) -> Result<String, Error> {
         self.0.suspend(call).map_err(|error| Code::TooLarge.because(error))
     }
 
-    async fn run(&self, mut call: AttendedCall<'static, Outcome>) -> Result<String, Error> {
+    async fn run(&self, mut call: InteractiveCall<'static, Outcome>) -> Result<String, Error> {
         let Ok(ran) = timeout(REPLY_TIME, call.run(self, &Remembered::default())).await else {
             return Ok(json!({ "running": self.suspend(call)? }).to_string());
         };
         match ran {
             // On another thread, since a large result would hold up the gateway's other calls.
             Ok(outcome) => spawn_blocking(move || render::result(&outcome)).await.map_err(Error::internal)?,
-            Err(Question { server, params, approves, .. }) => {
+            Err(InputRequest { server, params, approves, .. }) => {
                 let state = self.suspend(call)?;
                 let params: Value = serde_json::from_str(&params).unwrap_or_default();
-                let question = json!({
+                let input_request = json!({
                     "state": state,
                     "server": server,
                     "is_approval": approves.is_some(),
@@ -82,7 +82,7 @@ impl PageCalls {
                     "schema": params["requestedSchema"],
                     "url": params["url"].as_str(),
                 });
-                Ok(json!({ "question": question }).to_string())
+                Ok(json!({ "question": input_request }).to_string())
             }
         }
     }

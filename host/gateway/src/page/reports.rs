@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use mcpo_tools_runtime::{
+    internal::Reader,
     invoke::Invoker,
-    seam::Reader,
     target::Target,
     tool::{
         Call, CallOptions, Outcome, Privilege,
@@ -51,7 +51,7 @@ impl Reports<'_> {
         self.invoker.component.forget_specs();
         let (mut listing, error) = self.despite_config(ListServers::default().into(), visitor).await?;
         if let Some(error) = error {
-            let config = self.gateway.launcher().config.display();
+            let config = self.gateway.context().config.display();
             let warning = format!("`{config}` cannot be used, so its last good version runs: {}", error.message);
             listing["warnings"] = json!([warning]);
         }

@@ -37,7 +37,7 @@ impl SignIns {
         let server = server.map_err(|_| Code::ServerNotFound.because("the gateway has no such server"))?;
         let key = key_of(&caller.user, name);
         let person = caller.user.person_name();
-        let account = supervisor.launcher.account(&server.launch, person).await?;
+        let account = supervisor.context.account(&server.launch, person).await?;
         // An earlier one may hold the port that the redirect needs.
         let earlier = self.latest().remove(&key);
         if let Some(mut earlier) = earlier {
@@ -51,7 +51,7 @@ impl SignIns {
             match pending.finish().await {
                 Ok(_) if caller.user == User::Owner => _ = supervisor.restart(&caller, &server.launch.name).await,
                 Ok(_) => supervisor.stop_own(&caller, &server.launch.name).await,
-                Err(error) => _ = failure.set(error.message.into()),
+                Err(error) => _ = failure.set(error.message),
             }
         });
         self.latest().insert(key, sign_in);

@@ -8,14 +8,14 @@ use mcpo_tools_protocol::{
     raw_object::RawObject,
     rpc::{CALL_TOOL, CAPABILITIES_KEY, CLIENT_KEY, INVALID_PARAMS, LOG_LEVEL_KEY, Message, VERSION_KEY},
 };
-use mcpo_tools_runtime::seam::{CallError, Form};
+use mcpo_tools_runtime::internal::{CallError, Form};
 use mcpo_tools_shared::text;
 use serde_json::json;
 
 use crate::calls::{
     CallService,
-    interactive_call::AttendedCall,
-    request::{Caller, DirectRequest, Reply, ToolCall},
+    interactive_call::InteractiveCall,
+    request::{Caller, PassthroughRequest, Reply, ToolCall},
 };
 
 /// One server, as one caller has it.
@@ -26,7 +26,7 @@ pub struct Exchange {
     pub server: String,
 }
 
-impl DirectRequest {
+impl PassthroughRequest {
     /// `log_level` is the session's, for a request that names none.
     pub fn of(message: Message, log_level: Option<String>) -> Self {
         let name = message.name();
@@ -53,7 +53,7 @@ impl DirectRequest {
 }
 
 impl Exchange {
-    pub fn begin(&self, request: DirectRequest, headers: HeaderMap) -> AttendedCall<'static, Answer> {
+    pub fn begin(&self, request: PassthroughRequest, headers: HeaderMap) -> InteractiveCall<'static, Answer> {
         let (sender, events) = event::channel();
         let exchange = self.clone();
         let calling = async move {
@@ -61,29 +61,41 @@ impl Exchange {
             let outcome = exchange.send(request, headers, Some(sender)).await;
             exchange.answer_of(outcome, is_tool).await
         };
-        AttendedCall::new(calling, events)
+        InteractiveCall::new(calling, events)
     }
 
     /// A request that the gateway makes on the client's behalf, with one parameter or none.
     pub async fn ask(&self, method: &str, parameter: Option<(&str, &str)>) -> Result<Reply, CallError> {
         let mut params = RawObject::default();
         parameter.into_iter().for_each(|(key, value)| params.set(key, value));
-        self.send(DirectRequest { method: method.into(), params, ..DirectRequest::default() }, HeaderMap::new(), None)
-            .await
+        self.send(
+            PassthroughRequest { method: method.into(), params, ..PassthroughRequest::default() },
+            HeaderMap::new(),
+            None,
+        )
+        .await
     }
 
     async fn send(
         &self,
-        request: DirectRequest,
+        request: PassthroughRequest,
         headers: HeaderMap,
         events: Option<EventSender>,
     ) -> Result<Reply, CallError> {
         let tool =
             if request.method == CALL_TOOL { request.name.clone().unwrap_or_default() } else { request.method.clone() };
         let server = self.server.clone();
-        let direct = Some(request);
-        let call =
-            ToolCall { server, tool, arguments: <_>::default(), form: Form::Mcp, waits: true, headers, events, direct };
+        let passthrough = Some(request);
+        let call = ToolCall {
+            server,
+            tool,
+            arguments: <_>::default(),
+            form: Form::Mcp,
+            waits: true,
+            headers,
+            events,
+            passthrough,
+        };
         self.calls.call(&self.caller, &call).await
     }
 
@@ -101,14 +113,8 @@ impl Exchange {
             }
             Err(error) => error,
         };
-        let words = self
-            .calls
-            .supervisor
-            .launcher
-            .component
-            .describe(&error)
-            .await
-            .unwrap_or_else(|error| error.message.into());
+        let words =
+            self.calls.supervisor.context.component.describe(&error).await.unwrap_or_else(|error| error.message);
         if is_tool {
             return Ok(json!({ "content": [{ "type": "text", "text": words }], "isError": true }).to_string());
         }

@@ -63,9 +63,9 @@ impl Follower {
 
     /// Returns once the client may have another instance. `connection` is the last one that it knows of.
     async fn follow(&mut self, instance: &Instance, connection: &mut Option<u64>) {
-        let mut announced = instance.recipients.announcements.subscribe();
+        let mut announced = instance.event_router.announcements.subscribe();
         let mut states = instance.state.subscribe();
-        let mut subscription = instance.recipients.subscribe();
+        let mut subscription = instance.event_router.subscribe();
         loop {
             let interests = self.interests.borrow_and_update().clone();
             let state = states.borrow_and_update().clone();

@@ -8,7 +8,7 @@ use futures::{FutureExt, future::BoxFuture};
 use http::{StatusCode, header};
 use mcpo_tools_http::server::{JSON, response, streamed};
 use mcpo_tools_protocol::{
-    event::{self, Answer, Notification, Progress, Question},
+    event::{self, Answer, InputRequest, Notification, Progress},
     raw_object::RawObject,
     rpc::{self, CANCELLED, LOG_MESSAGE, SUBSCRIPTION_KEY},
 };
@@ -18,7 +18,7 @@ use tokio::{
     time::sleep,
 };
 
-use crate::calls::{interactive_call::Frontend, open_input_requests::OpenQuestions};
+use crate::calls::{interactive_call::Frontend, open_input_requests::OpenInputRequests};
 
 const QUEUE_LENGTH: usize = 16;
 const HEARTBEAT: Duration = Duration::from_secs(15);
@@ -27,7 +27,7 @@ const HEARTBEAT: Duration = Duration::from_secs(15);
 pub struct Outlet {
     messages: mpsc::Sender<String>,
     /// Where the answers to its requests arrive. A stateless client is sent none.
-    pub questions: Option<OpenQuestions>,
+    pub input_requests: Option<OpenInputRequests>,
     /// The lowest level of log messages that it wants.
     pub log_level: Option<String>,
     /// As JSON, if it has asked for progress.
@@ -39,7 +39,7 @@ pub struct Outlet {
 impl Outlet {
     pub fn new() -> (Self, mpsc::Receiver<String>) {
         let (messages, unsent) = mpsc::channel(QUEUE_LENGTH);
-        (Self { messages, questions: None, log_level: None, progress_token: None, subscription: None }, unsent)
+        (Self { messages, input_requests: None, log_level: None, progress_token: None, subscription: None }, unsent)
     }
 
     pub async fn send(&self, message: String) {
@@ -49,7 +49,7 @@ impl Outlet {
     /// A request to the client. Dropping the future cancels it there.
     pub async fn request(&self, method: &str, params: &str) -> Option<Answer> {
         let (responder, answered) = oneshot::channel();
-        let (id, over) = self.questions.as_ref()?.open(responder).ok()?;
+        let (id, over) = self.input_requests.as_ref()?.open(responder).ok()?;
         self.messages.send(rpc::request(&json!(id).to_string(), method, params)).await.ok()?;
         let mut open = OpenRequest(Some((&self.messages, id)));
         over.await;
@@ -84,10 +84,12 @@ impl Drop for OpenRequest<'_> {
 }
 
 impl Frontend for Outlet {
-    fn ask(&self, question: &Question) -> Option<BoxFuture<'_, Answer>> {
-        let question = self.questions.as_ref().map(|_| question.clone())?;
+    fn ask(&self, input_request: &InputRequest) -> Option<BoxFuture<'_, Answer>> {
+        let input_request = self.input_requests.as_ref().map(|_| input_request.clone())?;
         let asking = async move {
-            self.request(&question.method, &question.params_for_client()).await.unwrap_or_else(|| question.unanswered())
+            self.request(&input_request.method, &input_request.params_for_client())
+                .await
+                .unwrap_or_else(|| input_request.unanswered())
         };
         Some(asking.boxed())
     }

@@ -30,8 +30,8 @@ use super::{
 use crate::{
     calls::{
         interactive_call::{Remembered, relay_between_calls},
-        open_input_requests::OpenQuestions,
-        request::DirectRequest,
+        open_input_requests::OpenInputRequests,
+        request::PassthroughRequest,
     },
     users::user::User,
 };
@@ -47,12 +47,12 @@ pub struct Session {
     pub exchange: Exchange,
     pub interests: watch::Sender<Interests>,
     /// Whether the client comes through `serve --server`, which is on this machine and always has a stream open.
-    pub is_bridged: bool,
+    pub is_stdio_proxy: bool,
     pub ended: CancellationToken,
     /// What the server sends between calls. The one open stream holds the lock.
     between_calls: Arc<tokio::sync::Mutex<EventReceiver>>,
     stream: Mutex<Option<Outlet>>,
-    questions: OpenQuestions,
+    input_requests: OpenInputRequests,
     remembered: Remembered,
     /// True if the client has to be asked for them. It is locked meanwhile, so that requests wait.
     has_new_roots: tokio::sync::Mutex<bool>,
@@ -85,7 +85,12 @@ struct Roots {
 }
 
 impl Session {
-    pub fn new(exchange: Exchange, lists: Vec<&'static str>, is_bridged: bool, between_calls: EventReceiver) -> Self {
+    pub fn new(
+        exchange: Exchange,
+        lists: Vec<&'static str>,
+        is_stdio_proxy: bool,
+        between_calls: EventReceiver,
+    ) -> Self {
         let caller = exchange.caller.clone();
         Self {
             user: caller.user.clone(),
@@ -98,11 +103,11 @@ impl Session {
                 takes_logs: true,
             }),
             exchange,
-            is_bridged,
+            is_stdio_proxy,
             ended: CancellationToken::new(),
             between_calls: Arc::new(between_calls.into()),
             stream: Mutex::default(),
-            questions: OpenQuestions::default(),
+            input_requests: OpenInputRequests::default(),
             remembered: Remembered::default(),
             activity: Mutex::new(Activity { requests: HashMap::new(), last: Instant::now() }),
         }
@@ -124,7 +129,7 @@ impl Session {
 
     fn outlet(&self) -> (Outlet, tokio::sync::mpsc::Receiver<String>) {
         let (mut outlet, unsent) = Outlet::new();
-        outlet.questions = Some(self.questions.clone());
+        outlet.input_requests = Some(self.input_requests.clone());
         outlet.log_level = self.interests.borrow().log_level.clone().or(Some(ALL_LOGS.into()));
         (outlet, unsent)
     }
@@ -155,7 +160,7 @@ impl Session {
         match (message.id.clone(), message.method.as_str()) {
             (Some(id), "") => {
                 let id: String = serde_json::from_str(&id).unwrap_or_default();
-                message.answer.into_iter().for_each(|answer| _ = self.questions.answer(&id, answer));
+                message.answer.into_iter().for_each(|answer| _ = self.input_requests.answer(&id, answer));
             }
             (Some(id), _) => {
                 let (outlet, unsent) = self.outlet();
@@ -167,7 +172,7 @@ impl Session {
             }
             (None, "notifications/initialized" | "notifications/roots/list_changed") => self.note_new_roots().await,
             (None, _) => {
-                let mut call = self.current().begin(DirectRequest::of(message, None), headers);
+                let mut call = self.current().begin(PassthroughRequest::of(message, None), headers);
                 let _ = call.run(&Outlet::new().0, &self.remembered).await;
             }
         }
@@ -182,7 +187,7 @@ impl Session {
         let cancelled = self.ended.child_token();
         self.activity().requests.insert(id.clone(), cancelled.clone());
         let _open = Open(self.clone(), Some(id.clone()));
-        let request = DirectRequest::of(message, outlet.log_level.clone());
+        let request = PassthroughRequest::of(message, outlet.log_level.clone());
         outlet.progress_token.clone_from(&request.progress_token);
         let method = request.method.clone();
         let uri = request.params.get::<String>("uri");
@@ -231,7 +236,7 @@ impl Session {
             Some(answer) => {
                 let listed = answer.ok().and_then(|result| serde_json::from_str::<Roots>(&result).ok());
                 client.roots = listed.map(|listed| listed.roots).unwrap_or_default();
-                if self.is_bridged {
+                if self.is_stdio_proxy {
                     client.take_project_from_roots();
                 }
             }

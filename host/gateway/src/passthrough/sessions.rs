@@ -14,7 +14,7 @@ use mcpo_tools_protocol::{
     event::{self, EventSender, INTERNAL_ERROR},
     rpc::{self, Message, SESSION_HEADER},
 };
-use mcpo_tools_runtime::seam::CallError;
+use mcpo_tools_runtime::internal::CallError;
 use mcpo_tools_shared::text::clip;
 use mcpo_tools_store::keys::new_key;
 use serde_json::Value;
@@ -27,7 +27,7 @@ use crate::calls::{CallService, request::Caller};
 const MAX_SESSIONS: usize = 256;
 const IDLE_TIME: Duration = Duration::from_mins(30);
 /// For a session whose `serve --server` has gone.
-const BRIDGED_IDLE_TIME: Duration = Duration::from_secs(3);
+const STDIO_PROXY_IDLE_TIME: Duration = Duration::from_secs(3);
 const CHECK_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
@@ -64,12 +64,12 @@ impl Sessions {
             abilities: Abilities::new(hello.params.get("capabilities").unwrap_or_default()),
             ..(*caller.client).clone()
         };
-        let is_bridged = caller.client.id.is_some();
+        let is_stdio_proxy = caller.client.id.is_some();
         let exchange = Exchange { caller: caller.with_client(client), calls, server };
         let (sender, between_calls) = event::channel();
         let present = exchange.calls.supervisor.presence.enter(&client_id, sender.clone());
         let introduction = match exchange.ask("initialize", None).await {
-            Err(CallError::NoProject(None)) if is_bridged && exchange.caller.client.abilities.has_roots() => {
+            Err(CallError::NoProject(None)) if is_stdio_proxy && exchange.caller.client.abilities.has_roots() => {
                 Ok(versions::stand_in(&exchange.server))
             }
             outcome => exchange.answer_of(outcome, false).await,
@@ -80,7 +80,7 @@ impl Sessions {
         let reply = response(StatusCode::OK, JSON, rpc::response(hello.id.as_deref().unwrap_or("null"), &answer));
         let Ok(result) = answer else { return reply };
 
-        let session = Arc::new(Session::new(exchange, versions::lists_of(&result), is_bridged, between_calls));
+        let session = Arc::new(Session::new(exchange, versions::lists_of(&result), is_stdio_proxy, between_calls));
         self.lock().insert(id.clone(), session.clone());
         let sessions = self.clone();
         let key = id.clone();
@@ -110,7 +110,7 @@ impl Sessions {
 /// Returns when the session is to end.
 async fn keep(session: &Session, events: EventSender) {
     let follower = Follower { exchange: session.exchange.clone(), interests: session.interests.subscribe(), events };
-    let limit = if session.is_bridged { BRIDGED_IDLE_TIME } else { IDLE_TIME };
+    let limit = if session.is_stdio_proxy { STDIO_PROXY_IDLE_TIME } else { IDLE_TIME };
     let expiry = async {
         while session.unused_for().is_none_or(|unused| unused < limit) {
             sleep(CHECK_TIME).await;

@@ -14,7 +14,7 @@ use mcpo_tools_http::{
 };
 use mcpo_tools_protocol::{
     client_info::{Abilities, ClientInfo},
-    event::{self, Answer, INTERNAL_ERROR, METHOD_NOT_FOUND, Notification, Question},
+    event::{self, Answer, INTERNAL_ERROR, InputRequest, METHOD_NOT_FOUND, Notification},
     raw_object::RawObject,
     rpc::{
         self, CAPABILITIES_KEY, CLIENT_KEY, HEADER_MISMATCH, INVALID_PARAMS, Message, STATELESS_VERSION,
@@ -34,9 +34,9 @@ use super::{
 use crate::calls::{
     CallService,
     interactive_call::{
-        AttendedCall, Frontend, QUESTION_KEY, Remembered, STATE_PREFIX, SuspendedCalls, relay_between_calls,
+        Frontend, INPUT_KEY, InteractiveCall, Remembered, STATE_PREFIX, SuspendedCalls, relay_between_calls,
     },
-    request::{Caller, DirectRequest},
+    request::{Caller, PassthroughRequest},
 };
 
 /// This revision has none of these.
@@ -60,8 +60,8 @@ impl Stateless {
         headers: HeaderMap,
     ) -> Response {
         let Some(id) = message.id.clone() else { return response(StatusCode::ACCEPTED, JSON, "") };
-        let is_bridged = caller.client.id.is_some();
-        if let Err(error) = check(&message, (!is_bridged).then_some(&headers)) {
+        let is_stdio_proxy = caller.client.id.is_some();
+        if let Err(error) = check(&message, (!is_stdio_proxy).then_some(&headers)) {
             return response(StatusCode::BAD_REQUEST, JSON, rpc::response(&id, &Err(error)));
         }
         if REMOVED.contains(&message.method.as_str()) {
@@ -83,7 +83,8 @@ impl Stateless {
             )
             .await;
         }
-        let request = DirectRequest { has_mirrored_headers: !is_bridged, ..DirectRequest::of(message, None) };
+        let request =
+            PassthroughRequest { has_mirrored_headers: !is_stdio_proxy, ..PassthroughRequest::of(message, None) };
         outlet.log_level = request.log_level.clone();
         outlet.progress_token = request.progress_token.clone();
         let this = self.clone();
@@ -98,7 +99,13 @@ impl Stateless {
         outlet::reply(answering.boxed(), unsent).await
     }
 
-    async fn answer(&self, exchange: &Exchange, request: DirectRequest, headers: HeaderMap, outlet: &Outlet) -> Answer {
+    async fn answer(
+        &self,
+        exchange: &Exchange,
+        request: PassthroughRequest,
+        headers: HeaderMap,
+        outlet: &Outlet,
+    ) -> Answer {
         let remembered = self.remembered(exchange);
         let mut call =
             match request.params.get::<String>("requestState").filter(|state| state.starts_with(STATE_PREFIX)) {
@@ -108,7 +115,7 @@ impl Stateless {
                     let answer = request
                         .params
                         .get::<RawObject>("inputResponses")
-                        .and_then(|all| all.get::<RawObject>(QUESTION_KEY));
+                        .and_then(|all| all.get::<RawObject>(INPUT_KEY));
                     answer.into_iter().for_each(|answer| call.answer(Ok(answer.to_string()), &remembered));
                     call
                 }
@@ -116,15 +123,15 @@ impl Stateless {
             };
         match call.run(outlet, &remembered).await {
             Ok(answer) => answer,
-            Err(question) => self.suspend(call, &question),
+            Err(input_request) => self.suspend(call, &input_request),
         }
     }
 
-    fn suspend(&self, call: AttendedCall<'static, Answer>, question: &Question) -> Answer {
+    fn suspend(&self, call: InteractiveCall<'static, Answer>, input_request: &InputRequest) -> Answer {
         let state = self.suspended.suspend(call).map_err(|error| event::error(INTERNAL_ERROR, &error.to_string()))?;
-        let request = format!(r#"{{"method":{},"params":{}}}"#, json!(question.method), question.params);
+        let request = format!(r#"{{"method":{},"params":{}}}"#, json!(input_request.method), input_request.params);
         Ok(format!(
-            r#"{{"resultType":"input_required","inputRequests":{{"{QUESTION_KEY}":{request}}},"requestState":"{state}"}}"#
+            r#"{{"resultType":"input_required","inputRequests":{{"{INPUT_KEY}":{request}}},"requestState":"{state}"}}"#
         ))
     }
 

@@ -12,7 +12,7 @@ use axum::Router;
 use mcpo_tools_http::{IDLE_TIME, server};
 use mcpo_tools_oauth::finish_renewals;
 use mcpo_tools_os::enforce;
-use mcpo_tools_runtime::seam::Engine;
+use mcpo_tools_runtime::internal::Engine;
 use mcpo_tools_shared::{Error, defaults};
 use mcpo_tools_store::{Claim, ClientWatch, Lease, Published, Record, SecretFile, TokenFile, keys::new_key};
 use tokio::{
@@ -24,8 +24,8 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    calls::{CallService, open_input_requests::OpenQuestions},
-    context::Launcher,
+    calls::{CallService, open_input_requests::OpenInputRequests},
+    context::GatewayContext,
     routes::{self, Allowed, GatewayState, Presentation},
     servers::{instance::DRAIN_TIME, supervisor::Supervisor},
     users::page_auth::PageAuth,
@@ -76,7 +76,7 @@ impl Gateway {
     /// Makes itself known to other commands, takes requests, and starts the servers in the background. `extend` puts
     /// further routes around the gateway's own.
     pub fn start(
-        mut launcher: Launcher,
+        mut context: GatewayContext,
         claim: Option<Claim>,
         listen: Listen,
         extend: impl FnOnce(&Record, &Arc<GatewayState>, Router) -> Router,
@@ -88,24 +88,23 @@ impl Gateway {
         let public_url = url(if listen.tls.is_some() { "https" } else { "http" }, &listen.listener)?;
         let own_url = listen.own_listener.as_ref().map(|own| url("http", own)).transpose()?;
         let control_secret = new_key().map_err(Error::internal)?;
-        launcher.is_shared = listen.shared.is_some();
-        launcher.has_people = launcher.is_shared || listen.has_taken_over;
+        context.is_shared = listen.shared.is_some();
+        context.has_interactive_clients = context.is_shared || listen.has_taken_over;
         let record = Record {
             public_url: own_url.is_some().then(|| public_url.clone()),
             url: own_url.unwrap_or(public_url),
-            key: launcher.key.clone(),
-            config: launcher.config.clone(),
-            builtin: launcher.engine == Engine::Builtin,
+            key: context.key.clone(),
+            config: context.config.clone(),
+            builtin: context.engine == Engine::Builtin,
             control: Some(control_secret.clone()),
             applies_rules: true,
-            confines: launcher.engine == Engine::Builtin && enforce::check().is_ok(),
+            confines: context.engine == Engine::Builtin && enforce::check().is_ok(),
             shared: listen.shared,
         };
-        let files =
-            claim.map(|claim| record.publish(&launcher.home).map(|published| (published, claim))).transpose()?;
-        SecretFile::new(&launcher.home).remove_leftovers();
+        let files = claim.map(|claim| record.publish(&context.home).map(|published| (published, claim))).transpose()?;
+        SecretFile::new(&context.home).remove_leftovers();
 
-        let supervisor = Arc::new(Supervisor::new(launcher));
+        let supervisor = Arc::new(Supervisor::new(context));
         let mut tasks = JoinSet::new();
         tasks.spawn(supervisor.clone().watch());
         let state = GatewayState {
@@ -113,7 +112,7 @@ impl Gateway {
             sessions: <_>::default(),
             stateless: <_>::default(),
             allowed: listen.allowed,
-            open_questions: OpenQuestions::default(),
+            open_input_requests: OpenInputRequests::default(),
             page_auth: PageAuth::default(),
             presentation: listen.presentation.clone(),
             control_secret,
@@ -149,7 +148,7 @@ impl Gateway {
     }
 
     async fn watch_home(&mut self) -> Stop {
-        let home = self.state.launcher().home.clone();
+        let home = self.state.context().home.clone();
         let mut clients = ClientWatch::default();
         let mut empty_checks = 0;
         loop {
@@ -172,7 +171,7 @@ impl Gateway {
 
     /// Writes the claim and the record again if they have been deleted. False if another gateway has the claim now.
     fn restore_files(&mut self) -> bool {
-        let home = &self.state.launcher().home;
+        let home = &self.state.context().home;
         let Some((published, claim)) = &mut self.files else { return true };
         if !claim.is_intact() {
             match Claim::take(home) {

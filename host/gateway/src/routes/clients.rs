@@ -67,6 +67,6 @@ pub async fn metrics(State(state): State<Arc<GatewayState>>, Extension(caller): 
     if caller.user != User::Owner {
         return only_for_owner();
     }
-    let text = state.launcher().metrics.text(state.calls.supervisor.states().await.into_iter());
+    let text = state.context().metrics.text(state.calls.supervisor.states().await.into_iter());
     response(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", text)
 }

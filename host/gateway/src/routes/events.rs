@@ -69,11 +69,11 @@ async fn write(
         let line = match next.take() {
             Some(Event::Progress(progress)) => ReplyLine::Progress(progress),
             Some(Event::Notification(notification)) => ReplyLine::Notification(notification),
-            Some(Event::Question(question, responder)) => {
-                let (id, over) = state.open_questions.open(responder).ok()?;
+            Some(Event::InputRequest(input_request, responder)) => {
+                let (id, over) = state.open_input_requests.open(responder).ok()?;
                 knows_heartbeats = true;
                 open.push(over);
-                ReplyLine::Question { id, question }
+                ReplyLine::InputRequest { id, input_request }
             }
             None => tokio::select! {
                 biased;
@@ -97,7 +97,7 @@ async fn write(
 /// `POST /@answers/ID`
 pub async fn answer(State(state): State<Arc<GatewayState>>, Path(id): Path<String>, body: Body) -> StatusCode {
     match read_body(body, MAX_ANSWER_BYTES).await.ok().and_then(|body| serde_json::from_slice(&body).ok()) {
-        Some(answer) => match state.open_questions.answer(&id, answer) {
+        Some(answer) => match state.open_input_requests.answer(&id, answer) {
             true => StatusCode::NO_CONTENT,
             false => StatusCode::NOT_FOUND,
         },

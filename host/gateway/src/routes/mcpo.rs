@@ -18,7 +18,7 @@ use mcpo_tools_http::{
     server::{json_response, read_body},
 };
 use mcpo_tools_protocol::event;
-use mcpo_tools_runtime::seam::{CallError, Form, RootFacts, ServerState, SpecAddress};
+use mcpo_tools_runtime::internal::{CallError, Form, RootInfo, ServerState, SpecAddress};
 use mcpo_tools_shared::{AMBIGUOUS, NO_PERSON, REFUSED_HEADER, UNANSWERED_HEADER};
 use serde_json::json;
 
@@ -57,7 +57,7 @@ pub async fn call(
         waits: !prefers(&headers, "wait=0"),
         headers,
         events: sender,
-        direct: None,
+        passthrough: None,
     };
     let gateway = state.clone();
     let calling = async move { respond(&state, state.calls.call(&caller, &call).await).await };
@@ -100,24 +100,24 @@ async fn present_spec(state: &GatewayState, spec: Reply) -> Result<Reply, CallEr
         return Ok(spec);
     }
     let body =
-        state.launcher().component.present_spec(&spec.body, spec.saved_while, address, spec.filter.as_ref()).await?;
+        state.context().component.present_spec(&spec.body, spec.saved_while, address, spec.filter.as_ref()).await?;
     Ok(Reply { body: body.into(), ..spec })
 }
 
 /// `GET /openapi.json`
 pub async fn root_document(State(state): Gateway, Extension(caller): Extension<Caller>) -> Response {
     let entries = state.calls.supervisor.visible(&caller).await;
-    let launcher = state.launcher();
-    let facts = RootFacts {
+    let context = state.context();
+    let info = RootInfo {
         servers: entries.iter().map(|entry| entry.definition.launch.name.clone()).collect(),
         root_path: state.presentation.base_path(),
         title: state.presentation.title.clone(),
         description: state.presentation.description.clone(),
         version: env!("CARGO_PKG_VERSION").into(),
-        config: launcher.config.to_string_lossy().into(),
-        engine: launcher.engine.name().into(),
+        config: context.config.to_string_lossy().into(),
+        engine: context.engine.name().into(),
     };
-    let document = launcher.component.root_document(&facts).await;
+    let document = context.component.root_document(&info).await;
     respond(&state, document.map(Reply::json).map_err(CallError::from)).await
 }
 
@@ -153,7 +153,7 @@ async fn respond(state: &GatewayState, outcome: Result<Reply, CallError>) -> Res
         }
         _ => {}
     }
-    match state.launcher().component.explain(&error).await {
+    match state.context().component.explain(&error).await {
         Ok(explanation) => (headers, Reply::from(explanation)).into_response(),
         Err(error) => json_response(StatusCode::BAD_GATEWAY, &json!({ "detail": error.message, "fault": error.code })),
     }

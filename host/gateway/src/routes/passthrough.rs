@@ -17,7 +17,7 @@ use mcpo_tools_protocol::{
     event::INTERNAL_ERROR,
     rpc::{INVALID_REQUEST, Message, SESSION_HEADER, SESSION_VERSIONS, VERSION_HEADER},
 };
-use mcpo_tools_runtime::seam::CallError;
+use mcpo_tools_runtime::internal::CallError;
 
 use super::{mcpo::MAX_REQUEST_BYTES, state::GatewayState};
 use crate::{calls::request::Caller, passthrough::refusal};

@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::allowed::Allowed;
 use crate::{
-    calls::{CallService, open_input_requests::OpenQuestions},
-    context::Launcher,
+    calls::{CallService, open_input_requests::OpenInputRequests},
+    context::GatewayContext,
     passthrough::{Sessions, Stateless},
     users::{page_auth::PageAuth, user::User},
 };
@@ -38,7 +38,7 @@ pub struct GatewayState {
     pub(crate) sessions: Sessions,
     pub(crate) stateless: Stateless,
     pub(crate) allowed: Allowed,
-    pub(crate) open_questions: OpenQuestions,
+    pub(crate) open_input_requests: OpenInputRequests,
     pub page_auth: PageAuth,
     pub presentation: Presentation,
     pub(crate) control_secret: String,
@@ -50,10 +50,10 @@ pub struct GatewayState {
 
 impl GatewayState {
     pub fn user_of(&self, key: &str) -> Option<User> {
-        if is_secret(&self.launcher().key, key) { Some(User::Owner) } else { self.launcher().people.find(key) }
+        if is_secret(&self.context().key, key) { Some(User::Owner) } else { self.context().users.find(key) }
     }
 
-    pub fn launcher(&self) -> &Launcher {
-        &self.calls.supervisor.launcher
+    pub fn context(&self) -> &GatewayContext {
+        &self.calls.supervisor.context
     }
 }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use mcpo_tools_runtime::seam::{CallError, Runner};
+use mcpo_tools_runtime::internal::{CallError, Runner};
 
 use super::{disconnect::Disconnect, start_context::StartContext};
 use crate::{
     calls::{
-        caller_channel::ReturnPath,
+        caller_channel::CallerChannel,
         request::{DocumentRequest, Needs, Reply, SendError, ToolCall},
     },
     upstream::{self, mcpo_engine},
@@ -21,7 +21,7 @@ pub enum Connection {
 /// Takes the requests for a server that is ready.
 #[derive(Clone)]
 pub enum Backend {
-    Builtin(Arc<upstream::Bridge>),
+    Builtin(Arc<upstream::McpBackend>),
     Mcpo(Arc<mcpo_engine::Proxy>),
 }
 
@@ -45,11 +45,16 @@ impl PreparedCall {
         }
     }
 
-    pub async fn send(self, call: &ToolCall, path: &Arc<ReturnPath>, was_approved: bool) -> Result<Reply, SendError> {
+    pub async fn send(
+        self,
+        call: &ToolCall,
+        channel: &Arc<CallerChannel>,
+        was_approved: bool,
+    ) -> Result<Reply, SendError> {
         match self {
-            Self::Builtin(fitted) => match &call.direct {
-                Some(direct) => fitted.relay(direct, path, was_approved).await,
-                None => fitted.send(call.form, path).await,
+            Self::Builtin(fitted) => match &call.passthrough {
+                Some(passthrough) => fitted.relay(passthrough, channel, was_approved).await,
+                None => fitted.send(call.form, channel).await,
             },
             Self::Mcpo(proxy) => proxy.call(call).await,
         }
@@ -94,7 +99,7 @@ impl Backend {
     /// For the log.
     pub fn describe(&self) -> String {
         match self {
-            Self::Builtin(bridge) => bridge.describe(),
+            Self::Builtin(backend) => backend.describe(),
             Self::Mcpo(proxy) => format!("with its mcpo at http://{}", proxy.address),
         }
     }
@@ -102,7 +107,7 @@ impl Backend {
     /// Whether the backend's connection is about to end.
     pub fn is_dead(&self) -> bool {
         match self {
-            Self::Builtin(bridge) => bridge.is_dead(),
+            Self::Builtin(backend) => backend.is_dead(),
             Self::Mcpo(proxy) => proxy.dead.is_cancelled(),
         }
     }
@@ -110,22 +115,24 @@ impl Backend {
     /// `None` if the tool is not known to be listed.
     pub async fn claims_read_only(&self, call: &ToolCall, needs: Needs) -> Result<Option<bool>, SendError> {
         match self {
-            Self::Builtin(bridge) if call.is_for_tool() => bridge.claims_read_only(&call.tool, needs.definition).await,
+            Self::Builtin(backend) if call.is_for_tool() => {
+                backend.claims_read_only(&call.tool, needs.definition).await
+            }
             Self::Builtin(_) | Self::Mcpo(_) => Ok(None),
         }
     }
 
     pub async fn prepare(&self, call: &ToolCall, needs: Needs) -> Result<PreparedCall, SendError> {
         match self {
-            Self::Builtin(bridge) => bridge.prepare(call, needs).await.map(PreparedCall::Builtin),
-            Self::Mcpo(_) if call.direct.is_some() => Err(CallError::NeedsBuiltin.into()),
+            Self::Builtin(backend) => backend.prepare(call, needs).await.map(PreparedCall::Builtin),
+            Self::Mcpo(_) if call.passthrough.is_some() => Err(CallError::NeedsBuiltin.into()),
             Self::Mcpo(proxy) => Ok(PreparedCall::Mcpo(proxy.clone())),
         }
     }
 
     pub async fn document(&self, request: &DocumentRequest) -> Result<Reply, SendError> {
         match self {
-            Self::Builtin(bridge) => bridge.document(request).await,
+            Self::Builtin(backend) => backend.document(request).await,
             Self::Mcpo(proxy) => proxy.get(&request.name).await,
         }
     }

@@ -9,14 +9,14 @@ use bytes::Bytes;
 use mcpo_tools_os::project;
 use mcpo_tools_protocol::client_info::Abilities;
 use mcpo_tools_runtime::{
-    seam::{Launch, Per},
+    internal::{Launch, Per},
     settings::Pinning,
 };
 use mcpo_tools_store::{Log, SavedSpec};
 use tokio::sync::watch;
 
 use super::{placement::Sharing, server_log::LogWriter};
-use crate::{calls::request::Caller, context::Launcher, users::presence::Presence};
+use crate::{calls::request::Caller, context::GatewayContext, users::presence::Presence};
 
 pub struct Definition {
     pub launch: Arc<Launch>,
@@ -37,21 +37,21 @@ pub struct Definition {
     pub last_tools: watch::Sender<Option<Bytes>>,
     pub presence: Presence,
     pub log: Arc<LogWriter>,
-    pub launcher: Arc<Launcher>,
+    pub context: Arc<GatewayContext>,
 }
 
 impl Definition {
-    pub fn new(launch: Arc<Launch>, launcher: Arc<Launcher>, presence: Presence) -> Self {
+    pub fn new(launch: Arc<Launch>, context: Arc<GatewayContext>, presence: Presence) -> Self {
         let project = launch.project_path();
         let store_name = project::scoped_name(&launch.name, project.as_deref());
-        let pinning = launcher.settings().pinning;
-        let engine = launcher.engine.name();
+        let pinning = context.settings().pinning;
+        let engine = context.engine.name();
         let entry = launch.entry.as_deref().unwrap_or_default();
-        let offers_elicitation = launcher.offers_elicitation(&launch);
+        let offers_elicitation = context.offers_elicitation(&launch);
         let asking = if offers_elicitation { " with elicitation" } else { "" };
         let version = format!("{engine} {pinning:?} {:?} {entry}{asking}", launch.env_file);
-        let saved_spec = SavedSpec::open(&launcher.home, &store_name, &version).into();
-        let log = LogWriter::new(Log::new(&launcher.home, &store_name));
+        let saved_spec = SavedSpec::open(&context.home, &store_name, &version).into();
+        let log = LogWriter::new(Log::new(&context.home, &store_name));
         Self {
             launch,
             project,
@@ -64,14 +64,14 @@ impl Definition {
             last_tools: watch::Sender::default(),
             presence,
             log,
-            launcher,
+            context,
         }
     }
 
     /// What a server lists may depend on who has signed in, so each `person` has their own.
     pub fn saved_spec(&self, person: Option<&str>) -> Arc<SavedSpec> {
         let own =
-            |_| SavedSpec::open(&self.launcher.home, &project::personal_name(&self.store_name, person), &self.version);
+            |_| SavedSpec::open(&self.context.home, &project::personal_name(&self.store_name, person), &self.version);
         person.map_or_else(|| self.saved_spec.clone(), |name| own(name).into())
     }
 
@@ -99,7 +99,7 @@ impl Definition {
         Sharing {
             launch: &self.launch,
             own_project: self.project.as_deref(),
-            is_gateway_shared: self.launcher.is_shared,
+            is_gateway_shared: self.context.is_shared,
         }
     }
 }

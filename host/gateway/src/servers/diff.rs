@@ -2,7 +2,7 @@
 
 use std::{ops::Range, time::Duration};
 
-use mcpo_tools_runtime::seam::Change;
+use mcpo_tools_runtime::internal::Change;
 use mcpo_tools_shared::text;
 use serde::Serialize;
 use similar::{ChangeTag, DiffTag, TextDiff};

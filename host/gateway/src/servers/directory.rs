@@ -8,7 +8,7 @@ use std::{
 };
 
 use mcpo_tools_os::project::{real_path, scoped_name};
-use mcpo_tools_runtime::seam::{ProjectRules, ToolFilter, ToolRule};
+use mcpo_tools_runtime::internal::{ProjectRules, ToolFilter, ToolRule};
 
 use super::entry::Entry;
 use crate::calls::request::{Caller, ToolCall};

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use mcpo_tools_runtime::seam::CallError;
+use mcpo_tools_runtime::internal::CallError;
 use mcpo_tools_store::Secrets;
 use tokio_util::task::TaskTracker;
 
@@ -38,7 +38,7 @@ impl Entry {
     pub fn start(definition: Definition, predecessor: Option<&Self>, tasks: TaskTracker) -> Self {
         predecessor.inspect(|predecessor| predecessor.stop());
         let entry = Self {
-            secrets: definition.launcher.secrets(&definition.launch).unwrap_or_default(),
+            secrets: definition.context.secrets(&definition.launch).unwrap_or_default(),
             definition: definition.into(),
             instances: Mutex::new(predecessor.map(|predecessor| predecessor.lock().clone()).unwrap_or_default()),
             tasks,

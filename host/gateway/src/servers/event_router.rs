@@ -12,9 +12,9 @@ use std::{
 
 use mcpo_tools_protocol::{
     client_info::Abilities,
-    event::{Answer, Event, Notification, QUESTION_TIME, Question},
+    event::{Answer, Event, INPUT_TIME, InputRequest, Notification},
 };
-use mcpo_tools_runtime::seam::CallError;
+use mcpo_tools_runtime::internal::CallError;
 use tokio::{
     runtime::Handle,
     sync::{Mutex, broadcast, watch},
@@ -23,7 +23,7 @@ use tokio::{
 
 use crate::{
     calls::{
-        caller_channel::{ClientKey, Party, ReturnPath},
+        caller_channel::{CallerChannel, ClientKey, Party},
         request::Unanswered,
     },
     users::presence::Presence,
@@ -36,7 +36,7 @@ const LINGER_TIME: Duration = Duration::from_secs(2);
 const ANNOUNCEMENTS: usize = 32;
 const MAX_TASKS: usize = 1000;
 
-pub struct Recipients {
+pub struct EventRouter {
     pub server: String,
     /// The capabilities offered to a server on a session-based protocol version.
     pub offered: Abilities,
@@ -55,7 +55,7 @@ pub struct Recipients {
 #[derive(Default)]
 struct InFlight {
     /// The oldest first.
-    calls: BTreeMap<u64, Arc<ReturnPath>>,
+    calls: BTreeMap<u64, Arc<CallerChannel>>,
     begun: u64,
     has_asked: bool,
 }
@@ -66,7 +66,7 @@ impl InFlight {
     }
 
     /// `None` if the calls are of several parties.
-    fn of_one_party(&self) -> Option<Vec<Arc<ReturnPath>>> {
+    fn of_one_party(&self) -> Option<Vec<Arc<CallerChannel>>> {
         let is_one = self.calls.values().next().is_none_or(|first| self.is_all_of(&first.party));
         is_one.then(|| self.calls.values().cloned().collect())
     }
@@ -74,7 +74,7 @@ impl InFlight {
 
 /// Counts its call as in flight.
 pub struct Turn {
-    recipients: Arc<Recipients>,
+    event_router: Arc<EventRouter>,
     number: u64,
     is_finished: bool,
 }
@@ -88,11 +88,11 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        let recipients = self.recipients.clone();
+        let event_router = self.event_router.clone();
         let number = self.number;
-        let leave = move || recipients.in_flight.send_modify(|in_flight| drop(in_flight.calls.remove(&number)));
+        let leave = move || event_router.in_flight.send_modify(|in_flight| drop(in_flight.calls.remove(&number)));
         match Handle::try_current() {
-            Ok(runtime) if !self.is_finished && !self.recipients.offered.is_empty() => {
+            Ok(runtime) if !self.is_finished && !self.event_router.offered.is_empty() => {
                 runtime.spawn(async move {
                     sleep(LINGER_TIME).await;
                     leave();
@@ -103,7 +103,7 @@ impl Drop for Turn {
     }
 }
 
-impl Recipients {
+impl EventRouter {
     pub fn new(server: &str, offered: Abilities, client: Option<(String, Presence)>) -> Arc<Self> {
         Arc::new(Self {
             server: server.into(),
@@ -121,11 +121,11 @@ impl Recipients {
         self.client.is_some()
     }
 
-    pub async fn take_turn(self: &Arc<Self>, path: &Arc<ReturnPath>) -> Result<Turn, CallError> {
+    pub async fn take_turn(self: &Arc<Self>, channel: &Arc<CallerChannel>) -> Result<Turn, CallError> {
         if self.in_flight.borrow().has_asked {
             let waiting = async {
                 let _first = self.queue.lock().await;
-                let _ = self.in_flight.subscribe().wait_for(|in_flight| in_flight.is_all_of(&path.party)).await;
+                let _ = self.in_flight.subscribe().wait_for(|in_flight| in_flight.is_all_of(&channel.party)).await;
             };
             timeout(TURN_TIME, waiting).await.map_err(|_| CallError::NoTurn)?;
         }
@@ -134,9 +134,9 @@ impl Recipients {
         self.in_flight.send_modify(|in_flight| {
             in_flight.begun += 1;
             number = in_flight.begun;
-            in_flight.calls.insert(number, path.clone());
+            in_flight.calls.insert(number, channel.clone());
         });
-        Ok(Turn { recipients: self.clone(), number, is_finished: false })
+        Ok(Turn { event_router: self.clone(), number, is_finished: false })
     }
 
     /// Notes on the calls in flight that the server has asked what it was told not to.
@@ -149,46 +149,51 @@ impl Recipients {
     }
 
     /// Decides now whose question it is, and asks when the future is run. `known` is the call that the transport names.
-    pub fn ask(&self, question: Question, known: Option<Arc<ReturnPath>>) -> impl Future<Output = Answer> + use<> {
-        let mut paths = known.map_or_else(|| self.attribute(), |path| vec![path]);
+    pub fn ask(
+        &self,
+        input_request: InputRequest,
+        known: Option<Arc<CallerChannel>>,
+    ) -> impl Future<Output = Answer> + use<> {
+        let mut channels = known.map_or_else(|| self.attribute(), |channel| vec![channel]);
         // Several calls of one client get one question each, as far as that goes.
-        paths.sort_by_key(|path| path.questions.load(Ordering::Relaxed));
-        paths.first().inspect(|path| _ = path.questions.fetch_add(1, Ordering::Relaxed));
+        channels.sort_by_key(|channel| channel.input_requests.load(Ordering::Relaxed));
+        channels.first().inspect(|channel| _ = channel.input_requests.fetch_add(1, Ordering::Relaxed));
         let client = self.client.clone();
         async move {
-            for path in paths {
-                if let Some(answer) = path.relay(&question).await {
+            for channel in channels {
+                if let Some(answer) = channel.relay(&input_request).await {
                     return answer;
                 }
             }
-            let unanswered = question.unanswered();
+            let unanswered = input_request.unanswered();
             let Some(events) = client.and_then(|(id, presence)| presence.events_of(&id)) else { return unanswered };
-            timeout(QUESTION_TIME, question.put_to(&events)).await.ok().flatten().unwrap_or(unanswered)
+            timeout(INPUT_TIME, input_request.put_to(&events)).await.ok().flatten().unwrap_or(unanswered)
         }
     }
 
-    fn attribute(&self) -> Vec<Arc<ReturnPath>> {
+    fn attribute(&self) -> Vec<Arc<CallerChannel>> {
         self.in_flight.send_modify(|in_flight| in_flight.has_asked = true);
-        let paths = self.in_flight.borrow().of_one_party();
-        paths.unwrap_or_else(|| {
+        let channels = self.in_flight.borrow().of_one_party();
+        channels.unwrap_or_else(|| {
             self.mark(Unanswered::Ambiguous);
             Vec::new()
         })
     }
 
     /// What is about the server as a whole is announced to all who follow it. The rest is for one caller.
-    pub fn notify(&self, method: &str, params: Option<String>, known: Option<Arc<ReturnPath>>) {
+    pub fn notify(&self, method: &str, params: Option<String>, known: Option<Arc<CallerChannel>>) {
         let notification = Notification { server: self.server.clone(), method: method.into(), params };
         if method.ends_with("/list_changed") || method == "notifications/resources/updated" {
             return drop(self.announcements.send(notification));
         }
-        let path = known.or_else(|| self.in_flight.borrow().of_one_party()?.pop()).filter(|path| path.takes_events());
+        let channel =
+            known.or_else(|| self.in_flight.borrow().of_one_party()?.pop()).filter(|channel| channel.takes_events());
         let ends_elicitation = method == "notifications/elicitation/complete";
-        match (path, &self.client) {
-            (Some(path), client)
-                if client.is_some() || path.is_direct || (ends_elicitation && path.abilities.has_urls()) =>
+        match (channel, &self.client) {
+            (Some(channel), client)
+                if client.is_some() || channel.is_passthrough || (ends_elicitation && channel.abilities.has_urls()) =>
             {
-                path.report(Event::Notification(notification));
+                channel.report(Event::Notification(notification));
             }
             (_, Some((id, presence))) => {
                 drop(presence.events_of(id).map(|events| events.try_send(Event::Notification(notification))))
@@ -198,28 +203,28 @@ impl Recipients {
     }
 
     pub fn subscribe(self: &Arc<Self>) -> Subscription {
-        Subscription { recipients: self.clone(), uris: BTreeSet::new() }
+        Subscription { event_router: self.clone(), uris: BTreeSet::new() }
     }
 
     pub fn subscribers(&self, uri: &str) -> usize {
         self.subscriptions.borrow().get(uri).copied().unwrap_or_default()
     }
 
-    pub fn add_task(&self, path: &ReturnPath, id: String) {
+    pub fn add_task(&self, channel: &CallerChannel, id: String) {
         self.tasks.send_modify(|tasks| {
             tasks.truncate(MAX_TASKS - 1);
-            tasks.push_front((id, path.client.clone()));
+            tasks.push_front((id, channel.client.clone()));
         });
     }
 
-    pub fn has_task(&self, path: &ReturnPath, id: &str) -> bool {
-        self.is_one_clients() || self.tasks.borrow().iter().any(|(own, client)| own == id && *client == path.client)
+    pub fn has_task(&self, channel: &CallerChannel, id: &str) -> bool {
+        self.is_one_clients() || self.tasks.borrow().iter().any(|(own, client)| own == id && *client == channel.client)
     }
 }
 
 /// The resources that one client follows.
 pub struct Subscription {
-    recipients: Arc<Recipients>,
+    event_router: Arc<EventRouter>,
     uris: BTreeSet<String>,
 }
 
@@ -228,7 +233,7 @@ impl Subscription {
         if uris == self.uris {
             return;
         }
-        self.recipients.subscriptions.send_modify(|counts| {
+        self.event_router.subscriptions.send_modify(|counts| {
             uris.iter().for_each(|uri| *counts.entry(uri.clone()).or_default() += 1);
             self.uris.iter().for_each(|uri| _ = counts.entry(uri.clone()).and_modify(|count| *count -= 1));
             counts.retain(|_, count| *count > 0);

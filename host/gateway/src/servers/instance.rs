@@ -23,7 +23,7 @@ use super::{
     connection::{Backend, Connection},
     definition::Definition,
     disconnect::{Disconnect, Kind},
-    event_router::Recipients,
+    event_router::EventRouter,
     placement::Placement,
     server_log::ServerLog,
     start_context::StartContext,
@@ -79,7 +79,7 @@ impl State {
 pub struct Instance {
     pub definition: Arc<Definition>,
     pub placement: Placement,
-    pub recipients: Arc<Recipients>,
+    pub event_router: Arc<EventRouter>,
     pub saved_spec: Arc<SavedSpec>,
     /// The stored secrets of its own person, as they were when it was made.
     pub own_secrets: Secrets,
@@ -109,19 +109,19 @@ impl Drop for InUse<'_> {
 
 impl Instance {
     pub fn new(definition: Arc<Definition>, placement: Placement) -> Self {
-        let is_lazy = definition.launcher.settings().is_lazy && placement.label.is_none();
+        let is_lazy = definition.context.settings().is_lazy && placement.label.is_none();
         let saved_spec = definition.saved_spec(placement.person.as_deref());
         let state = if is_lazy && saved_spec.spec().is_some() { State::Idle } else { State::Starting };
         let client = placement.key.client.clone().map(|id| (id, definition.presence.clone()));
         Self {
-            recipients: Recipients::new(
+            event_router: EventRouter::new(
                 &definition.launch.name,
                 definition.offered(placement.abilities.as_ref()),
                 client,
             ),
             state: watch::Sender::new(state),
             saved_spec,
-            own_secrets: definition.launcher.own_secrets(&definition.launch, placement.person.as_deref()),
+            own_secrets: definition.context.own_secrets(&definition.launch, placement.person.as_deref()),
             roots: watch::Sender::new(placement.roots.clone()),
             definition,
             placement,
@@ -141,7 +141,7 @@ impl Instance {
 
     /// Whether this instance has the tools that the caller's own instance would.
     pub fn lists_alike(&self, caller: &Caller) -> bool {
-        self.definition.lists_alike(&self.recipients.offered, caller)
+        self.definition.lists_alike(&self.event_router.offered, caller)
             && self.placement.person.as_deref() == self.definition.sharing().person(caller)
     }
 
@@ -170,7 +170,7 @@ impl Instance {
             self.definition.launch.idle_seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default());
         // An instance that belongs to one client ends with that client.
         let default = (self.is_on_demand() && self.placement.key.client.is_none()).then_some(ON_DEMAND_IDLE_TIME);
-        own.or(self.definition.launcher.settings().idle).or(default).filter(|limit| !limit.is_zero())
+        own.or(self.definition.context.settings().idle).or(default).filter(|limit| !limit.is_zero())
     }
 
     /// With the roots that it has now.
@@ -269,7 +269,7 @@ impl Instance {
                     }
                     self.stopping.run_until_cancelled(sleep(delay)).await;
                     delay = MAX_DELAY.min(delay * 2);
-                    self.definition.launcher.metrics.count_restart(&self.definition.launch.name);
+                    self.definition.context.metrics.count_restart(&self.definition.launch.name);
                 }
             }
         }
@@ -277,7 +277,7 @@ impl Instance {
 
     async fn await_login(&self) {
         let account = personal_name(&self.definition.store_name, self.placement.person.as_deref());
-        let tokens = TokenFile::new(&self.definition.launcher.home, &account);
+        let tokens = TokenFile::new(&self.definition.context.home, &account);
         let before = tokens.fingerprint();
         while tokens.fingerprint() == before {
             sleep(LOGIN_POLL).await;
@@ -288,7 +288,7 @@ impl Instance {
     async fn attempt(&self) -> Option<Attempt> {
         let setup = match self
             .stopping
-            .run_until_cancelled(self.definition.launcher.prepare(&self.definition.launch, &self.placement))
+            .run_until_cancelled(self.definition.context.prepare(&self.definition.launch, &self.placement))
             .await?
         {
             Ok(setup) => setup,
@@ -301,7 +301,7 @@ impl Instance {
             definition: &self.definition,
             placement: &self.placement,
             roots: self.roots.subscribe(),
-            recipients: &self.recipients,
+            event_router: &self.event_router,
             saved_spec: &self.saved_spec,
             setup,
             log,
@@ -337,7 +337,7 @@ impl Instance {
 
     /// Reports a server that stays silent as failed, and returns when it is time to give up on it.
     async fn startup_timeout(&self, log: &ServerLog) {
-        self.definition.launcher.startup_clock.begin().sleep(HANG_TIME).await;
+        self.definition.context.startup_clock.begin().sleep(HANG_TIME).await;
         let message = format!("it has not answered within {HANG_TIME:?} of starting, and is still being waited for");
         self.announce(&message);
         self.set(State::Failed { message, stderr_tail: log.tail.text() });
@@ -350,7 +350,7 @@ impl Instance {
         self.connection_number.store(CONNECTIONS.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
         let calls = TaskTracker::new();
         self.announce(&format!("ready, {}", backend.describe()));
-        *self.definition.listed_for.lock().unwrap_or_else(PoisonError::into_inner) = self.recipients.offered.clone();
+        *self.definition.listed_for.lock().unwrap_or_else(PoisonError::into_inner) = self.event_router.offered.clone();
         self.set(State::Ready(backend, calls.clone()));
         self.touch();
         let disconnect = tokio::select! {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mcpo_tools_protocol::client_info::{Abilities, Root};
-use mcpo_tools_runtime::seam::{CallError, Launch, Per};
+use mcpo_tools_runtime::internal::{CallError, Launch, Per};
 use mcpo_tools_shared::text;
 use url::Url;
 

@@ -4,27 +4,27 @@ use std::sync::Arc;
 
 use mcpo_tools_os::project::{personal_name, scoped_name};
 use mcpo_tools_protocol::client_info::Root;
-use mcpo_tools_runtime::seam::Setup;
+use mcpo_tools_runtime::internal::Setup;
 use mcpo_tools_store::SavedSpec;
 use tokio::sync::watch;
 
-use super::{definition::Definition, event_router::Recipients, placement::Placement, server_log::ServerLog};
-use crate::context::Launcher;
+use super::{definition::Definition, event_router::EventRouter, placement::Placement, server_log::ServerLog};
+use crate::context::GatewayContext;
 
 pub struct StartContext<'a> {
     pub definition: &'a Definition,
     pub placement: &'a Placement,
     /// The instance's roots, which change when its client's roots do.
     pub roots: watch::Receiver<Option<Vec<Root>>>,
-    pub recipients: &'a Arc<Recipients>,
+    pub event_router: &'a Arc<EventRouter>,
     pub saved_spec: &'a Arc<SavedSpec>,
     pub setup: Setup,
     pub log: ServerLog,
 }
 
 impl StartContext<'_> {
-    pub fn launcher(&self) -> &Launcher {
-        &self.definition.launcher
+    pub fn context(&self) -> &GatewayContext {
+        &self.definition.context
     }
 
     pub fn name(&self) -> &str {

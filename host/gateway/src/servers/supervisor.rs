@@ -16,7 +16,7 @@ use mcpo_tools_os::{
     files::{self, Fingerprint},
     project::scoped_name,
 };
-use mcpo_tools_runtime::seam::{CallError, Launch, Per, Plan};
+use mcpo_tools_runtime::internal::{CallError, Launch, Per, Plan};
 use mcpo_tools_store::{ConfigCopy, SecretFile};
 use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::task::TaskTracker;
@@ -26,7 +26,7 @@ use super::{
     directory::{Directory, Resolved},
     entry::Entry,
 };
-use crate::{calls::request::Caller, context::Launcher, users::presence::Presence};
+use crate::{calls::request::Caller, context::GatewayContext, users::presence::Presence};
 
 /// Each request looks at the file too, so this only bounds how long an edit waits when there is none.
 const POLL: Duration = Duration::from_secs(1);
@@ -50,7 +50,7 @@ struct Applied {
 }
 
 pub struct Supervisor {
-    pub launcher: Arc<Launcher>,
+    pub context: Arc<GatewayContext>,
     applied: Mutex<Applied>,
     pub presence: Presence,
     /// Whether any entry is per client.
@@ -60,9 +60,9 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    pub fn new(launcher: Launcher) -> Self {
+    pub fn new(context: GatewayContext) -> Self {
         Self {
-            launcher: launcher.into(),
+            context: context.into(),
             applied: Mutex::default(),
             presence: Presence::default(),
             tracks_clients: AtomicBool::new(false),
@@ -74,7 +74,7 @@ impl Supervisor {
     /// Polls, because file events miss symlinks, bind mounts and network folders.
     pub async fn watch(self: Arc<Self>) -> Infallible {
         loop {
-            self.launcher.people.refresh();
+            self.context.users.refresh();
             let mut applied = self.applied.lock().await;
             if !applied.confirmed || self.has_changed(&applied) {
                 self.reconcile(&mut applied).await;
@@ -142,7 +142,7 @@ impl Supervisor {
             return false;
         };
         let running = old.instances();
-        self.launcher.metrics.count_restart(name);
+        self.context.metrics.count_restart(name);
         let entry = self.start(old.definition.launch.clone(), Some(old));
         for instance in running.iter().filter(|instance| instance.is_on_demand()) {
             let _ = entry.start_instance(instance.placement_now());
@@ -184,17 +184,17 @@ impl Supervisor {
 
     /// Restarts the servers that use a secret which has changed.
     fn follow_secrets(&self, applied: &mut Applied) {
-        let fingerprint = SecretFile::new(&self.launcher.home).fingerprint();
+        let fingerprint = SecretFile::new(&self.context.home).fingerprint();
         if mem::replace(&mut applied.secrets, fingerprint) == fingerprint {
             return;
         }
         for entry in applied.directory.entries.values_mut() {
-            if self.launcher.secrets(&entry.definition.launch).is_ok_and(|secrets| secrets != entry.secrets) {
+            if self.context.secrets(&entry.definition.launch).is_ok_and(|secrets| secrets != entry.secrets) {
                 *entry = self.start(entry.definition.launch.clone(), Some(entry.clone()));
             }
             for instance in entry.instances() {
                 let person = instance.placement.person.as_deref();
-                if instance.own_secrets != self.launcher.own_secrets(&entry.definition.launch, person) {
+                if instance.own_secrets != self.context.own_secrets(&entry.definition.launch, person) {
                     instance.stop();
                 }
             }
@@ -202,22 +202,22 @@ impl Supervisor {
     }
 
     fn has_changed(&self, applied: &Applied) -> bool {
-        applied.fingerprint != Some(files::fingerprint(&self.launcher.config))
+        applied.fingerprint != Some(files::fingerprint(&self.context.config))
     }
 
     async fn reconcile(&self, applied: &mut Applied) {
-        let fingerprint = Some(files::fingerprint(&self.launcher.config));
+        let fingerprint = Some(files::fingerprint(&self.context.config));
         let content =
-            ConfigCopy::read(&self.launcher.config).map(|file| file.map(|file| file.bytes).unwrap_or_default());
+            ConfigCopy::read(&self.context.config).map(|file| file.map(|file| file.bytes).unwrap_or_default());
         let blank = content.as_ref().is_ok_and(|bytes| bytes.trim_ascii().is_empty());
         applied.blank_since = blank.then(|| applied.blank_since.unwrap_or_else(Instant::now));
         let settling = applied.blank_since.is_some_and(|since| since.elapsed() < BLANK_TIME);
         if !self.is_stopped() && !settling && applied.content.as_ref() != Some(&content) {
-            let old_path = self.launcher.settings().path;
+            let old_path = self.context.settings().path;
             match self.plan(&content).await {
-                Ok(plan) => self.apply(plan, self.launcher.settings().path != old_path, applied),
+                Ok(plan) => self.apply(plan, self.context.settings().path != old_path, applied),
                 Err(reason) => {
-                    tracing::warn!("{}: {reason}. The servers stay as they are.", self.launcher.config.display())
+                    tracing::warn!("{}: {reason}. The servers stay as they are.", self.context.config.display())
                 }
             }
             applied.content = Some(content);
@@ -227,25 +227,25 @@ impl Supervisor {
     }
 
     async fn plan(&self, content: &Result<Vec<u8>, String>) -> Result<Plan, String> {
-        let plan = self.launcher.plan(content.as_ref()?).await?;
-        self.launcher.configure(plan.settings.clone())?;
-        self.launcher.follow_confined(&plan);
+        let plan = self.context.plan(content.as_ref()?).await?;
+        self.context.configure(plan.settings.clone())?;
+        self.context.follow_confined(&plan);
         Ok(plan)
     }
 
     /// A server that has failed may have lacked only what is on a new path.
     fn apply(&self, plan: Plan, has_new_path: bool, applied: &mut Applied) {
         let mut old = mem::take(&mut applied.directory).entries;
-        let pinning = self.launcher.settings().pinning;
+        let pinning = self.context.settings().pinning;
         self.tracks_clients.store(plan.launches.iter().any(|launch| launch.per == Per::Client), Ordering::Relaxed);
-        let is_wanted = |launch: &Launch| self.launcher.diagnosis.as_ref().is_none_or(|only| *only == launch.name);
+        let is_wanted = |launch: &Launch| self.context.diagnosis.as_ref().is_none_or(|only| *only == launch.name);
         let launches = plan.launches.into_iter().map(Arc::new).zip(plan.entry_rules);
         for (launch, rule) in launches.filter(|(launch, _)| is_wanted(launch)) {
             let name = scoped_name(&launch.name, launch.project_path().as_deref());
             let is_kept = |entry: &Entry| {
                 entry.definition.launch == launch
                     && entry.definition.pinning == pinning
-                    && entry.definition.offers_elicitation == self.launcher.offers_elicitation(&launch)
+                    && entry.definition.offers_elicitation == self.context.offers_elicitation(&launch)
                     && !(has_new_path && entry.has_failed())
             };
             let entry = match old.remove(&name).or_else(|| applied.directory.entries.remove(&name)) {
@@ -265,7 +265,7 @@ impl Supervisor {
 
     fn start(&self, launch: Arc<Launch>, predecessor: Option<Arc<Entry>>) -> Arc<Entry> {
         Entry::start(
-            Definition::new(launch, self.launcher.clone(), self.presence.clone()),
+            Definition::new(launch, self.context.clone(), self.presence.clone()),
             predecessor.as_deref(),
             self.tasks.clone(),
         )

@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use mcpo_tools_runtime::{
+    internal::{self, CallError, Form, Rendered, Route, Rpc},
     sandbox::Component,
-    seam::{self, CallError, Form, Rendered, Route, Rpc},
 };
 
 use super::{
@@ -24,7 +24,7 @@ const SPEC_WAIT: Duration = Duration::from_secs(3);
 /// How long a call waits for one, if the old list cannot decide it.
 const CALL_WAIT: Duration = Duration::from_secs(10);
 
-pub struct Bridge {
+pub struct McpBackend {
     pub(super) tools: Arc<ToolList>,
     /// False if its entry says so.
     pub(super) may_elicit: bool,
@@ -32,12 +32,12 @@ pub struct Bridge {
 
 /// A call whose arguments fit its tool.
 pub struct FittedCall {
-    pub(super) bridge: Arc<Bridge>,
+    pub(super) backend: Arc<McpBackend>,
     pub(super) route: Arc<Route>,
     pub(super) rpc: Rpc,
 }
 
-impl Bridge {
+impl McpBackend {
     pub(super) fn session(&self) -> &Session {
         &self.tools.session
     }
@@ -88,8 +88,8 @@ impl Bridge {
     }
 
     pub async fn prepare(self: &Arc<Self>, call: &ToolCall, needs: Needs) -> Result<FittedCall, SendError> {
-        if let Some(direct) = &call.direct {
-            return self.prepare_direct(call, direct, needs).await;
+        if let Some(passthrough) = &call.passthrough {
+            return self.prepare_passthrough(call, passthrough, needs).await;
         }
         let route = self.route(&call.tool, needs.definition).await?;
         let route = route.filter(|route| !route.is_for_apps).ok_or(CallError::NotFound)?;
@@ -98,7 +98,7 @@ impl Bridge {
         let fitting = route.clone();
         let arguments = call.arguments.clone();
         match offload(arguments.len(), async move { component.fit(&fitting, &arguments).await }).await? {
-            Ok(rpc) => Ok(FittedCall { bridge: self.clone(), route, rpc }),
+            Ok(rpc) => Ok(FittedCall { backend: self.clone(), route, rpc }),
             Err(refusal) => Err(SendError::Refused(self.reply(refusal))),
         }
     }
@@ -116,7 +116,7 @@ impl Bridge {
         Ok(Some(self.component().merge_tools(&pages.results, &blocked).await?))
     }
 
-    pub(super) fn reply(&self, reply: seam::Reply) -> Reply {
+    pub(super) fn reply(&self, reply: internal::Reply) -> Reply {
         Reply { has_stale_tools: self.tools.has_changed(), ..reply.into() }
     }
 
@@ -135,7 +135,7 @@ impl Bridge {
     }
 
     /// A server may have resources and no templates, or the reverse, and refuse the list that it lacks.
-    pub(super) async fn gather(&self, methods: &[String], form: Form) -> Result<seam::Reply, SendError> {
+    pub(super) async fn gather(&self, methods: &[String], form: Form) -> Result<internal::Reply, SendError> {
         let mut lists = Vec::new();
         let mut refusal = String::new();
         for method in methods {

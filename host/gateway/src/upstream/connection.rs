@@ -3,12 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use mcpo_tools_os::keeper::SpawnSpec;
-use mcpo_tools_runtime::seam::{self, About, Program};
+use mcpo_tools_runtime::internal::{self, About, Program};
 use serde_json::{Map, json};
 use tokio::time::sleep;
 
 use super::{
-    backend::Bridge,
+    backend::McpBackend,
     publisher::Publisher,
     remote::{Remote, health},
     session::Session,
@@ -29,7 +29,7 @@ enum Transport {
 
 pub struct BuiltinConnection {
     transport: Transport,
-    bridge: Option<Arc<Bridge>>,
+    backend: Option<Arc<McpBackend>>,
 }
 
 impl BuiltinConnection {
@@ -42,16 +42,16 @@ impl BuiltinConnection {
             }
         };
         match Process::start(start, &spec) {
-            Ok(process) => Ok(Self { transport: Transport::Local(process), bridge: None }),
+            Ok(process) => Ok(Self { transport: Transport::Local(process), backend: None }),
             Err(error) => Err(format!("cannot start it: {error}")),
         }
     }
 
-    pub fn remote(start: &StartContext, remote: &seam::Remote) -> Result<Self, String> {
-        Ok(Self { transport: Transport::Remote(Remote::new(start, remote)?.into()), bridge: None })
+    pub fn remote(start: &StartContext, remote: &internal::Remote) -> Result<Self, String> {
+        Ok(Self { transport: Transport::Remote(Remote::new(start, remote)?.into()), backend: None })
     }
 
-    pub async fn connect(&mut self, start: &StartContext<'_>) -> Result<Arc<Bridge>, Disconnect> {
+    pub async fn connect(&mut self, start: &StartContext<'_>) -> Result<Arc<McpBackend>, Disconnect> {
         let opened = match &mut self.transport {
             Transport::Local(process) => Session::open(process.dispatcher.clone()).await,
             Transport::Remote(remote) => remote.open().await,
@@ -68,12 +68,12 @@ impl BuiltinConnection {
             read_only_tools: start.definition.launch.read_only_tools.clone(),
         };
         let tools = ToolList::fetch(session, Publisher::new(start, about), start.saved_spec.clone()).await?;
-        let bridge = Arc::new(Bridge { tools, may_elicit: start.definition.launch.elicitation != Some(false) });
-        Ok(self.bridge.insert(bridge).clone())
+        let backend = Arc::new(McpBackend { tools, may_elicit: start.definition.launch.elicitation != Some(false) });
+        Ok(self.backend.insert(backend).clone())
     }
 
     pub async fn ended(&self) -> Disconnect {
-        let Some(session) = self.bridge.as_deref().map(Bridge::session) else {
+        let Some(session) = self.backend.as_deref().map(McpBackend::session) else {
             return Disconnect::failure("it never connected");
         };
         let upkeep = async {
@@ -107,7 +107,7 @@ async fn subscribe(session: &Session) {
     let capabilities = json!(session.peer.capabilities);
     let lists = ["tools", "prompts", "resources"].into_iter().filter(|list| capabilities[list]["listChanged"] == true);
     let lists: Map<_, _> = lists.map(|list| (format!("{list}ListChanged"), true.into())).collect();
-    let mut followed = session.dispatcher.recipients.subscriptions.subscribe();
+    let mut followed = session.dispatcher.event_router.subscriptions.subscribe();
     while session.is_stateless() {
         let mut wanted = lists.clone();
         let uris = Vec::from_iter(followed.borrow_and_update().keys().cloned());

@@ -37,8 +37,8 @@ use super::{
     server_requests::{MAX_EVENT_BYTES, ServerRequests},
 };
 use crate::{
-    calls::caller_channel::ReturnPath,
-    servers::{disconnect::Disconnect, event_router::Recipients, server_log::ServerLog},
+    calls::caller_channel::CallerChannel,
+    servers::{disconnect::Disconnect, event_router::EventRouter, server_log::ServerLog},
 };
 
 /// After this much that is no answer, reading pauses. A server that floods us then costs other calls little.
@@ -51,7 +51,7 @@ const MIN_MESSAGE_BYTES: usize = 1 << 10;
 pub struct Requester {
     pub reply: oneshot::Sender<Result<Answer, RequestError>>,
     /// `None` for a request of the gateway's own.
-    pub path: Option<Arc<ReturnPath>>,
+    pub channel: Option<Arc<CallerChannel>>,
 }
 
 struct Waiting {
@@ -79,7 +79,7 @@ struct ProgressParams {
 pub struct State {
     waiting: HashMap<RequestId, Waiting>,
     /// A token outlasts its request, since that may have started a task.
-    progress: HashMap<ProgressToken, Weak<ReturnPath>>,
+    progress: HashMap<ProgressToken, Weak<CallerChannel>>,
     /// Why nothing more can be sent.
     closed: Option<String>,
     /// What became of the handshake's last request, if it got no answer.
@@ -90,12 +90,12 @@ pub struct State {
 }
 
 impl State {
-    fn follow_progress(&mut self, token: ProgressToken, path: &Arc<ReturnPath>) {
+    fn follow_progress(&mut self, token: ProgressToken, channel: &Arc<CallerChannel>) {
         // The tokens of calls that have ended go before the table would grow.
         if self.progress.len() == self.progress.capacity() {
-            self.progress.retain(|_, path| path.strong_count() > 0);
+            self.progress.retain(|_, channel| channel.strong_count() > 0);
         }
-        self.progress.insert(token, Arc::downgrade(path));
+        self.progress.insert(token, Arc::downgrade(channel));
     }
 }
 
@@ -106,7 +106,7 @@ fn params_in(message: &str) -> Option<String> {
 pub struct Dispatcher {
     pub log: ServerLog,
     pub outbox: Arc<Outbox>,
-    pub recipients: Arc<Recipients>,
+    pub event_router: Arc<EventRouter>,
     requests: ServerRequests,
     pub roots: Roots,
     /// Notified when a remote server may be gone.
@@ -123,15 +123,15 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub fn new(log: ServerLog, roots: Roots, recipients: Arc<Recipients>) -> Arc<Self> {
+    pub fn new(log: ServerLog, roots: Roots, event_router: Arc<EventRouter>) -> Arc<Self> {
         let outbox = Arc::new(Outbox::new());
         let (to_rmcp, incoming) = mpsc::unbounded_channel();
         Arc::new(Self {
             log,
             roots,
-            requests: ServerRequests::new(recipients.clone(), outbox.clone()),
+            requests: ServerRequests::new(event_router.clone(), outbox.clone()),
             outbox,
-            recipients,
+            event_router,
             suspect: Notify::new(),
             incoming: incoming.into(),
             to_rmcp,
@@ -158,8 +158,8 @@ impl Dispatcher {
     pub fn post(&self, message: Outgoing, requester: Option<Requester>) {
         if let Some(id) = &message.id {
             let mut state = self.state();
-            if let (Some(token), Some(Requester { path: Some(path), .. })) = (&message.token, &requester) {
-                state.follow_progress(token.clone(), path);
+            if let (Some(token), Some(Requester { channel: Some(channel), .. })) = (&message.token, &requester) {
+                state.follow_progress(token.clone(), channel);
             }
             state
                 .waiting
@@ -177,7 +177,7 @@ impl Dispatcher {
         }
     }
 
-    fn take_request(&self, id: RequestId, method: String, text: &str, known: Option<Arc<ReturnPath>>) {
+    fn take_request(&self, id: RequestId, method: String, text: &str, known: Option<Arc<CallerChannel>>) {
         match method.as_str() {
             "ping" => self.requests.answer(&id, &Ok("{}".into())),
             "roots/list" if self.state().version.is_some() => self.requests.answer(&id, &Ok(self.roots.answer())),
@@ -185,7 +185,7 @@ impl Dispatcher {
         }
     }
 
-    fn take_notification(&self, method: &str, text: &str, known: Option<Arc<ReturnPath>>) {
+    fn take_notification(&self, method: &str, text: &str, known: Option<Arc<CallerChannel>>) {
         // Resources and prompts are offered as tools too.
         if method.ends_with("/list_changed") {
             self.note_list_change();
@@ -197,7 +197,7 @@ impl Dispatcher {
                 id.inspect(|id| self.requests.withdraw(id));
             }
             _ if text.len() <= MAX_EVENT_BYTES => {
-                self.recipients.notify(method, params_in(text).map(|params| self.log.mask(&params)), known);
+                self.event_router.notify(method, params_in(text).map(|params| self.log.mask(&params)), known);
             }
             _ => {}
         }
@@ -252,7 +252,7 @@ impl Dispatcher {
 
     /// Says whether the message is an answer that someone has waited for.
     fn dispatch(&self, message: Message, cause: Option<&RequestId>) -> bool {
-        let known = || self.state().waiting.get(cause?)?.requester.as_ref()?.path.clone();
+        let known = || self.state().waiting.get(cause?)?.requester.as_ref()?.channel.clone();
         match message {
             Message::Answer(id, answer) => return self.settle(&id, Ok(answer)),
             Message::Malformed { id, is_too_large: true } => self.fail(&id, RequestError::TooLarge),
@@ -274,12 +274,12 @@ impl Dispatcher {
 
     fn report_progress(&self, notification: &str) {
         let Some(ProgressNotification { params }) = message::parse(notification) else { return };
-        let Some(path) = self.state().progress.get(&params.token).and_then(Weak::upgrade) else { return };
-        if path.is_direct && notification.len() <= MAX_EVENT_BYTES {
-            return self.recipients.notify("notifications/progress", params_in(notification), Some(path));
+        let Some(channel) = self.state().progress.get(&params.token).and_then(Weak::upgrade) else { return };
+        if channel.is_passthrough && notification.len() <= MAX_EVENT_BYTES {
+            return self.event_router.notify("notifications/progress", params_in(notification), Some(channel));
         }
         let message = params.progress.message.as_deref().map(clip);
-        path.report(Event::Progress(Progress { message, ..params.progress }));
+        channel.report(Event::Progress(Progress { message, ..params.progress }));
     }
 
     /// Fails a waiting request. A request that has been answered or abandoned is left alone.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use http::StatusCode;
-use mcpo_tools_runtime::seam::{CallError, Login, RemoteRefusal};
+use mcpo_tools_runtime::internal::{CallError, Login, RemoteRefusal};
 
 use super::message::MAX_MESSAGE_BYTES;
 use crate::{

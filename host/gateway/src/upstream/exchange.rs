@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use mcpo_tools_protocol::{
     client_info::Abilities,
-    event::{Answer, ELICIT, Question},
+    event::{Answer, ELICIT, InputRequest},
     raw_object::RawObject,
     rpc::{CALL_TOOL, CAPABILITIES_KEY},
 };
-use mcpo_tools_runtime::seam::{self, Action, CallError, Form, NextRound, Rendered, Rpc};
+use mcpo_tools_runtime::internal::{self, Action, CallError, Form, NextRound, Rendered, Rpc};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{backend::FittedCall, error::RequestError, offload::offload, task};
 use crate::calls::{
-    caller_channel::ReturnPath,
+    caller_channel::CallerChannel,
     request::{Reply, SendError},
 };
 
@@ -49,22 +49,22 @@ impl FittedCall {
         }
     }
 
-    pub async fn send(self, form: Form, path: &Arc<ReturnPath>) -> Result<Reply, SendError> {
+    pub async fn send(self, form: Form, channel: &Arc<CallerChannel>) -> Result<Reply, SendError> {
         let reply = match &self.route.action {
-            Action::Gather(methods) => self.bridge.gather(methods, form).await?,
-            Action::Request(_) => self.exchange(form, path).await?,
+            Action::Gather(methods) => self.backend.gather(methods, form).await?,
+            Action::Request(_) => self.exchange(form, channel).await?,
         };
-        Ok(self.bridge.reply(reply))
+        Ok(self.backend.reply(reply))
     }
 
-    async fn exchange(&self, form: Form, path: &Arc<ReturnPath>) -> Result<seam::Reply, SendError> {
+    async fn exchange(&self, form: Form, channel: &Arc<CallerChannel>) -> Result<internal::Reply, SendError> {
         let mut rpc = self.rpc.clone();
         for _ in 0..MAX_ROUNDS {
-            let answer = self.request(rpc, path).await.map_err(|error| self.bridge.failure(error))?;
+            let answer = self.request(rpc, channel).await.map_err(|error| self.backend.failure(error))?;
             if let Err(error) = &answer {
-                self.show_urls(error, path).await;
+                self.show_urls(error, channel).await;
             }
-            let component = self.bridge.component().clone();
+            let component = self.backend.component().clone();
             let method = self.rpc.method.clone();
             let bytes = answer.as_ref().map_or_else(String::len, String::len);
             let rendering = async move {
@@ -76,11 +76,11 @@ impl FittedCall {
                     let mut body = answer.unwrap_or_default().into_bytes();
                     body.truncate(end as usize);
                     body.drain(..body.len().min(start as usize));
-                    return Ok(seam::Reply { status: 200, body, form: Form::Body });
+                    return Ok(internal::Reply { status: 200, body, form: Form::Body });
                 }
                 Rendered::Done(reply) => return Ok(reply),
                 Rendered::Again(round) => {
-                    let further = self.answer(round, path).await?.members();
+                    let further = self.answer(round, channel).await?.members();
                     rpc = Rpc { members: format!("{},{further}", self.rpc.members), ..self.rpc.clone() };
                 }
             }
@@ -88,46 +88,51 @@ impl FittedCall {
         Err(CallError::Unfinished(MAX_ROUNDS).into())
     }
 
-    async fn request(&self, rpc: Rpc, path: &Arc<ReturnPath>) -> Result<Answer, RequestError> {
-        let session = self.bridge.session();
+    async fn request(&self, rpc: Rpc, channel: &Arc<CallerChannel>) -> Result<Answer, RequestError> {
+        let session = self.backend.session();
         let mut meta = RawObject::default();
         if session.is_stateless() {
-            meta.set(CAPABILITIES_KEY, self.abilities(path).with_roots(session.dispatcher.roots.are_offered()));
+            meta.set(CAPABILITIES_KEY, self.abilities(channel).with_roots(session.dispatcher.roots.are_offered()));
         } else if self.route.runs_as_task {
-            return task::run(&self.bridge.tools, rpc, path).await;
+            return task::run(&self.backend.tools, rpc, channel).await;
         }
-        session.request_with(rpc, meta, Some(path.clone())).await
+        session.request_with(rpc, meta, Some(channel.clone())).await
     }
 
     /// What a stateless server is told of this caller. Only one that the client uses as its own may use its model.
-    fn abilities(&self, path: &ReturnPath) -> Abilities {
-        let is_own = self.bridge.session().dispatcher.recipients.is_one_clients() || path.is_direct;
-        path.abilities.only(|name| match name {
-            "elicitation" => self.bridge.may_elicit,
+    fn abilities(&self, channel: &CallerChannel) -> Abilities {
+        let is_own = self.backend.session().dispatcher.event_router.is_one_clients() || channel.is_passthrough;
+        channel.abilities.only(|name| match name {
+            "elicitation" => self.backend.may_elicit,
             // An extension, such as tasks, would change the form of the result.
             "extensions" => false,
             _ => is_own,
         })
     }
 
-    fn question(&self, method: String, params: String) -> Question {
-        Question { server: self.bridge.session().dispatcher.recipients.server.clone(), method, params, approves: None }
+    fn input_request(&self, method: String, params: String) -> InputRequest {
+        InputRequest {
+            server: self.backend.session().dispatcher.event_router.server.clone(),
+            method,
+            params,
+            approves: None,
+        }
     }
 
     /// The further members of the request that a stateless server wants again.
     pub(super) async fn answer(
         &self,
-        NextRound { state, questions }: NextRound,
-        path: &ReturnPath,
+        NextRound { state, input_requests }: NextRound,
+        channel: &CallerChannel,
     ) -> Result<RawObject, CallError> {
-        let roots = &self.bridge.session().dispatcher.roots;
-        let abilities = self.abilities(path);
+        let roots = &self.backend.session().dispatcher.roots;
+        let abilities = self.abilities(channel);
         let mut answers = Vec::new();
-        for seam::InputRequest { key, method, params } in questions {
+        for internal::KeyedInputRequest { key, method, params } in input_requests {
             let answer = match method.as_str() {
                 "roots/list" => roots.are_offered().then(|| roots.answer()),
                 _ if abilities.can_answer(&method, &params) => {
-                    path.relay(&self.question(method, params)).await.and_then(Result::ok)
+                    channel.relay(&self.input_request(method, params)).await.and_then(Result::ok)
                 }
                 _ => None,
             };
@@ -142,10 +147,10 @@ impl FittedCall {
     }
 
     /// The call still fails, since only the person knows when they have finished there.
-    async fn show_urls(&self, error: &str, path: &ReturnPath) {
+    async fn show_urls(&self, error: &str, channel: &CallerChannel) {
         let Ok(UrlsRequired { code: URLS_REQUIRED, data }) = serde_json::from_str(error) else { return };
-        for params in data.elicitations.iter().take(MAX_ROUNDS as usize).filter(|_| self.bridge.may_elicit) {
-            path.relay(&self.question(ELICIT.into(), params.get().into())).await;
+        for params in data.elicitations.iter().take(MAX_ROUNDS as usize).filter(|_| self.backend.may_elicit) {
+            channel.relay(&self.input_request(ELICIT.into(), params.get().into())).await;
         }
     }
 }

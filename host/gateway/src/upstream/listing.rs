@@ -10,8 +10,8 @@ use bytes::Bytes;
 use futures::future::join_all;
 use mcpo_tools_os::files::Fingerprint;
 use mcpo_tools_runtime::{
+    internal::{Pages, Route},
     sandbox::Component,
-    seam::{Pages, Route},
 };
 use mcpo_tools_shared::text::clip;
 use tokio::time::{Instant, timeout};

@@ -6,8 +6,8 @@ use http::{HeaderMap, Method, header};
 use http_body_util::{BodyExt, Limited};
 use mcpo_tools_http::{Peer, server::JSON};
 use mcpo_tools_runtime::{
+    internal::{CallError, Load, McpoSetup},
     python::Process,
-    seam::{CallError, Load, McpoSetup},
 };
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
@@ -41,9 +41,9 @@ pub struct McpoConnection {
 impl McpoConnection {
     pub async fn start(start: &StartContext<'_>, setup: &McpoSetup) -> Result<Self, String> {
         let log = start.log.clone();
-        let variables = start.launcher().variables();
+        let variables = start.context().variables();
         let search_path = variables.iter().find(|(name, _)| name == "PATH").map(|(_, folders)| folders.as_str());
-        let runtime = &start.launcher().runtime;
+        let runtime = &start.context().runtime;
         let cwd = start.setup.cwd.as_deref();
         match Process::start(runtime, start.name(), setup, cwd, search_path, move |lines| log.write(lines)).await {
             Ok(process) => Ok(Self { process, dead: CancellationToken::new() }),
@@ -52,13 +52,13 @@ impl McpoConnection {
     }
 
     pub async fn connect(&mut self, start: &StartContext<'_>) -> Result<Arc<Proxy>, Disconnect> {
-        if self.process.loaded(&start.launcher().component).await == Load::Failed {
+        if self.process.loaded(&start.context().component).await == Load::Failed {
             return Err(Disconnect::failure("it did not start, or has no tools"));
         }
         let address = self.process.address();
         let mut url = Url::parse(&format!("http://{address}")).map_err(|error| error.to_string())?;
         url.path_segments_mut().into_iter().for_each(|mut path| _ = path.push(start.name()));
-        let client = start.launcher().http.get(&url, CONNECT_TIME, Peer::Service).map_err(|error| error.to_string())?;
+        let client = start.context().http.get(&url, CONNECT_TIME, Peer::Service).map_err(|error| error.to_string())?;
         let proxy = Proxy { address, url, key: self.process.key.clone(), client, dead: self.dead.clone() };
         if let Ok(spec) = proxy.get("openapi.json").await
             && spec.status.is_success()

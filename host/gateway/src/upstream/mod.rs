@@ -23,7 +23,7 @@ mod task;
 mod tool_list;
 
 pub use self::{
-    backend::{Bridge, FittedCall},
+    backend::{FittedCall, McpBackend},
     connection::BuiltinConnection,
     message::MAX_MESSAGE_BYTES,
 };

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use mcpo_tools_os::files::Fingerprint;
 use mcpo_tools_runtime::{
+    internal::{About, Listing, Pages, Pins},
     sandbox::Component,
-    seam::{About, Listing, Pages, Pins},
     settings::Pinning,
 };
 use mcpo_tools_shared::Error;
@@ -23,10 +23,10 @@ pub struct Publisher {
 
 impl Publisher {
     pub fn new(start: &StartContext, about: About) -> Self {
-        let launcher = start.launcher();
-        let files = PinFiles::new(&launcher.home, &start.definition.store_name);
+        let context = start.context();
+        let files = PinFiles::new(&context.home, &start.definition.store_name);
         Self {
-            component: launcher.component.clone(),
+            component: context.component.clone(),
             about,
             pinning: start.definition.pinning,
             files,

@@ -8,19 +8,19 @@ use mcpo_tools_protocol::{
     event::{self, Answer},
     rpc::{self, CALL_TOOL, CAPABILITIES_KEY, HEADER_MISMATCH, INVALID_PARAMS, LOG_LEVEL_KEY},
 };
-use mcpo_tools_runtime::seam::{Action, CallError, Form, Rendered, Route, Rpc};
+use mcpo_tools_runtime::internal::{Action, CallError, Form, Rendered, Route, Rpc};
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
 
 use super::{
-    backend::{Bridge, FittedCall},
+    backend::{FittedCall, McpBackend},
     exchange::MAX_ROUNDS,
     outbox::Outgoing,
     task,
 };
 use crate::calls::{
-    caller_channel::ReturnPath,
-    request::{DirectRequest, Needs, Reply, SendError, ToolCall},
+    caller_channel::CallerChannel,
+    request::{Needs, PassthroughRequest, Reply, SendError, ToolCall},
 };
 
 const EMPTY: &str = "{}";
@@ -31,18 +31,18 @@ fn reply_of(answer: Answer) -> Reply {
     Reply { status, form: Form::Mcp, ..Reply::json(answer.unwrap_or_else(|error| error)) }
 }
 
-impl Bridge {
-    pub(super) async fn prepare_direct(
+impl McpBackend {
+    pub(super) async fn prepare_passthrough(
         self: &Arc<Self>,
         call: &ToolCall,
-        direct: &DirectRequest,
+        passthrough: &PassthroughRequest,
         needs: Needs,
     ) -> Result<FittedCall, SendError> {
-        let is_tool = direct.method == CALL_TOOL;
+        let is_tool = passthrough.method == CALL_TOOL;
         let other = || Route {
             name: call.tool.clone(),
             input_schema: String::new(),
-            action: Action::Request(direct.method.clone()),
+            action: Action::Request(passthrough.method.clone()),
             is_blocked: false,
             is_read_only: !is_tool,
             runs_as_task: false,
@@ -59,17 +59,18 @@ impl Bridge {
             None => other().into(),
         };
         self.session().dispatcher.roots.settle().await;
-        let mut headers = Vec::from_iter(direct.name.clone().map(|name| ("Mcp-Name".to_owned(), name)));
+        let mut headers = Vec::from_iter(passthrough.name.clone().map(|name| ("Mcp-Name".to_owned(), name)));
         if route.input_schema.contains("x-mcp-header") {
-            headers.extend(self.component().mirrored(&route, direct.params.raw("arguments").unwrap_or(EMPTY)).await?);
+            headers
+                .extend(self.component().mirrored(&route, passthrough.params.raw("arguments").unwrap_or(EMPTY)).await?);
         }
         let differing = headers.iter().find(|(name, value)| !mirrored::matches(&call.headers, name, value));
-        if let Some((name, _)) = differing.filter(|_| direct.has_mirrored_headers) {
+        if let Some((name, _)) = differing.filter(|_| passthrough.has_mirrored_headers) {
             let error = event::error(HEADER_MISMATCH, &format!("The header {name} does not match the body"));
             return Err(SendError::Refused(reply_of(Err(error))));
         }
-        let rpc = Rpc { method: direct.method.clone(), members: direct.params.members(), mirrored: headers };
-        Ok(FittedCall { bridge: self.clone(), route, rpc })
+        let rpc = Rpc { method: passthrough.method.clone(), members: passthrough.params.members(), mirrored: headers };
+        Ok(FittedCall { backend: self.clone(), route, rpc })
     }
 }
 
@@ -77,101 +78,102 @@ impl FittedCall {
     /// `was_approved` is whether a user has approved the call. One approval covers all of the call's rounds.
     pub async fn relay(
         self,
-        direct: &DirectRequest,
-        path: &Arc<ReturnPath>,
+        passthrough: &PassthroughRequest,
+        channel: &Arc<CallerChannel>,
         was_approved: bool,
     ) -> Result<Reply, SendError> {
-        let session = self.bridge.session();
-        let recipients = &session.dispatcher.recipients;
+        let session = self.backend.session();
+        let event_router = &session.dispatcher.event_router;
         let is_anothers_task =
-            || direct.params.get::<String>("taskId").is_some_and(|id| !recipients.has_task(path, &id));
-        let answer = match direct.method.as_str() {
-            method if direct.is_notification => {
-                if recipients.is_one_clients() {
-                    let text = rpc::notification(method, Some(&direct.params.to_string()));
+            || passthrough.params.get::<String>("taskId").is_some_and(|id| !event_router.has_task(channel, &id));
+        let answer = match passthrough.method.as_str() {
+            method if passthrough.is_notification => {
+                if event_router.is_one_clients() {
+                    let text = rpc::notification(method, Some(&passthrough.params.to_string()));
                     session.dispatcher.post(Outgoing { text, method: method.into(), ..Outgoing::default() }, None);
                 }
                 Ok(EMPTY.into())
             }
             "initialize" | "server/discover" => Ok(session.dispatcher.state().introduction.clone()),
-            "tools/list" if let Some(tools) = self.bridge.own_tools(true).await? => Ok(tools),
+            "tools/list" if let Some(tools) = self.backend.own_tools(true).await? => Ok(tools),
             // A stateless server has none of these. The gateway keeps the level and the subscriptions for it.
             "ping" | "logging/setLevel" | "resources/subscribe" | "resources/unsubscribe" if session.is_stateless() => {
                 Ok(EMPTY.into())
             }
             "resources/unsubscribe"
-                if direct.params.get::<String>("uri").is_some_and(|uri| recipients.subscribers(&uri) > 1) =>
+                if passthrough.params.get::<String>("uri").is_some_and(|uri| event_router.subscribers(&uri) > 1) =>
             {
                 Ok(EMPTY.into())
             }
             method if method.starts_with("tasks/") && is_anothers_task() => {
                 Err(event::error(INVALID_PARAMS, "There is no such task"))
             }
-            _ => self.rounds(direct, path, was_approved).await?,
+            _ => self.rounds(passthrough, channel, was_approved).await?,
         };
-        Ok(reply_of(answer.map(|result| self.with_own_tasks(result, path))))
+        Ok(reply_of(answer.map(|result| self.with_own_tasks(result, channel))))
     }
 
     async fn rounds(
         &self,
-        direct: &DirectRequest,
-        path: &Arc<ReturnPath>,
+        passthrough: &PassthroughRequest,
+        channel: &Arc<CallerChannel>,
         was_approved: bool,
     ) -> Result<Answer, SendError> {
-        let session = self.bridge.session();
-        let failure = |error| self.bridge.failure(error);
-        if !session.is_stateless() && direct.is_stateless && self.route.runs_as_task {
-            return task::run(&self.bridge.tools, self.rpc.clone(), path).await.map_err(failure);
+        let session = self.backend.session();
+        let failure = |error| self.backend.failure(error);
+        if !session.is_stateless() && passthrough.is_stateless && self.route.runs_as_task {
+            return task::run(&self.backend.tools, self.rpc.clone(), channel).await.map_err(failure);
         }
-        let mut meta = direct.meta.clone();
+        let mut meta = passthrough.meta.clone();
         // rmcp would add a token of its own.
-        if direct.progress_token.is_none() {
+        if passthrough.progress_token.is_none() {
             meta.set_raw("progressToken", "null".into());
         }
-        let has_own_roots = session.dispatcher.roots.are_offered() && !session.dispatcher.recipients.is_one_clients();
-        let passes_rounds = direct.is_stateless && !was_approved && !has_own_roots;
+        let has_own_roots = session.dispatcher.roots.are_offered() && !session.dispatcher.event_router.is_one_clients();
+        let passes_rounds = passthrough.is_stateless && !was_approved && !has_own_roots;
         if session.is_stateless() {
-            let abilities = path.abilities.only(|name| name != "elicitation" || self.bridge.may_elicit);
+            let abilities = channel.abilities.only(|name| name != "elicitation" || self.backend.may_elicit);
             let has_roots = session.dispatcher.roots.are_offered();
             meta.set(CAPABILITIES_KEY, if passes_rounds { json!(abilities) } else { abilities.with_roots(has_roots) });
-            direct.log_level.iter().for_each(|level| meta.set(LOG_LEVEL_KEY, level));
+            passthrough.log_level.iter().for_each(|level| meta.set(LOG_LEVEL_KEY, level));
         }
         let mut rpc = self.rpc.clone();
         for _ in 0..MAX_ROUNDS {
-            let answer = session.request_with(rpc, meta.clone(), Some(path.clone())).await.map_err(failure)?;
+            let answer = session.request_with(rpc, meta.clone(), Some(channel.clone())).await.map_err(failure)?;
             let may_ask = |result: &&String| !passes_rounds && result.contains("input_required");
             let Some(result) = answer.as_ref().ok().filter(may_ask) else { return Ok(answer) };
-            let Rendered::Again(round) = self.bridge.component().render(CALL_TOOL, Ok(result), Form::Mcp).await? else {
+            let Rendered::Again(round) = self.backend.component().render(CALL_TOOL, Ok(result), Form::Mcp).await?
+            else {
                 return Ok(answer);
             };
-            let mut params = direct.params.clone();
-            params.extend(&self.answer(round, path).await?);
+            let mut params = passthrough.params.clone();
+            params.extend(&self.answer(round, channel).await?);
             rpc = Rpc { members: params.members(), ..self.rpc.clone() };
         }
         Err(CallError::Unfinished(MAX_ROUNDS).into())
     }
 
     /// A shared server has one session, in which each client must see only the tasks that it has started.
-    fn with_own_tasks(&self, result: String, path: &ReturnPath) -> String {
+    fn with_own_tasks(&self, result: String, channel: &CallerChannel) -> String {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Task {
             task_id: Option<String>,
             task: Option<Box<Task>>,
         }
-        let recipients = &self.bridge.session().dispatcher.recipients;
-        if recipients.is_one_clients() || !result.contains("taskId") {
+        let event_router = &self.backend.session().dispatcher.event_router;
+        if event_router.is_one_clients() || !result.contains("taskId") {
             return result;
         }
         let id_of =
             |json: &str| serde_json::from_str(json).ok().and_then(|task: Task| task.task_id.or(task.task?.task_id));
         if self.rpc.method == CALL_TOOL {
-            id_of(&result).into_iter().for_each(|id| recipients.add_task(path, id));
+            id_of(&result).into_iter().for_each(|id| event_router.add_task(channel, id));
         } else if self.rpc.method == "tasks/list" {
             let mut list: BTreeMap<String, Box<RawValue>> = serde_json::from_str(&result).unwrap_or_default();
             let mut tasks: Vec<Box<RawValue>> =
                 list.get("tasks").and_then(|tasks| serde_json::from_str(tasks.get()).ok()).unwrap_or_default();
-            tasks.retain(|task| id_of(task.get()).is_some_and(|id| recipients.has_task(path, &id)));
+            tasks.retain(|task| id_of(task.get()).is_some_and(|id| event_router.has_task(channel, &id)));
             list.extend(serde_json::value::to_raw_value(&tasks).map(|tasks| ("tasks".into(), tasks)));
             return serde_json::to_string(&list).unwrap_or_default();
         }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use mcpo_tools_protocol::raw_object::RawObject;
-use mcpo_tools_runtime::seam::Rpc;
+use mcpo_tools_runtime::internal::Rpc;
 use rmcp::{
     RoleClient,
     model::{
@@ -48,7 +48,7 @@ impl RmcpTransport {
                     && let Some((rpc, meta, requester)) = contents.lock().unwrap_or_else(PoisonError::into_inner).take()
                 {
                     let forwarded =
-                        requester.path.as_ref().and_then(|path| path.forwarded.get().cloned()).unwrap_or_default();
+                        requester.channel.as_ref().and_then(|path| path.forwarded.get().cloned()).unwrap_or_default();
                     self.0.post(Outgoing { forwarded, ..unwrap(rpc, &meta, &sent.id, &sent.request) }, Some(requester));
                     return Ok(());
                 }

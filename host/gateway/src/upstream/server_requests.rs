@@ -5,13 +5,13 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use mcpo_tools_protocol::event::{self, Answer, ELICIT, METHOD_NOT_FOUND, Question};
+use mcpo_tools_protocol::event::{self, Answer, ELICIT, InputRequest, METHOD_NOT_FOUND};
 use rmcp::model::RequestId;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::outbox::{Outbox, Outgoing};
-use crate::{calls::caller_channel::ReturnPath, servers::event_router::Recipients};
+use crate::{calls::caller_channel::CallerChannel, servers::event_router::EventRouter};
 
 /// Of one connection.
 const MAX_OPEN: usize = 64;
@@ -19,14 +19,14 @@ const MAX_OPEN: usize = 64;
 pub const MAX_EVENT_BYTES: usize = 4 << 20;
 
 pub struct ServerRequests {
-    recipients: Arc<Recipients>,
+    event_router: Arc<EventRouter>,
     outbox: Arc<Outbox>,
     open: Mutex<HashMap<RequestId, AbortOnDropHandle<()>>>,
 }
 
 impl ServerRequests {
-    pub fn new(recipients: Arc<Recipients>, outbox: Arc<Outbox>) -> Self {
-        Self { recipients, outbox, open: Mutex::default() }
+    pub fn new(event_router: Arc<EventRouter>, outbox: Arc<Outbox>) -> Self {
+        Self { event_router, outbox, open: Mutex::default() }
     }
 
     fn open(&self) -> MutexGuard<'_, HashMap<RequestId, AbortOnDropHandle<()>>> {
@@ -39,20 +39,20 @@ impl ServerRequests {
     }
 
     /// `known` is the call that the transport names.
-    pub fn relay(&self, id: RequestId, method: String, params: String, known: Option<Arc<ReturnPath>>) {
-        if !self.recipients.offered.can_answer(&method, &params) {
+    pub fn relay(&self, id: RequestId, method: String, params: String, known: Option<Arc<CallerChannel>>) {
+        if !self.event_router.offered.can_answer(&method, &params) {
             if method == ELICIT {
-                self.recipients.note_refusal();
+                self.event_router.note_refusal();
             }
             return self.answer(&id, &Err(event::error(METHOD_NOT_FOUND, "The gateway cannot answer this request")));
         }
-        let question = Question { server: self.recipients.server.clone(), method, params, approves: None };
+        let input_request = InputRequest { server: self.event_router.server.clone(), method, params, approves: None };
         let mut open = self.open();
         open.retain(|_, task| !task.is_finished());
-        if open.len() == MAX_OPEN || question.params.len() > MAX_EVENT_BYTES {
-            return self.answer(&id, &question.unanswered());
+        if open.len() == MAX_OPEN || input_request.params.len() > MAX_EVENT_BYTES {
+            return self.answer(&id, &input_request.unanswered());
         }
-        let asking = self.recipients.ask(question, known);
+        let asking = self.event_router.ask(input_request, known);
         let outbox = self.outbox.clone();
         let answered = id.clone();
         let task = tokio::spawn(async move {

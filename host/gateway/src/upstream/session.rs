@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use http::StatusCode;
 use mcpo_tools_protocol::{event::Answer, raw_object::RawObject};
-use mcpo_tools_runtime::seam::Rpc;
+use mcpo_tools_runtime::internal::Rpc;
 use mcpo_tools_shared::text::clip;
 use rmcp::{
     RoleClient,
@@ -22,7 +22,7 @@ use super::{
     rmcp_transport::{self, RmcpTransport},
 };
 use crate::{
-    calls::caller_channel::ReturnPath,
+    calls::caller_channel::CallerChannel,
     servers::disconnect::{Disconnect, Kind},
 };
 
@@ -104,8 +104,8 @@ impl Session {
     }
 
     /// Dropping the future cancels the request at the server.
-    pub async fn request(&self, rpc: Rpc, path: Option<Arc<ReturnPath>>) -> Result<Answer, RequestError> {
-        self.request_with(rpc, RawObject::default(), path).await
+    pub async fn request(&self, rpc: Rpc, channel: Option<Arc<CallerChannel>>) -> Result<Answer, RequestError> {
+        self.request_with(rpc, RawObject::default(), channel).await
     }
 
     /// `meta` wins over what rmcp puts in the request's `_meta`. A null `progressToken` there leaves that out.
@@ -113,12 +113,12 @@ impl Session {
         &self,
         rpc: Rpc,
         meta: RawObject,
-        path: Option<Arc<ReturnPath>>,
+        channel: Option<Arc<CallerChannel>>,
     ) -> Result<Answer, RequestError> {
         let unsent = || RequestError::Unsent("its session has ended".into());
         let (reply, replied) = oneshot::channel();
         let sending = self.service.send_cancellable_request(
-            rmcp_transport::wrap(rpc, meta, Requester { reply, path }),
+            rmcp_transport::wrap(rpc, meta, Requester { reply, channel }),
             PeerRequestOptions::no_options(),
         );
         let mut in_flight = InFlight(Some(sending.await.map_err(|_| unsent())?));
@@ -134,7 +134,8 @@ impl Session {
 }
 
 fn capabilities(dispatcher: &Dispatcher) -> ClientCapabilities {
-    serde_json::from_value(dispatcher.recipients.offered.with_roots(dispatcher.roots.are_offered())).unwrap_or_default()
+    serde_json::from_value(dispatcher.event_router.offered.with_roots(dispatcher.roots.are_offered()))
+        .unwrap_or_default()
 }
 
 struct InFlight(Option<RequestHandle<RoleClient>>);

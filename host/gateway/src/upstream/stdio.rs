@@ -32,12 +32,13 @@ pub struct Process {
 
 impl Process {
     pub fn start(start: &StartContext, spec: &SpawnSpec) -> io::Result<Self> {
-        let search_path = spec.env.iter().cloned().chain(start.launcher().variables()).find(|(name, _)| name == "PATH");
+        let search_path = spec.env.iter().cloned().chain(start.context().variables()).find(|(name, _)| name == "PATH");
         let spec = spec.encode()?;
         let mut command = keeper::command(start.name())?;
-        command.env_clear().envs(start.launcher().environment());
+        command.env_clear().envs(start.context().environment());
         let (keeper, pipes) = Group::spawn(command)?;
-        let dispatcher = Dispatcher::new(start.log.clone(), Roots::new(start.roots.clone()), start.recipients.clone());
+        let dispatcher =
+            Dispatcher::new(start.log.clone(), Roots::new(start.roots.clone()), start.event_router.clone());
         let stopping = CancellationToken::new();
         let task = tokio::spawn(supervise(
             keeper,

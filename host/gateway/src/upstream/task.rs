@@ -3,7 +3,7 @@
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use mcpo_tools_protocol::event::{Answer, Event, Progress};
-use mcpo_tools_runtime::seam::Rpc;
+use mcpo_tools_runtime::internal::Rpc;
 use mcpo_tools_shared::text::clip;
 use serde::Deserialize;
 use serde_json::json;
@@ -13,7 +13,7 @@ use tokio::{
 };
 
 use super::{error::RequestError, session::Session, tool_list::ToolList};
-use crate::calls::caller_channel::ReturnPath;
+use crate::calls::caller_channel::CallerChannel;
 
 const MIN_POLL: Duration = Duration::from_millis(100);
 const MAX_POLL: Duration = Duration::from_secs(30);
@@ -45,10 +45,10 @@ impl Drop for Running {
 }
 
 /// Starts the task, and gives its result. Dropping the future cancels it.
-pub async fn run(tools: &Arc<ToolList>, mut rpc: Rpc, path: &Arc<ReturnPath>) -> Result<Answer, RequestError> {
+pub async fn run(tools: &Arc<ToolList>, mut rpc: Rpc, channel: &Arc<CallerChannel>) -> Result<Answer, RequestError> {
     rpc.members += r#","task":{}"#;
     let starting = tools.clone();
-    let caller = path.clone();
+    let caller = channel.clone();
     // In a task of its own, so that a caller who leaves before the id is known still cancels it.
     let started = tokio::spawn(async move {
         let lost = |_| RequestError::Lost("it did not start the task in time".into());
@@ -63,8 +63,8 @@ pub async fn run(tools: &Arc<ToolList>, mut rpc: Rpc, path: &Arc<ReturnPath>) ->
     // This request stays open until the task ends, and the task's questions come by way of it.
     let result = Rpc { method: "tasks/result".into(), members: members_of(&task), mirrored: Vec::new() };
     let outcome = tokio::select! {
-        outcome = tools.session.request(result, Some(path.clone())) => outcome,
-        never = report_status(&tools.session, task, path) => match never {},
+        outcome = tools.session.request(result, Some(channel.clone())) => outcome,
+        never = report_status(&tools.session, task, channel) => match never {},
     };
     running.0 = None;
     // The tool has begun, so the call must not be sent again.
@@ -79,15 +79,15 @@ fn members_of(task: &Task) -> String {
 }
 
 /// Passes each new status message on as progress.
-async fn report_status(session: &Session, mut task: Task, path: &ReturnPath) -> Infallible {
+async fn report_status(session: &Session, mut task: Task, channel: &CallerChannel) -> Infallible {
     let members = members_of(&task);
     let mut reports = 0.0;
     let mut last = None;
     loop {
         if task.status_message.is_some() && task.status_message != last {
-            reports = reports + 1.0;
+            reports += 1.0;
             last = task.status_message.clone();
-            path.report(Event::Progress(Progress {
+            channel.report(Event::Progress(Progress {
                 progress: reports,
                 total: None,
                 message: last.as_deref().map(clip),

@@ -2,7 +2,7 @@
 
 use mcpo_tools_oauth::{Account, OauthSettings, RemoteServer, Resource};
 use mcpo_tools_os::project::scoped_name;
-use mcpo_tools_runtime::seam::{self, Launch, Remote};
+use mcpo_tools_runtime::internal::{self, Launch, Remote};
 use mcpo_tools_store::Home;
 
 /// The owner's account if `person` is `None`.
@@ -15,9 +15,9 @@ pub fn account_at(home: &Home, launch: &Launch, remote: &Remote, person: Option<
         redirect_uri: oauth.redirect_uri,
         issuer: oauth.issuer,
         resource: match oauth.resource {
-            seam::Resource::Discovered => Resource::Discovered,
-            seam::Resource::Given(resource) => Resource::Given(resource),
-            seam::Resource::Omitted => Resource::Omitted,
+            internal::Resource::Discovered => Resource::Discovered,
+            internal::Resource::Given(resource) => Resource::Given(resource),
+            internal::Resource::Omitted => Resource::Omitted,
         },
         authorize_params: oauth.authorize_params,
     };

@@ -85,7 +85,7 @@ impl User {
 }
 
 /// The named keys, as their file has them now.
-pub struct People {
+pub struct Users {
     file: KeyFile,
     known: Mutex<Known>,
 }
@@ -100,7 +100,7 @@ fn index_of(hash: &str) -> &str {
     hash.get(..INDEX_CHARS).unwrap_or(hash)
 }
 
-impl People {
+impl Users {
     pub fn new(home: &Home) -> Self {
         Self { file: KeyFile::new(home), known: Mutex::default() }
     }

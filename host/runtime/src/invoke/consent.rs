@@ -2,7 +2,7 @@
 
 use mcpo_tools_protocol::{
     client_info::ClientInfo,
-    event::{Action, ELICIT, QUESTION_TIME, Question},
+    event::{Action, ELICIT, INPUT_TIME, InputRequest},
 };
 use mcpo_tools_shared::{APPROVALS_KEY, Code, Error, text};
 use mcpo_tools_store::keys::new_key;
@@ -17,23 +17,25 @@ pub fn wanted(refusal: &Error) -> Option<Vec<String>> {
 }
 
 /// False if there is no one to ask. The error is a no.
-pub async fn obtain(call: &Call, client: &ClientInfo, questions: &[String]) -> Result<bool, Error> {
+pub async fn obtain(call: &Call, client: &ClientInfo, input_requests: &[String]) -> Result<bool, Error> {
     let Some(listener) = call.listener.as_ref().filter(|_| client.abilities.has_forms()) else { return Ok(false) };
-    for words in questions {
+    for words in input_requests {
         let params =
             json!({ "message": text::revealed(words), "requestedSchema": { "type": "object", "properties": {} } });
-        let question = Question {
+        let input_request = InputRequest {
             server: call.subject().unwrap_or_default(),
             method: ELICIT.into(),
             params: params.to_string(),
             // An approval covers only this edit, so there is nothing to remember.
             approves: Some(new_key().map_err(Error::internal)?),
         };
-        let answer = timeout(QUESTION_TIME, question.put_to(&listener.events)).await.ok().flatten();
+        let answer = timeout(INPUT_TIME, input_request.put_to(&listener.events)).await.ok().flatten();
         match answer.as_ref().and_then(Action::of) {
             Some(Action::Accept) => {}
             Some(_) => {
-                return Err(Code::Declined.because(format!("nothing was changed, since this got no yes: {words}")));
+                return Err(
+                    Code::Declined.because(format!("nothing was changed, since this was not approved: {words}"))
+                );
             }
             None => return Ok(false),
         }

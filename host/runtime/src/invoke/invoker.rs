@@ -16,9 +16,9 @@ use super::{consent, script};
 use crate::{
     edit::{Change, Edit},
     grant::{Files, Grant, grant},
+    internal::ListedTool,
     python::{self, Runtime},
     sandbox::{CallScope, Component, Finished},
-    seam::DirectTool,
     settings::Settings,
     target::Target,
     tool::{Access, Call, CallOptions, Outcome},
@@ -68,11 +68,11 @@ impl Invoker {
     }
 
     /// The tools that `MCPO_DIRECT_TOOLS` selects. Waits up to `wait` for servers that are starting.
-    pub async fn direct_tools(&self, wait: Duration) -> Result<Vec<DirectTool>, Error> {
+    pub async fn listed_tools(&self, wait: Duration) -> Result<Vec<ListedTool>, Error> {
         let target = self.target();
         let config = target.config.as_deref().map(|config| self.component.snapshot(config)).transpose()?;
         let scope = CallScope { config: config.as_deref(), ..CallScope::of(&target) };
-        self.component.direct_tools(scope, &self.settings.direct_tools, wait).await
+        self.component.listed_tools(scope, &self.settings.listed_tools, wait).await
     }
 
     /// Runs a tool that is named in text, with its parameters as a JSON object.

@@ -13,11 +13,11 @@ use tokio::time::sleep;
 
 use crate::{
     grant::Grant,
+    internal::ScriptEnd,
     sandbox::{
         CallScope, Component, Finished,
         script::{Failure, Request, Script, Step},
     },
-    seam::ScriptEnd,
     tool::{
         Call, CallOptions, Outcome, Privilege,
         request::{CallTool, ReadResult},

@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     grant::Grant,
+    internal::{Load, McpoSetup},
     sandbox::Component,
-    seam::{Load, McpoSetup},
     tool::Outcome,
 };
 

@@ -20,8 +20,8 @@ use tokio::{
 
 use super::runtime::Runtime;
 use crate::{
+    internal::{Gateway, Load, McpoSetup},
     sandbox::Component,
-    seam::{Gateway, Load, McpoSetup},
     target::Target,
 };
 

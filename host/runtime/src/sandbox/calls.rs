@@ -10,10 +10,10 @@ use super::{
 };
 use crate::{
     grant::{Grant, grant},
-    seam::{
+    internal::{
         About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, Confinement, ConnectStep,
-        DirectTool, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Launch, Listing,
-        Load, Offer, OfferEntry, Pages, Pins, Plan, Refusal, Reply, RootFacts, Route, ScriptEnd, ServerState, Setup,
+        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Launch, ListedTool, Listing,
+        Load, Offer, OfferEntry, Pages, Pins, Plan, Refusal, Reply, RootInfo, Route, ScriptEnd, ServerState, Setup,
         SpecAddress, Start, Survey, ToolFilter, Widened,
     },
     target::Target,
@@ -24,12 +24,12 @@ use crate::{
 macro_rules! call {
     ($instance:expr, $interface:ident.$function:ident($($argument:expr),*)) => {{
         let instance: &mut WasmInstance = &mut $instance;
-        let exports = instance.seam(|indices, store, instance| indices.$interface.load(store, instance))?;
+        let exports = instance.internal(|indices, store, instance| indices.$interface.load(store, instance))?;
         instance.bounds.enforce(exports.$function(&mut instance.store, $($argument),*)).await
     }};
 }
 
-/// `wit/seam/seam.wit` says what each of these does.
+/// `wit/internal` says what each of these does.
 impl Component {
     pub async fn prepare(&self, launch: &Launch, entry: &str, start: &Start) -> Result<Setup, Error> {
         let setup = call!(
@@ -58,15 +58,15 @@ impl Component {
     }
 
     pub async fn mask_arguments(&self, arguments: &str, secrets: &[String]) -> Result<String, Error> {
-        call!(self.start_bare().await?, questions.call_mask_arguments(arguments, secrets))
+        call!(self.start_bare().await?, elicitation.call_mask_arguments(arguments, secrets))
     }
 
     pub async fn with_defaults(&self, params: &str, answer: &str) -> Result<String, Error> {
-        call!(self.start_bare().await?, questions.call_with_defaults(params, answer))
+        call!(self.start_bare().await?, elicitation.call_with_defaults(params, answer))
     }
 
     pub async fn form_fields(&self, params: &str) -> Result<Vec<FormField>, Error> {
-        call!(self.start_bare().await?, questions.call_form_fields(params))
+        call!(self.start_bare().await?, elicitation.call_form_fields(params))
     }
 
     pub async fn read_field(
@@ -75,7 +75,7 @@ impl Component {
         name: &str,
         typed: &str,
     ) -> Result<Result<Option<String>, String>, Error> {
-        call!(self.start_bare().await?, questions.call_read_field(params, name, typed))
+        call!(self.start_bare().await?, elicitation.call_read_field(params, name, typed))
     }
 
     pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Error> {
@@ -84,23 +84,23 @@ impl Component {
     }
 
     pub async fn next_page(&self, page: &str) -> Result<Option<String>, Error> {
-        call!(self.start_bare().await?, bridge.call_next_page(page))
+        call!(self.start_bare().await?, translate.call_next_page(page))
     }
 
     pub async fn publish(&self, about: &About, lists: &[Pages], pins: Option<&Pins>) -> Result<Listing, Error> {
-        call!(self.start_bare().await?, bridge.call_publish(about, lists, pins))
+        call!(self.start_bare().await?, translate.call_publish(about, lists, pins))
     }
 
     pub async fn changes(&self, approved: &str, seen: &str) -> Result<Vec<Change>, Error> {
-        call!(self.start_bare().await?, bridge.call_changes(approved, seen))
+        call!(self.start_bare().await?, translate.call_changes(approved, seen))
     }
 
     pub async fn render_lists(&self, lists: &[Pages], form: Form) -> Result<Reply, Error> {
-        call!(self.start_bare().await?, bridge.call_render_lists(lists, form))
+        call!(self.start_bare().await?, translate.call_render_lists(lists, form))
     }
 
-    pub async fn root_document(&self, facts: &RootFacts) -> Result<Vec<u8>, Error> {
-        call!(self.start_bare().await?, replies.call_root_document(facts))
+    pub async fn root_document(&self, info: &RootInfo) -> Result<Vec<u8>, Error> {
+        call!(self.start_bare().await?, replies.call_root_document(info))
     }
 
     pub async fn present_spec(
@@ -122,25 +122,25 @@ impl Component {
     }
 
     pub async fn mirrored(&self, route: &Route, arguments: &str) -> Result<Vec<(String, String)>, Error> {
-        call!(self.start_bare().await?, bridge.call_mirrored(route, arguments))
+        call!(self.start_bare().await?, translate.call_mirrored(route, arguments))
     }
 
     pub async fn merge_tools(&self, pages: &[String], blocked: &[String]) -> Result<String, Error> {
-        call!(self.start_bare().await?, direct.call_merge_tools(pages, blocked))
+        call!(self.start_bare().await?, listed_tools.call_merge_tools(pages, blocked))
     }
 
     pub async fn filter_tools(&self, listed: &str, filter: &ToolFilter) -> Result<String, Error> {
-        call!(self.start_bare().await?, direct.call_filter_tools(listed, filter))
+        call!(self.start_bare().await?, listed_tools.call_filter_tools(listed, filter))
     }
 
-    pub async fn direct_tools(
+    pub async fn listed_tools(
         &self,
         scope: CallScope<'_>,
         globs: &[String],
         wait: Duration,
-    ) -> Result<Vec<DirectTool>, Error> {
+    ) -> Result<Vec<ListedTool>, Error> {
         let mut instance = self.start(Access::Probe, wait, scope).await?;
-        let tools = call!(instance, direct.call_direct_tools(globs, wait.as_secs_f64()))?;
+        let tools = call!(instance, listed_tools.call_listed_tools(globs, wait.as_secs_f64()))?;
         tools.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Error::internal))
     }
 
@@ -150,7 +150,7 @@ impl Component {
         saved: &[(String, Vec<u8>)],
         max_chars: u32,
     ) -> Result<String, Error> {
-        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, direct.call_name_servers(saved, max_chars))
+        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, listed_tools.call_name_servers(saved, max_chars))
     }
 
     pub async fn hide_secrets(&self, body: &[u8], secrets: &[String]) -> Result<Vec<u8>, Error> {

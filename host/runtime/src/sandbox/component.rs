@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     grant::{Files, Grant, grant},
-    seam::{Facts, PerCallPre},
+    internal::{CallContext, PerCallPre},
     settings::{Scope, Settings},
     target::Target,
     tool::{Access, Call, CallOptions, Outcome, Privilege},
@@ -129,8 +129,8 @@ impl Component {
 
     pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Error> {
         let mut capabilities = self.capabilities(grant, scope);
-        capabilities.facts.origin.clone_from(&call.origin);
-        capabilities.facts.approvals.clone_from(&call.approvals);
+        capabilities.call_context.origin.clone_from(&call.origin);
+        capabilities.call_context.approvals.clone_from(&call.approvals);
         if let (Some(network), Some(listener)) = (&mut capabilities.network, &call.listener) {
             capabilities.clock = listener.clock.clone();
             network.listener = Some(listener.clone());
@@ -217,7 +217,7 @@ impl Component {
         }
         capabilities.environment = settings.variables(&[Scope::Guest]);
         capabilities.environment.extend(options.privilege.variable());
-        capabilities.facts = Facts {
+        capabilities.call_context = CallContext {
             gateway: target.gateway.clone(),
             connecting: target.plain_url().map(|url| connecting::read(&self.home, url)).unwrap_or_default(),
             reader: options.reader,
@@ -263,7 +263,7 @@ pub(super) fn bare() -> Capabilities {
 
 async fn build_index(pool: Arc<InstancePool>, server: String, spec: Bytes) -> Option<Vec<u8>> {
     let mut instance = pool.start(bare()).await.ok()?;
-    let search = instance.seam(|indices, store, instance| indices.search.load(store, instance)).ok()?;
+    let search = instance.internal(|indices, store, instance| indices.search.load(store, instance)).ok()?;
     instance.bounds.enforce(search.call_index(&mut instance.store, &server, &spec)).await.ok()?
 }
 

@@ -27,7 +27,7 @@ use super::{
     quota::Quota,
     search_indexes::SearchIndexes,
 };
-use crate::seam::{self, Facts, Image};
+use crate::internal::{self, CallContext, Image};
 
 const MAX_TABLE_ELEMENTS: usize = 20_000;
 /// More than the component ever hands over. They keep one that was taken over from filling the host.
@@ -37,7 +37,7 @@ const MAX_STORED: usize = 4;
 /// A grant, made concrete: all that one instance can reach.
 pub struct Capabilities {
     pub environment: Vec<(&'static str, String)>,
-    pub facts: Facts,
+    pub call_context: CallContext,
     pub folders: Vec<Folder>,
     pub network: Option<Network>,
     /// Where the guest may add results.
@@ -56,7 +56,7 @@ impl Capabilities {
     pub fn nothing(time: Duration) -> Self {
         Self {
             environment: Vec::new(),
-            facts: Facts::default(),
+            call_context: CallContext::default(),
             project: None,
             shapes: None,
             indexes: None,
@@ -96,7 +96,7 @@ pub struct Guest {
     http: WasiHttpCtx,
     hooks: Hooks,
     table: ResourceTable,
-    facts: Facts,
+    call_context: CallContext,
     project: Option<String>,
     results: Option<Results>,
     shapes: Option<ShapeAccess>,
@@ -122,7 +122,7 @@ impl Guest {
             http: WasiHttpCtx::new(),
             hooks: Hooks { network: capabilities.network, client },
             table: ResourceTable::new(),
-            facts: capabilities.facts,
+            call_context: capabilities.call_context,
             project: capabilities.project,
             results: capabilities.results,
             shapes: capabilities.shapes,
@@ -160,9 +160,9 @@ impl WasiHttpView for Guest {
 }
 
 /// `store-result` is linked by hand, since its generated binding would copy the body.
-pub fn add_seam_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    seam::add_imports_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
-    let mut results = linker.instance("mcpo:seam/results")?;
+pub fn add_internal_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    internal::add_imports_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    let mut results = linker.instance("mcpo:internal/results")?;
     results.func_wrap("store-result", |store, (body,)| Ok((store_result(store, &body),)))
 }
 
@@ -176,9 +176,9 @@ fn store_result(mut store: StoreContextMut<Guest>, body: &WasmList<u8>) -> Optio
     Some(id)
 }
 
-impl seam::Imports for Guest {
-    fn get_facts(&mut self) -> Facts {
-        self.facts.clone()
+impl internal::Imports for Guest {
+    fn get_call_context(&mut self) -> CallContext {
+        self.call_context.clone()
     }
 
     fn project_depth(&mut self, folder: String) -> Option<u32> {
@@ -186,7 +186,7 @@ impl seam::Imports for Guest {
     }
 
     fn show_image(&mut self, image: Image) {
-        if self.facts.shows_images && self.images.len() < MAX_IMAGES {
+        if self.call_context.shows_images && self.images.len() < MAX_IMAGES {
             self.images.push(image);
         }
     }

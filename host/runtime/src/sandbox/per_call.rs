@@ -11,7 +11,7 @@ use super::{
     guest::{Capabilities, Limiter},
     quota::QUEUE_TIME,
 };
-use crate::seam::{Form, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc, ToolFilter};
+use crate::internal::{Form, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc, ToolFilter};
 
 static WASM: Wasm = embed!("per_call");
 
@@ -20,7 +20,7 @@ fn load(engine: &Engine, cache: &Path, runs_long: bool) -> wasmtime::Result<PerC
     PerCallPre::new(Linker::new(engine).instantiate_pre(&component)?)
 }
 
-/// `wit/seam/per-call.wit` says what each of these does.
+/// `wit/internal/per-call.wit` says what each of these does.
 impl Component {
     pub async fn allows(&self, filter: &ToolFilter, tool: &str, is_read_only: bool) -> Result<bool, Error> {
         self.compute(async |call, store| call.call_allows(store, filter, tool, is_read_only).await).await
@@ -62,7 +62,7 @@ impl Component {
         let (mut store, bounds) = self.pool.bounded_store(Limiter::default(), |limiter| limiter, time, clock);
         let work = async {
             let instance = component.instantiate_async(&mut store).await?;
-            function(instance.mcpo_seam_call().clone(), store).await
+            function(instance.mcpo_internal_call().clone(), store).await
         };
         bounds.enforce(work).await
     }

@@ -13,18 +13,18 @@ use wasmtime::{
 use super::{
     compiled,
     engine::{self, MAX_MEMORY_BYTES},
-    guest::{Capabilities, Guest, Limiter, add_seam_to_linker},
+    guest::{Capabilities, Guest, Limiter, add_internal_to_linker},
     outbound::GuestClient,
     quota::{Permits, QUEUE_TIME, Quota},
     ticker::Ticker,
 };
-use crate::seam::SeamInterfaces;
+use crate::internal::InternalInterfaces;
 
 /// What calls share.
 pub struct InstancePool {
     component: InstancePre<Guest>,
     /// Where the exports of the internal interface are, if the component has them.
-    seam: Option<Arc<SeamInterfaces>>,
+    internal: Option<Arc<InternalInterfaces>>,
     /// Whether this process is there for many calls.
     pub(super) runs_long: bool,
     pub(super) ticker: Arc<Ticker>,
@@ -39,10 +39,10 @@ impl InstancePool {
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
-        add_seam_to_linker(&mut linker)?;
+        add_internal_to_linker(&mut linker)?;
         let component = linker.instantiate_pre(&compiled::load(&engine, wasm, cache, pooled)?)?;
         Ok(Self {
-            seam: SeamInterfaces::new(&component).ok().map(Arc::new),
+            internal: InternalInterfaces::new(&component).ok().map(Arc::new),
             component,
             runs_long: pooled,
             ticker: Ticker::new(engine)?.into(),
@@ -64,7 +64,7 @@ impl InstancePool {
         let guest = Guest::new(capabilities, self.client.clone());
         let (mut store, bounds) = self.bounded_store(guest, |guest| &mut guest.limiter, time, clock);
         let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
-        Ok(WasmInstance { store, bounds, exports, seam: self.seam.clone(), _permit: permit })
+        Ok(WasmInstance { store, bounds, exports, internal: self.internal.clone(), _permit: permit })
     }
 
     pub(super) fn bounded_store<T>(
@@ -94,18 +94,19 @@ pub struct WasmInstance {
     pub store: Store<Guest>,
     pub bounds: Bounds,
     exports: component::Instance,
-    seam: Option<Arc<SeamInterfaces>>,
+    internal: Option<Arc<InternalInterfaces>>,
     _permit: OwnedSemaphorePermit,
 }
 
 impl WasmInstance {
     /// Loads one of the internal interfaces. Loading checks the type of each function, so loading every interface would
     /// slow each call.
-    pub fn seam<T>(
+    pub fn internal<T>(
         &mut self,
-        load: impl FnOnce(&SeamInterfaces, &mut Store<Guest>, &component::Instance) -> wasmtime::Result<T>,
+        load: impl FnOnce(&InternalInterfaces, &mut Store<Guest>, &component::Instance) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
-        let indices = self.seam.as_ref().ok_or_else(|| Error::internal("the component lacks the seam"))?;
+        let indices =
+            self.internal.as_ref().ok_or_else(|| Error::internal("the component lacks the internal interface"))?;
         load(indices, &mut self.store, &self.exports).map_err(Error::internal)
     }
 

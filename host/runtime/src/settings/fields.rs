@@ -13,7 +13,7 @@ use mcpo_tools_shared::Error;
 
 use super::value::{Pinning, Value};
 use crate::{
-    seam::{AskMode, Engine},
+    internal::{AskMode, Engine},
     with_settings_table,
 };
 

@@ -31,7 +31,7 @@ macro_rules! with_settings_table {
             pub scripts: Option<bool> = "MCPO_SCRIPTS", "BOOL", Host;
 
             /// Comma-separated `server/tool` globs of tools that `serve` lists beside its own.
-            direct_tools: Vec<String> = "MCPO_DIRECT_TOOLS", "GLOBS", Host;
+            listed_tools: Vec<String> = "MCPO_DIRECT_TOOLS", "GLOBS", Host;
 
             /// `false` turns off the check for unknown arguments before a call.
             pub check_arguments: Option<bool> = "MCPO_CHECK_ARGUMENTS", "BOOL", Guest;

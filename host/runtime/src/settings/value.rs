@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use mcpo_tools_os::files::expand_home;
 
-use crate::seam::{AskMode, Engine};
+use crate::internal::{AskMode, Engine};
 
 pub trait Value: Sized {
     /// Completes "NAME must be …".

@@ -11,7 +11,7 @@ use super::{
     catalog::{self, Kind, Parameter, Tool},
     request::{CallTool, Request},
 };
-use crate::seam::Origin;
+use crate::internal::Origin;
 
 /// Room for a 16 MiB parameter with every character escaped.
 pub const MAX_PARAMETER_BYTES: usize = 100 << 20;

@@ -1,6 +1,6 @@
 //! What the caller of one of our tools may do, and how it wants the result.
 
-use crate::seam::Reader;
+use crate::internal::Reader;
 
 /// What the caller of a tool may do.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]

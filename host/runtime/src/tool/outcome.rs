@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mcpo_tools_shared::{Code, Error, secrets::hide_in_json};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::seam::Image;
+use crate::internal::Image;
 
 /// A tool's result: a JSON object, for errors too.
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mcpo_tools_runtime::seam::{ClientEdit, ConnectStep};
+use mcpo_tools_runtime::internal::{ClientEdit, ConnectStep};
 use mcpo_tools_shared::{Error, text};
 use mcpo_tools_store::{ConnectFile, Content, Step};
 use serde::Serialize;

@@ -3,7 +3,7 @@
 use std::env;
 
 use mcpo_tools_runtime::{
-    seam::ClientEdit,
+    internal::ClientEdit,
     settings::{SETTINGS, Scope, Settings, variable},
 };
 use mcpo_tools_shared::Error;

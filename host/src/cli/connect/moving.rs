@@ -9,7 +9,7 @@ use mcpo_tools_os::files::PATH_SEPARATOR;
 use mcpo_tools_protocol::client_info::ClientInfo;
 use mcpo_tools_runtime::{
     edit::Change,
-    seam::Amendment,
+    internal::Amendment,
     target::Target,
     tool::{CallOptions, request::GetServer},
 };
@@ -144,7 +144,7 @@ async fn look(session: &Session, server: &str, project: String) -> ServerReport 
     let outcome = invoker.call_unaudited(request.into(), Target { client, ..invoker.target() }, session.options).await;
     outcome.read().unwrap_or_else(|error| ServerReport {
         state: "unknown".into(),
-        reason: Some(error.message.into()),
+        reason: Some(error.message),
         ..<_>::default()
     })
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use mcpo_tools_os::files::{PATH_SEPARATOR, PROGRAM_ENDINGS, expand_home};
-use mcpo_tools_runtime::{edit::Change, seam::Amendment};
+use mcpo_tools_runtime::{edit::Change, internal::Amendment};
 use serde::de::IgnoredAny;
 
 use crate::cli::{exit::Result, output, session::Session};
@@ -73,6 +73,6 @@ fn interpreter_of(script: &Path) -> Option<String> {
     let file = File::open(Some(script).filter(|script| script.is_file())?).ok()?;
     BufReader::new(file.take(MAX_FIRST_LINE_BYTES)).read_line(&mut line).ok()?;
     let mut words = line.strip_prefix("#!")?.split_whitespace();
-    words.next().filter(|launcher| launcher.ends_with("/env"))?;
+    words.next().filter(|context| context.ends_with("/env"))?;
     words.find(|word| !word.starts_with('-') && !word.contains(['=', '/'])).map(String::from)
 }

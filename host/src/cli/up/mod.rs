@@ -3,4 +3,4 @@
 mod only_server;
 mod start;
 
-pub use self::start::{detach, launcher, remark_on_config, start, up};
+pub use self::start::{context, detach, remark_on_config, start, up};

@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, env, ffi::OsString, pin::pin};
 
-use mcpo_tools_gateway::{Gateway, Launcher, Listen, Stop, detached, page, shared};
+use mcpo_tools_gateway::{Gateway, GatewayContext, Listen, Stop, detached, page, shared};
 use mcpo_tools_http::{server::listen, tls};
 use mcpo_tools_os::{files::same_file, process::CAN_FORK};
 use mcpo_tools_runtime::{
+    internal::Engine,
     invoke::Invoker,
-    seam::Engine,
     settings::Settings,
     tool::request::{InstallRuntime, ListServers},
 };
@@ -90,8 +90,8 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     let inherited = running.as_ref().and_then(|record| record.shared.clone()).filter(|_| !up.shared);
     let settings = invoker.settings.or_variables(inherited.as_ref().unwrap_or(&BTreeMap::new()))?;
     let config = only_server.map(|server| server.config.clone()).or(settings.config_path.clone());
-    let mut launcher = launcher_with(invoker, &settings.with_config(config))?;
-    launcher.added_variables = added_variables(invoker, up).await?;
+    let mut context = context_with(invoker, &settings.with_config(config))?;
+    context.added_variables = added_variables(invoker, up).await?;
     let tls = up
         .ssl_certfile
         .as_ref()
@@ -100,11 +100,11 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     let predecessor = match running {
         None => None,
         Some(_) if up.shared => return Ok(None),
-        Some(record) if inherited.is_some() && same_file(&record.config, &launcher.config) => Some(record),
+        Some(record) if inherited.is_some() && same_file(&record.config, &context.config) => Some(record),
         Some(_) => return Err(already_running(home)),
     };
     // All that can fail comes first: a gateway that is running stays, and whoever sees the port open finds the record.
-    let configured_port = configure(invoker, &launcher).await?;
+    let configured_port = configure(invoker, &context).await?;
     let port = up.port.or(configured_port).unwrap_or(if up.shared { 0 } else { defaults::PORT });
     if settings.engine() == Engine::Mcpo {
         require_mcpo(session).await?;
@@ -144,7 +144,7 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     let with_page = |record: &Record, state: &_, routes| {
         page::router(record, state, invoker.clone(), session.options.privilege, routes)
     };
-    Ok(Some(Gateway::start(launcher, claim, listen, with_page)?))
+    Ok(Some(Gateway::start(context, claim, listen, with_page)?))
 }
 
 /// As in mcpo, the file does not replace a variable that is set, and `--env` does.
@@ -164,22 +164,22 @@ async fn added_variables(invoker: &Invoker, up: &Up) -> Result<Vec<(String, Stri
 }
 
 /// For a command that starts or signs in to a server by itself, with the config that the running gateway has.
-pub fn launcher(session: &Session) -> Result<Launcher> {
+pub fn context(session: &Session) -> Result<GatewayContext> {
     let config_path = session.invoker.target().config;
-    launcher_with(&session.invoker, &session.invoker.settings.with_config(config_path))
+    context_with(&session.invoker, &session.invoker.settings.with_config(config_path))
 }
 
-fn launcher_with(invoker: &Invoker, settings: &Settings) -> Result<Launcher> {
-    Ok(Launcher::new(settings, invoker.runtime.clone(), invoker.component.clone(), invoker.home.clone())?)
+fn context_with(invoker: &Invoker, settings: &Settings) -> Result<GatewayContext> {
+    Ok(GatewayContext::new(settings, invoker.runtime.clone(), invoker.component.clone(), invoker.home.clone())?)
 }
 
 /// Gives the launcher the config's `gateway` section, and returns its port.
-async fn configure(invoker: &Invoker, launcher: &Launcher) -> Result<Option<u16>> {
-    let config = ConfigCopy::read(&launcher.config).ok().flatten().map(|file| file.bytes).unwrap_or_default();
-    let hint = format!("Correct {}.", launcher.config.display());
+async fn configure(invoker: &Invoker, context: &GatewayContext) -> Result<Option<u16>> {
+    let config = ConfigCopy::read(&context.config).ok().flatten().map(|file| file.bytes).unwrap_or_default();
+    let hint = format!("Correct {}.", context.config.display());
     let section = invoker.component.read_settings(&config).await.map_err(|error| error.hint(&hint))?;
     let port = section.port;
-    launcher.configure(section).map_err(|reason| Error::usage(reason).hint(hint))?;
+    context.configure(section).map_err(|reason| Error::usage(reason).hint(hint))?;
     Ok(port)
 }
 

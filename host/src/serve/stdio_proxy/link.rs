@@ -105,7 +105,7 @@ impl Link {
 
     async fn await_gateway(&self) -> Result<(), String> {
         match &self.membership {
-            Some(membership) => membership.join().await.map_err(|error| error.message.into()),
+            Some(membership) => membership.join().await.map_err(|error| error.message),
             None => {
                 Record::after_takeover(&self.home).await;
                 Ok(())

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use mcpo_tools_http::{Peer, innermost_cause};
 use mcpo_tools_oauth::{RefreshError, TokenRefresher};
-use mcpo_tools_runtime::seam;
+use mcpo_tools_runtime::internal;
 use mcpo_tools_shared::text::clip;
 use reqwest::{
     Client, RequestBuilder, Response,
@@ -42,7 +42,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(start: &StartContext, remote: &seam::Remote) -> Result<Self, String> {
+    pub fn new(start: &StartContext, remote: &internal::Remote) -> Result<Self, String> {
         let url = remote.url.parse().map_err(|error| format!("its url is not valid: {error}"))?;
         let mut headers = HeaderMap::new();
         for (name, value) in &remote.headers {
@@ -51,11 +51,11 @@ impl Endpoint {
             };
             headers.insert(key, value);
         }
-        let client = start.launcher().http.get(&url, CONNECT_TIME, Peer::McpServer);
+        let client = start.context().http.get(&url, CONNECT_TIME, Peer::McpServer);
         let client = client.map_err(|error| format!("cannot set up HTTP: {}", innermost_cause(&error)))?;
         let person = start.placement.person.as_deref();
         let refresher =
-            TokenRefresher::new(account_at(&start.launcher().home, &start.definition.launch, remote, person));
+            TokenRefresher::new(account_at(&start.context().home, &start.definition.launch, remote, person));
         Ok(Self { url, client, headers, refresher, cookies: Arc::default(), log: start.log.clone() })
     }
 

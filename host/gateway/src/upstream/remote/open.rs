@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use mcpo_tools_protocol::client_info::Root;
-use mcpo_tools_runtime::seam;
+use mcpo_tools_runtime::internal;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{endpoint::Endpoint, sse::Sse, streamable::Streamable};
 use crate::{
-    servers::{event_router::Recipients, server_log::ServerLog, start_context::StartContext},
+    servers::{event_router::EventRouter, server_log::ServerLog, start_context::StartContext},
     upstream::{
         dispatcher::Dispatcher,
         error::RequestError,
@@ -31,21 +31,21 @@ pub struct Remote {
     sse_first: bool,
     log: ServerLog,
     roots: watch::Receiver<Option<Vec<Root>>>,
-    recipients: Arc<Recipients>,
+    event_router: Arc<EventRouter>,
     // The dispatcher of the transport that was tried last.
     dispatcher: Option<Arc<Dispatcher>>,
     streamable: Option<Arc<Streamable>>,
 }
 
 impl Remote {
-    pub fn new(start: &StartContext, remote: &seam::Remote) -> Result<Self, String> {
+    pub fn new(start: &StartContext, remote: &internal::Remote) -> Result<Self, String> {
         let log = start.log.clone();
         Ok(Self {
             endpoint: Endpoint::new(start, remote)?,
             sse_first: remote.sse_first,
             log,
             roots: start.roots.clone(),
-            recipients: start.recipients.clone(),
+            event_router: start.event_router.clone(),
             dispatcher: None,
             streamable: None,
         })
@@ -71,7 +71,7 @@ impl Remote {
 
     /// `None` from a server that is not stateless, whose other answers will say more.
     async fn open_by(&mut self, kind: TransportKind) -> Result<Option<Session>, HandshakeError> {
-        let dispatcher = Dispatcher::new(self.log.clone(), Roots::new(self.roots.clone()), self.recipients.clone());
+        let dispatcher = Dispatcher::new(self.log.clone(), Roots::new(self.roots.clone()), self.event_router.clone());
         self.dispatcher = Some(dispatcher.clone());
         self.streamable =
             (kind != TransportKind::Sse).then(|| Streamable::new(self.endpoint.clone(), dispatcher.clone()));

@@ -13,7 +13,7 @@ use http::{HeaderMap, Request, Response, header::AUTHORIZATION};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Frame};
 use mcpo_tools_http::events::{HEADER, ReplyLine};
-use mcpo_tools_protocol::event::{Event, Listener, Question};
+use mcpo_tools_protocol::event::{Event, InputRequest, Listener};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use wasmtime_wasi_http::{Error, WasiBody};
@@ -52,8 +52,8 @@ impl EventReader {
                     }
                     ReplyLine::Progress(_) | ReplyLine::Heartbeat => {}
                     ReplyLine::Notification(notification) => drop(events.try_send(Event::Notification(notification))),
-                    ReplyLine::Question { id, question } => {
-                        let task = tokio::spawn(self.clone().relay(id.clone(), question));
+                    ReplyLine::InputRequest { id, input_request } => {
+                        let task = tokio::spawn(self.clone().relay(id.clone(), input_request));
                         asking.retain(|_, task: &mut AbortOnDropHandle<_>| !task.is_finished());
                         asking.insert(id, AbortOnDropHandle::new(task));
                     }
@@ -73,10 +73,10 @@ impl EventReader {
     }
 
     /// `None` if the answer has not reached the gateway, which then gives the question up in time.
-    async fn relay(self, id: String, question: Question) -> Option<()> {
+    async fn relay(self, id: String, input_request: InputRequest) -> Option<()> {
         let pause = self.listener.clock.pause();
-        let unanswered = question.unanswered();
-        let answer = question.put_to(&self.listener.events).await.unwrap_or(unanswered);
+        let unanswered = input_request.unanswered();
+        let answer = input_request.put_to(&self.listener.events).await.unwrap_or(unanswered);
         drop(pause);
         let request = Request::post(format!("{}/@answers/{id}", self.base_url));
         let mut request = request.body(Bytes::from(serde_json::to_vec(&answer).ok()?)).ok()?;

@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::{client::GuestClient, event_reader::EventReader, spec_cache::CachedSpec};
-use crate::{grant::Grant, seam::Gateway, target::Target};
+use crate::{grant::Grant, internal::Gateway, target::Target};
 
 const REGISTRY_CONNECT_TIME: Duration = Duration::from_secs(10);
 /// More than the component ever sends.

@@ -9,8 +9,8 @@ use crate::{
         pins::{self, Definitions},
         publish::PinStatus,
     },
+    internal::{About, Listing, Pages, Pins, RouteAction},
     json::Json,
-    seam::{About, Listing, Pages, Pins, RouteAction},
 };
 
 /// The members that ask for the page after this one.

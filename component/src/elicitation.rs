@@ -1,11 +1,11 @@
-//! What a person is shown, and what they type: the interface `questions` of `wit/seam`.
+//! What a person is shown, and what they type: the interface `elicitation` of `wit/internal`.
 
 use mcpo_tools_shared::secrets::MIN_MASKED_BYTES;
 use serde_json::Value;
 
 use crate::{
+    internal::FormField,
     json::{Json, to_string},
-    seam::FormField,
     text::shorten,
 };
 
@@ -91,19 +91,20 @@ pub fn form_fields(params: &str) -> Vec<FormField> {
     let schema = schema_in(params);
     let describe = |(name, field): (std::borrow::Cow<str>, Json)| {
         let field = field.to_value().unwrap_or_default();
-        let mut facts = Vec::from_iter(field["description"].as_str().map(String::from));
-        facts.extend(Some(choices(&field).join(" | ")).filter(|choices| !choices.is_empty()));
-        facts.extend(match field["type"].as_str() {
+        let mut call_context = Vec::from_iter(field["description"].as_str().map(String::from));
+        call_context.extend(Some(choices(&field).join(" | ")).filter(|choices| !choices.is_empty()));
+        call_context.extend(match field["type"].as_str() {
             Some("boolean") => Some("yes or no".into()),
             Some("array") => Some("several, with commas".into()),
             _ => None,
         });
-        facts.extend(match field.get("default") {
+        call_context.extend(match field.get("default") {
             Some(default) => Some(format!("default {default}")),
             None => is_required(schema, &name).then(|| "required".into()),
         });
-        let facts = if facts.is_empty() { String::new() } else { format!(" ({})", facts.join("; ")) };
-        let prompt = format!("{}{facts}", field["title"].as_str().unwrap_or(&name));
+        let call_context =
+            if call_context.is_empty() { String::new() } else { format!(" ({})", call_context.join("; ")) };
+        let prompt = format!("{}{call_context}", field["title"].as_str().unwrap_or(&name));
         FormField { prompt: shorten(&prompt, MAX_PROMPT_CHARS), name: name.into() }
     };
     properties(schema).map(describe).collect()

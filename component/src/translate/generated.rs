@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
+    internal::{Pages, RouteAction},
     json::{Json, to_string},
-    seam::{Pages, RouteAction},
 };
 
 /// Each method that lists things, and the key that its pages have them under.

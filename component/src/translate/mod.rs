@@ -1,4 +1,4 @@
-//! Translates between MCP and mcpo's HTTP interface: the interface `bridge` of `wit/seam`.
+//! Translates between MCP and mcpo's HTTP interface: the interface `translate` of `wit/internal`.
 
 mod content;
 mod generated;

@@ -1,4 +1,4 @@
-//! A server's tools as it defines them itself: the interface `direct` of `wit/seam`.
+//! A server's tools as it defines them itself: the interface `listed_tools` of `wit/internal`.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -12,11 +12,11 @@ use crate::{
     config::file::Config,
     context::Context,
     gateway::{Freshness, Gateway, json_body},
+    internal::{ListedTool, ToolFilter},
     json::{Json, Splice, to_string},
     limits,
     names::{ServerName, matches_exactly},
     policy::{Policy, ToolGate},
-    seam::{DirectTool, ToolFilter},
     text::head,
 };
 
@@ -72,7 +72,7 @@ fn claims_read_only(tool: Json) -> bool {
 }
 
 /// `SERVER__TOOL`. A name that had to be changed, or that could be split in another way, ends in a hash of the two.
-fn direct_name(server: &str, tool: &str) -> String {
+fn listed_name(server: &str, tool: &str) -> String {
     let plain = format!("{server}__{tool}");
     let valid = plain.replace(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c), "_");
     let starts_well = valid.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
@@ -102,7 +102,7 @@ fn existing(names: &[String]) -> Vec<ServerName<'_>> {
 }
 
 /// The tools that `server/tool` globs choose, of the servers that have started within the wait.
-pub fn direct_tools(context: &Context, globs: &[String], wait_seconds: f64) -> Result<Vec<DirectTool>> {
+pub fn listed_tools(context: &Context, globs: &[String], wait_seconds: f64) -> Result<Vec<ListedTool>> {
     let config = Config::if_readable(context);
     let gateway = Gateway::new(context, config.as_ref())?;
     let policy = Policy::new(context, config.as_ref());
@@ -114,14 +114,14 @@ pub fn direct_tools(context: &Context, globs: &[String], wait_seconds: f64) -> R
     let mut names = server_names(config.as_ref(), Some(&gateway))?;
     names.retain(|name| !globs_of(name).is_empty());
     let servers = existing(&names);
-    let mut chosen = Vec::<DirectTool>::new();
+    let mut chosen = Vec::<ListedTool>::new();
     for (server, reply) in servers.iter().zip(gateway.own_tools(&servers, limits::wait_of(wait_seconds))) {
         let (server, Ok(reply)) = (server.as_str(), reply) else { continue };
         let policy = policy.for_server(server);
         let globs = globs_of(server);
         for tool in tools_in(json_body(&reply)).filter(|tool| !is_for_apps(*tool)) {
             let Some((name, own_name)) = tool.get("name").and_then(|name| Some((name, name.text()?))) else { continue };
-            let listed_name = direct_name(server, &own_name);
+            let listed_name = listed_name(server, &own_name);
             let is_allowed = policy.check(&own_name).is_ok()
                 && (!context.settings.read_only || claims_read_only(tool) || policy.vouches_for(&own_name));
             if is_allowed && matches_exactly(&globs, &own_name) && chosen.iter().all(|other| other.name != listed_name)
@@ -131,7 +131,7 @@ pub fn direct_tools(context: &Context, globs: &[String], wait_seconds: f64) -> R
                 let renamed = renamed.finish().unwrap_or_else(|| tool.as_str().into());
                 // The gateway waits for a task itself.
                 let definition = with_member(Json::parse(&renamed).unwrap_or(Json::NULL), "execution", None);
-                chosen.push(DirectTool { name: listed_name, server: server.into(), tool: own_name.into(), definition });
+                chosen.push(ListedTool { name: listed_name, server: server.into(), tool: own_name.into(), definition });
             }
         }
     }
@@ -212,7 +212,7 @@ mod tests {
             ("a", &long),
             ("a", &long[1..]),
         ];
-        let names = BTreeSet::from_iter(pairs.map(|(server, tool)| direct_name(server, tool)));
+        let names = BTreeSet::from_iter(pairs.map(|(server, tool)| listed_name(server, tool)));
         let is_valid =
             |name: &String| name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         assert!(names.len() == pairs.len() && names.iter().all(is_valid) && names.contains("a__b"), "{names:?}");

@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::{content::Content, generated};
 use crate::{
     gateway::plain::replies::wrap_in_repr,
+    internal::{Form, KeyedInputRequest, NextRound, Pages, Rendered, Response},
     json::{self, Compact, Json},
-    seam::{Form, InputRequest, NextRound, Pages, Rendered, Response},
 };
 
 /// More than any preview shows, and little beside a large body.
@@ -95,13 +95,13 @@ fn of_error(error: Json) -> Response {
 /// Since 2026-07-28 a server asks its client by answering with a question. One with no question in it
 /// only wants to be called again.
 fn of_question(result: Json) -> Rendered {
-    let mut questions = Vec::new();
+    let mut input_requests = Vec::new();
     for (key, request) in result.get("inputRequests").unwrap_or(Json::NULL).members() {
         let method = request.text_at("method").unwrap_or_default().into();
         let params = request.get("params").map_or("{}", Json::as_str).into();
-        questions.push(InputRequest { key: json::to_string(&key), method, params });
+        input_requests.push(KeyedInputRequest { key: json::to_string(&key), method, params });
     }
-    Rendered::Again(NextRound { state: result.get("requestState").map(|state| state.as_str().into()), questions })
+    Rendered::Again(NextRound { state: result.get("requestState").map(|state| state.as_str().into()), input_requests })
 }
 
 fn failure(status: u16, detail: Detail) -> Response {

@@ -1,38 +1,38 @@
-//! The types of `wit/seam`, which the bundled host generates from the same file.
+//! The types of `wit/internal`, which the bundled host generates from the same file.
 
 use serde::{Serialize, Serializer};
 
 pub use self::bindings::{
-    exports::mcpo::seam::{
-        bridge::{About, Change, Listing, Pages, Pins},
-        direct::DirectTool,
+    exports::mcpo::internal::{
         doctor::{Check, CheckStatus, GatewayChecks},
         edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
+        elicitation::FormField,
+        listed_tools::ListedTool,
         offers::{Need as OfferNeed, Offer as ChosenOffer, OfferEntry},
         output::FileContent,
-        questions::FormField,
-        replies::{CallError, RootFacts, SpecAddress},
+        replies::{CallError, RootInfo, SpecAddress},
         scripts::ScriptEnd,
         servers::{
             AskMode, Confinement, Engine, GatewaySettings, HeaderForwarding, HostRule, Launch, Load, LocalEntry,
             McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, ProjectRules, Refusal,
             Remote, Resource, Runner, Setup, Start, Widened,
         },
+        translate::{About, Change, Listing, Pages, Pins},
     },
-    mcpo::seam::types::{
-        Action as RouteAction, Facts, Form, Gateway as Kind, Image, Origin, Reader, Reply as Response, Route, RuleFile,
-        State, ToolFilter, ToolPolicy, ToolRule,
+    mcpo::internal::types::{
+        Action as RouteAction, CallContext, Form, Gateway as Kind, Image, Origin, Reader, Reply as Response, Route,
+        RuleFile, State, ToolFilter, ToolPolicy, ToolRule,
     },
 };
-pub use self::per_call::exports::mcpo::seam::call::{InputRequest, NextRound, Rendered, Request as Rpc};
+pub use self::per_call::exports::mcpo::internal::call::{KeyedInputRequest, NextRound, Rendered, Request as Rpc};
 
 /// Only the bundled build calls the imports and adds the exports. The other keeps no trace of them.
 #[allow(unsafe_code, missing_docs, unused, clippy::all, reason = "generated")]
 pub mod bindings {
     // With a public macro, the world's exports are declared only where that macro is used.
     wit_bindgen::generate!({
-        path: "../wit/seam",
-        world: "seam",
+        path: "../wit/internal",
+        world: "internal",
         additional_derives: [PartialEq],
         pub_export_macro: true,
     });
@@ -41,9 +41,9 @@ pub mod bindings {
 #[allow(unsafe_code, missing_docs, unused, clippy::all, reason = "generated")]
 pub mod per_call {
     wit_bindgen::generate!({
-        path: "../wit/seam",
+        path: "../wit/internal",
         world: "per-call",
-        with: { "mcpo:seam/types": crate::seam::bindings::mcpo::seam::types },
+        with: { "mcpo:internal/types": crate::internal::bindings::mcpo::internal::types },
         additional_derives: [PartialEq],
         pub_export_macro: true,
     });
@@ -72,7 +72,7 @@ impl State {
     }
 }
 
-impl Default for Facts {
+impl Default for CallContext {
     /// All that can be assumed of a call that the host says nothing about.
     fn default() -> Self {
         Self {

@@ -1,19 +1,19 @@
-//! Connects each export of `wit/seam` to its function.
+//! Connects each export of `wit/internal` to its function.
 
 use super::platform::context;
 use crate::{
-    bridge,
     catalog::openapi,
-    direct, doctor, edits, launch, offers, output, questions, replies,
-    seam::{
+    doctor, edits, elicitation,
+    internal::{
         About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, Confinement,
-        ConnectStep, DirectTool, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity,
-        Listing, Load, OfferEntry, Pages, Pins, Plan, Refusal, Response, RootFacts, Route, ScriptEnd, Setup,
+        ConnectStep, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, ListedTool,
+        Listing, Load, OfferEntry, Pages, Pins, Plan, Refusal, Response, RootInfo, Route, ScriptEnd, Setup,
         SpecAddress, Start, State, Survey, ToolFilter, Widened,
-        bindings::{self, exports::mcpo::seam as exported},
+        bindings::{self, exports::mcpo::internal as exported},
     },
+    launch, listed_tools, offers, output, replies,
     search::Indexer,
-    tools,
+    tools, translate,
 };
 
 struct Component;
@@ -49,25 +49,25 @@ impl exported::servers::Guest for Component {
     }
 }
 
-impl exported::bridge::Guest for Component {
+impl exported::translate::Guest for Component {
     fn next_page(page: String) -> Option<String> {
-        bridge::next_page(&page)
+        translate::next_page(&page)
     }
 
     fn publish(about: About, lists: Vec<Pages>, pins: Option<Pins>) -> Listing {
-        bridge::publish(&about, &lists, pins.as_ref())
+        translate::publish(&about, &lists, pins.as_ref())
     }
 
     fn changes(approved: String, seen: String) -> Vec<Change> {
-        bridge::changes(&approved, &seen)
+        translate::changes(&approved, &seen)
     }
 
     fn mirrored(route: Route, arguments: String) -> Vec<(String, String)> {
-        bridge::mirrored(&route, &arguments)
+        translate::mirrored(&route, &arguments)
     }
 
     fn render_lists(lists: Vec<Pages>, form: Form) -> Response {
-        bridge::render_lists(&lists, form)
+        translate::render_lists(&lists, form)
     }
 }
 
@@ -128,8 +128,8 @@ impl exported::search::Guest for Component {
 }
 
 impl exported::replies::Guest for Component {
-    fn root_document(facts: RootFacts) -> Vec<u8> {
-        replies::root_document(&facts)
+    fn root_document(info: RootInfo) -> Vec<u8> {
+        replies::root_document(&info)
     }
 
     fn present_spec(
@@ -154,39 +154,39 @@ impl exported::replies::Guest for Component {
     }
 }
 
-impl exported::questions::Guest for Component {
+impl exported::elicitation::Guest for Component {
     fn mask_arguments(arguments: String, secrets: Vec<String>) -> String {
-        questions::mask_arguments(&arguments, &secrets)
+        elicitation::mask_arguments(&arguments, &secrets)
     }
 
     fn with_defaults(params: String, answer: String) -> String {
-        questions::with_defaults(&params, &answer)
+        elicitation::with_defaults(&params, &answer)
     }
 
     fn form_fields(params: String) -> Vec<FormField> {
-        questions::form_fields(&params)
+        elicitation::form_fields(&params)
     }
 
     fn read_field(params: String, name: String, typed: String) -> Result<Option<String>, String> {
-        questions::read_field(&params, &name, &typed)
+        elicitation::read_field(&params, &name, &typed)
     }
 }
 
-impl exported::direct::Guest for Component {
+impl exported::listed_tools::Guest for Component {
     fn merge_tools(pages: Vec<String>, blocked: Vec<String>) -> String {
-        direct::merge_tools(&pages, &blocked)
+        listed_tools::merge_tools(&pages, &blocked)
     }
 
     fn filter_tools(listed: String, filter: ToolFilter) -> String {
-        direct::filter_tools(&listed, &filter)
+        listed_tools::filter_tools(&listed, &filter)
     }
 
-    fn direct_tools(globs: Vec<String>, wait_seconds: f64) -> Result<Vec<DirectTool>, String> {
-        direct::direct_tools(&context(), &globs, wait_seconds).map_err(|error| tools::respond::<()>(Err(error)))
+    fn listed_tools(globs: Vec<String>, wait_seconds: f64) -> Result<Vec<ListedTool>, String> {
+        listed_tools::listed_tools(&context(), &globs, wait_seconds).map_err(|error| tools::respond::<()>(Err(error)))
     }
 
     fn name_servers(saved: Vec<(String, Vec<u8>)>, max_chars: u32) -> String {
-        direct::name_servers(&context(), &saved, max_chars as usize)
+        listed_tools::name_servers(&context(), &saved, max_chars as usize)
     }
 }
 

@@ -4,13 +4,13 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
+    internal::{Form, Response, Route, RouteAction, Rpc},
     json::{self, Compact, Json},
     limits::NESTING,
     schema::{
         fit::{self, Problem},
         inline::{Components, Inliner},
     },
-    seam::{Form, Response, Route, RouteAction, Rpc},
 };
 
 pub const CALL_TOOL: &str = "tools/call";

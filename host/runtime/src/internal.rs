@@ -1,4 +1,4 @@
-//! The types and calls of `wit/seam/seam.wit`, as wasmtime generates them.
+//! The types and calls of `wit/internal`, as wasmtime generates them.
 
 use std::path::PathBuf;
 
@@ -7,69 +7,71 @@ use mcpo_tools_shared::Error;
 use mcpo_tools_store::LocalServer;
 
 wasmtime::component::bindgen!({
-    path: "../../wit/seam",
-    world: "seam",
-    imports: { "mcpo:seam/host.search-indexes": async },
+    path: "../../wit/internal",
+    world: "internal",
+    imports: { "mcpo:internal/host.search-indexes": async },
     exports: { default: async },
     additional_derives: [PartialEq],
 });
 
 mod per_call {
     wasmtime::component::bindgen!({
-        path: "../../wit/seam",
+        path: "../../wit/internal",
         world: "per-call",
-        with: { "mcpo:seam/types": super::mcpo::seam::types },
+        with: { "mcpo:internal/types": super::mcpo::internal::types },
         exports: { default: async },
         additional_derives: [PartialEq],
     });
 }
 
 pub use self::{
-    exports::mcpo::seam::{
-        bridge::{About, Change, Listing, Pages, Pins},
-        direct::DirectTool,
+    exports::mcpo::internal::{
         doctor::{Check, CheckStatus, GatewayChecks},
         edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
+        elicitation::FormField,
+        listed_tools::ListedTool,
         offers::{Offer, OfferEntry},
         output::FileContent,
-        questions::FormField,
-        replies::{CallError, Failure, Login, RemoteRefusal, RootFacts, SpecAddress},
+        replies::{CallError, Failure, Login, RemoteRefusal, RootInfo, SpecAddress},
         scripts::ScriptEnd,
         servers::{
             AskMode, Confinement, Engine, EnvFile, GatewaySettings, HeaderForwarding, HostRule, Launch, Load,
             LocalEntry, McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, ProjectRules,
             Refusal, Remote, Resource, Runner, Setup, Start, Widened,
         },
+        translate::{About, Change, Listing, Pages, Pins},
     },
-    mcpo::seam::{
+    mcpo::internal::{
         host::{Host as Imports, add_to_linker as add_imports_to_linker},
         types::{
-            Action, Facts, Form, Gateway, Image, Origin, Reader, Reply, Route, RuleFile, State as ServerState,
+            Action, CallContext, Form, Gateway, Image, Origin, Reader, Reply, Route, RuleFile, State as ServerState,
             ToolFilter, ToolPolicy, ToolRule,
         },
     },
     per_call::{
         PerCallPre,
-        exports::mcpo::seam::call::{Guest as PerCallExports, InputRequest, NextRound, Rendered, Request as Rpc},
+        exports::mcpo::internal::call::{
+            Guest as PerCallExports, KeyedInputRequest, NextRound, Rendered, Request as Rpc,
+        },
     },
 };
 
 macro_rules! interfaces {
     ($($name:ident),*) => {
         /// Where each exported interface is.
-        pub struct SeamInterfaces {
-            $(pub $name: exports::mcpo::seam::$name::GuestIndices),*
+        pub struct InternalInterfaces {
+            $(pub $name: exports::mcpo::internal::$name::GuestIndices),*
         }
 
-        impl SeamInterfaces {
+        impl InternalInterfaces {
             pub fn new<T>(component: &wasmtime::component::InstancePre<T>) -> wasmtime::Result<Self> {
-                Ok(Self { $($name: exports::mcpo::seam::$name::GuestIndices::new(component)?),* })
+                Ok(Self { $($name: exports::mcpo::internal::$name::GuestIndices::new(component)?),* })
             }
         }
     };
 }
 
-interfaces!(servers, bridge, replies, questions, direct, edits, offers, doctor, output, scripts, search);
+interfaces!(servers, translate, replies, elicitation, listed_tools, edits, offers, doctor, output, scripts, search);
 
 impl Engine {
     pub fn name(self) -> &'static str {
@@ -80,7 +82,7 @@ impl Engine {
     }
 }
 
-impl Default for Facts {
+impl Default for CallContext {
     /// All that can be assumed of a call that the host says nothing about.
     fn default() -> Self {
         Self {
