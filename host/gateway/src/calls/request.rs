@@ -56,6 +56,10 @@ impl Caller {
         caller
     }
 
+    pub fn may_only_read(&self) -> bool {
+        self.policies().iter().any(|policy| policy.read_only)
+    }
+
     /// The policies of the caller's key and of the caller's own settings. Both have to allow a tool.
     pub fn policies(&self) -> Vec<ToolPolicy> {
         let of_key = self.user.person().map(|person| &person.key.policy).filter(|policy| **policy != Policy::default());

@@ -22,7 +22,7 @@ use super::{
     request::{Caller, DocumentRequest, Needs, Reply, SendError, ToolCall},
 };
 use crate::servers::{
-    connection::Backend,
+    connection::{Backend, PreparedCall},
     directory::Resolved,
     entry::Entry,
     instance::{Instance, State},
@@ -61,6 +61,35 @@ struct Attempt<'a> {
     server: &'a Resolved,
     /// The call that a user has approved.
     approved: Option<&'a Proposal>,
+}
+
+impl Attempt<'_> {
+    fn proposal(&self, prepared: &PreparedCall) -> Proposal {
+        Proposal {
+            user: self.caller.user.clone(),
+            client: self.caller.client.id.clone(),
+            project: self.caller.project.clone(),
+            launch: self.server.entry.definition.launch.clone(),
+            tool: self.call.tool.clone(),
+            arguments: prepared.arguments(self.call),
+        }
+    }
+
+    async fn send(&self, prepared: PreparedCall, instance: &Instance) -> Result<Reply, SendError> {
+        let Self { call, channel, server, approved, .. } = *self;
+        if let Some(forwarding) = &server.entry.definition.launch.header_forwarding {
+            channel.forwarded.get_or_init(|| forwarded(forwarding, &call.headers));
+        }
+        let turn = instance.event_router.take_turn(channel).await?;
+        let outcome = prepared.send(call, channel, approved.is_some()).await;
+        turn.finish();
+        let reply = outcome?;
+        if call.passthrough.is_none() && reply.status != 404 {
+            channel.has_tool.store(true, Ordering::Relaxed);
+        }
+        instance.note_answer();
+        Ok(reply)
+    }
 }
 
 enum Attempted {
@@ -158,57 +187,59 @@ impl CallService {
         Err(CallError::Restarted(MAX_ATTEMPTS))
     }
 
+    /// The security decision for one call: is its tool hidden from the caller, and does it need approval?
     async fn attempt(&self, attempt: Attempt<'_>, admission: Admission) -> Result<Attempted, SendError> {
-        let Attempt { caller, call, channel, server, approved } = attempt;
-        let context = &self.supervisor.context;
-        let launch = &server.entry.definition.launch;
-        let asks_for_writes = context.asks_for_writes() || caller.client.asks_for_writes;
-        let filter =
-            server.filter(caller, false).filter(|filter| call.passthrough.is_some() || !filter.policies.is_empty());
-        let is_read_only = filter.iter().flat_map(|filter| &filter.policies).any(|policy| policy.read_only);
-        let needs = Needs { definition: asks_for_writes || is_read_only, listing: filter.is_some() };
-        // The policy is checked before the arguments are fitted, since a refusal of the arguments would describe the
-        // tool.
-        let claims_read_only = admission.backend.claims_read_only(call, needs).await?;
-        channel.has_tool.store(claims_read_only.is_some(), Ordering::Relaxed);
-        if let Some(filter) = filter.filter(|filter| !filter.policies.is_empty() && call.reaches_data()) {
-            let filter = ToolFilter { rules: Vec::new(), ..filter };
-            let is_read_only = claims_read_only.unwrap_or(!call.is_for_tool());
-            if !context.component.allows(&filter, &call.tool, is_read_only).await? {
-                return Err(CallError::NotFound.into());
-            }
-        }
-        let prepared = admission.backend.prepare(call, needs).await?;
-        if is_read_only && claims_read_only == Some(true) && !prepared.is_read_only() {
+        let needs = self.needs(&attempt);
+        // The policies come before the arguments are fitted, since a refusal of the arguments would describe the tool.
+        let claims_read_only = admission.backend.claims_read_only(attempt.call, needs).await?;
+        attempt.channel.has_tool.store(claims_read_only.is_some(), Ordering::Relaxed);
+        self.check_policies(&attempt, claims_read_only).await?;
+
+        let prepared = admission.backend.prepare(attempt.call, needs).await?;
+        let has_lost_claim = claims_read_only == Some(true) && !prepared.is_read_only();
+        if has_lost_claim && attempt.caller.may_only_read() {
             return Err(CallError::Unlisted.into());
         }
-        let ask_tools = server.ask_tools(call);
-        let may_write = asks_for_writes && !prepared.is_read_only();
-        if (may_write || !ask_tools.is_empty())
-            && context.component.needs_approval(&call.tool, &ask_tools, may_write, &launch.read_only_tools).await?
-        {
-            let proposal = Proposal {
-                user: caller.user.clone(),
-                client: caller.client.id.clone(),
-                project: caller.project.clone(),
-                launch: launch.clone(),
-                tool: call.tool.clone(),
-                arguments: prepared.arguments(call),
-            };
-            if approved != Some(&proposal) {
+        if self.needs_approval(&attempt, &prepared).await? {
+            let proposal = attempt.proposal(&prepared);
+            if attempt.approved != Some(&proposal) {
                 return Ok(Attempted::NeedsApproval(proposal.into()));
             }
         }
-        if let Some(forwarding) = &launch.header_forwarding {
-            channel.forwarded.get_or_init(|| forwarded(forwarding, &call.headers));
+        attempt.send(prepared, &admission.instance).await.map(Attempted::Answered)
+    }
+
+    fn asks_for_writes(&self, caller: &Caller) -> bool {
+        self.supervisor.context.asks_for_writes() || caller.client.asks_for_writes
+    }
+
+    fn needs(&self, &Attempt { caller, call, server, .. }: &Attempt) -> Needs {
+        Needs {
+            definition: self.asks_for_writes(caller) || caller.may_only_read(),
+            listing: call.passthrough.is_some() && server.filter(caller, false).is_some(),
         }
-        let turn = admission.instance.event_router.take_turn(channel).await?;
-        let outcome = prepared.send(call, channel, approved.is_some()).await;
-        turn.finish();
-        if outcome.as_ref().is_ok_and(|reply| call.passthrough.is_none() && reply.status != 404) {
-            channel.has_tool.store(true, Ordering::Relaxed);
+    }
+
+    /// Refuses a tool that the caller's key or settings hide.
+    async fn check_policies(&self, attempt: &Attempt<'_>, claims_read_only: Option<bool>) -> Result<(), CallError> {
+        let Attempt { caller, call, server, .. } = attempt;
+        let filter = server.filter(caller, false).filter(|filter| !filter.policies.is_empty() && call.reaches_data());
+        let Some(filter) = filter else { return Ok(()) };
+        let policies = ToolFilter { rules: Vec::new(), ..filter };
+        let is_read_only = claims_read_only.unwrap_or(!call.is_for_tool());
+        let is_allowed = self.supervisor.context.component.allows(&policies, &call.tool, is_read_only).await?;
+        if is_allowed { Ok(()) } else { Err(CallError::NotFound) }
+    }
+
+    async fn needs_approval(&self, attempt: &Attempt<'_>, prepared: &PreparedCall) -> Result<bool, CallError> {
+        let Attempt { caller, call, server, .. } = attempt;
+        let ask_tools = server.ask_tools(call);
+        let may_write = self.asks_for_writes(caller) && !prepared.is_read_only();
+        if !may_write && ask_tools.is_empty() {
+            return Ok(false);
         }
-        outcome.inspect(|_| admission.instance.note_answer()).map(Attempted::Answered)
+        let read_only_tools = &server.entry.definition.launch.read_only_tools;
+        Ok(self.supervisor.context.component.needs_approval(&call.tool, &ask_tools, may_write, read_only_tools).await?)
     }
 
     pub async fn document(&self, caller: &Caller, request: &DocumentRequest) -> Result<Reply, CallError> {
