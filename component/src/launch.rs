@@ -8,7 +8,15 @@ use serde_json::Value;
 use crate::{
     config::{
         confinement, dotenv,
-        entry::{confine, keys::MCPO_KEYS, normalise::normalise_stored, sharing, stored::Entry, validate, variables},
+        entry::{
+            confine,
+            keys::{self, PlainMcpo, UsedBy},
+            kind::ServerKind,
+            normalise::{Normalised, parse_stored},
+            sharing,
+            stored::Entry,
+            validate, variables,
+        },
         file::{Config, SERVERS},
         gateway_section, projects, secrets,
     },
@@ -43,13 +51,14 @@ struct Prepared {
 }
 
 /// The part of an entry that decides how it starts, in mcpo's form.
-fn essentials(name: &str, stored: Entry) -> Result<Value> {
+fn essentials(name: &str, stored: Entry) -> Result<Normalised> {
     ServerName::existing(name, Code::InvalidServerName)?;
-    normalise_stored(stored.essentials()?)
+    parse_stored(stored.essentials()?)
 }
 
 /// `from_file` are the variables of its `envFile`, which the server gets too.
 fn prepare(
+    kind: ServerKind,
     mut entry: Value,
     environment: &[(String, String)],
     from_file: Vec<(String, String)>,
@@ -65,29 +74,35 @@ fn prepare(
         }
         Some(value)
     })?;
-    if entry.get("command").is_some() {
-        for (name, value) in from_file.into_iter().rev() {
-            if entry["env"].get(&name).is_none() {
-                entry["env"][name] = value.into();
-            }
-        }
+    match kind {
+        ServerKind::Local => complete_program(&mut entry, environment, from_file),
+        ServerKind::Remote => {}
     }
-    if let (Some(rest), Some(home)) =
-        (entry["command"].as_str().and_then(|command| command.strip_prefix("~/")), look_up(environment, "HOME"))
-    {
-        entry["command"] = format!("{home}/{rest}").into();
-    }
-    validate::check(&entry)?;
+    validate::check(kind, &entry)?;
     let cwd = entry["cwd"].as_str().map(str::to_owned);
     let rules = confine::read(&entry)?;
     if let Value::Object(members) = &mut entry {
-        members.retain(|key, _| MCPO_KEYS.contains(&key.as_str()));
+        members.retain(|key, _| keys::named(key).is_some_and(|key| key.plain_mcpo == PlainMcpo::Honours));
     }
     secrets.extend(secrets::secrets_of(&entry));
     Ok(Prepared { entry, cwd, secrets, rules })
 }
 
-/// Of two with one name, the last counts.
+/// Adds the variables of the `envFile` that `env` does not set, and expands a leading `~` in the command.
+fn complete_program(entry: &mut Value, environment: &[(String, String)], from_file: Vec<(String, String)>) {
+    for (name, value) in from_file.into_iter().rev() {
+        if entry["env"].get(&name).is_none() {
+            entry["env"][name] = value.into();
+        }
+    }
+    if let Some(rest) = entry["command"].as_str().and_then(|command| command.strip_prefix("~/"))
+        && let Some(home) = look_up(environment, "HOME")
+    {
+        entry["command"] = format!("{home}/{rest}").into();
+    }
+}
+
+/// Of two variables with one name, the last counts.
 fn look_up(variables: &[(String, String)], name: &str) -> Option<String> {
     variables.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone())
 }
@@ -140,7 +155,8 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan, S
 }
 
 fn local_entry(name: &str, stored: Entry) -> Option<LocalEntry> {
-    confinement::local_entry(name, stored.project().map(String::from), &essentials(name, stored).ok()?)
+    let Normalised { kind, entry, .. } = essentials(name, stored).ok()?;
+    confinement::local_entry(name, stored.project().map(String::from), kind, &entry)
 }
 
 fn tool_rule(server: &str, entry: Entry) -> ToolRule {
@@ -173,12 +189,15 @@ fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
 }
 
 fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result<Launch> {
-    let mut entry = essentials(name, stored)?;
-    let (per, needs_project) = (sharing::read(&entry)?, variables::uses_project(&entry));
+    let Normalised { kind, mut entry, .. } = essentials(name, stored)?;
+    let per = sharing::read(&entry)?;
+    let needs_project = variables::uses_project(&entry);
     let mut take = |key| entry.as_object_mut().and_then(|entry| entry.shift_remove(key));
     let idle_seconds = take("idleSeconds").and_then(|seconds| seconds.as_f64());
     let mut file = Value::from_iter(take("envFile").map(|path| ("envFile", path)));
-    take("askTools");
+    for key in keys::all().filter(|key| key.used_by != UsedBy::Launch) {
+        take(key.name);
+    }
     let elicitation = entry["elicitation"].as_bool();
     // The project is known only for an instance.
     let look_up = |name: &str| {
@@ -191,12 +210,16 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
         variables::expand(&mut holder, look_up).ok().map(|()| string(holder["cwd"].take()))
     };
     let confined_writes = confine::read(&entry)?.map(|rules| rules.write.iter().filter_map(expanded).collect());
+    let command = match kind {
+        ServerKind::Local => entry["command"].as_str().filter(|command| command.len() <= MAX_COMMAND_BYTES),
+        ServerKind::Remote => None,
+    };
     let text = text_of(&entry, stored.json.as_str());
     Ok(Launch {
         per,
         needs_project,
         confined_writes,
-        command: entry["command"].as_str().filter(|command| command.len() <= MAX_COMMAND_BYTES).map(String::from),
+        command: command.map(String::from),
         env_file: file["envFile"].as_str().map(String::from),
         idle_seconds,
         elicitation,
@@ -228,8 +251,10 @@ pub fn setup(
     Start { environment, env_file, person, engine }: &Start,
 ) -> Result<Setup> {
     let entry = Json::parse(planned).and_then(Json::to_value).unwrap_or_default();
+    let kind = keys::kind_of(&entry)?;
     let from_file = dotenv::parse(&env_file.content)?;
-    let identity = confine::is_asked_for(&entry).then(|| confinement::local_entry(name, project, &entry)).flatten();
+    let identity =
+        confine::is_asked_for(&entry).then(|| confinement::local_entry(name, project, kind, &entry)).flatten();
     let is_from_file = |name: &str| name != variables::PROJECT && look_up(&from_file, name).is_some();
     let distrusted = env_file.is_writable.then(|| {
         confinement::distrusting(entry.clone(), is_from_file, |name| {
@@ -237,34 +262,41 @@ pub fn setup(
         })
     });
     let mut distrusted = distrusted.transpose()?;
-    let Prepared { mut entry, cwd, secrets, rules } = prepare(entry, environment, from_file, person.as_ref())?;
+    let Prepared { mut entry, cwd, secrets, rules } = prepare(kind, entry, environment, from_file, person.as_ref())?;
     let confine =
         |(rules, identity)| confinement::confinement(rules, identity, distrusted.get_or_insert_with(|| entry.clone()));
     let confinement = rules.zip(identity).map(confine);
-    let local = entry.get("command").is_some();
     let disabled_tools = strings(entry.get("disabledTools").cloned().unwrap_or_default());
     let mut take = |key: &str| entry.get_mut(key).map(Value::take).unwrap_or_default();
-    let runner = match engine {
-        Engine::Builtin if local => Runner::Program(Program {
+    let runner = match (engine, kind) {
+        (Engine::Builtin, ServerKind::Local) => Runner::Program(Program {
             command: string(take("command")),
             args: strings(take("args")),
             env: pairs(take("env")),
             confinement,
         }),
-        Engine::Builtin => Runner::Remote(Remote {
+        (Engine::Builtin, ServerKind::Remote) => Runner::Remote(Remote {
             url: string(take("url")),
             headers: pairs(take("headers")),
             sse_first: take("type") == "sse",
             oauth: oauth(&take("oauth")),
         }),
-        Engine::Mcpo if confinement.is_some() => return Err(cannot_confine("the engine mcpo")),
-        Engine::Mcpo => {
-            let mut config = Value::Null;
-            config[SERVERS][name] = entry;
-            Runner::Mcpo(McpoSetup { config: text_of(&config, planned), local })
+        (Engine::Mcpo, _) if confinement.is_some() => return Err(cannot_confine("the engine mcpo")),
+        (Engine::Mcpo, ServerKind::Local) => {
+            Runner::Mcpo(McpoSetup { config: mcpo_config(name, entry, planned), local: true })
+        }
+        (Engine::Mcpo, ServerKind::Remote) => {
+            Runner::Mcpo(McpoSetup { config: mcpo_config(name, entry, planned), local: false })
         }
     };
     Ok(Setup { runner, cwd, secrets, disabled_tools })
+}
+
+/// The text of a config with this one server.
+fn mcpo_config(name: &str, entry: Value, about_as_long: &str) -> String {
+    let mut config = Value::Null;
+    config[SERVERS][name] = entry;
+    text_of(&config, about_as_long)
 }
 
 fn cannot_confine(who: &str) -> Error {
@@ -330,7 +362,8 @@ pub fn plan_as_json(config: Vec<u8>, environment: &[(String, String)]) -> String
 
 fn planned<'a>(name: &'a str, entry: Entry, environment: &[(String, String)]) -> Planned<'a> {
     let disabled = entry.is_disabled();
-    let prepared = essentials(name, entry).and_then(|entry| prepare(entry, environment, Vec::new(), None));
+    let prepared = essentials(name, entry)
+        .and_then(|Normalised { kind, entry, .. }| prepare(kind, entry, environment, Vec::new(), None));
     let asks = !entry.ask_tools().is_empty() || entry.json.get_last("per").is_some();
     let unconfined = |prepared: Prepared| match prepared.rules {
         Some(_) => Err(cannot_confine("this host")),

@@ -4,7 +4,13 @@ use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use super::{
-    entry::{confine::Rules, download, harmless, program, variables},
+    entry::{
+        confine::Rules,
+        download, harmless,
+        keys::{self, Variables},
+        kind::ServerKind,
+        program, variables,
+    },
     strings::{each_string, invalid, items, members},
 };
 use crate::internal::{Confinement, LocalEntry, Package};
@@ -16,20 +22,31 @@ fn words(entry: &Value) -> Vec<&str> {
     items(&entry["args"]).filter_map(Value::as_str).collect()
 }
 
-/// `entry` is normalised, and its variables are not expanded. `None` for a remote server.
-pub fn local_entry(name: &str, project: Option<String>, entry: &Value) -> Option<LocalEntry> {
+/// `entry` is normalised, and its variables are not expanded. `None` for a kind that runs no program here.
+pub fn local_entry(name: &str, project: Option<String>, kind: ServerKind, entry: &Value) -> Option<LocalEntry> {
+    let command = match kind {
+        ServerKind::Local => entry["command"].as_str()?,
+        ServerKind::Remote => return None,
+    };
     let is_from_agent = harmless::is_marked(entry);
-    let program = program::identity(entry["command"].as_str()?, &words(entry));
+    let program = program::identity(command, &words(entry));
     // What an agent has added never gets the data of what the operator had.
     let program = if is_from_agent { format!("{program} (added with CONFINED_EXEC)") } else { program };
     let is_confined = super::entry::confine::is_asked_for(entry);
-    Some(LocalEntry { name: name.into(), project, program, is_confined, is_from_agent, package: package(entry) })
+    Some(LocalEntry {
+        name: name.into(),
+        project,
+        program,
+        is_confined,
+        is_from_agent,
+        package: package(command, entry),
+    })
 }
 
 /// `None` for a file, an address, or a name with a variable in it.
-fn package(entry: &Value) -> Option<Package> {
+fn package(command: &str, entry: &Value) -> Option<Package> {
     let args = words(entry);
-    let (runner, given) = download::package(entry["command"].as_str()?, &args)?;
+    let (runner, given) = download::package(command, &args)?;
     let ((name, rest), is_npm) = (download::split_version(given), runner == "npx");
     let plain = name.strip_prefix('@').map_or(name.into(), |scoped| scoped.replacen('/', "", 1));
     let is_name = plain.starts_with(char::is_alphanumeric)
@@ -66,8 +83,8 @@ pub fn distrusting(
     variables::expand(&mut entry, |name| if is_from_file(name) { Some(UNTRUSTED.into()) } else { look_up(name) })?;
     let fetching = download::arguments(entry["command"].as_str().unwrap_or_default(), &words(&entry));
     let mut is_steered = fetching.iter().flatten().any(|word| word.contains(UNTRUSTED));
-    for key in ["command", "cwd", "confine"] {
-        each_string(&entry[key], &mut Vec::new(), &mut |_, text| is_steered |= text.contains(UNTRUSTED));
+    for key in keys::all().filter(|key| key.variables == Variables::Trusted) {
+        each_string(&entry[key.name], &mut Vec::new(), &mut |_, text| is_steered |= text.contains(UNTRUSTED));
     }
     if is_steered {
         return Err(invalid(

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use mcpo_tools_shared::{Code, Result};
 
-use super::entry::stored::Entry;
+use super::entry::{keys, stored::Entry};
 use crate::{
     context::Context,
     json::Json,
@@ -15,7 +15,6 @@ pub const PROJECTS: &str = "projects";
 pub const DISABLED_SERVERS: &str = "disabledServers";
 pub const RULES: &str = "rules";
 const KEYS: [&str; 3] = ["mcpServers", DISABLED_SERVERS, RULES];
-const RULE_KEYS: [&str; 3] = ["disabledTools", "enabledTools", "askTools"];
 
 /// One member of `projects`.
 #[derive(Clone, Copy)]
@@ -93,11 +92,12 @@ impl<'a> Project<'a> {
             }
         }
         for (server, rule) in self.member(RULES).members() {
-            let wrong = rule.members().find(|(key, list)| !RULE_KEYS.contains(&&**key) || !is_names(*list));
+            let wrong =
+                rule.members().find(|(key, list)| !keys::tool_rules().any(|known| known == key) || !is_names(*list));
             if wrong.is_some() || !rule.is_object() {
-                let guess = wrong.and_then(|(key, _)| near(&key, RULE_KEYS).into_iter().next());
-                let keys = guess.unwrap_or_else(|| RULE_KEYS.join(", "));
-                return Err(format!("has a rule for {} that is not lists of tools under {keys}", quote(&server)));
+                let guess = wrong.and_then(|(key, _)| near(&key, keys::tool_rules()).into_iter().next());
+                let expected = guess.unwrap_or_else(|| Vec::from_iter(keys::tool_rules()).join(", "));
+                return Err(format!("has a rule for {} that is not lists of tools under {expected}", quote(&server)));
             }
         }
         Ok(())

@@ -8,7 +8,10 @@ use super::{
     managed, plain,
 };
 use crate::{
-    config::{entry::command, file::Document},
+    config::{
+        entry::{command, keys, kind::ServerKind},
+        file::Document,
+    },
     context::Context,
     internal::Kind,
 };
@@ -58,7 +61,17 @@ impl<'a> EditEffects<'a> {
         if self.is_plain() {
             warnings.extend(plain::edits::ignored_in(entry, self.context.words));
         }
-        let command = entry["command"].as_str().unwrap_or_default();
+        match keys::kind_of(entry) {
+            Ok(ServerKind::Local) => {
+                warnings.extend(self.command_warnings(entry["command"].as_str().unwrap_or_default()))
+            }
+            Ok(ServerKind::Remote) | Err(_) => {}
+        }
+        warnings
+    }
+
+    fn command_warnings(&self, command: &str) -> Vec<String> {
+        let mut warnings = Vec::new();
         if self.is_plain() && command.starts_with("~/") {
             warnings.push("Plain mcpo does not expand the ~ in command: give the full path.".into());
         }

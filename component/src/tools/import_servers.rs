@@ -155,7 +155,7 @@ impl Import<'_> {
         } else if stored.is_some() && !self.overwrite && !is_resumed {
             Err(format!("the config already has a server named {name}; {} replaces it", self.words.overwrite))
         } else {
-            let Normalised { entry, changes } = normalised?;
+            let Normalised { entry, changes, .. } = normalised?;
             Ok((name, ImportedServer { entry, changes: [server.changes, changes].concat(), ..server }))
         }
     }

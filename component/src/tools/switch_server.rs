@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     config::{
-        entry::keys::is_disabled,
+        entry::keys::{self, is_disabled},
         file::{Document, server_not_found},
         strings::invalid,
     },
@@ -41,7 +41,7 @@ pub fn switch_server<'a>(context: &'a Context, name: &'a str, on: bool) -> Resul
     let mut warnings = Vec::new();
     if is_disabled(stored) == on {
         let mut members = stored.as_object().ok_or_else(|| invalid("the entry is not an object"))?.clone();
-        members.retain(|key, _| key != "disabled" && key != "enabled");
+        members.retain(|key, _| keys::find(key).is_none_or(|key| key.name != "disabled"));
         members.extend((!on).then(|| ("disabled".into(), true.into())));
         let entry = Value::from(members);
         action = Action::Updated;

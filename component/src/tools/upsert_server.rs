@@ -8,6 +8,7 @@ use crate::{
     config::{
         entry::{
             harmless,
+            keys::{self, Shape},
             normalise::{Normalised, normalise_pasted, normalise_stored},
             variables,
         },
@@ -50,7 +51,7 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     let pasted = parse_pasted(text, "the server's config")?;
     let is_restricted = !context.settings.privileged;
     stored.filter(|_| is_restricted).into_iter().try_for_each(harmless::require_own)?;
-    let Normalised { mut entry, changes } = normalise_pasted(&pasted, stored, context.words)?;
+    let Normalised { mut entry, changes, .. } = normalise_pasted(&pasted, stored, context.words)?;
     if is_restricted {
         require_approvals(context, harmless::admit(name, &mut entry)?)?;
     }
@@ -87,9 +88,9 @@ fn dropped(stored: &Value, entry: &Value) -> Vec<String> {
     let stored = normalise_stored(stored.clone()).unwrap_or_else(|_| stored.clone());
     let mut dropped = Vec::new();
     for (key, value) in stored.as_object().into_iter().flatten() {
-        match (key.as_str(), value) {
-            ("type" | "command" | "args" | "url", _) => {}
-            ("env" | "headers", Value::Object(pairs)) => {
+        match (keys::named(key), value) {
+            (Some(known), _) if known.identifies_server() => {}
+            (Some(known), Value::Object(pairs)) if known.shape == Shape::Pairs => {
                 let gone = pairs.keys().filter(|name| entry[key].get(name).is_none());
                 dropped.extend(gone.map(|name| shorten(&format!("{key}.{name}"), 80)));
             }

@@ -24,20 +24,26 @@ pub struct Rules {
 }
 
 pub fn is_asked_for(entry: &Value) -> bool {
-    !matches!(entry["confine"], Value::Null | Value::Bool(false))
+    !is_off(&entry["confine"])
 }
 
-/// A restriction that is misspelt, or cannot apply, is refused. It must not be taken for no restriction.
+fn is_off(confine: &Value) -> bool {
+    matches!(confine, Value::Null | Value::Bool(false))
+}
+
+/// The rules of an entry. `None` if it is not confined.
 pub fn read(entry: &Value) -> Result<Option<Rules>> {
-    if !is_asked_for(entry) {
+    parse(&entry["confine"])
+}
+
+/// A misspelt rule is refused, so that it is not taken for no rule.
+pub fn parse(confine: &Value) -> Result<Option<Rules>> {
+    if is_off(confine) {
         return Ok(None);
     }
-    if !entry["command"].is_string() {
-        return Err(invalid("confine is for a local program, and this server is remote"));
-    }
     let mut rules = Rules::default();
-    if entry["confine"] != true {
-        for (key, value) in entry["confine"].as_object().ok_or_else(|| invalid(SHAPE))? {
+    if confine != true {
+        for (key, value) in confine.as_object().ok_or_else(|| invalid(SHAPE))? {
             match (key.as_str(), value) {
                 ("read", _) => rules.read = texts(value)?,
                 ("write", _) => rules.write = texts(value)?,

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{
     command,
     draft::Draft,
-    keys::{ALIASES, HEADER_VARIABLES, MCPO_KEYS},
+    keys::{self, Alias},
     variables,
 };
 use crate::{
@@ -26,7 +26,7 @@ pub fn reshape(entry: Value) -> Result<Draft> {
     flatten(&mut draft, "transport", "")?;
     drop_blanks(&mut draft);
     rename_aliases(&mut draft)?;
-    turn_enabled_into_disabled(&mut draft)?;
+    invert_negated_aliases(&mut draft)?;
     turn_env_list_into_object(&mut draft)?;
     spell_values_as_strings(&mut draft);
     headers_from_variables(&mut draft)?;
@@ -49,33 +49,43 @@ fn flatten(draft: &mut Draft, key: &str, own_value: &str) -> Result<()> {
 
 fn drop_blanks(draft: &mut Draft) {
     let is_blank = |value: &Value| value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty());
-    let aliases = ALIASES.map(|(theirs, _)| theirs);
-    for key in MCPO_KEYS.into_iter().chain(aliases).chain(["cwd", "envFile", "idleSeconds"]) {
-        if draft.entry.get(key).is_some_and(is_blank) {
-            draft.entry.shift_remove(key);
-            draft.note(format!("removed the empty {key}"));
+    for key in keys::all() {
+        // A blank alias is always removed, since it would disagree with a value under our own name.
+        for spelling in key.drops_blank.then_some(key.name).into_iter().chain(key.renames()) {
+            if draft.entry.get(spelling).is_some_and(is_blank) {
+                draft.entry.shift_remove(spelling);
+                draft.note(format!("removed the empty {spelling}"));
+            }
         }
     }
 }
 
+/// Each alias, with the name of its key.
+fn aliases() -> impl Iterator<Item = (Alias, &'static str)> {
+    keys::all().flat_map(|key| key.aliases.iter().map(|alias| (*alias, key.name)))
+}
+
 fn rename_aliases(draft: &mut Draft) -> Result<()> {
-    for (theirs, ours) in ALIASES {
-        if let Some(value) = draft.entry.shift_remove(theirs) {
-            draft.merge(ours, value, theirs)?;
-            draft.note(format!("renamed {theirs} to {ours}"));
-        }
+    for (alias, ours) in aliases() {
+        let Alias::Renamed(theirs) = alias else { continue };
+        let Some(value) = draft.entry.shift_remove(theirs) else { continue };
+        draft.merge(ours, value, theirs)?;
+        draft.note(format!("renamed {theirs} to {ours}"));
     }
     Ok(())
 }
 
-fn turn_enabled_into_disabled(draft: &mut Draft) -> Result<()> {
-    let Some(&Value::Bool(enabled)) = draft.entry.get("enabled") else { return Ok(()) };
-    draft.entry.shift_remove("enabled");
-    if enabled {
-        draft.note("removed enabled, which is the default");
-    } else {
-        draft.merge("disabled", true.into(), "enabled")?;
-        draft.note("turned enabled into disabled");
+fn invert_negated_aliases(draft: &mut Draft) -> Result<()> {
+    for (alias, ours) in aliases() {
+        let Alias::Negated(theirs) = alias else { continue };
+        let Some(&Value::Bool(is_set)) = draft.entry.get(theirs) else { continue };
+        draft.entry.shift_remove(theirs);
+        if is_set {
+            draft.note(format!("removed {theirs}, which is the default"));
+        } else {
+            draft.merge(ours, true.into(), theirs)?;
+            draft.note(format!("turned {theirs} into {ours}"));
+        }
     }
     Ok(())
 }
@@ -97,7 +107,7 @@ fn turn_env_list_into_object(draft: &mut Draft) -> Result<()> {
 /// mcpo needs strings: with a number among them it mounts the server with no tools.
 fn spell_values_as_strings(draft: &mut Draft) {
     let Draft { entry, changes } = draft;
-    for key in ["command", "args", "env", "headers"] {
+    for key in keys::all().filter(|key| key.holds_strings()).map(|key| key.name) {
         match entry.get_mut(key) {
             Some(Value::Array(items)) => {
                 for (index, item) in items.iter_mut().enumerate() {
@@ -126,11 +136,12 @@ fn spell_as_string(value: &mut Value, place: &str, changes: &mut Vec<String>) {
 }
 
 fn headers_from_variables(draft: &mut Draft) -> Result<()> {
-    for key in HEADER_VARIABLES {
-        let Some(variables) = draft.entry.shift_remove(key) else { continue };
-        let headers = headers_of(&variables).ok_or_else(|| invalid(format!("{key} must name variables")))?;
-        draft.merge("headers", headers.into(), key)?;
-        draft.note(format!("turned {key} into headers"));
+    for (alias, ours) in aliases() {
+        let Alias::HeaderVariables(theirs) = alias else { continue };
+        let Some(variables) = draft.entry.shift_remove(theirs) else { continue };
+        let headers = headers_of(&variables).ok_or_else(|| invalid(format!("{theirs} must name variables")))?;
+        draft.merge(ours, headers.into(), theirs)?;
+        draft.note(format!("turned {theirs} into {ours}"));
     }
     Ok(())
 }

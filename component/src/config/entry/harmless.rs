@@ -3,7 +3,7 @@
 use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::{Value, json};
 
-use super::{confine, download::split_version, variables};
+use super::{confine, download::split_version, keys, variables};
 use crate::{
     config::strings::{each_string, items, members},
     text::quote,
@@ -11,8 +11,6 @@ use crate::{
 
 /// The key and the value that say that an entry was added so.
 const MARK: (&str, &str) = ("addedWith", "confined-exec");
-const KEYS: [&str; 9] =
-    ["type", "command", "args", "env", "confine", "description", "timeoutSeconds", "idleSeconds", MARK.0];
 const MAX_QUESTIONS: usize = 16;
 /// A runner would take a name that ends so for a file.
 const ARCHIVES: [&str; 7] = [".whl", ".zip", ".tar", ".tgz", ".gz", ".py", ".js"];
@@ -39,6 +37,11 @@ pub fn is_marked(entry: &Value) -> bool {
     entry[MARK.0] == MARK.1
 }
 
+/// The first key of an entry that is not open to agents.
+fn closed_key(entry: &Value) -> Option<&String> {
+    members(entry).map(|(name, _)| name).find(|name| !keys::named(name).is_some_and(|key| key.is_open_to_agents))
+}
+
 fn refusal(reason: impl AsRef<str>) -> Error {
     Code::Forbidden.because(format!("CONFINED_EXEC does not allow this: {}", reason.as_ref())).hint(
         r#"It adds entries like {"command": "npx", "args": ["-y", "PACKAGE@1.0.0"]} or {"command": "uvx", "args": ["PACKAGE"]}, with plain env values. Paths and hosts go in "confine": {"read": [], "write": [], "network": ["HOST"]}, and your user is asked for each."#,
@@ -47,7 +50,7 @@ fn refusal(reason: impl AsRef<str>) -> Error {
 
 /// An operator who has added a key to such an entry has made it their own.
 pub fn require_own(stored: &Value) -> Result<()> {
-    if is_marked(stored) && members(stored).all(|(key, _)| KEYS.contains(&key.as_str())) {
+    if is_marked(stored) && closed_key(stored).is_none() {
         return Ok(());
     }
     Err(refusal("only an entry that was added with it can be replaced or removed with it").hint("Use another name."))
@@ -55,7 +58,7 @@ pub fn require_own(stored: &Value) -> Result<()> {
 
 /// Gives a normalised entry its `confine` and its mark. Returns the questions that a person has to say yes to.
 pub fn admit(name: &str, entry: &mut Value) -> Result<Vec<String>> {
-    if let Some((key, _)) = members(entry).find(|(key, _)| !KEYS.contains(&key.as_str())) {
+    if let Some(key) = closed_key(entry) {
         return Err(refusal(format!("the entry has the key {}", quote(key))));
     }
     let mut has_variable = false;

@@ -8,6 +8,7 @@ pub mod draft;
 pub mod foreign;
 pub mod harmless;
 pub mod keys;
+pub mod kind;
 pub mod normalise;
 pub mod own;
 pub mod program;

@@ -8,6 +8,7 @@ use super::{
     draft::Draft,
     foreign::{self, Found},
     keys::is_entry,
+    kind::ServerKind,
     transport, validate,
 };
 use crate::{
@@ -17,6 +18,7 @@ use crate::{
 };
 
 pub struct Normalised {
+    pub kind: ServerKind,
     pub entry: Value,
     pub changes: Vec<String>,
 }
@@ -52,15 +54,20 @@ pub fn normalise(entry: &Value, stored: Option<&Value>) -> Result<Normalised> {
 }
 
 /// Normalises an entry of the file itself, in which a `***` is no mask.
+pub fn parse_stored(entry: Value) -> Result<Normalised> {
+    finish(reshape(entry)?)
+}
+
+/// As [`parse_stored`], for a caller that needs only the entry.
 pub fn normalise_stored(entry: Value) -> Result<Value> {
-    Ok(finish(reshape(entry)?)?.entry)
+    Ok(parse_stored(entry)?.entry)
 }
 
 fn finish(mut draft: Draft) -> Result<Normalised> {
-    transport::settle(&mut draft)?;
+    let kind = transport::settle(&mut draft)?;
     let entry = Value::from(draft.entry);
-    validate::check(&entry)?;
-    Ok(Normalised { entry, changes: draft.changes })
+    validate::check(kind, &entry)?;
+    Ok(Normalised { kind, entry, changes: draft.changes })
 }
 
 #[cfg(test)]
@@ -69,7 +76,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{testing, words::FOR_MODELS};
+    use crate::{
+        config::entry::keys::{self, Check},
+        testing,
+        words::FOR_MODELS,
+    };
 
     fn entries() -> impl Strategy<Value = Value> {
         let keys =
@@ -78,6 +89,28 @@ mod tests {
         let value = testing::json_of(keys, strings).boxed();
         let value = prop_oneof![2 => strings.prop_map(Value::from), 1 => value];
         proptest::collection::vec((keys, value), 0..4).prop_map(Value::from_iter)
+    }
+
+    #[test]
+    fn a_value_that_fails_its_check_is_refused_by_the_name_of_its_key() {
+        for key in keys::all().filter(|key| !matches!(key.check, Check::Any)) {
+            let mut entry = if key.name == "url" { json!({}) } else { json!({ "command": "notes" }) };
+            entry[key.name] = json!([[]]);
+            let message = normalise_stored(entry).unwrap_err().message;
+            assert!(message.contains(key.name), "{}: {message}", key.name);
+        }
+    }
+
+    #[test]
+    fn a_remote_server_cannot_be_confined() {
+        let error = normalise_stored(json!({ "url": "http://127.0.0.1:1", "confine": true })).unwrap_err();
+        assert_eq!(error.message, "confine is for a local program, and this server is remote");
+    }
+
+    #[test]
+    fn a_number_is_masked_under_an_alias_too() {
+        let masked = secrets::mask(&json!({ "http_headers": { "Pin": 1234 } }));
+        assert_eq!(masked, json!({ "http_headers": { "Pin": "***" } }));
     }
 
     #[test]

@@ -3,19 +3,16 @@
 use mcpo_tools_shared::Result;
 use serde_json::Value;
 
-use super::variables;
-use crate::{config::strings::invalid, internal::Per};
+use super::{keys::checks, variables};
+use crate::internal::Per;
 
 pub fn read(entry: &Value) -> Result<Per> {
-    match &entry["per"] {
-        Value::Null if variables::uses_project(entry) => Ok(Per::Project),
-        Value::Null if entry.get("cwd").is_none() && has_dotted_argument(entry) => Ok(Per::RelativePath),
-        Value::Null => Ok(Per::Gateway),
-        per if per == "project" => Ok(Per::Project),
-        per if per == "client" => Ok(Per::Client),
-        per if per == "user" => Ok(Per::User),
-        _ => Err(invalid(r#"per must be "project", "client" or "user""#)),
-    }
+    Ok(match checks::per(&entry["per"])? {
+        Some(per) => per,
+        None if variables::uses_project(entry) => Per::Project,
+        None if entry.get("cwd").is_none() && has_dotted_argument(entry) => Per::RelativePath,
+        None => Per::Gateway,
+    })
 }
 
 /// As results name it. `None` if all callers share one instance.

@@ -5,7 +5,11 @@ use std::{borrow::Cow, collections::BTreeSet};
 use mcpo_tools_shared::{Code, Result};
 use serde_json::Value;
 
-use super::{keys, normalise::normalise_stored, sharing, variables};
+use super::{
+    keys::{self, Key, UsedBy},
+    normalise::normalise_stored,
+    sharing, variables,
+};
 use crate::{config::strings::Object, internal::Per, json::Json, limits::ENTRY_PIECES};
 
 /// One value of `mcpServers`.
@@ -33,23 +37,28 @@ impl<'a> Entry<'a> {
         if may_matter { sharing::read(&normalise_stored(self.essentials()?)?) } else { Ok(Per::Gateway) }
     }
 
-    /// Globs. What is no list asks for every tool.
+    /// The values that the entry has for a key, under its name and then under its aliases. A null is no value.
+    fn values(self, name: &'static str) -> impl Iterator<Item = Json<'a>> {
+        let spellings = std::iter::once(name).chain(keys::named(name).into_iter().flat_map(Key::renames));
+        spellings.filter_map(move |spelling| self.json.get_last(spelling)).filter(|value| value.as_str() != "null")
+    }
+
+    /// The globs of `askTools`. A value that is not a list asks for every tool.
     pub fn ask_tools(self) -> Vec<Cow<'a, str>> {
-        match self.json.get_last("askTools").filter(|list| list.as_str() != "null") {
-            Some(list) if list.is_array() => list.children().filter_map(|item| item.value.text()).collect(),
+        match self.values("askTools").next() {
+            Some(list) if list.is_array() => texts(list).collect(),
             Some(_) => vec!["*".into()],
             None => Vec::new(),
         }
     }
 
-    /// Globs.
+    /// The globs of `readOnlyTools`.
     pub fn read_only_tools(self) -> Vec<Cow<'a, str>> {
-        let list = self.json.get_last("readOnlyTools").filter(|list| list.is_array()).unwrap_or(Json::NULL);
-        list.children().filter_map(|item| item.value.text()).collect()
+        self.values("readOnlyTools").flat_map(texts).collect()
     }
 
     pub fn timeout_seconds(self) -> Option<f64> {
-        self.json.get_last("timeoutSeconds")?.as_str().parse().ok()
+        self.values("timeoutSeconds").next()?.as_str().parse().ok()
     }
 
     pub fn is_disabled(self) -> bool {
@@ -58,26 +67,16 @@ impl<'a> Entry<'a> {
     }
 
     pub fn disabled_tools(self) -> BTreeSet<Cow<'a, str>> {
-        let mut names = BTreeSet::new();
-        for key in ["disabledTools", "disabled_tools"] {
-            if let Some(list) = self.json.get_last(key).filter(|list| list.is_array()) {
-                names.extend(list.children().filter_map(|item| item.value.text()));
-            }
-        }
-        names
+        self.values("disabledTools").flat_map(texts).collect()
     }
 
-    /// `None` if every tool is. What is no list enables nothing.
+    /// `None` if every tool is enabled. A value that is not a list enables nothing.
     pub fn enabled_tools(self) -> Option<BTreeSet<Cow<'a, str>>> {
-        let list = ["enabledTools", "enabled_tools", "includeTools"]
-            .into_iter()
-            .filter_map(|key| self.json.get_last(key))
-            .find(|list| list.as_str() != "null")?;
-        Some(list.children().filter(|_| list.is_array()).filter_map(|item| item.value.text()).collect())
+        Some(texts(self.values("enabledTools").next()?).collect())
     }
 
     pub fn is_confined(self) -> bool {
-        self.json.get_last("confine").is_some_and(|value| !["null", "false"].contains(&value.as_str()))
+        self.values("confine").any(|value| value.as_str() != "false")
     }
 
     pub fn whole(self) -> Value {
@@ -91,7 +90,8 @@ impl<'a> Entry<'a> {
         }
         let mut essentials = Object::new();
         let mut pieces = 0;
-        for (key, value) in self.json.members().filter(|(key, _)| keys::matters(key)) {
+        let is_for_gateway = |spelling: &str| keys::find(spelling).is_some_and(|key| key.used_by != UsedBy::Caller);
+        for (key, value) in self.json.members().filter(|(key, _)| is_for_gateway(key)) {
             // A command line is split at its spaces, so each may make a value, as each comma does.
             pieces += 1 + memchr::memchr2_iter(b',', b' ', value.as_str().as_bytes()).count();
             if pieces > ENTRY_PIECES {
@@ -101,5 +101,23 @@ impl<'a> Entry<'a> {
             essentials.insert(key.into_owned(), value.to_value().unwrap_or_default());
         }
         Ok(essentials.into())
+    }
+}
+
+/// The strings of a list. A value that is not a list has none.
+fn texts(list: Json<'_>) -> impl Iterator<Item = Cow<'_, str>> {
+    list.children().filter(move |_| list.is_array()).filter_map(|item| item.value.text())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_list_counts_under_every_alias() {
+        let text = r#"{"disabledTools": ["a"], "disabled_tools": ["b"], "excludeTools": ["c"], "includeTools": ["d"]}"#;
+        let entry = Entry::global(Json::parse(text).unwrap());
+        assert_eq!(Vec::from_iter(entry.disabled_tools()), ["a", "b", "c"]);
+        assert_eq!(Vec::from_iter(entry.enabled_tools().unwrap()), ["d"]);
     }
 }

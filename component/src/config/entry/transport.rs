@@ -3,13 +3,17 @@
 use mcpo_tools_shared::Result;
 use serde_json::Value;
 
-use super::draft::Draft;
+use super::{draft::Draft, keys, kind::ServerKind};
 use crate::{
     config::strings::{Object, invalid},
     text::quote,
 };
 
+const NEEDS_COMMAND: &str = "a stdio server needs a command";
+const NEEDS_URL: &str = "a remote server needs a url";
+
 /// What an entry's `type` asks for.
+#[derive(Clone, Copy)]
 enum NamedTransport {
     Nothing,
     Stdio,
@@ -21,17 +25,25 @@ enum NamedTransport {
     Http,
 }
 
-pub fn settle(draft: &mut Draft) -> Result<()> {
+/// Returns the entry's kind, and makes its `type` agree with that kind.
+pub fn settle(draft: &mut Draft) -> Result<ServerKind> {
     let given = match draft.entry.get("type") {
         None => None,
         Some(Value::String(given)) => Some(given.as_str()),
         Some(_) => return Err(invalid("type must be a string")),
     };
-    let wanted = wanted_type(asked(given)?, &draft.entry)?;
-    if wanted == given {
-        return Ok(());
-    }
+    let asked = asked(given)?;
+    let kind = keys::kind_in(&draft.entry).map_err(|no_kind| match asked {
+        NamedTransport::Nothing => no_kind,
+        NamedTransport::Stdio | NamedTransport::Local => invalid(NEEDS_COMMAND),
+        NamedTransport::Remote | NamedTransport::Sse | NamedTransport::Http => invalid(NEEDS_URL),
+    })?;
+    let wanted = match kind {
+        ServerKind::Local => local_type(asked, &draft.entry)?,
+        ServerKind::Remote => Some(remote_type(asked, &draft.entry)?),
+    };
     match wanted {
+        _ if wanted == given => {}
         Some(wanted) => {
             draft.entry.shift_insert(0, "type".into(), wanted.into());
             draft.note(format!("set type to {wanted}"));
@@ -41,7 +53,7 @@ pub fn settle(draft: &mut Draft) -> Result<()> {
             draft.note("removed type, since a command means stdio");
         }
     }
-    Ok(())
+    Ok(kind)
 }
 
 fn asked(given: Option<&str>) -> Result<NamedTransport> {
@@ -57,28 +69,24 @@ fn asked(given: Option<&str>) -> Result<NamedTransport> {
 }
 
 /// `None` if the entry needs no type.
-fn wanted_type(asked: NamedTransport, entry: &Object) -> Result<Option<&'static str>> {
-    let has_command = entry.contains_key("command");
-    let Some(url) = entry.get("url") else {
-        return match asked {
-            NamedTransport::Stdio if has_command => Ok(Some("stdio")),
-            NamedTransport::Nothing | NamedTransport::Local if has_command => Ok(None),
-            NamedTransport::Nothing => Err(invalid("the entry needs a command to run or a url to connect to")),
-            NamedTransport::Stdio | NamedTransport::Local => Err(invalid("a stdio server needs a command")),
-            NamedTransport::Remote | NamedTransport::Sse | NamedTransport::Http => {
-                Err(invalid("a remote server needs a url"))
-            }
-        };
-    };
-    if has_command {
+fn local_type(asked: NamedTransport, entry: &Object) -> Result<Option<&'static str>> {
+    if entry.contains_key("url") {
         return Err(invalid("the entry has both a command and a url: keep one"));
     }
     match asked {
-        NamedTransport::Stdio | NamedTransport::Local => Err(invalid("a stdio server needs a command")),
-        NamedTransport::Sse => Ok(Some("sse")),
+        NamedTransport::Stdio => Ok(Some("stdio")),
+        NamedTransport::Nothing | NamedTransport::Local => Ok(None),
+        NamedTransport::Remote | NamedTransport::Sse | NamedTransport::Http => Err(invalid(NEEDS_URL)),
+    }
+}
+
+fn remote_type(asked: NamedTransport, entry: &Object) -> Result<&'static str> {
+    match asked {
+        NamedTransport::Stdio | NamedTransport::Local => Err(invalid(NEEDS_COMMAND)),
+        NamedTransport::Sse => Ok("sse"),
         // mcpo would take every untyped url for SSE, which few servers still speak.
-        NamedTransport::Nothing | NamedTransport::Remote if is_sse(url) => Ok(Some("sse")),
-        NamedTransport::Nothing | NamedTransport::Remote | NamedTransport::Http => Ok(Some("streamable-http")),
+        NamedTransport::Nothing | NamedTransport::Remote if entry.get("url").is_some_and(is_sse) => Ok("sse"),
+        NamedTransport::Nothing | NamedTransport::Remote | NamedTransport::Http => Ok("streamable-http"),
     }
 }
 

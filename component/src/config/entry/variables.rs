@@ -4,18 +4,17 @@
 use mcpo_tools_shared::{Error, Result, secrets};
 use serde_json::Value;
 
-use super::draft::Draft;
+use super::{
+    draft::Draft,
+    keys::{self, Key, Shape, Variables},
+};
 use crate::{
     config::strings::{Object, each_string, edit_strings, invalid, place},
     internal::Person,
     text::quote,
 };
-
 pub use mcpo_tools_shared::{PROJECT_PLACEHOLDER, PROJECT_VARIABLE as PROJECT};
 
-/// The keys in which variables count.
-const KEYS: [&str; 9] = ["command", "args", "env", "url", "headers", "cwd", "oauth", "envFile", "confine"];
-const PERSONAL_KEYS: [&str; 2] = ["env", "headers"];
 /// A secret is looked up under its name with this before it.
 pub const SECRET: &str = "secret:";
 const UNSET_ADVICE: &str = "An MCP client starts the gateway with few variables: put it in a dotenv file, and name \
@@ -29,10 +28,11 @@ pub fn is_name(name: &str) -> bool {
     starts_well && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-fn each_text(entry: &mut Object, mut visit: impl FnMut(&[String], &mut String) -> Result<()>) -> Result<()> {
-    for (key, value) in entry {
-        if KEYS.contains(&key.as_str()) {
-            edit_strings(value, &mut vec![key.clone()], &mut visit)?;
+/// Calls `visit` on each string in which variables count, with its top-level key and the path to the string.
+fn each_text(entry: &mut Object, mut visit: impl FnMut(&Key, &[String], &mut String) -> Result<()>) -> Result<()> {
+    for (name, value) in entry {
+        if let Some(key) = keys::named(name).filter(|key| key.expands()) {
+            edit_strings(value, &mut vec![name.clone()], &mut |path, text| visit(key, path, text))?;
         }
     }
     Ok(())
@@ -40,22 +40,22 @@ fn each_text(entry: &mut Object, mut visit: impl FnMut(&[String], &mut String) -
 
 /// Rewrites opencode's `{env:VAR}`, and refuses placeholders that nothing here can fill.
 pub(super) fn respell(draft: &mut Draft) -> Result<()> {
-    each_text(&mut draft.entry, |keys, text| {
+    each_text(&mut draft.entry, |key, path, text| {
         // A project's folder says where a program runs, and is nothing to send to a remote server.
-        let is_local = !["url", "headers", "oauth"].contains(&keys[0].as_str());
+        let is_local = key.variables != Variables::Remote;
         let others = if is_local { text.replace(PROJECT_PLACEHOLDER, "") } else { text.clone() };
         if let Some(placeholder) = EDITOR_ONLY.iter().find(|start| others.contains(**start)) {
             let placeholder = placeholder.trim_end_matches([':', '.', '}', '~', '/']);
             return Err(invalid(format!(
                 "{} holds a {placeholder}…}} placeholder, which only its own client can fill",
-                place(keys)
+                place(path)
             ))
             .hint("Put the value itself there, or a ${VAR} from the gateway's environment."));
         }
         let respelled = respelled(text);
         if respelled != *text {
             *text = respelled;
-            draft.changes.push(format!("rewrote {{env:VAR}} as ${{VAR}} in {}", place(keys)));
+            draft.changes.push(format!("rewrote {{env:VAR}} as ${{VAR}} in {}", place(path)));
         }
         Ok(())
     })
@@ -80,7 +80,7 @@ pub fn expand(entry: &mut Value, mut lookup: impl FnMut(&str) -> Option<String>)
 
 /// The names of the secrets of which each user of a server has their own value.
 pub fn personal_secrets_in(entry: &Value) -> Vec<String> {
-    secrets_in(&PERSONAL_KEYS.into_iter().map(|key| (key, entry[key].clone())).collect())
+    secrets_in(&keys::names_of_shape(Shape::Pairs).map(|key| (key, entry[key].clone())).collect())
 }
 
 /// As [`expand`], with a person's own secrets where those count.
@@ -90,7 +90,7 @@ pub fn expand_for(
     mut lookup: impl FnMut(&str) -> Option<String>,
 ) -> Result<()> {
     let Value::Object(entry) = entry else { return Ok(()) };
-    each_text(entry, |keys, text| {
+    each_text(entry, |key, path, text| {
         let mut parts = text.split("${");
         let mut expanded = parts.next().unwrap_or_default().to_owned();
         let mut escaped = expanded.ends_with('$');
@@ -98,7 +98,7 @@ pub fn expand_for(
             if escaped {
                 expanded.extend(["{", part]);
             } else if let Some((name, default, rest)) = variable(part) {
-                let own = person.filter(|_| PERSONAL_KEYS.contains(&keys[0].as_str())).zip(name.strip_prefix(SECRET));
+                let own = person.filter(|_| key.shape == Shape::Pairs).zip(name.strip_prefix(SECRET));
                 let found = match own {
                     Some((person, name)) => {
                         person.secrets.iter().find(|(key, _)| key == name).map(|(_, value)| value.clone())
@@ -106,7 +106,7 @@ pub fn expand_for(
                     None => lookup(name),
                 };
                 let value =
-                    value_or_default(found, default).ok_or_else(|| unset(keys, name, own.map(|(person, _)| person)))?;
+                    value_or_default(found, default).ok_or_else(|| unset(path, name, own.map(|(person, _)| person)))?;
                 expanded.extend([&value, rest]);
             } else {
                 expanded.extend(["${", part]);
@@ -118,17 +118,17 @@ pub fn expand_for(
     })
 }
 
-fn unset(keys: &[String], name: &str, person: Option<&Person>) -> Error {
+fn unset(path: &[String], name: &str, person: Option<&Person>) -> Error {
     invalid(match name.strip_prefix(SECRET) {
         Some(name) if let Some(Person { name: user, .. }) = person => format!(
             "{} needs {user}'s own secret {name}, which is not set. Set it on the gateway's page, or have the owner run \
              `mcpo-tools secret set {name} --user {user}`",
-            place(keys)
+            place(path)
         ),
         Some(name) => {
-            format!("{} needs the secret {name}, which is not set. Run `mcpo-tools secret set {name}`", place(keys))
+            format!("{} needs the secret {name}, which is not set. Run `mcpo-tools secret set {name}`", place(path))
         }
-        None => format!("{} needs the variable {}, which is not set. {UNSET_ADVICE}", place(keys), quote(name)),
+        None => format!("{} needs the variable {}, which is not set. {UNSET_ADVICE}", place(path), quote(name)),
     })
 }
 

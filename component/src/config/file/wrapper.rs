@@ -4,20 +4,20 @@ use serde_json::Value;
 
 use crate::config::{
     entry::{
-        keys::{ALIASES, HEADER_VARIABLES},
+        keys::{self, Key},
         normalise::normalise_stored,
         own,
     },
     strings::{Object, items, members},
 };
 
-/// These say how a server is started or reached, beside their aliases. All other keys are the client's own rules for it.
-const LAUNCH_KEYS: &str = "type command args env url headers cwd envFile env_vars oauth auth scopes bearer_token sandbox \
-    sandboxEnabled headersHelper http_headers_helper authProviderType oauth_resource";
+/// Keys that only other clients read, and that say how a server is started or reached.
+const FOREIGN_LAUNCH_KEYS: &str = "env_vars auth scopes bearer_token sandbox sandboxEnabled headersHelper \
+    http_headers_helper authProviderType oauth_resource";
 
+/// All other keys are the client's own rules for the server.
 fn is_launch_key(key: &str) -> bool {
-    let key = ALIASES.iter().find(|(theirs, _)| *theirs == key).map_or(key, |(_, ours)| ours);
-    HEADER_VARIABLES.contains(&key) || LAUNCH_KEYS.split_whitespace().any(|known| known == key)
+    keys::find(key).is_some_and(Key::starts_server) || FOREIGN_LAUNCH_KEYS.split_whitespace().any(|known| known == key)
 }
 
 pub fn is_wrapper(entry: &Value) -> bool {

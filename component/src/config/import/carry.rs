@@ -17,6 +17,8 @@ use crate::{
             dialect::reshape,
             draft::Draft,
             foreign::{self, Found},
+            keys,
+            kind::ServerKind,
         },
         published::{self, Offer},
         strings::tighten,
@@ -162,7 +164,11 @@ impl Import<'_> {
         if was_filled {
             draft.note("filled in its editor's placeholders");
         }
-        if !draft.entry.contains_key("command") && found.entry.get("settings").is_some() {
+        let is_zed_extension = match keys::kind_in(&draft.entry) {
+            Ok(ServerKind::Local) => false,
+            Ok(ServerKind::Remote) | Err(_) => found.entry.get("settings").is_some(),
+        };
+        if is_zed_extension {
             return Err("it comes from a Zed extension, whose command only Zed knows".into());
         }
         let is_cline = self.client().map_or(found.entry.get("autoApprove").is_some(), |client| client == "cline");

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::config::{
-    entry::{draft::Draft, variables::is_name},
+    entry::{draft::Draft, keys, kind::ServerKind, variables::is_name},
     strings::Object,
 };
 
@@ -32,8 +32,10 @@ const OUT_OF_REACH: [&str; 6] = [
 pub fn carry(draft: &mut Draft, config: &Value) -> Vec<String> {
     let mut given = Value::from(draft.entry.clone());
     // Codex has one port for all servers.
-    given["mcp_oauth_callback_port"] =
-        if given["url"].is_string() { config["mcp_oauth_callback_port"].clone() } else { Value::Null };
+    given["mcp_oauth_callback_port"] = match keys::kind_in(&draft.entry) {
+        Ok(ServerKind::Remote) => config["mcp_oauth_callback_port"].clone(),
+        Ok(ServerKind::Local) | Err(_) => Value::Null,
+    };
     let unmet =
         OUT_OF_REACH.iter().filter(|pointer| given.pointer(pointer).is_some_and(|value| value != "dynamic_discovery"));
     let mut warnings: Vec<_> = unmet

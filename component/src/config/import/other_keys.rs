@@ -8,8 +8,8 @@ use crate::{
 };
 
 /// These say nothing of how a server runs, only allow more than we do, or are carried over by another step.
-const UNIMPORTANT: &str = "name description title icon icons version gallery source id notes $comment dev isActive \
-    autoApprove alwaysAllow trust required sandboxEnabled sandbox tools default_tools_approval_mode timeoutSeconds \
+const UNIMPORTANT: &str = "name title icon icons version gallery source id notes $comment dev isActive \
+    autoApprove alwaysAllow trust required sandboxEnabled sandbox tools default_tools_approval_mode \
     headersHelper http_headers_helper authProviderType oauth_resource";
 
 /// The time-out of a call. `timeout` has another meaning and unit in each client.
@@ -31,7 +31,7 @@ pub fn carry_timeout(draft: &mut Draft, config: &Value, client: Option<&str>) {
 }
 
 pub fn warnings(draft: &Draft) -> Vec<String> {
-    let is_known = |key: &str| keys::matters(key) || UNIMPORTANT.split_whitespace().any(|known| known == key);
+    let is_known = |key: &str| keys::find(key).is_some() || UNIMPORTANT.split_whitespace().any(|known| known == key);
     let unknown = draft.entry.iter().filter(|(key, value)| !is_known(key) && !value.is_null());
     let mut warnings: Vec<_> = unknown.map(|(key, _)| format!("nothing here follows its key {}", quote(key))).collect();
     if draft.entry.get("default_tools_approval_mode").is_some_and(|mode| mode == "writes") {

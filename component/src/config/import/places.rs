@@ -6,6 +6,8 @@ use crate::config::{
     entry::{
         command,
         draft::Draft,
+        keys::{self, Shape},
+        kind::ServerKind,
         sharing::{self, is_dotted},
         variables,
     },
@@ -14,7 +16,6 @@ use crate::config::{
     strings::{edit_strings, place},
 };
 
-const KEYS: [&str; 7] = ["command", "args", "env", "url", "headers", "cwd", "envFile"];
 const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
 const SCRIPT_ENDINGS: [&str; 8] = [".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".jar", ".rb"];
 
@@ -58,12 +59,16 @@ pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: 
 
 /// For a local server of a client's own config, which belongs to no one project.
 pub fn keep_start_folder(draft: &mut Draft, starts_in_project: bool) {
+    match keys::kind_in(&draft.entry) {
+        Ok(ServerKind::Local) => {}
+        Ok(ServerKind::Remote) | Err(_) => return,
+    }
     let has_fixed_folder = draft.entry.get("cwd").and_then(Value::as_str).is_some_and(is_anchored);
-    if !draft.entry.contains_key("command") || draft.entry.contains_key("per") || has_fixed_folder {
+    if draft.entry.contains_key("per") || has_fixed_folder {
         return;
     }
     if starts_in_project {
-        for key in ["cwd", "envFile"] {
+        for key in keys::names_of_shape(Shape::Path) {
             draft.entry.get_mut(key).into_iter().for_each(|path| anchor(path, variables::PROJECT_PLACEHOLDER));
         }
         draft.entry.insert("per".into(), "project".into());
@@ -77,7 +82,8 @@ pub fn keep_start_folder(draft: &mut Draft, starts_in_project: bool) {
 pub fn brace_variables(draft: &mut Draft, bare: Bare) {
     // A shell expands its own.
     let runs_shell = draft.entry.get("command").and_then(Value::as_str).is_some_and(command::is_shell);
-    for key in KEYS.into_iter().filter(|key| bare != Bare::Never && !(runs_shell && *key == "args")) {
+    let expanded = keys::all().filter(|key| key.expands() && key.shape != Shape::Section).map(|key| key.name);
+    for key in expanded.filter(|key| bare != Bare::Never && !(runs_shell && *key == "args")) {
         let Some(value) = draft.entry.get_mut(key) else { continue };
         let _ = edit_strings(value, &mut vec![key.into()], &mut |keys, text| {
             let braced = braced(text, bare);
@@ -116,7 +122,7 @@ fn braced(text: &str, bare: Bare) -> String {
 pub fn resolve(draft: &mut Draft, project: &str) {
     let before = draft.entry.clone();
     let entry = &mut draft.entry;
-    for key in ["cwd", "envFile"] {
+    for key in keys::names_of_shape(Shape::Path) {
         entry.get_mut(key).into_iter().for_each(|path| anchor(path, project));
     }
     let base = entry.get("cwd").and_then(Value::as_str).unwrap_or(project).to_owned();
@@ -125,7 +131,11 @@ pub fn resolve(draft: &mut Draft, project: &str) {
     {
         anchor(command, &base);
     }
-    if entry.contains_key("command") && !entry.contains_key("cwd") {
+    let starts_in_project = match keys::kind_in(entry) {
+        Ok(ServerKind::Local) => !entry.contains_key("cwd"),
+        Ok(ServerKind::Remote) | Err(_) => false,
+    };
+    if starts_in_project {
         let args = entry.get_mut("args").and_then(Value::as_array_mut).into_iter().flatten();
         args.filter(|arg| arg.as_str().is_some_and(is_dotted)).for_each(|arg| anchor(arg, project));
         // Whether such a word is a path, only the program knows.

@@ -13,7 +13,6 @@ const OFF_LISTS: [&str; 5] =
     ["/mcp/excluded", "/excludeMCPServers", "/disabledMcpServers", "/disabledMcpjsonServers", "/deniedMcpServers"];
 /// Lists of the only servers that are on.
 const ON_LISTS: [&str; 3] = ["/mcp/allowed", "/allowMCPServers", "/allowedMcpServers"];
-const TOOL_LISTS: [&str; 3] = ["disabledTools", "enabledTools", "askTools"];
 
 /// What some of a client's rules make of one server.
 #[derive(Default)]
@@ -39,7 +38,7 @@ impl Restriction {
                 None => all.off = Some("all of its tools are switched off".into()),
             }
             for draft in overrides(server, rules).filter_map(|entry| reshape(entry.clone()).ok()) {
-                for key in TOOL_LISTS {
+                for key in keys::tool_rules() {
                     draft.entry.get(key).inspect(|list| tighten(&mut all.lists, key, list));
                 }
             }

@@ -3,12 +3,16 @@
 use serde_json::{Value, json};
 
 use super::places;
-use crate::config::{entry::draft::Draft, strings::items};
+use crate::config::{
+    entry::{draft::Draft, keys, kind::ServerKind},
+    strings::items,
+};
 
 /// VS Code's sandbox lets a server read all but what it denies. Ours is stricter, and lists ports too.
 pub fn carry(draft: &mut Draft, config: &Value, project: Option<&str>) -> Result<(), String> {
-    if draft.entry.get("sandboxEnabled") != Some(&json!(true)) || !draft.entry.contains_key("command") {
-        return Ok(());
+    match keys::kind_in(&draft.entry) {
+        Ok(ServerKind::Local) if draft.entry.get("sandboxEnabled") == Some(&json!(true)) => {}
+        Ok(ServerKind::Local | ServerKind::Remote) | Err(_) => return Ok(()),
     }
     let mut rules = json!([draft.entry.get("sandbox"), config["sandbox"]]);
     places::fill_placeholders(&mut rules, project, false)?;

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-/// Keys whose every value is a secret.
-const SECRET_MAPS: [&str; 4] = ["env", "environment", "headers", "http_headers"];
+use crate::config::entry::keys::{self, Shape};
+
 const SECRET_PARTS: [&str; 9] =
     ["token", "secret", "passw", "passphrase", "credential", "apikey", "authorization", "bearer", "cookie"];
 const SECRET_WORDS: [&str; 9] = ["key", "keys", "auth", "pass", "pwd", "pat", "dsn", "header", "headers"];
@@ -20,9 +20,9 @@ pub fn is_secret_name(name: &str) -> bool {
         || name.ends_with("Key")
 }
 
-/// Whether the value under `keys` is a secret as a whole.
-pub fn is_secret_place(keys: &[String]) -> bool {
-    keys.iter().any(|key| SECRET_MAPS.contains(&key.as_str()) || is_secret_name(key))
+/// Whether the value at `path` is a secret as a whole.
+pub fn is_secret_place(path: &[String]) -> bool {
+    path.iter().any(|name| keys::find(name).is_some_and(|key| key.shape == Shape::Pairs) || is_secret_name(name))
 }
 
 /// Whether the word after this one is a secret: `--token`, `-H`, `Bearer`, `X-Api-Key:`.

@@ -9,7 +9,10 @@ use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use super::find;
-use crate::config::strings::{Object, each_string, edit_strings, invalid, place};
+use crate::config::{
+    entry::keys::{self, Key},
+    strings::{Object, each_string, edit_strings, invalid, place},
+};
 
 const MASK: &str = "***";
 
@@ -82,7 +85,7 @@ fn inspect_texts(entry: &Value, mut inspect: impl FnMut(Text)) {
 pub fn mask(entry: &Value) -> Value {
     let mut entry = entry.clone();
     // In a file written by hand, a secret can be a number.
-    for key in ["env", "environment", "headers", "args"] {
+    for key in keys::all().filter(|key| key.holds_strings()).flat_map(Key::synonyms) {
         match entry.get_mut(key) {
             Some(Value::Array(items)) => items.iter_mut().for_each(spell_number),
             Some(Value::Object(members)) => members.values_mut().for_each(spell_number),

@@ -5,7 +5,11 @@ use serde_json::Value;
 
 use crate::{
     config::{
-        entry::{confine, keys, validate, variables},
+        entry::{
+            confine,
+            keys::{self, Key, PlainMcpo},
+            validate, variables,
+        },
         file::{Config, Document},
     },
     gateway::effect::{Action, Effect},
@@ -34,36 +38,37 @@ pub fn effect(action: Action, words: &Words) -> Effect {
 
 /// What an entry asks for that only `up` does.
 pub fn ignored_in(entry: &Value, words: &Words) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if confine::is_asked_for(entry) {
-        warnings.push(
-            "Plain mcpo ignores confine, and runs this server with all of your rights. `mcpo-tools up` confines it."
-                .into(),
-        );
-    }
-    if entry["enabledTools"].is_array() {
-        warnings
-            .push(format!("Plain mcpo ignores enabledTools and serves every tool; {} refuses the others.", words.call));
-    }
+    let mut warnings: Vec<_> = keys::all().filter_map(|key| ignored_key(key, entry, words)).collect();
     if variables::used_in(entry) {
         warnings.push("Plain mcpo passes ${VAR} on as literal text; `mcpo-tools up` expands it.".into());
-    }
-    if keys::is_disabled(entry) {
-        warnings.push(format!("Plain mcpo ignores disabled and runs the server; {} refuses its tools.", words.call));
-    }
-    for key in ["per", "askTools"].into_iter().filter(|key| entry.get(key).is_some()) {
-        warnings.push(format!("Plain mcpo ignores {key}; {} refuses the calls that depend on it.", words.call));
-    }
-    for key in ["cwd", "elicitation", "envFile", "idleSeconds", "readOnlyTools"]
-        .into_iter()
-        .filter(|key| entry.get(key).is_some())
-    {
-        warnings.push(format!("Plain mcpo ignores {key}; `mcpo-tools up` honours it."));
     }
     if entry["oauth"].as_object().is_some_and(|oauth| !oauth.is_empty() && !oauth.contains_key("server_url")) {
         warnings.push("Plain mcpo cannot sign in without a server_url in oauth; `mcpo-tools up` needs none.".into());
     }
     warnings
+}
+
+/// The warning for one key, if the entry asks for something with that key that plain mcpo ignores.
+fn ignored_key(key: &Key, entry: &Value, words: &Words) -> Option<String> {
+    let name = key.name;
+    let call = words.call;
+    let is_given = entry.get(name).is_some();
+    match key.plain_mcpo {
+        PlainMcpo::Honours | PlainMcpo::Unneeded => None,
+        PlainMcpo::Ignores => is_given.then(|| format!("Plain mcpo ignores {name}; `mcpo-tools up` honours it.")),
+        PlainMcpo::CallsRefused => {
+            is_given.then(|| format!("Plain mcpo ignores {name}; {call} refuses the calls that depend on it."))
+        }
+        PlainMcpo::RunsUnconfined => confine::is_asked_for(entry).then(|| {
+            "Plain mcpo ignores confine, and runs this server with all of your rights. `mcpo-tools up` confines it."
+                .into()
+        }),
+        PlainMcpo::ServesEveryTool => entry[name]
+            .is_array()
+            .then(|| format!("Plain mcpo ignores {name} and serves every tool; {call} refuses the others.")),
+        PlainMcpo::RunsDisabled => keys::is_disabled(entry)
+            .then(|| format!("Plain mcpo ignores {name} and runs the server; {call} refuses its tools.")),
+    }
 }
 
 /// Why plain mcpo would not start on the file as it stands.
