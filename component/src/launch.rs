@@ -108,18 +108,18 @@ fn look_up(variables: &[(String, String)], name: &str) -> Option<String> {
 }
 
 /// A file that does not parse has none, since a gateway starts on it and waits for it to be corrected.
-pub fn gateway_settings(config: Vec<u8>) -> Result<GatewaySettings, String> {
+pub fn gateway_settings(config: Vec<u8>) -> Result<GatewaySettings> {
     match Config::parse(config) {
-        Ok(config) => gateway_section::read(&config).map_err(|error| error.message),
+        Ok(config) => gateway_section::read(&config),
         Err(_) => Ok(gateway_section::NONE),
     }
 }
 
 /// The gateway's settings, and the servers that are not disabled. The error is why the file cannot be used.
-pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan, String> {
-    let config = Config::parse(config).map_err(|error| error.message)?;
-    let settings = gateway_section::read(&config).map_err(|error| error.message)?;
-    projects::check(config.root()).map_err(|error| error.message)?;
+pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
+    let config = Config::parse(config)?;
+    let settings = gateway_section::read(&config)?;
+    projects::check(config.root())?;
     let mut plan = Plan {
         settings,
         launches: Vec::new(),
@@ -136,7 +136,8 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan, S
             continue;
         }
         if plan.launches.len() == limits::SERVERS {
-            return Err(format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS));
+            let problem = format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS);
+            return Err(Code::TooLarge.because(problem));
         }
         plan.launches
             .push(launch(&name, entry, environment).unwrap_or_else(|error| unstartable(&name, entry, error.message)));

@@ -71,24 +71,27 @@ impl<'a> Project<'a> {
     }
 
     /// A restriction that is misspelt must not be taken for none. Other keys may be another program's.
-    fn check(self) -> Result<(), String> {
+    fn check(self) -> Result<()> {
+        let refuse = |problem: &str| {
+            Err(Code::ConfigInvalidJson.because(format!("the config's project {} {problem}", quote(&self.folder()))))
+        };
         let is_unset = |value: Json| value.as_str() == "null";
         let is_names =
             |list: Json| is_unset(list) || (list.is_array() && list.children().all(|item| item.value.is_string()));
         if !is_absolute(&self.folder()) {
-            return Err("is not an absolute path".into());
+            return refuse("is not an absolute path");
         }
         if ![self.settings, self.servers(), self.member(RULES)].iter().all(|part| part.is_object() || is_unset(*part)) {
-            return Err("must be an object, and so must its mcpServers and its rules".into());
+            return refuse("must be an object, and so must its mcpServers and its rules");
         }
         if !is_names(self.member(DISABLED_SERVERS)) {
-            return Err(format!("must have a list of names as its {DISABLED_SERVERS}"));
+            return refuse(&format!("must have a list of names as its {DISABLED_SERVERS}"));
         }
         for (key, _) in self.settings.members() {
             let is_slip =
                 |known: &&str| key != *known && strsim::osa_distance(&key.to_lowercase(), &known.to_lowercase()) <= 1;
             if let Some(meant) = KEYS.iter().copied().find(is_slip) {
-                return Err(format!("has the key {}, which is taken for a slip for {meant}", quote(&key)));
+                return refuse(&format!("has the key {}, which is taken for a slip for {meant}", quote(&key)));
             }
         }
         for (server, rule) in self.member(RULES).members() {
@@ -97,7 +100,10 @@ impl<'a> Project<'a> {
             if wrong.is_some() || !rule.is_object() {
                 let guess = wrong.and_then(|(key, _)| near(&key, keys::tool_rules()).into_iter().next());
                 let expected = guess.unwrap_or_else(|| Vec::from_iter(keys::tool_rules()).join(", "));
-                return Err(format!("has a rule for {} that is not lists of tools under {expected}", quote(&server)));
+                return refuse(&format!(
+                    "has a rule for {} that is not lists of tools under {expected}",
+                    quote(&server)
+                ));
             }
         }
         Ok(())
@@ -108,11 +114,7 @@ pub fn check(root: Json) -> Result<()> {
     if root.get_last(PROJECTS).is_some_and(|projects| !projects.is_object() && projects.as_str() != "null") {
         return Err(Code::ConfigInvalidJson.because("the config's projects is not an object"));
     }
-    for project in all(root) {
-        let named = |problem| format!("the config's project {} {problem}", quote(&project.folder()));
-        project.check().map_err(|problem| Code::ConfigInvalidJson.because(named(problem)))?;
-    }
-    Ok(())
+    all(root).try_for_each(Project::check)
 }
 
 #[cfg(test)]

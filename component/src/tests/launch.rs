@@ -1,5 +1,6 @@
 //! How servers are started, and whether that worked.
 
+use mcpo_tools_shared::Result;
 use serde_json::{Value, json};
 
 use super::fake::{Fake, not_found, reply, spec};
@@ -26,12 +27,12 @@ fn environment() -> [(String, String); 1] {
     [("TOKEN".into(), "hunter2".into())]
 }
 
-fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup, String>> {
+fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup>> {
     let prepare = |launch: Launch| {
         setup(
             &launch.name,
             None,
-            &launch.entry?,
+            &launch.entry.unwrap(),
             &crate::internal::Start {
                 environment: environment().into(),
                 env_file: EnvFile { content: env_file.into(), is_writable: false },
@@ -39,7 +40,6 @@ fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup, String>> {
                 engine,
             },
         )
-        .map_err(|error| error.message)
     };
     plan(config(), &environment()).unwrap().launches.into_iter().map(prepare).collect()
 }
@@ -53,10 +53,10 @@ fn a_plan_has_each_enabled_server_with_only_what_decides_how_it_runs() {
     let config = r#"{"mcpServers":{"local":{"env":{"A":"hunter2"},"command":"x"}}}"#.into();
     let runner = Runner::Mcpo(McpoSetup { config, local: true });
     let expected = Setup { runner, cwd: Some("here".into()), secrets: vec!["hunter2".into()], disabled_tools: vec![] };
-    assert_eq!(setups[0], Ok(expected));
+    assert_eq!(setups[0].as_ref().unwrap(), &expected);
     assert!(matches!(setups[1].as_ref().unwrap().runner, Runner::Mcpo(McpoSetup { local: false, .. })));
-    assert!(setups[2].as_ref().unwrap_err().contains("\"NONE\""));
-    assert!(plan(b"{ oops".into(), &[]).unwrap_err().ends_with("line 1, column 3"));
+    assert!(setups[2].as_ref().unwrap_err().message.contains("\"NONE\""));
+    assert!(plan(b"{ oops".into(), &[]).unwrap_err().message.ends_with("line 1, column 3"));
 }
 
 #[test]

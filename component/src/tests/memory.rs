@@ -107,5 +107,5 @@ fn a_config_is_planned_and_read_without_becoming_a_tree() {
 fn a_plan_for_more_servers_than_could_run_is_refused() {
     let entries: Vec<_> = (0..=limits::SERVERS).map(|index| format!(r#""{index}":0"#)).collect();
     let config = format!(r#"{{"mcpServers":{{{}}}}}"#, entries.join(","));
-    assert!(plan(config.into(), &[]).unwrap_err().contains("over the limit"));
+    assert!(plan(config.into(), &[]).unwrap_err().message.contains("over the limit"));
 }

@@ -144,6 +144,6 @@ fn hit(server: &Value) -> Hit {
     let hit = Hit { name, version, description, remote_config, ..Hit::default() };
     match offer(server) {
         Ok(Offer { entry, needs, omitted_flags }) => Hit { server_config: entry, needs, omitted_flags, ..hit },
-        Err(reason) => Hit { unsupported: Some(reason), ..hit },
+        Err(error) => Hit { unsupported: Some(error.message), ..hit },
     }
 }

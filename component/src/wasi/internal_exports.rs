@@ -25,11 +25,11 @@ const _: () = {
 
 impl exported::servers::Guest for Component {
     fn plan(config: Vec<u8>, environment: Vec<(String, String)>) -> Result<Plan, String> {
-        launch::plan(config, &environment)
+        launch::plan(config, &environment).map_err(|error| error.message)
     }
 
     fn read_settings(config: Vec<u8>) -> Result<GatewaySettings, String> {
-        launch::gateway_settings(config)
+        launch::gateway_settings(config).map_err(|error| error.message)
     }
 
     fn prepare(name: String, project: Option<String>, entry: String, start: Start) -> Result<Setup, String> {

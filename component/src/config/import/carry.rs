@@ -63,7 +63,7 @@ pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Ve
         return vec![Candidate {
             name: name.into(),
             source: Vec::new(),
-            server: published::offer(config).map(from_offer),
+            server: published::offer(config).map(from_offer).map_err(|error| error.message),
         }];
     }
     let import = Import { config, origin, sources: sources::collect(config, origin), is_for_mcpo };

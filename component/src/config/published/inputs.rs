@@ -1,9 +1,10 @@
 //! The arguments, variables and headers of a `server.json`, and what a person has to supply for them.
 
+use mcpo_tools_shared::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::text::shorten;
+use crate::{config::strings::invalid, text::shorten};
 
 const MAX_DESCRIPTION_CHARS: usize = 200;
 const MAX_TEXT_BYTES: usize = 2000;
@@ -26,7 +27,7 @@ pub struct Inputs {
 
 impl Inputs {
     /// The text of an input in an entry. `None` for one that is optional and has no fixed value.
-    pub fn text(&mut self, input: &Value, name: &str) -> Result<Option<String>, String> {
+    pub fn text(&mut self, input: &Value, name: &str) -> Result<Option<String>> {
         match (input["value"].as_str(), input["default"].as_str()) {
             (Some(template), _) => self.fill(template, input).map(Some),
             _ if input["isRequired"] != true => Ok(None),
@@ -36,7 +37,7 @@ impl Inputs {
     }
 
     /// Replaces each `{name}` that is among the `variables` of `input`.
-    pub fn fill(&mut self, template: &str, input: &Value) -> Result<String, String> {
+    pub fn fill(&mut self, template: &str, input: &Value) -> Result<String> {
         let (mut filled, mut literal) = (String::new(), String::new());
         let mut parts = template.split('{');
         literal.extend(parts.next());
@@ -58,11 +59,11 @@ impl Inputs {
         Ok(filled + &inert(&literal)?)
     }
 
-    fn need(&mut self, given: &str, input: &Value, is_within_secret: bool) -> Result<String, String> {
+    fn need(&mut self, given: &str, input: &Value, is_within_secret: bool) -> Result<String> {
         let name = given.trim_start_matches('-').replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_uppercase();
         let name = if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("INPUT_{name}") };
         if self.needs.len() == MAX_NEEDS || name.len() > 100 {
-            return Err("it asks for too many inputs, or for one with too long a name".into());
+            return Err(invalid("it asks for too many inputs, or for one with too long a name"));
         }
         if self.needs.iter().all(|need| need.name != name) {
             let choices: Vec<_> = input["choices"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
@@ -82,9 +83,11 @@ impl Inputs {
 }
 
 /// A publisher's text in a form that the gateway expands nothing in.
-fn inert(text: &str) -> Result<String, String> {
+fn inert(text: &str) -> Result<String> {
     if text.len() > MAX_TEXT_BYTES || text.contains(char::is_control) || LIVE.iter().any(|live| text.contains(live)) {
-        return Err("it has a value that is too long, has a control character, or could read your own settings".into());
+        return Err(invalid(
+            "it has a value that is too long, has a control character, or could read your own settings",
+        ));
     }
     Ok(text.replace("${", "$${"))
 }

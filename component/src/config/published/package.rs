@@ -1,15 +1,19 @@
 //! The command that runs a package of a `server.json`. The publisher chooses nothing that comes before the package's name.
 
+use mcpo_tools_shared::Result;
 use serde_json::{Value, json};
 
 use super::inputs::Inputs;
 use crate::{
-    config::{entry::harmless::steers_runner, strings::Object},
+    config::{
+        entry::harmless::steers_runner,
+        strings::{Object, invalid},
+    },
     text::quote,
 };
 
 /// The error says why it is unsupported.
-pub fn entry(package: &Value, inputs: &mut Inputs) -> Result<Value, String> {
+pub fn entry(package: &Value, inputs: &mut Inputs) -> Result<Value> {
     let kind = package["registryType"].as_str().unwrap_or_default();
     let env = environment(package, inputs)?;
     let (command, mut args): (_, Vec<String>) = match kind {
@@ -22,10 +26,10 @@ pub fn entry(package: &Value, inputs: &mut Inputs) -> Result<Value, String> {
                 ["run", "-i", "--rm"].into_iter().chain(passed).map(String::from).chain([image(package)?]).collect(),
             )
         }
-        _ => return Err(format!("it is a {} package", quote(kind))),
+        _ => return Err(invalid(format!("it is a {} package", quote(kind)))),
     };
     if package["transport"].get("type").is_some_and(|transport| transport != "stdio") {
-        return Err("its package listens on a port, and does not speak stdio".into());
+        return Err(invalid("its package listens on a port, and does not speak stdio"));
     }
     for (position, argument) in (1..).zip(list(&package["packageArguments"])) {
         args.extend(words(argument, position, inputs)?);
@@ -41,14 +45,14 @@ pub fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-fn environment(package: &Value, inputs: &mut Inputs) -> Result<Object, String> {
+fn environment(package: &Value, inputs: &mut Inputs) -> Result<Object> {
     let mut env = Object::new();
     let from_flags: Vec<_> = list(&package["runtimeArguments"]).filter_map(|flag| variable_of(package, flag)).collect();
     for variable in list(&package["environmentVariables"]).chain(&from_flags) {
         let name = variable["name"].as_str().unwrap_or_default();
         let Some(value) = inputs.text(variable, name)? else { continue };
         if steers_runner(name) {
-            return Err(format!("it sets the variable {}, which could change what is run", quote(name)));
+            return Err(invalid(format!("it sets the variable {}, which could change what is run", quote(name))));
         }
         env.insert(name.into(), value.into());
     }
@@ -69,7 +73,7 @@ pub fn variable_of(package: &Value, flag: &Value) -> Option<Value> {
     Some(variable)
 }
 
-fn words(argument: &Value, position: usize, inputs: &mut Inputs) -> Result<Vec<String>, String> {
+fn words(argument: &Value, position: usize, inputs: &mut Inputs) -> Result<Vec<String>> {
     let flag = argument["name"].as_str().filter(|_| argument["type"] == "named");
     let name = argument["valueHint"].as_str().or(flag).map_or(format!("argument_{position}"), String::from);
     let Some(value) = inputs.text(argument, &name)? else { return Ok(Vec::new()) };
@@ -84,34 +88,36 @@ fn is_plain(text: &str, others: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
 }
 
-fn version(package: &Value) -> Result<&str, String> {
+fn version(package: &Value) -> Result<&str> {
     let is_exact = |version: &&str| {
         is_plain(version, ".+-!")
             && version.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
             && !version.contains(".x")
     };
-    package["version"].as_str().filter(is_exact).ok_or_else(|| "its package has no exact version".into())
+    package["version"].as_str().filter(is_exact).ok_or_else(|| invalid("its package has no exact version"))
 }
 
 /// A name from another index than `public` may be a stranger's on that one.
-fn pinned(package: &Value, separator: &str, public: &str) -> Result<String, String> {
+fn pinned(package: &Value, separator: &str, public: &str) -> Result<String> {
     let name = package["identifier"].as_str().unwrap_or_default();
     let parts = name.strip_prefix('@').and_then(|scoped| scoped.split_once('/')).map_or([name; 2], Into::into);
     if !parts.iter().all(|part| is_plain(part, "._-")) {
-        return Err(format!("{} is no package's name", quote(name)));
+        return Err(invalid(format!("{} is no package's name", quote(name))));
     }
     let host = package["registryBaseUrl"].as_str().map(|url| url.trim_start_matches("https://").trim_end_matches('/'));
     if host.is_some_and(|host| host.trim_start_matches("registry.") != public) {
-        return Err("its package is on an index of its own".into());
+        return Err(invalid("its package is on an index of its own"));
     }
     Ok(format!("{name}{separator}{}", version(package)?))
 }
 
-fn image(package: &Value) -> Result<String, String> {
-    let name =
-        package["identifier"].as_str().filter(|name| is_plain(name, "._-/:@")).ok_or("its image has no valid name")?;
+fn image(package: &Value) -> Result<String> {
+    let name = package["identifier"]
+        .as_str()
+        .filter(|name| is_plain(name, "._-/:@"))
+        .ok_or_else(|| invalid("its image has no valid name"))?;
     match name.rsplit('/').next().and_then(|last| last.rsplit_once(':')) {
-        Some((_, "latest")) => Err("its image has no exact version".into()),
+        Some((_, "latest")) => Err(invalid("its image has no exact version")),
         Some(_) => Ok(name.into()),
         None => Ok(format!("{name}:{}", version(package)?)),
     }

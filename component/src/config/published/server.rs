@@ -1,5 +1,6 @@
 //! Makes an entry of the first way to run a server that is supported.
 
+use mcpo_tools_shared::Result;
 use serde_json::{Value, json};
 
 use super::{
@@ -7,7 +8,7 @@ use super::{
     package::{self, list},
 };
 use crate::{
-    config::entry::normalise::normalise,
+    config::{entry::normalise::normalise, strings::invalid},
     json::size,
     text::{quote, shorten},
 };
@@ -27,23 +28,26 @@ pub fn is_server_json(value: &Value) -> bool {
 }
 
 /// The error says why it is unsupported.
-pub fn offer(server: &Value) -> Result<Offer, String> {
+pub fn offer(server: &Value) -> Result<Offer> {
     let packages = list(&server["packages"]).map(|way| attempt(way, package::entry));
     let mut reasons = Vec::new();
     for offer in packages.chain(list(&server["remotes"]).map(|way| attempt(way, remote))) {
         match offer {
             Ok(offer) => return Ok(offer),
-            Err(reason) => reasons.push(reason),
+            Err(error) => reasons.push(error.message),
         }
     }
-    Err(if reasons.is_empty() { "it has no package and no address".into() } else { shorten(&reasons.join("; "), 400) })
+    if reasons.is_empty() {
+        return Err(invalid("it has no package and no address"));
+    }
+    Err(invalid(shorten(&reasons.join("; "), 400)))
 }
 
-fn attempt(way: &Value, make: fn(&Value, &mut Inputs) -> Result<Value, String>) -> Result<Offer, String> {
+fn attempt(way: &Value, make: fn(&Value, &mut Inputs) -> Result<Value>) -> Result<Offer> {
     let mut inputs = Inputs::default();
-    let entry = normalise(&make(way, &mut inputs)?, None).map_err(|error| error.message)?.entry;
+    let entry = normalise(&make(way, &mut inputs)?, None)?.entry;
     if size(&entry) > MAX_ENTRY_CHARS {
-        return Err("its entry is too long to be reviewed".into());
+        return Err(invalid("its entry is too long to be reviewed"));
     }
     let flags = list(&way["runtimeArguments"])
         .filter(|flag| package::variable_of(way, flag).is_none())
@@ -53,10 +57,10 @@ fn attempt(way: &Value, make: fn(&Value, &mut Inputs) -> Result<Value, String>) 
     Ok(Offer { entry, needs: inputs.needs, omitted_flags: (!flags.is_empty()).then(|| shorten(&flags.join(" "), 400)) })
 }
 
-fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value, String> {
+fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value> {
     let kind = remote["type"].as_str().unwrap_or_default();
     if !["streamable-http", "sse"].contains(&kind) {
-        return Err(format!("it has the transport {}", quote(kind)));
+        return Err(invalid(format!("it has the transport {}", quote(kind))));
     }
     let mut entry = json!({ "type": kind, "url": inputs.fill(remote["url"].as_str().unwrap_or_default(), remote)? });
     for header in list(&remote["headers"]) {
@@ -73,7 +77,7 @@ mod tests {
     use super::*;
     use crate::config::entry::variables;
 
-    fn npm(changes: Value) -> Result<Offer, String> {
+    fn npm(changes: Value) -> Result<Offer> {
         let mut package = json!({ "registryType": "npm", "identifier": "@a/b", "version": "1.0.0" });
         package.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         offer(&json!({ "packages": [package] }))
