@@ -1,5 +1,5 @@
-//! Tells a host that runs the gateway how to start each server and whether that worked, so that it
-//! need not read an entry or a spec.
+//! Tells the host how to start each server, and whether the start worked, so that the host need not read an entry or a
+//! spec.
 
 use mcpo_tools_shared::{Code, Error, Result, secrets::MIN_MASKED_BYTES};
 use serde::Serialize;
@@ -34,15 +34,15 @@ use crate::{
 
 pub use crate::config::entry::confine::widen;
 
-/// No file has a longer name.
+/// The longest path that a command can be.
 const MAX_COMMAND_BYTES: usize = 4096;
-/// Room for what a config has around its one entry.
+/// Room for the keys and braces that a config has around its one entry.
 const SPARE_BYTES: usize = 1024;
 
 /// An entry with its variables expanded.
 #[derive(Serialize)]
 struct Prepared {
-    /// Only what mcpo reads, so that an edit to any other key restarts nothing.
+    /// Only the keys that mcpo reads, so that an edit to any other key restarts nothing.
     entry: Value,
     cwd: Option<String>,
     secrets: Vec<String>,
@@ -50,13 +50,13 @@ struct Prepared {
     rules: Option<confine::Rules>,
 }
 
-/// The part of an entry that decides how it starts, in mcpo's form.
+/// The keys of an entry that decide how its server starts, in mcpo's form.
 fn essentials(name: &str, stored: Entry) -> Result<Normalised> {
     ServerName::existing(name, Code::InvalidServerName)?;
     parse_stored(stored.essentials()?)
 }
 
-/// `from_file` are the variables of its `envFile`, which the server gets too.
+/// Expands and checks an entry. `from_file` holds the variables of the entry's `envFile`.
 fn prepare(
     kind: ServerKind,
     mut entry: Value,
@@ -66,7 +66,7 @@ fn prepare(
 ) -> Result<Prepared> {
     let mut secrets = Vec::from_iter(person.iter().flat_map(|person| &person.secrets).map(|(_, value)| value.clone()));
     variables::expand_for(&mut entry, person, |name| {
-        // A file in a project must not be able to name another.
+        // An `envFile` in one project must not be able to set `${workspaceFolder}` to another project.
         let value =
             look_up(&from_file, name).filter(|_| name != variables::PROJECT).or_else(|| look_up(environment, name))?;
         if secrets::is_secret_name(name) && value.len() >= MIN_MASKED_BYTES {
@@ -107,7 +107,8 @@ fn look_up(variables: &[(String, String)], name: &str) -> Option<String> {
     variables.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone())
 }
 
-/// A file that does not parse has none, since a gateway starts on it and waits for it to be corrected.
+/// The config's `gateway` section. A file that does not parse gives no settings and no error, since a gateway starts
+/// on such a file and waits for a correction.
 pub fn gateway_settings(config: Vec<u8>) -> Result<GatewaySettings> {
     match Config::parse(config) {
         Ok(config) => gateway_section::read(&config),
@@ -144,7 +145,7 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
         plan.entry_rules.push(tool_rule(&name, entry));
     }
     for project in projects::all(config.root()) {
-        // One of its own that is disabled hides the global one of that name too.
+        // A project's own disabled server also hides the global server of the same name.
         let disabled = config.servers_of(project).filter(|(_, entry)| entry.is_disabled()).map(|(name, _)| name);
         plan.projects.push(ProjectRules {
             folder: project.folder().into(),
@@ -200,12 +201,12 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
         take(key.name);
     }
     let elicitation = entry["elicitation"].as_bool();
-    // The project is known only for an instance.
+    // Only an instance has a project, so `${workspaceFolder}` stays in place until the instance starts.
     let look_up = |name: &str| {
         (name == variables::PROJECT).then(|| variables::PROJECT_PLACEHOLDER.into()).or(look_up(environment, name))
     };
     variables::expand(&mut file, look_up)?;
-    // A path with a variable that only the start can expand goes on record then.
+    // A path whose variable is not known yet is left out here, and is recorded when the server starts.
     let expanded = |path: &String| {
         let mut holder = Value::from_iter([("cwd", path.as_str())]);
         variables::expand(&mut holder, look_up).ok().map(|()| string(holder["cwd"].take()))
@@ -239,7 +240,8 @@ fn header_forwarding(given: &Value) -> Option<HeaderForwarding> {
     (given["enabled"] == true).then(|| HeaderForwarding { whitelist: list("whitelist"), blacklist: list("blacklist") })
 }
 
-/// Growing a huge text for its last few bytes would take three times its size.
+/// Serialises into a buffer of about the right size. Growing a huge buffer for its last few bytes would take three
+/// times the memory.
 fn text_of(value: &Value, about_as_long: &str) -> String {
     json::to_string_of_about(about_as_long.len() + SPARE_BYTES, value)
 }
@@ -305,7 +307,7 @@ fn cannot_confine(who: &str) -> Error {
         .because(format!("its entry asks for confine, which {who} cannot enforce. The built-in engine can"))
 }
 
-/// mcpo's own keys name the scope and the redirect too.
+/// Reads an entry's `oauth`. The scope and the redirect URI may also stand under mcpo's `client_metadata`.
 fn oauth(given: &Value) -> Oauth {
     let text = |pointer| given.pointer(pointer)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
     let on_port = given["callback_port"].as_u64().map(|port| format!("http://localhost:{port}/callback"));
@@ -321,7 +323,7 @@ fn oauth(given: &Value) -> Oauth {
     }
 }
 
-// The entry has been validated, so these meet only strings.
+// The entry has been validated, so the next three functions meet only strings.
 
 fn string(value: Value) -> String {
     if let Value::String(text) = value { text } else { String::new() }
@@ -383,7 +385,7 @@ fn planned<'a>(name: &'a str, entry: Entry, environment: &[(String, String)]) ->
     }
 }
 
-/// What the mcpo at the base URL has made of its one server.
+/// Whether the mcpo at the base URL has loaded its one server, and whether that server has tools.
 pub fn check_load(context: &Context, name: &str) -> Load {
     ask_for_load(context, name).unwrap_or(Load::Failed)
 }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::internal::{Confinement, LocalEntry, Package};
 
-/// Stands for a value that a confined server may have chosen. No path can have it.
+/// Stands for a value that a confined server may have chosen. No path can contain a NUL.
 const UNTRUSTED: &str = "\0";
 
 fn words(entry: &Value) -> Vec<&str> {
@@ -30,7 +30,7 @@ pub fn local_entry(name: &str, project: Option<String>, kind: ServerKind, entry:
     };
     let is_from_agent = harmless::is_marked(entry);
     let program = program::identity(command, &words(entry));
-    // What an agent has added never gets the data of what the operator had.
+    // A server that an agent added never gets the private folder of the operator's server of the same name.
     let program = if is_from_agent { format!("{program} (added with CONFINED_EXEC)") } else { program };
     let is_confined = super::entry::confine::is_asked_for(entry);
     Some(LocalEntry {
@@ -43,11 +43,12 @@ pub fn local_entry(name: &str, project: Option<String>, kind: ServerKind, entry:
     })
 }
 
-/// `None` for a file, an address, or a name with a variable in it.
+/// The package that `npx` or `uvx` runs. `None` for a file, a URL, or a name with a variable in it.
 fn package(command: &str, entry: &Value) -> Option<Package> {
     let args = words(entry);
     let (runner, given) = download::package(command, &args)?;
-    let ((name, rest), is_npm) = (download::split_version(given), runner == "npx");
+    let (name, rest) = download::split_version(given);
+    let is_npm = runner == "npx";
     let plain = name.strip_prefix('@').map_or(name.into(), |scoped| scoped.replacen('/', "", 1));
     let is_name = plain.starts_with(char::is_alphanumeric)
         && plain.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
@@ -74,7 +75,7 @@ fn package(command: &str, entry: &Value) -> Option<Package> {
     })
 }
 
-/// Expands an entry with nothing from an `envFile` that a confined server can write.
+/// Expands an entry without trusting its `envFile`, which a confined server can write.
 pub fn distrusting(
     mut entry: Value,
     is_from_file: impl Fn(&str) -> bool,
@@ -95,7 +96,8 @@ pub fn distrusting(
     Ok(entry)
 }
 
-/// `trusted` is the expanded entry, as far as files may be granted on its word.
+/// `trusted` is the expanded entry, without any value that a confined server may have chosen. Access to files is
+/// granted only from `trusted`.
 pub fn confinement(Rules { read, write, hosts }: Rules, entry: LocalEntry, trusted: &Value) -> Confinement {
     let variables =
         members(&trusted["env"]).filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));

@@ -55,9 +55,10 @@ fn assignment(text: &str) -> Result<((String, String), &str), &'static str> {
     }
 }
 
-/// Only double quotes have escapes.
+/// The value up to the closing `quote`, and the text after that quote. Only double quotes have escapes.
 fn quoted(text: &str, quote: char) -> Option<(String, &str)> {
-    let (mut value, mut chars) = (String::new(), text.chars());
+    let mut value = String::new();
+    let mut chars = text.chars();
     loop {
         match chars.next()? {
             c if c == quote => return Some((value, chars.as_str())),
@@ -79,7 +80,7 @@ mod tests {
     use crate::testing;
 
     #[test]
-    fn it_reads_the_file_as_people_write_and_save_it() {
+    fn it_reads_the_file_as_users_write_and_save_it() {
         let text =
             "# keys\n\nexport A = pa$word#1 # mine\nB='a \\n\"b'\nC=\"one\\ntwo\nthree\" # long\nD=\nE=C:\\new=1";
         let expected = [("A", "pa$word#1"), ("B", "a \\n\"b"), ("C", "one\ntwo\nthree"), ("D", ""), ("E", "C:\\new=1")];

@@ -53,7 +53,7 @@ fn invalid(message: String) -> Error {
     Code::ConfigInvalidJson.because(message)
 }
 
-/// A value counts the same in quotes and in capitals.
+/// A value as lower-case text, so that `true`, `"true"` and `"True"` mean the same.
 fn scalar(value: Json) -> String {
     value.text().as_deref().unwrap_or(value.as_str()).trim().to_lowercase()
 }
@@ -62,7 +62,7 @@ fn seconds(text: &str) -> Option<f64> {
     text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0)
 }
 
-/// Whether the section may want a yes for each tool that writes, even if the rest of it is not understood.
+/// Whether the section may require approval for each tool that writes. The rest of the section need not be valid.
 pub fn asks_for_writes(config: &Config) -> bool {
     let mode = config.section("gateway").and_then(|section| section.get_last("ask"));
     mode.is_some_and(|mode| !["listed", "null"].contains(&scalar(mode).as_str()))

@@ -42,7 +42,7 @@ fn parts(path: &str) -> impl Iterator<Item = &str> {
     path.split(['/', '\\']).filter(|part| !part.is_empty())
 }
 
-/// On any system, since a config may be read on another than the gateway's.
+/// Whether a path is absolute on any operating system, since a config may be read on another system than the gateway's.
 pub fn is_absolute(path: &str) -> bool {
     let has_drive = matches!(path.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
     has_drive || path.starts_with(['/', '\\', '~'])
@@ -65,12 +65,12 @@ impl<'a> Project<'a> {
         self.member(DISABLED_SERVERS).children().filter_map(|item| item.value.text())
     }
 
-    /// A rule has the keys that an entry has for the same purpose.
+    /// Each server's name and rule. A rule is read as an entry, since both have the same keys for tool lists.
     pub fn rules(self) -> impl Iterator<Item = (Cow<'a, str>, Entry<'a>)> {
         self.member(RULES).members().map(|(server, rule)| (server, Entry::global(rule)))
     }
 
-    /// A restriction that is misspelt must not be taken for none. Other keys may be another program's.
+    /// Refuses a misspelt restriction, so that it is not ignored. Other unknown keys may belong to another program.
     fn check(self) -> Result<()> {
         let refuse = |problem: &str| {
             Err(Code::ConfigInvalidJson.because(format!("the config's project {} {problem}", quote(&self.folder()))))

@@ -11,12 +11,12 @@ pub fn invalid(message: impl std::fmt::Display) -> Error {
     Code::InvalidServerConfig.because(message)
 }
 
-/// None of a value that is no list.
+/// The items of a list. Any other value has none.
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// None of a value that is no object.
+/// The members of an object. Any other value has none.
 pub fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
 }
@@ -29,7 +29,7 @@ pub fn tighten(object: &mut Object, key: &str, tools: &Value) {
             let new: Vec<_> = items(tools).filter(|tool| !old.contains(tool)).cloned().collect();
             old.extend(new);
         }
-        // The entry is refused for it later.
+        // The old value is not a list. Validation refuses the entry later.
         Some(other) if !other.is_null() => {}
         _ => drop(object.insert(key.into(), tools.clone())),
     }

@@ -37,7 +37,7 @@ fn refuse_chained_arguments(entry: &Object) -> Result<()> {
     let Some(Value::Array(args)) = entry.get("args") else { return Ok(()) };
     let mut previous = "";
     for arg in args.iter().filter_map(Value::as_str) {
-        // After a flag, as in `--separator &&`, it is only a value.
+        // After a flag, as in `--separator &&`, an operator is only a value.
         if ["&&", "||"].contains(&arg) && !is_flag(previous) && !is_one_of(SHELLS, program) {
             return Err(needs_shell("args", arg));
         }
@@ -131,7 +131,7 @@ fn words(line: &str, key: &str) -> Result<Vec<String>> {
     shlex::split(&line).ok_or_else(|| invalid(format!("{key} has an unclosed quote")))
 }
 
-/// Deals the words of a command line out to `env`, `command` and `args`.
+/// Distributes the words of a command line among `env`, `command` and `args`.
 fn spread(draft: &mut Draft, words: Vec<String>) -> Result<()> {
     let mut words = words.into_iter().peekable();
     while let Some(word) = words.next_if(|word| assignment(word).is_some()) {

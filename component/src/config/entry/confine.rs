@@ -61,7 +61,7 @@ fn texts(list: &Value) -> Result<Vec<String>> {
     list.as_array().and_then(|list| list.iter().map(text).collect()).ok_or_else(|| invalid(SHAPE))
 }
 
-/// One with a variable is read once that has been expanded.
+/// A host with a variable in it is skipped here, and is read after the variable has been expanded.
 fn hosts(listed: &[String]) -> Result<Vec<HostRule>> {
     if listed.len() > MAX_HOSTS {
         return Err(invalid(format!("confine.network is over the limit of {MAX_HOSTS} hosts")));
@@ -107,7 +107,7 @@ fn covers(listed: &HostRule, wanted: &HostRule) -> bool {
     has_host && wanted.port.is_none_or(|port| listed.port.map_or(WEB_PORTS.contains(&port), |own| own == port))
 }
 
-/// Adds what a server was refused to its `confine`.
+/// Adds the paths and hosts that a server was refused to its `confine`.
 pub fn widen(Confinement { mut read, mut write, mut hosts, .. }: Confinement, mut refusals: Vec<Refusal>) -> Widened {
     // A path that may be written may be read, and a folder covers what it holds.
     refusals.sort_by(|a, b| (a.key != "write", &a.key, &a.target).cmp(&(b.key != "write", &b.key, &b.target)));
@@ -135,7 +135,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_host_is_read_as_people_type_it() {
+    fn a_host_is_read_as_users_type_it() {
         let cases = [
             (" API.Example.com. ", "api.example.com"),
             ("*.example.com:8443", "*.example.com:8443"),

@@ -14,7 +14,7 @@ use crate::{
     text::quote,
 };
 
-/// These steps need no real values, and so come before masks are restored.
+/// Gives an entry mcpo's keys and shapes. No step needs the value of a secret, so this runs before masks are restored.
 pub fn reshape(entry: Value) -> Result<Draft> {
     let Value::Object(entry) = entry else {
         return Err(Code::ServerConfigMustBeObject
@@ -104,7 +104,7 @@ fn turn_env_list_into_object(draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-/// mcpo needs strings: with a number among them it mounts the server with no tools.
+/// mcpo needs strings: given a number among the values, mcpo mounts the server with no tools.
 fn spell_values_as_strings(draft: &mut Draft) {
     let Draft { entry, changes } = draft;
     for key in keys::all().filter(|key| key.holds_strings()).map(|key| key.name) {

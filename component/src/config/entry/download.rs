@@ -6,7 +6,7 @@ const UVX_OPTIONS: &str = "--from -w --with --with-editable --with-requirements 
     --index --default-index -i --index-url --extra-index-url -f --find-links --index-strategy --resolution --prerelease \
     --exclude-newer --python-preference --link-mode --cache-dir --config-file --env-file --directory --project --color";
 
-/// The arguments for the same command. `None` if it is neither.
+/// The arguments with which `command` only fetches its package. `None` if the command is neither `npx` nor `uvx`.
 pub fn arguments(command: &str, args: &[&str]) -> Option<Vec<String>> {
     match (command.rsplit('/').next()?, args) {
         ("npx", args) => rewrite(args, NPX_OPTIONS, &["--package", "-p"], &["--yes", "--call", "true"]),
@@ -30,15 +30,17 @@ pub fn package<'a>(command: &str, args: &[&'a str]) -> Option<(&'static str, &'a
     Some((if command.ends_with("npx") { "npx" } else { "uvx" }, given))
 }
 
-/// The name, and what follows it. An address or an alias in place of a version is a part of the name.
+/// Splits a package into its name and its version. A URL or an alias in place of a version is a part of the name.
 pub fn split_version(package: &str) -> (&str, &str) {
     let end = package.char_indices().skip(1).find(|(_, c)| "@=<>~![".contains(*c)).map_or(package.len(), |(at, _)| at);
     if package[end..].contains([':', '/']) { (package, "") } else { package.split_at(end) }
 }
 
-/// Keeps the options, names the package with one of `naming`, and runs `nothing` in its place.
+/// Keeps the runner's options, names the package with one of the `naming` options, and runs the command `nothing` in
+/// place of the server.
 fn rewrite(args: &[&str], with_values: &str, naming: &[&str], nothing: &[&str]) -> Option<Vec<String>> {
-    let (mut words, mut kept) = (args.iter().copied(), Vec::new());
+    let mut words = args.iter().copied();
+    let mut kept = Vec::new();
     let program = loop {
         match words.next()? {
             "--" => break words.next()?,

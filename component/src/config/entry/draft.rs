@@ -19,7 +19,7 @@ impl Draft {
         self.changes.push(change.into());
     }
 
-    /// Sets a key that the entry may have given in another way too.
+    /// Sets `key` to a value that was given under `from`. If the entry has the key already, the two values must agree.
     pub fn merge(&mut self, key: &str, value: Value, from: &str) -> Result<()> {
         let Some(present) = self.entry.get_mut(key) else {
             self.entry.insert(key.into(), value);

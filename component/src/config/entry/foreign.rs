@@ -20,9 +20,9 @@ pub const SECTIONS: [&str; 7] = [
 pub struct Found<'a> {
     pub name: &'a str,
     pub entry: &'a Value,
-    /// Claude Code also keeps servers for each project. This is its folder.
+    /// The folder of the server's project. Claude Code keeps servers for each project too.
     pub project: Option<&'a str>,
-    /// The keys that lead to it.
+    /// The keys that lead to the entry.
     pub path: Vec<String>,
 }
 
@@ -32,7 +32,7 @@ pub fn servers(config: &Value) -> Vec<Found<'_>> {
     for (folder, settings) in members(&config["projects"]) {
         servers.extend(in_scope(settings, Some(folder)));
     }
-    // Many a file has an object with a `url` among its other keys, as `package.json` has `bugs`.
+    // Every member must be an entry, since many files have an object with a `url`, such as `bugs` in `package.json`.
     let top = || members(config).filter(|(name, _)| !["$schema", "inputs"].contains(&name.as_str()));
     if servers.is_empty() && top().all(|(_, value)| is_entry(value)) {
         servers.extend(top().map(|(name, entry)| Found { name, entry, project: None, path: vec![name.clone()] }));
@@ -69,7 +69,7 @@ fn in_scope<'a>(scope: &'a Value, project: Option<&'a str>) -> Vec<Found<'a>> {
     servers
 }
 
-/// The keys that lead to each further server, which stands under a section's name in some other place.
+/// The path of each server that is not among `found`, because its section stands where no known client has one.
 pub fn strays(config: &Value, found: &[Found]) -> Vec<Vec<String>> {
     let mut strays = Vec::new();
     walk(config, &mut Vec::new(), &mut strays);

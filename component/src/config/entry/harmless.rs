@@ -1,4 +1,4 @@
-//! The entries that `CONFINED_EXEC` may store. All that is not known to be harmless is refused.
+//! The entries that `CONFINED_EXEC` may store. Anything that is not known to be harmless is refused.
 
 use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::{Value, json};
@@ -9,17 +9,17 @@ use crate::{
     text::quote,
 };
 
-/// The key and the value that say that an entry was added so.
+/// The key and the value that mark an entry as added with `CONFINED_EXEC`.
 const MARK: (&str, &str) = ("addedWith", "confined-exec");
-const MAX_QUESTIONS: usize = 16;
-/// A runner would take a name that ends so for a file.
+const MAX_PROMPTS: usize = 16;
+/// A runner takes a name with one of these endings for a file, and not for a package.
 const ARCHIVES: [&str; 7] = [".whl", ".zip", ".tar", ".tgz", ".gz", ".py", ".js"];
 
-/// Variables that start so steer `npx`, `uvx`, `docker` or the loader, as a flag would.
+/// Variables with one of these prefixes steer `npx`, `uvx`, `docker` or the loader, as a flag would.
 const STEERING_STARTS: &str = "NPM_ NODE_OPTIONS NODE_PATH NODE_TLS NODE_EXTRA UV_ PIP_ PYTHONPATH PYTHONHOME PYTHONSTARTUP \
     DOCKER_ LD_ DYLD_ XDG_ SSL_CERT_ BASH_ENV";
 const STEERING_NAMES: [&str; 5] = ["PATH", "HOME", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
-/// An agent may not set these either, which reach the programs that a runner starts.
+/// Variables with one of these prefixes steer the programs that a runner starts. An agent may not set them either.
 const INDIRECT_STARTS: &str = "NODE_ NPX PYTHON COREPACK_ GIT_ OPENSSL_ GLIBC_ GCONV_ PERL RUBY VIRTUAL_ENV CONDA_ PYENV_ NVM_ \
     ASDF_ MISE_ VOLTA_ MCPO_ RES_OPTIONS HOSTALIASES LOCALDOMAIN TMP SHELL PREFIX NO_PROXY CURL_CA REQUESTS_CA";
 
@@ -48,7 +48,7 @@ fn refusal(reason: impl AsRef<str>) -> Error {
     )
 }
 
-/// An operator who has added a key to such an entry has made it their own.
+/// Refuses an entry that an agent did not add. An entry to which the operator has added a key is the operator's.
 pub fn require_own(stored: &Value) -> Result<()> {
     if is_marked(stored) && closed_key(stored).is_none() {
         return Ok(());
@@ -56,7 +56,7 @@ pub fn require_own(stored: &Value) -> Result<()> {
     Err(refusal("only an entry that was added with it can be replaced or removed with it").hint("Use another name."))
 }
 
-/// Gives a normalised entry its `confine` and its mark. Returns the questions that a person has to say yes to.
+/// Gives a normalised entry its `confine` and its mark. Returns the prompts that the user has to approve.
 pub fn admit(name: &str, entry: &mut Value) -> Result<Vec<String>> {
     if let Some(key) = closed_key(entry) {
         return Err(refusal(format!("the entry has the key {}", quote(key))));
@@ -81,10 +81,9 @@ pub fn admit(name: &str, entry: &mut Value) -> Result<Vec<String>> {
     let hosts: Vec<_> = rules.hosts.iter().flatten().map(confine::spell).collect();
     let wanted = [("read", &rules.read), ("read and write", &rules.write), ("connect to", &hosts)];
     let ask = |verb, target| format!("May the server {name}, which runs the package {package}, {verb} {target} ?");
-    let questions: Vec<_> =
-        wanted.iter().flat_map(|(verb, list)| list.iter().map(|target| ask(*verb, target))).collect();
-    if questions.len() > MAX_QUESTIONS {
-        return Err(refusal(format!("it lists over {MAX_QUESTIONS} paths and hosts")));
+    let prompts: Vec<_> = wanted.iter().flat_map(|(verb, list)| list.iter().map(|target| ask(*verb, target))).collect();
+    if prompts.len() > MAX_PROMPTS {
+        return Err(refusal(format!("it lists over {MAX_PROMPTS} paths and hosts")));
     }
     if entry["confine"].is_null() {
         entry["confine"] = json!({});
@@ -93,14 +92,14 @@ pub fn admit(name: &str, entry: &mut Value) -> Result<Vec<String>> {
         entry["confine"]["network"] = false.into();
     }
     entry[MARK.0] = MARK.1.into();
-    Ok(questions)
+    Ok(prompts)
 }
 
 fn is_plain_path(path: &str) -> bool {
     (path.starts_with('/') || path.starts_with("~/")) && path.len() < 1000 && !path.split('/').any(|part| part == "..")
 }
 
-/// What follows the package is for the server.
+/// The package that an entry runs. The arguments after the package are the server's own, and are not checked.
 fn package_of(entry: &Value) -> Result<&str> {
     let args: Vec<_> = items(&entry["args"]).filter_map(Value::as_str).collect();
     let package = match (entry["command"].as_str(), args.as_slice()) {

@@ -53,7 +53,7 @@ pub fn normalise(entry: &Value, stored: Option<&Value>) -> Result<Normalised> {
     finish(draft)
 }
 
-/// Normalises an entry of the file itself, in which a `***` is no mask.
+/// Normalises an entry of the file itself, in which a `***` is literal text and not a mask.
 pub fn parse_stored(entry: Value) -> Result<Normalised> {
     finish(reshape(entry)?)
 }

@@ -1,4 +1,5 @@
-//! Tells an entry that starts mcpo-tools itself. Behind the gateway, its gated tools would be open to every caller.
+//! Recognises an entry that starts mcpo-tools itself. Behind the gateway, our privileged tools would be open to every
+//! caller.
 
 use serde_json::Value;
 
@@ -21,7 +22,7 @@ pub fn is_our_program(word: &str) -> bool {
     MARKS[..2].contains(&bare_name(word))
 }
 
-/// Without a folder, a version or an extension.
+/// A program's name without its folder, version or extension.
 fn bare_name(word: &str) -> &str {
     let name = word.rsplit(['/', '\\']).next().unwrap_or_default();
     name.split(['@', ':', '.']).next().unwrap_or_default()

@@ -2,9 +2,9 @@
 
 use super::download;
 
-/// Their first argument that is no option is the real program.
+/// An interpreter's first argument that is not an option names the real program.
 const INTERPRETERS: [&str; 6] = ["python", "node", "ruby", "perl", "sh", "bash"];
-/// Any of their arguments may name it.
+/// Any argument of a launcher may name the real program.
 const LAUNCHERS: [&str; 13] =
     ["uv", "bun", "bunx", "deno", "npm", "pnpm", "yarn", "pipx", "java", "go", "dotnet", "docker", "env"];
 

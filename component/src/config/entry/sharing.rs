@@ -1,4 +1,4 @@
-//! An entry's `per`: which callers share one process or session of it.
+//! An entry's `per`: which callers share one instance of the server.
 
 use mcpo_tools_shared::Result;
 use serde_json::Value;
@@ -15,7 +15,7 @@ pub fn read(entry: &Value) -> Result<Per> {
     })
 }
 
-/// As results name it. `None` if all callers share one instance.
+/// The name of a `per` in results. `None` if all callers share one instance.
 pub fn name(per: Per) -> Option<&'static str> {
     match per {
         Per::Gateway => None,
@@ -29,7 +29,7 @@ pub fn has_dotted_argument(entry: &Value) -> bool {
     entry["args"].as_array().into_iter().flatten().filter_map(Value::as_str).any(is_dotted)
 }
 
-/// Whether a word is `.` or `..`, or a path that starts with one of those.
+/// Whether a word is `.` or `..`, or a path that starts with `.` or `..` as its first part.
 pub fn is_dotted(word: &str) -> bool {
     [".", ".."].contains(&word.split(['/', '\\']).next().unwrap_or_default())
 }

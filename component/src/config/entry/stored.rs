@@ -1,4 +1,4 @@
-//! An entry as the file holds it. It stays text, and only the keys that are asked for are read.
+//! An entry as the file holds it. The entry stays text, and only the keys that are asked for are read.
 
 use std::{borrow::Cow, collections::BTreeSet};
 
@@ -16,9 +16,9 @@ use crate::{config::strings::Object, internal::Per, json::Json, limits::ENTRY_PI
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
     pub json: Json<'a>,
-    /// The key of the project that has it.
+    /// The key of the project that has the entry.
     pub project: Option<Json<'a>>,
-    /// Whether the caller's project has it among its `disabledServers`.
+    /// Whether the caller's project has the server among its `disabledServers`.
     pub is_off_here: bool,
 }
 
@@ -32,7 +32,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn per(self) -> Result<Per> {
-        // Most entries have none of these, and need not be built into a tree.
+        // Most entries have no `per`, no `${workspaceFolder}` and no dot, and need not be parsed into a tree.
         let may_matter = ["\"per\"", variables::PROJECT, "."].iter().any(|part| self.json.as_str().contains(part));
         if may_matter { sharing::read(&normalise_stored(self.essentials()?)?) } else { Ok(Per::Gateway) }
     }
@@ -83,7 +83,7 @@ impl<'a> Entry<'a> {
         self.json.to_value().unwrap_or_default()
     }
 
-    /// The entry with only the keys that decide how it starts. Null if it is no object.
+    /// The entry with only the keys that decide how its server starts. Null if the entry is not an object.
     pub fn essentials(self) -> Result<Value> {
         if !self.json.is_object() {
             return Ok(Value::Null);
@@ -92,7 +92,7 @@ impl<'a> Entry<'a> {
         let mut pieces = 0;
         let is_for_gateway = |spelling: &str| keys::find(spelling).is_some_and(|key| key.used_by != UsedBy::Caller);
         for (key, value) in self.json.members().filter(|(key, _)| is_for_gateway(key)) {
-            // A command line is split at its spaces, so each may make a value, as each comma does.
+            // A command line is split at its spaces, so each space may add a value, as each comma does.
             pieces += 1 + memchr::memchr2_iter(b',', b' ', value.as_str().as_bytes()).count();
             if pieces > ENTRY_PIECES {
                 let problem = format!("the entry is over the limit of {ENTRY_PIECES} values and words");

@@ -1,4 +1,4 @@
-//! What mcpo cannot start on, and what it starts on but cannot run.
+//! Refuses entries that would keep mcpo from starting, and entries whose server could not run.
 
 use mcpo_tools_shared::Result;
 use serde_json::Value;

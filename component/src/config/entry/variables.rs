@@ -1,5 +1,5 @@
-//! `${VAR}`, `${VAR:-default}` `${env:VAR}` and `${secret:NAME}`. They are stored as written, and only
-//! the managed gateway expands them. `$${` is a literal `${`.
+//! `${VAR}`, `${VAR:-default}`, `${env:VAR}` and `${secret:NAME}`. Variables are stored as written, and only the
+//! managed gateway expands them. `$${` is a literal `${`.
 
 use mcpo_tools_shared::{Error, Result, secrets};
 use serde_json::Value;
@@ -15,7 +15,7 @@ use crate::{
 };
 pub use mcpo_tools_shared::{PROJECT_PLACEHOLDER, PROJECT_VARIABLE as PROJECT};
 
-/// A secret is looked up under its name with this before it.
+/// The prefix under which a secret's name is looked up among the variables.
 pub const SECRET: &str = "secret:";
 const UNSET_ADVICE: &str = "An MCP client starts the gateway with few variables: put it in a dotenv file, and name \
     that file in the entry's envFile. Or store it with `mcpo-tools secret set NAME`, and write ${secret:NAME}";
@@ -83,7 +83,7 @@ pub fn personal_secrets_in(entry: &Value) -> Vec<String> {
     secrets_in(&keys::names_of_shape(Shape::Pairs).map(|key| (key, entry[key].clone())).collect())
 }
 
-/// As [`expand`], with a person's own secrets where those count.
+/// As [`expand`], but `env` and `headers` take the user's own secrets.
 pub fn expand_for(
     entry: &mut Value,
     person: Option<&Person>,
@@ -170,7 +170,7 @@ pub fn uses_project(entry: &Value) -> bool {
     may && names_in(entry).iter().any(|name| name == PROJECT)
 }
 
-/// Plain mcpo would pass the placeholder on as it stands.
+/// Refuses an entry with `${workspaceFolder}`, which plain mcpo would pass on as literal text.
 pub fn refuse_project(entry: &Value) -> Result<()> {
     if !uses_project(entry) {
         return Ok(());

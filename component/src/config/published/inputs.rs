@@ -1,4 +1,4 @@
-//! The arguments, variables and headers of a `server.json`, and what a person has to supply for them.
+//! The arguments, variables and headers of a `server.json`, and what the user has to supply for them.
 
 use mcpo_tools_shared::Result;
 use serde::Serialize;
@@ -9,7 +9,7 @@ use crate::{config::strings::invalid, text::shorten};
 const MAX_DESCRIPTION_CHARS: usize = 200;
 const MAX_TEXT_BYTES: usize = 2000;
 const MAX_NEEDS: usize = 50;
-/// An upsert would take these for one of the user's variables, and for a stored secret.
+/// An upsert would read `{env:` as one of the user's variables, and `***` as a stored secret.
 const LIVE: [&str; 2] = ["{env:", "***"];
 
 #[derive(Serialize)]
@@ -19,14 +19,14 @@ pub struct Need {
     pub secret: bool,
 }
 
-/// Each error says why the server is unsupported.
+/// Collects the values that the user has to supply. An error from a method says why the server is unsupported.
 #[derive(Default)]
 pub struct Inputs {
     pub needs: Vec<Need>,
 }
 
 impl Inputs {
-    /// The text of an input in an entry. `None` for one that is optional and has no fixed value.
+    /// The text of an input in an entry. `None` for an input that is optional and has no fixed value.
     pub fn text(&mut self, input: &Value, name: &str) -> Result<Option<String>> {
         match (input["value"].as_str(), input["default"].as_str()) {
             (Some(template), _) => self.fill(template, input).map(Some),
@@ -38,7 +38,8 @@ impl Inputs {
 
     /// Replaces each `{name}` that is among the `variables` of `input`.
     pub fn fill(&mut self, template: &str, input: &Value) -> Result<String> {
-        let (mut filled, mut literal) = (String::new(), String::new());
+        let mut filled = String::new();
+        let mut literal = String::new();
         let mut parts = template.split('{');
         literal.extend(parts.next());
         for part in parts {
@@ -82,7 +83,7 @@ impl Inputs {
     }
 }
 
-/// A publisher's text in a form that the gateway expands nothing in.
+/// Escapes a publisher's text, so that the gateway expands no variable in it.
 fn inert(text: &str) -> Result<String> {
     if text.len() > MAX_TEXT_BYTES || text.contains(char::is_control) || LIVE.iter().any(|live| text.contains(live)) {
         return Err(invalid(

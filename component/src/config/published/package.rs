@@ -12,7 +12,7 @@ use crate::{
     text::quote,
 };
 
-/// The error says why it is unsupported.
+/// The entry that runs a package. The error says why the package is unsupported.
 pub fn entry(package: &Value, inputs: &mut Inputs) -> Result<Value> {
     let kind = package["registryType"].as_str().unwrap_or_default();
     let env = environment(package, inputs)?;
@@ -64,11 +64,13 @@ pub fn variable_of(package: &Value, flag: &Value) -> Option<Value> {
     let is_variable = package["registryType"] == "oci" && (flag["name"] == "-e" || flag["name"] == "--env");
     let (name, template) = flag["value"].as_str().filter(|_| is_variable)?.split_once('=')?;
     let mut variable = flag.clone();
-    (variable["name"], variable["value"]) = (name.into(), template.into());
+    variable["name"] = name.into();
+    variable["value"] = template.into();
     // An input that is the whole value is asked for under the variable's name.
     if let Some(input) = flag["variables"].get(template.trim_matches(['{', '}'])).filter(|_| template.starts_with('{'))
     {
-        (variable["value"], variable["variables"]) = (format!("{{{name}}}").into(), json!({ name: input }));
+        variable["value"] = format!("{{{name}}}").into();
+        variable["variables"] = json!({ name: input });
     }
     Some(variable)
 }
@@ -81,7 +83,7 @@ fn words(argument: &Value, position: usize, inputs: &mut Inputs) -> Result<Vec<S
     Ok(flag.into_iter().chain([value]).collect())
 }
 
-/// Starts with a letter or a digit, and has only those and `others`.
+/// Whether `text` starts with a letter or a digit, and has only letters, digits and the characters of `others`.
 fn is_plain(text: &str, others: &str) -> bool {
     text.len() <= 256
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -97,7 +99,8 @@ fn version(package: &Value) -> Result<&str> {
     package["version"].as_str().filter(is_exact).ok_or_else(|| invalid("its package has no exact version"))
 }
 
-/// A name from another index than `public` may be a stranger's on that one.
+/// The package's name and exact version. A package from a private index is refused, since a stranger may own the same
+/// name on the `public` index.
 fn pinned(package: &Value, separator: &str, public: &str) -> Result<String> {
     let name = package["identifier"].as_str().unwrap_or_default();
     let parts = name.strip_prefix('@').and_then(|scoped| scoped.split_once('/')).map_or([name; 2], Into::into);

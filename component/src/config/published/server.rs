@@ -18,7 +18,7 @@ const MAX_ENTRY_CHARS: usize = 4000;
 pub struct Offer {
     pub entry: Value,
     pub needs: Vec<Need>,
-    /// The flags that it wants for `npx`, `uvx` or `docker`, which the entry never gets.
+    /// The flags that the publisher wants for `npx`, `uvx` or `docker`, which the entry never gets.
     pub omitted_flags: Option<String>,
 }
 
@@ -27,7 +27,7 @@ pub fn is_server_json(value: &Value) -> bool {
     value["name"].is_string() && (has("packages", "registryType") || has("remotes", "url"))
 }
 
-/// The error says why it is unsupported.
+/// The first supported package or remote, as an entry. The error says why the server is unsupported.
 pub fn offer(server: &Value) -> Result<Offer> {
     let packages = list(&server["packages"]).map(|way| attempt(way, package::entry));
     let mut reasons = Vec::new();

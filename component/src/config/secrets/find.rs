@@ -1,5 +1,5 @@
-//! Finds the secrets in an entry's text. It errs on the side of hiding, which costs nothing: a mask
-//! that is sent back keeps its value.
+//! Finds the secrets in an entry's text. Hiding too much costs nothing, since a mask that is sent back keeps its
+//! value.
 
 use std::ops::Range;
 
