@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use super::{
     entry::{
+        agent_entry_policy,
         confine::Rules,
-        download, harmless,
+        download,
         keys::{self, Variables},
         kind::ServerKind,
         program, variables,
@@ -28,7 +29,7 @@ pub fn local_entry(name: &str, project: Option<String>, kind: ServerKind, entry:
         ServerKind::Local => entry["command"].as_str()?,
         ServerKind::Remote => return None,
     };
-    let is_from_agent = harmless::is_marked(entry);
+    let is_from_agent = agent_entry_policy::is_marked(entry);
     let program = program::identity(command, &words(entry));
     // A server that an agent added never gets the private folder of the operator's server of the same name.
     let program = if is_from_agent { format!("{program} (added with CONFINED_EXEC)") } else { program };

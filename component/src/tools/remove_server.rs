@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::{
     config::{
-        entry::harmless,
+        entry::agent_entry_policy,
         file::{Document, server_not_found},
     },
     context::Context,
@@ -41,7 +41,7 @@ pub fn remove_server<'a>(context: &'a Context, name: &'a str) -> Result<impl Ser
     }
 
     if !context.settings.privileged {
-        config.server(project, name).into_iter().try_for_each(harmless::require_own)?;
+        config.server(project, name).into_iter().try_for_each(agent_entry_policy::require_own)?;
     }
     config.remove(project, name);
     let effects = EditEffects::new(context);

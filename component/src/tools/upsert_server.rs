@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     config::{
         entry::{
-            harmless,
+            agent_entry_policy,
             keys::{self, Shape},
             normalise::{Normalised, normalise_pasted, normalise_stored},
             variables,
@@ -50,10 +50,10 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     };
     let pasted = parse_pasted(text, "the server's config")?;
     let is_restricted = !context.settings.privileged;
-    stored.filter(|_| is_restricted).into_iter().try_for_each(harmless::require_own)?;
+    stored.filter(|_| is_restricted).into_iter().try_for_each(agent_entry_policy::require_own)?;
     let Normalised { mut entry, changes, .. } = normalise_pasted(&pasted, stored, context.words)?;
     if is_restricted {
-        require_approvals(context, harmless::admit(name, &mut entry)?)?;
+        require_approvals(context, agent_entry_policy::admit(name, &mut entry)?)?;
     }
     let action = Action::of_writing(&entry, stored);
     let dropped = stored.map(|stored| dropped(stored, &entry)).unwrap_or_default();

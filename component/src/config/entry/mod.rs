@@ -1,12 +1,12 @@
 //! One server's entry, in any client's dialect.
 
+pub mod agent_entry_policy;
 pub mod command;
 pub mod confine;
 pub mod dialect;
 pub mod download;
 pub mod draft;
 pub mod foreign;
-pub mod harmless;
 pub mod keys;
 pub mod kind;
 pub mod normalise;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::inputs::Inputs;
 use crate::{
     config::{
-        entry::harmless::steers_runner,
+        entry::agent_entry_policy::steers_runner,
         strings::{Object, invalid},
     },
     text::quote,
