@@ -17,8 +17,11 @@ const QUEUE_LENGTH: usize = 256;
 pub const INPUT_TIME: Duration = Duration::from_mins(10);
 pub const ELICIT: &str = "elicitation/create";
 
-/// The text of a JSON-RPC `result`, or of its `error`.
-pub type Answer = Result<String, String>;
+/// The JSON text of a response's `result`.
+pub type ResultJson = String;
+/// The JSON text of a response's `error`.
+pub type ErrorJson = String;
+pub type Answer = Result<ResultJson, ErrorJson>;
 /// Takes the answer to a server's request. The channel is closed once the request has been withdrawn.
 pub type Responder = oneshot::Sender<Answer>;
 

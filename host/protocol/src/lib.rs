@@ -3,6 +3,7 @@
 
 pub mod client_info;
 pub mod clock;
+pub mod envelope;
 pub mod event;
 pub mod indent;
 pub mod lines;

@@ -1,13 +1,19 @@
 //! JSON-RPC messages as text, and the names that MCP's protocol versions give their parts.
 
+use mcpo_tools_shared::text::on_one_line;
 use serde_json::json;
 
-use crate::{event::Answer, raw_object::RawObject};
+use crate::{
+    envelope::Envelope,
+    event::{self, Answer},
+    raw_object::RawObject,
+};
 
 /// The stateless protocol version, which has no `initialize` and no sessions.
 pub const STATELESS_VERSION: &str = "2026-07-28";
 /// The session-based protocol versions, the oldest first.
-pub const SESSION_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
+pub const SESSION_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", LATEST_SESSION_VERSION];
+pub const LATEST_SESSION_VERSION: &str = "2025-11-25";
 
 /// Keys of `_meta`, with which a stateless request says what a session would have been told.
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
@@ -26,6 +32,7 @@ pub const INVALID_PARAMS: i32 = -32602;
 pub const HEADER_MISMATCH: i32 = -32020;
 pub const UNSUPPORTED_VERSION: i32 = -32022;
 
+pub const INITIALIZE: &str = "initialize";
 pub const CALL_TOOL: &str = "tools/call";
 pub const LOG_MESSAGE: &str = "notifications/message";
 pub const CANCELLED: &str = "notifications/cancelled";
@@ -44,28 +51,42 @@ pub struct Message {
     pub answer: Option<Answer>,
 }
 
+/// Why a client's text is not a message.
+pub struct InvalidMessage {
+    /// As JSON, if the text has a readable id.
+    pub id: Option<String>,
+    code: i32,
+    reason: &'static str,
+}
+
+impl InvalidMessage {
+    /// The JSON-RPC response that tells the client.
+    pub fn response(&self) -> String {
+        response(self.id.as_deref().unwrap_or("null"), &Err(event::error(self.code, self.reason)))
+    }
+}
+
 impl Message {
-    /// The error is the response that says why it is none.
-    pub fn parse(text: &[u8]) -> Result<Self, String> {
-        let refuse =
-            |id: Option<&str>, code, reason| response(id.unwrap_or("null"), &Err(crate::event::error(code, reason)));
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-        let mut whole: RawObject = serde_json::from_slice(text).map_err(|error| match error.is_data() {
-            true => refuse(None, INVALID_REQUEST, "A message must be one object, with no key twice"),
-            false => refuse(None, PARSE_ERROR, "The message is not JSON"),
+    pub fn parse(bytes: &[u8]) -> Result<Self, InvalidMessage> {
+        let not_json = || InvalidMessage { id: None, code: PARSE_ERROR, reason: "The message is not JSON" };
+        let text = str::from_utf8(bytes).map_err(|_| not_json())?;
+        let envelope = Envelope::parse(text.strip_prefix('\u{feff}').unwrap_or(text)).map_err(|error| {
+            let reason = "A message must be one object, with no key twice";
+            if error.is_data() { InvalidMessage { id: None, code: INVALID_REQUEST, reason } } else { not_json() }
         })?;
-        let id = whole.take("id").filter(|id| id != "null");
-        let object = |text: Option<String>| match text.filter(|text| text != "null") {
-            Some(text) => RawObject::parse(&text).ok_or_else(|| {
-                refuse(id.as_deref(), INVALID_PARAMS, "params and _meta must be objects, with no key twice")
-            }),
+        let owned = |json: &str| on_one_line(json.into());
+        let id = envelope.id().map(owned);
+        let invalid = |code, reason| InvalidMessage { id: id.clone(), code, reason };
+        let object = |json: Option<&str>| match json.filter(|json| *json != "null") {
+            Some(json) => RawObject::parse(json)
+                .ok_or_else(|| invalid(INVALID_PARAMS, "params and _meta must be objects, with no key twice")),
             None => Ok(RawObject::default()),
         };
-        let mut params = object(whole.take("params"))?;
-        let meta = object(params.take("_meta"))?;
-        let answer = whole.take("result").map(Ok).or(whole.take("error").map(Err));
-        match whole.get::<String>("method") {
-            None if answer.is_none() => Err(refuse(id.as_deref(), INVALID_REQUEST, "The message has no method")),
+        let mut params = object(envelope.params.map(|params| params.get()))?;
+        let meta = object(params.take("_meta").as_deref())?;
+        let answer = envelope.answer().map(|answer| answer.map(owned).map_err(owned));
+        match envelope.method() {
+            None if answer.is_none() => Err(invalid(INVALID_REQUEST, "The message has no method")),
             method => Ok(Self { id, method: method.unwrap_or_default(), params, meta, answer }),
         }
     }
@@ -91,15 +112,6 @@ pub fn response(id: &str, answer: &Answer) -> String {
         Err(error) => ("error", error),
     };
     format!(r#"{{"jsonrpc":"2.0","id":{id},"{member}":{value}}}"#)
-}
-
-/// A response has no method.
-pub fn is_response(message: &[u8]) -> bool {
-    #[derive(serde::Deserialize)]
-    struct Envelope {
-        method: Option<serde::de::IgnoredAny>,
-    }
-    serde_json::from_slice(message).is_ok_and(|envelope: Envelope| envelope.method.is_none())
 }
 
 /// `id` and `params` are JSON.

@@ -1,9 +1,9 @@
 //! Takes a call's arguments around rmcp as text. rmcp would parse them into a tree, which rounds
 //! large numbers and takes fifty times the memory.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
-use mcpo_tools_protocol::rpc::CALL_TOOL;
+use mcpo_tools_protocol::{envelope::Envelope, rpc::CALL_TOOL};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -16,13 +16,6 @@ pub enum Arguments {
 }
 
 #[derive(Deserialize)]
-struct Message<'a> {
-    #[serde(borrow)]
-    method: Cow<'a, str>,
-    params: Parameters<'a>,
-}
-
-#[derive(Deserialize)]
 struct Parameters<'a> {
     #[serde(borrow)]
     arguments: &'a RawValue,
@@ -30,9 +23,9 @@ struct Parameters<'a> {
 
 /// Takes the arguments out of a message that calls a tool, and leaves `{}` in their place.
 pub fn take(message: &mut Vec<u8>) -> Option<Arguments> {
-    let Message { method, params } = serde_json::from_slice(message).ok()?;
-    let text = params.arguments.get();
-    if method != CALL_TOOL || !text.starts_with('{') {
+    let envelope = Envelope::<Parameters>::parse_with_params(str::from_utf8(message).ok()?).ok()?;
+    let text = envelope.params.as_ref()?.arguments.get();
+    if envelope.method()? != CALL_TOOL || !text.starts_with('{') {
         return None;
     }
     let start = text.as_ptr().addr() - message.as_ptr().addr();

@@ -3,6 +3,7 @@
 use std::{io, sync::Arc};
 
 use mcpo_tools_protocol::{
+    envelope::Envelope,
     lines::{Line, Lines},
     rpc::CALL_TOOL,
 };
@@ -20,8 +21,7 @@ use rmcp::{
         io::{StdioReader, StdioWriter, stdio_pipes},
     },
 };
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::{io::AsyncWriteExt, sync::Mutex};
 
 use super::{
@@ -44,13 +44,6 @@ pub async fn serve(server: Server) -> Result<(), Error> {
 struct Stdio {
     incoming: Lines<StdioReader>,
     outgoing: Arc<Mutex<StdioWriter>>,
-}
-
-/// As much as it takes to answer a message that cannot be used.
-#[derive(Deserialize)]
-struct Envelope {
-    id: Option<RequestId>,
-    method: Option<String>,
 }
 
 impl Transport<RoleServer> for Stdio {
@@ -98,8 +91,9 @@ fn read_whole(mut line: Vec<u8>) -> Read {
     match serde_json::from_slice(&line) {
         Ok(JsonRpcMessage::Response(response)) => {
             // rmcp's own types would drop what they do not know of an answer that is meant for a server.
-            let mut whole: Value = serde_json::from_slice(&line).map_err(|_| None)?;
-            Ok(JsonRpcMessage::response(ClientResult::CustomResult(CustomResult(whole["result"].take())), response.id))
+            let result = Envelope::from_bytes(&line).and_then(|envelope| envelope.answer()?.ok()).ok_or(None)?;
+            let result = serde_json::from_str(result).map_err(|_| None)?;
+            Ok(JsonRpcMessage::response(ClientResult::CustomResult(CustomResult(result)), response.id))
         }
         Ok(message) => Ok(with_arguments(message, arguments)),
         Err(_) => Err(refusal(&line, "Invalid request")),
@@ -108,8 +102,8 @@ fn read_whole(mut line: Vec<u8>) -> Read {
 
 /// A call gets a tool's own `too_large`, which its model can read.
 fn read_outline(outline: &[u8]) -> Read {
-    match serde_json::from_slice(outline) {
-        Ok(Envelope { id: Some(id), method: Some(method) }) if method == CALL_TOOL => {
+    match Envelope::from_bytes(outline).and_then(|envelope| request_id(&envelope).zip(envelope.method())) {
+        Some((id, method)) if method == CALL_TOOL => {
             let call = json!({ "jsonrpc": "2.0", "id": id, "method": CALL_TOOL, "params": { "name": "" } });
             let message = serde_json::from_value(call).map_err(|_| None)?;
             Ok(with_arguments(message, Some(Arguments::TooLarge)))
@@ -127,6 +121,10 @@ fn with_arguments(mut message: ClientJsonRpcMessage, arguments: Option<Arguments
 
 /// Only a request is answered. An answer to a notification or to noise could start a storm of errors.
 fn refusal(line: &[u8], reason: &'static str) -> Option<Box<ServerJsonRpcMessage>> {
-    let Envelope { id, .. } = serde_json::from_slice(line).ok()?;
-    Some(Box::new(JsonRpcMessage::error(ErrorData::invalid_request(reason, None), Some(id?))))
+    let id = request_id(&Envelope::from_bytes(line)?)?;
+    Some(Box::new(JsonRpcMessage::error(ErrorData::invalid_request(reason, None), Some(id))))
+}
+
+fn request_id(envelope: &Envelope) -> Option<RequestId> {
+    serde_json::from_str(envelope.id()?).ok()
 }

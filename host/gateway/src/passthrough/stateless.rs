@@ -143,8 +143,8 @@ impl Stateless {
     }
 }
 
-/// `headers` are those of a client that has written them itself. The error is a JSON-RPC one.
-fn check(message: &Message, headers: Option<&HeaderMap>) -> Result<(), String> {
+/// `headers` are those of a client that has written them itself.
+fn check(message: &Message, headers: Option<&HeaderMap>) -> Result<(), event::ErrorJson> {
     let (Some(version), Some(_)) =
         (message.meta.get::<String>(VERSION_KEY), message.meta.get::<RawObject>(CAPABILITIES_KEY))
     else {

@@ -84,5 +84,5 @@ async fn read(body: Body) -> Result<Message, Response> {
         }
         BodyError::Incomplete => refusal(StatusCode::REQUEST_TIMEOUT, None, INVALID_REQUEST, "The message broke off"),
     })?;
-    Message::parse(&body).map_err(|refusal| response(StatusCode::BAD_REQUEST, JSON, refusal))
+    Message::parse(&body).map_err(|invalid| response(StatusCode::BAD_REQUEST, JSON, invalid.response()))
 }

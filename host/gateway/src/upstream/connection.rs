@@ -9,6 +9,7 @@ use tokio::time::sleep;
 
 use super::{
     backend::McpBackend,
+    handshake::{Capabilities, ListCapability},
     publisher::Publisher,
     remote::{Remote, health},
     session::Session,
@@ -98,15 +99,18 @@ impl BuiltinConnection {
 async fn announce_roots(session: &Session) {
     let mut roots = session.dispatcher.roots.current.clone();
     while !session.is_stateless() && roots.changed().await.is_ok() {
-        session.dispatcher.notify("notifications/roots/list_changed");
+        session.dispatcher.notify("notifications/roots/list_changed", None);
     }
 }
 
 /// A server of the 2026-07-28 revision tells of changes only to a client that has asked.
 async fn subscribe(session: &Session) {
-    let capabilities = json!(session.peer.capabilities);
-    let lists = ["tools", "prompts", "resources"].into_iter().filter(|list| capabilities[list]["listChanged"] == true);
-    let lists: Map<_, _> = lists.map(|list| (format!("{list}ListChanged"), true.into())).collect();
+    let Capabilities { tools, prompts, resources } = &session.peer.capabilities;
+    let lists: Map<_, _> = [("tools", tools), ("prompts", prompts), ("resources", resources)]
+        .into_iter()
+        .filter(|(_, capability)| capability.as_ref().is_some_and(ListCapability::announces_changes))
+        .map(|(list, _)| (format!("{list}ListChanged"), true.into()))
+        .collect();
     let mut followed = session.dispatcher.event_router.subscriptions.subscribe();
     while session.is_stateless() {
         let mut wanted = lists.clone();

@@ -1,5 +1,5 @@
-//! Stands between rmcp and a transport. It knows which requests wait for an answer, and hands each
-//! answer to its caller as text, since rmcp's own types would round numbers and refuse unknown content.
+//! Stands between a session and its transport. The dispatcher numbers the requests, hands each answer to its caller
+//! as text, and routes what the server sends unasked.
 
 use std::{
     collections::HashMap,
@@ -14,23 +14,20 @@ use mcpo_tools_protocol::{
     event::{Answer, Event, Progress},
     lines::Line,
     raw_object::RawObject,
+    rpc::{self, CANCELLED, INITIALIZE},
 };
 use mcpo_tools_shared::text::clip;
-use rmcp::{
-    ErrorData,
-    model::{JsonRpcMessage, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult},
-};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::{
-    sync::{Notify, mpsc, oneshot, watch},
+    sync::{Notify, oneshot, watch},
     time::sleep,
 };
 use tokio_util::sync::CancellationToken;
 
 use super::{
     error::RequestError,
-    message::{self, Message},
+    message::{self, Message, RequestId},
     offload::offload,
     outbox::{Outbox, Outgoing},
     roots::Roots,
@@ -47,30 +44,20 @@ const UNASKED_PAUSE: Duration = Duration::from_millis(1);
 /// The least that such a message counts for.
 const MIN_MESSAGE_BYTES: usize = 1 << 10;
 
-/// Whoever waits for a request's answer.
-pub struct Requester {
-    pub reply: oneshot::Sender<Result<Answer, RequestError>>,
-    /// `None` for a request of the gateway's own.
-    pub channel: Option<Arc<CallerChannel>>,
-}
-
 struct Waiting {
-    /// `None` for a request of rmcp's own handshake.
-    requester: Option<Requester>,
+    reply: oneshot::Sender<Result<Answer, RequestError>>,
+    /// `None` for a request of the gateway's own.
+    channel: Option<Arc<CallerChannel>>,
+    is_initialize: bool,
     abandoned: CancellationToken,
     /// Where in the transport's stream it ends, once it is being sent.
     position: Option<u64>,
 }
 
 #[derive(Deserialize)]
-struct ProgressNotification {
-    params: ProgressParams,
-}
-
-#[derive(Deserialize)]
 struct ProgressParams {
     #[serde(rename = "progressToken")]
-    token: ProgressToken,
+    token: RequestId,
     #[serde(flatten)]
     progress: Progress,
 }
@@ -79,28 +66,21 @@ struct ProgressParams {
 pub struct State {
     waiting: HashMap<RequestId, Waiting>,
     /// A token outlasts its request, since that may have started a task.
-    progress: HashMap<ProgressToken, Weak<CallerChannel>>,
+    progress: HashMap<RequestId, Weak<CallerChannel>>,
     /// Why nothing more can be sent.
     closed: Option<String>,
-    /// What became of the handshake's last request, if it got no answer.
-    pub handshake_error: Option<RequestError>,
-    pub version: Option<ProtocolVersion>,
-    /// The result of the handshake, as the server wrote it.
-    pub introduction: String,
+    /// The protocol version in use.
+    pub version: Option<String>,
 }
 
 impl State {
-    fn follow_progress(&mut self, token: ProgressToken, channel: &Arc<CallerChannel>) {
+    fn follow_progress(&mut self, token: RequestId, channel: &Arc<CallerChannel>) {
         // The tokens of calls that have ended go before the table would grow.
         if self.progress.len() == self.progress.capacity() {
             self.progress.retain(|_, channel| channel.strong_count() > 0);
         }
         self.progress.insert(token, Arc::downgrade(channel));
     }
-}
-
-fn params_in(message: &str) -> Option<String> {
-    RawObject::parse(message)?.raw("params").map(String::from)
 }
 
 pub struct Dispatcher {
@@ -111,9 +91,7 @@ pub struct Dispatcher {
     pub roots: Roots,
     /// Notified when a remote server may be gone.
     pub suspect: Notify,
-    /// Inbound messages for rmcp. There is one for each request of ours, which bounds them.
-    pub incoming: tokio::sync::Mutex<mpsc::UnboundedReceiver<ServerJsonRpcMessage>>,
-    to_rmcp: mpsc::UnboundedSender<ServerJsonRpcMessage>,
+    next_id: AtomicU64,
     /// How often the server has said that its tools have changed.
     list_changes: AtomicU64,
     /// What the server has sent unasked since the last pause.
@@ -125,7 +103,6 @@ pub struct Dispatcher {
 impl Dispatcher {
     pub fn new(log: ServerLog, roots: Roots, event_router: Arc<EventRouter>) -> Arc<Self> {
         let outbox = Arc::new(Outbox::new());
-        let (to_rmcp, incoming) = mpsc::unbounded_channel();
         Arc::new(Self {
             log,
             roots,
@@ -133,8 +110,7 @@ impl Dispatcher {
             outbox,
             event_router,
             suspect: Notify::new(),
-            incoming: incoming.into(),
-            to_rmcp,
+            next_id: AtomicU64::new(0),
             list_changes: AtomicU64::new(0),
             unasked_bytes: AtomicUsize::new(0),
             disconnect: watch::Sender::default(),
@@ -154,58 +130,77 @@ impl Dispatcher {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Queues a message. The answer to a request goes to `caller`, or else to rmcp.
-    pub fn post(&self, message: Outgoing, requester: Option<Requester>) {
-        if let Some(id) = &message.id {
-            let mut state = self.state();
-            if let (Some(token), Some(Requester { channel: Some(channel), .. })) = (&message.token, &requester) {
-                state.follow_progress(token.clone(), channel);
-            }
-            state
-                .waiting
-                .insert(id.clone(), Waiting { requester, abandoned: message.abandoned.clone(), position: None });
-            if let Some(reason) = state.closed.clone() {
-                drop(state);
-                return self.fail(id, RequestError::Unsent(reason));
-            }
-        }
-        let id = message.id.clone();
-        if !self.outbox.push(message)
-            && let Some(id) = id
+    pub fn next_id(&self) -> RequestId {
+        self.next_id.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// Queues a request, and waits for its answer. Progress with `id` as its token goes to `channel`.
+    pub async fn request(
+        &self,
+        id: RequestId,
+        message: Outgoing,
+        channel: Option<Arc<CallerChannel>>,
+    ) -> Result<Answer, RequestError> {
+        let (reply, replied) = oneshot::channel();
         {
+            let mut state = self.state();
+            if let Some(reason) = &state.closed {
+                return Err(RequestError::Unsent(reason.clone()));
+            }
+            if let Some(channel) = &channel {
+                state.follow_progress(id, channel);
+            }
+            let is_initialize = message.method == INITIALIZE;
+            let abandoned = message.abandoned.clone();
+            state.waiting.insert(id, Waiting { reply, channel, is_initialize, abandoned, position: None });
+        }
+        if !self.outbox.push(Outgoing { id: Some(id), ..message }) {
             self.fail(&id, RequestError::Busy);
+        }
+        replied.await.unwrap_or_else(|_| Err(RequestError::Unsent("its session has ended".into())))
+    }
+
+    /// Gives a waiting request up, and tells the server if the transport has taken the request already.
+    pub fn cancel(&self, id: RequestId) {
+        let Some(waiting) = self.state().waiting.remove(&id) else { return };
+        waiting.abandoned.cancel();
+        if !self.outbox.withdraw(&id) {
+            self.notify(CANCELLED, Some(&json!({ "requestId": id, "reason": "the caller gave up" }).to_string()));
         }
     }
 
-    fn take_request(&self, id: RequestId, method: String, text: &str, known: Option<Arc<CallerChannel>>) {
+    /// Queues a notification, which is dropped if the outbox is full. `params` is JSON.
+    pub fn notify(&self, method: &str, params: Option<&str>) {
+        let text = rpc::notification(method, params);
+        self.outbox.push(Outgoing { text, method: method.into(), ..Outgoing::default() });
+    }
+
+    fn take_request(&self, id: String, method: String, params: Option<String>, known: Option<Arc<CallerChannel>>) {
         match method.as_str() {
             "ping" => self.requests.answer(&id, &Ok("{}".into())),
             "roots/list" if self.state().version.is_some() => self.requests.answer(&id, &Ok(self.roots.answer())),
-            _ => self.requests.relay(id, method, params_in(text).unwrap_or_else(|| "{}".into()), known),
+            _ => self.requests.relay(id, method, params.unwrap_or_else(|| "{}".into()), known),
         }
     }
 
-    fn take_notification(&self, method: &str, text: &str, known: Option<Arc<CallerChannel>>) {
+    fn take_notification(&self, method: &str, params: Option<&str>, known: Option<Arc<CallerChannel>>) {
         // Resources and prompts are offered as tools too.
         if method.ends_with("/list_changed") {
             self.note_list_change();
         }
+        let text = params.unwrap_or_default();
         match method {
             "notifications/progress" => self.report_progress(text),
-            "notifications/cancelled" => {
-                let id = params_in(text).and_then(|params| RawObject::parse(&params)?.get("requestId"));
-                id.inspect(|id| self.requests.withdraw(id));
+            CANCELLED => {
+                if let Some(id) = RawObject::parse(text).and_then(|mut params| params.take("requestId")) {
+                    self.requests.withdraw(&id);
+                }
             }
-            _ if text.len() <= MAX_EVENT_BYTES => {
-                self.event_router.notify(method, params_in(text).map(|params| self.log.mask(&params)), known);
+            _ if method.len() + text.len() <= MAX_EVENT_BYTES => {
+                self.event_router.notify(method, params.map(|params| self.log.mask(params)), known);
             }
             _ => {}
         }
-    }
-
-    pub fn notify(&self, method: &str) {
-        let text = json!({ "jsonrpc": "2.0", "method": method }).to_string();
-        self.post(Outgoing { text, method: method.into(), ..Outgoing::default() }, None);
     }
 
     pub fn mark_sent(&self, id: &RequestId, position: u64) {
@@ -220,14 +215,6 @@ impl Dispatcher {
 
     pub fn count_waiting(&self) -> usize {
         self.state().waiting.len()
-    }
-
-    /// Gives a request up, and says whether the server may have it.
-    pub fn abandon(&self, id: &RequestId) -> bool {
-        if let Some(waiting) = self.state().waiting.remove(id) {
-            waiting.abandoned.cancel();
-        }
-        !self.outbox.withdraw(id)
     }
 
     /// Takes what the server has sent.
@@ -252,15 +239,15 @@ impl Dispatcher {
 
     /// Says whether the message is an answer that someone has waited for.
     fn dispatch(&self, message: Message, cause: Option<&RequestId>) -> bool {
-        let known = || self.state().waiting.get(cause?)?.requester.as_ref()?.channel.clone();
+        let known = || self.state().waiting.get(cause?)?.channel.clone();
         match message {
             Message::Answer(id, answer) => return self.settle(&id, Ok(answer)),
             Message::Malformed { id, is_too_large: true } => self.fail(&id, RequestError::TooLarge),
             Message::Malformed { id, .. } => self.fail(&id, RequestError::Unreadable),
-            Message::Request { id, method, text } => self.take_request(id, method, &text, known()),
-            Message::Notification { method, text } => self.take_notification(&method, &text, known()),
+            Message::Request { id, method, params } => self.take_request(id, method, params, known()),
+            Message::Notification { method, params } => self.take_notification(&method, params.as_deref(), known()),
             Message::Junk(text) if !text.is_empty() => self.log.write(&format!("[not an MCP message] {text}\n")),
-            Message::Junk(_) => {}
+            Message::Stray | Message::Junk(_) => {}
         }
         false
     }
@@ -272,11 +259,11 @@ impl Dispatcher {
         }
     }
 
-    fn report_progress(&self, notification: &str) {
-        let Some(ProgressNotification { params }) = message::parse(notification) else { return };
+    fn report_progress(&self, text: &str) {
+        let Ok(params) = message::parse::<ProgressParams>(text) else { return };
         let Some(channel) = self.state().progress.get(&params.token).and_then(Weak::upgrade) else { return };
-        if channel.is_passthrough && notification.len() <= MAX_EVENT_BYTES {
-            return self.event_router.notify("notifications/progress", params_in(notification), Some(channel));
+        if channel.is_passthrough && text.len() <= MAX_EVENT_BYTES {
+            return self.event_router.notify("notifications/progress", Some(text.into()), Some(channel));
         }
         let message = params.progress.message.as_deref().map(clip);
         channel.report(Event::Progress(Progress { message, ..params.progress }));
@@ -289,41 +276,15 @@ impl Dispatcher {
 
     /// False if no one waits for it.
     pub fn settle(&self, id: &RequestId, outcome: Result<Answer, RequestError>) -> bool {
-        let Some(Waiting { requester, .. }) = self.state().waiting.remove(id) else { return false };
-        let for_rmcp = match requester {
-            Some(Requester { reply, .. }) => {
-                let _ = reply.send(outcome);
-                // This only tells rmcp that the request is over.
-                JsonRpcMessage::response(ServerResult::empty(()), id.clone())
-            }
-            None => self.for_handshake(id, outcome),
-        };
-        let _ = self.to_rmcp.send(for_rmcp);
-        true
-    }
-
-    fn for_handshake(&self, id: &RequestId, outcome: Result<Answer, RequestError>) -> ServerJsonRpcMessage {
-        if let Ok(Ok(result)) = &outcome {
-            self.state().introduction.clone_from(result);
+        let Some(waiting) = self.state().waiting.remove(id) else { return false };
+        // The server's next message may be a request, which is answered in this protocol version.
+        if waiting.is_initialize
+            && let Ok(Ok(result)) = &outcome
+        {
+            self.state().version = RawObject::parse(result).and_then(|result| result.get("protocolVersion"));
         }
-        let parsed = outcome.and_then(|answer| match answer {
-            Ok(result) => message::parse(&result).map(Ok).ok_or(RequestError::Unreadable),
-            Err(error) => message::parse(&error).map(Err).ok_or(RequestError::Unreadable),
-        });
-        let error = match parsed {
-            Ok(Ok(result)) => {
-                if let ServerResult::InitializeResult(introduction) = &result {
-                    self.state().version = Some(introduction.protocol_version.clone());
-                }
-                return JsonRpcMessage::response(result, id.clone());
-            }
-            Ok(Err(error)) => error,
-            Err(error) => {
-                self.state().handshake_error = Some(error);
-                ErrorData::internal_error("no answer", None)
-            }
-        };
-        JsonRpcMessage::error(error, Some(id.clone()))
+        let _ = waiting.reply.send(outcome);
+        true
     }
 
     /// Asks for a new connection. Requests in flight may still be answered.
@@ -348,7 +309,7 @@ impl Dispatcher {
         state.closed = Some(reason.into());
         self.outbox.clear();
         self.requests.withdraw_all();
-        let waiting: Vec<_> = state.waiting.iter().map(|(id, waiting)| (id.clone(), waiting.position)).collect();
+        let waiting: Vec<_> = state.waiting.iter().map(|(id, waiting)| (*id, waiting.position)).collect();
         drop(state);
         for (id, position) in waiting {
             let was_read = position.is_some_and(|position| position <= consumed);

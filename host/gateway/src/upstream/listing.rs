@@ -60,7 +60,7 @@ impl Listing {
         let lists: Vec<_> = tool_pages.clone().into_iter().chain(others.into_iter().flatten()).collect();
         let (published, approval) =
             publisher.publish(&lists).await.map_err(|error| Disconnect::failure(error.message))?;
-        let is_silent = declared.tools.as_ref().is_none_or(|tools| tools.list_changed != Some(true));
+        let is_silent = declared.tools.as_ref().is_none_or(|tools| !tools.announces_changes());
         let lifetime = published.ttl_ms.filter(|_| is_silent).map(|ttl| Duration::from_millis(ttl).max(MIN_LIFETIME));
         let expires = lifetime.and_then(|lifetime| Instant::now().checked_add(lifetime));
         let routes = published.routes.into_iter().map(|route| (route.name.clone(), Arc::new(route)));

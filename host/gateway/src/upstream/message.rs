@@ -1,14 +1,12 @@
-//! Reads the envelope of a server's JSON-RPC message, and leaves what is in it as text.
+//! Finds the JSON-RPC messages in what a server has sent, and leaves their contents as text.
 
 use mcpo_tools_protocol::{
+    envelope::Envelope,
     event::Answer,
     lines::{self, Line},
 };
-use rmcp::model::RequestId;
-use serde::{
-    Deserialize, Deserializer,
-    de::{DeserializeOwned, IgnoredAny},
-};
+use mcpo_tools_shared::text::on_one_line;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 /// Room for the largest reply that our tools take, with its escapes and its structured copy.
@@ -16,6 +14,9 @@ pub const MAX_MESSAGE_BYTES: usize = 160 << 20;
 /// How many places in a line of junk are tried as the start of a message.
 const MAX_STARTS: usize = 4;
 const MAX_JUNK_CHARS: usize = 2000;
+
+/// The id of a request that the gateway sends.
+pub type RequestId = u64;
 
 #[derive(Debug, PartialEq)]
 pub enum Message {
@@ -26,30 +27,18 @@ pub enum Message {
         is_too_large: bool,
     },
     Request {
-        id: RequestId,
+        /// As JSON.
+        id: String,
         method: String,
-        text: String,
+        params: Option<String>,
     },
     Notification {
         method: String,
-        text: String,
+        params: Option<String>,
     },
+    /// An answer with an id that the gateway cannot have sent.
+    Stray,
     Junk(String),
-}
-
-#[derive(Deserialize)]
-struct Envelope<'a> {
-    #[serde(rename = "jsonrpc")]
-    _version: IgnoredAny,
-    id: Option<RequestId>,
-    method: Option<String>,
-    #[serde(borrow, default, deserialize_with = "even_null")]
-    result: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
-}
-
-fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
-    Deserialize::deserialize(deserializer).map(Some)
 }
 
 /// The messages in a line: several if it is a batch, or has junk before its message.
@@ -76,13 +65,19 @@ pub fn read(line: Line) -> Vec<Message> {
 }
 
 fn whole(text: &str) -> Option<Message> {
-    Some(match serde_json::from_str(text).ok()? {
-        Envelope { id: Some(id), method: Some(method), .. } => Message::Request { id, method, text: text.into() },
-        Envelope { method: Some(method), .. } => Message::Notification { method, text: text.into() },
-        Envelope { id: Some(id), error: Some(error), .. } => Message::Answer(ours(id), Err(error.get().into())),
-        Envelope { id: Some(id), result: Some(result), .. } => Message::Answer(ours(id), Ok(result.get().into())),
-        Envelope { id: Some(id), .. } => Message::Malformed { id: ours(id), is_too_large: false },
-        Envelope { id: None, .. } => return None,
+    let envelope = Envelope::parse(text).ok().filter(Envelope::is_json_rpc)?;
+    if envelope.is_response() {
+        let Some(id) = request_id(envelope.id()?) else { return Some(Message::Stray) };
+        return Some(match envelope.answer() {
+            Some(answer) => Message::Answer(id, answer.map(String::from).map_err(String::from)),
+            None => Message::Malformed { id, is_too_large: false },
+        });
+    }
+    let method = envelope.method()?;
+    let params = envelope.params.map(|params| on_one_line(params.get().into()));
+    Some(match envelope.id() {
+        Some(id) => Message::Request { id: on_one_line(id.into()), method, params },
+        None => Message::Notification { method, params },
     })
 }
 
@@ -90,17 +85,14 @@ fn malformed(outline: &[u8], is_too_large: bool) -> Option<Message> {
     let outline = String::from_utf8_lossy(outline);
     match whole(&outline[outline.find('{')?..])? {
         Message::Answer(id, _) | Message::Malformed { id, .. } => Some(Message::Malformed { id, is_too_large }),
-        Message::Request { id, method, .. } => Some(Message::Request { id, method, text: String::new() }),
-        Message::Notification { .. } | Message::Junk(_) => None,
+        Message::Request { id, method, .. } => Some(Message::Request { id, method, params: None }),
+        Message::Notification { .. } | Message::Stray | Message::Junk(_) => None,
     }
 }
 
 /// Our ids are numbers, and some servers send them back as strings.
-fn ours(id: RequestId) -> RequestId {
-    match &id {
-        RequestId::String(text) => text.parse().map_or(id.clone(), RequestId::Number),
-        RequestId::Number(_) => id,
-    }
+pub fn request_id(json: &str) -> Option<RequestId> {
+    json.trim_matches('"').parse().ok()
 }
 
 /// Without its NULs, text in UTF-16 is mostly readable.
@@ -108,9 +100,9 @@ fn junk(text: &str) -> Message {
     Message::Junk(text.trim().chars().filter(|c| !['\0', '\u{feff}'].contains(c)).take(MAX_JUNK_CHARS).collect())
 }
 
-/// Parses a message for rmcp, whose strings cannot hold half of a surrogate pair.
-pub fn parse<T: DeserializeOwned>(text: &str) -> Option<T> {
-    serde_json::from_str(text).ok().or_else(|| serde_json::from_str(&without_surrogates(text)).ok())
+/// Parses JSON into Rust's strings, which cannot hold half of a surrogate pair.
+pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_surrogates(text)))
 }
 
 fn without_surrogates(json: &str) -> String {
@@ -140,13 +132,13 @@ mod tests {
     fn an_answer_is_found_as_written_whatever_is_before_it() {
         for junk in [&b""[..], b"Loading {x}... ", b"\0", b"\xff\xfe", b"\xef\xbb\xbf"] {
             let line = [junk, br#"{"result":{"n":1.10,"s":"\ud800"},"jsonrpc":"2.0","id":"7"}"#, b"\r"].concat();
-            assert_eq!(last(&line), Message::Answer(RequestId::Number(7), Ok(r#"{"n":1.10,"s":"\ud800"}"#.into())));
+            assert_eq!(last(&line), Message::Answer(7, Ok(r#"{"n":1.10,"s":"\ud800"}"#.into())));
         }
     }
 
     #[test]
     fn an_answer_that_is_not_json_fails_its_call_and_a_log_line_fails_none() {
-        let malformed = Message::Malformed { id: RequestId::Number(7), is_too_large: false };
+        let malformed = Message::Malformed { id: 7, is_too_large: false };
         assert_eq!(last(br#"{"jsonrpc":"2.0","result":{"n":NaN},"id":7}"#), malformed);
         assert_eq!(last(br#"{"id":7,"result":"logged"}"#), Message::Junk(r#"{"id":7,"result":"logged"}"#.into()));
     }

@@ -1,11 +1,12 @@
-//! The built-in engine. rmcp runs the protocol, the component translates, and these files carry the
-//! text between the two and the server.
+//! The built-in engine: the gateway's MCP client. The component translates calls and results, and these files carry
+//! the text between the component and the server.
 
 mod backend;
 mod connection;
 mod dispatcher;
 mod error;
 mod exchange;
+mod handshake;
 mod listing;
 pub mod mcpo_engine;
 mod message;
@@ -14,7 +15,6 @@ mod outbox;
 mod publisher;
 mod relay;
 mod remote;
-mod rmcp_transport;
 mod roots;
 mod server_requests;
 mod session;

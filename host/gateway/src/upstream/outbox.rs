@@ -6,9 +6,10 @@ use std::{
     time::Duration,
 };
 
-use rmcp::model::{ProgressToken, RequestId};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
+
+use super::message::RequestId;
 
 /// Room for a few of the largest requests.
 const REQUEST_BYTES: usize = 256 << 20;
@@ -26,7 +27,6 @@ pub struct Outgoing {
     pub method: String,
     /// The id, if the message is a request.
     pub id: Option<RequestId>,
-    pub token: Option<ProgressToken>,
     pub mirrored: Vec<(String, String)>,
     /// The caller's headers. The entry's own headers win over them.
     pub forwarded: http::HeaderMap,

@@ -6,7 +6,7 @@ use http::StatusCode;
 use mcpo_tools_http::mirrored;
 use mcpo_tools_protocol::{
     event::{self, Answer},
-    rpc::{self, CALL_TOOL, CAPABILITIES_KEY, HEADER_MISMATCH, INVALID_PARAMS, LOG_LEVEL_KEY},
+    rpc::{CALL_TOOL, CAPABILITIES_KEY, HEADER_MISMATCH, INVALID_PARAMS, LOG_LEVEL_KEY},
 };
 use mcpo_tools_runtime::internal::{Action, CallError, Form, Rendered, Route, Rpc};
 use serde::Deserialize;
@@ -15,7 +15,6 @@ use serde_json::{json, value::RawValue};
 use super::{
     backend::{FittedCall, McpBackend},
     exchange::MAX_ROUNDS,
-    outbox::Outgoing,
     task,
 };
 use crate::calls::{
@@ -89,12 +88,11 @@ impl FittedCall {
         let answer = match passthrough.method.as_str() {
             method if passthrough.is_notification => {
                 if event_router.is_one_clients() {
-                    let text = rpc::notification(method, Some(&passthrough.params.to_string()));
-                    session.dispatcher.post(Outgoing { text, method: method.into(), ..Outgoing::default() }, None);
+                    session.dispatcher.notify(method, Some(&passthrough.params.to_string()));
                 }
                 Ok(EMPTY.into())
             }
-            "initialize" | "server/discover" => Ok(session.dispatcher.state().introduction.clone()),
+            "initialize" | "server/discover" => Ok(session.introduction.clone()),
             "tools/list" if let Some(tools) = self.backend.own_tools(true).await? => Ok(tools),
             // A stateless server has none of these. The gateway keeps the level and the subscriptions for it.
             "ping" | "logging/setLevel" | "resources/subscribe" | "resources/unsubscribe" if session.is_stateless() => {
@@ -125,7 +123,7 @@ impl FittedCall {
             return task::run(&self.backend.tools, self.rpc.clone(), channel).await.map_err(failure);
         }
         let mut meta = passthrough.meta.clone();
-        // rmcp would add a token of its own.
+        // The session would add a token of its own.
         if passthrough.progress_token.is_none() {
             meta.set_raw("progressToken", "null".into());
         }

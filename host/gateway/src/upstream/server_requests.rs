@@ -5,9 +5,10 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use mcpo_tools_protocol::event::{self, Answer, ELICIT, InputRequest, METHOD_NOT_FOUND};
-use rmcp::model::RequestId;
-use serde_json::json;
+use mcpo_tools_protocol::{
+    event::{self, Answer, ELICIT, InputRequest, METHOD_NOT_FOUND},
+    rpc::response,
+};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::outbox::{Outbox, Outgoing};
@@ -21,7 +22,8 @@ pub const MAX_EVENT_BYTES: usize = 4 << 20;
 pub struct ServerRequests {
     event_router: Arc<EventRouter>,
     outbox: Arc<Outbox>,
-    open: Mutex<HashMap<RequestId, AbortOnDropHandle<()>>>,
+    /// By the JSON text of their ids.
+    open: Mutex<HashMap<String, AbortOnDropHandle<()>>>,
 }
 
 impl ServerRequests {
@@ -29,17 +31,17 @@ impl ServerRequests {
         Self { event_router, outbox, open: Mutex::default() }
     }
 
-    fn open(&self) -> MutexGuard<'_, HashMap<RequestId, AbortOnDropHandle<()>>> {
+    fn open(&self) -> MutexGuard<'_, HashMap<String, AbortOnDropHandle<()>>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// If the server reads nothing, the answers that do not fit are dropped.
-    pub fn answer(&self, id: &RequestId, answer: &Answer) {
+    pub fn answer(&self, id: &str, answer: &Answer) {
         self.outbox.push(Outgoing { text: response(id, answer), ..Outgoing::default() });
     }
 
     /// `known` is the call that the transport names.
-    pub fn relay(&self, id: RequestId, method: String, params: String, known: Option<Arc<CallerChannel>>) {
+    pub fn relay(&self, id: String, method: String, params: String, known: Option<Arc<CallerChannel>>) {
         if !self.event_router.offered.can_answer(&method, &params) {
             if method == ELICIT {
                 self.event_router.note_refusal();
@@ -62,15 +64,11 @@ impl ServerRequests {
         open.insert(id, AbortOnDropHandle::new(task));
     }
 
-    pub fn withdraw(&self, id: &RequestId) {
+    pub fn withdraw(&self, id: &str) {
         self.open().remove(id);
     }
 
     pub fn withdraw_all(&self) {
         self.open().clear();
     }
-}
-
-fn response(id: &RequestId, answer: &Answer) -> String {
-    mcpo_tools_protocol::rpc::response(&json!(id).to_string(), answer)
 }

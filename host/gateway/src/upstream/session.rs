@@ -1,106 +1,54 @@
 //! An MCP session with one server, over any transport and protocol version.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use http::StatusCode;
-use mcpo_tools_protocol::{event::Answer, raw_object::RawObject};
+use mcpo_tools_protocol::{event::Answer, raw_object::RawObject, rpc::STATELESS_VERSION};
 use mcpo_tools_runtime::internal::Rpc;
-use mcpo_tools_shared::text::clip;
-use rmcp::{
-    RoleClient,
-    model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, ServerPeerInfo},
-    service::{
-        ClientInitializeError, ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RequestHandle, RunningService,
-    },
-};
-use tokio::{runtime::Handle, sync::oneshot, time::timeout};
+use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    dispatcher::{Dispatcher, Requester},
+    dispatcher::Dispatcher,
     error::RequestError,
-    rmcp_transport::{self, RmcpTransport},
+    handshake::{self, Handshake, HandshakeError, Peer},
+    message::RequestId,
+    outbox::Outgoing,
 };
-use crate::{
-    calls::caller_channel::CallerChannel,
-    servers::disconnect::{Disconnect, Kind},
-};
-
-/// Older servers may meet `server/discover` with silence.
-const DISCOVER_TIME: Duration = Duration::from_secs(5);
+use crate::calls::caller_channel::CallerChannel;
 
 pub struct Session {
     pub dispatcher: Arc<Dispatcher>,
-    pub peer: Arc<ServerPeerInfo>,
+    pub peer: Peer,
+    /// The handshake's result, as the server wrote it.
+    pub introduction: String,
     /// The task that carries a remote server's messages, which lasts while any call has the session.
     pub transport_task: Option<AbortOnDropHandle<()>>,
-    service: RunningService<RoleClient, ClientConfig>,
-}
-
-/// Why no session began.
-pub struct HandshakeError {
-    pub disconnect: Disconnect,
-    /// Whether the server may only want another handshake or another transport.
-    pub is_mismatch: bool,
-}
-
-impl HandshakeError {
-    pub fn new(reason: &str, is_mismatch: bool) -> Self {
-        Self { disconnect: Disconnect::failure(clip(reason)), is_mismatch }
-    }
-}
-
-impl From<RequestError> for HandshakeError {
-    fn from(error: RequestError) -> Self {
-        let is_mismatch = matches!(&error, RequestError::Refused { status, .. } if is_mismatch(*status));
-        Self { disconnect: error.into(), is_mismatch }
-    }
-}
-
-/// The specification names 400, 404 and 405. The others come from servers that check headers first, or
-/// that answer any request with a page.
-fn is_mismatch(status: StatusCode) -> bool {
-    status.is_success() || [400, 404, 405, 406, 415, 422].contains(&status.as_u16())
+    /// What every request has in its `_meta`.
+    meta: RawObject,
 }
 
 impl Session {
-    /// Tries `initialize` first, since older local servers fill their logs with errors at the other question.
+    /// Tries `initialize` first, since older local servers fill their logs with errors at `server/discover`.
     pub async fn open(dispatcher: Arc<Dispatcher>) -> Result<Self, HandshakeError> {
-        match Self::handshake(&dispatcher, ClientLifecycleMode::Initialize).await {
+        match handshake::initialize(&dispatcher).await {
+            Ok(handshake) => Ok(Self::new(dispatcher, handshake)),
             Err(refusal) if refusal.is_mismatch => Self::discover(&dispatcher).await?.ok_or(refusal),
-            outcome => outcome,
+            Err(error) => Err(error),
         }
     }
 
-    /// `None` unless the server speaks the 2026-07-28 revision.
+    /// `None` unless the server speaks the stateless protocol version.
     pub async fn discover(dispatcher: &Arc<Dispatcher>) -> Result<Option<Self>, HandshakeError> {
-        let mode = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
-        match timeout(DISCOVER_TIME, Self::handshake(dispatcher, mode)).await {
-            Ok(Err(error)) if error.disconnect.kind == Kind::NeedsLogin => Err(error),
-            outcome => Ok(outcome.ok().and_then(Result::ok)),
-        }
+        Ok(handshake::discover(dispatcher).await?.map(|handshake| Self::new(dispatcher.clone(), handshake)))
     }
 
-    async fn handshake(dispatcher: &Arc<Dispatcher>, mode: ClientLifecycleMode) -> Result<Self, HandshakeError> {
-        let ourselves = Implementation::new("mcpo-tools", env!("CARGO_PKG_VERSION"));
-        let client = ClientConfig::new(capabilities(dispatcher), ourselves)
-            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-        let started = client.serve_with_lifecycle(RmcpTransport(dispatcher.clone()), mode).await;
-        let unanswered = dispatcher.state().handshake_error.take();
-        let service = started.map_err(|error| match (unanswered, error) {
-            (Some(error), _) => error.into(),
-            (None, ClientInitializeError::JsonRpcError(error)) => {
-                HandshakeError::new(&format!("it refused to begin a session: {}", error.message), true)
-            }
-            (None, error) => HandshakeError::new(&format!("its handshake failed: {error}"), false),
-        })?;
-        let peer = service.peer_info().ok_or_else(|| HandshakeError::new("it did not introduce itself", false))?;
-        Ok(Self { dispatcher: dispatcher.clone(), peer, transport_task: None, service })
+    fn new(dispatcher: Arc<Dispatcher>, Handshake { peer, introduction, meta }: Handshake) -> Self {
+        Self { dispatcher, peer, introduction, transport_task: None, meta }
     }
 
     /// Whether the session uses the stateless protocol version, 2026-07-28, which has no `initialize`.
     pub fn is_stateless(&self) -> bool {
-        !self.peer.protocol_version.has_initialize()
+        self.peer.protocol_version == STATELESS_VERSION
     }
 
     /// Dropping the future cancels the request at the server.
@@ -108,42 +56,57 @@ impl Session {
         self.request_with(rpc, RawObject::default(), channel).await
     }
 
-    /// `meta` wins over what rmcp puts in the request's `_meta`. A null `progressToken` there leaves that out.
+    /// `meta` wins over the session's own `_meta`. A null `progressToken` in `meta` asks for no progress.
     pub async fn request_with(
         &self,
         rpc: Rpc,
         meta: RawObject,
         channel: Option<Arc<CallerChannel>>,
     ) -> Result<Answer, RequestError> {
-        let unsent = || RequestError::Unsent("its session has ended".into());
-        let (reply, replied) = oneshot::channel();
-        let sending = self.service.send_cancellable_request(
-            rmcp_transport::wrap(rpc, meta, Requester { reply, channel }),
-            PeerRequestOptions::no_options(),
-        );
-        let mut in_flight = InFlight(Some(sending.await.map_err(|_| unsent())?));
-        let outcome = replied.await.unwrap_or_else(|_| Err(unsent()));
-        in_flight.0 = None;
-        outcome
+        let id = self.dispatcher.next_id();
+        let Rpc { method, members, mirrored } = rpc;
+        let text = request_text(id, &method, members, &self.meta_for(id, &meta));
+        let forwarded = channel.as_ref().and_then(|channel| channel.forwarded.get().cloned()).unwrap_or_default();
+        let message = Outgoing { text, method, mirrored, forwarded, ..Outgoing::default() };
+        let _cancel = CancelOnDrop { dispatcher: &self.dispatcher, id };
+        self.dispatcher.request(id, message, channel).await
     }
 
     /// A request of our own. `members` are those of its `params`.
     pub async fn ask(&self, method: &str, members: &str) -> Result<Answer, RequestError> {
         self.request(Rpc { method: method.into(), members: members.into(), mirrored: Vec::new() }, None).await
     }
-}
 
-fn capabilities(dispatcher: &Dispatcher) -> ClientCapabilities {
-    serde_json::from_value(dispatcher.event_router.offered.with_roots(dispatcher.roots.are_offered()))
-        .unwrap_or_default()
-}
-
-struct InFlight(Option<RequestHandle<RoleClient>>);
-
-impl Drop for InFlight {
-    fn drop(&mut self) {
-        if let (Some(request), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
-            runtime.spawn(request.cancel(Some("the caller gave up".into())));
+    /// A request's id is also its progress token.
+    fn meta_for(&self, id: RequestId, own: &RawObject) -> RawObject {
+        let mut meta = self.meta.clone();
+        meta.set("progressToken", id);
+        meta.extend(own);
+        if meta.raw("progressToken") == Some("null") {
+            meta.take("progressToken");
         }
+        meta
+    }
+}
+
+/// Takes `members` by value, so that large arguments are freed before the wait for the answer.
+fn request_text(id: RequestId, method: &str, members: String, meta: &RawObject) -> String {
+    let meta = match (meta.is_empty(), members.is_empty()) {
+        (true, _) => String::new(),
+        (false, true) => format!(r#""_meta":{meta}"#),
+        (false, false) => format!(r#","_meta":{meta}"#),
+    };
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"method":{},"params":{{{members}{meta}}}}}"#, json!(method))
+}
+
+/// Cancels a request that is still waiting for its answer.
+struct CancelOnDrop<'a> {
+    dispatcher: &'a Dispatcher,
+    id: RequestId,
+}
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        self.dispatcher.cancel(self.id);
     }
 }

@@ -14,6 +14,7 @@ use mcpo_tools_gateway::{MAX_MESSAGE_BYTES, shared::Membership};
 use mcpo_tools_http::{Clients, Peer, STOPPING, innermost_cause};
 use mcpo_tools_protocol::{
     client_info::{self, ClientInfo},
+    envelope::Envelope,
     lines::{Line, Lines},
     rpc::{self, Message, SESSION_HEADER},
 };
@@ -155,10 +156,10 @@ impl Link {
         if response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "text/event-stream") {
             let status = response.status();
             let body = response.bytes().await.map_err(|_| broke_off())?;
-            return match body.starts_with(br#"{"jsonrpc""#) {
+            return match Envelope::from_bytes(&body).filter(Envelope::is_json_rpc) {
                 _ if !is_request => Ok(None),
-                true if !body.starts_with(br#"{"jsonrpc":"2.0","id":null"#) => Ok(Some(body.into())),
-                false if status == StatusCode::NOT_FOUND => Err(NOT_BUILT_IN.into()),
+                Some(envelope) if envelope.id().is_some() => Ok(Some(body.into())),
+                None if status == StatusCode::NOT_FOUND => Err(NOT_BUILT_IN.into()),
                 _ => Err(format!(
                     "the gateway answered {status}: {}",
                     mcpo_tools_shared::text::clip(&String::from_utf8_lossy(&body))
@@ -243,7 +244,9 @@ async fn pass_on_events(response: Response, output: mpsc::Sender<Vec<u8>>) -> Op
     let mut lines = Lines::new(body, 2 * MAX_MESSAGE_BYTES);
     while let Line::Whole(line) = lines.next().await.ok()?? {
         match line.strip_prefix(b"data: ") {
-            Some(message) if rpc::is_response(message) => return Some(message.into()),
+            Some(message) if Envelope::from_bytes(message).is_some_and(|envelope| envelope.is_response()) => {
+                return Some(message.into());
+            }
             Some(message) => output.send(message.into()).await.ok()?,
             None => {}
         }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use mcpo_tools_gateway::shared::Membership;
 use mcpo_tools_protocol::{
     client_info::ClientInfo,
+    envelope::Envelope,
     event::{self, INTERNAL_ERROR},
     lines::{Line, Lines},
     raw_object::RawObject,
@@ -91,9 +92,9 @@ async fn read(stdin: StdioReader, link: &Arc<Link>) {
         let message = match Message::parse(&text) {
             Ok(message) => message,
             // Only a request is answered. An answer to noise could start a storm of errors.
-            Err(refusal) if refusal.contains(r#""id":null"#) => continue,
-            Err(refusal) => {
-                let _ = link.output.send(refusal.into()).await;
+            Err(invalid) if invalid.id.is_none() => continue,
+            Err(invalid) => {
+                let _ = link.output.send(invalid.response().into()).await;
                 continue;
             }
         };
@@ -147,6 +148,6 @@ async fn pass_on(link: Arc<Link>, message: Message, text: Bytes) {
 
 fn verdict(outcome: &Result<Option<Vec<u8>>, String>) -> &'static str {
     let Ok(Some(response)) = outcome else { return "http_error" };
-    let result = serde_json::from_slice::<RawObject>(response).ok().and_then(|whole| whole.get::<RawObject>("result"));
+    let result = Envelope::from_bytes(response).and_then(|response| RawObject::parse(response.answer()?.ok()?));
     if result.is_some_and(|result| result.get("isError") != Some(true)) { "ok" } else { "tool_error" }
 }

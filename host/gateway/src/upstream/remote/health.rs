@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use rmcp::model::RequestId;
 use tokio::time::{sleep, timeout};
 
 use crate::{
     servers::disconnect::{Disconnect, Kind},
-    upstream::{dispatcher::Dispatcher, error::RequestError, session::Session},
+    upstream::{dispatcher::Dispatcher, error::RequestError, message::RequestId, session::Session},
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(30);
@@ -53,7 +52,7 @@ pub async fn watch(session: &Session) {
         let _ = timeout(HEARTBEAT, session.dispatcher.suspect.notified()).await;
         // A server that is busy with a call may have no time for a ping.
         let is_idle = session.dispatcher.count_waiting() == 0;
-        if timeout(HEARTBEAT, ping(session)).await.is_err() && is_idle && session.dispatcher.count_waiting() <= 1 {
+        if timeout(HEARTBEAT, ping(session)).await.is_err() && is_idle && session.dispatcher.count_waiting() == 0 {
             session.dispatcher.end(Disconnect::failure(format!("it has not answered a ping within {HEARTBEAT:?}")));
         }
         sleep(PAUSE).await;

@@ -1,5 +1,4 @@
-//! The HTTP transports. rmcp's own client parses each result, hides a refusal's status and words, and
-//! lacks the older transport.
+//! The HTTP transports: streamable HTTP, and the older HTTP+SSE.
 
 mod endpoint;
 mod events;

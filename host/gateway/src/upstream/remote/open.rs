@@ -11,10 +11,7 @@ use super::{endpoint::Endpoint, sse::Sse, streamable::Streamable};
 use crate::{
     servers::{event_router::EventRouter, server_log::ServerLog, start_context::StartContext},
     upstream::{
-        dispatcher::Dispatcher,
-        error::RequestError,
-        roots::Roots,
-        session::{HandshakeError, Session},
+        dispatcher::Dispatcher, error::RequestError, handshake::HandshakeError, roots::Roots, session::Session,
     },
 };
 

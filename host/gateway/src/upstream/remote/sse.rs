@@ -12,7 +12,7 @@ use super::{
     events::{Event, Events, Resumption},
     health,
 };
-use crate::upstream::{dispatcher::Dispatcher, error::RequestError, outbox::Outgoing, session::HandshakeError};
+use crate::upstream::{dispatcher::Dispatcher, error::RequestError, handshake::HandshakeError, outbox::Outgoing};
 
 /// A streamable HTTP server also opens a stream, and then says nothing.
 const ANNOUNCE_TIME: Duration = Duration::from_secs(5);

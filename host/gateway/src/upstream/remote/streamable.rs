@@ -8,12 +8,11 @@ use std::{
 use http::{HeaderMap, HeaderValue, Method, header};
 use mcpo_tools_http::mirrored;
 use mcpo_tools_protocol::{
+    envelope::Envelope,
     lines::Line,
-    rpc::{SESSION_HEADER, VERSION_HEADER},
+    rpc::{SESSION_HEADER, STATELESS_VERSION, VERSION_HEADER},
 };
 use reqwest::Response;
-use rmcp::model::RequestId;
-use serde_json::value::RawValue;
 use tokio::{
     task::JoinSet,
     time::{Instant, sleep, timeout},
@@ -24,7 +23,12 @@ use super::{
     events::{Events, Resumption},
     health,
 };
-use crate::upstream::{dispatcher::Dispatcher, error::RequestError, message::MAX_MESSAGE_BYTES, outbox::Outgoing};
+use crate::upstream::{
+    dispatcher::Dispatcher,
+    error::RequestError,
+    message::{MAX_MESSAGE_BYTES, RequestId, request_id},
+    outbox::Outgoing,
+};
 
 /// The wait before a stream is opened again, unless the server has named one.
 const RETRY_TIME: Duration = Duration::from_secs(1);
@@ -70,7 +74,7 @@ impl Streamable {
     }
 
     fn is_stateless(&self) -> bool {
-        self.dispatcher.state().version.as_ref().is_some_and(|version| !version.has_initialize())
+        self.dispatcher.state().version.as_deref() == Some(STATELESS_VERSION)
     }
 
     fn headers(&self, accept: &'static str) -> HeaderMap {
@@ -87,7 +91,7 @@ impl Streamable {
     }
 
     async fn send(self: Arc<Self>, message: Outgoing) {
-        let id = message.id.clone();
+        let id = message.id;
         let abandoned = message.abandoned.clone();
         let exchanging = timeout(message.send_time(), self.exchange(message));
         if let Some(Ok(Err(error))) = abandoned.run_until_cancelled(exchanging).await {
@@ -124,18 +128,14 @@ impl Streamable {
     }
 
     fn refused(&self, id: &RequestId, refusal: Refusal, had_session: bool) -> Result<(), RequestError> {
-        #[derive(serde::Deserialize)]
-        struct Failure {
-            id: RequestId,
-            error: Box<RawValue>,
-        }
         if had_session && refusal.ends_session() {
             return Err(health::expired(&self.dispatcher));
         }
         // Since 2026-07-28, a JSON-RPC error comes with one of these statuses.
-        match serde_json::from_slice::<Failure>(&refusal.body) {
-            Ok(failure) if failure.id == *id && [400, 404].contains(&refusal.status.as_u16()) => {
-                self.dispatcher.settle(id, Ok(Err(failure.error.get().into())));
+        let response = Envelope::from_bytes(&refusal.body).filter(|body| body.id().and_then(request_id) == Some(*id));
+        match response.and_then(|response| response.answer()) {
+            Some(Err(error)) if [400, 404].contains(&refusal.status.as_u16()) => {
+                self.dispatcher.settle(id, Ok(Err(error.into())));
                 Ok(())
             }
             _ => Err(refusal.into()),
