@@ -25,7 +25,7 @@ pub use self::{
         lifecycle::{Gateway, Listen, Stop},
         shared,
     },
-    routes::{Allowed, GatewayState, Presentation},
+    routes::{GatewayState, Presentation},
     servers::{diff, review},
     upstream::MAX_MESSAGE_BYTES,
     users::user::{User, Users},

@@ -1,6 +1,7 @@
 //! HTTP, as a client and as a server: connection pools, TLS, time-outs and bearer tokens. Code belongs here if it does
 //! not depend on which routes are served.
 
+pub mod allowed;
 mod client;
 pub mod events;
 pub mod mirrored;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use mcpo_tools_gateway::{Allowed, Presentation};
+use mcpo_tools_gateway::Presentation;
 use mcpo_tools_shared::defaults;
 
 #[derive(Args, Default)]
@@ -16,8 +16,12 @@ pub struct Up {
     /// The path under which a proxy shows the gateway, such as /tools
     #[arg(long, value_name = "PATH", default_value = "", hide_default_value = true, value_parser = root_path)]
     pub root_path: String,
-    #[command(flatten)]
-    pub allowed: Allowed,
+    /// Also accept this Host header at /@mcp/, such as a load balancer's name
+    #[arg(long, value_name = "HOST")]
+    pub allow_host: Vec<String>,
+    /// Also accept this browser Origin there
+    #[arg(long, value_name = "ORIGIN")]
+    pub allow_origin: Vec<String>,
     /// A further path under which the servers are
     #[arg(long, value_name = "PATH", default_value = "", hide_default_value = true, value_parser = root_path)]
     pub path_prefix: String,

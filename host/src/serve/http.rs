@@ -11,9 +11,12 @@ use axum::{
     routing::{any, get, post},
 };
 use bytes::Bytes;
-use http::{Extensions, Method, StatusCode};
+use http::{Extensions, StatusCode};
 use mcpo_tools_gateway::Users;
-use mcpo_tools_http::server::{self, HEALTH, bearer, cors, health, is_secret, read_body, refusal};
+use mcpo_tools_http::{
+    allowed::{self, Allowed},
+    server::{self, HEALTH, bearer, cors, health, is_secret, read_body, refusal},
+};
 use mcpo_tools_runtime::tool::{self, MAX_PARAMETER_BYTES, Privilege};
 use mcpo_tools_shared::Error;
 use rmcp::transport::streamable_http_server::{
@@ -25,8 +28,6 @@ use super::{
     arguments, openapi,
     server::{Person, Server},
 };
-
-const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -64,27 +65,34 @@ pub async fn serve(server: Server, (host, port): &(String, u16), options: &Optio
         return Err(needs_token("listening beyond loopback"));
     }
     let for_service = server.clone();
-    let service = StreamableHttpService::new(move || Ok(for_service.clone()), Arc::default(), config(host, options));
-    let endpoint =
-        Arc::new(Endpoint { users: Users::new(&server.invoker.home), server, service, token: token.map(Into::into) });
+    let service = StreamableHttpService::new(move || Ok(for_service.clone()), Arc::default(), config());
+    let hosts = options.allow_host.iter().chain([host]).cloned().collect();
+    let allowed = Allowed::new(hosts, options.allow_origin.clone());
+    let endpoint = Arc::new(Endpoint {
+        users: Users::new(&server.invoker.home),
+        server,
+        service,
+        allowed,
+        token: token.map(Into::into),
+    });
     tracing::info!("Serving MCP at http://{address}/mcp and OpenAPI at http://{address}/openapi.json");
     match server::serve(listener, router(endpoint)).await {}
 }
 
-fn config(host: &str, options: &Options) -> StreamableHttpServerConfig {
-    let hosts = LOOPBACK.into_iter().chain([host]).chain(options.allow_host.iter().map(String::as_str));
-    let origins = LOOPBACK.into_iter().flat_map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
+/// `Host` and `Origin` are checked for all routes, before rmcp gets a request.
+fn config() -> StreamableHttpServerConfig {
     StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
-        .with_allowed_hosts(hosts)
-        .with_allowed_origins(origins.chain(options.allow_origin.iter().cloned()))
+        .disable_allowed_hosts()
+        .disable_allowed_origins()
         .with_max_request_body_bytes(MAX_PARAMETER_BYTES)
 }
 
 struct Endpoint {
     server: Server,
     service: StreamableHttpService<Server, NeverSessionManager>,
+    allowed: Allowed,
     token: Option<String>,
     users: Users,
 }
@@ -111,16 +119,11 @@ fn router(endpoint: Arc<Endpoint>) -> Router {
         .with_state(endpoint)
 }
 
-/// Has rmcp judge the `Host` and the `Origin`, so that all routes follow the same rules.
 async fn check_host_and_origin(State(endpoint): State<Arc<Endpoint>>, request: Request, next: Next) -> Response {
-    let (head, body) = request.into_parts();
-    let mut probe = Request::from_parts(head.clone(), Body::empty());
-    *probe.method_mut() = Method::OPTIONS;
-    let verdict = endpoint.service.handle(probe).await;
-    match verdict.status() {
-        StatusCode::METHOD_NOT_ALLOWED => next.run(Request::from_parts(head, body)).await,
-        _ => verdict.into_response(),
+    if !endpoint.allowed.admits(request.headers()) {
+        return (StatusCode::FORBIDDEN, allowed::REFUSAL).into_response();
     }
+    next.run(request).await
 }
 
 /// With no token, it serves whoever sends none. A key that has been removed must not count as that.

@@ -9,7 +9,7 @@ use std::{
 };
 
 use axum::Router;
-use mcpo_tools_http::{IDLE_TIME, server};
+use mcpo_tools_http::{IDLE_TIME, allowed::Allowed, server};
 use mcpo_tools_oauth::finish_renewals;
 use mcpo_tools_os::enforce;
 use mcpo_tools_runtime::internal::Engine;
@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     calls::{CallService, open_input_requests::OpenInputRequests},
     context::GatewayContext,
-    routes::{self, Allowed, GatewayState, Presentation},
+    routes::{self, GatewayState, Presentation},
     servers::{instance::DRAIN_TIME, supervisor::Supervisor},
     users::page_auth::PageAuth,
 };
@@ -111,7 +111,7 @@ impl Gateway {
             calls: CallService::new(supervisor).into(),
             sessions: <_>::default(),
             stateless: <_>::default(),
-            allowed: listen.allowed,
+            allowed: listen.allowed.with_address(listen.listener.local_addr().map_err(Error::internal)?.ip()),
             open_input_requests: OpenInputRequests::default(),
             page_auth: PageAuth::default(),
             presentation: listen.presentation.clone(),

@@ -1,6 +1,5 @@
 //! The gateway's HTTP interface: mcpo's routes, behind the key.
 
-mod allowed;
 mod auth;
 mod clients;
 mod control;
@@ -20,10 +19,7 @@ use axum::{
 use http::{HeaderValue, Method};
 use mcpo_tools_http::server::{HEALTH, cors, health};
 
-pub use self::{
-    allowed::Allowed,
-    state::{GatewayState, Presentation},
-};
+pub use self::state::{GatewayState, Presentation};
 
 /// As in mcpo, any page may call: the key is what protects.
 pub fn router(state: Arc<GatewayState>) -> Router {

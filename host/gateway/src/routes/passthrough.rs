@@ -10,7 +10,7 @@ use axum::{
 };
 use http::{HeaderMap, Method, StatusCode};
 use mcpo_tools_http::{
-    STOPPING,
+    STOPPING, allowed,
     server::{BodyError, JSON, read_body, response},
 };
 use mcpo_tools_protocol::{
@@ -32,7 +32,7 @@ pub async fn serve(
 ) -> Response {
     let refuse = |status, id: Option<&str>, reason: &str| refusal(status, id, INVALID_REQUEST, reason);
     if !state.allowed.admits(&headers) {
-        return refuse(StatusCode::FORBIDDEN, None, "This Host or Origin needs --allow-host or --allow-origin");
+        return refuse(StatusCode::FORBIDDEN, None, allowed::REFUSAL);
     }
     if state.calls.supervisor.is_stopped() {
         let stopping = refusal(StatusCode::SERVICE_UNAVAILABLE, None, INTERNAL_ERROR, "The gateway is stopping");

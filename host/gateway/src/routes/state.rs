@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use mcpo_tools_http::server::is_secret;
+use mcpo_tools_http::{allowed::Allowed, server::is_secret};
 use tokio_util::sync::CancellationToken;
 
-use super::allowed::Allowed;
 use crate::{
     calls::{CallService, open_input_requests::OpenInputRequests},
     context::GatewayContext,

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, env, ffi::OsString, pin::pin};
 
 use mcpo_tools_gateway::{Gateway, GatewayContext, Listen, Stop, detached, page, shared};
-use mcpo_tools_http::{server::listen, tls};
+use mcpo_tools_http::{allowed::Allowed, server::listen, tls};
 use mcpo_tools_os::{files::same_file, process::CAN_FORK};
 use mcpo_tools_runtime::{
     internal::Engine,
@@ -138,7 +138,7 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     let own_listener =
         if tls.is_some() || only_server.is_some() { Some(listen("127.0.0.1", 0).await?.0) } else { None };
     let presentation = up.presentation(only_server.map(|server| server.name.clone()));
-    let allowed = up.allowed.clone();
+    let allowed = Allowed::new(up.allow_host.clone(), up.allow_origin.clone());
     let has_taken_over = takeover.is_some();
     let listen = Listen { listener, tls, own_listener, presentation, shared, allowed, has_taken_over };
     let with_page = |record: &Record, state: &_, routes| {
