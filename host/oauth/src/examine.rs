@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use http::{Method, StatusCode, header::WWW_AUTHENTICATE};
 use mcpo_tools_http::innermost_cause;
+use mcpo_tools_shared::{Code, Error};
 use serde_json::json;
 
 use crate::{
@@ -46,7 +47,7 @@ impl Account {
         let advice =
             "Have the server publish its OAuth metadata. If it wants a fixed token, put that in the entry's headers.";
         let provider = Provider::discover(self, challenge.as_deref()).await.map_err(|cause| {
-            match cause.contains("oauth.issuer") {
+            match cause.message.contains("oauth.issuer") {
                 true => failure("issuer", cause, "Set oauth.issuer to the issuer that you expect."),
                 false => failure("discovery", cause, advice),
             }
@@ -81,15 +82,16 @@ impl Account {
     }
 
     /// A ping begins no session.
-    async fn probe(&self) -> Result<(StatusCode, Option<String>), String> {
-        let mut request =
-            request(Method::POST, self.url.parse().map_err(|error| format!("its url is not valid: {error}"))?)?;
+    async fn probe(&self) -> Result<(StatusCode, Option<String>), Error> {
+        let invalid = |error| Code::InvalidServerConfig.because(format!("its url is not valid: {error}"));
+        let mut request = request(Method::POST, self.url.parse().map_err(invalid)?)?;
         let fixed = [("accept", "application/json, text/event-stream"), ("content-type", "application/json")];
         for (name, value) in self.headers.iter().map(|(name, value)| (&**name, &**value)).chain(fixed) {
             request = request.header(name, value);
         }
         let ping = json!({ "jsonrpc": "2.0", "id": 0, "method": "ping" }).to_string();
-        let response = request.body(ping).send().await.map_err(|error| innermost_cause(&error))?;
+        let response =
+            request.body(ping).send().await.map_err(|error| Code::HttpError.because(innermost_cause(&error)))?;
         let challenge =
             response.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok()).map(String::from);
         Ok((response.status(), challenge))

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use mcpo_tools_shared::Error;
+use mcpo_tools_shared::{Code, Error};
 use mcpo_tools_store::Tokens;
 use oauth2::{CsrfToken, PkceCodeChallenge, PkceCodeVerifier};
 use rmcp::transport::auth::WWWAuthenticateParams;
@@ -70,11 +70,11 @@ impl Account {
     }
 
     /// Has the provider forget the tokens, if it has an endpoint for that (RFC 7009).
-    pub async fn revoke(&self) -> Result<(), String> {
+    pub async fn revoke(&self) -> Result<(), Error> {
         let stored = self.read();
         let Some(credentials) = &stored.credentials else { return Ok(()) };
         let provider = Provider::discover(self, stored.challenge.as_deref()).await?;
-        let client = Client::of_tokens(self, &provider, &stored).map_err(|error| error.message)?;
+        let client = Client::of_tokens(self, &provider, &stored)?;
         let token =
             ["refresh_token", "access_token"].into_iter().find_map(|kind| Some((kind, credentials.token(kind)?)));
         let Some(((address, client), (kind, token))) = provider.text("revocation_endpoint").zip(client).zip(token)
@@ -85,7 +85,7 @@ impl Account {
             .post(&provider, address, &[("token", token), ("token_type_hint", kind)])
             .await
             .map(drop)
-            .map_err(|error| error.to_string())
+            .map_err(|error| Code::LoginFailed.because(error))
     }
 }
 

@@ -5,6 +5,7 @@ use std::{net::IpAddr, sync::Arc, time::Duration};
 use http_body_util::{BodyExt, Limited};
 use mcpo_tools_http::{Clients, Peer, innermost_cause};
 use mcpo_tools_os::addresses::is_public;
+use mcpo_tools_shared::{Code, Error};
 use reqwest::{Method, RequestBuilder};
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationMetadata, OAuthClientConfig, OAuthHttpClient, OAuthHttpClientFuture,
@@ -77,17 +78,20 @@ pub fn is_same_issuer(published: &str, expected: &str) -> bool {
 }
 
 impl Provider {
-    pub async fn discover(account: &Account, challenge: Option<&str>) -> Result<Self, String> {
+    pub async fn discover(account: &Account, challenge: Option<&str>) -> Result<Self, Error> {
         let found = timeout(DISCOVERY_TIME, Self::find(account, challenge)).await;
-        let provider = found.map_err(|_| format!("no answer within {DISCOVERY_TIME:?}"))?.map_err(|error| match error {
-            AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer } => format!(
+        let found = found.map_err(|_| Code::HttpError.because(format!("no answer within {DISCOVERY_TIME:?}")))?;
+        let provider = found.map_err(|error| match error {
+            AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer } => Code::LoginFailed.because(format!(
                 "{expected_issuer} calls itself {received_issuer}. If that is right, put it in the entry's oauth.issuer"
-            ),
-            other => other.to_string(),
+            )),
+            other => Code::LoginFailed.because(other),
         })?;
         match &account.entry.issuer {
             Some(expected) if !is_same_issuer(provider.issuer(), expected) => {
-                Err(format!("the server names the issuer {}, which is not that of oauth.issuer", provider.issuer()))
+                let issuer = provider.issuer();
+                Err(Code::LoginFailed
+                    .because(format!("the server names the issuer {issuer}, which is not that of oauth.issuer")))
             }
             _ => Ok(provider),
         }
@@ -113,7 +117,8 @@ impl Provider {
             Err(AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer })
                 if account.entry.issuer.is_some() && is_same_origin(&expected_issuer, &received_issuer) =>
             {
-                provider.metadata = provider.metadata_at(&expected_issuer).await.map_err(AuthError::MetadataError)?;
+                let metadata = provider.metadata_at(&expected_issuer).await;
+                provider.metadata = metadata.map_err(|error| AuthError::MetadataError(error.message))?;
             }
             Err(error) => return Err(error),
         }
@@ -133,8 +138,8 @@ impl Provider {
     }
 
     /// For a provider whose document gives another issuer than its address does.
-    async fn metadata_at(&self, issuer: &str) -> Result<AuthorizationMetadata, String> {
-        let url = Url::parse(issuer).map_err(|error| error.to_string())?;
+    async fn metadata_at(&self, issuer: &str) -> Result<AuthorizationMetadata, Error> {
+        let url = Url::parse(issuer).map_err(|error| Code::LoginFailed.because(error))?;
         let origin = url.origin().ascii_serialization();
         let path = url.path().trim_end_matches('/');
         let places = [
@@ -150,7 +155,7 @@ impl Provider {
                 return Ok(metadata);
             }
         }
-        Err(format!("{issuer} publishes no metadata"))
+        Err(Code::LoginFailed.because(format!("{issuer} publishes no metadata")))
     }
 
     pub fn issuer(&self) -> &str {
@@ -170,10 +175,12 @@ impl Provider {
         list.is_some_and(|list| list.iter().any(|listed| listed == item))
     }
 
-    pub async fn request(&self, method: Method, address: &str) -> Result<RequestBuilder, String> {
-        let url = Url::parse(address).map_err(|error| format!("the provider names an invalid address: {error}"))?;
+    pub async fn request(&self, method: Method, address: &str) -> Result<RequestBuilder, Error> {
+        let url = Url::parse(address)
+            .map_err(|error| Code::LoginFailed.because(format!("the provider names an invalid address: {error}")))?;
         if !self.is_private && (url.scheme() != "https" || is_private(address).await) {
-            return Err("the provider of a public server names an address that is private, or has no TLS".into());
+            let message = "the provider of a public server names an address that is private, or has no TLS";
+            return Err(Code::LoginFailed.because(message));
         }
         request(method, url)
     }
@@ -183,15 +190,16 @@ fn is_same_origin(a: &str, b: &str) -> bool {
     Url::parse(a).ok().zip(Url::parse(b).ok()).is_some_and(|(a, b)| a.origin() == b.origin())
 }
 
-pub fn request(method: Method, url: Url) -> Result<RequestBuilder, String> {
-    let client =
-        Clients::default().get(&url, CONNECT_TIME, Peer::McpServer).map_err(|error| innermost_cause(&error))?;
+pub fn request(method: Method, url: Url) -> Result<RequestBuilder, Error> {
+    let client = Clients::default()
+        .get(&url, CONNECT_TIME, Peer::McpServer)
+        .map_err(|error| Code::HttpError.because(innermost_cause(&error)))?;
     Ok(client.request(method, url).timeout(REQUEST_TIME))
 }
 
 /// The status, and the body if that is JSON. GitHub answers with a form unless it is asked for JSON.
-pub async fn exchange(request: RequestBuilder) -> Result<(u16, Value), String> {
-    let broken = |error| format!("the provider does not answer: {}", innermost_cause(&error));
+pub async fn exchange(request: RequestBuilder) -> Result<(u16, Value), Error> {
+    let broken = |error| Code::HttpError.because(format!("the provider does not answer: {}", innermost_cause(&error)));
     let mut response = request.header("accept", "application/json").send().await.map_err(broken)?;
     let mut body = Vec::new();
     while body.len() < MAX_REPLY_BYTES

@@ -140,13 +140,13 @@ impl TokenRefresher {
         let expects_oauth = names_metadata || stored.credentials.is_some() || self.account.entry.client_id.is_some();
         let provider = match Provider::discover(&self.account, stored.challenge.as_deref()).await {
             Ok(provider) if provider.is_published || expects_oauth => provider,
-            Err(cause) if stored.credentials.is_some() && !cause.contains("oauth.issuer") => {
-                return Err(RefreshError::Failed(cause));
+            Err(cause) if stored.credentials.is_some() && !cause.message.contains("oauth.issuer") => {
+                return Err(RefreshError::Failed(cause.message));
             }
             Err(cause) if expects_oauth => {
                 // With the challenge, `login` meets the same cause, and guesses no endpoints.
                 let _ = self.account.write(stored);
-                return Err(RefreshError::NeedsLogin(Some(cause)));
+                return Err(RefreshError::NeedsLogin(Some(cause.message)));
             }
             _ => return Err(RefreshError::NoOauth),
         };

@@ -2,7 +2,7 @@
 
 use std::{fmt, time::SystemTime};
 
-use mcpo_tools_shared::Error;
+use mcpo_tools_shared::{Code, Error};
 use mcpo_tools_store::{Credentials, Tokens};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -30,6 +30,12 @@ pub enum TokenError {
     Refused { code: String, description: String },
     /// The provider may do better next time.
     Failed(String),
+}
+
+impl From<Error> for TokenError {
+    fn from(error: Error) -> Self {
+        Self::Failed(error.message)
+    }
 }
 
 impl fmt::Display for TokenError {
@@ -90,13 +96,18 @@ impl Client {
             wanted["scope"] = scope.into();
         }
         let registering = async {
-            let address =
-                provider.metadata.registration_endpoint.as_ref().ok_or("the provider registers no clients")?;
+            let address = provider
+                .metadata
+                .registration_endpoint
+                .as_ref()
+                .ok_or_else(|| Code::LoginFailed.because("the provider registers no clients"))?;
             let request = provider.request(Method::POST, address).await?.header("content-type", "application/json");
             let (status, client) = exchange(request.body(wanted.to_string())).await?;
             let text = |key: &str| client[key].as_str().filter(|text| !text.is_empty()).map(String::from);
-            let id = text("client_id").ok_or_else(|| format!("registering failed: {}", refusal(status, &client)))?;
-            Ok::<_, String>(Self { id, secret: text("client_secret"), is_registered: true })
+            let id = text("client_id").ok_or_else(|| {
+                Code::LoginFailed.because(format!("registering failed: {}", refusal(status, &client)))
+            })?;
+            Ok::<_, Error>(Self { id, secret: text("client_secret"), is_registered: true })
         };
         registering.await.map_err(|cause| failed(cause).hint(advice_on_client(provider)))
     }
@@ -104,7 +115,7 @@ impl Client {
     /// A body with an `error` is a refusal whatever its status, as GitHub's is 200.
     pub async fn post(&self, provider: &Provider, address: &str, form: &[(&str, &str)]) -> Result<Value, TokenError> {
         let mut form: Vec<_> = form.iter().copied().filter(|(_, value)| !value.is_empty()).collect();
-        let mut request = provider.request(Method::POST, address).await.map_err(TokenError::Failed)?;
+        let mut request = provider.request(Method::POST, address).await?;
         let encode = |text: &str| String::from_iter(byte_serialize(text.as_bytes()));
         match &self.secret {
             // Servers on the Python SDK offer both ways, and refuse the header.
@@ -114,7 +125,7 @@ impl Client {
             Some(secret) => request = request.basic_auth(encode(&self.id), Some(encode(secret))),
             None => form.push(("client_id", &self.id)),
         }
-        match exchange(request.form(&form)).await.map_err(TokenError::Failed)? {
+        match exchange(request.form(&form)).await? {
             (200..300, body) if body["error"].is_null() => Ok(body),
             (status, body) => Err(refusal(status, &body)),
         }

@@ -67,7 +67,7 @@ pub async fn logout(session: &Session, name: &str, person: Option<&str>) -> Resu
     if let Ok(account) = account(session, name, person).await
         && let Err(cause) = account.revoke().await
     {
-        output::remark("warning", &format!("the provider has not revoked the tokens: {}", text::clip(&cause)));
+        output::remark("warning", &format!("the provider has not revoked the tokens: {}", text::clip(&cause.message)));
     }
     let deleting = async {
         let _lock = file.lock().await?;

@@ -69,6 +69,7 @@ impl Connection {
             Runner::Remote(remote) => upstream::BuiltinConnection::remote(start, remote).map(Self::Builtin),
             Runner::Mcpo(mcpo) => mcpo_engine::McpoConnection::start(start, mcpo).await.map(Box::new).map(Self::Mcpo),
         }
+        .map_err(|error| error.message)
     }
 
     /// Waits, for as long as it takes, until the server's tools can be called.

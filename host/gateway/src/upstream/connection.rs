@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use mcpo_tools_os::keeper::SpawnSpec;
 use mcpo_tools_runtime::internal::{self, About, Program};
+use mcpo_tools_shared::{Code, Error};
 use serde_json::{Map, json};
 use tokio::time::sleep;
 
@@ -34,9 +35,9 @@ pub struct BuiltinConnection {
 }
 
 impl BuiltinConnection {
-    pub async fn local(start: &StartContext<'_>, program: &Program) -> Result<Self, String> {
+    pub async fn local(start: &StartContext<'_>, program: &Program) -> Result<Self, Error> {
         let spec = match &program.confinement {
-            Some(confinement) => confine::spawn_spec(start, program, confinement).await?,
+            Some(confinement) => confine::spawn_spec(start, program, confinement).await.map_err(Error::internal)?,
             None => {
                 let Program { command, args, env, .. } = program.clone();
                 SpawnSpec { command, args, env, cwd: start.setup.cwd.as_ref().map(Into::into), confinement: None }
@@ -44,11 +45,11 @@ impl BuiltinConnection {
         };
         match Process::start(start, &spec) {
             Ok(process) => Ok(Self { transport: Transport::Local(process), backend: None }),
-            Err(error) => Err(format!("cannot start it: {error}")),
+            Err(error) => Err(Code::IoError.because(format!("cannot start it: {error}"))),
         }
     }
 
-    pub fn remote(start: &StartContext, remote: &internal::Remote) -> Result<Self, String> {
+    pub fn remote(start: &StartContext, remote: &internal::Remote) -> Result<Self, Error> {
         Ok(Self { transport: Transport::Remote(Remote::new(start, remote)?.into()), backend: None })
     }
 

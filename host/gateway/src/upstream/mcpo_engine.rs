@@ -9,6 +9,7 @@ use mcpo_tools_runtime::{
     internal::{CallError, Load, McpoSetup},
     python::Process,
 };
+use mcpo_tools_shared::{Code, Error};
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -39,7 +40,7 @@ pub struct McpoConnection {
 }
 
 impl McpoConnection {
-    pub async fn start(start: &StartContext<'_>, setup: &McpoSetup) -> Result<Self, String> {
+    pub async fn start(start: &StartContext<'_>, setup: &McpoSetup) -> Result<Self, Error> {
         let log = start.log.clone();
         let variables = start.context().variables();
         let search_path = variables.iter().find(|(name, _)| name == "PATH").map(|(_, folders)| folders.as_str());
@@ -47,7 +48,7 @@ impl McpoConnection {
         let cwd = start.setup.cwd.as_deref();
         match Process::start(runtime, start.name(), setup, cwd, search_path, move |lines| log.write(lines)).await {
             Ok(process) => Ok(Self { process, dead: CancellationToken::new() }),
-            Err(error) => Err(format!("cannot start mcpo: {error}")),
+            Err(error) => Err(Code::RuntimeWontStart.because(format!("cannot start mcpo: {error}"))),
         }
     }
 

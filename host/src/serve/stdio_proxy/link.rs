@@ -19,6 +19,7 @@ use mcpo_tools_protocol::{
     rpc::{self, Message, SESSION_HEADER},
 };
 use mcpo_tools_runtime::{settings::Settings, target::Target};
+use mcpo_tools_shared::{Code, Error, text::clip};
 use mcpo_tools_store::{Home, Record};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Response;
@@ -60,15 +61,21 @@ enum Failure {
     Other(String),
 }
 
+impl From<Failure> for Error {
+    fn from((Failure::Unsent(reason) | Failure::Other(reason)): Failure) -> Self {
+        Code::HttpError.because(reason)
+    }
+}
+
 impl Link {
     fn replay(&self) -> MutexGuard<'_, BTreeMap<String, Bytes>> {
         self.state.replay.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Sends a message, and passes on all that comes back. The error is why the last of that is missing.
-    pub async fn exchange(self: &Arc<Self>, message: &Message, text: Bytes) -> Result<Option<Vec<u8>>, String> {
+    pub async fn exchange(self: &Arc<Self>, message: &Message, text: Bytes) -> Result<Option<Vec<u8>>, Error> {
         if let Some(membership) = &self.membership {
-            membership.hold_lease().await.map_err(|error| error.message)?;
+            membership.hold_lease().await?;
         }
         let is_hello = message.method == "initialize";
         let session = self.state.session.lock().await.clone().filter(|_| !is_hello && !message.is_stateless());
@@ -79,8 +86,7 @@ impl Link {
                 self.send(Method::POST, None, session.as_ref(), text.clone()).await
             }
             outcome => outcome,
-        };
-        let response = response.map_err(|(Failure::Unsent(reason) | Failure::Other(reason))| reason)?;
+        }?;
         if is_hello {
             *self.state.session.lock().await = response.headers().get(SESSION_HEADER).cloned();
         }
@@ -104,9 +110,9 @@ impl Link {
         }
     }
 
-    async fn await_gateway(&self) -> Result<(), String> {
+    async fn await_gateway(&self) -> Result<(), Error> {
         match &self.membership {
-            Some(membership) => membership.join().await.map_err(|error| error.message),
+            Some(membership) => membership.join().await,
             None => {
                 Record::after_takeover(&self.home).await;
                 Ok(())
@@ -151,26 +157,26 @@ impl Link {
     }
 
     /// Returns the reply's last message, which it leaves to its caller to pass on.
-    async fn read(&self, response: Response, is_request: bool) -> Result<Option<Vec<u8>>, String> {
-        let broke_off = || "the gateway's reply broke off, and the request may have run".to_owned();
+    async fn read(&self, response: Response, is_request: bool) -> Result<Option<Vec<u8>>, Error> {
+        let broke_off = || Code::HttpError.because("the gateway's reply broke off, and the request may have run");
         if response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "text/event-stream") {
             let status = response.status();
             let body = response.bytes().await.map_err(|_| broke_off())?;
             return match Envelope::from_bytes(&body).filter(Envelope::is_json_rpc) {
                 _ if !is_request => Ok(None),
                 Some(envelope) if envelope.id().is_some() => Ok(Some(body.into())),
-                None if status == StatusCode::NOT_FOUND => Err(NOT_BUILT_IN.into()),
-                _ => Err(format!(
-                    "the gateway answered {status}: {}",
-                    mcpo_tools_shared::text::clip(&String::from_utf8_lossy(&body))
-                )),
+                None if status == StatusCode::NOT_FOUND => Err(Code::HttpError.because(NOT_BUILT_IN)),
+                _ => {
+                    let words = clip(&String::from_utf8_lossy(&body));
+                    Err(Code::HttpError.because(format!("the gateway answered {status}: {words}")))
+                }
             };
         }
         pass_on_events(response, self.output.clone()).await.map(Some).ok_or_else(broke_off)
     }
 
     /// Gives the session that has taken the place of `old`.
-    async fn reopen(&self, old: Option<HeaderValue>) -> Result<Option<HeaderValue>, String> {
+    async fn reopen(&self, old: Option<HeaderValue>) -> Result<Option<HeaderValue>, Error> {
         let mut session = self.state.session.lock().await;
         if *session != old {
             return Ok(session.clone());
@@ -178,11 +184,10 @@ impl Link {
         let mut new = None;
         let messages = Vec::from_iter(self.replay().values().cloned());
         for text in messages {
-            let response = self.send(Method::POST, None, new.as_ref(), text).await;
-            let response = response.map_err(|(Failure::Unsent(reason) | Failure::Other(reason))| reason)?;
+            let response = self.send(Method::POST, None, new.as_ref(), text).await?;
             new = new.or(response.headers().get(SESSION_HEADER).cloned());
             if new.is_none() {
-                return Err(mcpo_tools_shared::text::clip(&response.text().await.unwrap_or_default()));
+                return Err(Code::HttpError.because(clip(&response.text().await.unwrap_or_default())));
             }
             // The reply may have a request for the roots, which the client can answer once the lock is free.
             tokio::spawn(pass_on_events(response, self.output.clone()));

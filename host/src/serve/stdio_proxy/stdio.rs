@@ -130,8 +130,7 @@ async fn pass_on(link: Arc<Link>, message: Message, text: Bytes) {
         let begin = |(path, subject): (&std::path::Path, _)| {
             Audit::begin(path, CallTool::tool().name, Some(subject), link.settings.api_key.clone())
         };
-        let audit =
-            link.settings.audit_log.as_deref().zip(subject).map(begin).transpose().map_err(|error| error.message)?;
+        let audit = link.settings.audit_log.as_deref().zip(subject).map(begin).transpose()?;
         let outcome = link.exchange(&message, text).await;
         if let Some(audit) = audit {
             audit.end(verdict(&outcome), None);
@@ -140,13 +139,13 @@ async fn pass_on(link: Arc<Link>, message: Message, text: Bytes) {
     };
     let line = match (outcome.await, message.id.as_deref().filter(|_| message.answer.is_none())) {
         (Ok(Some(response)), _) => response,
-        (Err(reason), Some(id)) => rpc::response(id, &Err(event::error(INTERNAL_ERROR, &reason))).into(),
+        (Err(error), Some(id)) => rpc::response(id, &Err(event::error(INTERNAL_ERROR, &error.message))).into(),
         (Ok(None) | Err(_), _) => return,
     };
     let _ = link.output.send(line).await;
 }
 
-fn verdict(outcome: &Result<Option<Vec<u8>>, String>) -> &'static str {
+fn verdict(outcome: &Result<Option<Vec<u8>>, Error>) -> &'static str {
     let Ok(Some(response)) = outcome else { return "http_error" };
     let result = Envelope::from_bytes(response).and_then(|response| RawObject::parse(response.answer()?.ok()?));
     if result.is_some_and(|result| result.get("isError") != Some(true)) { "ok" } else { "tool_error" }

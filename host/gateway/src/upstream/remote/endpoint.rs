@@ -6,7 +6,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use mcpo_tools_http::{Peer, innermost_cause};
 use mcpo_tools_oauth::{RefreshError, TokenRefresher};
 use mcpo_tools_runtime::internal;
-use mcpo_tools_shared::text::clip;
+use mcpo_tools_shared::{Code, Error, text::clip};
 use reqwest::{
     Client, RequestBuilder, Response,
     cookie::{CookieStore, Jar},
@@ -42,17 +42,19 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(start: &StartContext, remote: &internal::Remote) -> Result<Self, String> {
-        let url = remote.url.parse().map_err(|error| format!("its url is not valid: {error}"))?;
+    pub fn new(start: &StartContext, remote: &internal::Remote) -> Result<Self, Error> {
+        let invalid = |message: String| Code::InvalidServerConfig.because(message);
+        let url = remote.url.parse().map_err(|error| invalid(format!("its url is not valid: {error}")))?;
         let mut headers = HeaderMap::new();
         for (name, value) in &remote.headers {
             let (Ok(key), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value.trim())) else {
-                return Err(format!("its header {name} has a character that HTTP cannot carry"));
+                return Err(invalid(format!("its header {name} has a character that HTTP cannot carry")));
             };
             headers.insert(key, value);
         }
         let client = start.context().http.get(&url, CONNECT_TIME, Peer::McpServer);
-        let client = client.map_err(|error| format!("cannot set up HTTP: {}", innermost_cause(&error)))?;
+        let client = client
+            .map_err(|error| Code::HttpError.because(format!("cannot set up HTTP: {}", innermost_cause(&error))))?;
         let person = start.placement.person.as_deref();
         let refresher =
             TokenRefresher::new(account_at(&start.context().home, &start.definition.launch, remote, person));

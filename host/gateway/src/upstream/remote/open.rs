@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use mcpo_tools_protocol::client_info::Root;
 use mcpo_tools_runtime::internal;
+use mcpo_tools_shared::Error;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -35,7 +36,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(start: &StartContext, remote: &internal::Remote) -> Result<Self, String> {
+    pub fn new(start: &StartContext, remote: &internal::Remote) -> Result<Self, Error> {
         let log = start.log.clone();
         Ok(Self {
             endpoint: Endpoint::new(start, remote)?,
