@@ -15,7 +15,7 @@ use crate::{
         plain::reload::{self, Reload},
         probe,
     },
-    internal::{ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, State, Survey, Written},
+    internal::{ClientEdit, Commit, ConnectStep, Followed, Identity, State, Survey, Written},
     json, limits,
     names::ServerName,
 };
@@ -127,13 +127,8 @@ pub fn projects_in(text: &str) -> Vec<String> {
 }
 
 /// Another client's config without our entry, and with its servers back.
-pub fn disconnect(
-    content: &[u8],
-    format: &ClientFormat,
-    steps: &[ConnectStep],
-    reverted: &[u8],
-) -> Result<Vec<u8>, String> {
-    client::disconnect(content, format, steps, reverted).map_err(|error| error.message)
+pub fn disconnect(content: &[u8], client: &str, steps: &[ConnectStep], reverted: &[u8]) -> Result<Vec<u8>, String> {
+    client::disconnect(content, client, steps, reverted).map_err(|error| error.message)
 }
 
 /// Another client's config with our entry in it.

@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 pub use self::bindings::{
     exports::mcpo::internal::{
         doctor::{Check, CheckStatus, GatewayChecks},
-        edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
+        edits::{Amendment, ClientEdit, Commit, ConnectStep, Followed, Identity, Survey, Written},
         elicitation::FormField,
         listed_tools::ListedTool,
         offers::{Need as OfferNeed, Offer as ChosenOffer, OfferEntry},

@@ -1,8 +1,10 @@
-//! What the host and the component must agree on: the error type and its codes, defaults, limits, and the handling of
-//! untrusted text and of secrets. Code belongs here if both sides need it and it does no I/O.
+//! What the host and the component must agree on: the error type and its codes, defaults, limits, the table of
+//! clients, and the handling of untrusted text and of secrets. Code belongs here if both sides need it and it does no
+//! I/O.
 //!
 //! This crate is compiled into the wasm, so a change to it needs `scripts/build-wasm`.
 
+pub mod clients;
 mod code;
 pub mod defaults;
 mod error;

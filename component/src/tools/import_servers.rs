@@ -79,7 +79,7 @@ pub fn import_servers<'a>(
     let source = if is_unused { Default::default() } else { parse_foreign(text)? };
     let effects = EditEffects::new(context);
     let is_for_mcpo = effects.is_plain() && context.has_base_url();
-    let candidates = import::servers(&source, origin, is_for_mcpo);
+    let candidates = import::servers(&source, origin, is_for_mcpo)?;
     if candidates.is_empty() {
         return Err(Code::NoMcpServersInConfig
             .because("this is no MCP client's config, or it has no servers under mcpServers, servers, context_servers, mcp or mcp_servers")

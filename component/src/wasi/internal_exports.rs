@@ -5,10 +5,10 @@ use crate::{
     catalog::openapi,
     doctor, edits, elicitation,
     internal::{
-        About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, Confinement,
-        ConnectStep, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, ListedTool,
-        Listing, Load, OfferEntry, Pages, Pins, Plan, Refusal, Response, RootInfo, Route, ScriptEnd, Setup,
-        SpecAddress, Start, State, Survey, ToolFilter, Widened,
+        About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, Commit, Confinement, ConnectStep,
+        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, ListedTool, Listing, Load,
+        OfferEntry, Pages, Pins, Plan, Refusal, Response, RootInfo, Route, ScriptEnd, Setup, SpecAddress, Start, State,
+        Survey, ToolFilter, Widened,
         bindings::{self, exports::mcpo::internal as exported},
     },
     launch, listed_tools, offers, output, replies,
@@ -78,11 +78,11 @@ impl exported::edits::Guest for Component {
 
     fn disconnect(
         content: Vec<u8>,
-        format: ClientFormat,
+        client: String,
         steps: Vec<ConnectStep>,
         reverted: Vec<u8>,
     ) -> Result<Vec<u8>, String> {
-        edits::disconnect(&content, &format, &steps, &reverted)
+        edits::disconnect(&content, &client, &steps, &reverted)
     }
 
     fn projects_in(text: String) -> Vec<String> {

@@ -27,7 +27,7 @@ mod per_call {
 pub use self::{
     exports::mcpo::internal::{
         doctor::{Check, CheckStatus, GatewayChecks},
-        edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
+        edits::{Amendment, ClientEdit, Commit, ConnectStep, Followed, Identity, Survey, Written},
         elicitation::FormField,
         listed_tools::ListedTool,
         offers::{Offer, OfferEntry},

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use mcpo_tools_gateway::User;
-use mcpo_tools_shared::defaults;
+use mcpo_tools_shared::{clients::Client, defaults};
 
-use super::{clients::Client, up_flags::Up};
+use super::{clients, up_flags::Up};
 use crate::serve;
 
 const AFTER_HELP: &str = "Gated commands can run any program, so they need --grant unsandboxed-exec.
@@ -139,7 +139,8 @@ pub enum OneShot {
     },
     /// Write the entry for mcpo-tools into an MCP client's own config
     Connect {
-        client: Client,
+        #[arg(value_parser = clients::parser())]
+        client: &'static Client,
         /// Only show the entry
         #[arg(long, conflicts_with_all = ["import", "wrap"])]
         print: bool,
@@ -151,7 +152,10 @@ pub enum OneShot {
         wrap: bool,
     },
     /// Take that entry out again, and put back the servers that `connect` moved
-    Disconnect { client: Client },
+    Disconnect {
+        #[arg(value_parser = clients::parser())]
+        client: &'static Client,
+    },
     /// Install mcpo and prove that it starts (gated)
     Install {
         /// A pip requirement [default: mcpo>=0.0.20]

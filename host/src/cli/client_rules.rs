@@ -6,15 +6,11 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use clap::ValueEnum;
-use mcpo_tools_os::{
-    desktop::by_system,
-    files::{folder_of, same_file},
-    project,
-};
+use mcpo_tools_os::{files::same_file, project};
 use mcpo_tools_runtime::internal::{Origin, RuleFile};
+use mcpo_tools_shared::clients::{CLIENTS, Client};
 
-use super::{clients::Client, input, session::Session};
+use super::{clients, input, session::Session};
 
 /// What `connect` does with a client's servers.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,11 +34,9 @@ pub async fn origin(session: &Session, file: &Path, text: &str, moving: Moving) 
         }
         rule_files = read_rules(client, &file, &projects);
     }
-    let starts_in_project = client.is_some_and(|client| client.project_file().is_some());
     Origin {
-        client: client.map(Client::name),
+        client: client.map(|client| client.name.into()),
         project,
-        starts_in_project,
         rule_files,
         is_moving: moving != Moving::Nothing,
         is_wrapping: moving == Moving::Wrap,
@@ -50,23 +44,22 @@ pub async fn origin(session: &Session, file: &Path, text: &str, moving: Moving) 
 }
 
 /// The client, and the folder at which the file's relative paths start.
-fn owner_of(file: &Path) -> (Option<Client>, Option<&Path>) {
-    let clients = || Client::value_variants().iter().copied();
-    if let Some(client) = clients().find(|client| client.user_files().iter().any(|own| same_file(own, file))) {
+fn owner_of(file: &Path) -> (Option<&'static Client>, Option<&Path>) {
+    if let Some(client) =
+        CLIENTS.iter().find(|client| clients::user_files(client).iter().any(|own| same_file(own, file)))
+    {
         return (Some(client), None);
     }
-    let client = clients().find(|client| client.project_file().is_some_and(|place| file.ends_with(place)));
-    let depth = client.and_then(Client::project_file).map_or(1, |place| place.split('/').count());
+    let client = CLIENTS.iter().find(|client| client.project_file.is_some_and(|place| file.ends_with(place)));
+    let depth = client.and_then(|client| client.project_file).map_or(1, |place| place.split('/').count());
     (client, file.ancestors().nth(depth))
 }
 
-fn read_rules(client: Client, imported: &Path, projects: &BTreeSet<String>) -> Vec<RuleFile> {
-    let own = client.user_file();
-    let (beside_own, in_project) = rule_places(client);
-    let mut places: Vec<_> = beside_own.iter().map(|place| (None, folder_of(&own).join(place))).collect();
-    places.push((None, own.clone()));
+fn read_rules(client: &Client, imported: &Path, projects: &BTreeSet<String>) -> Vec<RuleFile> {
+    let mut places: Vec<_> = client.user_rules.iter().map(|place| (None, clients::path_of(*place))).collect();
+    places.push((None, clients::user_file(client)));
     for project in projects {
-        let files = in_project.iter().copied().chain(client.project_file());
+        let files = client.project_rules.iter().copied().chain(client.project_file);
         places.extend(files.map(|place| (Some(project), Path::new(project).join(place))));
     }
     // The home folder may be a project too, whose files are then the user's.
@@ -79,26 +72,6 @@ fn read_rules(client: Client, imported: &Path, projects: &BTreeSet<String>) -> V
         }
     }
     rule_files
-}
-
-/// From the folder of the client's own config, and from a project's folder.
-fn rule_places(client: Client) -> (Vec<&'static str>, Vec<&'static str>) {
-    match client {
-        Client::ClaudeCode => {
-            let settings = if Client::has_claude_folder() { "settings.json" } else { ".claude/settings.json" };
-            let managed = by_system(
-                "/etc/claude-code/managed-settings.json",
-                "/Library/Application Support/ClaudeCode/managed-settings.json",
-                r"C:\Program Files\ClaudeCode\managed-settings.json",
-            );
-            (vec![settings, managed], vec![".claude/settings.json", ".claude/settings.local.json"])
-        }
-        Client::GeminiCli => (vec!["mcp-server-enablement.json", "policies"], vec![".gemini/policies"]),
-        Client::Cursor => (vec!["cli-config.json"], vec![".cursor/cli.json"]),
-        Client::Vscode => (vec!["settings.json"], vec![".vscode/settings.json"]),
-        Client::Opencode => (vec!["opencode.json", "config.json"], vec!["opencode.jsonc", ".opencode/opencode.json"]),
-        Client::ClaudeDesktop | Client::Windsurf | Client::Cline | Client::Zed | Client::Codex => Default::default(),
-    }
 }
 
 /// A file that may exist, or the TOML files of a folder.

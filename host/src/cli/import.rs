@@ -2,16 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
 use console::style;
 use mcpo_tools_os::files::same_file;
 use mcpo_tools_runtime::tool::{Call, CallOptions, Outcome, Privilege, request::ImportServers};
-use mcpo_tools_shared::{Code, Error, text as safe, text::line};
+use mcpo_tools_shared::{
+    Code, Error,
+    clients::{CLIENTS, Client},
+    text as safe,
+    text::line,
+};
 use serde_json::{Value, json};
 
 use super::{
     client_rules::{Moving, origin},
-    clients::Client,
+    clients,
     exit::Result,
     input,
     manage::{items, remarks, text},
@@ -66,13 +70,13 @@ fn show(report: &Value, verb: &str) -> Result {
 }
 
 /// Each client's own config, and those of the project in this folder.
-fn found() -> Vec<(Client, PathBuf)> {
-    let files_of = |client: &Client| {
-        let (own, client) = (client.user_file(), *client);
-        let project = client.project_file().map(PathBuf::from).filter(|file| !same_file(file, &own));
-        client.user_files().into_iter().chain(project).map(move |file| (client, file))
+fn found() -> Vec<(&'static Client, PathBuf)> {
+    let files_of = |client: &'static Client| {
+        let user_file = clients::user_file(client);
+        let project_file = client.project_file.map(PathBuf::from).filter(|file| !same_file(file, &user_file));
+        clients::user_files(client).into_iter().chain(project_file).map(move |file| (client, file))
     };
-    Client::value_variants().iter().flat_map(files_of).filter(|(_, file)| file.is_file()).collect()
+    CLIENTS.iter().flat_map(files_of).filter(|(_, file)| file.is_file()).collect()
 }
 
 /// With no file. It writes nothing and shows no entry, so it needs no grant.
@@ -90,14 +94,14 @@ pub async fn list(session: &Session) -> Result {
         };
         let report: Value = serde_json::from_str(outcome.as_json()).map_err(Error::internal)?;
         if !session.json {
-            output::line(format!("{}  {}", style(client.name()).bold(), line(&file.to_string_lossy())))?;
+            output::line(format!("{}  {}", style(client.name).bold(), line(&file.to_string_lossy())))?;
             match outcome.code() {
                 Some(Code::NoMcpServersInConfig) => output::line("It has no servers.")?,
                 Some(_) => output::line(text(&report["message"]))?,
                 None => show(&report, "Would import")?,
             }
         }
-        configs.push(json!({ "client": client.name(), "file": file.to_string_lossy(), "result": report }));
+        configs.push(json!({ "client": client.name, "file": file.to_string_lossy(), "result": report }));
     }
     if session.json {
         return output::line(safe::json(&json!({ "configs": configs }).to_string()));

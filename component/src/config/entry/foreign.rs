@@ -1,20 +1,10 @@
 //! Finds the servers in another client's config.
 
+use mcpo_tools_shared::clients;
 use serde_json::Value;
 
 use super::keys::is_entry;
 use crate::config::strings::{items, members};
-
-/// Where each client keeps its servers.
-pub const SECTIONS: [&str; 7] = [
-    "/mcpServers",      // Claude Desktop, Claude Code, Cursor, Windsurf, Cline, Gemini CLI
-    "/servers",         // VS Code's mcp.json
-    "/mcp/servers",     // VS Code's settings.json, and opencode 2
-    "/context_servers", // Zed
-    "/mcp_servers",     // Codex
-    "/mcp",             // opencode
-    "/mcp.servers",     // VS Code's settings.json
-];
 
 /// One server of another client's config.
 pub struct Found<'a> {
@@ -42,7 +32,7 @@ pub fn servers(config: &Value) -> Vec<Found<'_>> {
 
 fn in_scope<'a>(scope: &'a Value, project: Option<&'a str>) -> Vec<Found<'a>> {
     let mut servers = Vec::new();
-    for pointer in SECTIONS {
+    for pointer in clients::sections() {
         let Some(section) = scope.pointer(pointer).filter(|section| !is_entry(section)) else { continue };
         // `mcp` is a section only in opencode; VS Code and Gemini CLI keep settings there.
         if pointer == "/mcp" && !members(section).any(|(_, value)| is_entry(value)) {

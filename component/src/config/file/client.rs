@@ -1,6 +1,9 @@
 //! Writes our one entry into another client's own config, and takes it out again.
 
-use mcpo_tools_shared::{Code, Error, Result};
+use mcpo_tools_shared::{
+    Code, Error, Result,
+    clients::{Client, Syntax},
+};
 use serde_json::Value;
 
 use super::{
@@ -16,7 +19,7 @@ use crate::{
         entry::keys::is_entry,
         strings::{Object, items, members},
     },
-    internal::{ClientEdit, ClientFormat, ConnectStep},
+    internal::{ClientEdit, ConnectStep},
     text::quote,
 };
 
@@ -27,25 +30,25 @@ const ALLOW_LISTS: [&str; 2] = ["/mcp/allowed", "/allowMCPServers"];
 struct ClientFile<'a> {
     content: &'a [u8],
     decoded: Decoded<'a>,
-    is_toml: bool,
+    syntax: Syntax,
     /// An object.
     value: Value,
 }
 
 impl<'a> ClientFile<'a> {
-    fn parse(content: &'a [u8], format: &ClientFormat) -> Result<Self> {
+    fn parse(content: &'a [u8], syntax: Syntax) -> Result<Self> {
         let decoded = Decoded::new(content, Code::InvalidJson)?;
         let source = Source { what: "it", ..decoded.source() };
-        let has_toml =
-            format.is_toml && source.text.lines().any(|line| !["", "#"].contains(&line.trim().get(..1).unwrap_or("")));
-        let value = match (format.is_toml, has_toml) {
-            (true, true) => parse_foreign(source.text)?,
-            (true, false) => Value::Null,
-            (false, _) => read_json(source)?,
+        let has_only_comments =
+            || source.text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'));
+        let value = match syntax {
+            Syntax::Toml if has_only_comments() => Value::Null,
+            Syntax::Toml => parse_foreign(source.text)?,
+            Syntax::Json => read_json(source)?,
         };
         match value {
-            Value::Null => Ok(Self { content, decoded, is_toml: format.is_toml, value: Object::new().into() }),
-            Value::Object(_) => Ok(Self { content, decoded, is_toml: format.is_toml, value }),
+            Value::Null => Ok(Self { content, decoded, syntax, value: Object::new().into() }),
+            Value::Object(_) => Ok(Self { content, decoded, syntax, value }),
             _ => Err(unfit("it is not an object")),
         }
     }
@@ -57,9 +60,9 @@ impl<'a> ClientFile<'a> {
         }
         let source = self.decoded.source();
         let earlier: Vec<_> = earlier.iter().map(|file| file.decoded.source().text).collect();
-        let text = match self.is_toml {
-            true => toml_layout::rewrite(source.text, &self.value, new, &earlier),
-            false => layout::restore(source, &self.value, new, &earlier),
+        let text = match self.syntax {
+            Syntax::Toml => toml_layout::rewrite(source.text, &self.value, new, &earlier),
+            Syntax::Json => layout::restore(source, &self.value, new, &earlier),
         };
         let text = text.ok_or_else(|| unfit("it cannot be changed without losing its layout"))?;
         Ok([if self.content.starts_with(MARK.as_bytes()) { MARK } else { "" }, &text].concat().into())
@@ -68,9 +71,10 @@ impl<'a> ClientFile<'a> {
 
 /// The file's new content, which is the old if there is nothing to change.
 pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>> {
-    let file = ClientFile::parse(content, &edit.format)?;
+    let client = Client::named(&edit.client)?;
+    let file = ClientFile::parse(content, client.syntax)?;
     let mut new = file.value.clone();
-    let section = section(&new, &edit.format);
+    let section = section(&new, client);
     let parse = |entry: &str| serde_json::from_str::<Value>(entry).map_err(|error| unfit(&error.to_string()));
     for (path, (name, above)) in edit.moved.iter().filter_map(|path| Some((path, path.split_last()?))) {
         let servers = object_at(&mut new, above)?;
@@ -96,21 +100,22 @@ pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>> {
 
 /// The file without our entry, and with the servers back that `steps` took out. `reverted` is a guess at that which
 /// has more of the earlier layout. It is used if it comes to the same.
-pub fn disconnect(content: &[u8], format: &ClientFormat, steps: &[ConnectStep], reverted: &[u8]) -> Result<Vec<u8>> {
+pub fn disconnect(content: &[u8], client: &str, steps: &[ConnectStep], reverted: &[u8]) -> Result<Vec<u8>> {
+    let client = Client::named(client)?;
     let earlier: Vec<_> =
-        steps.iter().rev().map(|step| ClientFile::parse(&step.before, format)).collect::<Result<_>>()?;
-    let undo = |file: &ClientFile| undo(file.value.clone(), format, steps, &earlier);
-    let file = ClientFile::parse(content, format)?;
+        steps.iter().rev().map(|step| ClientFile::parse(&step.before, client.syntax)).collect::<Result<_>>()?;
+    let undo = |file: &ClientFile| undo(file.value.clone(), client, steps, &earlier);
+    let file = ClientFile::parse(content, client.syntax)?;
     let expected = undo(&file)?;
-    match ClientFile::parse(reverted, format) {
+    match ClientFile::parse(reverted, client.syntax) {
         Ok(reverted) if undo(&reverted).is_ok_and(|value| value == expected) => reverted.with(&expected, &earlier),
         _ => file.with(&expected, &earlier),
     }
 }
 
 /// `earlier` has the file before each step, the latest first.
-fn undo(mut value: Value, format: &ClientFormat, steps: &[ConnectStep], earlier: &[ClientFile]) -> Result<Value> {
-    let section = section(&value, format);
+fn undo(mut value: Value, client: &Client, steps: &[ConnectStep], earlier: &[ClientFile]) -> Result<Value> {
+    let section = section(&value, client);
     let ours: Vec<_> = members(at(&value, &section))
         .filter(|(_, entry)| own_entry::is_ours(entry))
         .map(|(name, _)| name.clone())
@@ -147,11 +152,10 @@ fn undo(mut value: Value, format: &ClientFormat, steps: &[ConnectStep], earlier:
 }
 
 /// The keys that lead to the servers. opencode 2 has them one level further down.
-fn section(config: &Value, format: &ClientFormat) -> Vec<String> {
-    let nested = &config["mcp"]["servers"];
-    let is_opencode_2 =
-        format.section == "mcp" && ((nested.is_object() && !is_entry(nested)) || config["permissions"].is_array());
-    [format.section.clone()].into_iter().chain(is_opencode_2.then(|| "servers".into())).collect()
+fn section(config: &Value, client: &Client) -> Vec<String> {
+    let has_servers_at = |pointer| config.pointer(pointer).is_some_and(|found| found.is_object() && !is_entry(found));
+    let nested = client.nested_section.filter(|pointer| has_servers_at(pointer) || config["permissions"].is_array());
+    nested.unwrap_or(client.section).split('/').skip(1).map(String::from).collect()
 }
 
 fn at<'a>(value: &'a Value, path: &[String]) -> &'a Value {

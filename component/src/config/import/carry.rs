@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use mcpo_tools_shared::{Result, clients::Client};
 use serde_json::Value;
 
 use super::{
@@ -52,21 +53,24 @@ pub struct ImportedServer {
 struct Import<'a> {
     config: &'a Value,
     origin: Option<&'a Origin>,
+    /// `None` if the file's place does not say whose it is.
+    client: Option<&'static Client>,
     sources: Vec<RuleSource>,
     /// Plain mcpo knows no projects, so all servers are global, and every project's rules hold everywhere.
     is_for_mcpo: bool,
 }
 
-pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Vec<Candidate> {
+pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Result<Vec<Candidate>> {
     if published::is_server_json(config) {
         let name = config["name"].as_str().and_then(|name| name.rsplit('/').next()).unwrap_or_default();
-        return vec![Candidate {
+        return Ok(vec![Candidate {
             name: name.into(),
             source: Vec::new(),
             server: published::offer(config).map(from_offer).map_err(|error| error.message),
-        }];
+        }]);
     }
-    let import = Import { config, origin, sources: sources::collect(config, origin), is_for_mcpo };
+    let client = origin.and_then(|origin| origin.client.as_deref()).map(Client::named).transpose()?;
+    let import = Import { config, origin, client, sources: sources::collect(config, origin), is_for_mcpo };
     let found = foreign::servers(config);
     let mut candidates: Vec<_> = found
         .iter()
@@ -76,7 +80,7 @@ pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Ve
         let reason = format!("it stands at {}, where no client that is known here has its servers", source.join("."));
         candidates.push(Candidate { name: source.last().cloned().unwrap_or_default(), source, server: Err(reason) });
     }
-    candidates
+    Ok(candidates)
 }
 
 fn from_offer(Offer { mut entry, needs, omitted_flags }: Offer) -> ImportedServer {
@@ -91,10 +95,6 @@ fn from_offer(Offer { mut entry, needs, omitted_flags }: Offer) -> ImportedServe
 }
 
 impl Import<'_> {
-    fn client(&self) -> Option<&str> {
-        self.origin?.client.as_deref()
-    }
-
     fn is_wrapping(&self) -> bool {
         self.origin.is_some_and(|origin| origin.is_wrapping)
     }
@@ -120,7 +120,7 @@ impl Import<'_> {
         }
         // Relative paths start at the file's folder, even if that is no client's project.
         let folder = found.project.or(self.origin.and_then(|origin| origin.project.as_deref()));
-        let project = folder.filter(|_| found.project.is_some() || self.client().is_some());
+        let project = folder.filter(|_| found.project.is_some() || self.client.is_some());
         let holds = |source: &&RuleSource| match (source.project.as_deref(), folder) {
             (Some(theirs), Some(ours)) => theirs == ours,
             (Some(_), None) => self.is_for_mcpo,
@@ -134,10 +134,10 @@ impl Import<'_> {
         let mut draft = self.reshape(found, folder)?;
         let mut warnings = credentials::carry(&mut draft, self.config);
         places::brace_variables(&mut draft, self.bare_variables(found));
-        match (folder, self.origin) {
+        match (folder, self.client) {
             (Some(folder), _) => places::resolve(&mut draft, folder),
-            (None, Some(origin)) if origin.client.is_some() && !self.is_for_mcpo => {
-                places::keep_start_folder(&mut draft, origin.starts_in_project);
+            (None, Some(client)) if !self.is_for_mcpo => {
+                places::keep_start_folder(&mut draft, client.project_file.is_some());
             }
             (None, _) => {}
         }
@@ -149,7 +149,7 @@ impl Import<'_> {
             draft.note(format!("turned the client's rules for its tools into {key}"));
         }
         sandbox::carry(&mut draft, self.config, folder)?;
-        other_keys::carry_timeout(&mut draft, self.config, self.client());
+        other_keys::carry_timeout(&mut draft, self.config, self.client);
         warnings.extend(other_keys::warnings(&draft));
         let project_rules =
             if folder.is_none() && !self.is_for_mcpo { self.project_rules(found.name)? } else { Vec::new() };
@@ -171,8 +171,9 @@ impl Import<'_> {
         if is_zed_extension {
             return Err("it comes from a Zed extension, whose command only Zed knows".into());
         }
-        let is_cline = self.client().map_or(found.entry.get("autoApprove").is_some(), |client| client == "cline");
-        if is_cline && found.entry.get("url").is_some() && !draft.entry.contains_key("type") {
+        let looks_like_cline = found.entry.get("autoApprove").is_some();
+        let defaults_to_sse = self.client.map_or(looks_like_cline, |client| client.defaults_to_sse);
+        if defaults_to_sse && found.entry.get("url").is_some() && !draft.entry.contains_key("type") {
             draft.entry.insert("type".into(), "sse".into());
             draft.note("set type to sse, which is what Cline takes a bare url for");
         }
@@ -194,8 +195,8 @@ impl Import<'_> {
     fn bare_variables(&self, found: &Found) -> Bare {
         let looks_like_gemini = GEMINI_KEYS.iter().any(|key| found.entry.get(key).is_some())
             || ["/mcp/allowed", "/mcp/excluded"].iter().any(|pointer| self.config.pointer(pointer).is_some());
-        match self.client() {
-            Some("gemini-cli") => Bare::Surely,
+        match self.client {
+            Some(client) if client.expands_bare_variables => Bare::Surely,
             None if looks_like_gemini => Bare::Surely,
             None if found.project.is_none() && self.config.get("mcpServers").is_some() => Bare::Perhaps,
             _ => Bare::Never,

@@ -1,5 +1,6 @@
 //! The keys of an entry that only its own client reads. Each is carried over, is known not to matter, or is named.
 
+use mcpo_tools_shared::clients::{Client, Timeout};
 use serde_json::Value;
 
 use crate::{
@@ -13,14 +14,16 @@ const UNIMPORTANT: &str = "name title icon icons version gallery source id notes
     headersHelper http_headers_helper authProviderType oauth_resource";
 
 /// The time-out of a call. `timeout` has another meaning and unit in each client.
-pub fn carry_timeout(draft: &mut Draft, config: &Value, client: Option<&str>) {
+pub fn carry_timeout(draft: &mut Draft, config: &Value, client: Option<&Client>) {
     let own = draft.entry.get("timeout").unwrap_or(&Value::Null);
     let milliseconds = |value: &Value| value.as_f64().map(|time| time / 1000.0);
-    let (key, seconds) = match (client, draft.entry.get("tool_timeout_sec")) {
+    let (key, seconds) = match (client.map(|client| client.timeout), draft.entry.get("tool_timeout_sec")) {
         (_, Some(seconds)) => ("tool_timeout_sec", seconds.as_f64()),
-        (Some("cline"), _) => ("timeout", own.as_f64()),
-        (Some("gemini-cli" | "zed" | "claude-code"), _) => ("timeout", milliseconds(own)),
-        _ => ("timeout", milliseconds(&own["request"]).or(milliseconds(&config["mcp"]["timeout"]["request"]))),
+        (Some(Timeout::Seconds), _) => ("timeout", own.as_f64()),
+        (Some(Timeout::Milliseconds), _) => ("timeout", milliseconds(own)),
+        (Some(Timeout::RequestMember) | None, _) => {
+            ("timeout", milliseconds(&own["request"]).or(milliseconds(&config["mcp"]["timeout"]["request"])))
+        }
     };
     if let Some(seconds) = seconds.filter(|seconds| *seconds > 0.0) {
         draft.entry.shift_remove(key);

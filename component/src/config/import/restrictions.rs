@@ -1,10 +1,11 @@
 //! Whatever restricts a server is carried over, or is the reason to skip it.
 
+use mcpo_tools_shared::clients;
 use serde_json::Value;
 
 use super::{sources::RuleSource, tool_rules::ToolRules};
 use crate::config::{
-    entry::{dialect::reshape, foreign, keys},
+    entry::{dialect::reshape, keys},
     strings::{Object, items, tighten},
 };
 
@@ -53,7 +54,7 @@ pub fn is_off(entry: &Value) -> bool {
 
 /// A project's file may have a part of an entry, which changes the user's server of that name.
 fn overrides<'a>(server: &'a str, rules: &'a Value) -> impl Iterator<Item = &'a Value> {
-    let entries = foreign::SECTIONS.iter().filter_map(move |section| rules.pointer(section)?.get(server));
+    let entries = clients::sections().into_iter().filter_map(move |section| rules.pointer(section)?.get(server));
     entries.filter(|entry| entry.is_object() && !keys::is_entry(entry))
 }
 

@@ -11,10 +11,10 @@ use super::{
 use crate::{
     grant::{Grant, grant},
     internal::{
-        About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, Confinement, ConnectStep,
-        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Launch, ListedTool, Listing,
-        Load, Offer, OfferEntry, Pages, Pins, Plan, Refusal, Reply, RootInfo, Route, ScriptEnd, ServerState, Setup,
-        SpecAddress, Start, Survey, ToolFilter, Widened,
+        About, Amendment, CallError, Change, Check, ClientEdit, Commit, Confinement, ConnectStep, FileContent,
+        Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Launch, ListedTool, Listing, Load, Offer,
+        OfferEntry, Pages, Pins, Plan, Refusal, Reply, RootInfo, Route, ScriptEnd, ServerState, Setup, SpecAddress,
+        Start, Survey, ToolFilter, Widened,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -210,11 +210,11 @@ impl Component {
     pub async fn disconnect(
         &self,
         content: &[u8],
-        format: &ClientFormat,
+        client: &str,
         steps: &[ConnectStep],
         reverted: &[u8],
     ) -> Result<Vec<u8>, Error> {
-        let edited = call!(self.start_bare().await?, edits.call_disconnect(content, format, steps, reverted))?;
+        let edited = call!(self.start_bare().await?, edits.call_disconnect(content, client, steps, reverted))?;
         edited.map_err(|reason| Code::InvalidJson.because(reason))
     }
 

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use mcpo_tools_runtime::internal::{ClientEdit, ConnectStep};
-use mcpo_tools_shared::{Error, text};
+use mcpo_tools_shared::{Error, clients::Client, text};
 use mcpo_tools_store::{ConnectFile, Content, Step};
 use serde::Serialize;
 
 use super::{client_file, entry, moving, revert::revert, search_path};
-use crate::cli::{client_rules::Moving, clients::Client, exit::Result, output, session::Session};
+use crate::cli::{client_rules::Moving, clients, exit::Result, output, session::Session};
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -33,14 +33,14 @@ fn print_report(path: &str, changed: bool, servers: Servers) -> Result {
 }
 
 /// `connect --print`.
-pub async fn print(session: &Session, client: Client) -> Result {
-    output::remark("note", &format!("This belongs in {}.", client.user_file().display()));
+pub async fn print(session: &Session, client: &Client) -> Result {
+    output::remark("note", &format!("This belongs in {}.", clients::user_file(client).display()));
     let snippet = session.invoker.component.connect(b"", &entry::edit(&session.invoker.settings, client)?).await?;
     output::line(text::lines(String::from_utf8_lossy(&snippet).trim()))
 }
 
-pub async fn connect(session: &Session, client: Client, moving: Moving) -> Result {
-    let (invoker, file) = (&session.invoker, client.user_file());
+pub async fn connect(session: &Session, client: &Client, moving: Moving) -> Result {
+    let (invoker, file) = (&session.invoker, clients::user_file(client));
     let mut edit = entry::edit(&invoker.settings, client)?;
     if moving == Moving::Wrap {
         edit.entry = None;
@@ -72,12 +72,12 @@ pub async fn connect(session: &Session, client: Client, moving: Moving) -> Resul
         );
     }
     if !is_changed && moving == Moving::Wrap {
-        return output::line(format!("{} has no further server to wrap, in {}", client.name(), text::line(&shown)));
+        return output::line(format!("{} has no further server to wrap, in {}", client.name, text::line(&shown)));
     }
     if !is_changed {
-        return output::line(format!("{} is connected already, in {}", client.name(), text::line(&shown)));
+        return output::line(format!("{} is connected already, in {}", client.name, text::line(&shown)));
     }
-    output::line(format!("Connected {} in {}. Restart it to use mcpo-tools.", client.name(), text::line(&shown)))
+    output::line(format!("Connected {} in {}. Restart it to use mcpo-tools.", client.name, text::line(&shown)))
 }
 
 /// The file's content if there is one, and what it is to be.
@@ -113,8 +113,8 @@ async fn write(session: &Session, file: &Path, edit: &ClientEdit, record: &mut C
     Ok(is_changed)
 }
 
-pub async fn disconnect(session: &Session, client: Client) -> Result {
-    let file = client.user_file();
+pub async fn disconnect(session: &Session, client: &Client) -> Result {
+    let file = clients::user_file(client);
     let record = ConnectFile::open(&session.invoker.home, &file).await?;
     let steps = &record.history.steps;
     let old = client_file::read(&file)?;
@@ -125,7 +125,7 @@ pub async fn disconnect(session: &Session, client: Client) -> Result {
         .fold(content.to_vec(), |content, step| revert(&step.before.0, &step.after.0, &content).unwrap_or(content));
     let for_component: Vec<_> =
         steps.iter().map(|step| ConnectStep { before: step.before.0.clone(), moved: step.moved.clone() }).collect();
-    let new = session.invoker.component.disconnect(content, &client.format(), &for_component, &reverted).await;
+    let new = session.invoker.component.disconnect(content, client.name, &for_component, &reverted).await;
     let new =
         new.map_err(|error| client_file::left_alone(&file, &error).hint("Correct the file, and run this again."))?;
     let is_changed = new != content;
@@ -141,7 +141,7 @@ pub async fn disconnect(session: &Session, client: Client) -> Result {
         return print_report(&shown, is_changed, Servers::Restored(restored));
     }
     if !is_changed {
-        return output::line(format!("{} is not connected, in {}", client.name(), text::line(&shown)));
+        return output::line(format!("{} is not connected, in {}", client.name, text::line(&shown)));
     }
     for name in &restored {
         output::line(format!("Put back {}", text::line(name)))?;
@@ -149,5 +149,5 @@ pub async fn disconnect(session: &Session, client: Client) -> Result {
     if !restored.is_empty() {
         output::remark("note", "They stay in our config too, for other clients. `mcpo-tools remove` takes one out.");
     }
-    output::line(format!("Disconnected {} in {}. Restart it.", client.name(), text::line(&shown)))
+    output::line(format!("Disconnected {} in {}. Restart it.", client.name, text::line(&shown)))
 }

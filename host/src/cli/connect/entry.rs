@@ -6,20 +6,21 @@ use mcpo_tools_runtime::{
     internal::ClientEdit,
     settings::{SETTINGS, Scope, Settings, variable},
 };
-use mcpo_tools_shared::Error;
-use serde_json::{Map, Value};
-
-use crate::cli::clients::Client;
+use mcpo_tools_shared::{
+    Error,
+    clients::{Client, EntryShape},
+};
+use serde_json::{Map, Value, json};
 
 /// They say where our own files are, and a client may not pass them on.
 const FOLDER_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
 
 /// It takes no server out yet.
-pub fn edit(settings: &Settings, client: Client) -> Result<ClientEdit, Error> {
+pub fn edit(settings: &Settings, client: &Client) -> Result<ClientEdit, Error> {
     let mut capped = settings.clone();
-    capped.max_result_chars.get_or_insert(client.result_cap());
+    capped.max_result_chars.get_or_insert(client.result_cap);
     Ok(ClientEdit {
-        format: client.format(),
+        client: client.name.into(),
         entry: Some(entry(settings, client, &arguments(capped))?),
         is_cap_given: settings.max_result_chars.is_some(),
         moved: Vec::new(),
@@ -28,20 +29,35 @@ pub fn edit(settings: &Settings, client: Client) -> Result<ClientEdit, Error> {
 }
 
 /// The entry that is one server of ours.
-pub fn wrapper(settings: &Settings, client: Client, server: &str) -> Result<String, Error> {
+pub fn wrapper(settings: &Settings, client: &Client, server: &str) -> Result<String, Error> {
     let mut words = arguments(settings.clone());
     let after_up = 1 + usize::from(settings.base_url.is_none());
     words.splice(after_up..after_up, ["--server".into(), server.into()]);
     entry(settings, client, &words)
 }
 
-fn entry(settings: &Settings, client: Client, arguments: &[String]) -> Result<String, Error> {
+fn entry(settings: &Settings, client: &Client, arguments: &[String]) -> Result<String, Error> {
     let program = env::current_exe().map_err(Error::internal)?;
     let set = FOLDER_VARIABLES
         .into_iter()
         .filter_map(|name| Some((name.into(), variable(name).filter(|folder| !folder.is_empty())?.into())));
     let variables: Map<String, Value> = set.filter(|_| settings.home.is_none()).collect();
-    Ok(client.entry(&program.to_string_lossy(), arguments, variables).to_string())
+    Ok(shaped(client.entry_shape, &program.to_string_lossy(), arguments, variables).to_string())
+}
+
+fn shaped(shape: EntryShape, command: &str, args: &[String], variables: Map<String, Value>) -> Value {
+    let (mut entry, variables_key) = match shape {
+        EntryShape::Plain => (json!({ "command": command, "args": args }), "env"),
+        EntryShape::Typed => (json!({ "type": "stdio", "command": command, "args": args }), "env"),
+        EntryShape::CommandList => {
+            let words = [&[command.to_owned()], args].concat();
+            (json!({ "type": "local", "command": words }), "environment")
+        }
+    };
+    if !variables.is_empty() {
+        entry[variables_key] = variables.into();
+    }
+    entry
 }
 
 /// A client starts us with few variables, so each setting but the key becomes a flag.

@@ -13,12 +13,12 @@ use mcpo_tools_runtime::{
     target::Target,
     tool::{CallOptions, request::GetServer},
 };
-use mcpo_tools_shared::{Code, Error, defaults, summary::last_lines, text::line};
+use mcpo_tools_shared::{Code, Error, clients::Client, defaults, summary::last_lines, text::line};
 use mcpo_tools_store::ConnectFile;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::search_path;
-use crate::cli::{client_rules::Moving, clients::Client, exit::Result, import, input, output, session::Session};
+use crate::cli::{client_rules::Moving, exit::Result, import, input, output, session::Session};
 
 const STDERR_LINES: usize = 3;
 
@@ -57,7 +57,7 @@ struct ServerReport {
 /// Returns the keys that lead to each server which is to leave the client's file, and its name here.
 pub async fn move_servers(
     session: &Session,
-    client: Client,
+    client: &Client,
     file: &Path,
     moving: Moving,
     record: &mut ConnectFile,
@@ -103,9 +103,8 @@ pub async fn move_servers(
         output::line(format!("Skipped {}: {}", line(name), line(reason)))?;
     }
     report.warnings.iter().for_each(|warning| output::remark("warning", warning));
-    if client.project_file().is_some() && client != Client::ClaudeCode && moving == Moving::Import && !moved.is_empty()
-    {
-        let name = client.name();
+    if client.project_file.is_some() && !client.lists_projects && moving == Moving::Import && !moved.is_empty() {
+        let name = client.name;
         output::remark(
             "warning",
             &format!(
