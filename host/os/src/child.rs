@@ -63,7 +63,7 @@ pub async fn each_line(stream: impl AsyncRead + Unpin, mut visit: impl FnMut(&st
     each_batch(stream, |lines| lines.split_inclusive('\n').for_each(&mut visit)).await;
 }
 
-/// The end of what a process has written. Clones share it.
+/// The end of what a process has written. Clones share the text.
 #[derive(Clone, Default)]
 pub struct Tail(Arc<Mutex<String>>);
 

@@ -20,7 +20,8 @@ pub enum Moving {
     Wrap,
 }
 
-/// What the place of an imported file says of it. A client's own config belongs to no project.
+/// Works out from an imported file's place which client and project the file belongs to.
+/// A client's own config belongs to no project.
 pub async fn origin(session: &Session, file: &Path, text: &str, moving: Moving) -> Origin {
     let file = path::absolute(file).unwrap_or_else(|_| file.into());
     let (client, project) = owner_of(&file);

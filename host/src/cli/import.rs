@@ -79,7 +79,7 @@ fn found() -> Vec<(&'static Client, PathBuf)> {
     CLIENTS.iter().flat_map(files_of).filter(|(_, file)| file.is_file()).collect()
 }
 
-/// With no file. It writes nothing and shows no entry, so it needs no grant.
+/// `import` with no file. The command writes nothing and shows no entry, so it needs no grant.
 pub async fn list(session: &Session) -> Result {
     let trial = CallOptions { privilege: Privilege::UnsandboxedExec, dry_run: true, ..session.options };
     let mut configs = Vec::new();

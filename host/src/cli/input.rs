@@ -33,7 +33,7 @@ pub fn read(command: &OneShot) -> Result<String, Error> {
     }
 }
 
-/// Done before a value is asked for. A wrong name may be `NAME=value`, so it is not quoted.
+/// Runs before the prompt for a value. A wrong name may be `NAME=value`, so the error does not quote the name.
 fn check_secret_name(name: &str, surplus: &[String]) -> Result<(), Error> {
     if is_valid_name(name) && name.len() <= MAX_NAME_CHARS && surplus.is_empty() {
         return Ok(());

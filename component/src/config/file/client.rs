@@ -24,14 +24,14 @@ use crate::{
 };
 
 const NAME: &str = "mcpo";
-/// Gemini CLI starts only the servers that these lists have, if they exist.
+/// If one of these lists exists, Gemini CLI starts only the servers that the list names.
 const ALLOW_LISTS: [&str; 2] = ["/mcp/allowed", "/allowMCPServers"];
 
 struct ClientFile<'a> {
     content: &'a [u8],
     decoded: Decoded<'a>,
     syntax: Syntax,
-    /// An object.
+    /// Always an object.
     value: Value,
 }
 
@@ -98,8 +98,8 @@ pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>> {
     file.with(&new, &[])
 }
 
-/// The file without our entry, and with the servers back that `steps` took out. `reverted` is a guess at that which
-/// has more of the earlier layout. It is used if it comes to the same.
+/// The file without our entry, and with the servers back that `steps` took out. `reverted` is the host's attempt
+/// at the same result, which keeps more of the earlier layout. That attempt is used if it has the same value.
 pub fn disconnect(content: &[u8], client: &str, steps: &[ConnectStep], reverted: &[u8]) -> Result<Vec<u8>> {
     let client = Client::named(client)?;
     let earlier: Vec<_> =
@@ -133,7 +133,7 @@ fn undo(mut value: Value, client: &Client, steps: &[ConnectStep], earlier: &[Cli
     }
     for (step, before) in steps.iter().rev().zip(earlier) {
         for (path, (name, above)) in step.moved.iter().filter_map(|path| Some((path, path.split_last()?))) {
-            // A server that the person has added under that name since is theirs to keep.
+            // If the user has since added a server under that name, that server stays.
             let old = at(&before.value, path);
             let entry = object_at(&mut value, above)?.entry(name).or_insert_with(|| old.clone());
             if wrapper::is_wrapper(entry) {
@@ -162,7 +162,7 @@ fn at<'a>(value: &'a Value, path: &[String]) -> &'a Value {
     path.iter().fold(value, |value, key| &value[key])
 }
 
-/// It makes the objects that are missing.
+/// The object at `path`. Missing objects on the way are created.
 fn object_at<'a>(value: &'a mut Value, path: &[String]) -> Result<&'a mut Object> {
     if value.is_null() {
         *value = Object::new().into();
@@ -183,7 +183,7 @@ fn read_json(source: Source) -> Result<Value> {
     tree.ambiguity.map_or(Ok(tree.value.unwrap_or_default()), |ambiguity| Err(unfit(&ambiguity)))
 }
 
-/// An entry that starts us keeps its name. Someone else's is never written over.
+/// An entry that starts us keeps its name. Any other entry is never overwritten.
 fn our_name(servers: &Object) -> Result<String> {
     match servers.iter().find(|(_, entry)| own_entry::is_ours(entry)) {
         Some((name, _)) => Ok(name.clone()),

@@ -31,7 +31,7 @@ pub fn is_strict(bytes: &[u8]) -> bool {
     str::from_utf8(bytes).is_ok_and(|text| Json::parse(text).is_ok())
 }
 
-/// A comment ends only at a line feed. In a text whose lines end in CR, the first one would hide all that follows.
+/// A comment ends only at a line feed. In a text whose lines end in CR, the first comment would hide all that follows.
 pub fn with_line_feeds(text: Cow<str>) -> Cow<str> {
     if text.trim_end().contains('\n') || !text.contains('\r') { text } else { text.replace('\r', "\n").into() }
 }
@@ -60,7 +60,7 @@ impl<'a> Decoded<'a> {
         Source { text: unfenced(&self.text), what: WHAT, invalid: self.invalid }
     }
 
-    /// The `mcpServers` object of this text's JSON. It fails if that is not shaped like a config.
+    /// The `mcpServers` object of this text's JSON, or an error if the JSON is not shaped like a config.
     pub fn servers_in<'s>(&self, strict: &'s Strict) -> Result<Option<Json<'s>>> {
         let Some(root) = &strict.json else { return Ok(None) };
         let source = Source { text: &self.text, what: WHAT, invalid: self.invalid };

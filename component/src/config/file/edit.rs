@@ -1,4 +1,4 @@
-//! The config for those who change it: a tree, of which only what has changed is written anew.
+//! The config for editing: a tree, of which only the changed parts are rewritten.
 
 use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::Value;
@@ -29,12 +29,12 @@ pub struct Document {
     /// Whether mcpo can parse the file as it stands.
     pub is_strict: bool,
     had_comments: bool,
-    /// A repeated key. mcpo takes the last, but writing would lose the other.
+    /// A repeated key. mcpo takes the last value, but writing would lose the earlier one.
     ambiguity: Option<String>,
 }
 
 impl Document {
-    /// `None` if there is no such file. One that does not parse, or that writing would damage, is
+    /// `None` if there is no such file. A file that does not parse, or that writing would damage, is
     /// refused with the code `invalid`.
     pub fn load(context: &Context, path: &str, invalid: Code) -> Result<Option<Self>> {
         let Some(file) = decode::read(context, path)? else { return Ok(None) };
@@ -133,7 +133,8 @@ impl Document {
 
     /// Returns a warning if writing lost something.
     pub fn save(&self, context: &Context, path: &str, only_for_up: bool) -> Result<Option<String>> {
-        let (laid_out, whole) = (self.laid_out(only_for_up), format!("{:#}\n", self.root));
+        let laid_out = self.laid_out(only_for_up);
+        let whole = format!("{:#}\n", self.root);
         let text = laid_out.as_ref().unwrap_or(&whole);
         // Never write what could not be read back.
         limits::check_input("the config with this change", text)?;
@@ -146,7 +147,8 @@ impl Document {
     }
 }
 
-/// It makes the objects that are missing. What is no object there means nothing to any gateway, and is replaced.
+/// The object at `path`. Missing objects on the way are created. Any other value on the way means nothing to a
+/// gateway, and is replaced.
 fn object_at<'a>(value: &'a mut Value, path: &[&str]) -> &'a mut Object {
     if !value.is_object() {
         *value = Object::new().into();

@@ -12,7 +12,7 @@ use crate::config::strings::Object;
 /// The syntax tree takes about a hundred times the size of its text.
 pub const MAX_BYTES: usize = 4 << 20;
 
-/// `old` is the value of the source. `None` if it is too large, or if the result would not read back as `new`.
+/// `old` is the value of the source. `None` if the source is too large, or if the result would not read back as `new`.
 pub fn rewrite(source: Source, old: &Value, new: &Value) -> Option<String> {
     restore(source, old, new, &[])
 }
@@ -47,7 +47,7 @@ fn update(object: &CstObject, old: &Object, new: &Object, earlier: &[CstObject])
             (Some(member), ..) => member.set_value(input(value)),
             (None, ..) => {
                 let mut written = earlier.iter().filter_map(|object| object.get(name)?.value());
-                // A number's text is written as it is, whatever it holds.
+                // The crate writes a `Number`'s text verbatim, so any earlier value can be passed as one.
                 let same = written.find(|node| node.to_serde_value().as_ref() == Some(value));
                 object.append(name, same.map_or_else(|| input(value), |node| CstInputValue::Number(node.to_string())));
             }

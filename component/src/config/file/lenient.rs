@@ -1,5 +1,5 @@
-//! Rewrites JSON as people write it, with comments and trailing commas, as strict JSON. It goes token
-//! by token and builds no tree, so that it takes no more memory than its output.
+//! Rewrites JSON that has comments and trailing commas as strict JSON. The rewriter goes token by
+//! token and builds no tree, so that it takes no more memory than its output.
 
 use jsonc_parser::{Scanner, ScannerOptions, errors::ParseErrorKind as Kind, tokens::Token};
 use mcpo_tools_shared::{Code, Error, Result};
@@ -19,7 +19,7 @@ const OPTIONS: ScannerOptions = ScannerOptions {
     allow_extended_string_escapes: false,
 };
 
-/// A text, with what its errors call it and their code. They never quote it, as it holds secrets.
+/// A text, with the name and the code that its errors use. An error never quotes the text, which holds secrets.
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
     pub text: &'a str,
@@ -183,7 +183,7 @@ impl<'a> Rewriter<'a, '_> {
         Ok(())
     }
 
-    /// Steps past the comma after a value. `starts_another` tells the tokens before which one is due.
+    /// Steps past the comma after a value. `starts_another` recognises the tokens that need a comma before them.
     fn after_comma(&mut self, starts_another: fn(&Token) -> bool) -> Result<Option<Token<'a>>> {
         let end = self.scanner.token_end();
         self.written.push(',');

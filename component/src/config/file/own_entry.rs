@@ -36,7 +36,8 @@ pub fn merge(old: &Value, new: &Value, is_cap_given: bool) -> Value {
 
 /// A flag of the old entry, such as `--read-only`, stays unless the new one gives that setting.
 fn merge_words(old: &Value, new: &Value, is_cap_given: bool) -> Vec<Value> {
-    let (mut old_flags, mut words) = (old_flags(old), Vec::new());
+    let mut old_flags = old_flags(old);
+    let mut words = Vec::new();
     for flag in split_flags(items(new)) {
         let setting = setting_of(&flag[0]);
         let is_default = |(name, _): &&(&str, &str)| flag[0] == *name && !(is_cap_given && *name != "--up");
@@ -52,7 +53,7 @@ fn merge_words(old: &Value, new: &Value, is_cap_given: bool) -> Vec<Value> {
     words
 }
 
-/// Those that are ours, and not a launcher's. They may stand on either side of `serve`.
+/// The old entry's flags for mcpo-tools, without a launcher's flags. The flags may stand on either side of `serve`.
 fn old_flags(old: &Value) -> Vec<Flag> {
     let words: Vec<_> = items(&old["command"]).chain([&old["command"]]).chain(items(&old["args"])).collect();
     let Some(serve) = words.iter().position(|word| *word == "serve") else { return Vec::new() };

@@ -45,7 +45,7 @@ pub fn parse_foreign(text: &str) -> Result<Value> {
     }
 }
 
-/// Whether it has nothing but white space and JSON's comments.
+/// Whether the text has nothing but white space and JSON's comments.
 pub fn is_blank(text: &str) -> bool {
     let text = &with_line_feeds(text.into());
     let source = Source { text: unfenced(text), what: "", invalid: Code::InvalidJson };

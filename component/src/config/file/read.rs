@@ -1,4 +1,4 @@
-//! The config for those who only read it: its text, and where each server stands in that.
+//! The config for reading: its text, and the position of each server in that text.
 
 use std::{borrow::Cow, time::Duration};
 
@@ -65,7 +65,7 @@ impl Config {
         Ok(Some(Self { age: file.age, read_at, ..config }.seen_from(context)))
     }
 
-    /// Each project that the caller is in has its say, the innermost last.
+    /// Applies the servers and settings of each project that the caller is in, the innermost last.
     fn seen_from(mut self, context: &Context) -> Self {
         let root = self.text.json();
         let around =

@@ -52,7 +52,7 @@ fn update(table: &mut dyn TableLike, is_inline: bool, old: &Object, new: &Object
 
 fn empty_table(is_inline: bool) -> Item {
     let mut table = Table::new();
-    // It gets a heading only if it has values of its own.
+    // The table gets a heading only if it has values of its own.
     table.set_implicit(true);
     if is_inline { toml_edit::value(InlineTable::new()) } else { Item::Table(table) }
 }

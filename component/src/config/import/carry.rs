@@ -33,9 +33,9 @@ const GEMINI_KEYS: [&str; 5] = ["httpUrl", "includeTools", "excludeTools", "trus
 /// One server of the other client's file.
 pub struct Candidate {
     pub name: String,
-    /// The keys that lead to it in that file.
+    /// The keys that lead to the server in that file.
     pub source: Vec<String>,
-    /// The error is the reason to skip it.
+    /// The error is the reason to skip the server.
     pub server: Result<ImportedServer, String>,
 }
 
@@ -44,7 +44,7 @@ pub struct ImportedServer {
     pub entry: Value,
     /// The project whose own server it is.
     pub project: Option<String>,
-    /// For a server of all projects: how some of those restrict it.
+    /// For a server of all projects: the restrictions that single projects put on it.
     pub project_rules: Vec<(String, Restriction)>,
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
@@ -99,7 +99,8 @@ impl Import<'_> {
         self.origin.is_some_and(|origin| origin.is_wrapping)
     }
 
-    /// A client goes on applying its own rules to a wrapped server, so none is lost, and it would ask a second time.
+    /// A client goes on applying its own rules to a wrapped server, so no rule can be lost. Carrying over its
+    /// `askTools` would prompt the user twice.
     fn restriction<'s>(
         &self,
         server: &str,

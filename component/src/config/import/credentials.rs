@@ -18,7 +18,7 @@ const OAUTH: [(&str, &[&str]); 7] = [
     ("authorize_params", &["/oauth/authorize_params"]),
 ];
 const REDIRECTS: [&str; 3] = ["/oauth/redirectUri", "/oauth/redirect_uri", "/oauth/callback_url"];
-/// Each of these gets credentials in a way that only its own client can.
+/// Keys that get credentials in a way that only their own client can.
 const OUT_OF_REACH: [&str; 6] = [
     "/headersHelper",
     "/http_headers_helper",
@@ -96,7 +96,7 @@ fn carry_oauth(draft: &mut Draft, given: &Value) -> bool {
     signs_in
 }
 
-/// A value that the entry has already wins.
+/// Adds `name` to the object under `key`, unless the entry has a value there already.
 fn set(draft: &mut Draft, key: &str, name: &str, value: String) {
     if let Value::Object(members) = draft.entry.entry(key).or_insert(Object::new().into()) {
         members.entry(name).or_insert(value.into());

@@ -8,7 +8,8 @@ use crate::{
     text::quote,
 };
 
-/// These say nothing of how a server runs, only allow more than we do, or are carried over by another step.
+/// Keys that need no warning: they do not affect how a server runs, only allow more than we do, or are carried over by
+/// another step.
 const UNIMPORTANT: &str = "name title icon icons version gallery source id notes $comment dev isActive \
     autoApprove alwaysAllow trust required sandboxEnabled sandbox tools default_tools_approval_mode \
     headersHelper http_headers_helper authProviderType oauth_resource";

@@ -19,7 +19,7 @@ use crate::config::{
 const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
 const SCRIPT_ENDINGS: [&str; 8] = [".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".jar", ".rb"];
 
-/// How likely it is that a bare `$NAME` is a variable. Only Gemini CLI expands one.
+/// How likely it is that a bare `$NAME` is a variable. Most clients do not expand one.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bare {
     Never,
@@ -27,8 +27,8 @@ pub enum Bare {
     Surely,
 }
 
-/// Fills in an editor's placeholders, and says whether there were any. Those that our gateway fills in stay, unless the
-/// import `is_for_mcpo`. The error is the reason to skip the server.
+/// Fills in an editor's placeholders, and says whether there were any. Placeholders that our gateway fills in stay,
+/// unless the import `is_for_mcpo`. The error is the reason to skip the server.
 pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: bool) -> Result<bool, String> {
     let name = project.and_then(|project| project.rsplit(['/', '\\']).next());
     let folder = project.unwrap_or(variables::PROJECT_PLACEHOLDER);
@@ -57,7 +57,7 @@ pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: 
     Ok(*entry != before)
 }
 
-/// For a local server of a client's own config, which belongs to no one project.
+/// Keeps the folder in which a local server starts, for a server of the client's user-wide config.
 pub fn keep_start_folder(draft: &mut Draft, starts_in_project: bool) {
     match keys::kind_in(&draft.entry) {
         Ok(ServerKind::Local) => {}
@@ -80,7 +80,7 @@ pub fn keep_start_folder(draft: &mut Draft, starts_in_project: bool) {
 }
 
 pub fn brace_variables(draft: &mut Draft, bare: Bare) {
-    // A shell expands its own.
+    // A shell expands the variables in its own arguments.
     let runs_shell = draft.entry.get("command").and_then(Value::as_str).is_some_and(command::is_shell);
     let expanded = keys::all().filter(|key| key.expands() && key.shape != Shape::Section).map(|key| key.name);
     for key in expanded.filter(|key| bare != Bare::Never && !(runs_shell && *key == "args")) {
@@ -96,7 +96,7 @@ pub fn brace_variables(draft: &mut Draft, bare: Bare) {
     }
 }
 
-/// Only a `$NAME` that stands as a word of its own, so that one inside a password stays.
+/// Puts braces only around a `$NAME` that stands as a word of its own, so that a `$` inside a password stays.
 fn braced(text: &str, bare: Bare) -> String {
     let mut parts = text.split('$');
     let mut braced = parts.next().unwrap_or_default().to_owned();
@@ -150,7 +150,7 @@ pub fn resolve(draft: &mut Draft, project: &str) {
     }
 }
 
-/// Whether it means the same in any folder.
+/// Whether the path means the same in any folder.
 pub fn is_anchored(path: &str) -> bool {
     is_absolute(path) || path.starts_with(['$', '%'])
 }

@@ -18,7 +18,7 @@ const ON_LISTS: [&str; 3] = ["/mcp/allowed", "/allowMCPServers", "/allowedMcpSer
 /// What some of a client's rules make of one server.
 #[derive(Default)]
 pub struct Restriction {
-    /// Why it is off.
+    /// Why the server is off.
     pub off: Option<String>,
     /// Lists of tools, under the keys that an entry has for them.
     pub lists: Object,

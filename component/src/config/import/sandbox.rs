@@ -8,7 +8,7 @@ use crate::config::{
     strings::items,
 };
 
-/// VS Code's sandbox lets a server read all but what it denies. Ours is stricter, and lists ports too.
+/// VS Code's sandbox lets a server read all but what it denies. `confine` is stricter, and needs each host's ports.
 pub fn carry(draft: &mut Draft, config: &Value, project: Option<&str>) -> Result<(), String> {
     match keys::kind_in(&draft.entry) {
         Ok(ServerKind::Local) if draft.entry.get("sandboxEnabled") == Some(&json!(true)) => {}

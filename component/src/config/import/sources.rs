@@ -8,11 +8,11 @@ use crate::{
 };
 
 pub struct RuleSource {
-    /// `None` if it holds in every project.
+    /// `None` if the rules hold in every project.
     pub project: Option<String>,
     /// The error says which file cannot be read.
     pub rules: Result<Value, String>,
-    /// Gemini CLI's list of servers that are switched off, which has no key to tell it by.
+    /// Whether this is Gemini CLI's list of servers that are switched off. Only the file's name identifies that list.
     pub is_enablement_list: bool,
 }
 

@@ -32,9 +32,9 @@ impl Decision {
 #[derive(Default)]
 pub struct ToolRules {
     are_others_off: bool,
-    /// Whether each of these is on.
+    /// The tools that a rule names, and whether each is on.
     named: BTreeMap<String, bool>,
-    /// Globs.
+    /// The globs of the tools that need approval.
     asked: BTreeSet<String>,
 }
 
@@ -103,7 +103,7 @@ impl ToolRules {
         Ok(())
     }
 
-    /// Its settings, and the files of its policy engine.
+    /// Gemini CLI's settings, and the files of its policy engine.
     fn read_gemini(&mut self, server: &str, rules: &Value) -> Result<(), String> {
         let prefixes = [format!("{server}__"), format!("mcp_{server}_")];
         for pattern in texts(&rules["tools"]["exclude"]).chain(texts(&rules["excludeTools"])) {
@@ -145,7 +145,7 @@ impl ToolRules {
         Ok(())
     }
 
-    /// Codex keeps these in the entry itself.
+    /// Codex keeps its rules for tools in the entry itself.
     fn read_codex(&mut self, entry: &Value) -> Result<(), String> {
         if entry["default_tools_approval_mode"] == "prompt" {
             self.asked.insert("*".into());
@@ -169,7 +169,8 @@ impl ToolRules {
         if fixed == pattern {
             self.named.extend(pattern.strip_prefix(prefix).map(|tool| (tool.into(), is_on)));
         } else if covers_all {
-            (self.are_others_off, self.named) = (!is_on, BTreeMap::new());
+            self.are_others_off = !is_on;
+            self.named.clear();
         } else if may_cover_some && !is_on {
             let pattern = quote(pattern);
             return Err(format!(
@@ -188,16 +189,16 @@ impl ToolRules {
         Ok(())
     }
 
-    /// As the keys of an entry. `None` if no tool is left.
+    /// The rules as the keys of an entry. `None` if no tool is left.
     pub fn into_lists(self) -> Option<Vec<(&'static str, Vec<String>)>> {
-        let those =
-            |wanted| self.named.iter().filter(|(_, is_on)| **is_on == wanted).map(|(tool, _)| tool.clone()).collect();
-        let listed: (_, Vec<_>) =
-            if self.are_others_off { ("enabledTools", those(true)) } else { ("disabledTools", those(false)) };
-        if self.are_others_off && listed.1.is_empty() {
+        // If the other tools are off, the list names the tools that are on, and the other way round.
+        let key = if self.are_others_off { "enabledTools" } else { "disabledTools" };
+        let exceptions = self.named.into_iter().filter(|(_, is_on)| *is_on == self.are_others_off);
+        let listed: Vec<_> = exceptions.map(|(tool, _)| tool).collect();
+        if self.are_others_off && listed.is_empty() {
             return None;
         }
-        let lists = [listed, ("askTools", self.asked.into_iter().collect())];
+        let lists = [(key, listed), ("askTools", self.asked.into_iter().collect())];
         Some(lists.into_iter().filter(|(_, tools)| !tools.is_empty()).collect())
     }
 }

@@ -1,4 +1,5 @@
-//! Replaces an entry's secrets with `***`, and puts them back when the masks return.
+//! Replaces an entry's secrets with `***`, and puts them back when the masks return. These secrets are recognised by
+//! their place in the entry. [`secrets_of`] lists their values, for a `Masker` to find in other text.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -22,7 +23,7 @@ type Label = (Vec<String>, String);
 /// A string of an entry, with what decides how it is masked.
 struct Text<'a> {
     keys: &'a [String],
-    /// The argument before it in its list.
+    /// The argument before this string in its list.
     previous: &'a str,
     value: &'a str,
 }
@@ -130,8 +131,8 @@ pub fn secrets_of(entry: &Value) -> Vec<String> {
     found
 }
 
-/// Puts the secrets of `stored` in place of the entry's masks, and returns a line on each place where
-/// it did. A mask is never left in.
+/// Puts the secrets of `stored` in place of the entry's masks, and returns a note for each place.
+/// A mask that has no stored secret is an error.
 pub fn restore(entry: &mut Object, stored: &Value) -> Result<Vec<String>> {
     let mut vault = SecretValues::of(stored);
     let mut whole = Value::from(std::mem::take(entry));

@@ -13,12 +13,12 @@ pub fn read(file: &Path) -> Result<Option<Vec<u8>>, Error> {
     Ok(ConfigCopy::read(file).map_err(|reason| Code::IoError.because(reason))?.map(|version| version.bytes))
 }
 
-/// For the component's reason not to edit it.
+/// Adds the file's name to the component's reason for refusing to edit the file.
 pub fn left_alone(file: &Path, error: &Error) -> Error {
     error.code.because(format!("{} was left alone: {}", file.display(), error.message))
 }
 
-/// With no `new` content, it deletes the file.
+/// Replaces the content `old` with `new`, or deletes the file if `new` is `None`.
 pub fn write(file: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<(), Error> {
     if read(file)?.as_deref() != old {
         return Err(Code::IoError

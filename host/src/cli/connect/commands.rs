@@ -19,7 +19,7 @@ struct Report<'a> {
     servers: Servers<'a>,
 }
 
-/// The client's own names for them.
+/// The servers that a command has moved or restored, under the client's own names.
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Servers<'a> {
@@ -40,7 +40,8 @@ pub async fn print(session: &Session, client: &Client) -> Result {
 }
 
 pub async fn connect(session: &Session, client: &Client, moving: Moving) -> Result {
-    let (invoker, file) = (&session.invoker, clients::user_file(client));
+    let invoker = &session.invoker;
+    let file = clients::user_file(client);
     let mut edit = entry::edit(&invoker.settings, client)?;
     if moving == Moving::Wrap {
         edit.entry = None;
@@ -80,7 +81,7 @@ pub async fn connect(session: &Session, client: &Client, moving: Moving) -> Resu
     output::line(format!("Connected {} in {}. Restart it to use mcpo-tools.", client.name, text::line(&shown)))
 }
 
-/// The file's content if there is one, and what it is to be.
+/// The file's content if there is one, and its content after the edit.
 async fn edited(session: &Session, file: &Path, edit: &ClientEdit) -> Result<(Option<Vec<u8>>, Vec<u8>)> {
     let old = client_file::read(file)?;
     let new = session.invoker.component.connect(old.as_deref().unwrap_or_default(), edit).await.map_err(|error| {
@@ -89,7 +90,7 @@ async fn edited(session: &Session, file: &Path, edit: &ClientEdit) -> Result<(Op
     Ok((old, new))
 }
 
-/// Whether that changed the file.
+/// Applies the edit, and returns whether the file has changed.
 async fn write(session: &Session, file: &Path, edit: &ClientEdit, record: &mut ConnectFile) -> Result<bool> {
     let (old, new) = edited(session, file, edit).await?;
     let is_changed = old.as_deref().unwrap_or_default() != new;

@@ -12,10 +12,10 @@ use mcpo_tools_shared::{
 };
 use serde_json::{Map, Value, json};
 
-/// They say where our own files are, and a client may not pass them on.
+/// The variables that say where our own files are. A client may not pass them on.
 const FOLDER_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
 
-/// It takes no server out yet.
+/// The edit that writes our entry. The caller adds any servers to take out.
 pub fn edit(settings: &Settings, client: &Client) -> Result<ClientEdit, Error> {
     let mut capped = settings.clone();
     capped.max_result_chars.get_or_insert(client.result_cap);
@@ -28,7 +28,7 @@ pub fn edit(settings: &Settings, client: &Client) -> Result<ClientEdit, Error> {
     })
 }
 
-/// The entry that is one server of ours.
+/// The entry that serves only `server` to the client.
 pub fn wrapper(settings: &Settings, client: &Client, server: &str) -> Result<String, Error> {
     let mut words = arguments(settings.clone());
     let after_up = 1 + usize::from(settings.base_url.is_none());

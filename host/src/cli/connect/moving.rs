@@ -1,5 +1,5 @@
-//! Moves a client's servers here. One leaves the client only once it has worked here, and one that does not work here
-//! is taken out of our config again.
+//! Moves a client's servers here. A server leaves the client only once it has worked here. A server that does not work
+//! here is taken out of our config again.
 
 use std::{env, path::Path, sync::Arc};
 
@@ -34,7 +34,7 @@ struct ImportReport {
 struct Placed {
     name: String,
     project: Option<String>,
-    /// The keys that lead to it in the client's file.
+    /// The keys that lead to the server in the client's file.
     source: Vec<String>,
     is_new: bool,
 }
@@ -62,13 +62,14 @@ pub async fn move_servers(
     moving: Moving,
     record: &mut ConnectFile,
 ) -> Result<Vec<(Vec<String>, String)>> {
-    let (invoker, privilege) = (&session.invoker, session.options.privilege);
+    let invoker = &session.invoker;
+    let privilege = session.options.privilege;
     // Only a running gateway can show that a server works.
     let membership = Membership::new(&invoker.settings, &invoker.home, privilege);
     if invoker.settings.base_url.is_none() && privilege.opens_gate() {
         membership.join().await?;
     }
-    // What the import will add is noted first, so that a later run still knows it for its own work.
+    // What the import will add is noted first, so that a run after an interruption knows which servers it added.
     let trial = import(session, file, moving, CallOptions { dry_run: true, ..session.options }).await?;
     record
         .history
@@ -80,12 +81,13 @@ pub async fn move_servers(
 
     let scratch = tempfile::tempdir().map_err(Error::io("write in", &env::temp_dir()))?;
     let states = join_all(report.placed.iter().map(|server| try_server(session, server, scratch.path()))).await;
-    let (mut moved, mut remove) = (Vec::new(), Vec::new());
+    let mut moved = Vec::new();
+    let mut remove = Vec::new();
     for (server, seen) in report.placed.iter().zip(&states) {
         show(session, server, seen)?;
         let key = (server.project.clone(), server.name.clone());
         match seen.state.as_str() {
-            // An idle one has listed its tools with this very entry.
+            // An idle server has listed its tools with this very entry.
             "ready" | "idle" if seen.reason.is_none() => moved.push((server.source.clone(), server.name.clone())),
             "needs_login" => {
                 output::hint(&format!("Run `mcpo-tools login {}`, and then this command again.", server.name))
@@ -127,7 +129,7 @@ async fn import(session: &Session, file: &Path, moving: Moving, options: CallOpt
 async fn try_server(session: &Session, server: &Placed, scratch: &Path) -> ServerReport {
     if let Some(project) = server.project.clone().or(session.invoker.client().project.clone()) {
         let seen = look(session, &server.name, project).await;
-        // This project may switch it off, or have a server of its own of that name.
+        // The project may switch the global server off, or have its own server of that name.
         if server.project.is_some() || (seen.state != "disabled" && seen.project.is_none()) {
             return seen;
         }

@@ -34,7 +34,8 @@ fn merge(before: &[u8], after: &[u8], current: &[u8], ends: &[u8]) -> Option<Vec
     let mut all = [before, current].map(|other| hunks(&base, &split(other, ends))).concat();
     all.sort_by_key(|(range, _)| (range.start, range.end));
     all.dedup();
-    let (mut merged, mut done) = (Vec::new(), 0);
+    let mut merged = Vec::new();
+    let mut done = 0;
     for (range, replacement) in all {
         merged.extend(base.get(done..range.start)?.concat());
         merged.extend(replacement.concat());
@@ -50,7 +51,8 @@ mod tests {
 
     #[test]
     fn a_later_change_to_other_lines_stays_and_one_to_the_same_lines_is_a_conflict() {
-        let (before, after) = (b"a\nold\nb\nc\n", b"a\nnew\nb\nc\n");
+        let before = b"a\nold\nb\nc\n";
+        let after = b"a\nnew\nb\nc\n";
         assert_eq!(revert(before, after, b"first\na\nnew\nb\nC\n").unwrap(), b"first\na\nold\nb\nC\n");
         assert_eq!(revert(before, after, before).unwrap(), before);
         assert_eq!(revert(before, after, b"a\nnewer\nb\nc\n"), None);

@@ -13,7 +13,7 @@ use serde::de::IgnoredAny;
 
 use crate::cli::{exit::Result, output, session::Session};
 
-/// Every `PATH` has these.
+/// The folders that every `PATH` has.
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr/bin", "/bin", "/usr/sbin", "/sbin"];
 const MAX_FIRST_LINE_BYTES: u64 = 512;
 
@@ -43,7 +43,7 @@ pub async fn record(session: &Session) -> Result {
     Ok(())
 }
 
-/// In the order of the `PATH`.
+/// The folders in which this shell finds the commands and their interpreters, in the order of the `PATH`.
 fn needed_folders<'a>(commands: impl Iterator<Item = &'a str>) -> Vec<PathBuf> {
     let mut folders: Vec<_> =
         env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect();
