@@ -18,7 +18,7 @@ use crate::{
             pasted::{is_blank, parse_foreign},
         },
         import::{self, Candidate, ImportedServer, Restriction},
-        strings::tighten,
+        strings::{invalid, tighten},
     },
     context::Context,
     gateway::{Action, EditEffects, Effect},
@@ -98,7 +98,7 @@ pub fn import_servers<'a>(
     for Candidate { name: given, source, server } in candidates {
         match server.and_then(|server| import.admit(&given, server)) {
             Ok((name, server)) => import.add(name, &given, source, server, &effects),
-            Err(reason) => import.result.skipped.push(Skipped { name: shorten(&given, 256), reason }),
+            Err(error) => import.result.skipped.push(Skipped { name: shorten(&given, 256), reason: error.message }),
         }
     }
 
@@ -134,26 +134,26 @@ struct Import<'a> {
 
 impl Import<'_> {
     /// The name and entry to store, or the reason to skip the server.
-    fn admit(&self, given: &str, server: ImportedServer) -> Result<(String, ImportedServer), String> {
+    fn admit(&self, given: &str, server: ImportedServer) -> Result<(String, ImportedServer)> {
         if self.is_for_mcpo {
             // Our own tools can stand in for a list of tools that the gateway ignores, but not for a sandbox.
             if confine::is_asked_for(&server.entry) {
-                return Err("it is sandboxed, and plain mcpo would run it with all of your rights".into());
+                return Err(invalid("it is sandboxed, and plain mcpo would run it with all of your rights"));
             }
-            variables::refuse_project(&server.entry).map_err(|error| error.message)?;
+            variables::refuse_project(&server.entry)?;
         }
-        let name =
-            ServerName::repair(given).ok_or("its name has no ASCII letter or digit: add it under another name")?;
+        let name = ServerName::repair(given)
+            .ok_or_else(|| invalid("its name has no ASCII letter or digit: add it under another name"))?;
         let stored = self.config.server(server.project.as_deref(), &name);
-        let normalised = normalise(&server.entry, stored).map_err(|error| error.message);
+        let normalised = normalise(&server.entry, stored);
         let is_resumed =
             self.is_moving && normalised.as_ref().is_ok_and(|normalised| Some(&normalised.entry) == stored);
         if normalised.as_ref().is_ok_and(|normalised| own::starts_us(&normalised.entry)) {
-            Err("it is mcpo-tools itself".into())
+            Err(invalid("it is mcpo-tools itself"))
         } else if self.result.placed.iter().any(|placed| placed.name == name && placed.project == server.project) {
-            Err(format!("an earlier server of this import is already named {name}"))
+            Err(invalid(format!("an earlier server of this import is already named {name}")))
         } else if stored.is_some() && !self.overwrite && !is_resumed {
-            Err(format!("the config already has a server named {name}; {} replaces it", self.words.overwrite))
+            Err(invalid(format!("the config already has a server named {name}; {} replaces it", self.words.overwrite)))
         } else {
             let Normalised { entry, changes, .. } = normalised?;
             Ok((name, ImportedServer { entry, changes: [server.changes, changes].concat(), ..server }))

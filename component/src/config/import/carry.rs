@@ -22,7 +22,7 @@ use crate::{
             kind::ServerKind,
         },
         published::{self, Offer},
-        strings::tighten,
+        strings::{invalid, tighten},
     },
     internal::Origin,
 };
@@ -36,7 +36,7 @@ pub struct Candidate {
     /// The keys that lead to the server in that file.
     pub source: Vec<String>,
     /// The error is the reason to skip the server.
-    pub server: Result<ImportedServer, String>,
+    pub server: Result<ImportedServer>,
 }
 
 #[derive(Default)]
@@ -66,7 +66,7 @@ pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Re
         return Ok(vec![Candidate {
             name: name.into(),
             source: Vec::new(),
-            server: published::offer(config).map(from_offer).map_err(|error| error.message),
+            server: published::offer(config).map(from_offer),
         }]);
     }
     let client = origin.and_then(|origin| origin.client.as_deref()).map(Client::named).transpose()?;
@@ -78,7 +78,11 @@ pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Re
         .collect();
     for source in foreign::strays(config, &found) {
         let reason = format!("it stands at {}, where no client that is known here has its servers", source.join("."));
-        candidates.push(Candidate { name: source.last().cloned().unwrap_or_default(), source, server: Err(reason) });
+        candidates.push(Candidate {
+            name: source.last().cloned().unwrap_or_default(),
+            source,
+            server: Err(invalid(reason)),
+        });
     }
     Ok(candidates)
 }
@@ -101,11 +105,7 @@ impl Import<'_> {
 
     /// A client goes on applying its own rules to a wrapped server, so no rule can be lost. Carrying over its
     /// `askTools` would prompt the user twice.
-    fn restriction<'s>(
-        &self,
-        server: &str,
-        sources: impl Iterator<Item = &'s RuleSource>,
-    ) -> Result<Restriction, String> {
+    fn restriction<'s>(&self, server: &str, sources: impl Iterator<Item = &'s RuleSource>) -> Result<Restriction> {
         let restriction = Restriction::read(server, sources);
         if !self.is_wrapping() {
             return restriction;
@@ -115,9 +115,9 @@ impl Import<'_> {
         Ok(restriction)
     }
 
-    fn carry(&self, found: &Found) -> Result<ImportedServer, String> {
+    fn carry(&self, found: &Found) -> Result<ImportedServer> {
         if restrictions::is_off(found.entry) {
-            return Err("it is disabled".into());
+            return Err(invalid("it is disabled"));
         }
         // Relative paths start at the file's folder, even if that is no client's project.
         let folder = found.project.or(self.origin.and_then(|origin| origin.project.as_deref()));
@@ -129,7 +129,7 @@ impl Import<'_> {
         };
         let restriction = self.restriction(found.name, self.sources.iter().filter(holds))?;
         if let Some(reason) = restriction.off {
-            return Err(reason);
+            return Err(invalid(reason));
         }
 
         let mut draft = self.reshape(found, folder)?;
@@ -158,10 +158,10 @@ impl Import<'_> {
         Ok(ImportedServer { entry: draft.entry.into(), project, project_rules, changes: draft.changes, warnings })
     }
 
-    fn reshape(&self, found: &Found, folder: Option<&str>) -> Result<Draft, String> {
+    fn reshape(&self, found: &Found, folder: Option<&str>) -> Result<Draft> {
         let mut entry = found.entry.clone();
         let was_filled = places::fill_placeholders(&mut entry, folder, self.is_for_mcpo)?;
-        let mut draft = reshape(entry).map_err(|error| error.message)?;
+        let mut draft = reshape(entry)?;
         if was_filled {
             draft.note("filled in its editor's placeholders");
         }
@@ -170,7 +170,7 @@ impl Import<'_> {
             Ok(ServerKind::Remote) | Err(_) => found.entry.get("settings").is_some(),
         };
         if is_zed_extension {
-            return Err("it comes from a Zed extension, whose command only Zed knows".into());
+            return Err(invalid("it comes from a Zed extension, whose command only Zed knows"));
         }
         let looks_like_cline = found.entry.get("autoApprove").is_some();
         let defaults_to_sse = self.client.map_or(looks_like_cline, |client| client.defaults_to_sse);
@@ -181,11 +181,12 @@ impl Import<'_> {
         Ok(draft)
     }
 
-    fn project_rules(&self, server: &str) -> Result<Vec<(String, Restriction)>, String> {
+    fn project_rules(&self, server: &str) -> Result<Vec<(String, Restriction)>> {
         let mut all = Vec::new();
         for folder in self.sources.iter().filter_map(|source| source.project.as_ref()).collect::<BTreeSet<_>>() {
             let sources = self.sources.iter().filter(|source| source.project.as_ref() == Some(folder));
-            let restriction = self.restriction(server, sources).map_err(|lost| format!("in {folder}, {lost}"))?;
+            let restriction =
+                self.restriction(server, sources).map_err(|lost| invalid(format!("in {folder}, {lost}")))?;
             if restriction.off.is_some() || !restriction.lists.is_empty() {
                 all.push((folder.clone(), restriction));
             }

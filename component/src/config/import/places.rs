@@ -1,5 +1,6 @@
 //! Variables and paths, which mean something only where the other client runs.
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use crate::config::{
@@ -13,7 +14,7 @@ use crate::config::{
     },
     projects::is_absolute,
     secrets::is_secret_name,
-    strings::{edit_strings, place},
+    strings::{edit_strings, invalid, place},
 };
 
 const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
@@ -29,7 +30,7 @@ pub enum Bare {
 
 /// Fills in an editor's placeholders, and says whether there were any. Placeholders that our gateway fills in stay,
 /// unless the import `is_for_mcpo`. The error is the reason to skip the server.
-pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: bool) -> Result<bool, String> {
+pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: bool) -> Result<bool> {
     let name = project.and_then(|project| project.rsplit(['/', '\\']).next());
     let folder = project.unwrap_or(variables::PROJECT_PLACEHOLDER);
     let placeholders = [
@@ -50,9 +51,9 @@ pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: 
         Ok(())
     });
     if entry.to_string().contains("${CLAUDE_PLUGIN_") {
-        return Err(format!(
+        return Err(invalid(format!(
             "it needs {PLUGIN_ROOT} or the like, which only Claude Code sets: import the plugin's own file"
-        ));
+        )));
     }
     Ok(*entry != before)
 }

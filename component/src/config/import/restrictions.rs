@@ -1,6 +1,6 @@
 //! Whatever restricts a server is carried over, or is the reason to skip it.
 
-use mcpo_tools_shared::clients;
+use mcpo_tools_shared::{Error, Result, clients};
 use serde_json::Value;
 
 use super::{sources::RuleSource, tool_rules::ToolRules};
@@ -26,10 +26,10 @@ pub struct Restriction {
 
 impl Restriction {
     /// Where the sources disagree, the stricter counts. The error names a rule that would be lost.
-    pub fn read<'a>(server: &str, sources: impl Iterator<Item = &'a RuleSource>) -> Result<Self, String> {
+    pub fn read<'a>(server: &str, sources: impl Iterator<Item = &'a RuleSource>) -> Result<Self> {
         let mut all = Self::default();
         for source in sources {
-            let rules = source.rules.as_ref()?;
+            let rules = source.rules.as_ref().map_err(Error::clone)?;
             all.off = all.off.or_else(|| switched_off(server, rules, source.is_enablement_list));
             if all.off.is_some() {
                 break;

@@ -1,9 +1,13 @@
 //! The places in which a client keeps rules: the imported file, its part for each project, and the files beside it.
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use crate::{
-    config::file::pasted::{is_blank, parse_foreign},
+    config::{
+        file::pasted::{is_blank, parse_foreign},
+        strings::invalid,
+    },
     internal::{Origin, RuleFile},
 };
 
@@ -11,7 +15,7 @@ pub struct RuleSource {
     /// `None` if the rules hold in every project.
     pub project: Option<String>,
     /// The error says which file cannot be read.
-    pub rules: Result<Value, String>,
+    pub rules: Result<Value>,
     /// Whether this is Gemini CLI's list of servers that are switched off. Only the file's name identifies that list.
     pub is_enablement_list: bool,
 }
@@ -22,21 +26,17 @@ pub fn collect(config: &Value, origin: Option<&Origin>) -> Vec<RuleSource> {
     for RuleFile { path, project, text } in origin.iter().flat_map(|origin| &origin.rule_files) {
         let rules = match text {
             Ok(text) if is_blank(text) => continue,
-            Ok(text) => parse_foreign(text).map_err(|error| error.message),
-            Err(cause) => Err(cause.clone()),
+            Ok(text) => parse_foreign(text),
+            Err(cause) => Err(invalid(cause)),
         };
-        let rules = rules.map_err(|cause| format!("the rules in {path} cannot be read, and may restrict it: {cause}"));
+        let rules =
+            rules.map_err(|cause| invalid(format!("the rules in {path} cannot be read, and may restrict it: {cause}")));
         add(&mut sources, project.clone(), rules, path.ends_with("mcp-server-enablement.json"));
     }
     sources
 }
 
-fn add(
-    sources: &mut Vec<RuleSource>,
-    project: Option<String>,
-    mut rules: Result<Value, String>,
-    is_enablement_list: bool,
-) {
+fn add(sources: &mut Vec<RuleSource>, project: Option<String>, mut rules: Result<Value>, is_enablement_list: bool) {
     if let Some(Value::Object(projects)) =
         rules.as_mut().ok().and_then(|rules| rules.get_mut("projects")).map(Value::take)
     {

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 use wildmatch::WildMatch;
 
 use crate::{
-    config::strings::{items, members},
+    config::strings::{invalid, items, members},
     text::quote,
 };
 
@@ -44,7 +45,7 @@ fn texts(list: &Value) -> impl Iterator<Item = &str> {
 
 impl ToolRules {
     /// The error names a rule that would be lost.
-    pub fn read(server: &str, rules: &Value) -> Result<Self, String> {
+    pub fn read(server: &str, rules: &Value) -> Result<Self> {
         let mut tools = Self::default();
         // Several clients respell a server's name within the names of its tools.
         let plain = server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
@@ -65,7 +66,7 @@ impl ToolRules {
     }
 
     /// Patterns of `SERVER_TOOL`, of which the last that matches counts.
-    fn read_opencode(&mut self, server: &str, rules: &Value) -> Result<(), String> {
+    fn read_opencode(&mut self, server: &str, rules: &Value) -> Result<()> {
         if rules.get("mcpServers").is_some() {
             return Ok(());
         }
@@ -87,7 +88,7 @@ impl ToolRules {
     }
 
     /// Claude Code's `mcp__SERVER__TOOL`, and Cursor's `Mcp(SERVER:TOOL)`.
-    fn read_permissions(&mut self, server: &str, rules: &Value) -> Result<(), String> {
+    fn read_permissions(&mut self, server: &str, rules: &Value) -> Result<()> {
         for (key, decision) in [("ask", Decision::Ask), ("deny", Decision::Deny)] {
             for rule in texts(&rules["permissions"][key]) {
                 if let Some(pattern) = rule.strip_prefix("Mcp(").and_then(|rest| rest.strip_suffix(')')) {
@@ -104,7 +105,7 @@ impl ToolRules {
     }
 
     /// Gemini CLI's settings, and the files of its policy engine.
-    fn read_gemini(&mut self, server: &str, rules: &Value) -> Result<(), String> {
+    fn read_gemini(&mut self, server: &str, rules: &Value) -> Result<()> {
         let prefixes = [format!("{server}__"), format!("mcp_{server}_")];
         for pattern in texts(&rules["tools"]["exclude"]).chain(texts(&rules["excludeTools"])) {
             prefixes.iter().try_for_each(|prefix| self.apply(prefix, pattern, Decision::Deny))?;
@@ -128,7 +129,7 @@ impl ToolRules {
         Ok(())
     }
 
-    fn read_zed(&mut self, server: &str, rules: &Value) -> Result<(), String> {
+    fn read_zed(&mut self, server: &str, rules: &Value) -> Result<()> {
         for (tool, rule) in members(&rules["agent"]["tool_permissions"]["tools"]) {
             if let Some(decision @ (Decision::Ask | Decision::Deny)) = Decision::parse(&rule["default"]) {
                 self.apply(&format!("mcp:{server}:"), tool, decision)?;
@@ -146,7 +147,7 @@ impl ToolRules {
     }
 
     /// Codex keeps its rules for tools in the entry itself.
-    fn read_codex(&mut self, entry: &Value) -> Result<(), String> {
+    fn read_codex(&mut self, entry: &Value) -> Result<()> {
         if entry["default_tools_approval_mode"] == "prompt" {
             self.asked.insert("*".into());
         }
@@ -161,7 +162,7 @@ impl ToolRules {
     }
 
     /// `pattern` is over whole names, which for this server start with `prefix`.
-    fn apply(&mut self, prefix: &str, pattern: &str, decision: Decision) -> Result<(), String> {
+    fn apply(&mut self, prefix: &str, pattern: &str, decision: Decision) -> Result<()> {
         let fixed = pattern.split(['*', '?']).next().unwrap_or_default();
         let is_on = decision != Decision::Deny;
         let covers_all = pattern.ends_with('*') && WildMatch::new(pattern).matches(prefix);
@@ -173,9 +174,9 @@ impl ToolRules {
             self.named.clear();
         } else if may_cover_some && !is_on {
             let pattern = quote(pattern);
-            return Err(format!(
+            return Err(invalid(format!(
                 "the pattern {pattern} may switch some of its tools off, and disabledTools takes only names"
-            ));
+            )));
         }
         // A lone `*` is the client's default for everything, and no rule about this server.
         if decision == Decision::Ask && pattern != "*" {
