@@ -1,6 +1,6 @@
 //! What a person is shown, and what they type: the interface `elicitation` of `wit/internal`.
 
-use mcpo_tools_shared::secrets::MIN_MASKED_BYTES;
+use mcpo_tools_shared::mask::{MASK, MIN_BYTES_IN_LOGS, Masker, Placeholder};
 use serde_json::Value;
 
 use crate::{
@@ -16,10 +16,8 @@ const MAX_PROMPT_CHARS: usize = 1000;
 
 /// Compact JSON with no needless escapes, behind which a word could hide. What is no JSON becomes a string.
 pub fn mask_arguments(arguments: &str, secrets: &[String]) -> String {
-    let mut secrets: Vec<_> = secrets.iter().filter(|secret| secret.len() >= MIN_MASKED_BYTES).collect();
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    let mask =
-        |text: &str| to_string(&secrets.iter().fold(text.to_owned(), |text, secret| text.replace(*secret, "***")));
+    let masker = Masker::new(secrets.iter().map(|secret| (secret, Placeholder::Text(MASK.into()))), MIN_BYTES_IN_LOGS);
+    let mask = |text: &str| to_string(&masker.mask_text(text));
     match Json::parse(arguments).ok().and_then(Json::compact) {
         Some(compact) => {
             let mut shown = String::new();
@@ -40,7 +38,7 @@ fn write(value: Json, mask: &dyn Fn(&str) -> String, shown: &mut String) {
         let key = child.key.map(|key| key.text().unwrap_or(key.as_str().into()));
         shown.extend(key.iter().map(|key| mask(key) + ":"));
         match key {
-            Some(key) if child.value.is_string() && names_a_secret(&key) => shown.push_str(r#""***""#),
+            Some(key) if child.value.is_string() && names_a_secret(&key) => shown.push_str(&to_string(MASK)),
             _ => write(child.value, mask, shown),
         }
     }

@@ -1,7 +1,7 @@
 //! Tells the host how to start each server, and whether the start worked, so that the host need not read an entry or a
 //! spec.
 
-use mcpo_tools_shared::{Code, Error, Result, secrets::MIN_MASKED_BYTES};
+use mcpo_tools_shared::{Code, Error, Result, mask::MIN_BYTES_IN_LOGS};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -69,7 +69,7 @@ fn prepare(
         // An `envFile` in one project must not be able to set `${workspaceFolder}` to another project.
         let value =
             look_up(&from_file, name).filter(|_| name != variables::PROJECT).or_else(|| look_up(environment, name))?;
-        if secrets::is_secret_name(name) && value.len() >= MIN_MASKED_BYTES {
+        if secrets::is_secret_name(name) && value.len() >= MIN_BYTES_IN_LOGS {
             secrets.push(value.clone());
         }
         Some(value)

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use mcpo_tools_shared::{Code, IDENTITY_KEY, secrets::hide_in_json};
+use mcpo_tools_shared::{Code, IDENTITY_KEY};
 use memchr::memmem;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
@@ -334,13 +334,4 @@ fn body_of(error: &CallError) -> String {
             json::to_string(&fault(&text("error"), &text("message")))
         }
     }
-}
-
-/// Masks each secret in the strings of a JSON body.
-pub fn hide_secrets(body: &[u8], secrets: &[String]) -> Vec<u8> {
-    let mut text = String::from_utf8_lossy(body).into_owned();
-    for secret in secrets {
-        text = hide_in_json(&text, secret).unwrap_or(text);
-    }
-    text.into()
 }

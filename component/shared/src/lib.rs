@@ -9,6 +9,7 @@ mod code;
 pub mod defaults;
 mod error;
 pub mod limits;
+pub mod mask;
 pub mod secrets;
 pub mod summary;
 pub mod text;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcpo_tools_shared::{Code, Error, Result, secrets::MIN_HIDDEN_BYTES};
+use mcpo_tools_shared::{Code, Error, Result, mask::Masker};
 
 use super::base_url::BaseUrl;
 use crate::{
@@ -95,7 +95,7 @@ impl<'a> Client<'a> {
     fn send(&self, requests: &[Request], timeout: Duration) -> Vec<Result<Reply>> {
         let replies = self.context.platform.fetch(requests, timeout);
         let finish = |(reply, request)| match reply {
-            Ok(reply) => Ok(self.hide_key(reply)),
+            Ok(reply) => Ok(self.mask_key(reply)),
             Err(failure) => Err(self.transport_error(failure, request, timeout)),
         };
         replies.into_iter().zip(requests).map(finish).collect()
@@ -103,13 +103,8 @@ impl<'a> Client<'a> {
 
     /// Servers inherit mcpo's environment, so a tool can print the key. A host that keeps the key from
     /// the guest does this itself.
-    fn hide_key(&self, mut reply: Reply) -> Reply {
-        if let Some(key) = &self.context.settings.api_key
-            && key.len() >= MIN_HIDDEN_BYTES
-            && memchr::memmem::find(&reply.body, key.as_bytes()).is_some()
-        {
-            reply.body = String::from_utf8_lossy(&reply.body).replace(key, &"*".repeat(key.len())).into_bytes();
-        }
+    fn mask_key(&self, mut reply: Reply) -> Reply {
+        Masker::keeping_length(&self.context.settings.api_key).mask_in_place(&mut reply.body);
         reply
     }
 

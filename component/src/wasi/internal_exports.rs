@@ -148,10 +148,6 @@ impl exported::replies::Guest for Component {
     fn describe(error: CallError) -> String {
         replies::describe(&error)
     }
-
-    fn hide_secrets(body: Vec<u8>, secrets: Vec<String>) -> Vec<u8> {
-        replies::hide_secrets(&body, &secrets)
-    }
 }
 
 impl exported::elicitation::Guest for Component {

@@ -1,14 +1,13 @@
 //! What any child process is given, and how its output is kept.
 
 use std::{
-    cmp::Reverse,
     env,
     ffi::OsString,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use mcpo_tools_shared::{secrets::MIN_MASKED_BYTES, text::tail};
+use mcpo_tools_shared::text::tail;
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     time::sleep,
@@ -82,24 +81,5 @@ impl Tail {
 
     pub fn text(&self) -> String {
         tail(&self.kept(), TAIL_CHARS).into()
-    }
-}
-
-/// Hides a server's secrets in what it writes.
-#[derive(Clone)]
-pub struct Masks(Arc<[String]>);
-
-impl Masks {
-    pub fn new<'a>(secrets: impl IntoIterator<Item = &'a String>) -> Self {
-        // Output is masked a line at a time.
-        let lines = secrets.into_iter().flat_map(|secret| secret.lines());
-        let mut secrets: Vec<String> = lines.filter(|line| line.len() >= MIN_MASKED_BYTES).map(Into::into).collect();
-        // One secret may hold another.
-        secrets.sort_by_key(|secret| Reverse(secret.len()));
-        Self(secrets.into())
-    }
-
-    pub fn apply(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use mcpo_tools_os::files::same_file;
 use mcpo_tools_protocol::client_info::ClientInfo;
-use mcpo_tools_shared::secrets::MIN_HIDDEN_BYTES;
+use mcpo_tools_shared::mask::Masker;
 use mcpo_tools_store::{Home, Record};
 
 use crate::{internal::Gateway, settings::Settings};
@@ -78,11 +78,8 @@ impl Target {
     }
 
     /// Masks the key in a text, as when the config or a server's words have it.
-    pub fn hide_key(&self, text: &str) -> String {
-        match self.key.as_ref().filter(|key| key.len() >= MIN_HIDDEN_BYTES) {
-            Some(key) => text.replace(key, "***"),
-            None => text.into(),
-        }
+    pub fn mask_key(&self, text: &str) -> String {
+        Masker::for_replies(&self.key).mask_text(text).into_owned()
     }
 
     /// The base URL, unless it is known to lead to an `up`.

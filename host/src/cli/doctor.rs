@@ -109,7 +109,7 @@ async fn component_checks(session: &Session, only: Option<&str>) -> Result<Vec<C
         checks.push(component.check_server(scope, server).await?);
     }
     for check in &mut checks {
-        check.detail = target.hide_key(&check.detail);
+        check.detail = target.mask_key(&check.detail);
     }
     Ok(checks)
 }

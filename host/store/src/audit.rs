@@ -10,7 +10,7 @@ use std::{
 use mcpo_tools_os::files;
 use mcpo_tools_shared::{
     Error,
-    secrets::hide_in_json,
+    mask::Masker,
     text::{self, clip},
 };
 use serde::Serialize;
@@ -75,7 +75,7 @@ impl Drop for Audit {
     fn drop(&mut self) {
         self.line.duration_ms = self.started.elapsed().as_micros() as f64 / 1000.0;
         let line = serde_json::to_string(&self.line).unwrap_or_default();
-        let line = self.key.as_deref().and_then(|key| hide_in_json(&line, key)).unwrap_or(line);
+        let line = Masker::for_replies(&self.key).mask_json_text(&line);
         // One write, so that lines from several processes do not mix.
         if let Err(error) = self.file.write_all(format!("{}\n", text::json(&line)).as_bytes()) {
             tracing::error!("cannot write the audit log: {error}");

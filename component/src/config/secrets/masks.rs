@@ -6,7 +6,7 @@ use std::{
     ops::Range,
 };
 
-use mcpo_tools_shared::Result;
+use mcpo_tools_shared::{Result, mask::MASK};
 use serde_json::Value;
 
 use super::find;
@@ -14,8 +14,6 @@ use crate::config::{
     entry::keys::{self, Key},
     strings::{Object, each_string, edit_strings, invalid, place},
 };
-
-const MASK: &str = "***";
 
 /// The keys of a secret, and the flag or `name=` before it.
 type Label = (Vec<String>, String);

@@ -1,6 +1,7 @@
 //! Takes a caller's request to the right instance of its server, and records it.
 
 use std::{
+    borrow::Cow,
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
@@ -10,6 +11,7 @@ use mcpo_tools_runtime::{
     internal::{CallError, Failure, Login, ServerState, ToolFilter},
     tool::request::{CallTool, Request},
 };
+use mcpo_tools_shared::mask::Masker;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
@@ -171,7 +173,7 @@ impl CallService {
                         Some(_) => Vec::new(),
                         None => refused_hosts(&server.entry, &reply, started).await,
                     };
-                    return self.without_secrets(Reply { refused_hosts, ..reply }, &server.entry, &instance).await;
+                    return Ok(without_secrets(Reply { refused_hosts, ..reply }, &server.entry, &instance));
                 }
                 // The server may be replaced while a person thinks, so the call is then prepared afresh.
                 Ok(Attempted::NeedsApproval(proposal)) => {
@@ -293,15 +295,17 @@ impl CallService {
             self.supervisor.context.component.filter_tools(&String::from_utf8_lossy(&reply.body), &filter).await?;
         Ok(Reply { body: listed.into(), ..reply })
     }
+}
 
-    /// Masks stored secrets in an error. Any other reply is the tool's to give as it is.
-    async fn without_secrets(&self, reply: Reply, entry: &Entry, instance: &Instance) -> Result<Reply, CallError> {
-        if (entry.secrets.is_empty() && instance.own_secrets.is_empty()) || !reply.is_failure() {
-            return Ok(reply);
-        }
-        let secrets: Vec<_> = entry.secrets.values().chain(instance.own_secrets.values()).cloned().collect();
-        let body = self.supervisor.context.component.hide_secrets(&reply.body, &secrets).await?;
-        Ok(Reply { body: body.into(), ..reply })
+/// Masks stored secrets in an error. Any other reply is the tool's to give as it is.
+fn without_secrets(reply: Reply, entry: &Entry, instance: &Instance) -> Reply {
+    if !reply.is_failure() {
+        return reply;
+    }
+    let masker = Masker::for_replies(entry.secrets.values().chain(instance.own_secrets.values()));
+    match masker.mask_json(&reply.body) {
+        Cow::Owned(masked) => Reply { body: masked.into(), ..reply },
+        Cow::Borrowed(_) => reply,
     }
 }
 

@@ -8,13 +8,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mcpo_tools_os::{
-    child::{Masks, Tail},
-    confinement::Denial,
-};
-use mcpo_tools_shared::secrets::MIN_HIDDEN_BYTES;
+use mcpo_tools_os::{child::Tail, confinement::Denial};
+use mcpo_tools_shared::mask::{MIN_BYTES_IN_REPLIES, Masker};
 use mcpo_tools_store::{Log, MAX_LOG_BYTES};
-use memchr::memmem;
 use tokio::{task::spawn_blocking, time::timeout};
 use tokio_util::task::TaskTracker;
 
@@ -99,16 +95,35 @@ impl LogWriter {
 #[derive(Clone)]
 pub struct ServerLog {
     pub tail: Tail,
-    masks: Masks,
-    tokens: Arc<Mutex<Vec<String>>>,
+    secrets: Arc<Mutex<Secrets>>,
     writer: Arc<LogWriter>,
     /// Goes before each line in the file.
     prefix: String,
 }
 
+/// What one connection keeps out of its log and its replies.
+struct Secrets {
+    of_entry: Vec<String>,
+    /// The latest first.
+    tokens: Vec<String>,
+    /// Masks the entry's secrets and the tokens.
+    log_masker: Masker,
+    /// Masks only the tokens.
+    reply_masker: Masker,
+}
+
+impl Secrets {
+    fn new(of_entry: Vec<String>, tokens: Vec<String>) -> Self {
+        let log_masker = Masker::for_logs(of_entry.iter().chain(&tokens));
+        let reply_masker = Masker::keeping_length(&tokens);
+        Self { of_entry, tokens, log_masker, reply_masker }
+    }
+}
+
 impl ServerLog {
     pub fn new(writer: Arc<LogWriter>, prefix: String, secrets: &[String]) -> Self {
-        Self { masks: Masks::new(secrets), tail: Tail::default(), tokens: Arc::default(), writer, prefix }
+        let secrets = Arc::new(Mutex::new(Secrets::new(secrets.into(), Vec::new())));
+        Self { tail: Tail::default(), secrets, writer, prefix }
     }
 
     /// `lines` have their own line breaks.
@@ -129,28 +144,24 @@ impl ServerLog {
 
     /// For a log or an error.
     pub fn mask(&self, text: &str) -> String {
-        Masks::new(self.tokens().iter()).apply(&self.masks.apply(text))
+        self.secrets().log_masker.mask_text(text).into_owned()
     }
 
-    fn tokens(&self) -> MutexGuard<'_, Vec<String>> {
-        self.tokens.lock().unwrap_or_else(PoisonError::into_inner)
+    fn secrets(&self) -> MutexGuard<'_, Secrets> {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Notes an access token that the server is about to be sent.
     pub fn add_token(&self, token: &String) {
-        let mut tokens = self.tokens();
-        if token.len() >= MIN_HIDDEN_BYTES && !tokens.contains(token) {
-            tokens.insert(0, token.clone());
-            tokens.truncate(KEPT_TOKENS);
+        let mut secrets = self.secrets();
+        if token.len() >= MIN_BYTES_IN_REPLIES && !secrets.tokens.contains(token) {
+            let tokens = [token].into_iter().chain(&secrets.tokens).take(KEPT_TOKENS).cloned().collect();
+            *secrets = Secrets::new(mem::take(&mut secrets.of_entry), tokens);
         }
     }
 
     /// Unlike an entry's own secrets, access tokens are kept out of results too.
-    pub fn hide_tokens(&self, message: &mut [u8]) {
-        for token in self.tokens().iter() {
-            for at in memmem::find_iter(message, token).collect::<Vec<_>>() {
-                message[at..at + token.len()].fill(b'*');
-            }
-        }
+    pub fn mask_tokens(&self, message: &mut Vec<u8>) {
+        self.secrets().reply_masker.mask_in_place(message);
     }
 }

@@ -225,7 +225,7 @@ impl Dispatcher {
     /// `cause` is the request in whose reply it has come.
     pub async fn deliver_for(&self, mut line: Line, cause: Option<&RequestId>) {
         let (Line::Whole(bytes) | Line::Outline(bytes)) = &mut line;
-        self.log.hide_tokens(bytes);
+        self.log.mask_tokens(bytes);
         let mut unasked = bytes.len();
         for message in offload(unasked, async { message::read(line) }).await {
             if self.dispatch(message, cause) {

@@ -87,7 +87,7 @@ impl Invoker {
     /// For a look that no one has asked for, such as the page's at the servers. It is not audited.
     pub async fn call_unaudited(&self, call: Call, target: Target, options: CallOptions) -> Outcome {
         let key = target.key.clone().unwrap_or_default();
-        self.dispatch(&call, target, options).await.map_or_else(Outcome::from, |ran| ran.outcome).hide(&key)
+        self.dispatch(&call, target, options).await.map_or_else(Outcome::from, |ran| ran.outcome).mask(&key)
     }
 
     /// A call that could not even be read is recorded too.
@@ -148,7 +148,7 @@ impl Invoker {
             Err(error) => return error.into(),
         };
         let Finished { outcome, _stored } = work.await.unwrap_or_else(|error| Outcome::from(error).into());
-        let outcome = outcome.hide(key.as_deref().unwrap_or_default());
+        let outcome = outcome.mask(key.as_deref().unwrap_or_default());
         tracing::debug!("{label}: {} after {:.1?}", text::line(outcome.verdict()), started.elapsed());
         if let Some(audit) = audit {
             audit.end(outcome.verdict(), outcome.status_code());

@@ -4,10 +4,11 @@ use std::{fs, io, net::SocketAddr, path::Path, time::Duration};
 
 use mcpo_tools_os::{
     atomic,
-    child::{Masks, each_batch},
+    child::each_batch,
     process::{Group, Pipes},
     sockets::ReservedPort,
 };
+use mcpo_tools_shared::mask::Masker;
 use mcpo_tools_store::keys::new_key;
 use serde_json::json;
 use tokio::{
@@ -68,8 +69,8 @@ impl Process {
         // If the runner has died already, its log says why.
         let _ = stdin.write_all(format!("{spec}\n").as_bytes()).await;
 
-        let masks = Masks::new([&key]);
-        let logger = tokio::spawn(each_batch(stderr, move |lines| on_lines(&masks.apply(lines))));
+        let masker = Masker::for_logs([&key]);
+        let logger = tokio::spawn(each_batch(stderr, move |lines| on_lines(&masker.mask_text(lines))));
         Ok(Self { key, name: name.into(), port, runner, stdin, reports, logger })
     }
 

@@ -153,10 +153,6 @@ impl Component {
         call!(self.start(Access::Probe, Duration::ZERO, scope).await?, listed_tools.call_name_servers(saved, max_chars))
     }
 
-    pub async fn hide_secrets(&self, body: &[u8], secrets: &[String]) -> Result<Vec<u8>, Error> {
-        call!(self.start_bare().await?, replies.call_hide_secrets(body, secrets))
-    }
-
     pub async fn choose_offer(&self, scope: CallScope<'_>, name: &str, wants_remote: bool) -> Result<Offer, Error> {
         let grant = grant(Access::Registry, None, Duration::ZERO, scope.options.privilege);
         let offer = call!(self.start_with(&grant, scope).await?, offers.call_choose(name, wants_remote))?;

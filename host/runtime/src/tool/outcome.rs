@@ -1,8 +1,8 @@
 //! What a tool returns.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
-use mcpo_tools_shared::{Code, Error, secrets::hide_in_json};
+use mcpo_tools_shared::{Code, Error, mask::Masker};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::internal::Image;
@@ -74,10 +74,10 @@ impl Outcome {
     }
 
     /// Masks a secret wherever a string has it, as when a caller or the config has it.
-    pub fn hide(self, secret: &str) -> Self {
-        match hide_in_json(&self.json, secret) {
-            Some(json) => Self { json, ..self },
-            None => self,
+    pub fn mask(self, secret: &str) -> Self {
+        match Masker::for_replies([secret]).mask_json_text(&self.json) {
+            Cow::Owned(json) => Self { json, ..self },
+            Cow::Borrowed(_) => self,
         }
     }
 }
@@ -93,8 +93,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_secret_is_hidden_in_strings_and_the_json_stays_valid() {
+    fn a_secret_is_masked_in_strings_and_the_json_stays_valid() {
         let outcome = Outcome::parse(r#"{"n":12345678,"s":"\"12345678\u12345678 é12345678"}"#.into());
-        assert_eq!(outcome.hide("12345678").as_json(), r#"{"n":12345678,"s":"\"***\u12345678 é***"}"#);
+        assert_eq!(outcome.mask("12345678").as_json(), r#"{"n":12345678,"s":"\"***\u12345678 é***"}"#);
     }
 }

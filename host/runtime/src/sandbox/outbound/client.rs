@@ -9,11 +9,11 @@ use http::{
 };
 use http_body_util::BodyExt;
 use mcpo_tools_http::{Clients, Peer, innermost_cause};
-use mcpo_tools_shared::secrets::MIN_HIDDEN_BYTES;
+use mcpo_tools_shared::mask::Masker;
 use tokio::sync::Notify;
 use wasmtime_wasi_http::{Error, WasiBody};
 
-use super::{redact::Redacted, spec_cache::SpecCache};
+use super::{masked_body::MaskedBody, spec_cache::SpecCache};
 
 #[derive(Default)]
 pub struct GuestClient {
@@ -29,14 +29,14 @@ impl GuestClient {
 
     async fn fetch(&self, request: Request<Bytes>, connect: Duration) -> Result<Response<WasiBody>, Error> {
         let key = request.headers().get(AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-        let key = key.filter(|key| key.len() >= MIN_HIDDEN_BYTES).map(<[u8]>::to_vec);
+        let masker = key.and_then(|key| str::from_utf8(key).ok()).map(|key| Masker::keeping_length([key]));
         let mut request = reqwest::Request::try_from(request).map_err(|_| Error::HttpRequestUriInvalid)?;
         request.headers_mut().remove(HOST);
         let client = self.clients.get(request.url(), connect, Peer::Service).map_err(classify)?;
         let response = Response::from(client.execute(request).await.map_err(classify)?);
         let response = response.map(|body| body.map_err(|_| Error::HttpResponseIncomplete));
-        Ok(match key {
-            Some(key) => response.map(|body| Redacted::new(body, key).boxed_unsync()),
+        Ok(match masker {
+            Some(masker) => response.map(|body| MaskedBody::new(body, masker).boxed_unsync()),
             None => response.map(BodyExt::boxed_unsync),
         })
     }

@@ -2,8 +2,8 @@
 
 mod client;
 mod event_reader;
+mod masked_body;
 mod network;
-mod redact;
 mod spec_cache;
 
 pub use self::{
