@@ -5,7 +5,6 @@ const UNSAFE_DIGITS: usize = 16;
 
 /// The code inside a Markdown fence, on the same lines. Other text is returned as it is.
 pub fn unfenced(source: &str) -> String {
-    let source = source.trim_start_matches('\u{feff}');
     let inside = source.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
     let Some(inside) = inside.map(|inside| inside.trim_matches('`')) else { return source.into() };
     let leading_space = &source[..source.len() - source.trim_start().len()];
@@ -29,7 +28,7 @@ mod tests {
     fn a_fence_goes_and_the_lines_stay() {
         assert_eq!(unfenced("\n```js\r\nreturn `a`\r\n```\n"), "\n\nreturn `a`\r\n");
         assert_eq!(unfenced("```return 1```"), "return 1");
-        assert_eq!(unfenced("\u{feff}return '```'"), "return '```'");
+        assert_eq!(unfenced("return '```'"), "return '```'");
     }
 
     #[test]

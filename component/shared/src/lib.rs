@@ -7,6 +7,7 @@
 pub mod clients;
 mod code;
 pub mod defaults;
+pub mod encoding;
 mod error;
 pub mod limits;
 pub mod mask;

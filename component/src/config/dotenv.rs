@@ -1,6 +1,6 @@
 //! The file that an entry's `envFile` names. Nothing in it is expanded, so a `$` in a password stays.
 
-use mcpo_tools_shared::Result;
+use mcpo_tools_shared::{Result, encoding::decode};
 
 use super::strings::invalid;
 use crate::limits;
@@ -10,10 +10,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<(String, String)>> {
     if bytes.len() > limits::ENV_FILE_BYTES {
         return Err(limits::too_many_bytes("its envFile", limits::ENV_FILE_BYTES));
     }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed {
-        return Err(invalid("its envFile is neither UTF-8 nor UTF-16 with a byte order mark"));
-    }
+    let text = decode(bytes).map_err(|not_text| invalid(format!("its envFile is {not_text}")))?;
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut variables = Vec::new();
     let mut rest = text.trim_start();

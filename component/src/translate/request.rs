@@ -1,5 +1,6 @@
 //! From the body of a POST to an MCP request.
 
+use mcpo_tools_shared::encoding::decode;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -28,7 +29,8 @@ pub fn fit(route: &Route, body: &[u8]) -> Result<Rpc, Response> {
         return Err(Response { status: 409, body: BLOCKED.into(), form: Form::Body });
     }
     let refuse = |detail| Response { status: 422, body: json::to_string(&Refusal { detail }).into(), form: Form::Body };
-    let arguments = parse(body).map_err(|problem| refuse(vec![problem]))?;
+    let text = decode(body).map_err(|not_text| refuse(vec![invalid(format!("the body is {not_text}"))]))?;
+    let arguments = parse(&text).map_err(|problem| refuse(vec![problem]))?;
     let schema = schema_of(route);
     let fitted = fit::fit(arguments.json(), &schema).map_err(refuse)?;
 
@@ -68,20 +70,21 @@ fn other_request(method: &str, arguments: &str) -> Rpc {
     Rpc { method: method.into(), members: arguments[1..arguments.len() - 1].into(), mirrored }
 }
 
-fn parse(body: &[u8]) -> Result<Compact<'_>, Problem> {
-    let invalid =
-        |cause: &dyn std::fmt::Display| Problem::of_body("json_invalid", format!("JSON decode error: {cause}"));
-    let text = str::from_utf8(body).map_err(|error| invalid(&error))?.trim_start_matches('\u{feff}');
+fn invalid(cause: impl std::fmt::Display) -> Problem {
+    Problem::of_body("json_invalid", format!("JSON decode error: {cause}"))
+}
+
+fn parse(text: &str) -> Result<Compact<'_>, Problem> {
     let text = if ["", "null"].contains(&text.trim()) { "{}" } else { text };
-    let json = Json::parse(text).map_err(|error| invalid(&error))?;
+    let json = Json::parse(text).map_err(invalid)?;
     // A server on the Python SDK cannot read such a request, and never answers it.
     if let Some(escape) = json.lone_surrogate() {
-        return Err(invalid(&format!("{escape} is a lone surrogate")));
+        return Err(invalid(format!("{escape} is a lone surrogate")));
     }
     if !json.is_object() {
         return Err(Problem::not_an_object());
     }
-    json.compact().ok_or_else(|| invalid(&format!("it is nested deeper than {NESTING} levels")))
+    json.compact().ok_or_else(|| invalid(format!("it is nested deeper than {NESTING} levels")))
 }
 
 /// Collects the arguments whose schemas ask for a header with `x-mcp-header`.

@@ -1,6 +1,6 @@
 //! JSON-RPC messages as text, and the names that MCP's protocol versions give their parts.
 
-use mcpo_tools_shared::text::on_one_line;
+use mcpo_tools_shared::{encoding::decode, text::on_one_line};
 use serde_json::json;
 
 use crate::{
@@ -68,11 +68,17 @@ impl InvalidMessage {
 
 impl Message {
     pub fn parse(bytes: &[u8]) -> Result<Self, InvalidMessage> {
-        let not_json = || InvalidMessage { id: None, code: PARSE_ERROR, reason: "The message is not JSON" };
-        let text = str::from_utf8(bytes).map_err(|_| not_json())?;
-        let envelope = Envelope::parse(text.strip_prefix('\u{feff}').unwrap_or(text)).map_err(|error| {
-            let reason = "A message must be one object, with no key twice";
-            if error.is_data() { InvalidMessage { id: None, code: INVALID_REQUEST, reason } } else { not_json() }
+        let unreadable = |reason| InvalidMessage { id: None, code: PARSE_ERROR, reason };
+        let text = decode(bytes).map_err(|_| unreadable("The message is not valid UTF-8"))?;
+        let envelope = Envelope::parse(&text).map_err(|error| {
+            if !error.is_data() {
+                return unreadable("The message is not JSON");
+            }
+            InvalidMessage {
+                id: None,
+                code: INVALID_REQUEST,
+                reason: "A message must be one object, with no key twice",
+            }
         })?;
         let owned = |json: &str| on_one_line(json.into());
         let id = envelope.id().map(owned);

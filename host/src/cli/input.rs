@@ -9,6 +9,7 @@ use std::{
 use mcpo_tools_runtime::tool::MAX_PARAMETER_BYTES as MAX_BYTES;
 use mcpo_tools_shared::{
     Code, Error,
+    encoding::decode,
     secrets::{MAX_NAME_CHARS, is_valid_name},
 };
 
@@ -43,37 +44,49 @@ fn check_secret_name(name: &str, surplus: &[String]) -> Result<(), Error> {
         .hint("The value comes from a prompt or stdin, since a command line is seen by `ps` and kept by your shell."))
 }
 
-fn ask(input_request: &str, is_hidden: bool) -> Result<String, Error> {
+fn ask(prompt: &str, is_hidden: bool) -> Result<String, Error> {
     let terminal = console::Term::stderr();
     let read = |()| {
         if is_hidden { terminal.read_secure_line() } else { io::stdin().lines().next().unwrap_or(Ok(String::new())) }
     };
-    terminal.write_str(input_request).and_then(read).map_err(Error::io("read", "the terminal"))
+    terminal.write_str(prompt).and_then(read).map_err(Error::io("read", "the terminal"))
 }
 
 /// Asks at the terminal, on a thread of its own so that Ctrl-C still works.
-pub async fn answer(input_request: String, is_hidden: bool) -> Result<String, Error> {
-    tokio::task::spawn_blocking(move || ask(&input_request, is_hidden)).await.map_err(Error::internal)?
+pub async fn answer(prompt: String, is_hidden: bool) -> Result<String, Error> {
+    tokio::task::spawn_blocking(move || ask(&prompt, is_hidden)).await.map_err(Error::internal)?
 }
 
-pub async fn confirm(input_request: String) -> Result<bool, Error> {
-    Ok(["y", "yes"].contains(&answer(format!("{input_request} [y/N] "), false).await?.trim().to_lowercase().as_str()))
+pub async fn confirm(prompt: String) -> Result<bool, Error> {
+    Ok(["y", "yes"].contains(&answer(format!("{prompt} [y/N] "), false).await?.trim().to_lowercase().as_str()))
 }
 
+/// The text of a file, or of stdin for `-`.
 pub fn text_of(path: &Path) -> Result<String, Error> {
     let (source, name): (io::Result<Box<dyn Read>>, &Path) = match path.to_str() {
         Some("-") => (Ok(Box::new(io::stdin())), "stdin".as_ref()),
         _ => (File::open(path).map(|file| Box::new(file) as _), path),
     };
     let mut bytes = Vec::new();
-    // One byte more than any tool takes, so that the tool is the one to refuse.
+    // One byte past the limit shows that the input is too large.
     source
         .and_then(|source| source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(Error::io("read", name))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (_, _, true) if bytes.len() <= MAX_BYTES => {
-            Err(Code::IoError.because(format!("{} is neither UTF-8 nor UTF-16 with a byte order mark", name.display())))
-        }
-        (text, ..) => Ok(text.into_owned()),
+    if bytes.len() > MAX_BYTES {
+        return Err(Code::TooLarge.because(format!("{} is over {} MiB", name.display(), MAX_BYTES >> 20)));
+    }
+    let text = decode(&bytes).map_err(|not_text| Code::IoError.because(format!("{} is {not_text}", name.display())))?;
+    Ok(text.into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_over_the_limit_is_refused_even_if_its_text_is_shorter() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, [&b"\xff\xfe"[..], &b"a\0".repeat(MAX_BYTES / 2 + 8)].concat()).unwrap();
+        assert_eq!(text_of(file.path()).err().map(|error| error.code), Some(Code::TooLarge));
     }
 }

@@ -8,7 +8,7 @@ use mcpo_tools_protocol::{
     rpc::CALL_TOOL,
 };
 use mcpo_tools_runtime::tool::MAX_PARAMETER_BYTES;
-use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_shared::{Code, Error, encoding::decode};
 use rmcp::{
     ErrorData, RoleServer, ServiceExt,
     model::{
@@ -84,9 +84,10 @@ impl Transport<RoleServer> for Stdio {
 type Read = Result<ClientJsonRpcMessage, Option<Box<ServerJsonRpcMessage>>>;
 
 fn read_whole(mut line: Vec<u8>) -> Read {
-    if line.starts_with("\u{feff}".as_bytes()) {
-        line.drain(.."\u{feff}".len());
-    }
+    line = match decode(&line) {
+        Ok(text) => text.into_owned().into_bytes(),
+        Err(not_text) => return Err(refusal(not_text.preview.as_bytes(), "The message is not valid UTF-8")),
+    };
     let arguments = arguments::take(&mut line);
     match serde_json::from_slice(&line) {
         Ok(JsonRpcMessage::Response(response)) => {

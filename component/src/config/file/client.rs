@@ -7,7 +7,7 @@ use mcpo_tools_shared::{
 use serde_json::Value;
 
 use super::{
-    decode::{Decoded, MARK},
+    decode::{Decoded, mark_of},
     layout,
     lenient::Source,
     own_entry,
@@ -65,7 +65,7 @@ impl<'a> ClientFile<'a> {
             Syntax::Json => layout::restore(source, &self.value, new, &earlier),
         };
         let text = text.ok_or_else(|| unfit("it cannot be changed without losing its layout"))?;
-        Ok([if self.content.starts_with(MARK.as_bytes()) { MARK } else { "" }, &text].concat().into())
+        Ok([mark_of(self.content), &text].concat().into())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, io::ErrorKind};
 
-use mcpo_tools_shared::{Code, Error, Result};
+use mcpo_tools_shared::{Code, Error, Result, encoding::decode};
 
 use super::lenient::{Source, Strict, unfenced};
 use crate::{
@@ -13,7 +13,6 @@ use crate::{
 };
 
 pub const SERVERS: &str = "mcpServers";
-pub const MARK: &str = "\u{feff}";
 const WHAT: &str = "the config";
 
 /// `None` if there is no such file.
@@ -31,8 +30,14 @@ pub fn is_strict(bytes: &[u8]) -> bool {
     str::from_utf8(bytes).is_ok_and(|text| Json::parse(text).is_ok())
 }
 
+/// The UTF-8 byte order mark if the file starts with one, which an edit then writes back.
+pub fn mark_of(bytes: &[u8]) -> &'static str {
+    const MARK: &str = "\u{feff}";
+    if bytes.starts_with(MARK.as_bytes()) { MARK } else { "" }
+}
+
 /// A comment ends only at a line feed. In a text whose lines end in CR, the first comment would hide all that follows.
-pub fn with_line_feeds(text: Cow<str>) -> Cow<str> {
+fn with_line_feeds(text: Cow<str>) -> Cow<str> {
     if text.trim_end().contains('\n') || !text.contains('\r') { text } else { text.replace('\r', "\n").into() }
 }
 
@@ -47,12 +52,10 @@ impl<'a> Decoded<'a> {
         if bytes.len() > INPUT_BYTES {
             return Err(limits::too_many_bytes(WHAT, INPUT_BYTES));
         }
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-        if malformed {
-            let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
-            let source = Source { text: &text, what: WHAT, invalid };
-            return Err(source.error_at("is neither UTF-8 nor UTF-16 with a byte order mark", at));
-        }
+        let text = decode(bytes).map_err(|not_text| {
+            let at = not_text.preview.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
+            Source { text: &not_text.preview, what: WHAT, invalid }.error_at(&format!("is {not_text}"), at)
+        })?;
         Ok(Self { text: with_line_feeds(text), invalid })
     }
 

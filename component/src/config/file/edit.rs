@@ -4,7 +4,7 @@ use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::Value;
 
 use super::{
-    decode::{self, Decoded, MARK, SERVERS},
+    decode::{self, Decoded, SERVERS},
     layout,
     lenient::Source,
     tree,
@@ -25,7 +25,7 @@ pub struct Document {
     root: Value,
     /// The file as it was read, without a byte order mark, and its value.
     original: Option<(String, Value)>,
-    has_mark: bool,
+    mark: &'static str,
     /// Whether mcpo can parse the file as it stands.
     pub is_strict: bool,
     had_comments: bool,
@@ -55,7 +55,7 @@ impl Document {
                 .clone()
                 .filter(|_| bytes.len() <= layout::MAX_BYTES)
                 .map(|value| (decoded.source().text.into(), value)),
-            has_mark: bytes.starts_with(MARK.as_bytes()),
+            mark: decode::mark_of(bytes),
             root: tree.value.unwrap_or_default(),
             is_strict: decode::is_strict(bytes),
             had_comments: tree.strict.had_comments,
@@ -126,7 +126,7 @@ impl Document {
         let rewrite =
             |text: &str| layout::rewrite(Source { text, what: "the config", invalid: Code::IoError }, old, &self.root);
         if only_for_up {
-            return Some([if self.has_mark { MARK } else { "" }, &rewrite(text)?].concat());
+            return Some([self.mark, &rewrite(text)?].concat());
         }
         rewrite(&format!("{}\n", text.trim().replace("\r\n", "\n"))).filter(|text| decode::is_strict(text.as_bytes()))
     }

@@ -71,9 +71,8 @@ impl Source<'_> {
     }
 }
 
-/// Drops what comes along when text is copied from a README: a byte order mark and a code fence.
+/// Drops the code fence that comes along when text is copied from a README.
 pub fn unfenced(text: &str) -> &str {
-    let text = text.trim_start_matches('\u{feff}');
     match text.trim().strip_prefix("```").and_then(|text| text.strip_suffix("```")) {
         Some(fenced) => fenced.trim_start_matches(|c: char| c.is_ascii_alphanumeric()),
         None => text,

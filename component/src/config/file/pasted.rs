@@ -4,11 +4,7 @@ use mcpo_tools_shared::{Code, Result};
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
-use super::{
-    decode::with_line_feeds,
-    lenient::{Source, unfenced},
-    tree,
-};
+use super::{decode::Decoded, lenient::Source, tree};
 use crate::{
     config::strings::Object,
     limits::{self, NESTING},
@@ -18,8 +14,8 @@ use crate::{
 /// or a member without the braces around it.
 pub fn parse_pasted(text: &str, what: &str) -> Result<Value> {
     limits::check_input(what, text)?;
-    let text = &with_line_feeds(text.into());
-    let source = Source { text: unfenced(text), what, invalid: Code::InvalidJson };
+    let decoded = Decoded::new(text.as_bytes(), Code::InvalidJson)?;
+    let source = Source { what, ..decoded.source() };
     let tree = match tree::parse(source) {
         Ok(tree) => tree,
         Err(error) => {
@@ -35,11 +31,13 @@ pub fn parse_pasted(text: &str, what: &str) -> Result<Value> {
 
 /// Parses JSON, or Codex's TOML.
 pub fn parse_foreign(text: &str) -> Result<Value> {
-    let text = &with_line_feeds(text.into());
-    let source = Source { text: unfenced(text), what: "the config text", invalid: Code::InvalidJson };
+    let what = "the config text";
+    limits::check_input(what, text)?;
+    let decoded = Decoded::new(text.as_bytes(), Code::InvalidJson)?;
+    let source = Source { what, ..decoded.source() };
     let start = source.text.trim_start();
     let could_be_toml = !start.is_empty() && !start.starts_with(['{', '/']);
-    match parse_pasted(text, source.what) {
+    match parse_pasted(text, what) {
         Err(error) if could_be_toml && error.code != Code::TooLarge => parse_toml(source),
         parsed => parsed,
     }
@@ -47,9 +45,8 @@ pub fn parse_foreign(text: &str) -> Result<Value> {
 
 /// Whether the text has nothing but white space and JSON's comments.
 pub fn is_blank(text: &str) -> bool {
-    let text = &with_line_feeds(text.into());
-    let source = Source { text: unfenced(text), what: "", invalid: Code::InvalidJson };
-    source.to_strict(&mut |_| {}).is_ok_and(|strict| strict.json.is_none())
+    let decoded = Decoded::new(text.as_bytes(), Code::InvalidJson);
+    decoded.and_then(|decoded| decoded.source().to_strict(&mut |_| {})).is_ok_and(|strict| strict.json.is_none())
 }
 
 fn parse_toml(source: Source) -> Result<Value> {

@@ -1,5 +1,6 @@
 //! Turns the gateway's reply into the call's result: explained, with images lifted out, within the cap.
 
+use mcpo_tools_shared::encoding::decode;
 use serde::Serialize;
 
 use super::call::Call;
@@ -62,7 +63,11 @@ impl<'a> Parts<'a> {
 pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> CallResult {
     let context = call.context;
     let is_raw = reply.preferred && context.call_context.wants_raw;
-    let text = String::from_utf8_lossy(&reply.body);
+    let text = decode(&reply.body).unwrap_or_else(|not_text| {
+        // The tool may have run, so its caller still gets to see the reply.
+        notes.push(format!("The reply is {not_text}. U+FFFD stands for each part that cannot be read."));
+        not_text.preview.into()
+    });
     let Parts { body, text_chars, structured, file_text } = Parts::read(&text, reply.preferred && !is_raw);
     // The keys of a file are its data, and say nothing of the next file's.
     if reply.status == 200 && !context.call_context.wants_raw && file_text.is_none() {

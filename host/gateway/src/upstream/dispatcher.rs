@@ -27,7 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     error::RequestError,
-    message::{self, Message, RequestId},
+    message::{self, Defect, Message, RequestId},
     offload::offload,
     outbox::{Outbox, Outgoing},
     roots::Roots,
@@ -242,8 +242,9 @@ impl Dispatcher {
         let known = || self.state().waiting.get(cause?)?.channel.clone();
         match message {
             Message::Answer(id, answer) => return self.settle(&id, Ok(answer)),
-            Message::Malformed { id, is_too_large: true } => self.fail(&id, RequestError::TooLarge),
-            Message::Malformed { id, .. } => self.fail(&id, RequestError::Unreadable),
+            Message::Malformed { id, defect: Defect::TooLarge } => self.fail(&id, RequestError::TooLarge),
+            Message::Malformed { id, defect: Defect::NotText } => self.fail(&id, RequestError::NotText),
+            Message::Malformed { id, defect: Defect::NotJson } => self.fail(&id, RequestError::Unreadable),
             Message::Request { id, method, params } => self.take_request(id, method, params, known()),
             Message::Notification { method, params } => self.take_notification(&method, params.as_deref(), known()),
             Message::Junk(text) if !text.is_empty() => self.log.write(&format!("[not an MCP message] {text}\n")),

@@ -25,6 +25,7 @@ pub enum RequestError {
     TooLarge,
     /// A list has more pages than this.
     TooManyPages(usize),
+    NotText,
     Unreadable,
     /// A remote server wants OAuth, and only a person can get a token.
     NeedsLogin(String),
@@ -52,6 +53,7 @@ impl fmt::Display for RequestError {
             }
             Self::TooManyPages(limit) => write!(formatter, "the server's list is over the limit of {limit} pages"),
             Self::Busy => formatter.write_str("the server has not read the requests that wait for it"),
+            Self::NotText => formatter.write_str("the server's answer is not valid UTF-8"),
             Self::Unreadable => formatter.write_str("the server's answer is not valid JSON"),
             Self::Refused { status, words, retry_after } => {
                 write!(formatter, "the remote server answered {status}")?;
@@ -81,7 +83,7 @@ impl RequestError {
             Self::Lost(_) => CallError::Lost(message),
             Self::Busy => CallError::Busy,
             Self::TooLarge | Self::TooManyPages(_) => CallError::TooLarge(message),
-            Self::Unreadable => CallError::Unreadable(message),
+            Self::NotText | Self::Unreadable => CallError::Unreadable(message),
             Self::Refused { status, retry_after, .. } => {
                 CallError::Remote(RemoteRefusal { message, status: status.as_u16(), retry_after })
             }

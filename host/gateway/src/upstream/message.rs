@@ -5,7 +5,7 @@ use mcpo_tools_protocol::{
     event::Answer,
     lines::{self, Line},
 };
-use mcpo_tools_shared::text::on_one_line;
+use mcpo_tools_shared::{encoding::decode, text::on_one_line};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
@@ -21,10 +21,10 @@ pub type RequestId = u64;
 #[derive(Debug, PartialEq)]
 pub enum Message {
     Answer(RequestId, Answer),
-    /// An answer that is past the size limit, or is not JSON.
+    /// An answer that cannot be read.
     Malformed {
         id: RequestId,
-        is_too_large: bool,
+        defect: Defect,
     },
     Request {
         /// As JSON.
@@ -41,27 +41,39 @@ pub enum Message {
     Junk(String),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Defect {
+    TooLarge,
+    NotText,
+    NotJson,
+}
+
 /// The messages in a line: several if it is a batch, or has junk before its message.
 pub fn read(line: Line) -> Vec<Message> {
     let bytes = match line {
         Line::Whole(bytes) => bytes,
         Line::Outline(outline) => {
-            return vec![malformed(&outline, true).unwrap_or_else(|| junk("a line that is over the size limit"))];
+            return vec![
+                malformed(&outline, Defect::TooLarge).unwrap_or_else(|| junk(b"a line that is over the size limit")),
+            ];
         }
     };
-    let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-    if text.trim_start().starts_with('[')
-        && let Ok(batch) = serde_json::from_str::<Vec<&RawValue>>(&text)
+    if bytes.trim_ascii_start().starts_with(b"[")
+        && let Ok(batch) = serde_json::from_slice::<Vec<&RawValue>>(&bytes)
     {
-        return batch.into_iter().map(|item| whole(item.get()).unwrap_or_else(|| junk(item.get()))).collect();
+        return batch
+            .into_iter()
+            .map(|item| whole(item.get()).unwrap_or_else(|| junk(item.get().as_bytes())))
+            .collect();
     }
     // Output with no line break of its own ends up before the next message.
-    for (start, _) in text.match_indices('{').take(MAX_STARTS) {
-        if let Some(message) = whole(&text[start..]) {
-            return if start == 0 { vec![message] } else { vec![junk(&text[..start]), message] };
+    for start in memchr::memchr_iter(b'{', &bytes).take(MAX_STARTS) {
+        if let Some(message) = decode(&bytes[start..]).ok().and_then(|text| whole(&text)) {
+            return if start == 0 { vec![message] } else { vec![junk(&bytes[..start]), message] };
         }
     }
-    vec![malformed(&lines::outline(text.as_bytes()), false).unwrap_or_else(|| junk(&text))]
+    let defect = if decode(&bytes).is_ok() { Defect::NotJson } else { Defect::NotText };
+    vec![malformed(&lines::outline(&bytes), defect).unwrap_or_else(|| junk(&bytes))]
 }
 
 fn whole(text: &str) -> Option<Message> {
@@ -70,7 +82,7 @@ fn whole(text: &str) -> Option<Message> {
         let Some(id) = request_id(envelope.id()?) else { return Some(Message::Stray) };
         return Some(match envelope.answer() {
             Some(answer) => Message::Answer(id, answer.map(String::from).map_err(String::from)),
-            None => Message::Malformed { id, is_too_large: false },
+            None => Message::Malformed { id, defect: Defect::NotJson },
         });
     }
     let method = envelope.method()?;
@@ -81,10 +93,11 @@ fn whole(text: &str) -> Option<Message> {
     })
 }
 
-fn malformed(outline: &[u8], is_too_large: bool) -> Option<Message> {
+fn malformed(outline: &[u8], defect: Defect) -> Option<Message> {
+    // Only the id and the method are taken from the outline.
     let outline = String::from_utf8_lossy(outline);
     match whole(&outline[outline.find('{')?..])? {
-        Message::Answer(id, _) | Message::Malformed { id, .. } => Some(Message::Malformed { id, is_too_large }),
+        Message::Answer(id, _) | Message::Malformed { id, .. } => Some(Message::Malformed { id, defect }),
         Message::Request { id, method, .. } => Some(Message::Request { id, method, params: None }),
         Message::Notification { .. } | Message::Stray | Message::Junk(_) => None,
     }
@@ -95,9 +108,9 @@ pub fn request_id(json: &str) -> Option<RequestId> {
     json.trim_matches('"').parse().ok()
 }
 
-/// Without its NULs, text in UTF-16 is mostly readable.
-fn junk(text: &str) -> Message {
-    Message::Junk(text.trim().chars().filter(|c| !['\0', '\u{feff}'].contains(c)).take(MAX_JUNK_CHARS).collect())
+fn junk(bytes: &[u8]) -> Message {
+    let text = decode(bytes).unwrap_or_else(|not_text| format!("({not_text}) {}", not_text.preview).into());
+    Message::Junk(text.trim().chars().take(MAX_JUNK_CHARS).collect())
 }
 
 /// Parses JSON into Rust's strings, which cannot hold half of a surrogate pair.
@@ -138,9 +151,18 @@ mod tests {
 
     #[test]
     fn an_answer_that_is_not_json_fails_its_call_and_a_log_line_fails_none() {
-        let malformed = Message::Malformed { id: 7, is_too_large: false };
+        let malformed = Message::Malformed { id: 7, defect: Defect::NotJson };
         assert_eq!(last(br#"{"jsonrpc":"2.0","result":{"n":NaN},"id":7}"#), malformed);
         assert_eq!(last(br#"{"id":7,"result":"logged"}"#), Message::Junk(r#"{"id":7,"result":"logged"}"#.into()));
+    }
+
+    #[test]
+    fn bytes_that_are_not_text_fail_their_call_or_are_logged_with_that_cause() {
+        let malformed = Message::Malformed { id: 7, defect: Defect::NotText };
+        assert_eq!(last(b"{\"jsonrpc\":\"2.0\",\"result\":{\"s\":\"caf\xe9\"},\"id\":7}"), malformed);
+        let logged = "(neither UTF-8 nor UTF-16 with a byte order mark) caf\u{fffd}";
+        assert_eq!(last(b"caf\xe9"), Message::Junk(logged.into()));
+        assert_eq!(last(b"\xff\xfeh\0i\0"), Message::Junk("hi".into()));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use mcpo_tools_protocol::event::Listener;
-use mcpo_tools_shared::{Code, Error, text::clip};
+use mcpo_tools_shared::{Code, Error, encoding::decode, text::clip};
 use serde_json::value::RawValue;
 use wasmtime::component::Val;
 
@@ -107,7 +107,9 @@ fn usage(tool: &Tool) -> String {
 
 /// The error says what is wrong, and never quotes a value.
 fn values(tool: &Tool, json: &str) -> Result<Vec<Val>, String> {
-    let given = members(json)?;
+    // A caller that has read the parameters from a file may have left its byte order mark in.
+    let json = decode(json.as_bytes()).map_err(|not_text| format!("the parameters are {not_text}"))?;
+    let given = members(&json)?;
     let known = |name: &String| tool.parameters.iter().any(|parameter| parameter.name == name);
     if let Some(unknown) = given.keys().find(|name| !known(name)) {
         return Err(format!("unknown parameter {:?}", clip(unknown)));
@@ -129,7 +131,7 @@ fn values(tool: &Tool, json: &str) -> Result<Vec<Val>, String> {
 }
 
 fn members(json: &str) -> Result<BTreeMap<String, &RawValue>, String> {
-    match json.trim_start_matches('\u{feff}').trim() {
+    match json.trim() {
         "" | "null" => Ok(BTreeMap::new()),
         json => match serde_json::from_str(json) {
             Ok(members) => Ok(members),

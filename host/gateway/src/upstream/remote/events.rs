@@ -4,6 +4,7 @@ use std::{io, pin::Pin, time::Duration};
 
 use futures::TryStreamExt;
 use mcpo_tools_protocol::lines::{Line, Lines, outline};
+use mcpo_tools_shared::encoding::decode;
 use reqwest::Response;
 use tokio::io::AsyncRead;
 use tokio_util::io::StreamReader;
@@ -58,13 +59,14 @@ impl Events {
             if line.is_empty() && id.is_some() {
                 resumption.last_id = id.take();
             }
-            match &line[..colon] {
+            let field = decode(&line[..colon]).unwrap_or_default();
+            match &*field {
                 _ if line.is_empty() && data == Line::Whole(Vec::new()) => name.clear(),
                 _ if line.is_empty() => return Some(Event { name, data }),
-                b"event" => name = value(),
-                b"id" => id = Some(value()),
-                b"retry" => resumption.retry = value().parse().ok().map(Duration::from_millis),
-                b"data" | b"\xef\xbb\xbfdata" => {
+                "event" => name = value(),
+                "id" => id = Some(value()),
+                "retry" => resumption.retry = value().parse().ok().map(Duration::from_millis),
+                "data" => {
                     line.drain(..value_start);
                     data = extended(data, line);
                 }

@@ -41,6 +41,7 @@ fn suggests_death(error: &RequestError) -> bool {
         RequestError::Busy
         | RequestError::TooLarge
         | RequestError::TooManyPages(_)
+        | RequestError::NotText
         | RequestError::Unreadable
         | RequestError::NeedsScope { .. } => false,
     }
