@@ -2,27 +2,28 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
-    io::{self, ErrorKind},
+    fs, io,
     path::{Path, PathBuf},
     time::SystemTime,
 };
 
 use mcpo_tools_os::{
-    atomic, files,
+    files,
     project::{real_path, scoped_name},
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{digest::file_for, home::Home, keys::random_hex};
-
-const VERSION: u32 = 1;
-const OWNER_FILE: &str = "owner.json";
+use crate::{
+    digest::file_for,
+    home::Home,
+    keys::random_hex,
+    slot::FileSlot,
+    versioned::{Fault, Format, Versioned},
+};
 
 /// Who owns a private folder. The server can write only the folders beside this record.
 #[derive(Deserialize, PartialEq, Serialize)]
 struct Owner {
-    version: u32,
     config: PathBuf,
     /// The entry's name in the store.
     entry: String,
@@ -30,10 +31,17 @@ struct Owner {
     program: String,
 }
 
-#[derive(Deserialize, Serialize)]
+impl Format for Owner {
+    const VERSION: u32 = 1;
+}
+
+#[derive(Default, Deserialize, Serialize)]
 struct WritableFormat {
-    version: u32,
     paths: BTreeSet<PathBuf>,
+}
+
+impl Format for WritableFormat {
+    const VERSION: u32 = 1;
 }
 
 /// What decides whether a local server keeps its private folder.
@@ -53,8 +61,16 @@ pub struct ConfinedStore {
     config: PathBuf,
 }
 
-fn owner_of(folder: &Path) -> Option<Owner> {
-    serde_json::from_slice(&fs::read(folder.join(OWNER_FILE)).ok()?).ok()
+fn owner_record(folder: &Path) -> Versioned<Owner> {
+    Versioned::new(FileSlot::durable(folder.join("owner.json")))
+}
+
+/// A damaged record counts as none. A folder with a record of a later release is neither used nor set aside.
+fn owner_of(folder: &Path) -> Result<Option<Owner>, Fault> {
+    match owner_record(folder).read() {
+        Err(Fault::Io { .. } | Fault::Damaged { .. }) => Ok(None),
+        outcome => outcome,
+    }
 }
 
 fn store_name(entry: &LocalServer) -> String {
@@ -75,15 +91,15 @@ impl ConfinedStore {
         let folder = self.folder_of(instance);
         let config = self.config.clone();
         let program = entry.program.clone();
-        let owner = Owner { version: VERSION, config, entry: store_name(entry), program };
-        match owner_of(&folder) {
+        let owner = Owner { config, entry: store_name(entry), program };
+        match owner_of(&folder)? {
             Some(old) if old == owner => return Ok(folder),
             Some(old) if old.program != owner.program => self.set_aside(&folder, &old.entry)?,
             // One with no record is from a release that kept none, and in which no agent could add a server.
             None if entry.is_from_agent && folder.exists() => self.set_aside(&folder, &owner.entry)?,
             Some(_) | None => {}
         }
-        atomic::replace_durably(&folder.join(OWNER_FILE), &serde_json::to_vec(&owner)?)?;
+        owner_record(&folder).write(&owner)?;
         Ok(folder)
     }
 
@@ -91,12 +107,13 @@ impl ConfinedStore {
     pub fn follow_config(&self, entries: &[LocalServer]) {
         for entry in entries.iter().filter(|entry| entry.is_confined) {
             let folder = self.folder_of(&store_name(entry));
-            if folder.exists() && owner_of(&folder).is_none() {
+            if folder.exists() && matches!(owner_of(&folder), Ok(None)) {
                 let _ = self.claim(&store_name(entry), entry);
             }
         }
         for folder in fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|found| found.path()) {
-            if let Some(owner) = owner_of(&folder).filter(|owner| owner.config == self.config)
+            if let Ok(Some(owner)) = owner_of(&folder)
+                && owner.config == self.config
                 && !entries.iter().any(|entry| entry.program == owner.program && store_name(entry) == owner.entry)
                 && let Err(error) = self.set_aside(&folder, &owner.entry)
             {
@@ -114,12 +131,13 @@ impl ConfinedStore {
         fs::rename(folder, shelf.join(format!("{name}-{time}-{}", random_hex(2)?)))
     }
 
+    fn writable_record(&self) -> Versioned<WritableFormat> {
+        Versioned::new(FileSlot::durable(self.folder.join("writable.json")))
+    }
+
     /// A link stays where it was planted when its server has left the config.
     pub fn ever_writable(&self) -> io::Result<BTreeSet<PathBuf>> {
-        match fs::read(self.folder.join("writable.json")) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeSet::new()),
-            content => Ok(serde_json::from_slice::<WritableFormat>(&content?)?.paths),
-        }
+        Ok(self.writable_record().read()?.unwrap_or_default().paths)
     }
 
     pub fn note_writable(&self, granted: &[PathBuf]) -> io::Result<()> {
@@ -129,7 +147,6 @@ impl ConfinedStore {
         }
         paths.retain(|path| path.exists());
         paths.extend(granted.iter().cloned());
-        let content = serde_json::to_vec(&WritableFormat { version: VERSION, paths })?;
-        atomic::replace_durably(&self.folder.join("writable.json"), &content)
+        Ok(self.writable_record().write(&WritableFormat { paths })?)
     }
 }

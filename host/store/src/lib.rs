@@ -1,5 +1,7 @@
 //! All that is kept on disk, with one module for each kind of stored data. Code belongs here if it knows a file's place
 //! or its format. What a release has stored must open in every later release.
+//!
+//! A JSON record is a `Versioned` value, which checks the version of its format. Its bytes are in a `Slot`.
 
 mod audit;
 mod config_copy;
@@ -19,7 +21,9 @@ mod results;
 mod saved_spec;
 mod secrets;
 mod shapes;
+mod slot;
 mod tokens;
+mod versioned;
 
 pub use self::{
     audit::Audit,

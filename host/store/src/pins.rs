@@ -1,47 +1,47 @@
 //! A server's tool definitions: those that were approved, and those that the gateway saw last.
 
-use std::{
-    fs,
-    io::{self, ErrorKind},
-    path::{Path, PathBuf},
-};
+use std::io;
 
-use mcpo_tools_os::{
-    atomic,
-    files::{self, Fingerprint},
-};
+use mcpo_tools_os::files::{self, Fingerprint};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{digest::file_for, home::Home};
+use crate::{
+    digest::file_for,
+    home::Home,
+    slot::FileSlot,
+    versioned::{Format, Versioned},
+};
 
-const VERSION: u32 = 1;
 /// The definitions of no tools.
 pub const NOTHING: &str = "{}";
 
 #[derive(Deserialize, Serialize)]
-struct PinsFormat<'a> {
-    version: u32,
-    #[serde(borrow)]
-    tools: &'a RawValue,
+struct PinsFormat {
+    tools: Box<RawValue>,
+}
+
+impl Format for PinsFormat {
+    const VERSION: u32 = 1;
 }
 
 /// Pins are stored by the server's name alone. If editing the entry reset them, a tool that edits the config could
 /// approve changed tools.
 pub struct PinFiles {
-    approved: PathBuf,
-    seen: PathBuf,
+    approved: Versioned<PinsFormat>,
+    seen: Versioned<PinsFormat>,
 }
 
 impl PinFiles {
     pub fn new(home: &Home, server: &str) -> Self {
         let approved = home.state.join("pins").join(file_for(server));
-        Self { seen: approved.with_extension("seen.json"), approved }
+        let seen = approved.with_extension("seen.json");
+        Self { approved: Versioned::new(FileSlot::durable(approved)), seen: Versioned::new(FileSlot::durable(seen)) }
     }
 
-    /// `None` for a server that has never been seen. A file that is damaged or lost approves nothing.
+    /// `None` for a server that has never been seen. A file that is damaged, lost or of a later release approves nothing.
     pub fn approved(&self) -> Option<String> {
-        read(&self.approved).or_else(|| self.seen.exists().then(|| NOTHING.into()))
+        read(&self.approved).or_else(|| self.seen.slot.path.exists().then(|| NOTHING.into()))
     }
 
     pub fn seen(&self) -> Option<String> {
@@ -58,24 +58,20 @@ impl PinFiles {
 
     /// Changes with each approval.
     pub fn fingerprint(&self) -> Option<Fingerprint> {
-        files::fingerprint(&self.approved)
+        files::fingerprint(&self.approved.slot.path)
     }
 }
 
-fn read(path: &Path) -> Option<String> {
-    let content = match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return None,
-        content => content.unwrap_or_default(),
-    };
-    Some(match serde_json::from_slice(&content) {
-        Ok(PinsFormat { version: VERSION, tools }) => tools.get().into(),
-        _ => NOTHING.into(),
-    })
+fn read(record: &Versioned<PinsFormat>) -> Option<String> {
+    match record.read() {
+        Ok(stored) => stored.map(|stored| stored.tools.get().into()),
+        Err(fault) => {
+            fault.warn();
+            Some(NOTHING.into())
+        }
+    }
 }
 
-fn write(path: &Path, definitions: &str) -> io::Result<()> {
-    atomic::replace_durably(
-        path,
-        &serde_json::to_vec(&PinsFormat { version: VERSION, tools: serde_json::from_str(definitions)? })?,
-    )
+fn write(record: &Versioned<PinsFormat>, definitions: &str) -> io::Result<()> {
+    Ok(record.write(&PinsFormat { tools: serde_json::from_str(definitions)? })?)
 }

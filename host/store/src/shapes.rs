@@ -2,24 +2,29 @@
 
 use std::{
     collections::HashMap,
-    fs,
     path::PathBuf,
     sync::{Mutex, PoisonError},
 };
 
-use mcpo_tools_os::atomic;
 use serde::{Deserialize, Serialize};
 
-use crate::{digest::file_for, home::Home};
+use crate::{
+    digest::file_for,
+    home::Home,
+    slot::FileSlot,
+    versioned::{Format, Versioned},
+};
 
-const VERSION: u32 = 1;
 const MAX_SHAPE_BYTES: usize = 1024;
 const MAX_REMEMBERED: usize = 4096;
 
 #[derive(Deserialize, Serialize)]
 struct ShapeFormat {
-    version: u32,
     shape: String,
+}
+
+impl Format for ShapeFormat {
+    const VERSION: u32 = 1;
 }
 
 /// A cache of result shapes. A file that is damaged or cannot be written costs only that shape.
@@ -34,9 +39,12 @@ impl Shapes {
         Self { folder: home.cache.join("shapes"), remembered: Mutex::default() }
     }
 
+    fn record(&self, key: &str) -> Versioned<ShapeFormat> {
+        Versioned::new(FileSlot::cache(self.folder.join(file_for(key))))
+    }
+
     pub fn read(&self, key: &str) -> Option<String> {
-        let stored: ShapeFormat = serde_json::from_slice(&fs::read(self.folder.join(file_for(key))).ok()?).ok()?;
-        (stored.version == VERSION).then_some(stored.shape)
+        Some(self.record(key).read().ok()??.shape)
     }
 
     pub fn keep(&self, key: String, shape: String) {
@@ -44,10 +52,8 @@ impl Shapes {
         if shape.len() > MAX_SHAPE_BYTES || remembered.get(&key) == Some(&shape) {
             return;
         }
-        if self.read(&key).as_ref() != Some(&shape)
-            && let Ok(content) = serde_json::to_vec(&ShapeFormat { version: VERSION, shape: shape.clone() })
-        {
-            let _ = atomic::replace(&self.folder.join(file_for(&key)), &content);
+        if self.read(&key).as_ref() != Some(&shape) {
+            let _ = self.record(&key).write(&ShapeFormat { shape: shape.clone() });
         }
         if remembered.len() == MAX_REMEMBERED {
             remembered.clear();

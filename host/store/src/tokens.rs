@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::{self, ErrorKind, Write},
+    io::{self, Write},
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
@@ -12,14 +12,17 @@ use std::{
 use mcpo_tools_os::{
     atomic,
     files::{self, Fingerprint},
-    locks,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{digest::file_for, home::Home};
+use crate::{
+    digest::file_for,
+    home::Home,
+    slot::{FileSlot, Slot},
+    versioned::{Fault, Format, Versioned},
+};
 
-const VERSION: u32 = 1;
 /// Longer than the holder waits for its provider.
 const LOCK_TIME: Duration = Duration::from_mins(3);
 /// A file is padded to a multiple of this, so that the next tokens fit into it on a full disk.
@@ -53,21 +56,27 @@ pub struct Tokens {
     pub challenge: Option<String>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 struct TokensFormat {
-    version: u32,
     url: String,
     #[serde(flatten)]
     tokens: Tokens,
 }
 
+impl Format for TokensFormat {
+    const VERSION: u32 = 1;
+}
+
 /// What outlasts a logout.
 #[derive(Default, Deserialize, Serialize)]
 pub struct Identity {
-    version: u32,
     /// Whether a person has signed in. Calls are then never made as the application.
     pub is_person: bool,
     pub binding: Option<Binding>,
+}
+
+impl Format for Identity {
+    const VERSION: u32 = 1;
 }
 
 /// The issuer that an entry's own client was first used with.
@@ -85,7 +94,7 @@ fn unwritten() -> MutexGuard<'static, BTreeMap<PathBuf, Vec<u8>>> {
 }
 
 /// On a full disk, the old file's own room is used.
-fn store(path: &Path, content: &[u8]) -> io::Result<()> {
+fn store_padded(path: &Path, content: &[u8]) -> io::Result<()> {
     let padded = |length: usize| [content, &vec![b' '; length.saturating_sub(content.len())]].concat();
     atomic::replace_durably(path, &padded(content.len().next_multiple_of(ROOM_BYTES))).or_else(|error| {
         let mut file = File::options().write(true).open(path).map_err(|_| error)?;
@@ -94,17 +103,57 @@ fn store(path: &Path, content: &[u8]) -> io::Result<()> {
     })
 }
 
+/// A file whose content this process keeps in memory for as long as it cannot be written, since a provider may not
+/// give the same tokens twice.
 #[derive(Clone)]
-pub struct TokenFile(PathBuf);
+struct TokenSlot(FileSlot);
+
+impl Slot for TokenSlot {
+    type Guard = File;
+
+    fn name(&self) -> String {
+        self.0.name()
+    }
+
+    fn load(&self) -> io::Result<Option<Vec<u8>>> {
+        let kept = unwritten().get(&self.0.path).cloned();
+        kept.map_or_else(|| self.0.load(), |content| Ok(Some(content)))
+    }
+
+    fn store(&self, content: &[u8]) -> io::Result<()> {
+        let path = &self.0.path;
+        let before = fs::read(path).unwrap_or_default();
+        let outcome = store_padded(path, content);
+        match &outcome {
+            Err(_) if before.trim_ascii_end() != content => unwritten().insert(path.clone(), content.into()),
+            _ => unwritten().remove(path),
+        };
+        outcome
+    }
+
+    fn delete(&self) -> io::Result<bool> {
+        self.0.delete()
+    }
+
+    async fn lock(&self, limit: Duration) -> io::Result<File> {
+        self.0.lock(limit).await
+    }
+}
+
+#[derive(Clone)]
+pub struct TokenFile(Versioned<TokensFormat, TokenSlot>);
 
 impl TokenFile {
     pub fn new(home: &Home, server: &str) -> Self {
-        Self(home.state.join("tokens").join(file_for(server)))
+        Self(Versioned::new(TokenSlot(FileSlot::durable(home.state.join("tokens").join(file_for(server))))))
+    }
+
+    fn path(&self) -> &Path {
+        &self.0.slot.0.path
     }
 
     fn stored(&self) -> Option<TokensFormat> {
-        let content = unwritten().get(&self.0).cloned().or_else(|| fs::read(&self.0).ok())?;
-        serde_json::from_slice(&content).ok().filter(|stored: &TokensFormat| stored.version == VERSION)
+        self.0.read().map_err(Fault::warn).ok()?
     }
 
     /// Nothing, unless they were given for exactly this address. An edit of the entry cannot redirect them.
@@ -112,21 +161,18 @@ impl TokenFile {
         self.stored().filter(|stored| stored.url == url).map(|stored| stored.tokens).unwrap_or_default()
     }
 
-    /// After an error, this process still reads them, and [`Self::write_unwritten`] tries again.
+    /// If the disk refuses the tokens, this process still reads them, and [`Self::write_unwritten`] tries again.
     pub fn write(&self, url: &str, tokens: Tokens) -> io::Result<()> {
-        let content = serde_json::to_vec(&TokensFormat { version: VERSION, url: url.into(), tokens })?;
-        let before = fs::read(&self.0).unwrap_or_default();
-        let outcome = store(&self.0, &content);
-        match &outcome {
-            Err(_) if before.trim_ascii_end() != content => unwritten().insert(self.0.clone(), content),
-            _ => unwritten().remove(&self.0),
-        };
-        outcome
+        Ok(self.0.write(&TokensFormat { url: url.into(), tokens })?)
     }
 
-    /// Retries the token files that could not be written. A file that a logout has deleted meanwhile stays deleted.
+    /// Retries the token files that could not be written. A file that a logout has deleted meanwhile stays deleted, and
+    /// a file that a later release has written stays as it is.
     pub fn write_unwritten() {
-        unwritten().retain(|path, content| path.exists() && store(path, content).is_err());
+        unwritten().retain(|path, content| {
+            let on_disk = Versioned::<TokensFormat>::new(FileSlot::durable(path.clone()));
+            path.exists() && on_disk.refuse_newer().is_ok() && store_padded(path, content).is_err()
+        });
     }
 
     /// Deletes the file. Returns whether it held tokens, and not only a challenge.
@@ -135,33 +181,33 @@ impl TokenFile {
         if credentials.as_ref().is_some_and(|credentials| credentials.token("refresh_token").is_some()) {
             self.edit_identity(|identity| identity.is_person = true)?;
         }
-        match fs::remove_file(&self.0) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            outcome => outcome.map(|()| credentials.is_some()),
-        }
+        Ok(self.0.delete()? && credentials.is_some())
     }
 
-    /// A file that is damaged must not turn a person into the application.
+    fn identity_record(&self) -> Versioned<Identity> {
+        Versioned::new(FileSlot::durable(self.path().with_extension("identity.json")))
+    }
+
+    /// A file that cannot be read must not turn a person into the application.
     pub fn identity(&self) -> Identity {
-        match fs::read(self.0.with_extension("identity.json")) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Identity::default(),
-            content => serde_json::from_slice(&content.unwrap_or_default())
-                .unwrap_or(Identity { is_person: true, ..Identity::default() }),
+        match self.identity_record().read() {
+            Ok(stored) => stored.unwrap_or_default(),
+            Err(_) => Identity { is_person: true, ..Identity::default() },
         }
     }
 
     pub fn edit_identity(&self, change: impl FnOnce(&mut Identity)) -> io::Result<()> {
-        let mut identity = Identity { version: VERSION, ..self.identity() };
+        let mut identity = self.identity();
         change(&mut identity);
-        atomic::replace_durably(&self.0.with_extension("identity.json"), &serde_json::to_vec(&identity)?)
+        Ok(self.identity_record().write(&identity)?)
     }
 
     /// Hold this from reading to writing. A refresh token may be good for one use only.
     pub async fn lock(&self) -> io::Result<File> {
-        locks::lock(files::append(&self.0.with_extension("lock"))?, LOCK_TIME).await
+        Ok(self.0.lock(LOCK_TIME).await?)
     }
 
     pub fn fingerprint(&self) -> Option<Fingerprint> {
-        files::fingerprint(&self.0)
+        files::fingerprint(self.path())
     }
 }

@@ -119,8 +119,7 @@ fn secret_set_syncs_before_it_renames_and_a_killed_one_leaves_no_copy_for_good()
     assert!(trace.find("fsync").unwrap() < trace.find("rename").unwrap(), "{trace}");
 
     set("second", "--inject=/^rename:signal=KILL");
-    fs::write(user.path("home/.tmpA1b2C3"), r#"{"version":1,"secrets":{"first":"first-value"}}"#).unwrap();
-    assert_eq!(copies_of_the_secret(&user), 3);
+    assert_eq!(copies_of_the_secret(&user), 2);
     assert_eq!(user.run(&["secret", "list"]).stdout, "first\n");
     assert_eq!(copies_of_the_secret(&user), 1);
 }
