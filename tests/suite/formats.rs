@@ -3,8 +3,12 @@
 use std::{fs, path::Path};
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
-use crate::support::{ROOT, User, each, files_in};
+use crate::{
+    support::{ROOT, User, assert_has, client::Client, each, files_in, mcpo::python, script, up::Up},
+    team::{add_key, personal::set_secret, send},
+};
 
 const FIXTURE: &str = "tests/fixtures/version-1";
 
@@ -81,10 +85,164 @@ fn secrets_pins_and_saved_tools_still_count() {
         );
     }
     let tools = json!({ "tools": [{ "name": "try", "description": "Changed" }] });
-    let server = format!("exec {} {ROOT}/tests/fixtures/scripted.py '{tools}'", crate::support::mcpo::python());
-    crate::support::script(&user.path(&format!("{}/notes-server", user.folder("bin"))), &server);
-    let up = crate::support::up::Up::start(&user.with("MCPO_PATH", user.folder("bin")).with("MCPO_LAZY", true));
+    let server = format!("exec {} {ROOT}/tests/fixtures/scripted.py '{tools}'", python());
+    script(&user.path(&format!("{}/notes-server", user.folder("bin"))), &server);
+    let up = Up::start(&user.with("MCPO_PATH", user.folder("bin")).with("MCPO_LAZY", true));
     assert_eq!(up.user.get_server("notes", 0)["state"], "idle");
     assert_eq!(up.user.call("notes", "try", json!({ "code": "os.environ['TOKEN']" }))["body"]["gave"], "stored-value");
     assert_eq!(up.user.get_server("notes", 0)["changed_tools"], 1);
+}
+
+/// Written by release 0.2.0, and never edited.
+const TEAM: &str = "tests/fixtures/version-1-team";
+/// The folder in which that release ran, with the home folder `home` and the user's own `me`.
+const TEAM_ROOT: &str = "/tmp/fixture";
+
+fn team_file(name: &str) -> String {
+    fs::read_to_string(format!("{ROOT}/{TEAM}/{name}")).unwrap()
+}
+
+/// The record of what `connect` did to Cursor's file, which is named for that file's path.
+fn connection_record(root: &str) -> String {
+    record_named("connections", &format!("{root}/me/.cursor/mcp.json"))
+}
+
+/// The record of the shape of `boxed/try`, which is named for the config's path.
+fn shape_record(root: &str) -> String {
+    let caller = json!([format!("{root}/home/config.json"), null, null]).to_string();
+    record_named("shapes", &json!([caller, null, "boxed/try"]).to_string())
+}
+
+fn record_named(folder: &str, key: &str) -> String {
+    format!("home/{folder}/{}.json", &format!("{:x}", Sha256::digest(key))[..32])
+}
+
+/// The team's files, moved to a folder of the test's own, and the server that their config names.
+fn team() -> User {
+    let user = User::bare();
+    let root = user.folder("");
+    for file in files_in(&format!("{TEAM}/home")) {
+        let name = &file[TEAM.len() + 1..];
+        user.save(name, &team_file(name).replace(TEAM_ROOT, &root));
+    }
+    for record in [connection_record, shape_record] {
+        fs::rename(user.path(&record(TEAM_ROOT)), user.path(&record(&root))).unwrap();
+    }
+    user.save("me/.cursor/mcp.json", &team_file("cursor-connected.json"));
+    user.folder("shared");
+    let server = format!("{}/scripted.py", user.folder("bin"));
+    fs::copy(format!("{ROOT}/tests/fixtures/scripted.py"), &server).unwrap();
+    let python = fs::canonicalize(python()).unwrap();
+    let tools = json!({ "tools": [{ "name": "try" }] });
+    script(&user.path("bin/notes-server"), &format!("exec {} -S {server} '{tools}'", python.display()));
+    user.with("MCPO_TOOLS_HOME", user.folder("home")).with("HOME", user.folder("me"))
+}
+
+#[test]
+fn named_keys_keep_their_limits_and_their_users_secrets() {
+    let up = Up::start(&team());
+    let listed = parse(&up.user.run(&["key", "list", "--json"]).stdout);
+    let key = |name, deny: &[&str], read_only, max_calls| {
+        json!({
+            "name": name, "allow_tools": [], "deny_tools": deny, "read_only": read_only, "max_calls": max_calls,
+            "created": "2026-12-31T09:37:00Z",
+        })
+    };
+    assert_eq!(listed["keys"], json!([key("ada", &["boxed/*"], false, 3), key("bob", &[], true, 32)]));
+
+    let token_of = |key: &str| {
+        let code = json!({ "code": "os.environ['TOKEN']" });
+        parse(&send(&up, key.trim(), "POST /personal/try", code).body)["gave"].take()
+    };
+    assert_eq!(token_of(&team_file("ada.key")), "ada-value");
+    assert_eq!(token_of(&up.user.run(&["key"]).stdout), "owner-value");
+    assert_eq!(send(&up, team_file("bob.key").trim(), "GET /openapi.json", json!({})).second_word(), "200");
+}
+
+#[test]
+fn an_edit_that_is_undone_leaves_keys_and_secrets_byte_for_byte() {
+    let user = team().granted();
+    add_key(&user, "eve", &[]);
+    assert_eq!(user.run(&["key", "remove", "eve"]).code, 0);
+    set_secret(&user, &["--user", "eve"], "eve-value");
+    assert_eq!(user.run(&["secret", "remove", "TOKEN", "--user", "eve"]).code, 0);
+    for name in ["home/keys.json", "home/secrets.json"] {
+        assert_eq!(fs::read_to_string(user.path(name)).unwrap(), team_file(name));
+    }
+}
+
+#[test]
+fn the_history_reads_whole() {
+    let calls = |text: String| Vec::from_iter(text.trim().lines().map(parse));
+    let stored = calls(team_file("home/history/v1/current.jsonl"));
+    assert_eq!(stored.len(), 3);
+    assert_eq!(calls(team().run(&["history", "--json"]).stdout), stored);
+}
+
+#[test]
+fn a_confined_server_keeps_its_folder_and_a_tool_its_shape() {
+    let up = Up::start(&team());
+    assert_eq!(up.user.get_server("boxed", 60)["state"], "ready");
+    let found = up.user.invoke("mcpo_search_tools", json!({ "query": "try", "server_name": "boxed" }));
+    assert_has(&found["results"][0]["signature"], "-> {gave: string}");
+
+    let code = json!({ "code": "open(os.environ['HOME'] + '/token').read()" });
+    assert_eq!(up.user.call("boxed", "try", code)["body"]["gave"], "mine");
+    for file in files_in(&format!("{TEAM}/home/confined")) {
+        let name = &file[TEAM.len() + 1..];
+        let expected = team_file(name).replace(TEAM_ROOT, &up.user.folder(""));
+        assert_eq!(fs::read_to_string(up.user.path(name)).unwrap(), expected);
+    }
+}
+
+#[test]
+fn the_entry_that_connect_wrote_still_serves_and_disconnect_restores_the_clients_file() {
+    let up = Up::start(&team());
+    let user = &up.user;
+    let connected = team_file("cursor-connected.json").replace("// my servers", "");
+    let entry = parse(&connected.replace(TEAM_ROOT, &user.folder("")))["mcpServers"]["mcpo"].take();
+    let arguments = Vec::from_iter(entry["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()));
+    let mut client = Client::start(user, &arguments);
+    let params = json!({ "name": "mcpo_list_servers", "arguments": {} });
+    client.send(json!({ "id": 1, "method": "tools/call", "params": params }));
+    assert_has(&client.reply(1)["result"], "personal");
+
+    assert_has(&user.run(&["disconnect", "cursor"]).stdout, "Put back notes");
+    assert_eq!(fs::read_to_string(user.path("me/.cursor/mcp.json")).unwrap(), team_file("cursor-before.json"));
+}
+
+/// Makes a record one of a later release, and gives its new content.
+fn raise_version(user: &User, name: &str) -> String {
+    let newer = fs::read_to_string(user.path(name)).unwrap().replace(r#""version":1"#, r#""version":2"#);
+    user.save(name, &newer);
+    newer
+}
+
+#[test]
+fn a_command_refuses_a_record_of_a_later_release_and_leaves_it() {
+    let user = team().granted();
+    let cases: [(&str, &[&str]); 3] = [
+        ("home/keys.json", &["key", "add", "eve"]),
+        ("home/secrets.json", &["secret", "remove", "TOKEN"]),
+        (&connection_record(&user.folder("")), &["disconnect", "cursor"]),
+    ];
+    for (name, command) in cases {
+        let newer = raise_version(&user, name);
+        assert_has(&user.run(command).stderr, "is of a later release");
+        assert_eq!(fs::read_to_string(user.path(name)).unwrap(), newer);
+    }
+}
+
+#[test]
+fn a_confined_server_does_not_start_with_a_record_of_a_later_release() {
+    let records = files_in(&format!("{TEAM}/home/confined")).into_iter().filter(|file| file.ends_with(".json"));
+    let records = Vec::from_iter(records);
+    assert_eq!(records.len(), 2);
+    for file in records {
+        let user = team();
+        let name = &file[TEAM.len() + 1..];
+        let newer = raise_version(&user, name);
+        assert_has(&Up::start(&user).user.get_server("boxed", 60)["reason"], "is of a later release");
+        assert_eq!(fs::read_to_string(user.path(name)).unwrap(), newer);
+    }
 }
