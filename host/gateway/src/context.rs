@@ -105,13 +105,13 @@ impl GatewayContext {
             folder: env::current_dir().ok(),
             startup_clock: StartupClock::default(),
         };
-        context.check_pinning(settings.pinning.unwrap_or_default()).map_err(Error::usage)?;
+        context.check_pinning(settings.pinning.unwrap_or_default())?;
         Ok(context)
     }
 
-    fn check_pinning(&self, pinning: Pinning) -> Result<(), String> {
+    fn check_pinning(&self, pinning: Pinning) -> Result<(), Error> {
         if pinning == Pinning::Block && self.engine == Engine::Mcpo {
-            return Err("only the built-in engine can enforce MCPO_PIN_TOOLS=block".into());
+            return Err(Error::usage("only the built-in engine can enforce MCPO_PIN_TOOLS=block"));
         }
         Ok(())
     }
@@ -151,7 +151,7 @@ impl GatewayContext {
     }
 
     /// Takes up the config's `gateway` section.
-    pub fn configure(&self, section: GatewaySettings) -> Result<(), String> {
+    pub fn configure(&self, section: GatewaySettings) -> Result<(), Error> {
         let settings = EffectiveSettings::new(&self.given, section);
         self.check_pinning(settings.pinning)?;
         *self.effective.write().unwrap_or_else(PoisonError::into_inner) = settings;
@@ -170,9 +170,10 @@ impl GatewayContext {
     }
 
     /// What other projects' instances can write is on record from their start on.
-    pub(crate) fn writable(&self, project: Option<&Path>) -> Result<Writable, String> {
+    pub(crate) fn writable(&self, project: Option<&Path>) -> Result<Writable, Error> {
         let store = self.confined_store();
-        let unreadable = |error| format!("cannot read writable.json in {}: {error}", store.folder.display());
+        let unreadable =
+            |error| Code::IoError.because(format!("cannot read writable.json in {}: {error}", store.folder.display()));
         let real = store.ever_writable().map_err(unreadable)?.into_iter().chain([store.folder.clone()]).collect();
         let listed = self.listed_writes.read().unwrap_or_else(PoisonError::into_inner);
         let known = listed.iter().filter(|path| project.is_some() || !path.contains(PROJECT_PLACEHOLDER));
@@ -218,11 +219,11 @@ impl GatewayContext {
     }
 
     /// The stored secrets that an entry uses.
-    pub(crate) fn secrets(&self, launch: &Launch) -> Result<Secrets, String> {
+    pub(crate) fn secrets(&self, launch: &Launch) -> Result<Secrets, Error> {
         if launch.secret_names.is_empty() {
             return Ok(Secrets::new());
         }
-        let stored = SecretFile::new(&self.home).read().map_err(|error| error.message)?;
+        let stored = SecretFile::new(&self.home).read()?;
         let project = launch.project_path();
         // A project's server takes that project's value, or else the one for all.
         let value = |name: &String| stored.get(&scoped_name(name, project.as_deref())).or(stored.get(name)).cloned();
@@ -245,8 +246,8 @@ impl GatewayContext {
         self.locate(&path.replace(PROJECT_PLACEHOLDER, &project.map(Path::to_string_lossy).unwrap_or_default()))
     }
 
-    pub async fn plan(&self, config: &[u8]) -> Result<Plan, String> {
-        self.component.plan(config, &self.variables()).await.map_err(|error| error.message)
+    pub async fn plan(&self, config: &[u8]) -> Result<Plan, Error> {
+        self.component.plan(config, &self.variables()).await
     }
 
     /// What a person signs in to, for this server.
@@ -260,7 +261,7 @@ impl GatewayContext {
         match self
             .prepare(launch, &Placement { person: person.map(Into::into), ..Placement::default() })
             .await
-            .map_err(|reason| cannot(&reason))?
+            .map_err(|error| cannot(&error.message))?
             .runner
         {
             Runner::Remote(remote) => Ok(account_at(&self.home, launch, &remote, person)),
@@ -272,9 +273,9 @@ impl GatewayContext {
     }
 
     /// Done before each start, so that a changed `envFile` counts.
-    pub(crate) async fn prepare(&self, launch: &Launch, placement: &Placement) -> Result<Setup, String> {
+    pub(crate) async fn prepare(&self, launch: &Launch, placement: &Placement) -> Result<Setup, Error> {
         self.leave_deleted_folder();
-        let entry = launch.entry.as_ref()?;
+        let entry = launch.entry.as_ref().map_err(|reason| Code::InvalidServerConfig.because(reason))?;
         let project = placement.project.as_ref().map(|project| project.to_string_lossy());
         let env_file = self.env_file(launch, placement.project.as_deref()).await?;
         let mut variables = self.variables();
@@ -285,24 +286,25 @@ impl GatewayContext {
             secrets: self.own_secrets(launch, Some(name)).into_iter().collect(),
         });
         let start = Start { environment: variables, env_file, person, engine: self.engine };
-        let prepared = self.component.prepare(launch, entry, &start).await;
-        let mut setup = prepared.map_err(|error| error.message)?;
+        let mut setup = self.component.prepare(launch, entry, &start).await?;
         let cwd = setup.cwd.map(|cwd| self.locate(&cwd)).or(placement.folder.clone());
         setup.cwd = cwd.map(|cwd| cwd.to_string_lossy().into());
         match &setup.cwd {
-            Some(cwd) if !Path::new(cwd).is_dir() => Err(format!("its cwd {cwd} is not a folder")),
+            Some(cwd) if !Path::new(cwd).is_dir() => {
+                Err(Code::InvalidServerConfig.because(format!("its cwd {cwd} is not a folder")))
+            }
             _ => Ok(setup),
         }
     }
 
     /// Reads the entry's `envFile` on another thread, since a password manager may serve the file as a pipe.
-    async fn env_file(&self, launch: &Launch, project: Option<&Path>) -> Result<EnvFile, String> {
+    async fn env_file(&self, launch: &Launch, project: Option<&Path>) -> Result<EnvFile, Error> {
         let Some(written) = &launch.env_file else { return Ok(EnvFile { content: Vec::new(), is_writable: false }) };
         let path = self.locate_in(written, project);
         let writable = launch.confined_writes.as_ref().map(|_| self.writable(project)).transpose()?;
         let shown = path.display().to_string();
         let read = spawn_blocking(move || read_env_file(path, writable)).await.map_err(io::Error::other);
-        read.flatten().map_err(|error| format!("cannot read its envFile {shown}: {error}"))
+        read.flatten().map_err(|error| Code::IoError.because(format!("cannot read its envFile {shown}: {error}")))
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use mcpo_tools_gateway::User;
-use mcpo_tools_shared::{clients::Client, defaults};
+use mcpo_tools_shared::{Error, clients::Client, defaults};
 
 use super::{clients, up_flags::Up};
 use crate::serve;
@@ -247,13 +247,13 @@ pub struct Whose {
     pub user: Option<String>,
 }
 
-pub fn person_name(text: &str) -> Result<String, String> {
+pub fn person_name(text: &str) -> Result<String, Error> {
     let is_plain =
         (1..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-.@".contains(c));
     if is_plain && text.starts_with(|c: char| c.is_ascii_alphanumeric()) && !text.eq_ignore_ascii_case(User::OWNER) {
         return Ok(text.into());
     }
-    Err(format!("a person's name has up to 64 letters, digits and _-.@, and is not {}", User::OWNER))
+    Err(Error::usage(format!("a person's name has up to 64 letters, digits and _-.@, and is not {}", User::OWNER)))
 }
 
 #[derive(Subcommand)]

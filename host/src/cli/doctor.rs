@@ -162,6 +162,6 @@ async fn describe_mcpo(invoker: &Invoker) -> std::result::Result<String, Problem
         invoker.runtime.python().mcpo_version().await.ok_or_else(|| problem("mcpo is not installed".into()))?;
     match python::prove(&invoker.runtime, &invoker.component).await {
         Ok(()) => Ok(format!("mcpo {version} starts")),
-        Err(log) => Err(problem(format!("mcpo {version} does not start: {}", last_lines(&log, 1)))),
+        Err(error) => Err(problem(format!("mcpo {version} does not start: {}", last_lines(&error.message, 1)))),
     }
 }

@@ -17,7 +17,7 @@ use super::{
 pub async fn keys(session: &Session, command: Key) -> Result {
     let file = KeyFile::new(&session.invoker.home);
     match command {
-        Key::Add { name, max_calls } => add(session, &file, person_name(&name).map_err(Error::usage)?, max_calls).await,
+        Key::Add { name, max_calls } => add(session, &file, person_name(&name)?, max_calls).await,
         Key::List if session.json => {
             let view = |NamedKey { name, policy, max_calls, created, .. }| {
                 let Policy { allow, deny, read_only } = policy;

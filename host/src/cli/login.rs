@@ -94,9 +94,11 @@ pub async fn account(session: &Session, name: &str, person: Option<&str>) -> Res
             .into());
     }
     let context = context(session)?;
-    let config =
-        ConfigCopy::read(&context.config).map_err(|reason| cannot(&reason))?.map(|file| file.bytes).unwrap_or_default();
-    let launches = context.plan(&config).await.map_err(|reason| cannot(&reason))?.launches;
+    let config = ConfigCopy::read(&context.config)
+        .map_err(|error| cannot(&error.message))?
+        .map(|file| file.bytes)
+        .unwrap_or_default();
+    let launches = context.plan(&config).await.map_err(|error| cannot(&error.message))?.launches;
     let store_name = session.store_name(name).await;
     let launch = launches
         .iter()

@@ -37,12 +37,12 @@ async fn packages(session: &Session) -> Result<(GatewayContext, Vec<(LocalEntry,
     let plan =
         session.plan().await.ok_or_else(|| Code::ConfigMissing.because("there is no config that can be read"))?;
     let context = context(session)?;
-    context.configure(plan.settings).map_err(Error::usage)?;
+    context.configure(plan.settings)?;
     Ok((context, plan.local_entries.into_iter().filter_map(|entry| Some((entry.clone(), entry.package?))).collect()))
 }
 
 /// Asks the user's own `npm` or `uv`, so that their index and its credentials apply.
-async fn latest(context: &GatewayContext, package: &Package) -> std::result::Result<String, String> {
+async fn latest(context: &GatewayContext, package: &Package) -> std::result::Result<String, Error> {
     let (program, args): (_, &[&str]) = match package.is_npm {
         true => ("npm", &["view", "--", &package.name, "version"]),
         false => ("uv", &["pip", "compile", "--quiet", "--no-deps", "--no-header", "--no-annotate", "-"]),
@@ -56,13 +56,15 @@ async fn latest(context: &GatewayContext, package: &Package) -> std::result::Res
         }
         child.wait_with_output().await
     };
-    let ran = timeout(LOOKUP_TIME, asking).await.map_err(|_| format!("{program} gave no answer"))?;
-    let ran = ran.map_err(|error| format!("cannot run {program}: {error}"))?;
+    let ran =
+        timeout(LOOKUP_TIME, asking).await.map_err(|_| Code::IoError.because(format!("{program} gave no answer")))?;
+    let ran = ran.map_err(|error| Code::IoError.because(format!("cannot run {program}: {error}")))?;
     let said = String::from_utf8_lossy(&ran.stdout);
     let version = said.trim().rsplit("==").next().filter(|version| is_version(version));
-    version
-        .map(Into::into)
-        .ok_or_else(|| format!("{program} knows no version: {}", last_lines(&String::from_utf8_lossy(&ran.stderr), 1)))
+    version.map(Into::into).ok_or_else(|| {
+        Code::IoError
+            .because(format!("{program} knows no version: {}", last_lines(&String::from_utf8_lossy(&ran.stderr), 1)))
+    })
 }
 
 fn is_version(text: &str) -> bool {
@@ -91,7 +93,7 @@ pub async fn outdated(session: &Session) -> Result {
             (own, Err(cause)) => format!("{}, and {cause}", own.as_deref().unwrap_or("is not pinned")),
         };
         let found = latest.as_ref().ok();
-        let error = latest.as_ref().err();
+        let error = latest.as_ref().err().map(|error| &error.message);
         rows.push(json!({ "server": entry.name, "project": entry.project, "package": name, "version": version, "latest": found, "error": error }));
         if !session.json {
             output::line(text::line(&format!("{}: {name} {state}", entry.name)))?;

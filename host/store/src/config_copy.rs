@@ -12,7 +12,7 @@ use mcpo_tools_os::{
     files,
     locks::{Lock, folder_lock_file},
 };
-use mcpo_tools_shared::{Code, Error, limits};
+use mcpo_tools_shared::{Error, limits};
 use tempfile::TempDir;
 
 /// One byte past the component's limit, so that it is the one to refuse.
@@ -23,7 +23,7 @@ const PREFIX: &str = "mcpo-tools-";
 const SWEEP_AGE: Duration = Duration::from_secs(10);
 
 /// A file as it was read: `None` if there is none, or the reason that it could not be.
-pub type Content = Result<Option<Version>, String>;
+pub type Content = Result<Option<Version>, Error>;
 
 #[derive(PartialEq)]
 pub struct Version {
@@ -53,7 +53,7 @@ impl ConfigCopy {
         };
         match read() {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            outcome => outcome.map(Some).map_err(|error| format!("cannot read {}: {error}", path.display())),
+            outcome => outcome.map(Some).map_err(Error::io("read", path)),
         }
     }
 
@@ -89,7 +89,7 @@ impl ConfigCopy {
     }
 
     pub fn unreadable(&self) -> Option<Error> {
-        self.original.as_ref().err().map(|reason| Code::IoError.because(reason))
+        self.original.as_ref().err().cloned()
     }
 
     /// The folder that holds the copy, and the one that it stands for. `None` if the file could not be read.
@@ -103,7 +103,7 @@ impl ConfigCopy {
         if self.copy.is_symlink() {
             return Err(Error::internal("the component left a link in place of the config"));
         }
-        let written = Self::read(&self.copy).map_err(|reason| Code::IoError.because(reason))?;
+        let written = Self::read(&self.copy)?;
         Ok(written.map(|version| version.bytes).filter(|bytes| Some(&bytes[..]) != self.original()))
     }
 }

@@ -12,6 +12,7 @@ use mcpo_tools_os::{
     keeper::SpawnSpec,
 };
 use mcpo_tools_runtime::internal::Program;
+use mcpo_tools_shared::{Code, Error};
 
 use super::{network::is_proxy_variable, program::Finder, writable::Writable};
 use crate::servers::start_context::StartContext;
@@ -33,9 +34,10 @@ pub fn minimal_spec(
     home: &Path,
     cwd: Option<&str>,
     writable: &Writable,
-) -> Result<SpawnSpec, String> {
+) -> Result<SpawnSpec, Error> {
     let temporary = home.join("tmp");
-    files::create_folder(&temporary).map_err(|error| format!("cannot make its home folder: {error}"))?;
+    files::create_folder(&temporary)
+        .map_err(|error| Code::IoError.because(format!("cannot make its home folder: {error}")))?;
     let is_passed = |(name, value): &(String, String)| {
         BASE.split(' ').chain(CERTIFICATES).any(|passed| passed == name) && (name == "PATH" || !value.contains('@'))
     };

@@ -16,6 +16,7 @@ use mcpo_tools_os::{
     process::{Group, Pipes},
 };
 use mcpo_tools_runtime::internal::Program;
+use mcpo_tools_shared::{Code, Error};
 use mcpo_tools_store::digest;
 use tokio::{io::AsyncWriteExt, time::timeout};
 
@@ -33,7 +34,7 @@ pub async fn once(
     is_index_only: bool,
     own: &Path,
     writable: &Writable,
-) -> Result<PathBuf, String> {
+) -> Result<PathBuf, Error> {
     let args = &program.args;
     let packages = own.join("packages");
     let mark = own.join("downloaded");
@@ -41,7 +42,7 @@ pub async fn once(
     if fs::read(&mark).is_ok_and(|done| done == wanted.as_bytes()) {
         return Ok(packages);
     }
-    let unusable = |error| format!("cannot prepare a folder for its packages: {error}");
+    let unusable = |error| Code::IoError.because(format!("cannot prepare a folder for its packages: {error}"));
     atomic::replace(&mark, b"").map_err(unusable)?;
     if packages.exists() {
         fs::remove_dir_all(&packages).map_err(unusable)?;
@@ -58,7 +59,7 @@ pub async fn once(
     }
     timeout(DOWNLOAD_TIME, run(start, &spec))
         .await
-        .map_err(|_| format!("its download took over {DOWNLOAD_TIME:?}"))??;
+        .map_err(|_| Code::IoError.because(format!("its download took over {DOWNLOAD_TIME:?}")))??;
     atomic::replace(&mark, wanted.as_bytes()).map_err(unusable)?;
     Ok(packages)
 }
@@ -80,7 +81,7 @@ pub fn variables(packages: &Path, is_offline: bool) -> Vec<(String, String)> {
 }
 
 /// Under a keeper of its own, which ends whatever an install script leaves running. Dropping this stops it.
-async fn run(start: &StartContext<'_>, spec: &SpawnSpec) -> Result<(), String> {
+async fn run(start: &StartContext<'_>, spec: &SpawnSpec) -> Result<(), Error> {
     let running = async {
         let mut command = keeper::command(start.name())?;
         command.env_clear();
@@ -91,7 +92,7 @@ async fn run(start: &StartContext<'_>, spec: &SpawnSpec) -> Result<(), String> {
     };
     match running.await {
         Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(format!("its download failed ({})", keeper::describe(status))),
-        Err(error) => Err(format!("cannot start its download: {error}")),
+        Ok(status) => Err(Code::IoError.because(format!("its download failed ({})", keeper::describe(status)))),
+        Err(error) => Err(Code::IoError.because(format!("cannot start its download: {error}"))),
     }
 }

@@ -2,6 +2,7 @@
 
 use mcpo_tools_os::confinement::HostRule;
 use mcpo_tools_runtime::internal;
+use mcpo_tools_shared::{Code, Error};
 use tokio::net::lookup_host;
 use url::Url;
 
@@ -32,7 +33,7 @@ fn rule_of(address: &str) -> Option<HostRule> {
 }
 
 /// A proxy would take the server anywhere.
-pub fn refuse_proxies(hosts: &[HostRule], inherited: &Variables, own: &Variables) -> Result<(), String> {
+pub fn refuse_proxies(hosts: &[HostRule], inherited: &Variables, own: &Variables) -> Result<(), Error> {
     let is_listed = |proxy: HostRule| {
         let is_local = |host: &str| ["localhost", "127.0.0.1", "::1"].contains(&host);
         let is_same = |host: &str| match host.strip_prefix('*') {
@@ -43,10 +44,10 @@ pub fn refuse_proxies(hosts: &[HostRule], inherited: &Variables, own: &Variables
     };
     let mut proxies = inherited.iter().chain(own).filter(|(name, _)| is_proxy_variable(name));
     match proxies.find(|(_, address)| rule_of(address).is_some_and(is_listed)) {
-        Some((name, _)) => Err(format!(
+        Some((name, _)) => Err(Code::InvalidServerConfig.because(format!(
             "confine.network lists the proxy of {name}, through which it could reach any host. List the hosts \
              themselves, or set network to true"
-        )),
+        ))),
         None => Ok(()),
     }
 }

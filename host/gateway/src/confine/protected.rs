@@ -7,6 +7,7 @@ use std::{
 
 use mcpo_tools_os::files::folder_of;
 use mcpo_tools_runtime::settings::Settings;
+use mcpo_tools_shared::{Code, Error};
 use mcpo_tools_store::Home;
 
 /// What each path holds, and the path.
@@ -42,15 +43,15 @@ impl Protected {
     }
 
     /// Takes a path that the entry lists, and its real one. The error says why it cannot be granted.
-    pub fn admit(&self, listed: &Path, real: PathBuf, is_written: bool) -> Result<PathBuf, String> {
+    pub fn admit(&self, listed: &Path, real: PathBuf, is_written: bool) -> Result<PathBuf, Error> {
         let shown = listed.display();
         let mut protected = self.resolved();
         protected.extend(env::current_exe().ok().filter(|_| is_written).map(|program| ("mcpo-tools itself", program)));
         match protected.iter().find(|(_, path)| path.starts_with(&real) || real.starts_with(path)) {
-            Some((what, path)) => Err(format!(
+            Some((what, path)) => Err(Code::InvalidServerConfig.because(format!(
                 "confine lists {shown}, which would expose {what} in {}. List a narrower path",
                 path.display()
-            )),
+            ))),
             None => Ok(real),
         }
     }

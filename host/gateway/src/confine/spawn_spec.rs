@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use mcpo_tools_os::{enforce, keeper::SpawnSpec};
 use mcpo_tools_runtime::internal::{Confinement, Program};
+use mcpo_tools_shared::{Code, Error};
 
 use super::{
     base, download, network,
@@ -16,13 +17,15 @@ pub async fn spawn_spec(
     start: &StartContext<'_>,
     program: &Program,
     confinement: &Confinement,
-) -> Result<SpawnSpec, String> {
-    enforce::check().map_err(|error| format!("it cannot be confined, so it was not started: {error}"))?;
+) -> Result<SpawnSpec, Error> {
+    enforce::check()
+        .map_err(|error| Code::IoError.because(format!("it cannot be confined, so it was not started: {error}")))?;
     let context = start.context();
     let entry = &confinement.entry;
     let store = context.confined_store();
     let writable = context.writable(start.placement.project.as_deref())?;
-    let unusable = |error| format!("cannot prepare its folder in {}: {error}", store.folder.display());
+    let unusable =
+        |error| Code::IoError.because(format!("cannot prepare its folder in {}: {error}", store.folder.display()));
     let read = admit(start, &confinement.read, false, &writable)?;
     let write = admit(start, &confinement.write, true, &writable)?;
     store.note_writable(&write).map_err(unusable)?;
@@ -55,7 +58,7 @@ fn admit(
     listed: &[String],
     is_written: bool,
     writable: &Writable,
-) -> Result<Vec<PathBuf>, String> {
+) -> Result<Vec<PathBuf>, Error> {
     let context = start.context();
     let mut admitted = Vec::new();
     for path in listed.iter().map(|path| context.locate(path)) {
@@ -67,7 +70,7 @@ fn admit(
                 link.display()
             )),
             Err(ResolveError::Io(error)) => {
-                return Err(format!("confine lists {}, which cannot be opened: {error}", path.display()));
+                return Err(Code::IoError.because(format!("confine lists {}, which cannot be opened: {error}", path.display())));
             }
         }
     }

@@ -15,7 +15,7 @@ use mcpo_tools_http::{
     server::{bearer, json_response, refusal},
 };
 use mcpo_tools_protocol::client_info::{self, ClientInfo};
-use mcpo_tools_shared::IDENTITY_KEY;
+use mcpo_tools_shared::{Code, Error, IDENTITY_KEY};
 use serde_json::json;
 
 use super::{control, state::GatewayState};
@@ -36,7 +36,7 @@ pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: R
     }
     let caller = match caller(user.clone(), headers) {
         Ok(caller) => caller,
-        Err(detail) => return json_response(StatusCode::BAD_REQUEST, &json!({ "detail": detail })),
+        Err(error) => return json_response(StatusCode::BAD_REQUEST, &json!({ "detail": error.message })),
     };
     // A command's path may be a server's too, so it is told by its header.
     if let Some(secret) = headers.get(crate::process::control::HEADER).cloned() {
@@ -59,12 +59,13 @@ pub fn only_for_owner() -> Response {
     json_response(StatusCode::FORBIDDEN, &json!({ "detail": "Only the owner's key may do this" }))
 }
 
-fn caller(user: User, headers: &HeaderMap) -> Result<Caller, String> {
-    let mut client =
-        ClientInfo::from_headers(headers).map_err(|error| format!("{} is not valid: {error}", client_info::HEADER))?;
+fn caller(user: User, headers: &HeaderMap) -> Result<Caller, Error> {
+    let mut client = ClientInfo::from_headers(headers)
+        .map_err(|error| Code::BadRequest.because(format!("{} is not valid: {error}", client_info::HEADER)))?;
     if let Some(value) = headers.get(PROJECT_HEADER) {
         let project = str::from_utf8(value.as_bytes()).ok().filter(|project| Path::new(project).is_absolute());
-        client.project = Some(project.ok_or("Mcpo-Project must be an absolute path, in UTF-8")?.into());
+        let invalid = || Code::BadRequest.because("Mcpo-Project must be an absolute path, in UTF-8");
+        client.project = Some(project.ok_or_else(invalid)?.into());
         client.names_project = true;
     }
     Ok(Caller::new(user, client.into()))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use mcpo_tools_runtime::internal::{CallError, Runner};
+use mcpo_tools_shared::Error;
 
 use super::{disconnect::Disconnect, start_context::StartContext};
 use crate::{
@@ -63,13 +64,12 @@ impl PreparedCall {
 
 impl Connection {
     /// The error, here and below, completes "the server failed: …".
-    pub async fn start(start: &StartContext<'_>) -> Result<Self, String> {
+    pub async fn start(start: &StartContext<'_>) -> Result<Self, Error> {
         match &start.setup.runner {
             Runner::Program(program) => upstream::BuiltinConnection::local(start, program).await.map(Self::Builtin),
             Runner::Remote(remote) => upstream::BuiltinConnection::remote(start, remote).map(Self::Builtin),
             Runner::Mcpo(mcpo) => mcpo_engine::McpoConnection::start(start, mcpo).await.map(Box::new).map(Self::Mcpo),
         }
-        .map_err(|error| error.message)
     }
 
     /// Waits, for as long as it takes, until the server's tools can be called.

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use mcpo_tools_shared::Error;
+
 #[derive(Clone)]
 pub struct Disconnect {
     pub reason: String,
@@ -33,5 +35,11 @@ impl Disconnect {
 impl From<String> for Disconnect {
     fn from(reason: String) -> Self {
         Self::failure(reason)
+    }
+}
+
+impl From<Error> for Disconnect {
+    fn from(error: Error) -> Self {
+        Self::failure(error.message)
     }
 }

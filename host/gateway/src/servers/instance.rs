@@ -292,8 +292,8 @@ impl Instance {
             .await?
         {
             Ok(setup) => setup,
-            Err(reason) => {
-                return Some(Attempt { disconnect: reason.into(), served: None, stderr_tail: String::new() });
+            Err(error) => {
+                return Some(Attempt { disconnect: error.into(), served: None, stderr_tail: String::new() });
             }
         };
         let log = ServerLog::new(self.definition.log.clone(), self.log_prefix(), &setup.secrets);
@@ -312,7 +312,7 @@ impl Instance {
                 connection.stop().await;
                 outcome
             }
-            Err(reason) => (reason.into(), None),
+            Err(error) => (error.into(), None),
         };
         disconnect.reason = start.log.mask(&disconnect.reason);
         (!self.stopping.is_cancelled()).then(|| Attempt { disconnect, served, stderr_tail: start.log.tail.text() })

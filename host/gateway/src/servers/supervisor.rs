@@ -17,6 +17,7 @@ use mcpo_tools_os::{
     project::scoped_name,
 };
 use mcpo_tools_runtime::internal::{CallError, Launch, Per, Plan};
+use mcpo_tools_shared::Error;
 use mcpo_tools_store::{ConfigCopy, SecretFile};
 use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::task::TaskTracker;
@@ -40,7 +41,7 @@ struct Applied {
     /// Whether a second reading has shown the same fingerprint. Until then it may hide a write.
     confirmed: bool,
     /// The last content that was acted on or reported.
-    content: Option<Result<Vec<u8>, String>>,
+    content: Option<Result<Vec<u8>, Error>>,
     blank_since: Option<Instant>,
     /// The fingerprint of the secrets file, which is only ever replaced whole.
     secrets: Option<Fingerprint>,
@@ -125,7 +126,7 @@ impl Supervisor {
     pub async fn pulse(&self) -> String {
         let mut hasher = DefaultHasher::new();
         let applied = self.current().await;
-        applied.content.hash(&mut hasher);
+        applied.content.as_ref().map(|content| content.as_ref().map_err(|error| &error.message)).hash(&mut hasher);
         for instance in applied.directory.entries.values().flat_map(|entry| entry.instances()) {
             (Arc::as_ptr(&instance), mem::discriminant(&*instance.state.borrow())).hash(&mut hasher);
         }
@@ -216,8 +217,8 @@ impl Supervisor {
             let old_path = self.context.settings().path;
             match self.plan(&content).await {
                 Ok(plan) => self.apply(plan, self.context.settings().path != old_path, applied),
-                Err(reason) => {
-                    tracing::warn!("{}: {reason}. The servers stay as they are.", self.context.config.display())
+                Err(error) => {
+                    tracing::warn!("{}: {error}. The servers stay as they are.", self.context.config.display())
                 }
             }
             applied.content = Some(content);
@@ -226,8 +227,8 @@ impl Supervisor {
         applied.fingerprint = fingerprint;
     }
 
-    async fn plan(&self, content: &Result<Vec<u8>, String>) -> Result<Plan, String> {
-        let plan = self.context.plan(content.as_ref()?).await?;
+    async fn plan(&self, content: &Result<Vec<u8>, Error>) -> Result<Plan, Error> {
+        let plan = self.context.plan(content.as_ref().map_err(Error::clone)?).await?;
         self.context.configure(plan.settings.clone())?;
         self.context.follow_confined(&plan);
         Ok(plan)

@@ -37,7 +37,7 @@ pub struct BuiltinConnection {
 impl BuiltinConnection {
     pub async fn local(start: &StartContext<'_>, program: &Program) -> Result<Self, Error> {
         let spec = match &program.confinement {
-            Some(confinement) => confine::spawn_spec(start, program, confinement).await.map_err(Error::internal)?,
+            Some(confinement) => confine::spawn_spec(start, program, confinement).await?,
             None => {
                 let Program { command, args, env, .. } = program.clone();
                 SpawnSpec { command, args, env, cwd: start.setup.cwd.as_ref().map(Into::into), confinement: None }

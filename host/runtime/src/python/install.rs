@@ -77,8 +77,8 @@ async fn install_within(
         output = pip(runtime, &python, &[&[spec][..], &BOUNDS].concat(), deadline).await?;
         proof = prove(runtime, component).await;
     }
-    if let Err(log) = proof {
-        output.stderr_tail = log;
+    if let Err(error) = proof {
+        output.stderr_tail = error.message;
         let message = format!("mcpo {mcpo_version} is installed, but does not start");
         return Err(failure(Code::RuntimeWontStart, &message, output).hint("stderr_tail has its own words."));
     }
@@ -126,8 +126,8 @@ async fn pip(runtime: &Runtime, python: &Python, specs: &[&str], deadline: Insta
     }
 }
 
-/// Starts mcpo with a server of one tool. The error is mcpo's log.
-pub async fn prove(runtime: &Runtime, component: &Component) -> Result<(), String> {
+/// Starts mcpo with a server of one tool. The error's message is mcpo's log.
+pub async fn prove(runtime: &Runtime, component: &Component) -> Result<(), Error> {
     runtime.report("Starting mcpo to check it");
     let python = runtime.python().path;
     let entry = json!({ "command": python.to_string_lossy(), "args": ["-P", "-c", include_str!("probe_server.py")] });
@@ -135,10 +135,10 @@ pub async fn prove(runtime: &Runtime, component: &Component) -> Result<(), Strin
     let log = Tail::default();
     let tail = log.clone();
     let started = Process::start(runtime, "probe", &setup, None, None, move |line| tail.push(line)).await;
-    let mut process = started.map_err(|error| error.to_string())?;
+    let mut process = started.map_err(|error| Code::RuntimeWontStart.because(error))?;
     let load = timeout(START_TIME, process.loaded(component)).await;
     process.stop().await;
-    if load == Ok(Load::HasTools) { Ok(()) } else { Err(log.text()) }
+    if load == Ok(Load::HasTools) { Ok(()) } else { Err(Code::RuntimeWontStart.because(log.text())) }
 }
 
 #[cfg(test)]

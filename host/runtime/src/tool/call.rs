@@ -1,6 +1,6 @@
 //! A tool with its parameters, read as models really send them.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, fmt::Display, time::Duration};
 
 use mcpo_tools_protocol::event::Listener;
 use mcpo_tools_shared::{Code, Error, encoding::decode, text::clip};
@@ -45,7 +45,7 @@ impl Call {
         }
         match values(tool, json) {
             Ok(values) => Ok(Self { tool, values, listener: None, origin: None, approvals: Vec::new() }),
-            Err(problem) => Err(Code::InvalidParameters.because(problem).hint(usage(tool))),
+            Err(error) => Err(error.hint(usage(tool))),
         }
     }
 
@@ -105,39 +105,45 @@ fn usage(tool: &Tool) -> String {
     format!("{} takes {}.", tool.name, names.join(", "))
 }
 
+fn invalid(problem: impl Display) -> Error {
+    Code::InvalidParameters.because(problem)
+}
+
 /// The error says what is wrong, and never quotes a value.
-fn values(tool: &Tool, json: &str) -> Result<Vec<Val>, String> {
+fn values(tool: &Tool, json: &str) -> Result<Vec<Val>, Error> {
     // A caller that has read the parameters from a file may have left its byte order mark in.
-    let json = decode(json.as_bytes()).map_err(|not_text| format!("the parameters are {not_text}"))?;
+    let json = decode(json.as_bytes()).map_err(|not_text| invalid(format!("the parameters are {not_text}")))?;
     let given = members(&json)?;
     let known = |name: &String| tool.parameters.iter().any(|parameter| parameter.name == name);
     if let Some(unknown) = given.keys().find(|name| !known(name)) {
-        return Err(format!("unknown parameter {:?}", clip(unknown)));
+        return Err(invalid(format!("unknown parameter {:?}", clip(unknown))));
     }
     let mut values = Vec::new();
     for parameter in tool.parameters {
         let Parameter { name, kind, required, .. } = *parameter;
         let value = match given.get(name).map(|raw| raw.get()) {
             None | Some("null") => None,
-            Some(raw) => Some(convert(parameter, raw).ok_or_else(|| format!("{name} must be {}", expected(kind)))?),
+            Some(raw) => {
+                Some(convert(parameter, raw).ok_or_else(|| invalid(format!("{name} must be {}", expected(kind))))?)
+            }
         };
         values.push(match value {
             value if !required => Val::Option(value.map(Box::new)),
             Some(value) => value,
-            None => return Err(format!("missing parameter {name}")),
+            None => return Err(invalid(format!("missing parameter {name}"))),
         });
     }
     Ok(values)
 }
 
-fn members(json: &str) -> Result<BTreeMap<String, &RawValue>, String> {
+fn members(json: &str) -> Result<BTreeMap<String, &RawValue>, Error> {
     match json.trim() {
         "" | "null" => Ok(BTreeMap::new()),
         json => match serde_json::from_str(json) {
             Ok(members) => Ok(members),
             // A type error would quote the value.
-            Err(error) if error.is_data() => Err("the parameters are not a JSON object".into()),
-            Err(error) => Err(format!("the parameters are not a JSON object: {error}")),
+            Err(error) if error.is_data() => Err(invalid("the parameters are not a JSON object")),
+            Err(error) => Err(invalid(format!("the parameters are not a JSON object: {error}"))),
         },
     }
 }

@@ -10,7 +10,7 @@ use crate::cli::output;
 
 /// `None` if there is no such file.
 pub fn read(file: &Path) -> Result<Option<Vec<u8>>, Error> {
-    Ok(ConfigCopy::read(file).map_err(|reason| Code::IoError.because(reason))?.map(|version| version.bytes))
+    Ok(ConfigCopy::read(file)?.map(|version| version.bytes))
 }
 
 /// Adds the file's name to the component's reason for refusing to edit the file.

@@ -179,7 +179,7 @@ async fn configure(invoker: &Invoker, context: &GatewayContext) -> Result<Option
     let hint = format!("Correct {}.", context.config.display());
     let section = invoker.component.read_settings(&config).await.map_err(|error| error.hint(&hint))?;
     let port = section.port;
-    context.configure(section).map_err(|reason| Error::usage(reason).hint(hint))?;
+    context.configure(section).map_err(|error| error.hint(hint))?;
     Ok(port)
 }
 
