@@ -20,11 +20,10 @@ const MAX_REDIRECTS: usize = 5;
 
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub enum Peer {
-    /// A gateway or a registry. No redirect is followed, and one on this machine is never proxied, since the
-    /// request has our key.
+    /// A gateway or a registry. No redirect is followed, since the request has our key.
     Service,
-    /// A remote server. The proxy variables apply exactly as they do under mcpo. Its headers may be secrets, so a
-    /// redirect is followed only within the origin, and only if it keeps the method.
+    /// A remote server. Its headers may be secrets, so a redirect is followed only within the origin, and only if it
+    /// keeps the method.
     McpServer,
 }
 
@@ -67,7 +66,8 @@ fn build(key: ClientKey) -> reqwest::Result<Client> {
         .pool_idle_timeout(IDLE_TIME)
         .redirect(redirects)
         .referer(false);
-    if key.is_local && key.peer == Peer::Service { builder.no_proxy().build() } else { builder.build() }
+    // A proxy would see the request's secrets, and its loopback is not this machine's.
+    if key.is_local { builder.no_proxy().build() } else { builder.build() }
 }
 
 fn within_origin(next: redirect::Attempt) -> redirect::Action {

@@ -26,7 +26,6 @@ pub fn parse(words: Vec<OsString>) -> ArgMatches {
 pub fn grammar() -> clap::Command {
     let grant = Arg::new(Privilege::VARIABLE)
         .long("grant")
-        .alias("privileges")
         .value_name("PRIVILEGE")
         .value_parser(["unsandboxed-exec", "UNSANDBOXED_EXEC", "confined-exec", "CONFINED_EXEC"])
         .value_delimiter(',')

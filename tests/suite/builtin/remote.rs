@@ -117,12 +117,14 @@ fn an_expired_session_is_renewed_and_the_call_runs_once() {
 #[test]
 fn a_proxy_and_a_private_authority_are_honoured() {
     let proxy = Mock::raw(|request, stream| obliging(request, stream));
-    let direct = Mock::always(500, "not through the proxy");
+    let direct = Mock::raw(|request, stream| obliging(request, stream));
     let user = ["NO_PROXY", "no_proxy"].iter().fold(User::new(), |user, name| user.with(name, ""));
     let user = user.with("HTTP_PROXY", &proxy.url).with("http_proxy", &proxy.url);
-    user.write_servers(json!({ "r": { "url": direct.url } }));
-    assert_eq!(Up::start(&user).post("r/t", &[], "{}").body, r#""ran""#);
-    assert!(direct.requests().is_empty() && proxy.requests()[0].second_word().starts_with(&direct.url));
+    user.write_servers(json!({ "r": { "url": "http://server.invalid" }, "loopback": { "url": direct.url } }));
+    let up = Up::start(&user);
+    assert_eq!(["r/t", "loopback/t"].map(|route| up.post(route, &[], "{}").body), [r#""ran""#; 2]);
+    assert!(proxy.requests().iter().all(|request| request.second_word().starts_with("http://server.invalid")));
+    assert!(proxy.posts() > 0 && direct.posts() > 0);
 
     let (url, authority) = tls::serve(obliging);
     let user = User::new();
