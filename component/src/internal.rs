@@ -82,7 +82,6 @@ impl Default for CallContext {
             shows_images: false,
             wants_raw: false,
             runs_scripts: false,
-            applies_rules: None,
             origin: None,
             can_confine: false,
             approvals: Vec::new(),

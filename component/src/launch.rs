@@ -2,7 +2,6 @@
 //! spec.
 
 use mcpo_tools_shared::{Code, Error, Result, mask::MIN_BYTES_IN_LOGS};
-use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
@@ -26,10 +25,9 @@ use crate::{
         Engine, GatewaySettings, HeaderForwarding, Launch, Load, LocalEntry, McpoSetup, Oauth, Per, Person, Plan,
         Program, ProjectRules, Remote, Resource, Runner, Setup, Start, ToolRule,
     },
-    json::{self, Compact, Json},
+    json::{self, Json},
     limits,
     names::ServerName,
-    tools::respond,
 };
 
 pub use crate::config::entry::confine::widen;
@@ -40,13 +38,11 @@ const MAX_COMMAND_BYTES: usize = 4096;
 const SPARE_BYTES: usize = 1024;
 
 /// An entry with its variables expanded.
-#[derive(Serialize)]
 struct Prepared {
     /// Only the keys that mcpo reads, so that an edit to any other key restarts nothing.
     entry: Value,
     cwd: Option<String>,
     secrets: Vec<String>,
-    #[serde(skip)]
     rules: Option<confine::Rules>,
 }
 
@@ -337,52 +333,6 @@ fn strings(list: Value) -> Vec<String> {
 fn pairs(object: Value) -> Vec<(String, String)> {
     let Value::Object(members) = object else { return Vec::new() };
     members.into_iter().map(|(name, value)| (name, string(value))).collect()
-}
-
-/// The result of the `launch.plan` export, which other hosts use.
-#[derive(Serialize)]
-struct JsonPlan {
-    servers: Vec<Compact<'static>>,
-}
-
-#[derive(Serialize)]
-struct Planned<'a> {
-    name: &'a str,
-    disabled: bool,
-    #[serde(flatten)]
-    prepared: Prepared,
-    error: Option<String>,
-}
-
-/// As [`plan`], in JSON and with the disabled servers too.
-pub fn plan_as_json(config: Vec<u8>, environment: &[(String, String)]) -> String {
-    let plan = Config::parse(config).map(|config| {
-        let servers = config.servers().map(|(name, entry)| Compact::of(&planned(&name, entry, environment)));
-        JsonPlan { servers: servers.collect() }
-    });
-    respond(plan)
-}
-
-fn planned<'a>(name: &'a str, entry: Entry, environment: &[(String, String)]) -> Planned<'a> {
-    let disabled = entry.is_disabled();
-    let prepared = essentials(name, entry)
-        .and_then(|Normalised { kind, entry, .. }| prepare(kind, entry, environment, Vec::new(), None));
-    let asks = !entry.ask_tools().is_empty() || entry.json.get_last("per").is_some();
-    let unconfined = |prepared: Prepared| match prepared.rules {
-        Some(_) => Err(cannot_confine("this host")),
-        None if asks => {
-            Err(Code::InvalidServerConfig.because("its entry has askTools or per, which this host cannot enforce"))
-        }
-        None => Ok(prepared),
-    };
-    match prepared.and_then(unconfined) {
-        Ok(prepared) => Planned { name, disabled, prepared, error: None },
-        Err(error) => {
-            let prepared =
-                Prepared { entry: serde_json::Map::new().into(), cwd: None, secrets: Vec::new(), rules: None };
-            Planned { name, disabled, prepared, error: Some(error.message) }
-        }
-    }
 }
 
 /// Whether the mcpo at the base URL has loaded its one server, and whether that server has tools.

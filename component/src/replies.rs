@@ -2,18 +2,20 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use mcpo_tools_shared::{Code, IDENTITY_KEY};
+use mcpo_tools_shared::{Code, IDENTITY_KEY, protocol};
 use memchr::memmem;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
 use crate::{
-    gateway::managed::{TITLE, approval_hint, login_hint},
-    internal::{CallError, Form, Response, RootInfo, SpecAddress, State, ToolFilter},
+    gateway::managed::{approval_hint, login_hint},
+    internal::{CallError, RootInfo, SpecAddress, State, ToolFilter},
     json::{self, Json, Splice},
     names::encode,
     policy::ToolGate,
 };
+
+const TITLE: &str = "mcpo-tools gateway";
 
 #[derive(Serialize)]
 struct RootDocument<'a> {
@@ -22,9 +24,8 @@ struct RootDocument<'a> {
     paths: NoPaths,
     #[serde(rename = "x-mcpo-tools")]
     mark: Mark<'a>,
-    /// Says that it applies the config's projects, `per` and `askTools`.
-    #[serde(rename = "x-mcpo-tools-rules")]
-    applies_rules: bool,
+    #[serde(rename = "x-mcpo-tools-protocol")]
+    protocol: u32,
 }
 
 #[derive(Serialize)]
@@ -57,7 +58,7 @@ pub fn root_document(
         info,
         paths: NoPaths {},
         mark: Mark { config, engine },
-        applies_rules: true,
+        protocol: protocol::NUMBER,
     })
     .into()
 }
@@ -196,40 +197,9 @@ fn not_ready(detail: NotReadyDetail) -> String {
     json::to_string(&NotReady { detail })
 }
 
-/// A fault on the way to a server is always a 502, since a remote server's 401 or 404 would read as the gateway's own.
-fn status_of(error: &CallError) -> u16 {
-    match error {
-        CallError::NoProject(_) => 400,
-        CallError::Declined(_) | CallError::KeyRemoved => 403,
-        CallError::ApprovalRequired(_) => 428,
-        CallError::NotFound => 404,
-        CallError::TooManyCalls(_) => 429,
-        CallError::ToolChanged(_) => 409,
-        CallError::NeedsBuiltin => 501,
-        CallError::MethodNotAllowed => 405,
-        CallError::Starting
-        | CallError::Failed(_)
-        | CallError::NeedsLogin(_)
-        | CallError::Restarted(_)
-        | CallError::Stopping
-        | CallError::Busy
-        | CallError::NoTurn
-        | CallError::TooManyInstances(_)
-        | CallError::Unlisted => 503,
-        CallError::Lost(_)
-        | CallError::TooLarge(_)
-        | CallError::Unreadable(_)
-        | CallError::NeedsScope(_)
-        | CallError::Remote(_)
-        | CallError::InputRequired
-        | CallError::Unfinished(_)
-        | CallError::Internal(_) => 502,
-    }
-}
-
-/// The reply to a request that has none from its server.
-pub fn explain(error: &CallError) -> Response {
-    Response { status: status_of(error), body: body_of(error).into(), form: Form::Body }
+/// The body of the reply to a request that has none from its server.
+pub fn explain(error: &CallError) -> Vec<u8> {
+    body_of(error).into()
 }
 
 /// The error in words, for a client that uses the server directly.

@@ -68,12 +68,12 @@ fn the_component_command_writes_it_with_its_descriptions() {
 }
 
 #[test]
-fn it_exports_only_the_tools_and_launch() {
+fn it_exports_only_the_tools() {
     let engine = Engine::default();
     let shape = Component::new(&engine, mcpo_tools::COMPONENT).unwrap().component_type();
     let (tools, others): (Vec<_>, Vec<_>) =
         shape.exports(&engine).map(|(name, _)| name).partition(|name| name.starts_with("mcpo-"));
-    assert_eq!((tools.len(), others), (12, vec!["mcpo:tools/launch@0.1.0"]));
+    assert_eq!((tools.len(), others), (12, vec![]));
 }
 
 /// A host that knows nothing of mcpo-tools.

@@ -33,6 +33,7 @@ mod logging;
 mod orders;
 mod policy;
 mod projects;
+mod protocol_number;
 mod proxy;
 mod registry;
 mod reload;

@@ -137,17 +137,3 @@ fn a_detached_up_that_cannot_start_says_why() {
         "{failed:?}"
     );
 }
-
-#[test]
-fn an_older_gateway_is_used_and_orders_to_it_say_what_to_do() {
-    let user = User::new();
-    let old = crate::support::mock::Mock::always(200, "7");
-    let record = json!({ "url": old.url, "key": "k", "config": user.config_path() });
-    fs::write(user.path("home/gateway.json"), record.to_string()).unwrap();
-    let held = fs::File::open(user.path("home/gateway.json")).unwrap();
-    held.lock().unwrap();
-    assert_eq!(Client::start(&user, &["serve", "--up"]).call("t", json!({})).1["body"], 7);
-    for order in [&["down"][..], &["restart", "fx"]] {
-        assert_has(&user.run(order).stderr, "of an older release");
-    }
-}

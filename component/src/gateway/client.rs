@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcpo_tools_shared::{Code, Error, Result, mask::Masker};
+use mcpo_tools_shared::{Code, Error, Result, mask::Masker, protocol};
 
 use super::base_url::BaseUrl;
 use crate::{
@@ -66,8 +66,7 @@ impl<'a> Client<'a> {
         let mut request = self.request(path);
         request.headers.push(("content-type", "application/json".into()));
         request.headers.push(("content-length", body.len().to_string()));
-        // An older gateway knows only `structured`.
-        let form = if self.context.call_context.wants_raw { "return=mcp" } else { "structured, text" };
+        let form = if self.context.call_context.wants_raw { "return=mcp" } else { "text" };
         request.headers.push(("prefer", form.into()));
         request.body = Some(body);
         self.send(&[request], timeout).swap_remove(0)
@@ -78,11 +77,10 @@ impl<'a> Client<'a> {
         if let Some(key) = &self.context.settings.api_key {
             headers.push(("authorization", format!("Bearer {key}")));
         }
-        // The bundled host says itself who the caller is.
-        if let Some(project) =
-            self.context.settings.project.as_ref().filter(|_| self.context.platform.bundled_host().is_none())
-        {
-            headers.push(("mcpo-project", project.clone()));
+        // The bundled host says itself who the caller is, and with which protocol number.
+        if self.context.platform.bundled_host().is_none() {
+            headers.push((protocol::CLIENT_HEADER, format!("{} {{}}", protocol::NUMBER)));
+            headers.extend(self.context.settings.project.clone().map(|project| ("mcpo-project", project)));
         }
         let BaseUrl { secure, authority, .. } = self.base;
         Request { secure, authority, path: self.full_path(path), headers, body: None }
@@ -95,10 +93,14 @@ impl<'a> Client<'a> {
     fn send(&self, requests: &[Request], timeout: Duration) -> Vec<Result<Reply>> {
         let replies = self.context.platform.fetch(requests, timeout);
         let finish = |(reply, request)| match reply {
-            Ok(reply) => Ok(self.mask_key(reply)),
+            Ok(reply) => self.accept(reply),
             Err(failure) => Err(self.transport_error(failure, request, timeout)),
         };
         replies.into_iter().zip(requests).map(finish).collect()
+    }
+
+    fn accept(&self, reply: Reply) -> Result<Reply> {
+        protocol::mismatch_in(reply.status, &reply.body).map_or_else(|| Ok(self.mask_key(reply)), Err)
     }
 
     /// Servers inherit mcpo's environment, so a tool can print the key. A host that keeps the key from

@@ -2,7 +2,7 @@
 
 use std::{cell::OnceCell, time::Duration};
 
-use mcpo_tools_shared::{Code, Result};
+use mcpo_tools_shared::{Code, Result, protocol};
 
 use super::{
     client::{Client, Freshness, json_body},
@@ -61,6 +61,7 @@ impl<'a> Gateway<'a> {
     pub fn identity(&self) -> Identity {
         match self.root(IDENTITY_TIMEOUT) {
             Ok(root) => managed::identify(root),
+            Err(error) if protocol::is_mismatch(&error) => Identity::Managed(None),
             Err(_) => Identity::Plain,
         }
     }
@@ -86,11 +87,11 @@ impl<'a> Gateway<'a> {
         self.root(IDENTITY_TIMEOUT).is_ok_and(managed::is_builtin)
     }
 
-    /// Whether the gateway knows projects, `per` and `askTools`. Plain mcpo and an older `up` ignore them.
+    /// Whether the gateway knows projects, `per` and `askTools`. Ours does, and plain mcpo ignores them.
     pub fn applies_rules(&self) -> Result<bool> {
-        match self.context.call_context.applies_rules {
-            Some(known) => Ok(known),
-            None => Ok(managed::applies_rules(self.root(IDENTITY_TIMEOUT)?)),
+        match &self.context.call_context.gateway {
+            Some(kind) => Ok(*kind != Kind::Plain),
+            None => managed::speaks_our_protocol(self.root(IDENTITY_TIMEOUT)?),
         }
     }
 

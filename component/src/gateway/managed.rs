@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use mcpo_tools_shared::{AMBIGUOUS, Code, Error, IDENTITY_KEY};
+use mcpo_tools_shared::{AMBIGUOUS, Code, Error, IDENTITY_KEY, Result, protocol};
 
 use super::{
     client::json_body,
@@ -18,9 +18,6 @@ use crate::{
     words::Words,
 };
 
-/// The root document's title, which is all that an `up` of release 0.1.0 says of itself.
-pub const TITLE: &str = "mcpo-tools gateway";
-
 /// The managed gateway serves a spec only for a server that has started, so an empty spec means no tools.
 pub const NO_TOOLS: &str = "is running, and offers no tools";
 
@@ -29,13 +26,9 @@ pub const NOT_MOUNTED_HINT: &str =
 
 /// Reads the reply to a request for the root document.
 pub fn identify(root: &Reply) -> Identity {
-    let body = json_body(root);
-    if let Some(mark) = body.get(IDENTITY_KEY) {
-        return Identity::Managed(mark.text_at("config").map(String::from));
-    }
-    match body.get("info").and_then(|info| info.text_at("title")) {
-        Some(title) if title == TITLE => Identity::Managed(None),
-        _ => Identity::Plain,
+    match json_body(root).get(IDENTITY_KEY) {
+        Some(mark) => Identity::Managed(mark.text_at("config").map(String::from)),
+        None => Identity::Plain,
     }
 }
 
@@ -43,8 +36,16 @@ pub fn is_builtin(root: &Reply) -> bool {
     json_body(root).get(IDENTITY_KEY).and_then(|mark| mark.text_at("engine")).is_some_and(|engine| engine == "builtin")
 }
 
-pub fn applies_rules(root: &Reply) -> bool {
-    json_body(root).get("x-mcpo-tools-rules").is_some()
+/// Whether the root document is that of a gateway of ours. Fails for one whose protocol number differs.
+pub fn speaks_our_protocol(root: &Reply) -> Result<bool> {
+    let body = json_body(root);
+    if root.status != 200 || body.get(IDENTITY_KEY).is_none() {
+        return Ok(false);
+    }
+    match body.get("x-mcpo-tools-protocol").and_then(|number| number.as_str().parse().ok()) {
+        Some(protocol::NUMBER) => Ok(true),
+        other => Err(protocol::mismatch(other, Some(protocol::NUMBER))),
+    }
 }
 
 /// The error for a request that the gateway has refused because of who made it, or for lack of approval.

@@ -1,5 +1,6 @@
 //! What depends on the gateway's kind, and how that is found.
 
+use mcpo_tools_shared::protocol;
 use serde_json::{Value, json};
 
 use super::fake::{Answer, Fake, assert_has, assert_lacks, blank_spec, entry, not_found, reply, spec};
@@ -28,10 +29,41 @@ fn a_gateway_is_managed_only_if_it_says_so() {
     let identity = |root: fn() -> Answer| identify(&Fake::default().gateway(move |_, _| root()).context());
     assert_eq!(identity(root_of_up), Identity::Managed(Some("/theirs.json".into())));
     assert_eq!(identity(|| reply(401, json!({ "detail": "", "x-mcpo-tools": {} }))), Identity::Managed(None));
-    assert_eq!(identity(|| reply(200, json!({ "info": { "title": "mcpo-tools gateway" } }))), Identity::Managed(None));
+    assert_eq!(identity(|| reply(200, json!({ "info": { "title": "mcpo-tools gateway" } }))), Identity::Plain);
     assert_eq!(identity(|| reply(200, json!({ "info": { "title": "MCP OpenAPI Proxy" } }))), Identity::Plain);
     assert_eq!(identity(|| Err(Transport::TimedOut)), Identity::Plain);
     assert_eq!(identify(&Fake::default().context()), Identity::Plain);
+}
+
+#[test]
+fn a_tool_that_needs_approval_is_sent_only_to_a_gateway_of_our_protocol_number() {
+    let call = |root: Value| {
+        let fake = Fake::default().servers(json!({ "s": { "command": "x", "askTools": ["t"] } }));
+        let fake = fake.gateway(move |line, _| match line {
+            ROOT => reply(200, &root),
+            "POST /s/t" => reply(200, 7),
+            _ => spec(),
+        });
+        (fake.call("t", "{}"), fake.count("POST /s/t"))
+    };
+    let numbered = |number: Option<u32>| json!({ "x-mcpo-tools": {}, "x-mcpo-tools-protocol": number });
+    assert_eq!(call(numbered(Some(protocol::NUMBER))).1, 1);
+    for (root, words) in [
+        (numbered(None), "Restart the gateway"),
+        (numbered(Some(protocol::NUMBER + 1)), "Restart the MCP client"),
+        (json!({ "info": {} }), "cannot enforce"),
+    ] {
+        let (result, sent) = call(root);
+        assert_has(&result, words);
+        assert_eq!(sent, 0);
+    }
+}
+
+#[test]
+fn a_gateway_that_cannot_read_the_protocol_number_is_to_be_restarted() {
+    let fake = Fake::default().gateway(|_, _| reply(400, json!({ "detail": "x-mcpo-tools-client is not valid: …" })));
+    assert_has(&fake.call("t", "{}")["hint"], "Restart the gateway");
+    assert_eq!(identify(&fake.context()), Identity::Managed(None));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! How servers are started, and whether that worked.
 
 use mcpo_tools_shared::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::fake::{Fake, not_found, reply, spec};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
         Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup,
         bindings::exports::mcpo::internal::servers::EnvFile,
     },
-    launch::{check_load, plan, plan_as_json, setup},
+    launch::{check_load, plan, setup},
 };
 
 fn config() -> Vec<u8> {
@@ -66,14 +66,6 @@ fn an_env_file_fills_variables_and_the_environment_but_env_wins() {
     let env = vec![("A".into(), "filed".into()), ("TOKEN".into(), "filed".into())];
     assert_eq!(runners[0], Runner::Program(Program { command: "x".into(), args: vec![], env, confinement: None }));
     assert!(matches!(&runners[1], Runner::Remote(Remote { sse_first: true, url, .. }) if url.ends_with("/sse")));
-}
-
-#[test]
-fn other_hosts_get_the_plan_as_json() {
-    let plan: Value = serde_json::from_str(&plan_as_json(config(), &environment())).unwrap();
-    let off = r#"{"name":"off","disabled":true,"entry":{"command":"x"},"cwd":null,"secrets":[],"error":null}"#;
-    assert_eq!(plan["servers"][1].to_string(), off);
-    assert!(plan["servers"][3]["entry"] == json!({}) && plan["servers"][3]["error"].is_string());
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Connects each export of `wit/world.wit` to its function.
 
 use super::{
-    bindings::{self, Guest, exports::mcpo::tools::launch},
+    bindings::{self, Guest},
     platform::context,
 };
 use crate::tools::{self, respond};
@@ -65,11 +65,5 @@ impl Guest for Component {
 
     fn mcpo_import_servers(text: String, overwrite: Option<bool>) -> String {
         respond(tools::import_servers(&context(), &text, overwrite))
-    }
-}
-
-impl launch::Guest for Component {
-    fn plan(config: Vec<u8>, environment: Vec<(String, String)>) -> String {
-        crate::launch::plan_as_json(config, &environment)
     }
 }

@@ -141,7 +141,7 @@ impl exported::replies::Guest for Component {
         replies::present_spec(spec, state, address.as_ref(), filter.as_ref())
     }
 
-    fn explain(error: CallError) -> Response {
+    fn explain(error: CallError) -> Vec<u8> {
         replies::explain(&error)
     }
 

@@ -2,6 +2,7 @@
 //! adds, as it adds the key, so no guest and no model can name another client.
 
 use http::{HeaderMap, HeaderValue};
+use mcpo_tools_shared::protocol;
 use percent_encoding::{CONTROLS, percent_decode, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -9,7 +10,7 @@ use url::Url;
 
 use crate::raw_object::RawObject;
 
-pub const HEADER: &str = "x-mcpo-tools-client";
+pub const HEADER: &str = protocol::CLIENT_HEADER;
 const MAX_ABILITIES_BYTES: usize = 4096;
 
 /// The default is a caller that says nothing of itself.
@@ -132,19 +133,32 @@ impl ClientInfo {
         self.project.take_if(|_| !self.names_project);
     }
 
-    /// JSON, with all that a header cannot hold percent-encoded. `None` if there is nothing to say.
-    pub fn to_header(&self) -> Option<HeaderValue> {
+    /// The protocol number, a space, and JSON in which all that a header cannot hold is percent-encoded.
+    pub fn to_header(&self) -> HeaderValue {
         const ESCAPED: &percent_encoding::AsciiSet = &CONTROLS.add(b'%');
-        let json = serde_json::to_string(Some(self).filter(|client| **client != Self::default())?).ok()?;
-        utf8_percent_encode(&json, ESCAPED).to_string().try_into().ok()
+        let json = serde_json::to_string(self).expect("every key is a string");
+        let value = format!("{} {}", protocol::NUMBER, utf8_percent_encode(&json, ESCAPED));
+        value.try_into().expect("the value is printable ASCII")
     }
 
+    /// Check [`protocol_number`] first.
     pub fn from_headers(headers: &HeaderMap) -> serde_json::Result<Self> {
-        match headers.get(HEADER) {
-            Some(value) => serde_json::from_slice(&Vec::from_iter(percent_decode(value.as_bytes()))),
+        match numbered_header(headers) {
+            Some((_, json)) => serde_json::from_slice(&Vec::from_iter(percent_decode(json))),
             None => Ok(Self::default()),
         }
     }
+}
+
+/// The protocol number of a request, if it has one.
+pub fn protocol_number(headers: &HeaderMap) -> Option<u32> {
+    numbered_header(headers).map(|(number, _)| number)
+}
+
+fn numbered_header(headers: &HeaderMap) -> Option<(u32, &[u8])> {
+    let mut parts = headers.get(HEADER)?.as_bytes().splitn(2, |byte| *byte == b' ');
+    let number = str::from_utf8(parts.next()?).ok()?.parse().ok()?;
+    Some((number, parts.next().unwrap_or_default()))
 }
 
 #[cfg(test)]
@@ -154,7 +168,8 @@ mod tests {
     #[test]
     fn any_name_crosses_in_a_header() {
         let client = ClientInfo { name: Some("é\r\n%41 \"\u{7f}".into()), ..ClientInfo::default() };
-        let headers = HeaderMap::from_iter([(HEADER.try_into().unwrap(), client.to_header().unwrap())]);
+        let headers = HeaderMap::from_iter([(HEADER.try_into().unwrap(), client.to_header())]);
+        assert_eq!(protocol_number(&headers), Some(protocol::NUMBER));
         assert_eq!(ClientInfo::from_headers(&headers).unwrap(), client);
     }
 }

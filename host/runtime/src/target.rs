@@ -7,7 +7,7 @@ use std::{
 
 use mcpo_tools_os::files::same_file;
 use mcpo_tools_protocol::client_info::ClientInfo;
-use mcpo_tools_shared::mask::Masker;
+use mcpo_tools_shared::{Error, mask::Masker};
 use mcpo_tools_store::{Home, Record};
 
 use crate::{internal::Gateway, settings::Settings};
@@ -22,8 +22,8 @@ pub struct Target {
     pub config: Option<PathBuf>,
     /// `None` if only the gateway at the base URL can say.
     pub gateway: Option<Gateway>,
-    /// Whether the gateway knows projects, `per` and `askTools`. `None` if only the gateway at the base URL can say.
-    pub applies_rules: Option<bool>,
+    /// Why this home folder's running gateway cannot be used, if its protocol number is not ours.
+    pub mismatch: Option<Error>,
     /// Whether a running gateway that can confine serves this config.
     pub can_confine: bool,
     pub client: Arc<ClientInfo>,
@@ -38,10 +38,11 @@ impl Target {
         if let Some(url) = &settings.base_url {
             return Self { base_url: Some(url.clone()), key: settings.api_key.clone(), config, ..Self::default() };
         }
-        let Some(record) = Record::of_running(home) else {
+        let running = Record::of_running(home);
+        let Ok(Some(record)) = running else {
             let config = config.unwrap_or_else(|| home.config.clone());
             let gateway = if config == home.config { Gateway::Managed } else { Gateway::Plain };
-            return Self::unserved(config, gateway);
+            return Self { mismatch: running.err(), ..Self::unserved(config, gateway) };
         };
         let config = config.unwrap_or_else(|| record.config.clone());
         match gateway_reading(&record.config, &config) {
@@ -50,7 +51,6 @@ impl Target {
                 key: Some(record.key),
                 config: Some(config),
                 gateway: Some(Gateway::Managed),
-                applies_rules: Some(record.applies_rules),
                 can_confine: record.confines,
                 found_in: Some(home.clone()),
                 ..Self::default()
@@ -62,7 +62,7 @@ impl Target {
 
     /// A base URL may lead to this home folder's own gateway too.
     pub fn note_own_gateway(&mut self, home: &Home) {
-        self.can_confine |= Record::of_running(home).is_some_and(|record| {
+        self.can_confine |= Record::of_running(home).ok().flatten().is_some_and(|record| {
             let is_there = self.base_url.as_ref().is_some_and(|url| url.trim_end_matches('/') == record.url);
             record.confines && is_there && self.config.as_ref().is_some_and(|config| same_file(config, &record.config))
         });

@@ -7,7 +7,7 @@ use mcpo_tools_os::desktop::open_in_browser;
 use mcpo_tools_runtime::{invoke::Invoker, tool::request::GetServer};
 use mcpo_tools_shared::{Code, Error, defaults, text};
 use mcpo_tools_store::{
-    Claim, Home, Log, Record,
+    Claim, Contact, Home, Log, Record,
     keys::{gateway_key, new_key},
 };
 use serde_json::Value;
@@ -27,18 +27,13 @@ const STOP_TIME: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(10);
 
 pub async fn open(home: &Home, server: Option<&str>, no_browser: bool) -> Result {
-    let gateway = Record::of_running(home).ok_or_else(|| {
+    let gateway = Record::of_running(home)?.ok_or_else(|| {
         Code::McpoBaseUrlNotConfigured
             .because("no gateway is running for this home folder")
             .hint("Start one with `mcpo-tools up --detach`.")
     })?;
     let ticket = new_key().map_err(Error::internal)?;
-    if !control::send(&gateway, ControlCommand::Expect(ticket.clone())).await? {
-        let error = Code::HttpError.because(format!("the gateway at {} has no page", gateway.url));
-        return Err(error
-            .hint("It is of an older release. Stop it with `mcpo-tools down`, and start it again.")
-            .into());
-    }
+    control::send(&gateway, ControlCommand::Expect(ticket.clone())).await?;
     // A browser sends no fragment to anyone.
     let place = server.iter().flat_map(|server| [("view", "tools"), ("server", server)]);
     let fragment = Serializer::new(String::new()).append_pair("ticket", &ticket).extend_pairs(place).finish();
@@ -52,10 +47,10 @@ pub async fn open(home: &Home, server: Option<&str>, no_browser: bool) -> Result
 }
 
 pub async fn down(home: &Home) -> Result {
-    let Some(gateway) = Record::of_running(home) else { return output::line("No gateway is running.") };
+    let Some(gateway) = Contact::of_running(home)? else { return output::line("No gateway is running.") };
     // The gateway may exit before it has sent its answer.
-    let sent = control::send(&gateway, ControlCommand::Stop).await;
-    let is_running = || Record::of_running(home).map(|record| record.control == gateway.control);
+    let sent = control::stop(&gateway).await;
+    let is_running = || Contact::of_running(home).ok().flatten().map(|running| running == gateway);
     if is_running() == Some(true) {
         sent?;
     }
@@ -74,10 +69,13 @@ pub async fn down(home: &Home) -> Result {
 /// This home folder's gateway, if it is the one that the settings lead to.
 pub fn own_gateway(session: &Session) -> Option<Record> {
     let url = session.invoker.target().base_url?;
-    Record::of_running(&session.invoker.home).filter(|record| record.url == url.trim_end_matches('/'))
+    Record::of_running(&session.invoker.home).ok()?.filter(|record| record.url == url.trim_end_matches('/'))
 }
 
 pub fn require_own_gateway(session: &Session) -> Result<Record> {
+    if let Some(mismatch) = session.invoker.target().mismatch {
+        return Err(mismatch.into());
+    }
     let error = || {
         Code::McpoBaseUrlNotConfigured
             .because("no `mcpo-tools up` of this home folder runs that config")
@@ -108,7 +106,7 @@ pub async fn restart(session: &Session, server: &str) -> Result {
 }
 
 pub fn key(invoker: &Invoker) -> Result {
-    match Record::of_running(&invoker.home) {
+    match Record::of_running(&invoker.home)? {
         Some(record) => output::line(record.key),
         None => output::line(gateway_key(&invoker.home, invoker.settings.api_key.as_deref())?),
     }

@@ -116,7 +116,7 @@ async fn component_checks(session: &Session, only: Option<&str>) -> Result<Vec<C
 
 /// Whether this home folder's gateway runs the mcpo engine, or would.
 fn runs_mcpo(invoker: &Invoker) -> bool {
-    match Record::of_running(&invoker.home) {
+    match Record::of_running(&invoker.home).ok().flatten() {
         _ if invoker.settings.base_url.is_some() => false,
         Some(record) => !record.builtin,
         None => invoker.settings.engine() == Engine::Mcpo,

@@ -36,7 +36,7 @@ async fn request(invoker: &Invoker, listener: &Listener) -> Option<AbortOnDropHa
     let base_url = target.base_url?.trim_end_matches('/').to_owned();
     let request = Request::get(format!("{base_url}/@client"))
         .header(AUTHORIZATION, format!("Bearer {}", target.key?))
-        .header(client_info::HEADER, target.client.to_header()?);
+        .header(client_info::HEADER, target.client.to_header());
     let request = request.body(Bytes::new()).ok()?;
     let headers = request.headers().clone();
     let response = client.send(request, CONNECT_TIME).await.ok().filter(|response| response.status().is_success())?;

@@ -32,7 +32,7 @@ pub use self::{
     home::Home,
     lease::{ClientWatch, Lease},
     logs::{Log, MAX_FILE_BYTES as MAX_LOG_BYTES},
-    record::{Claim, Published, Record, Takeover},
+    record::{Claim, Contact, Published, Record, Takeover},
     results::{Results, StoredResult},
     shapes::Shapes,
 };

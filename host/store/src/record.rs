@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::{self, BufReader},
+    io,
     path::PathBuf,
     time::{Duration, Instant},
 };
@@ -12,7 +12,7 @@ use mcpo_tools_os::{
     atomic,
     locks::{Lock, LockedPath},
 };
-use mcpo_tools_shared::Error;
+use mcpo_tools_shared::{Code, Error, protocol};
 use serde::{Deserialize, Serialize};
 
 use crate::home::Home;
@@ -62,24 +62,48 @@ impl Takeover {
 /// a killed gateway never sends the key to whatever has that port now.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Record {
+    pub protocol: u32,
     pub url: String,
     /// Where others reach it, if `url` is only for our own commands.
     pub public_url: Option<String>,
     pub key: String,
     pub config: PathBuf,
-    /// Whether the gateway runs the built-in engine. Release 0.1.0 had none.
-    #[serde(default)]
+    /// Whether the gateway runs the built-in engine.
     pub builtin: bool,
-    /// The secret that control commands need, since the gateway's clients hold the key. Release 0.1.0 takes none.
-    pub control: Option<String>,
-    /// Whether the gateway knows projects, `per` and `askTools`. Earlier releases ignore them.
-    #[serde(default)]
-    pub applies_rules: bool,
+    /// The secret that control commands need, since the gateway's clients hold the key.
+    pub control: String,
     /// Whether the gateway can confine a server, with all that CONFINED_EXEC relies on.
-    #[serde(default)]
     pub confines: bool,
     /// For a gateway that a client started: the variables that an `up` which takes over from it inherits.
     pub shared: Option<BTreeMap<String, String>>,
+}
+
+/// The members of the record that every protocol number keeps, so that `down` can stop a gateway of any number.
+#[derive(Deserialize, PartialEq)]
+pub struct Contact {
+    pub url: String,
+    pub key: String,
+    pub control: String,
+}
+
+impl Contact {
+    pub fn of_running(home: &Home) -> Result<Option<Self>, Error> {
+        let unusable = |_| {
+            Code::HttpError
+                .because(format!("{} does not say how to stop its gateway", path(home).display()))
+                .hint("End its `mcpo-tools up` with Ctrl-C or SIGTERM, or close the MCP client that started it.")
+        };
+        read_running(home).map(|content| serde_json::from_str(&content).map_err(unusable)).transpose()
+    }
+}
+
+#[derive(Deserialize)]
+struct Numbered {
+    protocol: u32,
+}
+
+fn read_running(home: &Home) -> Option<String> {
+    io::read_to_string(Record::open(home)?).ok()
 }
 
 fn path(home: &Home) -> PathBuf {
@@ -91,8 +115,17 @@ impl Record {
         self.public_url.as_ref().unwrap_or(&self.url)
     }
 
-    pub fn of_running(home: &Home) -> Option<Self> {
-        serde_json::from_reader(BufReader::new(Self::open(home)?)).ok()
+    pub fn contact(&self) -> Contact {
+        Contact { url: self.url.clone(), key: self.key.clone(), control: self.control.clone() }
+    }
+
+    /// Fails if the running gateway has another protocol number, or none.
+    pub fn of_running(home: &Home) -> Result<Option<Self>, Error> {
+        let Some(content) = read_running(home) else { return Ok(None) };
+        match serde_json::from_str(&content).ok().map(|record: Numbered| record.protocol) {
+            Some(protocol::NUMBER) => Ok(serde_json::from_str(&content).ok()),
+            other => Err(protocol::mismatch(other, Some(protocol::NUMBER))),
+        }
     }
 
     /// The file of the running gateway. Its lock shows that this one runs, even once the file is deleted.
@@ -101,12 +134,12 @@ impl Record {
     }
 
     /// As [`Self::of_running`], but it waits out the gap between two gateways.
-    pub async fn after_takeover(home: &Home) -> Option<Self> {
+    pub async fn after_takeover(home: &Home) -> Result<Option<Self>, Error> {
         let deadline = Instant::now() + SUCCESSOR_TIME;
         loop {
             let is_coming = Takeover::is_under_way(home) && Instant::now() < deadline;
             match Self::of_running(home) {
-                None if is_coming => tokio::time::sleep(POLL).await,
+                Ok(None) if is_coming => tokio::time::sleep(POLL).await,
                 record => return record,
             }
         }

@@ -31,10 +31,15 @@ impl Client {
         client
     }
 
+    /// A client that has not sent `initialize`.
+    pub fn unintroduced(command: &mut Command) -> Self {
+        let mut process = Running(command.spawn().unwrap());
+        Self { replies: BufReader::new(process.0.stdout.take().unwrap()), process, roots: Vec::new() }
+    }
+
     /// With the result of `initialize`.
     pub fn greeted(command: &mut Command, capabilities: Value) -> (Self, Value) {
-        let mut process = Running(command.spawn().unwrap());
-        let mut client = Self { replies: BufReader::new(process.0.stdout.take().unwrap()), process, roots: Vec::new() };
+        let mut client = Self::unintroduced(command);
         let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": { "name": "test", "version": "1" } });
         client.send(json!({ "id": 0, "method": "initialize", "params": hello }));
         let hello = client.receive()["result"].take();

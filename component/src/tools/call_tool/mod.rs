@@ -16,7 +16,7 @@ use crate::{
     config::{entry::stored::Entry, file::Config, gateway_section},
     context::Context,
     gateway::{Gateway, managed},
-    internal::Per,
+    internal::{Kind, Per},
     json::Json,
     limits,
     names::{ServerName, ToolName},
@@ -53,7 +53,7 @@ pub fn call_tool(
         config.require_server(server_name, context.words)?;
     }
 
-    if context.call_context.applies_rules != Some(true) {
+    if context.call_context.gateway != Some(Kind::Managed) {
         let asks_for_writes =
             context.call_context.asks_for_writes || config.as_ref().is_some_and(gateway_section::asks_for_writes);
         let is_vouched_for = policy.vouches_for(tool_name);
@@ -97,7 +97,7 @@ fn require_enforcement(gateway: &Gateway, entry: Option<Entry>, tool: &str, need
         return Ok(());
     }
     let message = format!("{} was not called: {need}, which this gateway cannot enforce", quote(tool));
-    Err(code.because(message).hint("The gateway of `mcpo-tools up` can. An older one has to be started again."))
+    Err(code.because(message).hint("The gateway of `mcpo-tools up` can."))
 }
 
 fn timeout(seconds: Option<f64>) -> Result<Duration> {

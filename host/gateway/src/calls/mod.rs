@@ -10,6 +10,6 @@ pub mod metrics;
 pub mod open_input_requests;
 pub mod request;
 mod service;
-mod status;
+pub mod status;
 
 pub use self::{asking::PendingView, service::CallService};

@@ -88,7 +88,6 @@ impl Api {
                 abilities: Abilities::of_person(),
                 ..ClientInfo::default()
             }),
-            applies_rules: Some(true),
             ..Target::default()
         };
         Self { gateway, invoker, target, privilege, sign_ins: SignIns::default(), calls: PageCalls::default() }

@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 use mcpo_tools_http::{Clients, Peer};
 use mcpo_tools_protocol::client_info::{self, ClientInfo};
 use mcpo_tools_shared::{Code, Error};
-use mcpo_tools_store::Record;
+use mcpo_tools_store::{Contact, Record};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use url::Url;
@@ -15,6 +15,7 @@ pub const HEADER: &str = "x-mcpo-tools-control";
 const COMMAND_TIME: Duration = Duration::from_secs(10);
 
 pub enum ControlCommand {
+    /// The one command that is the same for every protocol number, and so needs none.
     Stop,
     /// Stop once no call is in flight, since an `up` is taking over.
     HandOver,
@@ -64,26 +65,29 @@ impl ControlCommand {
     }
 }
 
-/// False if the gateway has no such server, or knows no such command.
+pub async fn stop(gateway: &Contact) -> Result<(), Error> {
+    post::<IgnoredAny>(gateway, ControlCommand::Stop).await.map(drop)
+}
+
+/// False if the gateway has no such server.
 pub async fn send(gateway: &Record, command: ControlCommand) -> Result<bool, Error> {
     Ok(query::<IgnoredAny>(gateway, command).await?.is_some())
 }
 
-/// `None` if the gateway has no such thing, or knows no such command.
+/// `None` if the gateway has no such thing.
 pub async fn query<T: DeserializeOwned>(gateway: &Record, command: ControlCommand) -> Result<Option<T>, Error> {
-    let Some(secret) = &gateway.control else {
-        let problem = format!("the gateway at {} is of an older release, which takes no commands", gateway.url);
-        let hint = "End its `mcpo-tools up` with Ctrl-C, or close the MCP client that started it. Then start it again.";
-        return Err(Code::HttpError.because(problem).hint(hint));
-    };
+    post(&gateway.contact(), command).await
+}
+
+async fn post<T: DeserializeOwned>(gateway: &Contact, command: ControlCommand) -> Result<Option<T>, Error> {
     let url = Url::parse(&format!("{}{}", gateway.url, command.path())).map_err(Error::internal)?;
     let client = Clients::default().get(&url, COMMAND_TIME, Peer::Service).map_err(Error::internal)?;
-    let mut request = client.post(url).bearer_auth(&gateway.key).header(HEADER, secret).timeout(COMMAND_TIME);
-    if let ControlCommand::Restart { client, .. } = &command
-        && let Some(value) = client.to_header()
-    {
-        request = request.header(client_info::HEADER, value);
-    }
+    let mut request = client.post(url).bearer_auth(&gateway.key).header(HEADER, &gateway.control).timeout(COMMAND_TIME);
+    request = match &command {
+        ControlCommand::Stop => request,
+        ControlCommand::Restart { client, .. } => request.header(client_info::HEADER, client.to_header()),
+        _ => request.header(client_info::HEADER, ClientInfo::default().to_header()),
+    };
     let silent = |_| {
         Code::HttpError
             .because(format!("the gateway at {} does not answer", gateway.url))

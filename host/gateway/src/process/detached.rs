@@ -40,7 +40,7 @@ pub async fn start(
     let started = async {
         loop {
             let has_ended = !matches!(child.try_wait(), Ok(None));
-            match Record::of_running(home).filter(&is_wanted) {
+            match Record::of_running(home)?.filter(&is_wanted) {
                 Some(record) => return Ok(record),
                 None if has_ended => {
                     return Err(child.wait_with_output().await.map_or_else(cannot, |ran| failure_of(&ran)));

@@ -13,7 +13,7 @@ use mcpo_tools_http::{IDLE_TIME, allowed::Allowed, server};
 use mcpo_tools_oauth::finish_renewals;
 use mcpo_tools_os::enforce;
 use mcpo_tools_runtime::internal::Engine;
-use mcpo_tools_shared::{Error, defaults};
+use mcpo_tools_shared::{Error, defaults, protocol};
 use mcpo_tools_store::{Claim, ClientWatch, Lease, Published, Record, SecretFile, TokenFile, keys::new_key};
 use tokio::{
     net::TcpListener,
@@ -91,13 +91,13 @@ impl Gateway {
         context.is_shared = listen.shared.is_some();
         context.has_interactive_clients = context.is_shared || listen.has_taken_over;
         let record = Record {
+            protocol: protocol::NUMBER,
             public_url: own_url.is_some().then(|| public_url.clone()),
             url: own_url.unwrap_or(public_url),
             key: context.key.clone(),
             config: context.config.clone(),
             builtin: context.engine == Engine::Builtin,
-            control: Some(control_secret.clone()),
-            applies_rules: true,
+            control: control_secret.clone(),
             confines: context.engine == Engine::Builtin && enforce::check().is_ok(),
             shared: listen.shared,
         };
@@ -176,7 +176,10 @@ impl Gateway {
         if !claim.is_intact() {
             match Claim::take(home) {
                 Ok(Some(taken)) => *claim = taken,
-                Ok(None) => return Record::of_running(home).is_none_or(|record| record.control == self.record.control),
+                Ok(None) => {
+                    return Record::of_running(home)
+                        .is_ok_and(|running| running.is_none_or(|record| record.control == self.record.control));
+                }
                 Err(_) => return true,
             }
         }

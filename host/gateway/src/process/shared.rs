@@ -42,7 +42,7 @@ async fn poll<T>(time: Duration, mut step: impl FnMut() -> Result<Option<T>, Err
 
 /// For a gateway that a client starts. `None` if another has got there first.
 pub async fn claim_or_yield(home: &Home) -> Result<Option<Claim>, Error> {
-    poll(STOP_TIME, || match Record::of_running(home) {
+    poll(STOP_TIME, || match Record::of_running(home)? {
         Some(_) => Ok(Some(None)),
         None if Takeover::is_under_way(home) => Ok(None),
         // Whoever has the claim and no record is starting or ending.
@@ -60,7 +60,7 @@ pub async fn begin_takeover(home: &Home) -> Result<Takeover, Error> {
 pub async fn take_over(home: &Home, shared: &Record) -> Result<Claim, Error> {
     // The shared gateway may have exited by itself meanwhile.
     if let Err(error) = control::send(shared, ControlCommand::HandOver).await
-        && Record::of_running(home).is_some()
+        && Record::open(home).is_some()
     {
         return Err(error);
     }
@@ -91,7 +91,7 @@ impl Membership {
         // A gateway whose record has been deleted writes it again.
         let is_alive = || joined.as_ref().is_some_and(|record| Lock::Shared.is_refused(record));
         let _ = poll(RESTORE_TIME, || Ok((Record::open(&self.home).is_some() || !is_alive()).then_some(()))).await;
-        if Record::after_takeover(&self.home).await.is_none() {
+        if Record::after_takeover(&self.home).await?.is_none() {
             self.start_gateway().await?;
         }
         *joined = Record::open(&self.home);

@@ -1,4 +1,4 @@
-//! Checks a request's key, and works out its caller.
+//! Checks a request's key and protocol number, and works out its caller.
 
 use std::{path::Path, sync::Arc};
 
@@ -11,15 +11,19 @@ use axum::{
 use futures::StreamExt;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use mcpo_tools_http::{
-    PRESENCE_WANTED,
-    server::{bearer, json_response, refusal},
+    PRESENCE_WANTED, events,
+    server::{bearer, is_secret, json_response, refusal},
 };
 use mcpo_tools_protocol::client_info::{self, ClientInfo};
-use mcpo_tools_shared::{Code, Error, IDENTITY_KEY};
+use mcpo_tools_shared::{Code, Error, IDENTITY_KEY, protocol};
 use serde_json::json;
 
 use super::{control, state::GatewayState};
-use crate::{calls::request::Caller, users::user::User};
+use crate::{
+    calls::request::Caller,
+    process::control::{ControlCommand, HEADER as CONTROL_HEADER},
+    users::user::User,
+};
 
 const PROJECT_HEADER: &str = "mcpo-project";
 
@@ -29,19 +33,25 @@ pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: R
     let Some(user) = bearer(headers).and_then(|key| state.user_of(key)) else {
         return refusal(headers, StatusCode::FORBIDDEN, json!({ IDENTITY_KEY: {} }));
     };
-    if user != User::Owner
-        && [PROJECT_HEADER, crate::process::control::HEADER].iter().any(|name| headers.contains_key(*name))
-    {
+    if user != User::Owner && [PROJECT_HEADER, CONTROL_HEADER].iter().any(|name| headers.contains_key(*name)) {
         return only_for_owner();
+    }
+    // A command's path may be a server's too, so a command is recognised by its header.
+    let command = match headers.get(CONTROL_HEADER) {
+        Some(secret) if !is_secret(&state.control_secret, secret) => return control::status(StatusCode::FORBIDDEN),
+        secret => secret.map(|_| ControlCommand::from_path(request.uri().path())),
+    };
+    if !matches!(command, Some(Some(ControlCommand::Stop)))
+        && let Some(refusal) = refuse_other_protocol(headers)
+    {
+        return refusal;
     }
     let caller = match caller(user.clone(), headers) {
         Ok(caller) => caller,
         Err(error) => return json_response(StatusCode::BAD_REQUEST, &json!({ "detail": error.message })),
     };
-    // A command's path may be a server's too, so it is told by its header.
-    if let Some(secret) = headers.get(crate::process::control::HEADER).cloned() {
-        let path = request.uri().path().to_owned();
-        return control::execute(&state, &caller, &secret, &path).await;
+    if let Some(command) = command {
+        return control::execute(&state, &caller, command).await;
     }
     let client = caller.client.clone();
     request.extensions_mut().insert(caller);
@@ -53,6 +63,17 @@ pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: R
         return response;
     }
     response.map(|stream| Body::from_stream(stream.into_data_stream().take_until(async move { user.removed().await })))
+}
+
+/// Only our own clients send these headers, so a request that has one of them needs the gateway's number.
+fn refuse_other_protocol(headers: &HeaderMap) -> Option<Response> {
+    let is_own = [client_info::HEADER, events::HEADER, CONTROL_HEADER].iter().any(|name| headers.contains_key(*name));
+    let number = client_info::protocol_number(headers);
+    (is_own && number != Some(protocol::NUMBER)).then(|| {
+        let error = protocol::mismatch(Some(protocol::NUMBER), number);
+        let detail = format!("{error}. {}", error.hint.as_deref().unwrap_or_default());
+        json_response(StatusCode::BAD_REQUEST, &json!(error.with("detail", detail)))
+    })
 }
 
 pub fn only_for_owner() -> Response {

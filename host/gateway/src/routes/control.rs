@@ -1,8 +1,8 @@
 //! The gateway's side of control commands.
 
 use axum::response::Response;
-use http::{HeaderValue, StatusCode};
-use mcpo_tools_http::server::{is_secret, json_response};
+use http::StatusCode;
+use mcpo_tools_http::server::json_response;
 use mcpo_tools_shared::Error;
 use serde::Serialize;
 use serde_json::json;
@@ -10,9 +10,9 @@ use serde_json::json;
 use super::state::GatewayState;
 use crate::{calls::request::Caller, process::control::ControlCommand};
 
-pub async fn execute(state: &GatewayState, caller: &Caller, secret: &HeaderValue, path: &str) -> Response {
-    let status = match ControlCommand::from_path(path) {
-        _ if !is_secret(&state.control_secret, secret) => StatusCode::FORBIDDEN,
+/// `command` is `None` for a path that names none.
+pub async fn execute(state: &GatewayState, caller: &Caller, command: Option<ControlCommand>) -> Response {
+    let code = match command {
         Some(ControlCommand::Restart { server, .. }) if state.calls.supervisor.restart(caller, &server).await => {
             StatusCode::OK
         }
@@ -36,7 +36,12 @@ pub async fn execute(state: &GatewayState, caller: &Caller, secret: &HeaderValue
             StatusCode::OK
         }
     };
-    json_response(status, &json!({ "detail": status.canonical_reason() }))
+    status(code)
+}
+
+/// A reply that says no more than its status.
+pub fn status(code: StatusCode) -> Response {
+    json_response(code, &json!({ "detail": code.canonical_reason() }))
 }
 
 fn answer(outcome: Result<Option<impl Serialize>, Error>) -> Response {

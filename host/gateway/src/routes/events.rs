@@ -63,15 +63,12 @@ async fn write(
 ) -> Option<()> {
     let mut call = Box::pin(maybe_done(call));
     let mut open = FuturesUnordered::new();
-    // A released client knows no line but progress.
-    let mut knows_heartbeats = next.is_none();
     loop {
         let line = match next.take() {
             Some(Event::Progress(progress)) => ReplyLine::Progress(progress),
             Some(Event::Notification(notification)) => ReplyLine::Notification(notification),
             Some(Event::InputRequest(input_request, responder)) => {
                 let (id, over) = state.open_input_requests.open(responder).ok()?;
-                knows_heartbeats = true;
                 open.push(over);
                 ReplyLine::InputRequest { id, input_request }
             }
@@ -83,7 +80,7 @@ async fn write(
                 }
                 Some(id) = open.next() => ReplyLine::Withdrawn { id },
                 () = &mut call => if events.is_empty() { break } else { continue },
-                () = sleep(HEARTBEAT), if knows_heartbeats => ReplyLine::Heartbeat,
+                () = sleep(HEARTBEAT) => ReplyLine::Heartbeat,
             },
         };
         chunks.send(line.encode()).await.ok()?;

@@ -23,7 +23,10 @@ use mcpo_tools_shared::{AMBIGUOUS, NO_PERSON, REFUSED_HEADER, UNANSWERED_HEADER}
 use serde_json::json;
 
 use super::{events::with_events, state::GatewayState};
-use crate::calls::request::{Caller, DocumentRequest, Reply, ToolCall, Unanswered};
+use crate::calls::{
+    request::{Caller, DocumentRequest, Reply, ToolCall, Unanswered},
+    status::status_of,
+};
 
 pub const MAX_REQUEST_BYTES: usize = 64 << 20;
 /// The preferences that ask for a form, the strongest first.
@@ -154,7 +157,10 @@ async fn respond(state: &GatewayState, outcome: Result<Reply, CallError>) -> Res
         _ => {}
     }
     match state.context().component.explain(&error).await {
-        Ok(explanation) => (headers, Reply::from(explanation)).into_response(),
+        Ok(body) => {
+            let status = StatusCode::from_u16(status_of(&error)).unwrap_or(StatusCode::BAD_GATEWAY);
+            (headers, Reply { status, ..Reply::json(body) }).into_response()
+        }
         Err(error) => json_response(StatusCode::BAD_GATEWAY, &json!({ "detail": error.message, "fault": error.code })),
     }
 }

@@ -113,7 +113,7 @@ impl Component {
         call!(self.start_bare().await?, replies.call_present_spec(spec, state, address, filter))
     }
 
-    pub async fn explain(&self, error: &CallError) -> Result<Reply, Error> {
+    pub async fn explain(&self, error: &CallError) -> Result<Vec<u8>, Error> {
         call!(self.start_bare().await?, replies.call_explain(error))
     }
 

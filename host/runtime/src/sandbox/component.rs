@@ -128,7 +128,7 @@ impl Component {
     }
 
     pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Error> {
-        let mut capabilities = self.capabilities(grant, scope);
+        let mut capabilities = self.capabilities(grant, scope)?;
         capabilities.call_context.origin.clone_from(&call.origin);
         capabilities.call_context.approvals.clone_from(&call.approvals);
         if let (Some(network), Some(listener)) = (&mut capabilities.network, &call.listener) {
@@ -174,7 +174,15 @@ impl Component {
         cell.get_or_try_init(loading).await.map_err(|error| Error::internal(format!("cannot load {name}: {error:#}")))
     }
 
-    fn capabilities(&self, grant: &Grant, CallScope { target, config, options }: CallScope) -> Capabilities {
+    fn capabilities(
+        &self,
+        grant: &Grant,
+        CallScope { target, config, options }: CallScope,
+    ) -> Result<Capabilities, Error> {
+        // A gateway of another protocol number may misread an edit of its config, as it may a request.
+        if let Some(mismatch) = target.mismatch.as_ref().filter(|_| grant.config != Files::Hidden) {
+            return Err(mismatch.clone());
+        }
         let mut capabilities = Capabilities::nothing(grant.time);
         let mut settings = Settings {
             base_url: target.base_url.clone(),
@@ -224,18 +232,17 @@ impl Component {
             shows_images: options.shows_images,
             wants_raw: options.wants_raw,
             runs_scripts: self.settings.allows_scripts(),
-            applies_rules: target.applies_rules,
             origin: None,
             can_confine: target.can_confine,
             approvals: Vec::new(),
             asks_for_writes: self.settings.asks_for_writes(),
         };
         capabilities.project.clone_from(&target.client.project);
-        capabilities
+        Ok(capabilities)
     }
 
     pub(super) async fn start_with(&self, grant: &Grant, scope: CallScope<'_>) -> Result<WasmInstance, Error> {
-        self.pool.start(self.capabilities(grant, scope)).await
+        self.pool.start(self.capabilities(grant, scope)?).await
     }
 
     /// An instance that can only compute.

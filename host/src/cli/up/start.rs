@@ -26,14 +26,14 @@ use crate::cli::{
 const PORT_HINT: &str = "Choose another --port or gateway.port, or 0 for a free one.";
 
 fn already_running(home: &Home) -> Exit {
-    let place = Record::of_running(home).map(|record| format!(" at {}", record.url)).unwrap_or_default();
+    let place = Record::of_running(home).ok().flatten().map(|record| format!(" at {}", record.url)).unwrap_or_default();
     let error = Code::IoError.because(format!("a gateway is already running for this home folder{place}"));
     error.hint("Use that one, stop it with `mcpo-tools down`, or give this one another --home.").into()
 }
 
 /// `up --detach`.
 pub async fn detach(home: &Home, up: &Up) -> Result {
-    if !up.shared && Record::of_running(home).is_some_and(|record| record.shared.is_none()) {
+    if !up.shared && Record::of_running(home)?.is_some_and(|record| record.shared.is_none()) {
         return Err(already_running(home));
     }
     let arguments: Vec<OsString> = env::args_os().skip(1).chain(["--detached".into()]).collect();
@@ -86,7 +86,7 @@ pub async fn up(session: &Session, up: &Up) -> Result {
 pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>) -> Result<Option<Gateway>> {
     let invoker = &session.invoker;
     let home = &session.invoker.home;
-    let running = Record::of_running(home).filter(|_| only_server.is_none());
+    let running = if only_server.is_none() { Record::of_running(home)? } else { None };
     let inherited = running.as_ref().and_then(|record| record.shared.clone()).filter(|_| !up.shared);
     let settings = invoker.settings.or_variables(inherited.as_ref().unwrap_or(&BTreeMap::new()))?;
     let config = only_server.map(|server| server.config.clone()).or(settings.config_path.clone());

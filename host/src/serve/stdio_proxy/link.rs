@@ -19,7 +19,7 @@ use mcpo_tools_protocol::{
     rpc::{self, Message, SESSION_HEADER},
 };
 use mcpo_tools_runtime::{settings::Settings, target::Target};
-use mcpo_tools_shared::{Code, Error, text::clip};
+use mcpo_tools_shared::{Code, Error, protocol, text::clip};
 use mcpo_tools_store::{Home, Record};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Response;
@@ -67,6 +67,11 @@ impl From<Failure> for Error {
     }
 }
 
+/// A JSON-RPC error has no place for a hint but its message.
+fn with_hint(error: &Error) -> String {
+    error.hint.as_ref().map_or_else(|| error.to_string(), |hint| format!("{error}. {hint}"))
+}
+
 impl Link {
     fn replay(&self) -> MutexGuard<'_, BTreeMap<String, Bytes>> {
         self.state.replay.lock().unwrap_or_else(PoisonError::into_inner)
@@ -112,9 +117,10 @@ impl Link {
 
     async fn await_gateway(&self) -> Result<(), Error> {
         match &self.membership {
-            Some(membership) => membership.join().await,
+            Some(membership) => membership.join().await.map_err(|error| error.code.because(with_hint(&error))),
             None => {
-                Record::after_takeover(&self.home).await;
+                // The next request finds the gateway, or reports that its protocol number differs.
+                let _ = Record::after_takeover(&self.home).await;
                 Ok(())
             }
         }
@@ -129,6 +135,9 @@ impl Link {
         body: Bytes,
     ) -> Result<Response, Failure> {
         let target = Target::find(&self.settings, &self.home);
+        if let Some(error) = &target.mismatch {
+            return Err(Failure::Other(with_hint(error)));
+        }
         let missing = "no gateway runs this config: add --up, or start `mcpo-tools up`";
         let base_url = target.base_url.ok_or_else(|| Failure::Unsent(missing.into()))?;
         let own = format!("@mcp/{}", utf8_percent_encode(&self.server, NON_ALPHANUMERIC));
@@ -139,7 +148,8 @@ impl Link {
             .get(&url, CONNECT_TIME, Peer::Service)
             .map_err(|error| Failure::Other(innermost_cause(&error)))?;
         let mut request = client.request(method, url).bearer_auth(target.key.unwrap_or_default()).body(body);
-        for (name, value) in [(client_info::HEADER, self.client.to_header()), (SESSION_HEADER, session.cloned())] {
+        for (name, value) in [(client_info::HEADER, Some(self.client.to_header())), (SESSION_HEADER, session.cloned())]
+        {
             request = value.into_iter().fold(request, |request, value| request.header(name, value));
         }
         let response = request.send().await.map_err(|error| match error.is_connect() {
@@ -162,6 +172,9 @@ impl Link {
         if response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "text/event-stream") {
             let status = response.status();
             let body = response.bytes().await.map_err(|_| broke_off())?;
+            if let Some(error) = protocol::mismatch_in(status.as_u16(), &body) {
+                return Err(Code::HttpError.because(with_hint(&error)));
+            }
             return match Envelope::from_bytes(&body).filter(Envelope::is_json_rpc) {
                 _ if !is_request => Ok(None),
                 Some(envelope) if envelope.id().is_some() => Ok(Some(body.into())),

@@ -41,8 +41,7 @@ impl Network {
         let mut headers = HeaderMap::new();
         headers.extend(target.key.as_deref().and_then(bearer));
         if target.gateway != Some(Gateway::Plain) {
-            headers
-                .extend(target.client.to_header().map(|value| (HeaderName::from_static(client_info::HEADER), value)));
+            headers.insert(client_info::HEADER, target.client.to_header());
         }
         Some(Self {
             headers,
@@ -127,7 +126,7 @@ impl Admitted {
         let mut outcome = client.send(request.clone(), self.connect).await;
         if let Some((home, config)) = &self.found_in
             && met_no_gateway(&outcome)
-            && let Some(successor) = Record::after_takeover(home).await
+            && let Ok(Some(successor)) = Record::after_takeover(home).await
             && same_file(&successor.config, config)
             && readdress(&mut request, &self.path, &successor).is_some()
         {
