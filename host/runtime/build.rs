@@ -57,7 +57,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// It names the file's compiled code. Taken at run time, it would page in all of the wasm for each command.
+/// The fingerprint names the file's compiled code. Taken at run time, it would page in all of the wasm for each command.
 fn fingerprint(wasm: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(wasm);

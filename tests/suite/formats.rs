@@ -132,9 +132,12 @@ fn team() -> User {
     user.folder("shared");
     let server = format!("{}/scripted.py", user.folder("bin"));
     fs::copy(format!("{ROOT}/tests/fixtures/scripted.py"), &server).unwrap();
-    let python = fs::canonicalize(python()).unwrap();
     let tools = json!({ "tools": [{ "name": "try" }] });
-    script(&user.path("bin/notes-server"), &format!("exec {} -S {server} '{tools}'", python.display()));
+    // A confined script can run only the system's programs.
+    script(
+        &user.path("bin/notes-server"),
+        &format!("PATH=/usr/local/bin:/usr/bin; exec python3 -S {server} '{tools}'"),
+    );
     user.with("MCPO_TOOLS_HOME", user.folder("home")).with("HOME", user.folder("me"))
 }
 

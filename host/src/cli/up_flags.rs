@@ -108,7 +108,7 @@ impl Up {
     }
 }
 
-/// It takes Python's names too.
+/// Python's names for the levels are taken too.
 fn log_level(text: &str) -> Result<tracing::Level, &'static str> {
     let name = text.to_lowercase().replace("warning", "warn").replace("critical", "error");
     name.parse().map_err(|_| "expected debug, info, warning, error or critical")

@@ -153,7 +153,7 @@ impl Settings {
         self
     }
 
-    /// Those that a gateway hands on to an `up` that takes over from it.
+    /// The variables that a gateway hands on to an `up` that takes over from it.
     pub fn inherited_variables(&self) -> Vec<(&'static str, String)> {
         let audit = Self { audit_log: self.audit_log.clone(), ..Self::default() };
         [self.variables(&[Scope::Gateway]), audit.variables(&Scope::ALL)].concat()

@@ -1,4 +1,4 @@
-//! The bridge's side towards the gateway. If that forgets the session, as a new gateway has, it opens another.
+//! The stdio proxy's side towards the gateway. If the gateway has forgotten the session, the proxy opens another.
 
 use std::{
     collections::BTreeMap,
