@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 pub use self::bindings::{
     exports::mcpo::internal::{
         doctor::{Check, CheckStatus, GatewayChecks},
-        edits::{Amendment, ClientEdit, ClientFormat, Commit, ConnectStep, Followed, Identity, Survey, Written},
+        edits::{Amendment, ClientEdit, Commit, ConnectStep, Followed, Identity, Survey, Written},
         elicitation::FormField,
         listed_tools::ListedTool,
         offers::{Need as OfferNeed, Offer as ChosenOffer, OfferEntry},
@@ -82,7 +82,6 @@ impl Default for CallContext {
             shows_images: false,
             wants_raw: false,
             runs_scripts: false,
-            applies_rules: None,
             origin: None,
             can_confine: false,
             approvals: Vec::new(),

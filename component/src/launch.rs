@@ -1,14 +1,21 @@
-//! Tells a host that runs the gateway how to start each server and whether that worked, so that it
-//! need not read an entry or a spec.
+//! Tells the host how to start each server, and whether the start worked, so that the host need not read an entry or a
+//! spec.
 
-use mcpo_tools_shared::{Code, Error, Result, secrets::MIN_MASKED_BYTES};
-use serde::Serialize;
+use mcpo_tools_shared::{Code, Error, Result, mask::MIN_BYTES_IN_LOGS};
 use serde_json::Value;
 
 use crate::{
     config::{
         confinement, dotenv,
-        entry::{confine, keys::MCPO_KEYS, normalise::normalise_stored, sharing, stored::Entry, validate, variables},
+        entry::{
+            confine,
+            keys::{self, PlainMcpo, UsedBy},
+            kind::ServerKind,
+            normalise::{Normalised, parse_stored},
+            sharing,
+            stored::Entry,
+            validate, variables,
+        },
         file::{Config, SERVERS},
         gateway_section, projects, secrets,
     },
@@ -18,38 +25,36 @@ use crate::{
         Engine, GatewaySettings, HeaderForwarding, Launch, Load, LocalEntry, McpoSetup, Oauth, Per, Person, Plan,
         Program, ProjectRules, Remote, Resource, Runner, Setup, Start, ToolRule,
     },
-    json::{self, Compact, Json},
+    json::{self, Json},
     limits,
     names::ServerName,
-    tools::respond,
 };
 
 pub use crate::config::entry::confine::widen;
 
-/// No file has a longer name.
+/// The longest path that a command can be.
 const MAX_COMMAND_BYTES: usize = 4096;
-/// Room for what a config has around its one entry.
+/// Room for the keys and braces that a config has around its one entry.
 const SPARE_BYTES: usize = 1024;
 
 /// An entry with its variables expanded.
-#[derive(Serialize)]
 struct Prepared {
-    /// Only what mcpo reads, so that an edit to any other key restarts nothing.
+    /// Only the keys that mcpo reads, so that an edit to any other key restarts nothing.
     entry: Value,
     cwd: Option<String>,
     secrets: Vec<String>,
-    #[serde(skip)]
     rules: Option<confine::Rules>,
 }
 
-/// The part of an entry that decides how it starts, in mcpo's form.
-fn essentials(name: &str, stored: Entry) -> Result<Value> {
+/// The keys of an entry that decide how its server starts, in mcpo's form.
+fn essentials(name: &str, stored: Entry) -> Result<Normalised> {
     ServerName::existing(name, Code::InvalidServerName)?;
-    normalise_stored(stored.essentials()?)
+    parse_stored(stored.essentials()?)
 }
 
-/// `from_file` are the variables of its `envFile`, which the server gets too.
+/// Expands and checks an entry. `from_file` holds the variables of the entry's `envFile`.
 fn prepare(
+    kind: ServerKind,
     mut entry: Value,
     environment: &[(String, String)],
     from_file: Vec<(String, String)>,
@@ -57,54 +62,61 @@ fn prepare(
 ) -> Result<Prepared> {
     let mut secrets = Vec::from_iter(person.iter().flat_map(|person| &person.secrets).map(|(_, value)| value.clone()));
     variables::expand_for(&mut entry, person, |name| {
-        // A file in a project must not be able to name another.
+        // An `envFile` in one project must not be able to set `${workspaceFolder}` to another project.
         let value =
             look_up(&from_file, name).filter(|_| name != variables::PROJECT).or_else(|| look_up(environment, name))?;
-        if secrets::is_secret_name(name) && value.len() >= MIN_MASKED_BYTES {
+        if secrets::is_secret_name(name) && value.len() >= MIN_BYTES_IN_LOGS {
             secrets.push(value.clone());
         }
         Some(value)
     })?;
-    if entry.get("command").is_some() {
-        for (name, value) in from_file.into_iter().rev() {
-            if entry["env"].get(&name).is_none() {
-                entry["env"][name] = value.into();
-            }
-        }
+    match kind {
+        ServerKind::Local => complete_program(&mut entry, environment, from_file),
+        ServerKind::Remote => {}
     }
-    if let (Some(rest), Some(home)) =
-        (entry["command"].as_str().and_then(|command| command.strip_prefix("~/")), look_up(environment, "HOME"))
-    {
-        entry["command"] = format!("{home}/{rest}").into();
-    }
-    validate::check(&entry)?;
+    validate::check(kind, &entry)?;
     let cwd = entry["cwd"].as_str().map(str::to_owned);
     let rules = confine::read(&entry)?;
     if let Value::Object(members) = &mut entry {
-        members.retain(|key, _| MCPO_KEYS.contains(&key.as_str()));
+        members.retain(|key, _| keys::named(key).is_some_and(|key| key.plain_mcpo == PlainMcpo::Honours));
     }
     secrets.extend(secrets::secrets_of(&entry));
     Ok(Prepared { entry, cwd, secrets, rules })
 }
 
-/// Of two with one name, the last counts.
+/// Adds the variables of the `envFile` that `env` does not set, and expands a leading `~` in the command.
+fn complete_program(entry: &mut Value, environment: &[(String, String)], from_file: Vec<(String, String)>) {
+    for (name, value) in from_file.into_iter().rev() {
+        if entry["env"].get(&name).is_none() {
+            entry["env"][name] = value.into();
+        }
+    }
+    if let Some(rest) = entry["command"].as_str().and_then(|command| command.strip_prefix("~/"))
+        && let Some(home) = look_up(environment, "HOME")
+    {
+        entry["command"] = format!("{home}/{rest}").into();
+    }
+}
+
+/// Of two variables with one name, the last counts.
 fn look_up(variables: &[(String, String)], name: &str) -> Option<String> {
     variables.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone())
 }
 
-/// A file that does not parse has none, since a gateway starts on it and waits for it to be corrected.
-pub fn gateway_settings(config: Vec<u8>) -> Result<GatewaySettings, String> {
+/// The config's `gateway` section. A file that does not parse gives no settings and no error, since a gateway starts
+/// on such a file and waits for a correction.
+pub fn gateway_settings(config: Vec<u8>) -> Result<GatewaySettings> {
     match Config::parse(config) {
-        Ok(config) => gateway_section::read(&config).map_err(|error| error.message),
+        Ok(config) => gateway_section::read(&config),
         Err(_) => Ok(gateway_section::NONE),
     }
 }
 
 /// The gateway's settings, and the servers that are not disabled. The error is why the file cannot be used.
-pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan, String> {
-    let config = Config::parse(config).map_err(|error| error.message)?;
-    let settings = gateway_section::read(&config).map_err(|error| error.message)?;
-    projects::check(config.root()).map_err(|error| error.message)?;
+pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
+    let config = Config::parse(config)?;
+    let settings = gateway_section::read(&config)?;
+    projects::check(config.root())?;
     let mut plan = Plan {
         settings,
         launches: Vec::new(),
@@ -121,14 +133,15 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan, S
             continue;
         }
         if plan.launches.len() == limits::SERVERS {
-            return Err(format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS));
+            let problem = format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS);
+            return Err(Code::TooLarge.because(problem));
         }
         plan.launches
             .push(launch(&name, entry, environment).unwrap_or_else(|error| unstartable(&name, entry, error.message)));
         plan.entry_rules.push(tool_rule(&name, entry));
     }
     for project in projects::all(config.root()) {
-        // One of its own that is disabled hides the global one of that name too.
+        // A project's own disabled server also hides the global server of the same name.
         let disabled = config.servers_of(project).filter(|(_, entry)| entry.is_disabled()).map(|(name, _)| name);
         plan.projects.push(ProjectRules {
             folder: project.folder().into(),
@@ -140,7 +153,8 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan, S
 }
 
 fn local_entry(name: &str, stored: Entry) -> Option<LocalEntry> {
-    confinement::local_entry(name, stored.project().map(String::from), &essentials(name, stored).ok()?)
+    let Normalised { kind, entry, .. } = essentials(name, stored).ok()?;
+    confinement::local_entry(name, stored.project().map(String::from), kind, &entry)
 }
 
 fn tool_rule(server: &str, entry: Entry) -> ToolRule {
@@ -173,30 +187,37 @@ fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
 }
 
 fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result<Launch> {
-    let mut entry = essentials(name, stored)?;
-    let (per, needs_project) = (sharing::read(&entry)?, variables::uses_project(&entry));
+    let Normalised { kind, mut entry, .. } = essentials(name, stored)?;
+    let per = sharing::read(&entry)?;
+    let needs_project = variables::uses_project(&entry);
     let mut take = |key| entry.as_object_mut().and_then(|entry| entry.shift_remove(key));
     let idle_seconds = take("idleSeconds").and_then(|seconds| seconds.as_f64());
     let mut file = Value::from_iter(take("envFile").map(|path| ("envFile", path)));
-    take("askTools");
+    for key in keys::all().filter(|key| key.used_by != UsedBy::Launch) {
+        take(key.name);
+    }
     let elicitation = entry["elicitation"].as_bool();
-    // The project is known only for an instance.
+    // Only an instance has a project, so `${workspaceFolder}` stays in place until the instance starts.
     let look_up = |name: &str| {
         (name == variables::PROJECT).then(|| variables::PROJECT_PLACEHOLDER.into()).or(look_up(environment, name))
     };
     variables::expand(&mut file, look_up)?;
-    // A path with a variable that only the start can expand goes on record then.
+    // A path whose variable is not known yet is left out here, and is recorded when the server starts.
     let expanded = |path: &String| {
         let mut holder = Value::from_iter([("cwd", path.as_str())]);
         variables::expand(&mut holder, look_up).ok().map(|()| string(holder["cwd"].take()))
     };
     let confined_writes = confine::read(&entry)?.map(|rules| rules.write.iter().filter_map(expanded).collect());
+    let command = match kind {
+        ServerKind::Local => entry["command"].as_str().filter(|command| command.len() <= MAX_COMMAND_BYTES),
+        ServerKind::Remote => None,
+    };
     let text = text_of(&entry, stored.json.as_str());
     Ok(Launch {
         per,
         needs_project,
         confined_writes,
-        command: entry["command"].as_str().filter(|command| command.len() <= MAX_COMMAND_BYTES).map(String::from),
+        command: command.map(String::from),
         env_file: file["envFile"].as_str().map(String::from),
         idle_seconds,
         elicitation,
@@ -215,7 +236,8 @@ fn header_forwarding(given: &Value) -> Option<HeaderForwarding> {
     (given["enabled"] == true).then(|| HeaderForwarding { whitelist: list("whitelist"), blacklist: list("blacklist") })
 }
 
-/// Growing a huge text for its last few bytes would take three times its size.
+/// Serialises into a buffer of about the right size. Growing a huge buffer for its last few bytes would take three
+/// times the memory.
 fn text_of(value: &Value, about_as_long: &str) -> String {
     json::to_string_of_about(about_as_long.len() + SPARE_BYTES, value)
 }
@@ -228,8 +250,10 @@ pub fn setup(
     Start { environment, env_file, person, engine }: &Start,
 ) -> Result<Setup> {
     let entry = Json::parse(planned).and_then(Json::to_value).unwrap_or_default();
+    let kind = keys::kind_of(&entry)?;
     let from_file = dotenv::parse(&env_file.content)?;
-    let identity = confine::is_asked_for(&entry).then(|| confinement::local_entry(name, project, &entry)).flatten();
+    let identity =
+        confine::is_asked_for(&entry).then(|| confinement::local_entry(name, project, kind, &entry)).flatten();
     let is_from_file = |name: &str| name != variables::PROJECT && look_up(&from_file, name).is_some();
     let distrusted = env_file.is_writable.then(|| {
         confinement::distrusting(entry.clone(), is_from_file, |name| {
@@ -237,34 +261,41 @@ pub fn setup(
         })
     });
     let mut distrusted = distrusted.transpose()?;
-    let Prepared { mut entry, cwd, secrets, rules } = prepare(entry, environment, from_file, person.as_ref())?;
+    let Prepared { mut entry, cwd, secrets, rules } = prepare(kind, entry, environment, from_file, person.as_ref())?;
     let confine =
         |(rules, identity)| confinement::confinement(rules, identity, distrusted.get_or_insert_with(|| entry.clone()));
     let confinement = rules.zip(identity).map(confine);
-    let local = entry.get("command").is_some();
     let disabled_tools = strings(entry.get("disabledTools").cloned().unwrap_or_default());
     let mut take = |key: &str| entry.get_mut(key).map(Value::take).unwrap_or_default();
-    let runner = match engine {
-        Engine::Builtin if local => Runner::Program(Program {
+    let runner = match (engine, kind) {
+        (Engine::Builtin, ServerKind::Local) => Runner::Program(Program {
             command: string(take("command")),
             args: strings(take("args")),
             env: pairs(take("env")),
             confinement,
         }),
-        Engine::Builtin => Runner::Remote(Remote {
+        (Engine::Builtin, ServerKind::Remote) => Runner::Remote(Remote {
             url: string(take("url")),
             headers: pairs(take("headers")),
             sse_first: take("type") == "sse",
             oauth: oauth(&take("oauth")),
         }),
-        Engine::Mcpo if confinement.is_some() => return Err(cannot_confine("the engine mcpo")),
-        Engine::Mcpo => {
-            let mut config = Value::Null;
-            config[SERVERS][name] = entry;
-            Runner::Mcpo(McpoSetup { config: text_of(&config, planned), local })
+        (Engine::Mcpo, _) if confinement.is_some() => return Err(cannot_confine("the engine mcpo")),
+        (Engine::Mcpo, ServerKind::Local) => {
+            Runner::Mcpo(McpoSetup { config: mcpo_config(name, entry, planned), local: true })
+        }
+        (Engine::Mcpo, ServerKind::Remote) => {
+            Runner::Mcpo(McpoSetup { config: mcpo_config(name, entry, planned), local: false })
         }
     };
     Ok(Setup { runner, cwd, secrets, disabled_tools })
+}
+
+/// The text of a config with this one server.
+fn mcpo_config(name: &str, entry: Value, about_as_long: &str) -> String {
+    let mut config = Value::Null;
+    config[SERVERS][name] = entry;
+    text_of(&config, about_as_long)
 }
 
 fn cannot_confine(who: &str) -> Error {
@@ -272,7 +303,7 @@ fn cannot_confine(who: &str) -> Error {
         .because(format!("its entry asks for confine, which {who} cannot enforce. The built-in engine can"))
 }
 
-/// mcpo's own keys name the scope and the redirect too.
+/// Reads an entry's `oauth`. The scope and the redirect URI may also stand under mcpo's `client_metadata`.
 fn oauth(given: &Value) -> Oauth {
     let text = |pointer| given.pointer(pointer)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
     let on_port = given["callback_port"].as_u64().map(|port| format!("http://localhost:{port}/callback"));
@@ -288,7 +319,7 @@ fn oauth(given: &Value) -> Oauth {
     }
 }
 
-// The entry has been validated, so these meet only strings.
+// The entry has been validated, so the next three functions meet only strings.
 
 fn string(value: Value) -> String {
     if let Value::String(text) = value { text } else { String::new() }
@@ -304,52 +335,7 @@ fn pairs(object: Value) -> Vec<(String, String)> {
     members.into_iter().map(|(name, value)| (name, string(value))).collect()
 }
 
-/// The result of the `launch.plan` export, which other hosts use.
-#[derive(Serialize)]
-struct JsonPlan {
-    servers: Vec<Compact<'static>>,
-}
-
-#[derive(Serialize)]
-struct Planned<'a> {
-    name: &'a str,
-    disabled: bool,
-    #[serde(flatten)]
-    prepared: Prepared,
-    error: Option<String>,
-}
-
-/// As [`plan`], in JSON and with the disabled servers too.
-pub fn plan_as_json(config: Vec<u8>, environment: &[(String, String)]) -> String {
-    let plan = Config::parse(config).map(|config| {
-        let servers = config.servers().map(|(name, entry)| Compact::of(&planned(&name, entry, environment)));
-        JsonPlan { servers: servers.collect() }
-    });
-    respond(plan)
-}
-
-fn planned<'a>(name: &'a str, entry: Entry, environment: &[(String, String)]) -> Planned<'a> {
-    let disabled = entry.is_disabled();
-    let prepared = essentials(name, entry).and_then(|entry| prepare(entry, environment, Vec::new(), None));
-    let asks = !entry.ask_tools().is_empty() || entry.json.get_last("per").is_some();
-    let unconfined = |prepared: Prepared| match prepared.rules {
-        Some(_) => Err(cannot_confine("this host")),
-        None if asks => {
-            Err(Code::InvalidServerConfig.because("its entry has askTools or per, which this host cannot enforce"))
-        }
-        None => Ok(prepared),
-    };
-    match prepared.and_then(unconfined) {
-        Ok(prepared) => Planned { name, disabled, prepared, error: None },
-        Err(error) => {
-            let prepared =
-                Prepared { entry: serde_json::Map::new().into(), cwd: None, secrets: Vec::new(), rules: None };
-            Planned { name, disabled, prepared, error: Some(error.message) }
-        }
-    }
-}
-
-/// What the mcpo at the base URL has made of its one server.
+/// Whether the mcpo at the base URL has loaded its one server, and whether that server has tools.
 pub fn check_load(context: &Context, name: &str) -> Load {
     ask_for_load(context, name).unwrap_or(Load::Failed)
 }

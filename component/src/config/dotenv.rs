@@ -1,6 +1,6 @@
 //! The file that an entry's `envFile` names. Nothing in it is expanded, so a `$` in a password stays.
 
-use mcpo_tools_shared::Result;
+use mcpo_tools_shared::{Result, encoding::decode};
 
 use super::strings::invalid;
 use crate::limits;
@@ -10,10 +10,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<(String, String)>> {
     if bytes.len() > limits::ENV_FILE_BYTES {
         return Err(limits::too_many_bytes("its envFile", limits::ENV_FILE_BYTES));
     }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed {
-        return Err(invalid("its envFile is neither UTF-8 nor UTF-16 with a byte order mark"));
-    }
+    let text = decode(bytes).map_err(|not_text| invalid(format!("its envFile is {not_text}")))?;
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut variables = Vec::new();
     let mut rest = text.trim_start();
@@ -55,9 +52,10 @@ fn assignment(text: &str) -> Result<((String, String), &str), &'static str> {
     }
 }
 
-/// Only double quotes have escapes.
+/// The value up to the closing `quote`, and the text after that quote. Only double quotes have escapes.
 fn quoted(text: &str, quote: char) -> Option<(String, &str)> {
-    let (mut value, mut chars) = (String::new(), text.chars());
+    let mut value = String::new();
+    let mut chars = text.chars();
     loop {
         match chars.next()? {
             c if c == quote => return Some((value, chars.as_str())),
@@ -79,7 +77,7 @@ mod tests {
     use crate::testing;
 
     #[test]
-    fn it_reads_the_file_as_people_write_and_save_it() {
+    fn it_reads_the_file_as_users_write_and_save_it() {
         let text =
             "# keys\n\nexport A = pa$word#1 # mine\nB='a \\n\"b'\nC=\"one\\ntwo\nthree\" # long\nD=\nE=C:\\new=1";
         let expected = [("A", "pa$word#1"), ("B", "a \\n\"b"), ("C", "one\ntwo\nthree"), ("D", ""), ("E", "C:\\new=1")];

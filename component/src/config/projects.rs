@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use mcpo_tools_shared::{Code, Result};
 
-use super::entry::stored::Entry;
+use super::entry::{keys, stored::Entry};
 use crate::{
     context::Context,
     json::Json,
@@ -15,7 +15,6 @@ pub const PROJECTS: &str = "projects";
 pub const DISABLED_SERVERS: &str = "disabledServers";
 pub const RULES: &str = "rules";
 const KEYS: [&str; 3] = ["mcpServers", DISABLED_SERVERS, RULES];
-const RULE_KEYS: [&str; 3] = ["disabledTools", "enabledTools", "askTools"];
 
 /// One member of `projects`.
 #[derive(Clone, Copy)]
@@ -43,7 +42,7 @@ fn parts(path: &str) -> impl Iterator<Item = &str> {
     path.split(['/', '\\']).filter(|part| !part.is_empty())
 }
 
-/// On any system, since a config may be read on another than the gateway's.
+/// Whether a path is absolute on any operating system, since a config may be read on another system than the gateway's.
 pub fn is_absolute(path: &str) -> bool {
     let has_drive = matches!(path.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
     has_drive || path.starts_with(['/', '\\', '~'])
@@ -66,38 +65,45 @@ impl<'a> Project<'a> {
         self.member(DISABLED_SERVERS).children().filter_map(|item| item.value.text())
     }
 
-    /// A rule has the keys that an entry has for the same purpose.
+    /// Each server's name and rule. A rule is read as an entry, since both have the same keys for tool lists.
     pub fn rules(self) -> impl Iterator<Item = (Cow<'a, str>, Entry<'a>)> {
         self.member(RULES).members().map(|(server, rule)| (server, Entry::global(rule)))
     }
 
-    /// A restriction that is misspelt must not be taken for none. Other keys may be another program's.
-    fn check(self) -> Result<(), String> {
+    /// Refuses a misspelt restriction, so that it is not ignored. Other unknown keys may belong to another program.
+    fn check(self) -> Result<()> {
+        let refuse = |problem: &str| {
+            Err(Code::ConfigInvalidJson.because(format!("the config's project {} {problem}", quote(&self.folder()))))
+        };
         let is_unset = |value: Json| value.as_str() == "null";
         let is_names =
             |list: Json| is_unset(list) || (list.is_array() && list.children().all(|item| item.value.is_string()));
         if !is_absolute(&self.folder()) {
-            return Err("is not an absolute path".into());
+            return refuse("is not an absolute path");
         }
         if ![self.settings, self.servers(), self.member(RULES)].iter().all(|part| part.is_object() || is_unset(*part)) {
-            return Err("must be an object, and so must its mcpServers and its rules".into());
+            return refuse("must be an object, and so must its mcpServers and its rules");
         }
         if !is_names(self.member(DISABLED_SERVERS)) {
-            return Err(format!("must have a list of names as its {DISABLED_SERVERS}"));
+            return refuse(&format!("must have a list of names as its {DISABLED_SERVERS}"));
         }
         for (key, _) in self.settings.members() {
             let is_slip =
                 |known: &&str| key != *known && strsim::osa_distance(&key.to_lowercase(), &known.to_lowercase()) <= 1;
             if let Some(meant) = KEYS.iter().copied().find(is_slip) {
-                return Err(format!("has the key {}, which is taken for a slip for {meant}", quote(&key)));
+                return refuse(&format!("has the key {}, which is taken for a slip for {meant}", quote(&key)));
             }
         }
         for (server, rule) in self.member(RULES).members() {
-            let wrong = rule.members().find(|(key, list)| !RULE_KEYS.contains(&&**key) || !is_names(*list));
+            let wrong =
+                rule.members().find(|(key, list)| !keys::tool_rules().any(|known| known == key) || !is_names(*list));
             if wrong.is_some() || !rule.is_object() {
-                let guess = wrong.and_then(|(key, _)| near(&key, RULE_KEYS).into_iter().next());
-                let keys = guess.unwrap_or_else(|| RULE_KEYS.join(", "));
-                return Err(format!("has a rule for {} that is not lists of tools under {keys}", quote(&server)));
+                let guess = wrong.and_then(|(key, _)| near(&key, keys::tool_rules()).into_iter().next());
+                let expected = guess.unwrap_or_else(|| Vec::from_iter(keys::tool_rules()).join(", "));
+                return refuse(&format!(
+                    "has a rule for {} that is not lists of tools under {expected}",
+                    quote(&server)
+                ));
             }
         }
         Ok(())
@@ -108,11 +114,7 @@ pub fn check(root: Json) -> Result<()> {
     if root.get_last(PROJECTS).is_some_and(|projects| !projects.is_object() && projects.as_str() != "null") {
         return Err(Code::ConfigInvalidJson.because("the config's projects is not an object"));
     }
-    for project in all(root) {
-        let named = |problem| format!("the config's project {} {problem}", quote(&project.folder()));
-        project.check().map_err(|problem| Code::ConfigInvalidJson.because(named(problem)))?;
-    }
-    Ok(())
+    all(root).try_for_each(Project::check)
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! How servers are started, and whether that worked.
 
-use serde_json::{Value, json};
+use mcpo_tools_shared::Result;
+use serde_json::json;
 
 use super::fake::{Fake, not_found, reply, spec};
 use crate::{
@@ -8,7 +9,7 @@ use crate::{
         Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup,
         bindings::exports::mcpo::internal::servers::EnvFile,
     },
-    launch::{check_load, plan, plan_as_json, setup},
+    launch::{check_load, plan, setup},
 };
 
 fn config() -> Vec<u8> {
@@ -26,12 +27,12 @@ fn environment() -> [(String, String); 1] {
     [("TOKEN".into(), "hunter2".into())]
 }
 
-fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup, String>> {
+fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup>> {
     let prepare = |launch: Launch| {
         setup(
             &launch.name,
             None,
-            &launch.entry?,
+            &launch.entry.unwrap(),
             &crate::internal::Start {
                 environment: environment().into(),
                 env_file: EnvFile { content: env_file.into(), is_writable: false },
@@ -39,7 +40,6 @@ fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup, String>> {
                 engine,
             },
         )
-        .map_err(|error| error.message)
     };
     plan(config(), &environment()).unwrap().launches.into_iter().map(prepare).collect()
 }
@@ -53,10 +53,10 @@ fn a_plan_has_each_enabled_server_with_only_what_decides_how_it_runs() {
     let config = r#"{"mcpServers":{"local":{"env":{"A":"hunter2"},"command":"x"}}}"#.into();
     let runner = Runner::Mcpo(McpoSetup { config, local: true });
     let expected = Setup { runner, cwd: Some("here".into()), secrets: vec!["hunter2".into()], disabled_tools: vec![] };
-    assert_eq!(setups[0], Ok(expected));
+    assert_eq!(setups[0].as_ref().unwrap(), &expected);
     assert!(matches!(setups[1].as_ref().unwrap().runner, Runner::Mcpo(McpoSetup { local: false, .. })));
-    assert!(setups[2].as_ref().unwrap_err().contains("\"NONE\""));
-    assert!(plan(b"{ oops".into(), &[]).unwrap_err().ends_with("line 1, column 3"));
+    assert!(setups[2].as_ref().unwrap_err().message.contains("\"NONE\""));
+    assert!(plan(b"{ oops".into(), &[]).unwrap_err().message.ends_with("line 1, column 3"));
 }
 
 #[test]
@@ -66,14 +66,6 @@ fn an_env_file_fills_variables_and_the_environment_but_env_wins() {
     let env = vec![("A".into(), "filed".into()), ("TOKEN".into(), "filed".into())];
     assert_eq!(runners[0], Runner::Program(Program { command: "x".into(), args: vec![], env, confinement: None }));
     assert!(matches!(&runners[1], Runner::Remote(Remote { sse_first: true, url, .. }) if url.ends_with("/sse")));
-}
-
-#[test]
-fn other_hosts_get_the_plan_as_json() {
-    let plan: Value = serde_json::from_str(&plan_as_json(config(), &environment())).unwrap();
-    let off = r#"{"name":"off","disabled":true,"entry":{"command":"x"},"cwd":null,"secrets":[],"error":null}"#;
-    assert_eq!(plan["servers"][1].to_string(), off);
-    assert!(plan["servers"][3]["entry"] == json!({}) && plan["servers"][3]["error"].is_string());
 }
 
 #[test]

@@ -5,10 +5,10 @@ use crate::{
     catalog::openapi,
     doctor, edits, elicitation,
     internal::{
-        About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, ClientFormat, Commit, Confinement,
-        ConnectStep, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, ListedTool,
-        Listing, Load, OfferEntry, Pages, Pins, Plan, Refusal, Response, RootInfo, Route, ScriptEnd, Setup,
-        SpecAddress, Start, State, Survey, ToolFilter, Widened,
+        About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, Commit, Confinement, ConnectStep,
+        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, ListedTool, Listing, Load,
+        OfferEntry, Pages, Pins, Plan, Refusal, Response, RootInfo, Route, ScriptEnd, Setup, SpecAddress, Start, State,
+        Survey, ToolFilter, Widened,
         bindings::{self, exports::mcpo::internal as exported},
     },
     launch, listed_tools, offers, output, replies,
@@ -25,11 +25,11 @@ const _: () = {
 
 impl exported::servers::Guest for Component {
     fn plan(config: Vec<u8>, environment: Vec<(String, String)>) -> Result<Plan, String> {
-        launch::plan(config, &environment)
+        launch::plan(config, &environment).map_err(|error| error.message)
     }
 
     fn read_settings(config: Vec<u8>) -> Result<GatewaySettings, String> {
-        launch::gateway_settings(config)
+        launch::gateway_settings(config).map_err(|error| error.message)
     }
 
     fn prepare(name: String, project: Option<String>, entry: String, start: Start) -> Result<Setup, String> {
@@ -78,11 +78,11 @@ impl exported::edits::Guest for Component {
 
     fn disconnect(
         content: Vec<u8>,
-        format: ClientFormat,
+        client: String,
         steps: Vec<ConnectStep>,
         reverted: Vec<u8>,
     ) -> Result<Vec<u8>, String> {
-        edits::disconnect(&content, &format, &steps, &reverted)
+        edits::disconnect(&content, &client, &steps, &reverted)
     }
 
     fn projects_in(text: String) -> Vec<String> {
@@ -141,16 +141,12 @@ impl exported::replies::Guest for Component {
         replies::present_spec(spec, state, address.as_ref(), filter.as_ref())
     }
 
-    fn explain(error: CallError) -> Response {
+    fn explain(error: CallError) -> Vec<u8> {
         replies::explain(&error)
     }
 
     fn describe(error: CallError) -> String {
         replies::describe(&error)
-    }
-
-    fn hide_secrets(body: Vec<u8>, secrets: Vec<String>) -> Vec<u8> {
-        replies::hide_secrets(&body, &secrets)
     }
 }
 

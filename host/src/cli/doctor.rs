@@ -109,14 +109,14 @@ async fn component_checks(session: &Session, only: Option<&str>) -> Result<Vec<C
         checks.push(component.check_server(scope, server).await?);
     }
     for check in &mut checks {
-        check.detail = target.hide_key(&check.detail);
+        check.detail = target.mask_key(&check.detail);
     }
     Ok(checks)
 }
 
 /// Whether this home folder's gateway runs the mcpo engine, or would.
 fn runs_mcpo(invoker: &Invoker) -> bool {
-    match Record::of_running(&invoker.home) {
+    match Record::of_running(&invoker.home).ok().flatten() {
         _ if invoker.settings.base_url.is_some() => false,
         Some(record) => !record.builtin,
         None => invoker.settings.engine() == Engine::Mcpo,
@@ -162,6 +162,6 @@ async fn describe_mcpo(invoker: &Invoker) -> std::result::Result<String, Problem
         invoker.runtime.python().mcpo_version().await.ok_or_else(|| problem("mcpo is not installed".into()))?;
     match python::prove(&invoker.runtime, &invoker.component).await {
         Ok(()) => Ok(format!("mcpo {version} starts")),
-        Err(log) => Err(problem(format!("mcpo {version} does not start: {}", last_lines(&log, 1)))),
+        Err(error) => Err(problem(format!("mcpo {version} does not start: {}", last_lines(&error.message, 1)))),
     }
 }

@@ -24,20 +24,26 @@ pub struct Rules {
 }
 
 pub fn is_asked_for(entry: &Value) -> bool {
-    !matches!(entry["confine"], Value::Null | Value::Bool(false))
+    !is_off(&entry["confine"])
 }
 
-/// A restriction that is misspelt, or cannot apply, is refused. It must not be taken for no restriction.
+fn is_off(confine: &Value) -> bool {
+    matches!(confine, Value::Null | Value::Bool(false))
+}
+
+/// The rules of an entry. `None` if it is not confined.
 pub fn read(entry: &Value) -> Result<Option<Rules>> {
-    if !is_asked_for(entry) {
+    parse(&entry["confine"])
+}
+
+/// A misspelt rule is refused, so that it is not taken for no rule.
+pub fn parse(confine: &Value) -> Result<Option<Rules>> {
+    if is_off(confine) {
         return Ok(None);
     }
-    if !entry["command"].is_string() {
-        return Err(invalid("confine is for a local program, and this server is remote"));
-    }
     let mut rules = Rules::default();
-    if entry["confine"] != true {
-        for (key, value) in entry["confine"].as_object().ok_or_else(|| invalid(SHAPE))? {
+    if confine != true {
+        for (key, value) in confine.as_object().ok_or_else(|| invalid(SHAPE))? {
             match (key.as_str(), value) {
                 ("read", _) => rules.read = texts(value)?,
                 ("write", _) => rules.write = texts(value)?,
@@ -55,7 +61,7 @@ fn texts(list: &Value) -> Result<Vec<String>> {
     list.as_array().and_then(|list| list.iter().map(text).collect()).ok_or_else(|| invalid(SHAPE))
 }
 
-/// One with a variable is read once that has been expanded.
+/// A host with a variable in it is skipped here, and is read after the variable has been expanded.
 fn hosts(listed: &[String]) -> Result<Vec<HostRule>> {
     if listed.len() > MAX_HOSTS {
         return Err(invalid(format!("confine.network is over the limit of {MAX_HOSTS} hosts")));
@@ -101,7 +107,7 @@ fn covers(listed: &HostRule, wanted: &HostRule) -> bool {
     has_host && wanted.port.is_none_or(|port| listed.port.map_or(WEB_PORTS.contains(&port), |own| own == port))
 }
 
-/// Adds what a server was refused to its `confine`.
+/// Adds the paths and hosts that a server was refused to its `confine`.
 pub fn widen(Confinement { mut read, mut write, mut hosts, .. }: Confinement, mut refusals: Vec<Refusal>) -> Widened {
     // A path that may be written may be read, and a folder covers what it holds.
     refusals.sort_by(|a, b| (a.key != "write", &a.key, &a.target).cmp(&(b.key != "write", &b.key, &b.target)));
@@ -129,7 +135,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_host_is_read_as_people_type_it() {
+    fn a_host_is_read_as_users_type_it() {
         let cases = [
             (" API.Example.com. ", "api.example.com"),
             ("*.example.com:8443", "*.example.com:8443"),

@@ -1,28 +1,18 @@
 //! Finds the servers in another client's config.
 
+use mcpo_tools_shared::clients;
 use serde_json::Value;
 
 use super::keys::is_entry;
 use crate::config::strings::{items, members};
 
-/// Where each client keeps its servers.
-pub const SECTIONS: [&str; 7] = [
-    "/mcpServers",      // Claude Desktop, Claude Code, Cursor, Windsurf, Cline, Gemini CLI
-    "/servers",         // VS Code's mcp.json
-    "/mcp/servers",     // VS Code's settings.json, and opencode 2
-    "/context_servers", // Zed
-    "/mcp_servers",     // Codex
-    "/mcp",             // opencode
-    "/mcp.servers",     // VS Code's settings.json
-];
-
 /// One server of another client's config.
 pub struct Found<'a> {
     pub name: &'a str,
     pub entry: &'a Value,
-    /// Claude Code also keeps servers for each project. This is its folder.
+    /// The folder of the server's project. Claude Code keeps servers for each project too.
     pub project: Option<&'a str>,
-    /// The keys that lead to it.
+    /// The keys that lead to the entry.
     pub path: Vec<String>,
 }
 
@@ -32,7 +22,7 @@ pub fn servers(config: &Value) -> Vec<Found<'_>> {
     for (folder, settings) in members(&config["projects"]) {
         servers.extend(in_scope(settings, Some(folder)));
     }
-    // Many a file has an object with a `url` among its other keys, as `package.json` has `bugs`.
+    // Every member must be an entry, since many files have an object with a `url`, such as `bugs` in `package.json`.
     let top = || members(config).filter(|(name, _)| !["$schema", "inputs"].contains(&name.as_str()));
     if servers.is_empty() && top().all(|(_, value)| is_entry(value)) {
         servers.extend(top().map(|(name, entry)| Found { name, entry, project: None, path: vec![name.clone()] }));
@@ -42,7 +32,7 @@ pub fn servers(config: &Value) -> Vec<Found<'_>> {
 
 fn in_scope<'a>(scope: &'a Value, project: Option<&'a str>) -> Vec<Found<'a>> {
     let mut servers = Vec::new();
-    for pointer in SECTIONS {
+    for pointer in clients::sections() {
         let Some(section) = scope.pointer(pointer).filter(|section| !is_entry(section)) else { continue };
         // `mcp` is a section only in opencode; VS Code and Gemini CLI keep settings there.
         if pointer == "/mcp" && !members(section).any(|(_, value)| is_entry(value)) {
@@ -69,7 +59,7 @@ fn in_scope<'a>(scope: &'a Value, project: Option<&'a str>) -> Vec<Found<'a>> {
     servers
 }
 
-/// The keys that lead to each further server, which stands under a section's name in some other place.
+/// The path of each server that is not among `found`, because its section stands where no known client has one.
 pub fn strays(config: &Value, found: &[Found]) -> Vec<Vec<String>> {
     let mut strays = Vec::new();
     walk(config, &mut Vec::new(), &mut strays);

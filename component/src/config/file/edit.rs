@@ -1,10 +1,10 @@
-//! The config for those who change it: a tree, of which only what has changed is written anew.
+//! The config for editing: a tree, of which only the changed parts are rewritten.
 
 use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::Value;
 
 use super::{
-    decode::{self, Decoded, MARK, SERVERS},
+    decode::{self, Decoded, SERVERS},
     layout,
     lenient::Source,
     tree,
@@ -25,16 +25,16 @@ pub struct Document {
     root: Value,
     /// The file as it was read, without a byte order mark, and its value.
     original: Option<(String, Value)>,
-    has_mark: bool,
+    mark: &'static str,
     /// Whether mcpo can parse the file as it stands.
     pub is_strict: bool,
     had_comments: bool,
-    /// A repeated key. mcpo takes the last, but writing would lose the other.
+    /// A repeated key. mcpo takes the last value, but writing would lose the earlier one.
     ambiguity: Option<String>,
 }
 
 impl Document {
-    /// `None` if there is no such file. One that does not parse, or that writing would damage, is
+    /// `None` if there is no such file. A file that does not parse, or that writing would damage, is
     /// refused with the code `invalid`.
     pub fn load(context: &Context, path: &str, invalid: Code) -> Result<Option<Self>> {
         let Some(file) = decode::read(context, path)? else { return Ok(None) };
@@ -55,7 +55,7 @@ impl Document {
                 .clone()
                 .filter(|_| bytes.len() <= layout::MAX_BYTES)
                 .map(|value| (decoded.source().text.into(), value)),
-            has_mark: bytes.starts_with(MARK.as_bytes()),
+            mark: decode::mark_of(bytes),
             root: tree.value.unwrap_or_default(),
             is_strict: decode::is_strict(bytes),
             had_comments: tree.strict.had_comments,
@@ -126,14 +126,15 @@ impl Document {
         let rewrite =
             |text: &str| layout::rewrite(Source { text, what: "the config", invalid: Code::IoError }, old, &self.root);
         if only_for_up {
-            return Some([if self.has_mark { MARK } else { "" }, &rewrite(text)?].concat());
+            return Some([self.mark, &rewrite(text)?].concat());
         }
         rewrite(&format!("{}\n", text.trim().replace("\r\n", "\n"))).filter(|text| decode::is_strict(text.as_bytes()))
     }
 
     /// Returns a warning if writing lost something.
     pub fn save(&self, context: &Context, path: &str, only_for_up: bool) -> Result<Option<String>> {
-        let (laid_out, whole) = (self.laid_out(only_for_up), format!("{:#}\n", self.root));
+        let laid_out = self.laid_out(only_for_up);
+        let whole = format!("{:#}\n", self.root);
         let text = laid_out.as_ref().unwrap_or(&whole);
         // Never write what could not be read back.
         limits::check_input("the config with this change", text)?;
@@ -146,7 +147,8 @@ impl Document {
     }
 }
 
-/// It makes the objects that are missing. What is no object there means nothing to any gateway, and is replaced.
+/// The object at `path`. Missing objects on the way are created. Any other value on the way means nothing to a
+/// gateway, and is replaced.
 fn object_at<'a>(value: &'a mut Value, path: &[&str]) -> &'a mut Object {
     if !value.is_object() {
         *value = Object::new().into();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use mcpo_tools_shared::{Result, clients::Client};
 use serde_json::Value;
 
 use super::{
@@ -17,9 +18,11 @@ use crate::{
             dialect::reshape,
             draft::Draft,
             foreign::{self, Found},
+            keys,
+            kind::ServerKind,
         },
         published::{self, Offer},
-        strings::tighten,
+        strings::{invalid, tighten},
     },
     internal::Origin,
 };
@@ -30,10 +33,10 @@ const GEMINI_KEYS: [&str; 5] = ["httpUrl", "includeTools", "excludeTools", "trus
 /// One server of the other client's file.
 pub struct Candidate {
     pub name: String,
-    /// The keys that lead to it in that file.
+    /// The keys that lead to the server in that file.
     pub source: Vec<String>,
-    /// The error is the reason to skip it.
-    pub server: Result<ImportedServer, String>,
+    /// The error is the reason to skip the server.
+    pub server: Result<ImportedServer>,
 }
 
 #[derive(Default)]
@@ -41,7 +44,7 @@ pub struct ImportedServer {
     pub entry: Value,
     /// The project whose own server it is.
     pub project: Option<String>,
-    /// For a server of all projects: how some of those restrict it.
+    /// For a server of all projects: the restrictions that single projects put on it.
     pub project_rules: Vec<(String, Restriction)>,
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
@@ -50,21 +53,24 @@ pub struct ImportedServer {
 struct Import<'a> {
     config: &'a Value,
     origin: Option<&'a Origin>,
+    /// `None` if the file's place does not say whose it is.
+    client: Option<&'static Client>,
     sources: Vec<RuleSource>,
     /// Plain mcpo knows no projects, so all servers are global, and every project's rules hold everywhere.
     is_for_mcpo: bool,
 }
 
-pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Vec<Candidate> {
+pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Result<Vec<Candidate>> {
     if published::is_server_json(config) {
         let name = config["name"].as_str().and_then(|name| name.rsplit('/').next()).unwrap_or_default();
-        return vec![Candidate {
+        return Ok(vec![Candidate {
             name: name.into(),
             source: Vec::new(),
             server: published::offer(config).map(from_offer),
-        }];
+        }]);
     }
-    let import = Import { config, origin, sources: sources::collect(config, origin), is_for_mcpo };
+    let client = origin.and_then(|origin| origin.client.as_deref()).map(Client::named).transpose()?;
+    let import = Import { config, origin, client, sources: sources::collect(config, origin), is_for_mcpo };
     let found = foreign::servers(config);
     let mut candidates: Vec<_> = found
         .iter()
@@ -72,9 +78,13 @@ pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Ve
         .collect();
     for source in foreign::strays(config, &found) {
         let reason = format!("it stands at {}, where no client that is known here has its servers", source.join("."));
-        candidates.push(Candidate { name: source.last().cloned().unwrap_or_default(), source, server: Err(reason) });
+        candidates.push(Candidate {
+            name: source.last().cloned().unwrap_or_default(),
+            source,
+            server: Err(invalid(reason)),
+        });
     }
-    candidates
+    Ok(candidates)
 }
 
 fn from_offer(Offer { mut entry, needs, omitted_flags }: Offer) -> ImportedServer {
@@ -89,20 +99,13 @@ fn from_offer(Offer { mut entry, needs, omitted_flags }: Offer) -> ImportedServe
 }
 
 impl Import<'_> {
-    fn client(&self) -> Option<&str> {
-        self.origin?.client.as_deref()
-    }
-
     fn is_wrapping(&self) -> bool {
         self.origin.is_some_and(|origin| origin.is_wrapping)
     }
 
-    /// A client goes on applying its own rules to a wrapped server, so none is lost, and it would ask a second time.
-    fn restriction<'s>(
-        &self,
-        server: &str,
-        sources: impl Iterator<Item = &'s RuleSource>,
-    ) -> Result<Restriction, String> {
+    /// A client goes on applying its own rules to a wrapped server, so no rule can be lost. Carrying over its
+    /// `askTools` would prompt the user twice.
+    fn restriction<'s>(&self, server: &str, sources: impl Iterator<Item = &'s RuleSource>) -> Result<Restriction> {
         let restriction = Restriction::read(server, sources);
         if !self.is_wrapping() {
             return restriction;
@@ -112,13 +115,13 @@ impl Import<'_> {
         Ok(restriction)
     }
 
-    fn carry(&self, found: &Found) -> Result<ImportedServer, String> {
+    fn carry(&self, found: &Found) -> Result<ImportedServer> {
         if restrictions::is_off(found.entry) {
-            return Err("it is disabled".into());
+            return Err(invalid("it is disabled"));
         }
         // Relative paths start at the file's folder, even if that is no client's project.
         let folder = found.project.or(self.origin.and_then(|origin| origin.project.as_deref()));
-        let project = folder.filter(|_| found.project.is_some() || self.client().is_some());
+        let project = folder.filter(|_| found.project.is_some() || self.client.is_some());
         let holds = |source: &&RuleSource| match (source.project.as_deref(), folder) {
             (Some(theirs), Some(ours)) => theirs == ours,
             (Some(_), None) => self.is_for_mcpo,
@@ -126,16 +129,16 @@ impl Import<'_> {
         };
         let restriction = self.restriction(found.name, self.sources.iter().filter(holds))?;
         if let Some(reason) = restriction.off {
-            return Err(reason);
+            return Err(invalid(reason));
         }
 
         let mut draft = self.reshape(found, folder)?;
         let mut warnings = credentials::carry(&mut draft, self.config);
         places::brace_variables(&mut draft, self.bare_variables(found));
-        match (folder, self.origin) {
+        match (folder, self.client) {
             (Some(folder), _) => places::resolve(&mut draft, folder),
-            (None, Some(origin)) if origin.client.is_some() && !self.is_for_mcpo => {
-                places::keep_start_folder(&mut draft, origin.starts_in_project);
+            (None, Some(client)) if !self.is_for_mcpo => {
+                places::keep_start_folder(&mut draft, client.project_file.is_some());
             }
             (None, _) => {}
         }
@@ -147,7 +150,7 @@ impl Import<'_> {
             draft.note(format!("turned the client's rules for its tools into {key}"));
         }
         sandbox::carry(&mut draft, self.config, folder)?;
-        other_keys::carry_timeout(&mut draft, self.config, self.client());
+        other_keys::carry_timeout(&mut draft, self.config, self.client);
         warnings.extend(other_keys::warnings(&draft));
         let project_rules =
             if folder.is_none() && !self.is_for_mcpo { self.project_rules(found.name)? } else { Vec::new() };
@@ -155,29 +158,35 @@ impl Import<'_> {
         Ok(ImportedServer { entry: draft.entry.into(), project, project_rules, changes: draft.changes, warnings })
     }
 
-    fn reshape(&self, found: &Found, folder: Option<&str>) -> Result<Draft, String> {
+    fn reshape(&self, found: &Found, folder: Option<&str>) -> Result<Draft> {
         let mut entry = found.entry.clone();
         let was_filled = places::fill_placeholders(&mut entry, folder, self.is_for_mcpo)?;
-        let mut draft = reshape(entry).map_err(|error| error.message)?;
+        let mut draft = reshape(entry)?;
         if was_filled {
             draft.note("filled in its editor's placeholders");
         }
-        if !draft.entry.contains_key("command") && found.entry.get("settings").is_some() {
-            return Err("it comes from a Zed extension, whose command only Zed knows".into());
+        let is_zed_extension = match keys::kind_in(&draft.entry) {
+            Ok(ServerKind::Local) => false,
+            Ok(ServerKind::Remote) | Err(_) => found.entry.get("settings").is_some(),
+        };
+        if is_zed_extension {
+            return Err(invalid("it comes from a Zed extension, whose command only Zed knows"));
         }
-        let is_cline = self.client().map_or(found.entry.get("autoApprove").is_some(), |client| client == "cline");
-        if is_cline && found.entry.get("url").is_some() && !draft.entry.contains_key("type") {
+        let looks_like_cline = found.entry.get("autoApprove").is_some();
+        let defaults_to_sse = self.client.map_or(looks_like_cline, |client| client.defaults_to_sse);
+        if defaults_to_sse && found.entry.get("url").is_some() && !draft.entry.contains_key("type") {
             draft.entry.insert("type".into(), "sse".into());
             draft.note("set type to sse, which is what Cline takes a bare url for");
         }
         Ok(draft)
     }
 
-    fn project_rules(&self, server: &str) -> Result<Vec<(String, Restriction)>, String> {
+    fn project_rules(&self, server: &str) -> Result<Vec<(String, Restriction)>> {
         let mut all = Vec::new();
         for folder in self.sources.iter().filter_map(|source| source.project.as_ref()).collect::<BTreeSet<_>>() {
             let sources = self.sources.iter().filter(|source| source.project.as_ref() == Some(folder));
-            let restriction = self.restriction(server, sources).map_err(|lost| format!("in {folder}, {lost}"))?;
+            let restriction =
+                self.restriction(server, sources).map_err(|lost| invalid(format!("in {folder}, {lost}")))?;
             if restriction.off.is_some() || !restriction.lists.is_empty() {
                 all.push((folder.clone(), restriction));
             }
@@ -188,8 +197,8 @@ impl Import<'_> {
     fn bare_variables(&self, found: &Found) -> Bare {
         let looks_like_gemini = GEMINI_KEYS.iter().any(|key| found.entry.get(key).is_some())
             || ["/mcp/allowed", "/mcp/excluded"].iter().any(|pointer| self.config.pointer(pointer).is_some());
-        match self.client() {
-            Some("gemini-cli") => Bare::Surely,
+        match self.client {
+            Some(client) if client.expands_bare_variables => Bare::Surely,
             None if looks_like_gemini => Bare::Surely,
             None if found.project.is_none() && self.config.get("mcpServers").is_some() => Bare::Perhaps,
             _ => Bare::Never,

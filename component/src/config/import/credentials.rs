@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::config::{
-    entry::{draft::Draft, variables::is_name},
+    entry::{draft::Draft, keys, kind::ServerKind, variables::is_name},
     strings::Object,
 };
 
@@ -18,7 +18,7 @@ const OAUTH: [(&str, &[&str]); 7] = [
     ("authorize_params", &["/oauth/authorize_params"]),
 ];
 const REDIRECTS: [&str; 3] = ["/oauth/redirectUri", "/oauth/redirect_uri", "/oauth/callback_url"];
-/// Each of these gets credentials in a way that only its own client can.
+/// Keys that get credentials in a way that only their own client can.
 const OUT_OF_REACH: [&str; 6] = [
     "/headersHelper",
     "/http_headers_helper",
@@ -32,8 +32,10 @@ const OUT_OF_REACH: [&str; 6] = [
 pub fn carry(draft: &mut Draft, config: &Value) -> Vec<String> {
     let mut given = Value::from(draft.entry.clone());
     // Codex has one port for all servers.
-    given["mcp_oauth_callback_port"] =
-        if given["url"].is_string() { config["mcp_oauth_callback_port"].clone() } else { Value::Null };
+    given["mcp_oauth_callback_port"] = match keys::kind_in(&draft.entry) {
+        Ok(ServerKind::Remote) => config["mcp_oauth_callback_port"].clone(),
+        Ok(ServerKind::Local) | Err(_) => Value::Null,
+    };
     let unmet =
         OUT_OF_REACH.iter().filter(|pointer| given.pointer(pointer).is_some_and(|value| value != "dynamic_discovery"));
     let mut warnings: Vec<_> = unmet
@@ -94,7 +96,7 @@ fn carry_oauth(draft: &mut Draft, given: &Value) -> bool {
     signs_in
 }
 
-/// A value that the entry has already wins.
+/// Adds `name` to the object under `key`, unless the entry has a value there already.
 fn set(draft: &mut Draft, key: &str, name: &str, value: String) {
     if let Value::Object(members) = draft.entry.entry(key).or_insert(Object::new().into()) {
         members.entry(name).or_insert(value.into());

@@ -1,24 +1,26 @@
 //! Variables and paths, which mean something only where the other client runs.
 
+use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use crate::config::{
     entry::{
         command,
         draft::Draft,
+        keys::{self, Shape},
+        kind::ServerKind,
         sharing::{self, is_dotted},
         variables,
     },
     projects::is_absolute,
     secrets::is_secret_name,
-    strings::{edit_strings, place},
+    strings::{edit_strings, invalid, place},
 };
 
-const KEYS: [&str; 7] = ["command", "args", "env", "url", "headers", "cwd", "envFile"];
 const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
 const SCRIPT_ENDINGS: [&str; 8] = [".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".jar", ".rb"];
 
-/// How likely it is that a bare `$NAME` is a variable. Only Gemini CLI expands one.
+/// How likely it is that a bare `$NAME` is a variable. Most clients do not expand one.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bare {
     Never,
@@ -26,9 +28,9 @@ pub enum Bare {
     Surely,
 }
 
-/// Fills in an editor's placeholders, and says whether there were any. Those that our gateway fills in stay, unless the
-/// import `is_for_mcpo`. The error is the reason to skip the server.
-pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: bool) -> Result<bool, String> {
+/// Fills in an editor's placeholders, and says whether there were any. Placeholders that our gateway fills in stay,
+/// unless the import `is_for_mcpo`. The error is the reason to skip the server.
+pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: bool) -> Result<bool> {
     let name = project.and_then(|project| project.rsplit(['/', '\\']).next());
     let folder = project.unwrap_or(variables::PROJECT_PLACEHOLDER);
     let placeholders = [
@@ -49,21 +51,25 @@ pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: 
         Ok(())
     });
     if entry.to_string().contains("${CLAUDE_PLUGIN_") {
-        return Err(format!(
+        return Err(invalid(format!(
             "it needs {PLUGIN_ROOT} or the like, which only Claude Code sets: import the plugin's own file"
-        ));
+        )));
     }
     Ok(*entry != before)
 }
 
-/// For a local server of a client's own config, which belongs to no one project.
+/// Keeps the folder in which a local server starts, for a server of the client's user-wide config.
 pub fn keep_start_folder(draft: &mut Draft, starts_in_project: bool) {
+    match keys::kind_in(&draft.entry) {
+        Ok(ServerKind::Local) => {}
+        Ok(ServerKind::Remote) | Err(_) => return,
+    }
     let has_fixed_folder = draft.entry.get("cwd").and_then(Value::as_str).is_some_and(is_anchored);
-    if !draft.entry.contains_key("command") || draft.entry.contains_key("per") || has_fixed_folder {
+    if draft.entry.contains_key("per") || has_fixed_folder {
         return;
     }
     if starts_in_project {
-        for key in ["cwd", "envFile"] {
+        for key in keys::names_of_shape(Shape::Path) {
             draft.entry.get_mut(key).into_iter().for_each(|path| anchor(path, variables::PROJECT_PLACEHOLDER));
         }
         draft.entry.insert("per".into(), "project".into());
@@ -75,9 +81,10 @@ pub fn keep_start_folder(draft: &mut Draft, starts_in_project: bool) {
 }
 
 pub fn brace_variables(draft: &mut Draft, bare: Bare) {
-    // A shell expands its own.
+    // A shell expands the variables in its own arguments.
     let runs_shell = draft.entry.get("command").and_then(Value::as_str).is_some_and(command::is_shell);
-    for key in KEYS.into_iter().filter(|key| bare != Bare::Never && !(runs_shell && *key == "args")) {
+    let expanded = keys::all().filter(|key| key.expands() && key.shape != Shape::Section).map(|key| key.name);
+    for key in expanded.filter(|key| bare != Bare::Never && !(runs_shell && *key == "args")) {
         let Some(value) = draft.entry.get_mut(key) else { continue };
         let _ = edit_strings(value, &mut vec![key.into()], &mut |keys, text| {
             let braced = braced(text, bare);
@@ -90,7 +97,7 @@ pub fn brace_variables(draft: &mut Draft, bare: Bare) {
     }
 }
 
-/// Only a `$NAME` that stands as a word of its own, so that one inside a password stays.
+/// Puts braces only around a `$NAME` that stands as a word of its own, so that a `$` inside a password stays.
 fn braced(text: &str, bare: Bare) -> String {
     let mut parts = text.split('$');
     let mut braced = parts.next().unwrap_or_default().to_owned();
@@ -116,7 +123,7 @@ fn braced(text: &str, bare: Bare) -> String {
 pub fn resolve(draft: &mut Draft, project: &str) {
     let before = draft.entry.clone();
     let entry = &mut draft.entry;
-    for key in ["cwd", "envFile"] {
+    for key in keys::names_of_shape(Shape::Path) {
         entry.get_mut(key).into_iter().for_each(|path| anchor(path, project));
     }
     let base = entry.get("cwd").and_then(Value::as_str).unwrap_or(project).to_owned();
@@ -125,7 +132,11 @@ pub fn resolve(draft: &mut Draft, project: &str) {
     {
         anchor(command, &base);
     }
-    if entry.contains_key("command") && !entry.contains_key("cwd") {
+    let starts_in_project = match keys::kind_in(entry) {
+        Ok(ServerKind::Local) => !entry.contains_key("cwd"),
+        Ok(ServerKind::Remote) | Err(_) => false,
+    };
+    if starts_in_project {
         let args = entry.get_mut("args").and_then(Value::as_array_mut).into_iter().flatten();
         args.filter(|arg| arg.as_str().is_some_and(is_dotted)).for_each(|arg| anchor(arg, project));
         // Whether such a word is a path, only the program knows.
@@ -140,7 +151,7 @@ pub fn resolve(draft: &mut Draft, project: &str) {
     }
 }
 
-/// Whether it means the same in any folder.
+/// Whether the path means the same in any folder.
 pub fn is_anchored(path: &str) -> bool {
     is_absolute(path) || path.starts_with(['$', '%'])
 }

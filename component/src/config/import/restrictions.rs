@@ -1,10 +1,11 @@
 //! Whatever restricts a server is carried over, or is the reason to skip it.
 
+use mcpo_tools_shared::{Error, Result, clients};
 use serde_json::Value;
 
 use super::{sources::RuleSource, tool_rules::ToolRules};
 use crate::config::{
-    entry::{dialect::reshape, foreign, keys},
+    entry::{dialect::reshape, keys},
     strings::{Object, items, tighten},
 };
 
@@ -13,12 +14,11 @@ const OFF_LISTS: [&str; 5] =
     ["/mcp/excluded", "/excludeMCPServers", "/disabledMcpServers", "/disabledMcpjsonServers", "/deniedMcpServers"];
 /// Lists of the only servers that are on.
 const ON_LISTS: [&str; 3] = ["/mcp/allowed", "/allowMCPServers", "/allowedMcpServers"];
-const TOOL_LISTS: [&str; 3] = ["disabledTools", "enabledTools", "askTools"];
 
 /// What some of a client's rules make of one server.
 #[derive(Default)]
 pub struct Restriction {
-    /// Why it is off.
+    /// Why the server is off.
     pub off: Option<String>,
     /// Lists of tools, under the keys that an entry has for them.
     pub lists: Object,
@@ -26,10 +26,10 @@ pub struct Restriction {
 
 impl Restriction {
     /// Where the sources disagree, the stricter counts. The error names a rule that would be lost.
-    pub fn read<'a>(server: &str, sources: impl Iterator<Item = &'a RuleSource>) -> Result<Self, String> {
+    pub fn read<'a>(server: &str, sources: impl Iterator<Item = &'a RuleSource>) -> Result<Self> {
         let mut all = Self::default();
         for source in sources {
-            let rules = source.rules.as_ref()?;
+            let rules = source.rules.as_ref().map_err(Error::clone)?;
             all.off = all.off.or_else(|| switched_off(server, rules, source.is_enablement_list));
             if all.off.is_some() {
                 break;
@@ -39,7 +39,7 @@ impl Restriction {
                 None => all.off = Some("all of its tools are switched off".into()),
             }
             for draft in overrides(server, rules).filter_map(|entry| reshape(entry.clone()).ok()) {
-                for key in TOOL_LISTS {
+                for key in keys::tool_rules() {
                     draft.entry.get(key).inspect(|list| tighten(&mut all.lists, key, list));
                 }
             }
@@ -54,7 +54,7 @@ pub fn is_off(entry: &Value) -> bool {
 
 /// A project's file may have a part of an entry, which changes the user's server of that name.
 fn overrides<'a>(server: &'a str, rules: &'a Value) -> impl Iterator<Item = &'a Value> {
-    let entries = foreign::SECTIONS.iter().filter_map(move |section| rules.pointer(section)?.get(server));
+    let entries = clients::sections().into_iter().filter_map(move |section| rules.pointer(section)?.get(server));
     entries.filter(|entry| entry.is_object() && !keys::is_entry(entry))
 }
 

@@ -1,14 +1,15 @@
-//! The arguments, variables and headers of a `server.json`, and what a person has to supply for them.
+//! The arguments, variables and headers of a `server.json`, and what the user has to supply for them.
 
+use mcpo_tools_shared::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::text::shorten;
+use crate::{config::strings::invalid, text::shorten};
 
 const MAX_DESCRIPTION_CHARS: usize = 200;
 const MAX_TEXT_BYTES: usize = 2000;
 const MAX_NEEDS: usize = 50;
-/// An upsert would take these for one of the user's variables, and for a stored secret.
+/// An upsert would read `{env:` as one of the user's variables, and `***` as a stored secret.
 const LIVE: [&str; 2] = ["{env:", "***"];
 
 #[derive(Serialize)]
@@ -18,15 +19,15 @@ pub struct Need {
     pub secret: bool,
 }
 
-/// Each error says why the server is unsupported.
+/// Collects the values that the user has to supply. An error from a method says why the server is unsupported.
 #[derive(Default)]
 pub struct Inputs {
     pub needs: Vec<Need>,
 }
 
 impl Inputs {
-    /// The text of an input in an entry. `None` for one that is optional and has no fixed value.
-    pub fn text(&mut self, input: &Value, name: &str) -> Result<Option<String>, String> {
+    /// The text of an input in an entry. `None` for an input that is optional and has no fixed value.
+    pub fn text(&mut self, input: &Value, name: &str) -> Result<Option<String>> {
         match (input["value"].as_str(), input["default"].as_str()) {
             (Some(template), _) => self.fill(template, input).map(Some),
             _ if input["isRequired"] != true => Ok(None),
@@ -36,8 +37,9 @@ impl Inputs {
     }
 
     /// Replaces each `{name}` that is among the `variables` of `input`.
-    pub fn fill(&mut self, template: &str, input: &Value) -> Result<String, String> {
-        let (mut filled, mut literal) = (String::new(), String::new());
+    pub fn fill(&mut self, template: &str, input: &Value) -> Result<String> {
+        let mut filled = String::new();
+        let mut literal = String::new();
         let mut parts = template.split('{');
         literal.extend(parts.next());
         for part in parts {
@@ -58,11 +60,11 @@ impl Inputs {
         Ok(filled + &inert(&literal)?)
     }
 
-    fn need(&mut self, given: &str, input: &Value, is_within_secret: bool) -> Result<String, String> {
+    fn need(&mut self, given: &str, input: &Value, is_within_secret: bool) -> Result<String> {
         let name = given.trim_start_matches('-').replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_uppercase();
         let name = if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("INPUT_{name}") };
         if self.needs.len() == MAX_NEEDS || name.len() > 100 {
-            return Err("it asks for too many inputs, or for one with too long a name".into());
+            return Err(invalid("it asks for too many inputs, or for one with too long a name"));
         }
         if self.needs.iter().all(|need| need.name != name) {
             let choices: Vec<_> = input["choices"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
@@ -81,10 +83,12 @@ impl Inputs {
     }
 }
 
-/// A publisher's text in a form that the gateway expands nothing in.
-fn inert(text: &str) -> Result<String, String> {
+/// Escapes a publisher's text, so that the gateway expands no variable in it.
+fn inert(text: &str) -> Result<String> {
     if text.len() > MAX_TEXT_BYTES || text.contains(char::is_control) || LIVE.iter().any(|live| text.contains(live)) {
-        return Err("it has a value that is too long, has a control character, or could read your own settings".into());
+        return Err(invalid(
+            "it has a value that is too long, has a control character, or could read your own settings",
+        ));
     }
     Ok(text.replace("${", "$${"))
 }

@@ -1,17 +1,19 @@
-//! Replaces an entry's secrets with `***`, and puts them back when the masks return.
+//! Replaces an entry's secrets with `***`, and puts them back when the masks return. These secrets are recognised by
+//! their place in the entry. [`secrets_of`] lists their values, for a `Masker` to find in other text.
 
 use std::{
     collections::{BTreeMap, VecDeque},
     ops::Range,
 };
 
-use mcpo_tools_shared::Result;
+use mcpo_tools_shared::{Result, mask::MASK};
 use serde_json::Value;
 
 use super::find;
-use crate::config::strings::{Object, each_string, edit_strings, invalid, place};
-
-const MASK: &str = "***";
+use crate::config::{
+    entry::keys::{self, Key},
+    strings::{Object, each_string, edit_strings, invalid, place},
+};
 
 /// The keys of a secret, and the flag or `name=` before it.
 type Label = (Vec<String>, String);
@@ -19,7 +21,7 @@ type Label = (Vec<String>, String);
 /// A string of an entry, with what decides how it is masked.
 struct Text<'a> {
     keys: &'a [String],
-    /// The argument before it in its list.
+    /// The argument before this string in its list.
     previous: &'a str,
     value: &'a str,
 }
@@ -82,7 +84,7 @@ fn inspect_texts(entry: &Value, mut inspect: impl FnMut(Text)) {
 pub fn mask(entry: &Value) -> Value {
     let mut entry = entry.clone();
     // In a file written by hand, a secret can be a number.
-    for key in ["env", "environment", "headers", "args"] {
+    for key in keys::all().filter(|key| key.holds_strings()).flat_map(Key::synonyms) {
         match entry.get_mut(key) {
             Some(Value::Array(items)) => items.iter_mut().for_each(spell_number),
             Some(Value::Object(members)) => members.values_mut().for_each(spell_number),
@@ -127,8 +129,8 @@ pub fn secrets_of(entry: &Value) -> Vec<String> {
     found
 }
 
-/// Puts the secrets of `stored` in place of the entry's masks, and returns a line on each place where
-/// it did. A mask is never left in.
+/// Puts the secrets of `stored` in place of the entry's masks, and returns a note for each place.
+/// A mask that has no stored secret is an error.
 pub fn restore(entry: &mut Object, stored: &Value) -> Result<Vec<String>> {
     let mut vault = SecretValues::of(stored);
     let mut whole = Value::from(std::mem::take(entry));

@@ -4,11 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use mcpo_tools_os::keeper::SpawnSpec;
 use mcpo_tools_runtime::internal::{self, About, Program};
+use mcpo_tools_shared::{Code, Error};
 use serde_json::{Map, json};
 use tokio::time::sleep;
 
 use super::{
     backend::McpBackend,
+    handshake::{Capabilities, ListCapability},
     publisher::Publisher,
     remote::{Remote, health},
     session::Session,
@@ -33,7 +35,7 @@ pub struct BuiltinConnection {
 }
 
 impl BuiltinConnection {
-    pub async fn local(start: &StartContext<'_>, program: &Program) -> Result<Self, String> {
+    pub async fn local(start: &StartContext<'_>, program: &Program) -> Result<Self, Error> {
         let spec = match &program.confinement {
             Some(confinement) => confine::spawn_spec(start, program, confinement).await?,
             None => {
@@ -43,11 +45,11 @@ impl BuiltinConnection {
         };
         match Process::start(start, &spec) {
             Ok(process) => Ok(Self { transport: Transport::Local(process), backend: None }),
-            Err(error) => Err(format!("cannot start it: {error}")),
+            Err(error) => Err(Code::IoError.because(format!("cannot start it: {error}"))),
         }
     }
 
-    pub fn remote(start: &StartContext, remote: &internal::Remote) -> Result<Self, String> {
+    pub fn remote(start: &StartContext, remote: &internal::Remote) -> Result<Self, Error> {
         Ok(Self { transport: Transport::Remote(Remote::new(start, remote)?.into()), backend: None })
     }
 
@@ -98,15 +100,18 @@ impl BuiltinConnection {
 async fn announce_roots(session: &Session) {
     let mut roots = session.dispatcher.roots.current.clone();
     while !session.is_stateless() && roots.changed().await.is_ok() {
-        session.dispatcher.notify("notifications/roots/list_changed");
+        session.dispatcher.notify("notifications/roots/list_changed", None);
     }
 }
 
 /// A server of the 2026-07-28 revision tells of changes only to a client that has asked.
 async fn subscribe(session: &Session) {
-    let capabilities = json!(session.peer.capabilities);
-    let lists = ["tools", "prompts", "resources"].into_iter().filter(|list| capabilities[list]["listChanged"] == true);
-    let lists: Map<_, _> = lists.map(|list| (format!("{list}ListChanged"), true.into())).collect();
+    let Capabilities { tools, prompts, resources } = &session.peer.capabilities;
+    let lists: Map<_, _> = [("tools", tools), ("prompts", prompts), ("resources", resources)]
+        .into_iter()
+        .filter(|(_, capability)| capability.as_ref().is_some_and(ListCapability::announces_changes))
+        .map(|(list, _)| (format!("{list}ListChanged"), true.into()))
+        .collect();
     let mut followed = session.dispatcher.event_router.subscriptions.subscribe();
     while session.is_stateless() {
         let mut wanted = lists.clone();

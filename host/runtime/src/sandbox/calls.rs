@@ -11,10 +11,10 @@ use super::{
 use crate::{
     grant::{Grant, grant},
     internal::{
-        About, Amendment, CallError, Change, Check, ClientEdit, ClientFormat, Commit, Confinement, ConnectStep,
-        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Launch, ListedTool, Listing,
-        Load, Offer, OfferEntry, Pages, Pins, Plan, Refusal, Reply, RootInfo, Route, ScriptEnd, ServerState, Setup,
-        SpecAddress, Start, Survey, ToolFilter, Widened,
+        About, Amendment, CallError, Change, Check, ClientEdit, Commit, Confinement, ConnectStep, FileContent,
+        Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Launch, ListedTool, Listing, Load, Offer,
+        OfferEntry, Pages, Pins, Plan, Refusal, Reply, RootInfo, Route, ScriptEnd, ServerState, Setup, SpecAddress,
+        Start, Survey, ToolFilter, Widened,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -113,7 +113,7 @@ impl Component {
         call!(self.start_bare().await?, replies.call_present_spec(spec, state, address, filter))
     }
 
-    pub async fn explain(&self, error: &CallError) -> Result<Reply, Error> {
+    pub async fn explain(&self, error: &CallError) -> Result<Vec<u8>, Error> {
         call!(self.start_bare().await?, replies.call_explain(error))
     }
 
@@ -151,10 +151,6 @@ impl Component {
         max_chars: u32,
     ) -> Result<String, Error> {
         call!(self.start(Access::Probe, Duration::ZERO, scope).await?, listed_tools.call_name_servers(saved, max_chars))
-    }
-
-    pub async fn hide_secrets(&self, body: &[u8], secrets: &[String]) -> Result<Vec<u8>, Error> {
-        call!(self.start_bare().await?, replies.call_hide_secrets(body, secrets))
     }
 
     pub async fn choose_offer(&self, scope: CallScope<'_>, name: &str, wants_remote: bool) -> Result<Offer, Error> {
@@ -210,11 +206,11 @@ impl Component {
     pub async fn disconnect(
         &self,
         content: &[u8],
-        format: &ClientFormat,
+        client: &str,
         steps: &[ConnectStep],
         reverted: &[u8],
     ) -> Result<Vec<u8>, Error> {
-        let edited = call!(self.start_bare().await?, edits.call_disconnect(content, format, steps, reverted))?;
+        let edited = call!(self.start_bare().await?, edits.call_disconnect(content, client, steps, reverted))?;
         edited.map_err(|reason| Code::InvalidJson.because(reason))
     }
 

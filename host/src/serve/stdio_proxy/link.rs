@@ -1,4 +1,4 @@
-//! The bridge's side towards the gateway. If that forgets the session, as a new gateway has, it opens another.
+//! The stdio proxy's side towards the gateway. If the gateway has forgotten the session, the proxy opens another.
 
 use std::{
     collections::BTreeMap,
@@ -14,10 +14,12 @@ use mcpo_tools_gateway::{MAX_MESSAGE_BYTES, shared::Membership};
 use mcpo_tools_http::{Clients, Peer, STOPPING, innermost_cause};
 use mcpo_tools_protocol::{
     client_info::{self, ClientInfo},
+    envelope::Envelope,
     lines::{Line, Lines},
     rpc::{self, Message, SESSION_HEADER},
 };
 use mcpo_tools_runtime::{settings::Settings, target::Target};
+use mcpo_tools_shared::{Code, Error, protocol, text::clip};
 use mcpo_tools_store::{Home, Record};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Response;
@@ -59,15 +61,26 @@ enum Failure {
     Other(String),
 }
 
+impl From<Failure> for Error {
+    fn from((Failure::Unsent(reason) | Failure::Other(reason)): Failure) -> Self {
+        Code::HttpError.because(reason)
+    }
+}
+
+/// A JSON-RPC error has no place for a hint but its message.
+fn with_hint(error: &Error) -> String {
+    error.hint.as_ref().map_or_else(|| error.to_string(), |hint| format!("{error}. {hint}"))
+}
+
 impl Link {
     fn replay(&self) -> MutexGuard<'_, BTreeMap<String, Bytes>> {
         self.state.replay.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Sends a message, and passes on all that comes back. The error is why the last of that is missing.
-    pub async fn exchange(self: &Arc<Self>, message: &Message, text: Bytes) -> Result<Option<Vec<u8>>, String> {
+    pub async fn exchange(self: &Arc<Self>, message: &Message, text: Bytes) -> Result<Option<Vec<u8>>, Error> {
         if let Some(membership) = &self.membership {
-            membership.hold_lease().await.map_err(|error| error.message)?;
+            membership.hold_lease().await?;
         }
         let is_hello = message.method == "initialize";
         let session = self.state.session.lock().await.clone().filter(|_| !is_hello && !message.is_stateless());
@@ -78,8 +91,7 @@ impl Link {
                 self.send(Method::POST, None, session.as_ref(), text.clone()).await
             }
             outcome => outcome,
-        };
-        let response = response.map_err(|(Failure::Unsent(reason) | Failure::Other(reason))| reason)?;
+        }?;
         if is_hello {
             *self.state.session.lock().await = response.headers().get(SESSION_HEADER).cloned();
         }
@@ -103,11 +115,12 @@ impl Link {
         }
     }
 
-    async fn await_gateway(&self) -> Result<(), String> {
+    async fn await_gateway(&self) -> Result<(), Error> {
         match &self.membership {
-            Some(membership) => membership.join().await.map_err(|error| error.message),
+            Some(membership) => membership.join().await.map_err(|error| error.code.because(with_hint(&error))),
             None => {
-                Record::after_takeover(&self.home).await;
+                // The next request finds the gateway, or reports that its protocol number differs.
+                let _ = Record::after_takeover(&self.home).await;
                 Ok(())
             }
         }
@@ -122,6 +135,9 @@ impl Link {
         body: Bytes,
     ) -> Result<Response, Failure> {
         let target = Target::find(&self.settings, &self.home);
+        if let Some(error) = &target.mismatch {
+            return Err(Failure::Other(with_hint(error)));
+        }
         let missing = "no gateway runs this config: add --up, or start `mcpo-tools up`";
         let base_url = target.base_url.ok_or_else(|| Failure::Unsent(missing.into()))?;
         let own = format!("@mcp/{}", utf8_percent_encode(&self.server, NON_ALPHANUMERIC));
@@ -132,7 +148,8 @@ impl Link {
             .get(&url, CONNECT_TIME, Peer::Service)
             .map_err(|error| Failure::Other(innermost_cause(&error)))?;
         let mut request = client.request(method, url).bearer_auth(target.key.unwrap_or_default()).body(body);
-        for (name, value) in [(client_info::HEADER, self.client.to_header()), (SESSION_HEADER, session.cloned())] {
+        for (name, value) in [(client_info::HEADER, Some(self.client.to_header())), (SESSION_HEADER, session.cloned())]
+        {
             request = value.into_iter().fold(request, |request, value| request.header(name, value));
         }
         let response = request.send().await.map_err(|error| match error.is_connect() {
@@ -150,26 +167,29 @@ impl Link {
     }
 
     /// Returns the reply's last message, which it leaves to its caller to pass on.
-    async fn read(&self, response: Response, is_request: bool) -> Result<Option<Vec<u8>>, String> {
-        let broke_off = || "the gateway's reply broke off, and the request may have run".to_owned();
+    async fn read(&self, response: Response, is_request: bool) -> Result<Option<Vec<u8>>, Error> {
+        let broke_off = || Code::HttpError.because("the gateway's reply broke off, and the request may have run");
         if response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "text/event-stream") {
             let status = response.status();
             let body = response.bytes().await.map_err(|_| broke_off())?;
-            return match body.starts_with(br#"{"jsonrpc""#) {
+            if let Some(error) = protocol::mismatch_in(status.as_u16(), &body) {
+                return Err(Code::HttpError.because(with_hint(&error)));
+            }
+            return match Envelope::from_bytes(&body).filter(Envelope::is_json_rpc) {
                 _ if !is_request => Ok(None),
-                true if !body.starts_with(br#"{"jsonrpc":"2.0","id":null"#) => Ok(Some(body.into())),
-                false if status == StatusCode::NOT_FOUND => Err(NOT_BUILT_IN.into()),
-                _ => Err(format!(
-                    "the gateway answered {status}: {}",
-                    mcpo_tools_shared::text::clip(&String::from_utf8_lossy(&body))
-                )),
+                Some(envelope) if envelope.id().is_some() => Ok(Some(body.into())),
+                None if status == StatusCode::NOT_FOUND => Err(Code::HttpError.because(NOT_BUILT_IN)),
+                _ => {
+                    let words = clip(&String::from_utf8_lossy(&body));
+                    Err(Code::HttpError.because(format!("the gateway answered {status}: {words}")))
+                }
             };
         }
         pass_on_events(response, self.output.clone()).await.map(Some).ok_or_else(broke_off)
     }
 
     /// Gives the session that has taken the place of `old`.
-    async fn reopen(&self, old: Option<HeaderValue>) -> Result<Option<HeaderValue>, String> {
+    async fn reopen(&self, old: Option<HeaderValue>) -> Result<Option<HeaderValue>, Error> {
         let mut session = self.state.session.lock().await;
         if *session != old {
             return Ok(session.clone());
@@ -177,11 +197,10 @@ impl Link {
         let mut new = None;
         let messages = Vec::from_iter(self.replay().values().cloned());
         for text in messages {
-            let response = self.send(Method::POST, None, new.as_ref(), text).await;
-            let response = response.map_err(|(Failure::Unsent(reason) | Failure::Other(reason))| reason)?;
+            let response = self.send(Method::POST, None, new.as_ref(), text).await?;
             new = new.or(response.headers().get(SESSION_HEADER).cloned());
             if new.is_none() {
-                return Err(mcpo_tools_shared::text::clip(&response.text().await.unwrap_or_default()));
+                return Err(Code::HttpError.because(clip(&response.text().await.unwrap_or_default())));
             }
             // The reply may have a request for the roots, which the client can answer once the lock is free.
             tokio::spawn(pass_on_events(response, self.output.clone()));
@@ -243,7 +262,9 @@ async fn pass_on_events(response: Response, output: mpsc::Sender<Vec<u8>>) -> Op
     let mut lines = Lines::new(body, 2 * MAX_MESSAGE_BYTES);
     while let Line::Whole(line) = lines.next().await.ok()?? {
         match line.strip_prefix(b"data: ") {
-            Some(message) if rpc::is_response(message) => return Some(message.into()),
+            Some(message) if Envelope::from_bytes(message).is_some_and(|envelope| envelope.is_response()) => {
+                return Some(message.into());
+            }
             Some(message) => output.send(message.into()).await.ok()?,
             None => {}
         }

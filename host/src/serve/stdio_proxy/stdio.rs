@@ -6,6 +6,7 @@ use bytes::Bytes;
 use mcpo_tools_gateway::shared::Membership;
 use mcpo_tools_protocol::{
     client_info::ClientInfo,
+    envelope::Envelope,
     event::{self, INTERNAL_ERROR},
     lines::{Line, Lines},
     raw_object::RawObject,
@@ -91,9 +92,9 @@ async fn read(stdin: StdioReader, link: &Arc<Link>) {
         let message = match Message::parse(&text) {
             Ok(message) => message,
             // Only a request is answered. An answer to noise could start a storm of errors.
-            Err(refusal) if refusal.contains(r#""id":null"#) => continue,
-            Err(refusal) => {
-                let _ = link.output.send(refusal.into()).await;
+            Err(invalid) if invalid.id.is_none() => continue,
+            Err(invalid) => {
+                let _ = link.output.send(invalid.response().into()).await;
                 continue;
             }
         };
@@ -129,8 +130,7 @@ async fn pass_on(link: Arc<Link>, message: Message, text: Bytes) {
         let begin = |(path, subject): (&std::path::Path, _)| {
             Audit::begin(path, CallTool::tool().name, Some(subject), link.settings.api_key.clone())
         };
-        let audit =
-            link.settings.audit_log.as_deref().zip(subject).map(begin).transpose().map_err(|error| error.message)?;
+        let audit = link.settings.audit_log.as_deref().zip(subject).map(begin).transpose()?;
         let outcome = link.exchange(&message, text).await;
         if let Some(audit) = audit {
             audit.end(verdict(&outcome), None);
@@ -139,14 +139,14 @@ async fn pass_on(link: Arc<Link>, message: Message, text: Bytes) {
     };
     let line = match (outcome.await, message.id.as_deref().filter(|_| message.answer.is_none())) {
         (Ok(Some(response)), _) => response,
-        (Err(reason), Some(id)) => rpc::response(id, &Err(event::error(INTERNAL_ERROR, &reason))).into(),
+        (Err(error), Some(id)) => rpc::response(id, &Err(event::error(INTERNAL_ERROR, &error.message))).into(),
         (Ok(None) | Err(_), _) => return,
     };
     let _ = link.output.send(line).await;
 }
 
-fn verdict(outcome: &Result<Option<Vec<u8>>, String>) -> &'static str {
+fn verdict(outcome: &Result<Option<Vec<u8>>, Error>) -> &'static str {
     let Ok(Some(response)) = outcome else { return "http_error" };
-    let result = serde_json::from_slice::<RawObject>(response).ok().and_then(|whole| whole.get::<RawObject>("result"));
+    let result = Envelope::from_bytes(response).and_then(|response| RawObject::parse(response.answer()?.ok()?));
     if result.is_some_and(|result| result.get("isError") != Some(true)) { "ok" } else { "tool_error" }
 }
