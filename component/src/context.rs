@@ -1,6 +1,9 @@
-//! One call's platform, settings and facts.
+//! One call's platform, settings and context.
 
-use mcpo_tools_shared::{Code, Error, Result};
+use mcpo_tools_shared::{
+    Code, Error, Result,
+    rules::{CallerRules, Operation, Policy, ServerRules, Source, decide},
+};
 
 use crate::{
     internal::{CallContext, Kind},
@@ -15,26 +18,39 @@ pub struct Context<'a> {
     pub(crate) platform: &'a dyn Platform,
     pub(crate) settings: Settings,
     pub(crate) call_context: CallContext,
+    pub(crate) caller_rules: CallerRules,
     pub(crate) words: &'static Words,
     /// Whether the operator or the caller wants only read-only tools called.
     pub(crate) is_read_only: bool,
 }
 
 impl<'a> Context<'a> {
-    /// Asks the platform for the settings and the facts.
+    /// Asks the platform for the settings and the call's context.
     pub fn new(platform: &'a dyn Platform) -> Self {
         let call_context = match platform.bundled_host() {
             Some(host) => host.call_context(),
             None => CallContext::default(),
         };
         let settings = Settings::parse(&platform.environment());
+        let of_host = call_context.caller_rules.as_deref().and_then(|rules| serde_json::from_str(rules).ok());
+        let caller_rules = of_host.unwrap_or_else(|| {
+            let policy = Policy::new(&settings.allow_tools, &settings.deny_tools, settings.read_only);
+            CallerRules::new([(Source::Client, policy.into())], false)
+        });
         Self {
             platform,
+            caller_rules,
             is_read_only: settings.read_only,
             settings,
             words: Words::of(call_context.reader),
             call_context,
         }
+    }
+
+    /// Whether the caller's key lets it know of a server.
+    pub(crate) fn may_see(&self, server: &str) -> bool {
+        let server = ServerRules { name: server.into(), ..ServerRules::default() };
+        !decide(&self.caller_rules, &server, Operation::See).is_hidden()
     }
 
     /// For mcpo_call_read_only_tool.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcpo_tools_shared::Code;
+use mcpo_tools_shared::{Code, Result};
 
 use crate::{
     config::{
@@ -127,11 +127,11 @@ pub fn projects_in(text: &str) -> Vec<String> {
 }
 
 /// Another client's config without our entry, and with its servers back.
-pub fn disconnect(content: &[u8], client: &str, steps: &[ConnectStep], reverted: &[u8]) -> Result<Vec<u8>, String> {
-    client::disconnect(content, client, steps, reverted).map_err(|error| error.message)
+pub fn disconnect(content: &[u8], client: &str, steps: &[ConnectStep], reverted: &[u8]) -> Result<Vec<u8>> {
+    client::disconnect(content, client, steps, reverted)
 }
 
 /// Another client's config with our entry in it.
-pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>, String> {
-    client::connect(content, edit).map_err(|error| error.message)
+pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>> {
+    client::connect(content, edit)
 }

@@ -7,21 +7,21 @@ pub use self::bindings::{
         doctor::{Check, CheckStatus, GatewayChecks},
         edits::{Amendment, ClientEdit, Commit, ConnectStep, Followed, Identity, Survey, Written},
         elicitation::FormField,
-        listed_tools::ListedTool,
+        listed_tools::{KnownTool, ListedTool},
         offers::{Need as OfferNeed, Offer as ChosenOffer, OfferEntry},
         output::FileContent,
         replies::{CallError, RootInfo, SpecAddress},
         scripts::ScriptEnd,
         servers::{
             AskMode, Confinement, Engine, GatewaySettings, HeaderForwarding, HostRule, Launch, Load, LocalEntry,
-            McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, ProjectRules, Refusal,
-            Remote, Resource, Runner, Setup, Start, Widened,
+            McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, Refusal, Remote, Resource,
+            Runner, Setup, Start, Widened,
         },
-        translate::{About, Change, Listing, Pages, Pins},
+        translate::{About, Change, Listing, Pages},
     },
     mcpo::internal::types::{
         Action as RouteAction, CallContext, Form, Gateway as Kind, Image, Origin, Reader, Reply as Response, Route,
-        RuleFile, State, ToolFilter, ToolPolicy, ToolRule,
+        RuleFile, State,
     },
 };
 pub use self::per_call::exports::mcpo::internal::call::{KeyedInputRequest, NextRound, Rendered, Request as Rpc};
@@ -85,7 +85,7 @@ impl Default for CallContext {
             origin: None,
             can_confine: false,
             approvals: Vec::new(),
-            asks_for_writes: false,
+            caller_rules: None,
         }
     }
 }

@@ -23,11 +23,12 @@ use crate::{
     gateway::{Freshness, Gateway, plain, probe::PROBE_TIMEOUT, read_catalog},
     internal::{
         Engine, GatewaySettings, HeaderForwarding, Launch, Load, LocalEntry, McpoSetup, Oauth, Per, Person, Plan,
-        Program, ProjectRules, Remote, Resource, Runner, Setup, Start, ToolRule,
+        Program, Remote, Resource, Runner, Setup, Start,
     },
     json::{self, Json},
     limits,
     names::ServerName,
+    policy,
 };
 
 pub use crate::config::entry::confine::widen;
@@ -117,13 +118,8 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
     let config = Config::parse(config)?;
     let settings = gateway_section::read(&config)?;
     projects::check(config.root())?;
-    let mut plan = Plan {
-        settings,
-        launches: Vec::new(),
-        entry_rules: Vec::new(),
-        projects: Vec::new(),
-        local_entries: Vec::new(),
-    };
+    let rules = json::to_string(&policy::config_rules(&config, &settings));
+    let mut plan = Plan { settings, launches: Vec::new(), rules, local_entries: Vec::new() };
     let own = projects::all(config.root()).flat_map(|project| config.servers_of(project));
     for (name, entry) in config.servers().chain(own) {
         if plan.local_entries.len() < limits::SERVERS {
@@ -138,16 +134,6 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
         }
         plan.launches
             .push(launch(&name, entry, environment).unwrap_or_else(|error| unstartable(&name, entry, error.message)));
-        plan.entry_rules.push(tool_rule(&name, entry));
-    }
-    for project in projects::all(config.root()) {
-        // A project's own disabled server also hides the global server of the same name.
-        let disabled = config.servers_of(project).filter(|(_, entry)| entry.is_disabled()).map(|(name, _)| name);
-        plan.projects.push(ProjectRules {
-            folder: project.folder().into(),
-            disabled_servers: project.disabled_servers().chain(disabled).map(String::from).collect(),
-            rules: project.rules().map(|(server, rule)| tool_rule(&server, rule)).collect(),
-        });
     }
     Ok(plan)
 }
@@ -155,15 +141,6 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
 fn local_entry(name: &str, stored: Entry) -> Option<LocalEntry> {
     let Normalised { kind, entry, .. } = essentials(name, stored).ok()?;
     confinement::local_entry(name, stored.project().map(String::from), kind, &entry)
-}
-
-fn tool_rule(server: &str, entry: Entry) -> ToolRule {
-    ToolRule {
-        server: server.into(),
-        disabled_tools: entry.disabled_tools().into_iter().map(String::from).collect(),
-        enabled_tools: entry.enabled_tools().map(|names| names.into_iter().map(String::from).collect()),
-        ask_tools: entry.ask_tools().into_iter().map(String::from).collect(),
-    }
 }
 
 fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
@@ -176,7 +153,6 @@ fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
         command: None,
         env_file: None,
         idle_seconds: None,
-        enabled_tools: None,
         read_only_tools: Vec::new(),
         elicitation: None,
         secret_names: Vec::new(),
@@ -222,7 +198,6 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
         idle_seconds,
         elicitation,
         read_only_tools: stored.read_only_tools().into_iter().map(String::from).collect(),
-        enabled_tools: stored.enabled_tools().map(|names| names.into_iter().map(String::from).collect()),
         secret_names: if text.contains(variables::SECRET) { variables::secrets_in(&entry) } else { Vec::new() },
         personal_secret_names: if per == Per::User { variables::personal_secrets_in(&entry) } else { Vec::new() },
         header_forwarding: header_forwarding(&entry["client_header_forwarding"]),
@@ -265,7 +240,6 @@ pub fn setup(
     let confine =
         |(rules, identity)| confinement::confinement(rules, identity, distrusted.get_or_insert_with(|| entry.clone()));
     let confinement = rules.zip(identity).map(confine);
-    let disabled_tools = strings(entry.get("disabledTools").cloned().unwrap_or_default());
     let mut take = |key: &str| entry.get_mut(key).map(Value::take).unwrap_or_default();
     let runner = match (engine, kind) {
         (Engine::Builtin, ServerKind::Local) => Runner::Program(Program {
@@ -288,7 +262,7 @@ pub fn setup(
             Runner::Mcpo(McpoSetup { config: mcpo_config(name, entry, planned), local: false })
         }
     };
-    Ok(Setup { runner, cwd, secrets, disabled_tools })
+    Ok(Setup { runner, cwd, secrets })
 }
 
 /// The text of a config with this one server.

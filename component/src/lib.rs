@@ -20,6 +20,7 @@ mod context;
 pub mod doctor;
 pub mod edits;
 pub mod elicitation;
+pub mod filter;
 mod gateway;
 mod internal;
 mod json;

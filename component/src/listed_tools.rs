@@ -2,24 +2,24 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use mcpo_tools_shared::Result;
+use mcpo_tools_shared::{Result, rules};
+use serde_json::json;
 
 use crate::{
-    catalog::{
-        openapi,
-        publish::{WITHHELD, is_for_apps},
-    },
+    catalog::{openapi, publish::is_for_apps},
     config::file::Config,
     context::Context,
     gateway::{Freshness, Gateway, json_body},
-    internal::{ListedTool, ToolFilter},
+    internal::{KnownTool, ListedTool},
     json::{Json, Splice, to_string},
     limits,
     names::{ServerName, matches_exactly},
-    policy::{Policy, ToolGate},
+    policy::Policy,
     text::head,
 };
 
+/// The key in a tool's `_meta` that marks it as new or changed.
+const CHANGED_KEY: &str = "mcpo-tools/changed";
 /// The strictest clients take no longer name.
 const MAX_NAME_CHARS: usize = 64;
 const ROOT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -28,7 +28,7 @@ const MAX_DESCRIBED_SERVERS: usize = 60;
 const MAX_NAMED_TOOLS: usize = 4;
 const MAX_WORD_CHARS: usize = 30;
 
-fn tools_in(result: Json<'_>) -> impl Iterator<Item = Json<'_>> {
+pub(crate) fn tools_in(result: Json<'_>) -> impl Iterator<Item = Json<'_>> {
     result.get("tools").unwrap_or(Json::NULL).children().map(|item| item.value)
 }
 
@@ -40,35 +40,52 @@ fn with_member(object: Json, key: &str, value: Option<&str>) -> String {
     format!("{{{}}}", members.collect::<Vec<_>>().join(","))
 }
 
-fn with_tools(result: Json, tools: impl Iterator<Item = String>) -> String {
+pub(crate) fn with_tools(result: Json, tools: impl Iterator<Item = String>) -> String {
     with_member(result, "tools", Some(&format!("[{}]", tools.collect::<Vec<_>>().join(","))))
 }
 
-/// The pages of `tools/list` as one. A blocked tool keeps only its name.
-pub fn merge_tools(pages: &[String], blocked: &[String]) -> String {
+/// The pages of `tools/list` as one. A tool that has changed is marked, and loses its claim to be read-only.
+pub fn merge_tools(pages: &[String], changed: &[String]) -> String {
     let pages: Vec<_> = pages.iter().filter_map(|page| Json::parse(page).ok()).collect();
     let mut seen = BTreeSet::new();
     // Of two with one name, pins have seen only the first.
     let tools = pages.iter().copied().flat_map(tools_in).filter_map(|tool| {
         let name = tool.text_at("name").filter(|name| seen.insert(name.to_string()))?;
-        let withheld =
-            || format!(r#"{{"name":{},"inputSchema":{{"type":"object"}},{}"#, to_string(&name), &WITHHELD[1..]);
-        Some(if blocked.iter().any(|blocked| *blocked == name) { withheld() } else { tool.as_str().into() })
+        if changed.iter().any(|changed| *changed == name) { as_changed(tool) } else { Some(tool.as_str().into()) }
     });
     let merged = with_tools(pages.first().copied().unwrap_or(Json::NULL), tools);
     with_member(Json::parse(&merged).unwrap_or(Json::NULL), "nextCursor", None)
 }
 
-/// A result of `tools/list`, without the tools that the filter hides.
-pub fn filter_tools(result: &str, filter: &ToolFilter) -> String {
-    let result = Json::parse(result).unwrap_or(Json::NULL);
-    let gate = ToolGate::new(filter);
-    let is_shown = |tool: &Json| tool.text_at("name").is_some_and(|name| gate.shows(&name, claims_read_only(*tool)));
-    with_tools(result, tools_in(result).filter(is_shown).map(|tool| tool.as_str().into()))
+fn as_changed(tool: Json) -> Option<String> {
+    let mut tool = tool.to_value().ok()?;
+    if let Some(hint) = tool.pointer_mut("/annotations/readOnlyHint") {
+        *hint = false.into();
+    }
+    if !tool["_meta"].is_object() {
+        tool["_meta"] = json!({});
+    }
+    tool["_meta"][CHANGED_KEY] = true.into();
+    Some(tool.to_string())
 }
 
-fn claims_read_only(tool: Json) -> bool {
-    tool.get("annotations").and_then(|all| all.get_last("readOnlyHint")).is_some_and(|hint| hint.as_str() == "true")
+/// What the rules need of an item of [`merge_tools`].
+pub(crate) fn tool_for_rules<'a>(name: &'a str, tool: Json) -> rules::Tool<'a> {
+    let is_true =
+        |part, key| tool.get(part).and_then(|all| all.get_last(key)).is_some_and(|flag| flag.as_str() == "true");
+    let claims_read_only = is_true("annotations", "readOnlyHint");
+    rules::Tool { name, claims_read_only, has_changed: is_true("_meta", CHANGED_KEY) }
+}
+
+/// The tools of a spec. `None` if it cannot be read.
+pub fn known_tools(spec: &[u8]) -> Option<Vec<KnownTool>> {
+    let catalog = openapi::read(spec).ok()?;
+    let known = |rules::Tool { name, claims_read_only, has_changed }| KnownTool {
+        name: name.into(),
+        claims_read_only,
+        has_changed,
+    };
+    Some(catalog.tools.iter().map(|tool| known(tool.for_rules())).collect())
 }
 
 /// `SERVER__TOOL`. A name that had to be changed, or that could be split in another way, ends in a hash of the two.
@@ -122,8 +139,7 @@ pub fn listed_tools(context: &Context, globs: &[String], wait_seconds: f64) -> R
         for tool in tools_in(json_body(&reply)).filter(|tool| !is_for_apps(*tool)) {
             let Some((name, own_name)) = tool.get("name").and_then(|name| Some((name, name.text()?))) else { continue };
             let listed_name = listed_name(server, &own_name);
-            let is_allowed = policy.check(&own_name).is_ok()
-                && (!context.settings.read_only || claims_read_only(tool) || policy.vouches_for(&own_name));
+            let is_allowed = policy.shows(&own_name, tool_for_rules(&own_name, tool).claims_read_only);
             if is_allowed && matches_exactly(&globs, &own_name) && chosen.iter().all(|other| other.name != listed_name)
             {
                 let mut renamed = Splice::new(tool);

@@ -2,10 +2,10 @@
 
 use crate::{
     internal::{
-        Form, Rendered, Response, Route, Rpc, ToolFilter,
+        Form, Rendered, Response, Route, Rpc,
         per_call::{self, exports::mcpo::internal::call::Guest},
     },
-    names, policy, translate,
+    translate,
 };
 
 struct Component;
@@ -16,14 +16,6 @@ const _: () = {
 };
 
 impl Guest for Component {
-    fn allows(filter: ToolFilter, tool: String, is_read_only: bool) -> bool {
-        policy::ToolGate::new(&filter).shows(&tool, is_read_only)
-    }
-
-    fn needs_approval(tool: String, ask_tools: Vec<String>, may_write: bool, read_only_tools: Vec<String>) -> bool {
-        policy::matches_any(&ask_tools, &tool) || (may_write && !names::matches_exactly(&read_only_tools, &tool))
-    }
-
     fn fit(route: Route, body: Vec<u8>) -> Result<Rpc, Response> {
         translate::fit(&route, &body)
     }

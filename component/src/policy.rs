@@ -1,193 +1,137 @@
-//! Which tools the operator and the config allow.
+//! Reads a caller's rules from the config and the settings, and asks the one decision about them.
+//!
+//! The built-in gateway asks the same decision again, and has the last word. In front of a plain mcpo, this is the only
+//! check.
 
-use std::{borrow::Cow, collections::BTreeSet};
+use std::borrow::Cow;
 
-use mcpo_tools_shared::{Code, Result};
-use percent_encoding::percent_decode_str;
-use wildmatch::WildMatch;
+use mcpo_tools_shared::{
+    Code, Result,
+    rules::{
+        self, CallerRules, ConfigRules, Decision, Glob, Limits, Operation, ProjectRules, Rule, ServerRules, Source,
+        ToolLists, decide,
+    },
+};
 
 use crate::{
     catalog::Tool,
-    config::{entry::stored::Entry, file::Config},
+    config::{entry::stored::Entry, file::Config, gateway_section, projects},
     context::Context,
-    internal::{ToolFilter, ToolPolicy},
-    names::matches_exactly,
-    text::{head, quote},
+    internal::{AskMode, GatewaySettings, PinMode},
+    text::quote,
 };
 
 pub struct Policy<'a> {
-    allow: Vec<WildMatch>,
-    deny: Vec<WildMatch>,
-    read_only: bool,
+    caller: CallerRules,
     config: Option<&'a Config>,
 }
 
 /// The policy for one server's tools, with its entry read once for them all.
 pub struct ServerPolicy<'a> {
-    policy: &'a Policy<'a>,
-    server: &'a str,
-    is_disabled: bool,
-    disabled_tools: BTreeSet<Cow<'a, str>>,
-    /// A tool has to be in each of these.
-    enabled_tools: Vec<BTreeSet<Cow<'a, str>>>,
-    ask_tools: Vec<Cow<'a, str>>,
-    read_only_tools: Vec<Cow<'a, str>>,
+    caller: &'a CallerRules,
+    server: ServerRules,
 }
 
 impl<'a> Policy<'a> {
     pub fn new(context: &Context, config: Option<&'a Config>) -> Self {
-        let settings = &context.settings;
-        Self { read_only: settings.read_only, ..Self::from_globs(&settings.allow_tools, &settings.deny_tools, config) }
+        let mut caller = context.caller_rules.clone();
+        if config.is_some_and(gateway_section::asks_for_writes) {
+            caller.limits.push((Source::GatewaySection, Limits { asks_for_writes: true, ..Limits::default() }));
+        }
+        Self { caller, config }
     }
 
-    /// A glob with no slash allows a whole server, and denies a server or a tool.
-    fn from_globs(allow: &[impl AsRef<str>], deny: &[impl AsRef<str>], config: Option<&'a Config>) -> Self {
-        let mut policy = Self { allow: Vec::new(), deny: Vec::new(), read_only: false, config };
-        for glob in allow.iter().map(AsRef::as_ref) {
-            let glob = if glob.contains('/') { glob.to_owned() } else { format!("{glob}/*") };
-            policy.allow.push(WildMatch::new(&glob));
+    pub fn for_server(&self, name: &str) -> ServerPolicy<'_> {
+        let entry = self.config.and_then(|config| config.server(name));
+        let unlisted = || ServerRules { name: name.into(), ..ServerRules::default() };
+        let mut server = entry.map_or_else(unlisted, |entry| rules_of(name, entry));
+        if let Some(config) = self.config {
+            let of_project = |(folder, rule): (Cow<str>, Entry)| (Source::Project(folder.into()), lists_of(rule));
+            server.lists.extend(config.rules(name).map(of_project));
+            server.depends_on_project =
+                self.caller.awaits_roots && projects::all(config.root()).any(|project| project.mentions(name));
         }
-        for glob in deny.iter().map(|glob| fold(glob.as_ref())) {
-            if glob.contains('/') {
-                policy.deny.push(WildMatch::new(&glob));
-            } else {
-                policy.deny.push(WildMatch::new(&format!("{glob}/*")));
-                policy.deny.push(WildMatch::new(&format!("*/{glob}")));
-            }
-        }
-        policy
-    }
-
-    pub fn for_server<'s>(&'s self, server: &'s str) -> ServerPolicy<'s> {
-        let entry = self.config.and_then(|config| config.server(server));
-        let rules: Vec<_> =
-            entry.into_iter().chain(self.config.into_iter().flat_map(|config| config.rules(server))).collect();
-        ServerPolicy {
-            policy: self,
-            server,
-            is_disabled: entry.is_some_and(Entry::is_disabled),
-            disabled_tools: rules.iter().flat_map(|rule| rule.disabled_tools()).collect(),
-            enabled_tools: rules.iter().filter_map(|rule| rule.enabled_tools()).collect(),
-            ask_tools: rules.iter().flat_map(|rule| rule.ask_tools()).collect(),
-            read_only_tools: entry.map(Entry::read_only_tools).unwrap_or_default(),
-        }
+        ServerPolicy { caller: &self.caller, server }
     }
 }
 
 impl ServerPolicy<'_> {
+    fn decide(&self, tool: rules::Tool) -> Decision {
+        decide(self.caller, &self.server, Operation::Call(tool))
+    }
+
+    /// A tool that the gateway withholds stays in a listing, so that its reader learns what to approve.
     pub fn lists(&self, tool: &Tool) -> bool {
-        self.shows(&tool.name, tool.is_read_only())
+        let decision = self.decide(tool.for_rules());
+        !decision.is_hidden() || decision.is_withheld()
     }
 
-    pub fn shows(&self, tool: &str, is_read_only: bool) -> bool {
-        self.check(tool).is_ok() && (!self.policy.read_only || is_read_only)
+    pub fn shows(&self, name: &str, claims_read_only: bool) -> bool {
+        !self.decide(rules::Tool { name, claims_read_only, has_changed: false }).is_hidden()
     }
 
-    pub fn asks(&self, tool: &str) -> bool {
-        matches_any(&self.ask_tools, tool)
+    /// Whether a call needs approval on a gateway that passes no `readOnlyHint` on.
+    pub fn asks(&self, name: &str) -> bool {
+        matches!(self.decide(rules::Tool { name, claims_read_only: false, has_changed: false }), Decision::Ask(_))
     }
 
-    pub fn vouches_for(&self, tool: &str) -> bool {
-        matches_exactly(&self.read_only_tools, tool)
+    pub fn blocks_changes(&self) -> bool {
+        self.caller.blocks_changes()
     }
 
-    pub fn check(&self, tool: &str) -> Result<()> {
-        let Policy { allow, deny, .. } = self.policy;
-        let target = || format!("{}/{tool}", self.server);
-        let reason = if deny.iter().any(|glob| glob.matches(&fold(&target()))) {
-            "MCPO_DENY_TOOLS denies it"
-        } else if !allow.is_empty() && !allow.iter().any(|glob| glob.matches(&target())) {
-            "MCPO_ALLOW_TOOLS does not allow it"
-        } else if self.is_disabled {
-            "the config disables its server"
-        } else if self.disabled_tools.contains(tool) {
-            "it is among its server's disabledTools"
-        } else if self.enabled_tools.iter().any(|enabled| !enabled.contains(tool)) {
-            "it is not among its server's enabledTools"
-        } else {
-            return Ok(());
-        };
-        Err(Code::ToolNotAllowed.because(format!("{} may not be called: {reason}", quote(&target()))))
+    pub fn is_read_only(&self, tool: &Tool) -> bool {
+        self.server.is_read_only(tool.for_rules())
+    }
+
+    /// Refuses a tool that is hidden whatever its definition says.
+    pub fn check(&self, name: &str) -> Result<()> {
+        let Decision::Hidden(reason) = self.decide(rules::Tool::at_best(name)) else { return Ok(()) };
+        let code = if reason.rule == Rule::UnknownProject { Code::NoProject } else { Code::ToolNotAllowed };
+        Err(code.because(format!("{} may not be called: {reason}", quote(&format!("{}/{name}", self.server.name)))))
     }
 }
 
-/// What the gateway lets one caller have of one server.
-pub struct ToolGate<'a> {
-    filter: &'a ToolFilter,
-    policies: Vec<Policy<'a>>,
-}
-
-impl<'a> ToolGate<'a> {
-    pub fn new(filter: &'a ToolFilter) -> Self {
-        let policy = |ToolPolicy { allow, deny, read_only }: &ToolPolicy| Policy {
-            read_only: *read_only,
-            ..Policy::from_globs(allow, deny, None)
-        };
-        Self { filter, policies: filter.policies.iter().map(policy).collect() }
-    }
-
-    pub fn shows(&self, tool: &str, claims_read_only: bool) -> bool {
-        let ToolFilter { server, rules, read_only_tools, .. } = self.filter;
-        let has = |tools: &[String]| tools.iter().any(|listed| listed == tool);
-        let is_read_only = claims_read_only || matches_exactly(read_only_tools, tool);
-        rules.iter().all(|rule| !has(&rule.disabled_tools) && rule.enabled_tools.as_deref().is_none_or(has))
-            && self.policies.iter().all(|policy| policy.for_server(server).shows(tool, is_read_only))
+/// The rules of the whole config, for a gateway.
+pub fn config_rules(config: &Config, section: &GatewaySettings) -> ConfigRules {
+    let of_server = |(name, entry): (Cow<str>, Entry)| rules_of(&name, entry);
+    let of_project = |project: projects::Project| ProjectRules {
+        folder: project.folder().into(),
+        servers: config.servers_of(project).map(of_server).collect(),
+        disabled_servers: project.disabled_servers().map(String::from).collect(),
+        lists: project.rules().map(|(server, rule)| (server.into(), lists_of(rule))).collect(),
+    };
+    let limits = Limits {
+        asks_for_writes: section.ask == Some(AskMode::Writes),
+        blocks_changes: section.pin_tools == Some(PinMode::Block),
+        ..Limits::default()
+    };
+    ConfigRules {
+        limits,
+        servers: config.servers().map(of_server).collect(),
+        projects: projects::all(config.root()).map(of_project).collect(),
     }
 }
 
-/// For globs that restrict, so any spelling of the name counts.
-pub fn matches_any(globs: &[impl AsRef<str>], tool: &str) -> bool {
-    globs.iter().any(|glob| WildMatch::new(&fold(glob.as_ref())).matches(&fold(tool)))
-}
-
-/// One form for every spelling that a proxy on the way might take for the same name.
-fn fold(target: &str) -> String {
-    // A name past this length cannot be called, and each round of decoding reads all of it.
-    let mut text = head(target, 1024).to_owned();
-    loop {
-        let decoded = percent_decode_str(&text).decode_utf8_lossy().into_owned();
-        if decoded == text {
-            let parts = text.split('/').map(str::trim).filter(|part| !part.is_empty());
-            return parts.collect::<Vec<_>>().join("/").to_lowercase();
-        }
-        text = decoded;
+fn rules_of(name: &str, entry: Entry) -> ServerRules {
+    let lists = Some(lists_of(entry)).filter(|lists| *lists != ToolLists::default());
+    ServerRules {
+        name: name.into(),
+        disabled_by: entry.is_disabled().then_some(Source::Entry),
+        lists: Vec::from_iter(lists.map(|lists| (Source::Entry, lists))),
+        read_only_tools: globs(entry.read_only_tools()),
+        keeps_resources: entry.keeps_resources(),
+        ..ServerRules::default()
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn policy(allow: &[&str], deny: &[&str]) -> Policy<'static> {
-        Policy::from_globs(allow, deny, None)
+fn lists_of(entry: Entry) -> ToolLists {
+    ToolLists {
+        disabled: globs(entry.disabled_tools()),
+        enabled: entry.enabled_tools().map(globs),
+        ask: globs(entry.ask_tools()),
     }
+}
 
-    impl Policy<'_> {
-        fn allows(&self, server: &str, tool: &str) -> bool {
-            self.for_server(server).check(tool).is_ok()
-        }
-    }
-
-    #[test]
-    fn a_denial_holds_under_any_spelling() {
-        let policy = policy(&["git/*"], &["git/git_reset"]);
-        for tool in ["git_reset", "GIT_Reset", "git%5Freset", "git%255freset", "git_reset ", "git_reset%2F"] {
-            assert!(!policy.allows("git", tool), "{tool}");
-        }
-        assert!(policy.allows("git", "git_log"));
-    }
-
-    #[test]
-    fn an_allowance_is_exact() {
-        let policy = policy(&["git/git_log", "time"], &[]);
-        assert!(policy.allows("git", "git_log") && policy.allows("time", "now"));
-        assert!(!policy.allows("git", "Git_Log") && !policy.allows("files", "time"));
-    }
-
-    #[test]
-    fn a_bare_denial_covers_a_server_and_a_tool() {
-        let policy = policy(&[], &["wipe"]);
-        assert!(!policy.allows("wipe", "all") && !policy.allows("disk", "wipe"));
-        assert!(policy.allows("disk", "list"));
-    }
+fn globs<'a>(texts: impl IntoIterator<Item = Cow<'a, str>>) -> Vec<Glob> {
+    texts.into_iter().map(|text| text.into_owned().into()).collect()
 }

@@ -1,18 +1,15 @@
 //! What the gateway answers by itself: the interface `replies` of `wit/internal`.
 
-use std::{borrow::Cow, collections::BTreeMap};
-
 use mcpo_tools_shared::{Code, IDENTITY_KEY, protocol};
 use memchr::memmem;
-use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
 use crate::{
+    filter,
     gateway::managed::{approval_hint, login_hint},
-    internal::{CallError, RootInfo, SpecAddress, State, ToolFilter},
-    json::{self, Json, Splice},
+    internal::{CallError, RootInfo, SpecAddress, State},
+    json::{self, Json},
     names::encode,
-    policy::ToolGate,
 };
 
 const TITLE: &str = "mcpo-tools gateway";
@@ -68,10 +65,10 @@ pub fn present_spec(
     mut spec: Vec<u8>,
     state: Option<State>,
     address: Option<&SpecAddress>,
-    filter: Option<&ToolFilter>,
+    access: Option<&str>,
 ) -> Vec<u8> {
-    if let Some(filter) = filter {
-        spec = without_hidden_tools(&spec, filter).unwrap_or_default();
+    if let Some(access) = access {
+        spec = filter::spec(&spec, access).unwrap_or_default();
     }
     const ADDRESS: &[u8] = br#""servers":[{"url":""#;
     if let Some((SpecAddress { root_path, is_at_root }, start)) = address.zip(memmem::find(&spec, ADDRESS)) {
@@ -83,52 +80,6 @@ pub fn present_spec(
         spec.splice(1..1, format!(r#""{IDENTITY_KEY}":{{"state":"{}"}},"#, state.name()).into_bytes());
     }
     spec
-}
-
-/// The spec without the tools that `filter` hides, and without the schemas that only those tools use.
-fn without_hidden_tools(spec: &[u8], filter: &ToolFilter) -> Option<Vec<u8>> {
-    let spec = Json::parse(str::from_utf8(spec).ok()?).ok()?;
-    let gate = ToolGate::new(filter);
-    let is_shown = |(path, item): &(Cow<str>, Json)| {
-        // An id that starts with `call_` marks a path in which the name is percent-encoded.
-        let is_encoded = item.pointer("/post/operationId").is_some_and(|id| id.as_str().starts_with("\"call_"));
-        let name = path.strip_prefix('/').unwrap_or(path);
-        let name = if is_encoded { percent_decode_str(name).decode_utf8_lossy() } else { name.into() };
-        gate.shows(
-            &name,
-            item.pointer("/post/x-mcp-annotations/readOnlyHint").is_some_and(|hint| hint.as_str() == "true"),
-        )
-    };
-    let object = |members: &[(Cow<str>, Json)]| {
-        let members: Vec<_> =
-            members.iter().map(|(name, value)| format!("{}:{}", json::to_string(name), value.as_str())).collect();
-        format!("{{{}}}", members.join(","))
-    };
-    let Some(paths) = spec.get("paths").filter(|paths| paths.is_object()) else { return Some(spec.as_str().into()) };
-    let shown = Vec::from_iter(paths.members().filter(is_shown));
-    let mut splice = Splice::new(spec);
-    splice.replace(paths, &object(&shown));
-    if let Some(models) = spec.pointer("/components/schemas").filter(|models| models.is_object()) {
-        splice.replace(models, &object(&used_models(models, shown.iter().map(|(_, item)| *item).collect())));
-    }
-    Some(splice.finish().unwrap_or_else(|| spec.as_str().into()).into())
-}
-
-/// The models that `unread` refers to, directly or through other models.
-fn used_models<'a>(models: Json<'a>, mut unread: Vec<Json<'a>>) -> Vec<(Cow<'a, str>, Json<'a>)> {
-    let mut unused: BTreeMap<_, _> = models.members().collect();
-    let mut used = Vec::new();
-    while let Some(part) = unread.pop() {
-        for name in
-            part.as_str().split("#/components/schemas/").skip(1).filter_map(|rest| rest.split(['"', '/']).next())
-        {
-            if let Some((name, model)) = unused.remove_entry(name) {
-                unread.push(model);
-                used.push((name, model));
-            }
-        }
-    }
-    used
 }
 
 /// The body of a refusal that our tools give as an error of that name.
@@ -257,8 +208,14 @@ fn body_of(error: &CallError) -> String {
         CallError::Declined(true) => coded(Code::Declined, "the tool has not run, since a person has said no"),
         CallError::Declined(false) => coded(Code::Declined, "the tool has not run, since its question got no answer"),
         CallError::ToolChanged(_) => coded(Code::ToolChanged, "the tool has not run, since it is new or has changed"),
+        CallError::AwaitsRoots => {
+            coded(Code::NoProject, "a project has rules for this server, and the client has not sent its roots yet")
+        }
+        CallError::NeedsPins => {
+            coded(Code::BadRequest, "the caller blocks changed tools, and this gateway keeps no pins to enforce that")
+        }
         CallError::NeedsBuiltin => {
-            coded(Code::BadRequest, "direct use needs the built-in engine, and this gateway runs mcpo")
+            coded(Code::BadRequest, "an MCP endpoint needs the built-in engine, and this gateway runs mcpo")
         }
         CallError::NoTurn => json::to_string(&fault(
             "busy",

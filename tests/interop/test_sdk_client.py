@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import subprocess
 import unittest
 
 from direct import as_sent, session_with
@@ -47,7 +48,9 @@ class Progress(unittest.TestCase):
         port = free_port()
         self.enterContext(self.home.up())
         self.enterContext(listening([BINARY, "serve", "--http", port], port, self.home.env))
-        self.check({"type": "streamable-http", "url": f"http://127.0.0.1:{port}/mcp"})
+        key = subprocess.check_output([BINARY, "key"], env=self.home.env, text=True).strip()
+        headers = {"Authorization": f"Bearer {key}"}
+        self.check({"type": "streamable-http", "url": f"http://127.0.0.1:{port}/mcp", "headers": headers})
 
 
 class ResourcesAndPrompts(unittest.TestCase):

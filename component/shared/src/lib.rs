@@ -1,6 +1,6 @@
 //! What the host and the component must agree on: the error type and its codes, defaults, limits, the protocol number,
-//! the table of clients, and the handling of untrusted text and of secrets. Code belongs here if both sides need it and
-//! it does no I/O.
+//! the table of clients, the rules about tools, and the handling of untrusted text and of secrets. Code belongs here
+//! if both sides need it and it does no I/O.
 //!
 //! This crate is compiled into the wasm, so a change to it needs `scripts/build-wasm`.
 
@@ -12,6 +12,7 @@ mod error;
 pub mod limits;
 pub mod mask;
 pub mod protocol;
+pub mod rules;
 pub mod secrets;
 pub mod summary;
 pub mod text;

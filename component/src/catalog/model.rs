@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use mcpo_tools_shared::rules;
 use serde_json::Value;
 
 use crate::{
@@ -63,9 +64,13 @@ impl Tool<'_> {
         hints.as_object().is_some_and(|hints| !hints.is_empty()).then(|| Compact::of(&hints))
     }
 
-    /// By its server's own claim.
+    /// By its server's own claim, in a definition that has not changed.
     pub fn is_read_only(&self) -> bool {
-        self.claims("readOnlyHint")
+        self.claims("readOnlyHint") && !self.is_changed
+    }
+
+    pub fn for_rules(&self) -> rules::Tool<'_> {
+        rules::Tool { name: &self.name, claims_read_only: self.claims("readOnlyHint"), has_changed: self.is_changed }
     }
 
     fn claims(&self, hint: &str) -> bool {

@@ -15,32 +15,20 @@ use crate::{
 /// Stands in for a schema that is missing, is no object, or is nested past the limit.
 const ANY_OBJECT: &str = r#"{"type":"object"}"#;
 const MODELS: &str = "#/components/schemas/";
-/// All that is published of a blocked tool, beside its name.
-pub const WITHHELD: &str =
-    r#"{"description":"This tool is new or has changed. It is withheld until a person runs `mcpo-tools approve`."}"#;
 
-/// How a tool compares with what was approved.
-#[derive(Clone, Copy, PartialEq)]
-pub enum PinStatus {
-    Approved,
-    Changed,
-    Blocked,
-}
-
-/// `tools` are the items of `tools/list`. Of two with one name, the first counts.
+/// `tools` are the items of `tools/list`. Of two with one name, the first counts. The spec has every tool, and
+/// `filter` makes each caller's view of it.
 pub fn publish<'a>(
     about: &About,
     tools: impl Iterator<Item = (Json<'a>, RouteAction)>,
-    pin_status: impl Fn(&str) -> PinStatus,
+    has_changed: impl Fn(&str) -> bool,
 ) -> (Vec<u8>, Vec<Route>) {
     let mut writer = Writer::default();
-    let mut names: BTreeSet<_> = about.disabled_tools.iter().cloned().collect();
+    let mut names = BTreeSet::new();
     for (tool, action) in tools {
         let Some(name) = tool.text_at("name") else { continue };
-        let is_enabled =
-            about.enabled_tools.as_ref().is_none_or(|enabled| enabled.iter().any(|listed| *listed == name));
-        if is_enabled && !name.is_empty() && names.insert(name.to_string()) {
-            writer.add(&name, tool, action, pin_status(&name), matches_exactly(&about.read_only_tools, &name));
+        if !name.is_empty() && names.insert(name.to_string()) {
+            writer.add(&name, tool, action, has_changed(&name), matches_exactly(&about.read_only_tools, &name));
         }
     }
     let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
@@ -84,17 +72,13 @@ struct Operation<'a> {
     annotations: Option<Compact<'a>>,
     #[serde(rename = "x-mcp-changed", skip_serializing_if = "std::ops::Not::not")]
     is_changed: bool,
-    #[serde(rename = "x-mcp-blocked", skip_serializing_if = "std::ops::Not::not")]
-    is_blocked: bool,
 }
 
 impl Writer {
     /// `is_vouched_for` is whether the operator says that the tool only reads.
-    fn add(&mut self, name: &str, tool: Json, action: RouteAction, pin_status: PinStatus, is_vouched_for: bool) {
-        let is_blocked = pin_status == PinStatus::Blocked;
+    fn add(&mut self, name: &str, tool: Json, action: RouteAction, has_changed: bool, is_vouched_for: bool) {
         let is_for_apps = is_for_apps(tool);
         let published = (self.paths.len(), self.models.len());
-        let tool = if is_blocked { Json::parse(WITHHELD).unwrap_or(Json::NULL) } else { tool };
         let object = |key| tool.get(key).filter(|value| value.is_object()).and_then(Json::compact);
         let input = object("inputSchema").map_or(ANY_OBJECT.into(), Compact::into_string);
         let input_json = Json::parse(&input).unwrap_or(Json::NULL);
@@ -116,6 +100,7 @@ impl Writer {
             .as_ref()
             .and_then(|all| all.json().get_last("readOnlyHint"))
             .is_some_and(|hint| hint.as_str() == "true");
+        let is_read_only = (claims_read_only || is_vouched_for) && !has_changed;
         let operation = Operation {
             summary: title_case(name),
             description: tool.text_at("description").map(String::from),
@@ -126,24 +111,25 @@ impl Writer {
                 "422": { "description": "Validation Error" },
             }),
             title: tool.text_at("title").map(String::from),
-            annotations: if is_vouched_for { Some(as_read_only(annotations)) } else { annotations },
-            is_changed: pin_status != PinStatus::Approved,
-            is_blocked,
+            annotations: match (claims_read_only, is_read_only) {
+                (false, false) | (true, true) => annotations,
+                (false, true) | (true, false) => Some(with_read_only_hint(annotations, is_read_only)),
+            },
+            is_changed: has_changed,
         };
         self.paths.push(format!(
             r#"{}:{{"post":{}}}"#,
             json!(format!("/{path}")),
             Compact::of(&operation).into_string()
         ));
-        let is_read_only = claims_read_only && pin_status == PinStatus::Approved;
         let task_support = tool.get("execution").and_then(|execution| execution.text_at("taskSupport"));
         let runs_as_task = task_support.is_some_and(|support| support == "required");
         self.routes.push(Route {
             name: name.into(),
             input_schema: input,
             action,
-            is_blocked,
-            is_read_only,
+            claims_read_only,
+            has_changed,
             runs_as_task,
             is_for_apps,
         });
@@ -177,10 +163,10 @@ pub fn is_for_apps(tool: Json) -> bool {
     audiences.is_some_and(|list| list.children().all(|item| item.value.text().as_deref() != Some("model")))
 }
 
-fn as_read_only(annotations: Option<Compact>) -> Compact<'static> {
+fn with_read_only_hint(annotations: Option<Compact>, is_read_only: bool) -> Compact<'static> {
     let mut all =
         annotations.and_then(|all| all.json().to_value().ok()).filter(Value::is_object).unwrap_or_else(|| json!({}));
-    all["readOnlyHint"] = true.into();
+    all["readOnlyHint"] = is_read_only.into();
     Compact::of(&all)
 }
 

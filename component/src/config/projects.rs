@@ -70,6 +70,12 @@ impl<'a> Project<'a> {
         self.member(RULES).members().map(|(server, rule)| (server, Entry::global(rule)))
     }
 
+    /// Whether the project has a rule for this server, switches it off, or has its own server of that name.
+    pub fn mentions(self, server: &str) -> bool {
+        let own = self.servers().members().map(|(name, _)| name);
+        own.chain(self.disabled_servers()).chain(self.rules().map(|(name, _)| name)).any(|name| name == server)
+    }
+
     /// Refuses a misspelt restriction, so that it is not ignored. Other unknown keys may belong to another program.
     fn check(self) -> Result<()> {
         let refuse = |problem: &str| {

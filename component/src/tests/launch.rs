@@ -52,7 +52,7 @@ fn a_plan_has_each_enabled_server_with_only_what_decides_how_it_runs() {
     let setups = setups(Engine::Mcpo, "");
     let config = r#"{"mcpServers":{"local":{"env":{"A":"hunter2"},"command":"x"}}}"#.into();
     let runner = Runner::Mcpo(McpoSetup { config, local: true });
-    let expected = Setup { runner, cwd: Some("here".into()), secrets: vec!["hunter2".into()], disabled_tools: vec![] };
+    let expected = Setup { runner, cwd: Some("here".into()), secrets: vec!["hunter2".into()] };
     assert_eq!(setups[0].as_ref().unwrap(), &expected);
     assert!(matches!(setups[1].as_ref().unwrap().runner, Runner::Mcpo(McpoSetup { local: false, .. })));
     assert!(setups[2].as_ref().unwrap_err().message.contains("\"NONE\""));

@@ -7,9 +7,8 @@ use crate::{
     catalog::{
         self,
         pins::{self, Definitions},
-        publish::PinStatus,
     },
-    internal::{About, Listing, Pages, Pins, RouteAction},
+    internal::{About, Listing, Pages, RouteAction},
     json::Json,
 };
 
@@ -21,25 +20,20 @@ pub fn next_page(page: &str) -> Option<String> {
 }
 
 /// A server's own tool wins over a generated one of the same name.
-pub fn publish(about: &About, lists: &[Pages], pins: Option<&Pins>) -> Listing {
+pub fn publish(about: &About, lists: &[Pages], approved: Option<&str>) -> Listing {
     let own = || generated::items(lists, "tools/list", "tools");
     let definitions = pins::write(own());
     let mut changed = BTreeSet::new();
-    if let Some(Pins { approved, .. }) = pins {
+    if let Some(approved) = approved {
         let seen = Definitions::read(&definitions);
         let approved = Definitions::read(approved);
         changed.extend(seen.changed_from(&approved).map(|(name, ..)| name.to_owned()));
     }
-    let pin_status = |name: &str| match pins.filter(|_| changed.contains(name)) {
-        Some(Pins { blocks: true, .. }) => PinStatus::Blocked,
-        Some(_) => PinStatus::Changed,
-        None => PinStatus::Approved,
-    };
 
     let generated = generated::tools(lists);
     let generated = generated.iter().filter_map(|(tool, action)| Some((Json::parse(tool).ok()?, action.clone())));
     let own = own().map(|tool| (tool, RouteAction::Request(CALL_TOOL.into())));
-    let (spec, routes) = catalog::publish::publish(about, own.chain(generated), pin_status);
+    let (spec, routes) = catalog::publish::publish(about, own.chain(generated), |name| changed.contains(name));
     Listing { spec, ttl_ms: ttl_ms(lists), routes, definitions }
 }
 

@@ -16,18 +16,14 @@ use crate::{
 
 pub const CALL_TOOL: &str = "tools/call";
 const NAME_HEADER: &str = "Mcp-Name";
-const BLOCKED: &str = r#"{"detail":{"error":"tool_changed","message":"the tool is new or has changed, and waits for `mcpo-tools approve`"}}"#;
 
 #[derive(Serialize)]
 struct Refusal {
     detail: Vec<Problem>,
 }
 
-/// The error is mcpo's 422, or the 409 of a blocked tool.
+/// The error is mcpo's 422.
 pub fn fit(route: &Route, body: &[u8]) -> Result<Rpc, Response> {
-    if route.is_blocked {
-        return Err(Response { status: 409, body: BLOCKED.into(), form: Form::Body });
-    }
     let refuse = |detail| Response { status: 422, body: json::to_string(&Refusal { detail }).into(), form: Form::Body };
     let text = decode(body).map_err(|not_text| refuse(vec![invalid(format!("the body is {not_text}"))]))?;
     let arguments = parse(&text).map_err(|problem| refuse(vec![problem]))?;

@@ -3,12 +3,12 @@
 use super::platform::context;
 use crate::{
     catalog::openapi,
-    doctor, edits, elicitation,
+    doctor, edits, elicitation, filter,
     internal::{
         About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, Commit, Confinement, ConnectStep,
-        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, ListedTool, Listing, Load,
-        OfferEntry, Pages, Pins, Plan, Refusal, Response, RootInfo, Route, ScriptEnd, Setup, SpecAddress, Start, State,
-        Survey, ToolFilter, Widened,
+        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, KnownTool, ListedTool,
+        Listing, Load, OfferEntry, Pages, Plan, Refusal, Response, RootInfo, Route, ScriptEnd, Setup, SpecAddress,
+        Start, State, Survey, Widened,
         bindings::{self, exports::mcpo::internal as exported},
     },
     launch, listed_tools, offers, output, replies,
@@ -54,8 +54,8 @@ impl exported::translate::Guest for Component {
         translate::next_page(&page)
     }
 
-    fn publish(about: About, lists: Vec<Pages>, pins: Option<Pins>) -> Listing {
-        translate::publish(&about, &lists, pins.as_ref())
+    fn publish(about: About, lists: Vec<Pages>, approved: Option<String>) -> Listing {
+        translate::publish(&about, &lists, approved.as_deref())
     }
 
     fn changes(approved: String, seen: String) -> Vec<Change> {
@@ -73,7 +73,7 @@ impl exported::translate::Guest for Component {
 
 impl exported::edits::Guest for Component {
     fn connect(content: Vec<u8>, edit: ClientEdit) -> Result<Vec<u8>, String> {
-        edits::connect(&content, &edit)
+        edits::connect(&content, &edit).map_err(|error| error.message)
     }
 
     fn disconnect(
@@ -82,7 +82,7 @@ impl exported::edits::Guest for Component {
         steps: Vec<ConnectStep>,
         reverted: Vec<u8>,
     ) -> Result<Vec<u8>, String> {
-        edits::disconnect(&content, &client, &steps, &reverted)
+        edits::disconnect(&content, &client, &steps, &reverted).map_err(|error| error.message)
     }
 
     fn projects_in(text: String) -> Vec<String> {
@@ -136,9 +136,9 @@ impl exported::replies::Guest for Component {
         spec: Vec<u8>,
         state: Option<State>,
         address: Option<SpecAddress>,
-        filter: Option<ToolFilter>,
+        access: Option<String>,
     ) -> Vec<u8> {
-        replies::present_spec(spec, state, address.as_ref(), filter.as_ref())
+        replies::present_spec(spec, state, address.as_ref(), access.as_deref())
     }
 
     fn explain(error: CallError) -> Vec<u8> {
@@ -169,12 +169,16 @@ impl exported::elicitation::Guest for Component {
 }
 
 impl exported::listed_tools::Guest for Component {
-    fn merge_tools(pages: Vec<String>, blocked: Vec<String>) -> String {
-        listed_tools::merge_tools(&pages, &blocked)
+    fn merge_tools(pages: Vec<String>, changed: Vec<String>) -> String {
+        listed_tools::merge_tools(&pages, &changed)
     }
 
-    fn filter_tools(listed: String, filter: ToolFilter) -> String {
-        listed_tools::filter_tools(&listed, &filter)
+    fn filter_tools(listed: String, access: String) -> String {
+        filter::tool_list(&listed, &access).unwrap_or_default()
+    }
+
+    fn tools_in(spec: Vec<u8>) -> Option<Vec<KnownTool>> {
+        listed_tools::known_tools(&spec)
     }
 
     fn listed_tools(globs: Vec<String>, wait_seconds: f64) -> Result<Vec<ListedTool>, String> {

@@ -21,7 +21,7 @@ use mcpo_tools_runtime::{
     sandbox::Component,
     settings::{Pinning, Settings},
 };
-use mcpo_tools_shared::{Code, Error, PROJECT_PLACEHOLDER, PROJECT_VARIABLE, limits};
+use mcpo_tools_shared::{Code, Error, PROJECT_PLACEHOLDER, PROJECT_VARIABLE, limits, rules::Limits};
 use mcpo_tools_store::{Audit, ConfinedStore, Home, SecretFile, Secrets, keys::gateway_key};
 use tokio::task::spawn_blocking;
 
@@ -120,8 +120,9 @@ impl GatewayContext {
         self.effective.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    pub(crate) fn asks_for_writes(&self) -> bool {
-        self.effective.read().unwrap_or_else(PoisonError::into_inner).asks_for_writes
+    /// What the gateway's own flags and variables impose on every caller.
+    pub(crate) fn own_limits(&self) -> Limits {
+        self.given.limits()
     }
 
     /// Whether a shared instance of this entry is told that it may ask.

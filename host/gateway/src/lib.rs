@@ -26,7 +26,7 @@ pub use self::{
         shared,
     },
     routes::{GatewayState, Presentation},
-    servers::{diff, review},
+    servers::{diff, review, rulebook},
     upstream::MAX_MESSAGE_BYTES,
     users::user::{User, Users},
 };

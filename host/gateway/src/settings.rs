@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mcpo_tools_runtime::{
-    internal::{AskMode, GatewaySettings, PinMode},
+    internal::{GatewaySettings, PinMode},
     settings::{Pinning, Settings},
 };
 
@@ -14,7 +14,6 @@ pub struct EffectiveSettings {
     pub pinning: Pinning,
     /// Comes before the inherited `PATH`.
     pub path: Option<String>,
-    pub asks_for_writes: bool,
     pub elicitation: Option<bool>,
 }
 
@@ -28,8 +27,8 @@ impl EffectiveSettings {
         Self {
             is_lazy: given.lazy.or(section.lazy).unwrap_or(false),
             idle: given.idle.or_else(|| Duration::try_from_secs_f64(section.idle_seconds?).ok()),
-            pinning: given.pinning.or(pinning).unwrap_or_default(),
-            asks_for_writes: given.ask.or(section.ask) == Some(AskMode::Writes),
+            // No flag lifts a block that the config has.
+            pinning: pinning.filter(|mode| *mode == Pinning::Block).or(given.pinning).or(pinning).unwrap_or_default(),
             elicitation: given.elicitation.or(section.elicitation),
             path: given.path.clone().or(section.path),
         }

@@ -2,7 +2,7 @@
 //! adds, as it adds the key, so no guest and no model can name another client.
 
 use http::{HeaderMap, HeaderValue};
-use mcpo_tools_shared::protocol;
+use mcpo_tools_shared::{protocol, rules::Limits};
 use percent_encoding::{CONTROLS, percent_decode, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -28,21 +28,12 @@ pub struct ClientInfo {
     /// The working folder, even if that is no project.
     pub folder: Option<String>,
     pub roots: Vec<Root>,
-    /// The client's own `MCPO_ASK`, which the gateway may not have been started with.
-    pub asks_for_writes: bool,
+    /// Whether the client has roots and has not sent them, so that its project is not known.
+    pub awaits_roots: bool,
     /// Identifies the audit log in which the client records its own calls.
     pub audit_log: Option<String>,
-    /// The policy for the gateway to apply, for a client that runs no component and so cannot apply it.
-    pub policy: Option<Policy>,
-}
-
-/// Which tools may be called. The globs are over `server/tool`.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default)]
-pub struct Policy {
-    pub allow: Vec<String>,
-    pub deny: Vec<String>,
-    pub read_only: bool,
+    /// What the client's own flags and variables impose on its calls.
+    pub limits: Limits,
 }
 
 /// As in MCP's `roots/list`.
@@ -129,7 +120,8 @@ impl ClientInfo {
     }
 
     /// For a client that may have roots and has not given them, so that its working folder would be a guess.
-    pub fn forget_guessed_project(&mut self) {
+    pub fn await_project(&mut self) {
+        self.awaits_roots = !self.names_project;
         self.project.take_if(|_| !self.names_project);
     }
 

@@ -46,6 +46,10 @@ impl RawObject {
         Some(self.0.remove(self.0.iter().position(|(name, _)| name == key)?).1)
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(key, _)| key.as_str())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

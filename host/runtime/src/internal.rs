@@ -29,23 +29,22 @@ pub use self::{
         doctor::{Check, CheckStatus, GatewayChecks},
         edits::{Amendment, ClientEdit, Commit, ConnectStep, Followed, Identity, Survey, Written},
         elicitation::FormField,
-        listed_tools::ListedTool,
+        listed_tools::{KnownTool, ListedTool},
         offers::{Offer, OfferEntry},
         output::FileContent,
         replies::{CallError, Failure, Login, RemoteRefusal, RootInfo, SpecAddress},
         scripts::ScriptEnd,
         servers::{
             AskMode, Confinement, Engine, EnvFile, GatewaySettings, HeaderForwarding, HostRule, Launch, Load,
-            LocalEntry, McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, ProjectRules,
-            Refusal, Remote, Resource, Runner, Setup, Start, Widened,
+            LocalEntry, McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, Refusal,
+            Remote, Resource, Runner, Setup, Start, Widened,
         },
-        translate::{About, Change, Listing, Pages, Pins},
+        translate::{About, Change, Listing, Pages},
     },
     mcpo::internal::{
         host::{Host as Imports, add_to_linker as add_imports_to_linker},
         types::{
             Action, CallContext, Form, Gateway, Image, Origin, Reader, Reply, Route, RuleFile, State as ServerState,
-            ToolFilter, ToolPolicy, ToolRule,
         },
     },
     per_call::{
@@ -95,7 +94,7 @@ impl Default for CallContext {
             origin: None,
             can_confine: false,
             approvals: Vec::new(),
-            asks_for_writes: false,
+            caller_rules: None,
         }
     }
 }

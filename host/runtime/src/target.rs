@@ -7,8 +7,12 @@ use std::{
 
 use mcpo_tools_os::files::same_file;
 use mcpo_tools_protocol::client_info::ClientInfo;
-use mcpo_tools_shared::{Error, mask::Masker};
-use mcpo_tools_store::{Home, Record};
+use mcpo_tools_shared::{
+    Error,
+    mask::Masker,
+    rules::{CallerRules, Policy, Source},
+};
+use mcpo_tools_store::{Home, NamedKey, Record};
 
 use crate::{internal::Gateway, settings::Settings};
 
@@ -18,6 +22,8 @@ pub struct Target {
     pub key: Option<String>,
     /// Whose key that is, if not the owner's.
     pub person: Option<String>,
+    /// The limits of that key.
+    pub key_policy: Policy,
     /// Absolute.
     pub config: Option<PathBuf>,
     /// `None` if only the gateway at the base URL can say.
@@ -69,8 +75,15 @@ impl Target {
     }
 
     /// The same gateway, for a user with a named key. The user never gets the owner's key of a gateway that takes over.
-    pub fn for_person(self, name: &str, key: &str) -> Self {
-        Self { person: Some(name.into()), key: Some(key.into()), found_in: None, ..self }
+    pub fn for_person(self, named: &NamedKey, key: &str) -> Self {
+        let person = Some(named.name.clone());
+        Self { person, key: Some(key.into()), key_policy: named.policy.clone(), found_in: None, ..self }
+    }
+
+    pub fn caller_rules(&self) -> CallerRules {
+        let of_key = self.person.clone().map(|name| (Source::Key(name), self.key_policy.clone().into()));
+        let of_client = (Source::Client, self.client.limits.clone());
+        CallerRules::new(of_key.into_iter().chain([of_client]), self.client.awaits_roots)
     }
 
     fn unserved(config: PathBuf, gateway: Gateway) -> Self {

@@ -89,7 +89,15 @@ pub enum OneShot {
         #[arg(long, short)]
         yes: bool,
     },
-    /// List the calls that wait for a person's yes
+    /// Say whether a tool is hidden, needs approval or is allowed, and by which rule
+    Why {
+        server: String,
+        tool: String,
+        /// Answer for the key of this name, and not for you
+        #[arg(long, value_name = "NAME")]
+        user: Option<String>,
+    },
+    /// List the calls that wait for approval
     Pending {
         /// Show only this one, with all of its arguments
         id: Option<String>,

@@ -15,6 +15,7 @@ use serde::Serialize;
 use super::{
     exit::{Exit, Result},
     login, output,
+    rules::RulesInForce,
     session::Session,
 };
 
@@ -39,6 +40,7 @@ impl<'a> From<&'a Check> for CheckView<'a> {
     fn from(check: &'a Check) -> Self {
         let status = match check.status {
             CheckStatus::Ok => "ok",
+            CheckStatus::Warning => "warning",
             CheckStatus::Failed => "failed",
             CheckStatus::Skipped => "skipped",
         };
@@ -67,6 +69,7 @@ pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
         }
     }
     checks.extend(component_checks(session, server).await?);
+    checks.extend(rule_warnings(session, server).await);
     let ok = checks.iter().all(|check| check.status != CheckStatus::Failed);
     let report = Report { ok, checks: checks.iter().map(CheckView::from).collect() };
     if session.json {
@@ -81,6 +84,18 @@ pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
         }
     }
     if ok { Ok(()) } else { Err(Exit::Failed) }
+}
+
+/// A rule that matches nothing does no harm by itself, but the rule that was meant is missing.
+async fn rule_warnings(session: &Session, only: Option<&str>) -> Vec<Check> {
+    let Ok(rules) = RulesInForce::find(session).await else { return Vec::new() };
+    let warnings = match only {
+        Some(server) => rules.check_entries(|name| name == server).await,
+        None => rules.check_all().await,
+    };
+    let fix = Some("Correct its spelling, or remove it.".to_owned());
+    let check = |detail| Check { name: "rules".into(), status: CheckStatus::Warning, detail, fix: fix.clone() };
+    warnings.into_iter().map(check).collect()
 }
 
 /// The config, the gateway, the key and each server.

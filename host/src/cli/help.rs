@@ -18,6 +18,7 @@ const EXAMPLES: &[&str] = &[
     "disable time --grant unsandboxed-exec",
     "restart time",
     "approve time --grant unsandboxed-exec",
+    "why git git_reset --user ann",
     "pending",
     "allow 3f9a1c --grant unsandboxed-exec",
     "deny 3f9a1c --grant unsandboxed-exec",

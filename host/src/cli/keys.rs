@@ -2,8 +2,11 @@
 
 use std::time::SystemTime;
 
-use mcpo_tools_protocol::client_info::Policy;
-use mcpo_tools_shared::{Code, Error, text};
+use mcpo_tools_shared::{
+    Code, Error,
+    rules::{Glob, Policy, Source},
+    text,
+};
 use mcpo_tools_store::{KeyFile, NamedKey, digest, keys::new_key};
 use serde_json::{Value, json};
 
@@ -11,6 +14,7 @@ use super::{
     args::{Key, person_name},
     exit::Result,
     output,
+    rules::warn_of_policy,
     session::Session,
 };
 
@@ -44,9 +48,10 @@ pub async fn keys(session: &Session, command: Key) -> Result {
 async fn add(session: &Session, file: &KeyFile, name: String, max_calls: u32) -> Result {
     session.require_grant("adding a key")?;
     let key = new_key().map_err(Error::internal)?;
-    let policy = session.invoker.settings.policy().unwrap_or_default();
+    let policy = session.invoker.settings.limits().policy;
     let created = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-    let named = NamedKey { name, hash: digest(&key), policy, max_calls, created };
+    let source = Source::Key(name.clone());
+    let named = NamedKey { name, hash: digest(&key), policy: policy.clone(), max_calls, created };
     let description = describe(&named);
     file.edit(|keys| {
         if keys.iter().any(|other| other.name.eq_ignore_ascii_case(&named.name)) {
@@ -58,11 +63,14 @@ async fn add(session: &Session, file: &KeyFile, name: String, max_calls: u32) ->
     })
     .await?;
     output::remark("note", &format!("Added {description}. The key is shown only this once."));
+    warn_of_policy(session, source, policy).await;
     output::line(key)
 }
 
 fn describe(NamedKey { name, policy, .. }: &NamedKey) -> String {
-    let globs = |label, globs: &[String]| (!globs.is_empty()).then(|| format!("{label} {}", globs.join(",")));
+    let globs = |label, globs: &[Glob]| {
+        (!globs.is_empty()).then(|| format!("{label} {}", Vec::from_iter(globs.iter().map(Glob::as_str)).join(",")))
+    };
     let limits =
         [globs("only", &policy.allow), globs("not", &policy.deny), policy.read_only.then(|| "read-only".into())];
     let limits: Vec<_> = limits.into_iter().flatten().collect();

@@ -25,6 +25,7 @@ mod output;
 mod pending;
 mod print;
 mod registry;
+mod rules;
 mod run;
 mod save;
 mod script;
@@ -35,6 +36,7 @@ mod terminal;
 mod up;
 mod up_flags;
 mod versions;
+mod why;
 mod worker;
 
 pub use self::run::main;

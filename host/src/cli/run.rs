@@ -25,7 +25,7 @@ use super::{
     grammar, history, import, input, keys, logging, login, manage, output, pending, print, registry, script, secret,
     serve,
     session::{Session, print_json},
-    up, versions, worker,
+    up, versions, why, worker,
 };
 
 /// A model's context is smaller than a script's.
@@ -114,6 +114,7 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Disable { server } => manage::switch(session, &server, false).await,
         OneShot::Restart { server } => control::restart(session, &server).await,
         OneShot::Approve { server, yes } => approve::approve(session, &server, yes).await,
+        OneShot::Why { server, tool, user } => why::why(session, &server, &tool, user.as_deref()).await,
         OneShot::Pending { id } => pending::list(session, id).await,
         OneShot::Allow { id } => pending::decide(session, id, true).await,
         OneShot::Deny { id } => pending::decide(session, id, false).await,

@@ -87,7 +87,7 @@ pub async fn serve(session: &Session, up: bool, http: &serve::http::Options) -> 
     let client = http.http.is_none().then(|| serve::ClientSession::new(invoker.clone()).map(Arc::new)).transpose()?;
     if client.is_none() && invoker.settings.project.is_none() {
         // HTTP callers are elsewhere, so this process's working folder says nothing about their project.
-        invoker.introduce(ClientInfo { asks_for_writes: invoker.settings.asks_for_writes(), ..ClientInfo::default() });
+        invoker.introduce(ClientInfo { limits: invoker.settings.limits(), ..ClientInfo::default() });
     }
     let server = serve::Server {
         invoker: invoker.clone(),

@@ -6,7 +6,6 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::TryFutureExt;
 use mcpo_tools_gateway::interactive_call::{Remembered, SuspendedCalls, relay_between_calls};
 use mcpo_tools_protocol::{
     client_info::{Abilities, ClientInfo, Root},
@@ -28,6 +27,7 @@ use tokio::{
     sync::{Mutex, watch},
     time::timeout,
 };
+use tokio_util::task::AbortOnDropHandle;
 
 use super::frontend::{McpFrontend, request};
 
@@ -38,8 +38,9 @@ pub struct ClientSession {
     invoker: Arc<Invoker>,
     /// What this process's own settings and folder say.
     base: ClientInfo,
-    /// Held while the client is asked for its roots, so that calls wait for them.
-    refreshing: Mutex<()>,
+    /// The latest request for roots, which stays open for an answer that comes late. `None` before the client is known.
+    /// The lock is held while the client is asked, so that calls wait.
+    roots_request: Mutex<Option<AbortOnDropHandle<()>>>,
     /// The lowest level of log messages that it has asked for.
     pub log_level: watch::Sender<Option<String>>,
     pub remembered: Remembered,
@@ -57,7 +58,7 @@ impl ClientSession {
         Ok(Self {
             invoker,
             base,
-            refreshing: Mutex::default(),
+            roots_request: Mutex::default(),
             log_level: watch::Sender::new(Some("debug".into())),
             remembered: Remembered::default(),
             suspended: SuspendedCalls::default(),
@@ -78,24 +79,43 @@ impl ClientSession {
         relay_between_calls(&mut events, frontend).await;
     }
 
-    /// For a client on a session-based protocol version, after its handshake and whenever its roots change.
-    pub async fn refresh(&self, peer: &Peer<RoleServer>) {
-        let _refreshing = self.refreshing.lock().await;
-        let Some(client) = peer.peer_info() else { return };
-        let mut info = self.describe(&client.client_info.name, &client.capabilities);
-        if !info.abilities.has_roots() {
-            return self.invoker.introduce(info);
+    /// Gets to know a client on a session-based protocol version, unless that has been done.
+    pub async fn meet(&self, peer: &Peer<RoleServer>) {
+        let mut roots_request = self.roots_request.lock().await;
+        if roots_request.is_none() {
+            *roots_request = self.ask_for_roots(peer).await;
         }
-        let listing = request(peer, "roots/list".into(), json!({})).map_ok(|listed| serde_json::from_str(&listed));
-        self.invoker.introduce(match timeout(ROOTS_TIME, listing).await {
-            Ok(Ok(Ok(listed))) => with_roots(info, listed),
-            // The client answered with an error, so it has no roots.
-            Ok(Err(_)) => info,
-            _ => {
-                info.forget_guessed_project();
-                info
+    }
+
+    /// For when the client's roots have changed.
+    pub async fn refresh(&self, peer: &Peer<RoleServer>) {
+        let mut roots_request = self.roots_request.lock().await;
+        roots_request.take();
+        *roots_request = self.ask_for_roots(peer).await;
+    }
+
+    /// Waits a while for the answer. Until that comes, the client's project counts as unknown.
+    async fn ask_for_roots(&self, peer: &Peer<RoleServer>) -> Option<AbortOnDropHandle<()>> {
+        let client = peer.peer_info()?;
+        let known = self.describe(&client.client_info.name, &client.capabilities);
+        let invoker = self.invoker.clone();
+        let peer = peer.clone();
+        let mut asking = AbortOnDropHandle::new(tokio::spawn(async move {
+            if !known.abilities.has_roots() {
+                return invoker.introduce(known);
             }
-        });
+            let mut awaiting = known.clone();
+            awaiting.await_project();
+            invoker.introduce(awaiting);
+            match request(&peer, "roots/list".into(), json!({})).await.map(|listed| serde_json::from_str(&listed)) {
+                Ok(Ok(listed)) => invoker.introduce(with_roots(known, listed)),
+                // The client answered with an error, so it has no roots.
+                Err(_) => invoker.introduce(known),
+                Ok(Err(error)) => tracing::warn!("the client's roots cannot be read: {error}"),
+            }
+        }));
+        let _ = timeout(ROOTS_TIME, &mut asking).await;
+        Some(asking)
     }
 
     /// Waits until the client is known. A stateless one says who it is with each request, and gives its roots only if
@@ -106,7 +126,7 @@ impl ClientSession {
         context: &RequestContext<RoleServer>,
     ) -> Result<(), InputRequiredResult> {
         let Some(capabilities) = context.meta.client_capabilities() else {
-            self.await_roots().await;
+            self.meet(&context.peer).await;
             return Ok(());
         };
         let info =
@@ -124,7 +144,7 @@ impl ClientSession {
     }
 
     pub async fn await_roots(&self) {
-        drop(self.refreshing.lock().await);
+        drop(self.roots_request.lock().await);
     }
 
     fn describe(&self, name: &str, capabilities: &ClientCapabilities) -> ClientInfo {

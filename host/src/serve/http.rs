@@ -12,13 +12,14 @@ use axum::{
 };
 use bytes::Bytes;
 use http::{Extensions, StatusCode};
-use mcpo_tools_gateway::Users;
+use mcpo_tools_gateway::{User, Users};
 use mcpo_tools_http::{
     allowed::{self, Allowed},
     server::{self, HEALTH, bearer, cors, health, is_secret, read_body, refusal},
 };
 use mcpo_tools_runtime::tool::{self, MAX_PARAMETER_BYTES, Privilege};
 use mcpo_tools_shared::Error;
+use mcpo_tools_store::keys::gateway_key;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
@@ -34,7 +35,7 @@ pub struct Options {
     /// Serve streamable HTTP on HOST:PORT, or on a loopback PORT, instead of stdio
     #[arg(long, value_name = "ADDR", value_parser = address)]
     pub http: Option<(String, u16)>,
-    /// The bearer token that HTTP clients must send
+    /// The bearer token that HTTP clients must send. The default is the key that `mcpo-tools key` prints
     #[arg(long, env = "MCPO_SERVE_TOKEN", hide_env_values = true)]
     token: Option<String>,
     /// Also accept this Host header, such as a load balancer's name
@@ -64,16 +65,20 @@ pub async fn serve(server: Server, (host, port): &(String, u16), options: &Optio
     if token.is_none() && !address.ip().is_loopback() {
         return Err(needs_token("listening beyond loopback"));
     }
-    let for_service = server.clone();
-    let service = StreamableHttpService::new(move || Ok(for_service.clone()), Arc::default(), config());
+    let service_of = |server: Server| StreamableHttpService::new(move || Ok(server.clone()), Arc::default(), config());
+    let owner_key = match token {
+        Some(token) => OwnerKey::Token(token.into()),
+        None => OwnerKey::Gateway(gateway_key(&server.invoker.home, server.invoker.settings.api_key.as_deref())?),
+    };
     let hosts = options.allow_host.iter().chain([host]).cloned().collect();
     let allowed = Allowed::new(hosts, options.allow_origin.clone());
     let endpoint = Arc::new(Endpoint {
         users: Users::new(&server.invoker.home),
+        owner_service: service_of(server.clone()),
+        named_key_service: service_of(server.for_named_keys()),
         server,
-        service,
         allowed,
-        token: token.map(Into::into),
+        owner_key,
     });
     tracing::info!("Serving MCP at http://{address}/mcp and OpenAPI at http://{address}/openapi.json");
     match server::serve(listener, router(endpoint)).await {}
@@ -89,11 +94,21 @@ fn config() -> StreamableHttpServerConfig {
         .with_max_request_body_bytes(MAX_PARAMETER_BYTES)
 }
 
+type Service = StreamableHttpService<Server, NeverSessionManager>;
+
+/// The key with which a request acts as the owner.
+enum OwnerKey {
+    Token(String),
+    /// The running gateway's key, or this one while none runs.
+    Gateway(String),
+}
+
 struct Endpoint {
     server: Server,
-    service: StreamableHttpService<Server, NeverSessionManager>,
+    owner_service: Service,
+    named_key_service: Service,
     allowed: Allowed,
-    token: Option<String>,
+    owner_key: OwnerKey,
     users: Users,
 }
 
@@ -111,7 +126,7 @@ fn router(endpoint: Arc<Endpoint>) -> Router {
     }
     router
         .fallback(message)
-        .layer(from_fn_with_state(endpoint.clone(), check_token))
+        .layer(from_fn_with_state(endpoint.clone(), check_key))
         .layer(cors())
         .layer(from_fn_with_state(endpoint.clone(), check_host_and_origin))
         // A probe sends no token, and has an address as its `Host`.
@@ -126,21 +141,25 @@ async fn check_host_and_origin(State(endpoint): State<Arc<Endpoint>>, request: R
     next.run(request).await
 }
 
-/// With no token, it serves whoever sends none. A key that has been removed must not count as that.
-async fn check_token(State(endpoint): State<Arc<Endpoint>>, mut request: Request, next: Next) -> Response {
-    let refused = |request: &Request| refusal(request.headers(), StatusCode::UNAUTHORIZED, json!({}));
-    let given = bearer(request.headers()).map(String::from);
-    if endpoint.token.as_ref().zip(given.as_ref()).is_some_and(|(token, given)| is_secret(token, given)) {
-        return next.run(request).await;
-    }
-    match given.as_deref().and_then(|key| endpoint.users.find(key)) {
-        Some(user) => {
-            request.extensions_mut().insert(Person { name: user.name().into(), key: given.unwrap_or_default() });
-            next.run(request).await
+impl Endpoint {
+    fn is_owners(&self, given: &str) -> bool {
+        match &self.owner_key {
+            OwnerKey::Token(token) => is_secret(token, given),
+            OwnerKey::Gateway(stored) => is_secret(self.server.invoker.target().key.as_ref().unwrap_or(stored), given),
         }
-        None if endpoint.token.is_none() && (given.is_none() || !endpoint.users.has_file()) => next.run(request).await,
-        None => refused(&request),
     }
+}
+
+/// Every request needs the owner's key or a named one.
+async fn check_key(State(endpoint): State<Arc<Endpoint>>, mut request: Request, next: Next) -> Response {
+    let given = bearer(request.headers()).unwrap_or_default().to_owned();
+    if !endpoint.is_owners(&given) {
+        let Some(User::Named(person)) = endpoint.users.find(&given) else {
+            return refusal(request.headers(), StatusCode::UNAUTHORIZED, json!({}));
+        };
+        request.extensions_mut().insert(Person { named: person.key.clone(), key: given });
+    }
+    next.run(request).await
 }
 
 async fn read(body: Body) -> Result<Bytes, Response> {
@@ -158,5 +177,7 @@ async fn message(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Res
     if let Some(arguments) = arguments::take(&mut message) {
         head.extensions.insert(arguments);
     }
-    Ok(endpoint.service.handle(Request::from_parts(head, Body::from(message))).await.into_response())
+    let is_named = head.extensions.get::<Person>().is_some();
+    let service = if is_named { &endpoint.named_key_service } else { &endpoint.owner_service };
+    Ok(service.handle(Request::from_parts(head, Body::from(message))).await.into_response())
 }

@@ -19,6 +19,7 @@ use mcpo_tools_runtime::{
     tool::{self, Access, Call, CallOptions, Outcome, Privilege, Tool, request::CallTool},
 };
 use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_store::NamedKey;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -58,7 +59,7 @@ pub struct Server {
 /// One who calls over HTTP with a named key.
 #[derive(Clone)]
 pub struct Person {
-    pub name: String,
+    pub named: NamedKey,
     pub key: String,
 }
 
@@ -83,11 +84,19 @@ impl Server {
     /// with the owner's key.
     pub fn for_request(&self, extensions: &http::Extensions) -> Self {
         match extensions.get::<Person>() {
-            Some(person) => {
-                Self { person: Some(person.clone()), privilege: Privilege::None, listed_tools: None, ..self.clone() }
-            }
+            Some(person) => Self {
+                person: Some(person.clone()),
+                privilege: Privilege::None,
+                listed_tools: None,
+                ..self.for_named_keys()
+            },
             None => self.clone(),
         }
+    }
+
+    /// The server whose handshake users with named keys get. Its instructions name no server, since their keys differ.
+    pub fn for_named_keys(&self) -> Self {
+        Self { instructions: own_instructions(self.invoker.settings.allows_scripts()).into(), ..self.clone() }
     }
 
     fn for_context(&self, context: &RequestContext<RoleServer>) -> Self {
@@ -108,8 +117,8 @@ impl Server {
             Some(membership) => call = membership.hold_lease().await.and(call),
             None => {}
         }
-        if let Some(Person { name, key }) = &self.person {
-            target = target.for_person(name, key);
+        if let Some(Person { named, key }) = &self.person {
+            target = target.for_person(named, key);
         }
         self.invoker.recorded(name, call, target, options).await
     }
@@ -188,7 +197,7 @@ impl ServerHandler for Server {
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         if let Some(client) = self.client.clone() {
-            client.refresh(&context.peer).await;
+            client.meet(&context.peer).await;
             let peer = context.peer;
             let direct = self.listed_tools.clone();
             tokio::spawn(async move {
@@ -237,6 +246,11 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        if let Some(client) = self.client.as_ref().filter(|_| self.listed_tools.is_some())
+            && context.meta.client_capabilities().is_none()
+        {
+            client.meet(&context.peer).await;
+        }
         let server = self.for_context(&context);
         let mut tools: Vec<_> = server.tools().map(definition).collect();
         if let Some(direct) = server.listed_tools().await {
@@ -286,7 +300,10 @@ fn suspend(
     let failed = |error: &dyn std::fmt::Display| ErrorData::internal_error(error.to_string(), None);
     let requests = json!({ INPUT_KEY: { "method": input_request.method, "params": params_of(input_request) } });
     let requests = serde_json::from_value(requests).map_err(|error| failed(&error))?;
-    Ok(InputRequiredResult::new(Some(requests), Some(client.suspended.suspend(call).map_err(|error| failed(&error))?)))
+    Ok(InputRequiredResult::new(
+        Some(requests),
+        Some(client.suspended.suspend(call, ()).map_err(|error| failed(&error))?),
+    ))
 }
 
 /// What goes on is the call that was shown, whatever arguments this request has.
@@ -296,7 +313,7 @@ fn resume(
     request: &CallToolRequestParams,
 ) -> Result<InteractiveCall<'static, Outcome>, ErrorData> {
     let expired = || ErrorData::invalid_params("The requestState is unknown, used or expired", None);
-    let mut call = client.suspended.resume(state).ok_or_else(expired)?;
+    let mut call = client.suspended.resume(state, &()).ok_or_else(expired)?;
     if let Some(answer) = request.input_responses.as_ref().and_then(|responses| responses.get(INPUT_KEY)) {
         call.answer(Ok(answer.to_string()), &client.remembered);
     }

@@ -1,10 +1,9 @@
 //! The keys of users other than the owner. Only the keys' hashes are stored.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use mcpo_tools_os::files::{self, Fingerprint};
-use mcpo_tools_protocol::client_info::Policy;
-use mcpo_tools_shared::Error;
+use mcpo_tools_shared::{Error, rules::Policy};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -48,6 +47,10 @@ impl KeyFile {
     /// Nothing is written if `change` fails.
     pub async fn edit(&self, change: impl FnOnce(&mut Vec<NamedKey>) -> Result<(), Error>) -> Result<(), Error> {
         self.0.edit(LOCK_TIME, |stored| change(&mut stored.keys)).await
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0.slot.path
     }
 
     pub fn fingerprint(&self) -> Option<Fingerprint> {

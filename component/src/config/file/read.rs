@@ -65,7 +65,8 @@ impl Config {
         Ok(Some(Self { age: file.age, read_at, ..config }.seen_from(context)))
     }
 
-    /// Applies the servers and settings of each project that the caller is in, the innermost last.
+    /// Applies the servers and settings of each project that the caller is in, the innermost last. The servers
+    /// that the caller's key hides are left out.
     fn seen_from(mut self, context: &Context) -> Self {
         let root = self.text.json();
         let around =
@@ -88,6 +89,9 @@ impl Config {
             }
             self.entered.push((key, root.span_of(project.settings)));
         }
+        if !context.caller_rules.limits.is_empty() {
+            self.servers.retain(|member| context.may_see(&root.at(member.name).text().unwrap_or_default()));
+        }
         self
     }
 
@@ -95,14 +99,16 @@ impl Config {
         self.text.json()
     }
 
-    /// What the caller's projects add to a server's own restrictions.
-    pub fn rules<'a>(&'a self, server: &'a str) -> impl Iterator<Item = Entry<'a>> {
+    /// What the caller's projects add to a server's own restrictions, each with the folder of its project.
+    pub fn rules<'a>(&'a self, server: &'a str) -> impl Iterator<Item = (Cow<'a, str>, Entry<'a>)> {
         let root = self.text.json();
         let projects = self
             .entered
             .iter()
             .map(move |(key, settings)| Project { key: root.at(*key), settings: root.at(*settings) });
-        projects.flat_map(Project::rules).filter(move |(name, _)| name == server).map(|(_, rule)| rule)
+        projects.flat_map(move |project| {
+            project.rules().filter(move |(name, _)| name == server).map(move |(_, rule)| (project.folder(), rule))
+        })
     }
 
     /// A project's own servers, each name once.

@@ -13,7 +13,7 @@ use serde::Serialize;
 use self::{arguments::Verdict, call::Call};
 use super::capped::Cap;
 use crate::{
-    config::{entry::stored::Entry, file::Config, gateway_section},
+    config::{entry::stored::Entry, file::Config},
     context::Context,
     gateway::{Gateway, managed},
     internal::{Kind, Per},
@@ -21,7 +21,7 @@ use crate::{
     limits,
     names::{ServerName, ToolName},
     platform::Reply,
-    policy::Policy,
+    policy::{Policy, ServerPolicy},
     text::quote,
 };
 
@@ -54,15 +54,7 @@ pub fn call_tool(
     }
 
     if context.call_context.gateway != Some(Kind::Managed) {
-        let asks_for_writes =
-            context.call_context.asks_for_writes || config.as_ref().is_some_and(gateway_section::asks_for_writes);
-        let is_vouched_for = policy.vouches_for(tool_name);
-        require_enforcement(
-            &gateway,
-            entry,
-            tool_name,
-            policy.asks(tool_name) || (asks_for_writes && !is_vouched_for),
-        )?;
+        require_enforcement(&gateway, entry, tool_name, &policy)?;
     }
     if context.call_context.wants_raw {
         gateway.require_builtin("the server's own result")?;
@@ -85,9 +77,10 @@ pub fn call_tool(
 }
 
 /// A gateway that ignores the entry's rules would run the call unasked, or in the wrong place.
-fn require_enforcement(gateway: &Gateway, entry: Option<Entry>, tool: &str, needs_approval: bool) -> Result<()> {
+fn require_enforcement(gateway: &Gateway, entry: Option<Entry>, tool: &str, policy: &ServerPolicy) -> Result<()> {
     let (code, need) = match entry.map_or(Ok(Per::Gateway), Entry::per) {
-        _ if needs_approval => (Code::ApprovalRequired, "it needs a person's yes"),
+        _ if policy.asks(tool) => (Code::ApprovalRequired, "it needs a person's approval"),
+        _ if policy.blocks_changes() => (Code::BadRequest, "changed tools are to be blocked"),
         _ if entry.is_some_and(|entry| entry.project.is_some()) => (Code::NoProject, "its server is a project's own"),
         // Such an entry means on mcpo what it always has.
         Ok(Per::Gateway | Per::RelativePath) | Err(_) => return Ok(()),

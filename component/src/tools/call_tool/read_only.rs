@@ -32,9 +32,12 @@ pub fn require(call: &Call) -> Result<Option<Reply>> {
     let catalog = openapi::read(&spec.body).map_err(|error| refusal(call, &error.message))?;
     match catalog.tool(call.tool.as_str()) {
         Some(tool) if tool.is_blocked => Err(managed::tool_changed(call.server.as_str(), &tool.name)),
-        Some(tool) if tool.is_read_only() => Ok(None),
+        Some(tool) if call.policy.is_read_only(tool) => Ok(None),
+        Some(tool) if tool.is_changed => Err(refusal(call, "it has changed since its server was approved")),
         Some(_) if call.gateway.is_builtin() => Err(refusal(call, "its server does not give it readOnlyHint")),
         Some(_) => Err(refusal(call, "mcpo drops every tool's readOnlyHint")),
+        // The gateway has left the other tools out of the spec.
+        None if call.context.settings.read_only => Err(refusal(call, "its server has no such tool with readOnlyHint")),
         None => Err(refusal(call, "its server has no such tool")),
     }
 }

@@ -44,7 +44,7 @@ pub fn verdict(outcome: &Result<Reply, CallError>) -> &'static str {
         Ok(reply) if !reply.is_failure() => "ok",
         Err(CallError::ApprovalRequired(_)) => "approval_required",
         Err(CallError::Declined(_)) => "declined",
-        Err(CallError::NoProject(_)) => "no_project",
+        Err(CallError::NoProject(_) | CallError::AwaitsRoots) => "no_project",
         Ok(_) | Err(_) => "tool_error",
     }
 }

@@ -30,6 +30,8 @@ pub struct Proposal {
     /// The entry as it is now. Another program under the same name needs a new approval.
     pub launch: Arc<Launch>,
     pub tool: String,
+    /// Whether the tool differs from its pin.
+    pub has_changed: bool,
     /// As the server will get them.
     pub arguments: String,
 }

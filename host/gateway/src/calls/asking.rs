@@ -122,14 +122,19 @@ impl Asking {
 
     async fn input_request(&self, call: &PendingCall) -> Result<InputRequest, Error> {
         let PendingView { server, tool, arguments, .. } = self.view(call, false).await?;
-        let remember = json!({ "type": "boolean", "title": "Do not ask again for this tool", "default": false });
+        let Proposal { launch, tool: name, has_changed, .. } = &*call.proposal;
+        // What a user has said of the approved definition does not cover a changed one, so that is asked each time.
+        let (fields, approves) = if *has_changed {
+            (json!({}), call.id.clone())
+        } else {
+            let remember = json!({ "type": "boolean", "title": "Do not ask again for this tool", "default": false });
+            (json!({ "remember": remember }), digest(&format!("{launch:?} {name}")))
+        };
         let params = json!({
             "message": format!("Run the tool {tool} of the server {server}, with these arguments?\n\n{arguments}"),
-            "requestedSchema": { "type": "object", "properties": { "remember": remember } },
+            "requestedSchema": { "type": "object", "properties": fields },
         });
-        let Proposal { launch, tool, .. } = &*call.proposal;
-        let approves = Some(digest(&format!("{launch:?} {tool}")));
-        Ok(InputRequest { server, method: ELICIT.into(), params: params.to_string(), approves })
+        Ok(InputRequest { server, method: ELICIT.into(), params: params.to_string(), approves: Some(approves) })
     }
 
     async fn view(&self, call: &PendingCall, is_whole: bool) -> Result<PendingView, Error> {

@@ -149,19 +149,27 @@ async fn pass_on(report: Event, frontend: &impl Frontend) {
 }
 
 /// Calls whose question went out as their reply. Each goes on when a later request brings its state and the answer.
-pub struct SuspendedCalls<T>(Mutex<HashMap<String, (Instant, InteractiveCall<'static, T>)>>);
+///
+/// `O` tells whose a call is. Anyone else who learns its state can neither resume it nor use the state up.
+pub struct SuspendedCalls<T, O = ()>(Mutex<HashMap<String, Suspended<T, O>>>);
 
-impl<T> Default for SuspendedCalls<T> {
+struct Suspended<T, O> {
+    since: Instant,
+    owner: O,
+    call: InteractiveCall<'static, T>,
+}
+
+impl<T, O> Default for SuspendedCalls<T, O> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<T: Send + 'static> SuspendedCalls<T> {
+impl<T: Send + 'static, O: PartialEq> SuspendedCalls<T, O> {
     /// Returns the state. A call for which there is no room is cancelled.
-    pub fn suspend(&self, mut call: InteractiveCall<'static, T>) -> io::Result<String> {
+    pub fn suspend(&self, mut call: InteractiveCall<'static, T>, owner: O) -> io::Result<String> {
         let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        calls.retain(|_, (since, _)| since.elapsed() < INPUT_TIME);
+        calls.retain(|_, suspended| suspended.since.elapsed() < INPUT_TIME);
         if calls.len() == MAX_SUSPENDED {
             return Err(io::Error::other(format!("{MAX_SUSPENDED} calls wait for answers, which is the limit")));
         }
@@ -176,12 +184,14 @@ impl<T: Send + 'static> SuspendedCalls<T> {
             }
         });
         let state = format!("{STATE_PREFIX}{}", new_key()?);
-        calls.insert(state.clone(), (Instant::now(), call));
+        calls.insert(state.clone(), Suspended { since: Instant::now(), owner, call });
         Ok(state)
     }
 
-    /// `None` for a state that is unknown, used or expired.
-    pub fn resume(&self, state: &str) -> Option<InteractiveCall<'static, T>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(state).map(|(_, call)| call)
+    /// `None` for a state that is unknown, used, expired or another's.
+    pub fn resume(&self, state: &str, owner: &O) -> Option<InteractiveCall<'static, T>> {
+        let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        calls.get(state).filter(|suspended| suspended.owner == *owner)?;
+        calls.remove(state).map(|suspended| suspended.call)
     }
 }

@@ -8,6 +8,7 @@ mod forwarding;
 pub mod interactive_call;
 pub mod metrics;
 pub mod open_input_requests;
+pub mod permit;
 pub mod request;
 mod service;
 pub mod status;

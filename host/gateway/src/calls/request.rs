@@ -6,18 +6,16 @@ use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use mcpo_tools_http::server::JSON;
 use mcpo_tools_os::project::real_path;
-use mcpo_tools_protocol::{
-    client_info::{ClientInfo, Policy},
-    event::EventSender,
-    raw_object::RawObject,
-    rpc::CALL_TOOL,
+use mcpo_tools_protocol::{client_info::ClientInfo, event::EventSender, raw_object::RawObject, rpc::CALL_TOOL};
+use mcpo_tools_runtime::internal::{self, CallError, Form, ServerState};
+use mcpo_tools_shared::{
+    Error,
+    rules::{Access, methods},
 };
-use mcpo_tools_runtime::internal::{self, CallError, Form, ServerState, ToolFilter, ToolPolicy};
-use mcpo_tools_shared::Error;
 use memchr::memmem;
 use serde::Deserialize;
 
-use crate::users::user::User;
+use crate::{servers::rulebook::Asker, users::user::User};
 
 /// Who makes a request. Only an adapter makes one, from the key and the headers that the caller's host has set.
 #[derive(Clone)]
@@ -34,10 +32,10 @@ impl Caller {
     /// A person other than the owner is on another machine, and gets no say in which folders a server works on.
     pub fn new(user: User, mut client: Arc<ClientInfo>) -> Self {
         if let Some(person) = user.person_name() {
-            let ClientInfo { id, name, abilities, asks_for_writes, policy, .. } = Arc::unwrap_or_clone(client);
+            let ClientInfo { id, name, abilities, limits, .. } = Arc::unwrap_or_clone(client);
             let id = id.map(|id| format!("{id} {person}"));
             let abilities = abilities.only(|name| name != "roots");
-            client = ClientInfo { id, name, abilities, asks_for_writes, policy, ..ClientInfo::default() }.into();
+            client = ClientInfo { id, name, abilities, limits, ..ClientInfo::default() }.into();
         }
         let project =
             client.project.as_deref().map(|folder| real_path(folder.as_ref())).filter(|folder| folder.is_absolute());
@@ -56,15 +54,9 @@ impl Caller {
         caller
     }
 
-    pub fn may_only_read(&self) -> bool {
-        self.policies().iter().any(|policy| policy.read_only)
-    }
-
-    /// The policies of the caller's key and of the caller's own settings. Both have to allow a tool.
-    pub fn policies(&self) -> Vec<ToolPolicy> {
-        let of_key = self.user.person().map(|person| &person.key.policy).filter(|policy| **policy != Policy::default());
-        let convert = |Policy { allow, deny, read_only }| ToolPolicy { allow, deny, read_only };
-        of_key.into_iter().chain(&self.client.policy).cloned().map(convert).collect()
+    pub fn as_asker(&self) -> Asker<'_> {
+        let key = self.user.person().map(|person| &person.key);
+        Asker { key, client: &self.client, project: self.project.as_deref() }
     }
 }
 
@@ -104,23 +96,21 @@ pub struct PassthroughRequest {
     pub has_mirrored_headers: bool,
 }
 
-/// What has to be known of a tool before a call to it may go ahead.
-#[derive(Clone, Copy)]
-pub struct Needs {
-    /// Whether the tool's current definition is needed, even if the server has to list its tools again.
-    pub definition: bool,
-    /// Whether the server must list the tool. Only a direct call can go ahead with an unlisted tool.
-    pub listing: bool,
-}
-
 impl ToolCall {
     pub fn is_for_tool(&self) -> bool {
-        self.passthrough.as_ref().is_none_or(|passthrough| passthrough.method == CALL_TOOL)
+        self.passthrough.as_ref().is_none_or(|request| request.method == CALL_TOOL)
     }
 
-    /// Whether a caller's policy applies. Resources and prompts come under it by the names of their methods.
-    pub fn reaches_data(&self) -> bool {
-        self.is_for_tool() || ["resources/", "prompts/", "completion/"].iter().any(|kind| self.tool.starts_with(kind))
+    /// Whether the request only keeps an MCP session going.
+    pub fn is_for_session(&self) -> bool {
+        self.passthrough.as_ref().is_some_and(|PassthroughRequest { method, is_notification, .. }| {
+            methods::is_for_session(method) || (*is_notification && method.starts_with("notifications/"))
+        })
+    }
+
+    /// Whether the history and the audit log get a line for the request.
+    pub fn is_recorded(&self) -> bool {
+        self.is_for_tool() || (!self.is_for_session() && methods::is_recorded(&self.tool))
     }
 
     /// `server/tool`
@@ -169,8 +159,8 @@ pub struct Reply {
     pub has_stale_tools: bool,
     /// For a spec that was saved: the state of its server, which is not running.
     pub saved_while: Option<ServerState>,
-    /// For a spec: what hides some of its tools from this caller.
-    pub filter: Option<ToolFilter>,
+    /// For a spec: the caller's rules, if they may hide some of its tools.
+    pub filter: Option<Access>,
     pub unanswered: Option<Unanswered>,
     /// The hosts that its confined server was refused during the call.
     pub refused_hosts: Vec<String>,

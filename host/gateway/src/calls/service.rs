@@ -8,10 +8,10 @@ use std::{
 
 use mcpo_tools_os::confinement::Denial;
 use mcpo_tools_runtime::{
-    internal::{CallError, Failure, Login, ServerState, ToolFilter},
+    internal::{CallError, Failure, Login, ServerState},
     tool::request::{CallTool, Request},
 };
-use mcpo_tools_shared::mask::Masker;
+use mcpo_tools_shared::{mask::Masker, rules::Access};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
@@ -21,7 +21,8 @@ use super::{
     asking::Asking,
     caller_channel::CallerChannel,
     forwarding::forwarded,
-    request::{Caller, DocumentRequest, Needs, Reply, SendError, ToolCall},
+    permit::{self, Needs, Permit},
+    request::{Caller, DocumentRequest, Reply, SendError, ToolCall},
 };
 use crate::servers::{
     connection::{Backend, PreparedCall},
@@ -61,18 +62,20 @@ struct Attempt<'a> {
     call: &'a ToolCall,
     channel: &'a Arc<CallerChannel>,
     server: &'a Resolved,
+    needs: Needs,
     /// The call that a user has approved.
     approved: Option<&'a Proposal>,
 }
 
 impl Attempt<'_> {
-    fn proposal(&self, prepared: &PreparedCall) -> Proposal {
+    fn proposal(&self, permit: &Permit, prepared: &PreparedCall) -> Proposal {
         Proposal {
             user: self.caller.user.clone(),
             client: self.caller.client.id.clone(),
             project: self.caller.project.clone(),
             launch: self.server.entry.definition.launch.clone(),
             tool: self.call.tool.clone(),
+            has_changed: permit.route().is_some_and(|route| route.has_changed),
             arguments: prepared.arguments(self.call),
         }
     }
@@ -114,7 +117,7 @@ impl CallService {
         let _in_flight = self.in_flight.token();
         let context = &self.supervisor.context;
         let channel = CallerChannel::new(caller, call, context.clone());
-        if !call.is_for_tool() {
+        if !call.is_recorded() {
             return self.send_within_limit(caller, call, &channel).await;
         }
         let is_audited = caller.client.audit_log.as_ref().is_some_and(|identity| context.has_audit_log(identity));
@@ -153,19 +156,20 @@ impl CallService {
         while attempts < MAX_ATTEMPTS {
             let server = self.supervisor.resolve(caller, &call.server).await?;
             channel.has_server.store(true, Ordering::Relaxed);
-            if !server.allows(call) {
-                return Err(CallError::NotFound);
-            }
+            let needs = permit::screen(&server.access, call)?;
             let instance = server.entry.instance_for(caller)?;
             let _in_use = instance.begin_use();
             let started = Instant::now();
             let Some(admission) = admit(instance.clone(), caller, deadline).await? else { continue };
             match self
-                .attempt(Attempt { caller, call, channel, server: &server, approved: approved.as_deref() }, admission)
+                .attempt(
+                    Attempt { caller, call, channel, server: &server, needs, approved: approved.as_deref() },
+                    admission,
+                )
                 .await
             {
                 Ok(Attempted::Answered(reply)) if !call.is_for_tool() && call.tool == "tools/list" => {
-                    return self.filtered(reply, server.filter(caller, false)).await;
+                    return self.filtered(reply, Some(server.access).filter(Access::may_hide)).await;
                 }
                 Ok(Attempted::Answered(reply)) => {
                     let refused_hosts = match caller.user.person() {
@@ -189,59 +193,20 @@ impl CallService {
         Err(CallError::Restarted(MAX_ATTEMPTS))
     }
 
-    /// The security decision for one call: is its tool hidden from the caller, and does it need approval?
+    /// Takes a call through the decision and any approval, to one connection of its server.
     async fn attempt(&self, attempt: Attempt<'_>, admission: Admission) -> Result<Attempted, SendError> {
-        let needs = self.needs(&attempt);
-        // The policies come before the arguments are fitted, since a refusal of the arguments would describe the tool.
-        let claims_read_only = admission.backend.claims_read_only(attempt.call, needs).await?;
-        attempt.channel.has_tool.store(claims_read_only.is_some(), Ordering::Relaxed);
-        self.check_policies(&attempt, claims_read_only).await?;
-
-        let prepared = admission.backend.prepare(attempt.call, needs).await?;
-        let has_lost_claim = claims_read_only == Some(true) && !prepared.is_read_only();
-        if has_lost_claim && attempt.caller.may_only_read() {
-            return Err(CallError::Unlisted.into());
-        }
-        if self.needs_approval(&attempt, &prepared).await? {
-            let proposal = attempt.proposal(&prepared);
-            if attempt.approved != Some(&proposal) {
+        let Attempt { call, channel, server, needs, approved, .. } = attempt;
+        // The decision comes before the arguments are fitted, since a refusal of the arguments would describe the tool.
+        let permit = Permit::obtain(server.access.clone(), call, needs, &admission.backend).await?;
+        channel.has_tool.store(permit.route().is_some(), Ordering::Relaxed);
+        let prepared = admission.backend.prepare(call, &permit).await?;
+        if permit.needs_approval() {
+            let proposal = attempt.proposal(&permit, &prepared);
+            if approved != Some(&proposal) {
                 return Ok(Attempted::NeedsApproval(proposal.into()));
             }
         }
         attempt.send(prepared, &admission.instance).await.map(Attempted::Answered)
-    }
-
-    fn asks_for_writes(&self, caller: &Caller) -> bool {
-        self.supervisor.context.asks_for_writes() || caller.client.asks_for_writes
-    }
-
-    fn needs(&self, &Attempt { caller, call, server, .. }: &Attempt) -> Needs {
-        Needs {
-            definition: self.asks_for_writes(caller) || caller.may_only_read(),
-            listing: call.passthrough.is_some() && server.filter(caller, false).is_some(),
-        }
-    }
-
-    /// Refuses a tool that the caller's key or settings hide.
-    async fn check_policies(&self, attempt: &Attempt<'_>, claims_read_only: Option<bool>) -> Result<(), CallError> {
-        let Attempt { caller, call, server, .. } = attempt;
-        let filter = server.filter(caller, false).filter(|filter| !filter.policies.is_empty() && call.reaches_data());
-        let Some(filter) = filter else { return Ok(()) };
-        let policies = ToolFilter { rules: Vec::new(), ..filter };
-        let is_read_only = claims_read_only.unwrap_or(!call.is_for_tool());
-        let is_allowed = self.supervisor.context.component.allows(&policies, &call.tool, is_read_only).await?;
-        if is_allowed { Ok(()) } else { Err(CallError::NotFound) }
-    }
-
-    async fn needs_approval(&self, attempt: &Attempt<'_>, prepared: &PreparedCall) -> Result<bool, CallError> {
-        let Attempt { caller, call, server, .. } = attempt;
-        let ask_tools = server.ask_tools(call);
-        let may_write = self.asks_for_writes(caller) && !prepared.is_read_only();
-        if !may_write && ask_tools.is_empty() {
-            return Ok(false);
-        }
-        let read_only_tools = &server.entry.definition.launch.read_only_tools;
-        Ok(self.supervisor.context.component.needs_approval(&call.tool, &ask_tools, may_write, read_only_tools).await?)
     }
 
     pub async fn document(&self, caller: &Caller, request: &DocumentRequest) -> Result<Reply, CallError> {
@@ -250,7 +215,7 @@ impl CallService {
         while attempts < MAX_ATTEMPTS {
             let server = self.supervisor.resolve(caller, &request.server).await?;
             let entry = &server.entry;
-            let filter = server.filter(caller, request.is_for_spec());
+            let filter = Some(server.access).filter(Access::may_hide);
             let own = entry.existing_for(caller);
             if let Some(spec) = saved_spec(caller, request, entry, own.as_deref()) {
                 return Ok(Reply { filter, ..spec });
@@ -289,7 +254,7 @@ impl CallService {
     }
 
     /// For a result of `tools/list`.
-    async fn filtered(&self, reply: Reply, filter: Option<ToolFilter>) -> Result<Reply, CallError> {
+    async fn filtered(&self, reply: Reply, filter: Option<Access>) -> Result<Reply, CallError> {
         let Some(filter) = filter.filter(|_| reply.status.is_success()) else { return Ok(reply) };
         let listed =
             self.supervisor.context.component.filter_tools(&String::from_utf8_lossy(&reply.body), &filter).await?;

@@ -5,13 +5,13 @@ use mcpo_tools_runtime::internal::CallError;
 /// A fault on the way to a server is always a 502, since a remote server's 401 or 404 would read as the gateway's own.
 pub fn status_of(error: &CallError) -> u16 {
     match error {
-        CallError::NoProject(_) => 400,
+        CallError::NoProject(_) | CallError::AwaitsRoots => 400,
         CallError::Declined(_) | CallError::KeyRemoved => 403,
         CallError::ApprovalRequired(_) => 428,
         CallError::NotFound => 404,
         CallError::TooManyCalls(_) => 429,
         CallError::ToolChanged(_) => 409,
-        CallError::NeedsBuiltin => 501,
+        CallError::NeedsBuiltin | CallError::NeedsPins => 501,
         CallError::MethodNotAllowed => 405,
         CallError::Starting
         | CallError::Failed(_)

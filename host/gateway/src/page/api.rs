@@ -94,7 +94,8 @@ impl Api {
     }
 
     pub fn visitor(&self, user: User, key: &str, has_ticket: bool) -> Visitor {
-        let target = user.person_name().map_or(self.target.clone(), |name| self.target.clone().for_person(name, key));
+        let target =
+            user.person().map_or(self.target.clone(), |person| self.target.clone().for_person(&person.key, key));
         Visitor { caller: Caller::new(user, target.client.clone()), target, has_ticket }
     }
 
@@ -136,9 +137,9 @@ impl Api {
                 .read()?,
             ApiRequest::Schema { server, tool } => self.reports().tool(&server, &tool, visitor).await?,
             ApiRequest::Call(request) => return self.call(request, visitor).await,
-            ApiRequest::Wait { state } => return self.calls.wait(&state).await,
+            ApiRequest::Wait { state } => return self.calls.wait(&state, user).await,
             ApiRequest::Answer { state, action, content } => {
-                return self.calls.resume(&state, action, content.as_deref()).await;
+                return self.calls.resume(&state, action, content.as_deref(), user).await;
             }
             ApiRequest::Pending { id } => {
                 json!({ "calls": calls.asking.pending(user, id.as_deref()).await?, "refusal": self.may_approve(visitor).err() })
@@ -201,7 +202,7 @@ impl Api {
             timeout_seconds: Some(CALL_SECONDS),
         };
         let options = CallOptions { wants_whole: true, wants_raw: raw, shows_images: !raw, ..options() };
-        self.calls.begin(self.invoker.clone(), request.into(), visitor.target.clone(), options).await
+        self.calls.begin(self.invoker.clone(), request.into(), visitor, options).await
     }
 
     async fn review(&self, server: &str) -> Result<Review, Error> {

@@ -9,21 +9,23 @@ use mcpo_tools_protocol::{
 };
 use mcpo_tools_runtime::{
     invoke::Invoker,
-    target::Target,
     tool::{Call, CallOptions, Outcome},
 };
 use mcpo_tools_shared::{Code, Error, text};
 use serde_json::{Value, json};
 use tokio::{task::spawn_blocking, time::timeout};
 
-use super::render;
-use crate::calls::interactive_call::{Frontend, InteractiveCall, Remembered, SuspendedCalls};
+use super::{render, visitor::Visitor};
+use crate::{
+    User,
+    calls::interactive_call::{Frontend, InteractiveCall, Remembered, SuspendedCalls},
+};
 
 /// Browsers and proxies give up on a request that is silent for long.
 const REPLY_TIME: Duration = Duration::from_secs(25);
 
 #[derive(Default)]
-pub struct PageCalls(SuspendedCalls<Outcome>);
+pub struct PageCalls(SuspendedCalls<Outcome, User>);
 
 impl Frontend for PageCalls {
     fn ask(&self, _: &InputRequest) -> Option<BoxFuture<'_, Answer>> {
@@ -37,42 +39,49 @@ impl PageCalls {
         &self,
         invoker: Arc<Invoker>,
         call: Call,
-        target: Target,
+        visitor: &Visitor,
         options: CallOptions,
     ) -> Result<String, Error> {
         let (listener, events) = Listener::new();
+        let target = visitor.target.clone();
         let calling = async move { invoker.call(Call { listener: Some(listener), ..call }, target, options).await };
-        self.run(InteractiveCall::new(calling, events)).await
+        self.run(InteractiveCall::new(calling, events), visitor.user()).await
     }
 
-    pub async fn resume(&self, state: &str, action: Action, content: Option<&str>) -> Result<String, Error> {
-        let mut call = self.take(state)?;
+    pub async fn resume(
+        &self,
+        state: &str,
+        action: Action,
+        content: Option<&str>,
+        user: &User,
+    ) -> Result<String, Error> {
+        let mut call = self.take(state, user)?;
         let content = content.and_then(RawObject::parse).map(|content| content.to_string());
         call.answer(Ok(action.answer(content.as_deref())), &Remembered::default());
-        self.run(call).await
+        self.run(call, user).await
     }
 
-    pub async fn wait(&self, state: &str) -> Result<String, Error> {
-        self.run(self.take(state)?).await
+    pub async fn wait(&self, state: &str, user: &User) -> Result<String, Error> {
+        self.run(self.take(state, user)?, user).await
     }
 
-    fn take(&self, state: &str) -> Result<InteractiveCall<'static, Outcome>, Error> {
-        self.0.resume(state).ok_or_else(|| Code::BadRequest.because("that question has expired"))
+    fn take(&self, state: &str, user: &User) -> Result<InteractiveCall<'static, Outcome>, Error> {
+        self.0.resume(state, user).ok_or_else(|| Code::BadRequest.because("that question has expired"))
     }
 
-    fn suspend(&self, call: InteractiveCall<'static, Outcome>) -> Result<String, Error> {
-        self.0.suspend(call).map_err(|error| Code::TooLarge.because(error))
+    fn suspend(&self, call: InteractiveCall<'static, Outcome>, user: &User) -> Result<String, Error> {
+        self.0.suspend(call, user.clone()).map_err(|error| Code::TooLarge.because(error))
     }
 
-    async fn run(&self, mut call: InteractiveCall<'static, Outcome>) -> Result<String, Error> {
+    async fn run(&self, mut call: InteractiveCall<'static, Outcome>, user: &User) -> Result<String, Error> {
         let Ok(ran) = timeout(REPLY_TIME, call.run(self, &Remembered::default())).await else {
-            return Ok(json!({ "running": self.suspend(call)? }).to_string());
+            return Ok(json!({ "running": self.suspend(call, user)? }).to_string());
         };
         match ran {
             // On another thread, since a large result would hold up the gateway's other calls.
             Ok(outcome) => spawn_blocking(move || render::result(&outcome)).await.map_err(Error::internal)?,
             Err(InputRequest { server, params, approves, .. }) => {
-                let state = self.suspend(call)?;
+                let state = self.suspend(call, user)?;
                 let params: Value = serde_json::from_str(&params).unwrap_or_default();
                 let input_request = json!({
                     "state": state,

@@ -12,11 +12,16 @@ use mcpo_tools_runtime::internal::{CallError, Form};
 use mcpo_tools_shared::text;
 use serde_json::json;
 
+use super::lookalikes;
 use crate::calls::{
     CallService,
     interactive_call::InteractiveCall,
     request::{Caller, PassthroughRequest, Reply, ToolCall},
 };
+
+/// Each method that lists resources or prompts, and the key of its result.
+const LISTS: [(&str, &str); 3] =
+    [("resources/list", "resources"), ("resources/templates/list", "resourceTemplates"), ("prompts/list", "prompts")];
 
 /// One server, as one caller has it.
 #[derive(Clone)]
@@ -57,9 +62,14 @@ impl Exchange {
         let (sender, events) = event::channel();
         let exchange = self.clone();
         let calling = async move {
+            lookalikes::check(&request)?;
             let is_tool = request.method == CALL_TOOL;
-            let outcome = exchange.send(request, headers, Some(sender)).await;
-            exchange.answer_of(outcome, is_tool).await
+            let list = LISTS.into_iter().find(|(method, _)| *method == request.method);
+            match (exchange.send(request, headers, Some(sender)).await, list) {
+                // Clients ask for these by themselves, and would show an error as a fault of the server.
+                (Err(CallError::NotFound), Some((_, key))) => Ok(json!({ key: [] }).to_string()),
+                (outcome, _) => exchange.answer_of(outcome, is_tool).await,
+            }
         };
         InteractiveCall::new(calling, events)
     }

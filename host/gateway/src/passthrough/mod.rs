@@ -3,6 +3,7 @@
 
 mod exchange;
 mod follow;
+mod lookalikes;
 mod outlet;
 mod session;
 mod sessions;

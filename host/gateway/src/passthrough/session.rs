@@ -16,10 +16,10 @@ use mcpo_tools_protocol::{
 };
 use serde::Deserialize;
 use tokio::{
-    sync::watch,
+    sync::{oneshot, watch},
     time::{Instant, timeout},
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::{
     exchange::Exchange,
@@ -31,7 +31,7 @@ use crate::{
     calls::{
         interactive_call::{Remembered, relay_between_calls},
         open_input_requests::OpenInputRequests,
-        request::PassthroughRequest,
+        request::{Caller, PassthroughRequest},
     },
     users::user::User,
 };
@@ -54,8 +54,10 @@ pub struct Session {
     stream: Mutex<Option<Outlet>>,
     input_requests: OpenInputRequests,
     remembered: Remembered,
-    /// True if the client has to be asked for them. It is locked meanwhile, so that requests wait.
+    /// True if the client has to be asked for its roots. The lock is held while it is asked, so that requests wait.
     has_new_roots: tokio::sync::Mutex<bool>,
+    /// The request for roots, which stays open for an answer that comes late.
+    roots_request: Mutex<Option<AbortOnDropHandle<()>>>,
     activity: Mutex<Activity>,
 }
 
@@ -91,10 +93,13 @@ impl Session {
         is_stdio_proxy: bool,
         between_calls: EventReceiver,
     ) -> Self {
-        let caller = exchange.caller.clone();
+        let has_roots = exchange.caller.client.abilities.has_roots();
+        let caller =
+            if has_roots && is_stdio_proxy { awaiting_roots(&exchange.caller) } else { exchange.caller.clone() };
         Self {
             user: caller.user.clone(),
-            has_new_roots: caller.client.abilities.has_roots().into(),
+            has_new_roots: has_roots.into(),
+            roots_request: Mutex::default(),
             interests: watch::Sender::new(Interests {
                 caller,
                 lists,
@@ -226,25 +231,44 @@ impl Session {
         }
     }
 
-    async fn refresh_roots(&self, outlet: &Outlet) {
+    /// Waits a while for the roots, if they have changed. Until they come, the caller's project counts as unknown.
+    async fn refresh_roots(self: &Arc<Self>, outlet: &Outlet) {
         let mut has_new_roots = self.has_new_roots.lock().await;
         if !*has_new_roots {
             return;
         }
-        let mut client = (*self.exchange.caller.client).clone();
-        match timeout(ROOTS_TIME, outlet.request("roots/list", "{}")).await.ok().flatten() {
-            Some(answer) => {
-                let listed = answer.ok().and_then(|result| serde_json::from_str::<Roots>(&result).ok());
-                client.roots = listed.map(|listed| listed.roots).unwrap_or_default();
-                if self.is_stdio_proxy {
-                    client.take_project_from_roots();
-                }
-            }
-            None => client.forget_guessed_project(),
-        }
+        let (is_open, ended) = oneshot::channel::<()>();
+        let session = self.clone();
+        let outlet = outlet.clone();
+        let asking = tokio::spawn(async move {
+            let _is_open = is_open;
+            session.ended.run_until_cancelled(session.ask_for_roots(&outlet)).await;
+        });
+        *self.roots_request.lock().unwrap_or_else(PoisonError::into_inner) = Some(AbortOnDropHandle::new(asking));
+        let _ = timeout(ROOTS_TIME, ended).await;
         *has_new_roots = false;
-        let caller = self.exchange.caller.with_client(client);
+    }
+
+    async fn ask_for_roots(&self, outlet: &Outlet) {
+        let known = &self.exchange.caller;
+        if self.is_stdio_proxy {
+            self.interests.send_modify(|interests| interests.caller = awaiting_roots(known));
+        }
+        let Some(answer) = outlet.request("roots/list", "{}").await else { return };
+        let listed = answer.ok().and_then(|result| serde_json::from_str::<Roots>(&result).ok());
+        let mut client = (*known.client).clone();
+        client.roots = listed.map(|listed| listed.roots).unwrap_or_default();
+        if self.is_stdio_proxy {
+            client.take_project_from_roots();
+        }
+        let caller = known.with_client(client);
         self.exchange.calls.supervisor.tell_roots(&caller).await;
         self.interests.send_modify(|interests| interests.caller = caller);
     }
+}
+
+fn awaiting_roots(caller: &Caller) -> Caller {
+    let mut client = (*caller.client).clone();
+    client.await_project();
+    caller.with_client(client)
 }

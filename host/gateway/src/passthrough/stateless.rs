@@ -31,12 +31,15 @@ use super::{
     outlet::{self, Ending, Outlet},
     versions,
 };
-use crate::calls::{
-    CallService,
-    interactive_call::{
-        Frontend, INPUT_KEY, InteractiveCall, Remembered, STATE_PREFIX, SuspendedCalls, relay_between_calls,
+use crate::{
+    calls::{
+        CallService,
+        interactive_call::{
+            Frontend, INPUT_KEY, InteractiveCall, Remembered, STATE_PREFIX, SuspendedCalls, relay_between_calls,
+        },
+        request::{Caller, PassthroughRequest},
     },
-    request::{Caller, PassthroughRequest},
+    users::user::User,
 };
 
 /// This revision has none of these.
@@ -45,7 +48,8 @@ const MAX_URIS: usize = 1000;
 
 #[derive(Clone, Default)]
 pub struct Stateless {
-    suspended: Arc<SuspendedCalls<Answer>>,
+    /// Each belongs to one user at one server.
+    suspended: Arc<SuspendedCalls<Answer, (User, String)>>,
     /// By the id of each `serve --server`. Other stateless clients are never connected.
     remembered: Arc<Mutex<HashMap<String, Arc<Remembered>>>>,
 }
@@ -107,11 +111,12 @@ impl Stateless {
         outlet: &Outlet,
     ) -> Answer {
         let remembered = self.remembered(exchange);
+        let owner = (exchange.caller.user.clone(), exchange.server.clone());
         let mut call =
             match request.params.get::<String>("requestState").filter(|state| state.starts_with(STATE_PREFIX)) {
                 Some(state) => {
                     let expired = || event::error(INVALID_PARAMS, "The requestState is unknown, used or expired");
-                    let mut call = self.suspended.resume(&state).ok_or_else(expired)?;
+                    let mut call = self.suspended.resume(&state, &owner).ok_or_else(expired)?;
                     let answer = request
                         .params
                         .get::<RawObject>("inputResponses")
@@ -123,12 +128,18 @@ impl Stateless {
             };
         match call.run(outlet, &remembered).await {
             Ok(answer) => answer,
-            Err(input_request) => self.suspend(call, &input_request),
+            Err(input_request) => self.suspend(call, owner, &input_request),
         }
     }
 
-    fn suspend(&self, call: InteractiveCall<'static, Answer>, input_request: &InputRequest) -> Answer {
-        let state = self.suspended.suspend(call).map_err(|error| event::error(INTERNAL_ERROR, &error.to_string()))?;
+    fn suspend(
+        &self,
+        call: InteractiveCall<'static, Answer>,
+        owner: (User, String),
+        input_request: &InputRequest,
+    ) -> Answer {
+        let state =
+            self.suspended.suspend(call, owner).map_err(|error| event::error(INTERNAL_ERROR, &error.to_string()))?;
         let request = format!(r#"{{"method":{},"params":{}}}"#, json!(input_request.method), input_request.params);
         Ok(format!(
             r#"{{"resultType":"input_required","inputRequests":{{"{INPUT_KEY}":{request}}},"requestState":"{state}"}}"#

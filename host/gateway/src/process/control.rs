@@ -24,6 +24,8 @@ pub enum ControlCommand {
         server: String,
         client: Arc<ClientInfo>,
     },
+    /// Give the rulebook that is in force.
+    Rules,
     /// A browser will come with this ticket.
     Expect(String),
     /// List the calls that wait for approval, or the one with this id.
@@ -39,6 +41,7 @@ impl ControlCommand {
         let encode = |name| utf8_percent_encode(name, NON_ALPHANUMERIC);
         match self {
             Self::Stop => "/stop".into(),
+            Self::Rules => "/rules".into(),
             Self::HandOver => "/hand-over".into(),
             Self::Restart { server, .. } => format!("/restart/{}", encode(server)),
             Self::Expect(ticket) => format!("/expect/{ticket}"),
@@ -53,6 +56,7 @@ impl ControlCommand {
         let path = path.strip_prefix('/')?;
         Some(match path.split_once('/').unwrap_or((path, "")) {
             ("stop", "") => Self::Stop,
+            ("rules", "") => Self::Rules,
             ("hand-over", "") => Self::HandOver,
             ("restart", server) => {
                 Self::Restart { server: percent_decode_str(server).decode_utf8_lossy().into(), client: Arc::default() }

@@ -8,7 +8,7 @@ use std::{
 
 use mcpo_tools_os::{locks::Lock, process::own_program};
 use mcpo_tools_runtime::{
-    settings::{Scope, Settings},
+    settings::{SETTINGS, Scope, Settings},
     tool::Privilege,
 };
 use mcpo_tools_shared::{Code, Error};
@@ -79,7 +79,7 @@ pub struct Membership {
 
 impl Membership {
     pub fn new(settings: &Settings, home: &Home, privilege: Privilege) -> Self {
-        let mut variables = Settings { project: None, ..settings.clone() }.variables(&Scope::ALL);
+        let mut variables = settings.for_shared_gateway().variables(&Scope::ALL);
         variables.extend(privilege.variable());
         Self { home: home.clone(), variables, lease: Mutex::default(), joined: Mutex::default() }
     }
@@ -110,6 +110,9 @@ impl Membership {
     /// Through a process that ends at once, so that a client which kills its own descendants spares the gateway.
     async fn start_gateway(&self) -> Result<(), Error> {
         let mut command = own_program().map_err(Error::internal)?;
+        for setting in SETTINGS {
+            command.env_remove(setting.variable);
+        }
         command.args(["up", "--shared", "--detach"]).envs(self.variables.iter().cloned());
         let ran = command.stdin(Stdio::null()).output().await.map_err(Error::internal)?;
         if ran.status.success() { Ok(()) } else { Err(detached::failure_of(&ran)) }

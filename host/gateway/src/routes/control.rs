@@ -27,6 +27,7 @@ pub async fn execute(state: &GatewayState, caller: &Caller, command: Option<Cont
         Some(ControlCommand::Decide { id, is_allowed }) => {
             return answer(state.calls.asking.decide(&caller.user, &id, is_allowed).await);
         }
+        Some(ControlCommand::Rules) => return answer(Ok(Some(state.calls.supervisor.rulebook().await))),
         Some(ControlCommand::Stop) => {
             state.stop_requested.cancel();
             StatusCode::OK

@@ -9,7 +9,8 @@ use super::{disconnect::Disconnect, start_context::StartContext};
 use crate::{
     calls::{
         caller_channel::CallerChannel,
-        request::{DocumentRequest, Needs, Reply, SendError, ToolCall},
+        permit::{Lookup, Needs, Permit},
+        request::{DocumentRequest, Reply, SendError, ToolCall},
     },
     upstream::{self, mcpo_engine},
 };
@@ -33,11 +34,6 @@ pub enum PreparedCall {
 }
 
 impl PreparedCall {
-    /// mcpo drops each tool's annotations.
-    pub fn is_read_only(&self) -> bool {
-        matches!(self, Self::Builtin(fitted) if fitted.is_read_only())
-    }
-
     /// What will be sent.
     pub fn arguments(&self, call: &ToolCall) -> String {
         match self {
@@ -113,20 +109,26 @@ impl Backend {
         }
     }
 
-    /// `None` if the tool is not known to be listed.
-    pub async fn claims_read_only(&self, call: &ToolCall, needs: Needs) -> Result<Option<bool>, SendError> {
+    /// Whether it is known which tools have changed.
+    pub fn keeps_pins(&self) -> bool {
         match self {
-            Self::Builtin(backend) if call.is_for_tool() => {
-                backend.claims_read_only(&call.tool, needs.definition).await
-            }
-            Self::Builtin(_) | Self::Mcpo(_) => Ok(None),
+            Self::Builtin(backend) => backend.keeps_pins(),
+            Self::Mcpo(_) => false,
         }
     }
 
-    pub async fn prepare(&self, call: &ToolCall, needs: Needs) -> Result<PreparedCall, SendError> {
+    /// mcpo drops each tool's annotations, and offers no resources, so there the name alone decides.
+    pub async fn look_up(&self, call: &ToolCall, needs: Needs) -> Result<Lookup, SendError> {
         match self {
-            Self::Builtin(backend) => backend.prepare(call, needs).await.map(PreparedCall::Builtin),
+            Self::Builtin(backend) => backend.look_up(call, needs).await,
             Self::Mcpo(_) if call.passthrough.is_some() => Err(CallError::NeedsBuiltin.into()),
+            Self::Mcpo(_) => Ok(Lookup::default()),
+        }
+    }
+
+    pub async fn prepare(&self, call: &ToolCall, permit: &Permit) -> Result<PreparedCall, SendError> {
+        match self {
+            Self::Builtin(backend) => backend.prepare(call, permit).await.map(PreparedCall::Builtin),
             Self::Mcpo(proxy) => Ok(PreparedCall::Mcpo(proxy.clone())),
         }
     }

@@ -11,6 +11,7 @@ pub mod event_router;
 pub mod instance;
 pub mod placement;
 pub mod review;
+pub mod rulebook;
 pub mod server_log;
 pub mod start_context;
 pub mod startup_clock;

@@ -26,6 +26,7 @@ use super::{
     definition::Definition,
     directory::{Directory, Resolved},
     entry::Entry,
+    rulebook::Rulebook,
 };
 use crate::{calls::request::Caller, context::GatewayContext, users::presence::Presence};
 
@@ -89,8 +90,11 @@ impl Supervisor {
 
     pub async fn resolve(&self, caller: &Caller, name: &str) -> Result<Resolved, CallError> {
         let applied = self.current().await;
-        let missing = if self.is_stopped() { CallError::Stopping } else { CallError::NotFound };
-        applied.directory.resolve(name, caller.project.as_deref()).ok_or(missing)
+        if self.is_stopped() { Err(CallError::Stopping) } else { applied.directory.resolve(name, caller) }
+    }
+
+    pub async fn rulebook(&self) -> Rulebook {
+        self.current().await.directory.rulebook.clone()
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -98,7 +102,7 @@ impl Supervisor {
     }
 
     pub async fn visible(&self, caller: &Caller) -> Vec<Arc<Entry>> {
-        self.current().await.directory.visible(caller.project.as_deref())
+        self.current().await.directory.visible(caller)
     }
 
     /// Each instance's server and state.
@@ -139,7 +143,7 @@ impl Supervisor {
     /// Starts each instance of a server afresh, or the caller's if it has none. False if there is no such server.
     pub async fn restart(&self, caller: &Caller, name: &str) -> bool {
         let mut applied = self.current().await;
-        let Some(Resolved { entry: old, .. }) = applied.directory.resolve(name, caller.project.as_deref()) else {
+        let Ok(Resolved { entry: old, .. }) = applied.directory.resolve(name, caller) else {
             return false;
         };
         let running = old.instances();
@@ -216,7 +220,7 @@ impl Supervisor {
         if !self.is_stopped() && !settling && applied.content.as_ref() != Some(&content) {
             let old_path = self.context.settings().path;
             match self.plan(&content).await {
-                Ok(plan) => self.apply(plan, self.context.settings().path != old_path, applied),
+                Ok((plan, rulebook)) => self.apply(plan, rulebook, self.context.settings().path != old_path, applied),
                 Err(error) => {
                     tracing::warn!("{}: {error}. The servers stay as they are.", self.context.config.display())
                 }
@@ -227,21 +231,21 @@ impl Supervisor {
         applied.fingerprint = fingerprint;
     }
 
-    async fn plan(&self, content: &Result<Vec<u8>, Error>) -> Result<Plan, Error> {
+    async fn plan(&self, content: &Result<Vec<u8>, Error>) -> Result<(Plan, Rulebook), Error> {
         let plan = self.context.plan(content.as_ref().map_err(Error::clone)?).await?;
+        let rulebook = Rulebook::new(&plan, self.context.own_limits())?;
         self.context.configure(plan.settings.clone())?;
         self.context.follow_confined(&plan);
-        Ok(plan)
+        Ok((plan, rulebook))
     }
 
     /// A server that has failed may have lacked only what is on a new path.
-    fn apply(&self, plan: Plan, has_new_path: bool, applied: &mut Applied) {
+    fn apply(&self, plan: Plan, rulebook: Rulebook, has_new_path: bool, applied: &mut Applied) {
         let mut old = mem::take(&mut applied.directory).entries;
         let pinning = self.context.settings().pinning;
         self.tracks_clients.store(plan.launches.iter().any(|launch| launch.per == Per::Client), Ordering::Relaxed);
         let is_wanted = |launch: &Launch| self.context.diagnosis.as_ref().is_none_or(|only| *only == launch.name);
-        let launches = plan.launches.into_iter().map(Arc::new).zip(plan.entry_rules);
-        for (launch, rule) in launches.filter(|(launch, _)| is_wanted(launch)) {
+        for launch in plan.launches.into_iter().filter(is_wanted).map(Arc::new) {
             let name = scoped_name(&launch.name, launch.project_path().as_deref());
             let is_kept = |entry: &Entry| {
                 entry.definition.launch == launch
@@ -253,10 +257,9 @@ impl Supervisor {
                 Some(unchanged) if is_kept(&unchanged) => unchanged,
                 replaced => self.start(launch, replaced.or_else(|| applied.leaving.remove(&name))),
             };
-            applied.directory.entry_rules.insert(name.clone(), rule.into());
             applied.directory.entries.insert(name, entry);
         }
-        applied.directory.set_projects(plan.projects);
+        applied.directory.rulebook = rulebook;
         for removed in old.values() {
             removed.stop();
         }

@@ -2,8 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
+use mcpo_tools_protocol::rpc::CALL_TOOL;
 use mcpo_tools_runtime::{
-    internal::{self, CallError, Form, Rendered, Route, Rpc},
+    internal::{self, Action, CallError, Form, Rendered, Route, Rpc},
     sandbox::Component,
 };
 
@@ -15,7 +16,10 @@ use super::{
     session::Session,
     tool_list::{Snapshot, ToolList},
 };
-use crate::calls::request::{DocumentRequest, Needs, Reply, SendError, ToolCall};
+use crate::calls::{
+    permit::{Lookup, Needs, Permit},
+    request::{DocumentRequest, Reply, SendError, ToolCall},
+};
 
 const DOCS: &str =
     r#"<!DOCTYPE html><title>mcpo-tools</title><p>This server's tools are in <a href="openapi.json">openapi.json</a>."#;
@@ -35,6 +39,11 @@ pub struct FittedCall {
     pub(super) backend: Arc<McpBackend>,
     pub(super) route: Arc<Route>,
     pub(super) rpc: Rpc,
+}
+
+/// Whether a route is for one of the server's own tools, and not for its resources or prompts.
+fn is_own(route: &Route) -> bool {
+    matches!(&route.action, Action::Request(method) if method == CALL_TOOL)
 }
 
 impl McpBackend {
@@ -78,21 +87,38 @@ impl McpBackend {
         }
     }
 
-    /// Unless `needs_definition`, this waits for no new list.
-    pub async fn claims_read_only(&self, tool: &str, needs_definition: bool) -> Result<Option<bool>, SendError> {
-        let route = match needs_definition {
-            true => self.route(tool, true).await?,
-            false => self.tools.listing().routes.get(tool).cloned(),
-        };
-        Ok(route.map(|route| route.is_read_only))
+    pub fn keeps_pins(&self) -> bool {
+        self.tools.publisher.keeps_pins()
     }
 
-    pub async fn prepare(self: &Arc<Self>, call: &ToolCall, needs: Needs) -> Result<FittedCall, SendError> {
-        if let Some(passthrough) = &call.passthrough {
-            return self.prepare_passthrough(call, passthrough, needs).await;
+    /// An old listing will do for a tool that is in it, unless the decision needs the current one.
+    pub async fn look_up(&self, call: &ToolCall, needs: Needs) -> Result<Lookup, SendError> {
+        if !call.is_for_tool() && !needs.all_tools {
+            return Ok(Lookup::default());
         }
-        let route = self.route(&call.tool, needs.definition).await?;
-        let route = route.filter(|route| !route.is_for_apps).ok_or(CallError::NotFound)?;
+        let mut tools = self.tools.current(Duration::ZERO).await;
+        if tools.is_stale && (needs.current_listing || !tools.listing.routes.contains_key(&call.tool)) {
+            tools = self.tools.current(CALL_WAIT).await;
+        }
+        let routes = &tools.listing.routes;
+        // At an MCP endpoint, resources and prompts are methods and not tools.
+        let is_callable = |route: &&Arc<Route>| call.is_for_tool() && (call.passthrough.is_none() || is_own(route));
+        let route = routes.get(&call.tool).filter(is_callable).cloned();
+        if tools.is_stale && self.is_dead() {
+            return Err(SendError::Unsent);
+        }
+        if tools.is_stale && needs.current_listing && (route.is_some() || needs.all_tools) {
+            return Err(CallError::Unlisted.into());
+        }
+        let names = || routes.values().filter(|route| is_own(route)).map(|route| route.name.clone()).collect();
+        Ok(Lookup { route, tools: if needs.all_tools { names() } else { Vec::new() } })
+    }
+
+    pub async fn prepare(self: &Arc<Self>, call: &ToolCall, permit: &Permit) -> Result<FittedCall, SendError> {
+        if let Some(passthrough) = &call.passthrough {
+            return self.prepare_passthrough(call, passthrough, permit).await;
+        }
+        let route = permit.route().filter(|route| !route.is_for_apps).ok_or(CallError::NotFound)?.clone();
         self.session().dispatcher.roots.settle().await;
         let component = self.component().clone();
         let fitting = route.clone();
@@ -111,27 +137,13 @@ impl McpBackend {
         }
         let listing = self.tools.current(CALL_WAIT).await.listing;
         let Some(pages) = &listing.tool_pages else { return Ok(None) };
-        let blocked: Vec<_> =
-            listing.routes.values().filter(|route| route.is_blocked).map(|route| route.name.clone()).collect();
-        Ok(Some(self.component().merge_tools(&pages.results, &blocked).await?))
+        let changed: Vec<_> =
+            listing.routes.values().filter(|route| route.has_changed).map(|route| route.name.clone()).collect();
+        Ok(Some(self.component().merge_tools(&pages.results, &changed).await?))
     }
 
     pub(super) fn reply(&self, reply: internal::Reply) -> Reply {
         Reply { has_stale_tools: self.tools.has_changed(), ..reply.into() }
-    }
-
-    /// The old list will do for a tool that is in it, unless its definition decides whether it may be called.
-    pub(super) async fn route(&self, tool: &str, needs_definition: bool) -> Result<Option<Arc<Route>>, SendError> {
-        let needs_definition = needs_definition || self.tools.publisher.blocks_changes();
-        let mut tools = self.tools.current(Duration::ZERO).await;
-        if tools.is_stale && (needs_definition || !tools.listing.routes.contains_key(tool)) {
-            tools = self.tools.current(CALL_WAIT).await;
-        }
-        match tools.listing.routes.get(tool) {
-            _ if tools.is_stale && self.is_dead() => Err(SendError::Unsent),
-            Some(_) if tools.is_stale && needs_definition => Err(CallError::Unlisted.into()),
-            route => Ok(route.cloned()),
-        }
     }
 
     /// A server may have resources and no templates, or the reverse, and refuse the list that it lacks.

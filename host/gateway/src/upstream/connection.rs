@@ -65,8 +65,6 @@ impl BuiltinConnection {
             title: introduction.map(|server| server.name.clone()),
             version: introduction.map(|server| server.version.clone()),
             instructions: session.peer.instructions.clone(),
-            disabled_tools: start.setup.disabled_tools.clone(),
-            enabled_tools: start.definition.launch.enabled_tools.clone(),
             read_only_tools: start.definition.launch.read_only_tools.clone(),
         };
         let tools = ToolList::fetch(session, Publisher::new(start, about), start.saved_spec.clone()).await?;

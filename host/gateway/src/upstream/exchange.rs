@@ -35,10 +35,6 @@ struct UrlsData {
 }
 
 impl FittedCall {
-    pub fn is_read_only(&self) -> bool {
-        self.route.is_read_only
-    }
-
     pub fn arguments(&self) -> String {
         let params = format!("{{{}}}", self.rpc.members);
         match self.rpc.method.as_str() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mcpo_tools_os::files::Fingerprint;
 use mcpo_tools_runtime::{
-    internal::{About, Listing, Pages, Pins},
+    internal::{About, Listing, Pages},
     sandbox::Component,
     settings::Pinning,
 };
@@ -34,13 +34,13 @@ impl Publisher {
         }
     }
 
-    pub fn blocks_changes(&self) -> bool {
-        self.pinning == Pinning::Block
+    pub fn keeps_pins(&self) -> bool {
+        self.pinning != Pinning::Off
     }
 
     /// When this differs from a listing's, a person has approved something since.
     pub fn approval(&self) -> Option<Fingerprint> {
-        (self.pinning != Pinning::Off).then(|| self.files.fingerprint())?
+        self.keeps_pins().then(|| self.files.fingerprint())?
     }
 
     /// The listing, and the approval that it reflects.
@@ -67,7 +67,6 @@ impl Publisher {
     }
 
     async fn against(&self, lists: &[Pages], approved: Option<String>) -> Result<Listing, Error> {
-        let pins = approved.map(|approved| Pins { approved, blocks: self.blocks_changes() });
-        self.component.publish(&self.about, lists, pins.as_ref()).await
+        self.component.publish(&self.about, lists, approved.as_deref()).await
     }
 }

@@ -19,7 +19,8 @@ use super::{
 };
 use crate::calls::{
     caller_channel::CallerChannel,
-    request::{Needs, PassthroughRequest, Reply, SendError, ToolCall},
+    permit::Permit,
+    request::{PassthroughRequest, Reply, SendError, ToolCall},
 };
 
 const EMPTY: &str = "{}";
@@ -35,28 +36,18 @@ impl McpBackend {
         self: &Arc<Self>,
         call: &ToolCall,
         passthrough: &PassthroughRequest,
-        needs: Needs,
+        permit: &Permit,
     ) -> Result<FittedCall, SendError> {
-        let is_tool = passthrough.method == CALL_TOOL;
-        let other = || Route {
+        let unlisted = || Route {
             name: call.tool.clone(),
             input_schema: String::new(),
             action: Action::Request(passthrough.method.clone()),
-            is_blocked: false,
-            is_read_only: !is_tool,
+            claims_read_only: false,
+            has_changed: false,
             runs_as_task: false,
             is_for_apps: false,
         };
-        let listed = if is_tool { self.route(&call.tool, needs.definition).await? } else { None };
-        let route = match listed.filter(|route| route.action == Action::Request(CALL_TOOL.into())) {
-            Some(route) if route.is_blocked => return Err(CallError::ToolChanged(call.server.clone()).into()),
-            Some(route) => route,
-            // The server might take the name for another spelling of one that is ruled out.
-            None if is_tool && (needs.listing || self.tools.publisher.blocks_changes()) => {
-                return Err(CallError::NotFound.into());
-            }
-            None => other().into(),
-        };
+        let route = permit.route().cloned().unwrap_or_else(|| unlisted().into());
         self.session().dispatcher.roots.settle().await;
         let mut headers = Vec::from_iter(passthrough.name.clone().map(|name| ("Mcp-Name".to_owned(), name)));
         if route.input_schema.contains("x-mcp-header") {

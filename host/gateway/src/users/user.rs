@@ -113,10 +113,6 @@ impl Users {
         Some(User::Named(person.clone()))
     }
 
-    pub fn has_file(&self) -> bool {
-        self.file.fingerprint().is_some()
-    }
-
     /// Ends all that belongs to a key which has gone. A file that cannot be read admits no one.
     pub fn refresh(&self) {
         let fingerprint = self.file.fingerprint();

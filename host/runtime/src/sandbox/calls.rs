@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_shared::{Code, Error, rules};
 
 use super::{
     component::{CallScope, Component, Finished},
@@ -12,9 +12,9 @@ use crate::{
     grant::{Grant, grant},
     internal::{
         About, Amendment, CallError, Change, Check, ClientEdit, Commit, Confinement, ConnectStep, FileContent,
-        Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, Launch, ListedTool, Listing, Load, Offer,
-        OfferEntry, Pages, Pins, Plan, Refusal, Reply, RootInfo, Route, ScriptEnd, ServerState, Setup, SpecAddress,
-        Start, Survey, ToolFilter, Widened,
+        Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, KnownTool, Launch, ListedTool, Listing,
+        Load, Offer, OfferEntry, Pages, Plan, Refusal, Reply, RootInfo, Route, ScriptEnd, ServerState, Setup,
+        SpecAddress, Start, Survey, Widened,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -87,8 +87,8 @@ impl Component {
         call!(self.start_bare().await?, translate.call_next_page(page))
     }
 
-    pub async fn publish(&self, about: &About, lists: &[Pages], pins: Option<&Pins>) -> Result<Listing, Error> {
-        call!(self.start_bare().await?, translate.call_publish(about, lists, pins))
+    pub async fn publish(&self, about: &About, lists: &[Pages], approved: Option<&str>) -> Result<Listing, Error> {
+        call!(self.start_bare().await?, translate.call_publish(about, lists, approved))
     }
 
     pub async fn changes(&self, approved: &str, seen: &str) -> Result<Vec<Change>, Error> {
@@ -108,9 +108,10 @@ impl Component {
         spec: &[u8],
         state: Option<ServerState>,
         address: Option<&SpecAddress>,
-        filter: Option<&ToolFilter>,
+        access: Option<&rules::Access>,
     ) -> Result<Vec<u8>, Error> {
-        call!(self.start_bare().await?, replies.call_present_spec(spec, state, address, filter))
+        let access = access.map(serde_json::to_string).transpose().map_err(Error::internal)?;
+        call!(self.start_bare().await?, replies.call_present_spec(spec, state, address, access.as_deref()))
     }
 
     pub async fn explain(&self, error: &CallError) -> Result<Vec<u8>, Error> {
@@ -125,12 +126,17 @@ impl Component {
         call!(self.start_bare().await?, translate.call_mirrored(route, arguments))
     }
 
-    pub async fn merge_tools(&self, pages: &[String], blocked: &[String]) -> Result<String, Error> {
-        call!(self.start_bare().await?, listed_tools.call_merge_tools(pages, blocked))
+    pub async fn merge_tools(&self, pages: &[String], changed: &[String]) -> Result<String, Error> {
+        call!(self.start_bare().await?, listed_tools.call_merge_tools(pages, changed))
     }
 
-    pub async fn filter_tools(&self, listed: &str, filter: &ToolFilter) -> Result<String, Error> {
-        call!(self.start_bare().await?, listed_tools.call_filter_tools(listed, filter))
+    pub async fn filter_tools(&self, listed: &str, access: &rules::Access) -> Result<String, Error> {
+        let access = serde_json::to_string(access).map_err(Error::internal)?;
+        call!(self.start_bare().await?, listed_tools.call_filter_tools(listed, &access))
+    }
+
+    pub async fn tools_in(&self, spec: &[u8]) -> Result<Option<Vec<KnownTool>>, Error> {
+        call!(self.start_bare().await?, listed_tools.call_tools_in(spec))
     }
 
     pub async fn listed_tools(

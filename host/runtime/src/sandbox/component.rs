@@ -235,7 +235,7 @@ impl Component {
             origin: None,
             can_confine: target.can_confine,
             approvals: Vec::new(),
-            asks_for_writes: self.settings.asks_for_writes(),
+            caller_rules: serde_json::to_string(&target.caller_rules()).ok(),
         };
         capabilities.project.clone_from(&target.client.project);
         Ok(capabilities)

@@ -11,7 +11,7 @@ use super::{
     guest::{Capabilities, Limiter},
     quota::QUEUE_TIME,
 };
-use crate::internal::{Form, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc, ToolFilter};
+use crate::internal::{Form, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc};
 
 static WASM: Wasm = embed!("per_call");
 
@@ -22,23 +22,6 @@ fn load(engine: &Engine, cache: &Path, runs_long: bool) -> wasmtime::Result<PerC
 
 /// `wit/internal/per-call.wit` says what each of these does.
 impl Component {
-    pub async fn allows(&self, filter: &ToolFilter, tool: &str, is_read_only: bool) -> Result<bool, Error> {
-        self.compute(async |call, store| call.call_allows(store, filter, tool, is_read_only).await).await
-    }
-
-    pub async fn needs_approval(
-        &self,
-        tool: &str,
-        ask_tools: &[String],
-        may_write: bool,
-        read_only_tools: &[String],
-    ) -> Result<bool, Error> {
-        self.compute(async |call, store| {
-            call.call_needs_approval(store, tool, ask_tools, may_write, read_only_tools).await
-        })
-        .await
-    }
-
     pub async fn fit(&self, route: &Route, body: &[u8]) -> Result<Result<Rpc, Reply>, Error> {
         self.compute(async |call, store| call.call_fit(store, route, body).await).await
     }

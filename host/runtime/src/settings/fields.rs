@@ -8,8 +8,11 @@ use std::{
 };
 
 use mcpo_tools_os::project;
-use mcpo_tools_protocol::client_info::{ClientInfo, Policy};
-use mcpo_tools_shared::Error;
+use mcpo_tools_protocol::client_info::ClientInfo;
+use mcpo_tools_shared::{
+    Error,
+    rules::{Limits, Policy},
+};
 
 use super::value::{Pinning, Value};
 use crate::{
@@ -88,10 +91,6 @@ impl Settings {
         self.scripts != Some(false)
     }
 
-    pub fn asks_for_writes(&self) -> bool {
-        self.ask == Some(AskMode::Writes)
-    }
-
     /// What these settings and the working folder say of this process.
     pub fn client(&self) -> ClientInfo {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
@@ -99,22 +98,33 @@ impl Settings {
             project: self.project.clone().or_else(project::of_working_folder).map(text),
             names_project: self.project.is_some(),
             folder: env::current_dir().ok().map(text),
-            asks_for_writes: self.asks_for_writes(),
+            limits: self.limits(),
             ..ClientInfo::default()
         }
     }
 
-    /// `None` if it allows every tool.
-    pub fn policy(&self) -> Option<Policy> {
-        let globs = |given: &[String]| {
-            given.iter().map(|glob| glob.trim().to_owned()).filter(|glob| !glob.is_empty()).collect()
-        };
-        let policy = Policy {
-            allow: globs(&self.allow_tools),
-            deny: globs(&self.deny_tools),
-            read_only: self.read_only == Some(true),
-        };
-        (policy != Policy::default()).then_some(policy)
+    /// The restrictions among these settings. They bind a client's own calls, or under an explicit `up` every caller's.
+    pub fn limits(&self) -> Limits {
+        Limits {
+            policy: Policy::new(&self.allow_tools, &self.deny_tools, self.read_only == Some(true)),
+            asks_for_writes: self.ask == Some(AskMode::Writes),
+            blocks_changes: self.pinning == Some(Pinning::Block),
+        }
+    }
+
+    /// The settings for a gateway that this client starts. What concerns only this client's calls is left out, so that
+    /// it neither binds nor frees another client.
+    pub fn for_shared_gateway(&self) -> Self {
+        Self {
+            project: None,
+            allow_tools: Vec::new(),
+            deny_tools: Vec::new(),
+            read_only: None,
+            check_arguments: None,
+            ask: None,
+            pinning: None,
+            ..self.clone()
+        }
     }
 
     pub fn with_config(&self, config_path: Option<PathBuf>) -> Self {

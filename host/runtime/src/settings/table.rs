@@ -77,14 +77,14 @@ macro_rules! with_settings_table {
             idle: Option<Duration> = "MCPO_IDLE_SECONDS", "SECONDS", Gateway;
 
             /// What the gateway does with a tool that is new or has changed: `warn`, which is the default,
-            /// `block` or `off`.
+            /// `block` or `off`. A client can only choose `block`, for its own calls.
             pinning: Option<Pinning> = "MCPO_PIN_TOOLS", "MODE", Gateway;
 
             /// Folders in which the gateway looks for commands before its own `PATH`. Servers get them in theirs too.
             path: Option<String> = "MCPO_PATH", "FOLDERS", Gateway;
 
-            /// Which tools run only after a person's yes: `listed`, which is the default, for those in `askTools`, or `writes`
-            /// for all that are not read-only too.
+            /// Which tools need approval: `listed`, which is the default, for those in `askTools`, or `writes`
+            /// for all that are not read-only too. A client can only choose `writes`, for its own calls.
             ask: Option<AskMode> = "MCPO_ASK", "MODE", Gateway;
 
             /// Whether shared servers are told that they may ask a person. The default is `true` only for a gateway that a

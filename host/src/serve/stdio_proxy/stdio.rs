@@ -1,4 +1,4 @@
-//! The bridge's side towards its client.
+//! The stdio proxy's side towards its client.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -19,7 +19,7 @@ use mcpo_tools_runtime::{
         request::{CallTool, Request},
     },
 };
-use mcpo_tools_shared::Error;
+use mcpo_tools_shared::{Error, rules::methods};
 use mcpo_tools_store::{Audit, Home, keys::new_key};
 use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use tokio::{
@@ -43,8 +43,7 @@ pub async fn serve(
     membership: Option<Membership>,
     server: String,
 ) -> Result<(), Error> {
-    let mut client =
-        ClientInfo { id: Some(new_key().map_err(Error::internal)?), policy: settings.policy(), ..settings.client() };
+    let mut client = ClientInfo { id: Some(new_key().map_err(Error::internal)?), ..settings.client() };
     if let Some(path) = &settings.audit_log {
         mcpo_tools_os::files::append(path).map_err(Error::io("open the audit log", path))?;
         client.audit_log = Audit::identity(path);
@@ -125,8 +124,7 @@ async fn read(stdin: StdioReader, link: &Arc<Link>) {
 
 async fn pass_on(link: Arc<Link>, message: Message, text: Bytes) {
     let outcome = async {
-        let subject =
-            message.name().filter(|_| message.method == CALL_TOOL).map(|tool| format!("{}/{tool}", link.server));
+        let subject = recorded_name(&message).map(|name| format!("{}/{name}", link.server));
         let begin = |(path, subject): (&std::path::Path, _)| {
             Audit::begin(path, CallTool::tool().name, Some(subject), link.settings.api_key.clone())
         };
@@ -143,6 +141,15 @@ async fn pass_on(link: Arc<Link>, message: Message, text: Bytes) {
         (Ok(None) | Err(_), _) => return,
     };
     let _ = link.output.send(line).await;
+}
+
+/// The tool or the method that the audit log names. `None` for a message that gets no line there.
+fn recorded_name(message: &Message) -> Option<String> {
+    match message.method.as_str() {
+        CALL_TOOL => message.name(),
+        method if method.is_empty() || method.starts_with("notifications/") => None,
+        method => methods::is_recorded(method).then(|| method.into()),
+    }
 }
 
 fn verdict(outcome: &Result<Option<Vec<u8>>, Error>) -> &'static str {

@@ -1,0 +1,131 @@
+//! The rules that are in force, and which entry and which rules a server's name means to each caller.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use mcpo_tools_os::project::{real_path, scoped_name};
+use mcpo_tools_protocol::client_info::ClientInfo;
+use mcpo_tools_runtime::internal::Plan;
+use mcpo_tools_shared::{
+    Error,
+    rules::{Access, CallerRules, ConfigRules, Limits, ServerRules, Source, ToolLists},
+};
+use mcpo_tools_store::NamedKey;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct Rulebook {
+    /// What the config's `gateway` section and the flags of `up` impose on every caller.
+    pub limits: Vec<(Source, Limits)>,
+    /// The rules of each entry, by its name in the store.
+    pub entries: BTreeMap<String, ServerRules>,
+    /// The innermost first.
+    pub projects: Vec<Project>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Project {
+    /// A real path.
+    pub folder: PathBuf,
+    /// The project's folder as the config spells it.
+    pub source: Source,
+    pub disabled_servers: Vec<String>,
+    pub lists: Vec<(String, ToolLists)>,
+}
+
+/// Who asks, as far as the rules are concerned.
+#[derive(Clone, Copy)]
+pub struct Asker<'a> {
+    /// `None` for the owner.
+    pub key: Option<&'a NamedKey>,
+    pub client: &'a ClientInfo,
+    /// A real path.
+    pub project: Option<&'a Path>,
+}
+
+impl Rulebook {
+    /// `of_up` is what the gateway's own flags impose.
+    pub fn new(plan: &Plan, of_up: Limits) -> Result<Self, Error> {
+        let ConfigRules { limits, servers, projects } = serde_json::from_str(&plan.rules).map_err(Error::internal)?;
+        let mut rulebook = Self {
+            limits: vec![(Source::GatewaySection, limits), (Source::Up, of_up)],
+            entries: servers.into_iter().map(|server| (server.name.clone(), server)).collect(),
+            projects: Vec::new(),
+        };
+        for project in projects {
+            let folder = real_path(project.folder.as_ref());
+            let own = project.servers.into_iter().map(|server| (scoped_name(&server.name, Some(&folder)), server));
+            rulebook.entries.extend(own);
+            rulebook.projects.push(Project {
+                folder,
+                source: Source::Project(project.folder),
+                disabled_servers: project.disabled_servers,
+                lists: project.lists,
+            });
+        }
+        rulebook.projects.sort_by_key(|project| Reverse(project.folder.components().count()));
+        Ok(rulebook)
+    }
+
+    /// The names of all servers, in any project.
+    pub fn names(&self) -> BTreeSet<&str> {
+        self.entries.values().map(|server| server.name.as_str()).collect()
+    }
+
+    /// The name in the store of the entry that `name` means to a caller, and the caller's rules there.
+    pub fn access(&self, name: &str, asker: Asker) -> Option<(String, Access)> {
+        // With a slash, the name could spell that under which another project's server is stored.
+        if name.contains('/') {
+            return None;
+        }
+        let around = || {
+            let is_around =
+                |project: &&Project| asker.project.is_some_and(|folder| folder.starts_with(&project.folder));
+            self.projects.iter().filter(is_around)
+        };
+        // The innermost project that has the server, or switches it off, decides which entry is meant.
+        let deciding = around().find(|project| project.disables(name) || self.has_own(project, name));
+        let own = deciding.filter(|project| self.has_own(project, name));
+        let store_name = scoped_name(name, own.map(|project| project.folder.as_path()));
+        let mut server = match (self.entries.get(&store_name), deciding) {
+            (Some(server), _) => server.clone(),
+            (None, None) if !asker.client.awaits_roots => return None,
+            // The server may be another project's own.
+            (None, _) => ServerRules { name: self.names().get(name)?.to_string(), ..ServerRules::default() },
+        };
+        if let Some(project) = deciding.filter(|project| project.disables(name)) {
+            server.disabled_by = Some(project.source.clone());
+        }
+        for project in around() {
+            server.lists.extend(project.lists_for(name).map(|lists| (project.source.clone(), lists.clone())));
+        }
+        server.depends_on_project = asker.client.awaits_roots
+            && self.projects.iter().any(|project| {
+                project.disables(name) || self.has_own(project, name) || project.lists_for(name).next().is_some()
+            });
+        Some((store_name, Access { caller: self.caller_rules(asker), server }))
+    }
+
+    fn has_own(&self, project: &Project, server: &str) -> bool {
+        self.entries.contains_key(&scoped_name(server, Some(&project.folder)))
+    }
+
+    fn caller_rules(&self, Asker { key, client, .. }: Asker) -> CallerRules {
+        let of_key = key.map(|key| (Source::Key(key.name.clone()), key.policy.clone().into()));
+        let of_client = (Source::Client, client.limits.clone());
+        CallerRules::new(self.limits.iter().cloned().chain(of_key).chain([of_client]), client.awaits_roots)
+    }
+}
+
+impl Project {
+    fn disables(&self, server: &str) -> bool {
+        self.disabled_servers.iter().any(|disabled| disabled == server)
+    }
+
+    fn lists_for(&self, server: &str) -> impl Iterator<Item = &ToolLists> {
+        self.lists.iter().filter(move |(name, _)| name == server).map(|(_, lists)| lists)
+    }
+}
