@@ -69,9 +69,9 @@ fn its_path_is_searched_first_and_given_to_servers_even_if_it_is_added_later() {
 fn a_section_that_is_not_understood_starts_no_gateway_and_changes_no_running_one() {
     let user = User::new();
     let servers = json!({ "s": scripted(json!({})) });
-    write_config(&user, json!({ "pintools": "block" }), servers.clone());
+    write_config(&user, json!({ "pintool": "block" }), servers.clone());
     let refused = user.run(&["up", "--detach", "--port", "0"]);
-    assert!(refused.code == 1 && refused.stderr.contains(r#"no setting "pintools""#), "{refused:?}");
+    assert!(refused.code == 1 && refused.stderr.contains(r#"no setting "pintool""#), "{refused:?}");
 
     write_config(&user, json!({}), servers.clone());
     let up = Up::start(&user);

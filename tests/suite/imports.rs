@@ -54,7 +54,8 @@ fn a_restriction_is_carried_over_or_is_the_reason_to_skip() {
         ),
         (json!({ "mcp": local, "permission": { "s_*": "deny", "s_a": "ask" } }), Ok(("enabledTools", json!(["a"])))),
         (json!({ "mcp": local, "tools": { "s*": false } }), Err("all of its tools")),
-        (json!({ "mcp": local, "tools": { "*_delete": false } }), Err("*_delete")),
+        (json!({ "mcp": local, "tools": { "*_delete": false } }), Ok(("disabledTools", json!(["*_delete", "delete"])))),
+        (json!({ "mcp": local, "tools": { "s_rm_*": false, "s_rm_tmp": true } }), Err("an exception")),
         (json!({ "mcpServers": s, "mcp": { "allowed": ["t"] } }), Err("mcp.allowed")),
         (
             json!({ "mcpServers": s, "permissions": { "deny": ["mcp__s__b", "Bash(rm *)"] } }),

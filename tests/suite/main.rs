@@ -40,6 +40,7 @@ mod reload;
 mod remote;
 mod resources;
 mod results;
+mod rules;
 mod scripts;
 mod serve;
 mod serve_http;

@@ -2,7 +2,7 @@
 
 use mcpo_tools_shared::{Code, Error, Result};
 
-use super::file::Config;
+use super::{file::Config, spelling};
 use crate::{
     internal::{AskMode, GatewaySettings, PinMode},
     json::Json,
@@ -24,15 +24,19 @@ pub const NONE: GatewaySettings = GatewaySettings {
 
 /// A key that is not understood is refused, since it may be a mistyped restriction.
 pub fn read(config: &Config) -> Result<GatewaySettings> {
+    config.check_spelling()?;
     let mut settings = NONE;
     let Some(section) = config.section("gateway") else { return Ok(settings) };
     if !section.is_object() {
         return Err(invalid("the config's gateway is not an object".into()));
     }
+    if let Some(clash) = spelling::clash(section, &KEYS) {
+        return Err(invalid(format!("the config's gateway {clash}")));
+    }
     for (key, value) in section.members().filter(|(_, value)| value.as_str() != "null") {
         let expected = |what: &str| invalid(format!("the config's gateway.{key} must be {what}"));
         let text = scalar(value);
-        match &*key {
+        match KEYS.into_iter().find(|known| spelling::is_same(&key, known)).unwrap_or_default() {
             "port" => settings.port = Some(text.parse().map_err(|_| expected("a number from 0 to 65535"))?),
             "lazy" => settings.lazy = Some(text.parse().map_err(|_| expected("true or false"))?),
             "idleSeconds" => settings.idle_seconds = Some(seconds(&text).ok_or_else(|| expected("0 or more seconds"))?),
@@ -64,8 +68,8 @@ fn seconds(text: &str) -> Option<f64> {
 
 /// Whether the section may require approval for each tool that writes. The rest of the section need not be valid.
 pub fn asks_for_writes(config: &Config) -> bool {
-    let mode = config.section("gateway").and_then(|section| section.get_last("ask"));
-    mode.is_some_and(|mode| !["listed", "null"].contains(&scalar(mode).as_str()))
+    let mut modes = spelling::values(config.root(), "gateway").flat_map(|section| spelling::values(section, "ask"));
+    modes.any(|mode| scalar(mode) != "listed")
 }
 
 fn ask_mode(text: &str) -> Option<AskMode> {
@@ -106,7 +110,8 @@ mod tests {
             (r#"{"port": 65536}"#, "gateway.port must be a number"),
             (r#"{"idleSeconds": -1}"#, "gateway.idleSeconds must be"),
             (r#"{"path": ["/bin"]}"#, "gateway.path must be a text"),
-            (r#"{"pin_tools": "block"}"#, r#"no setting "pin_tools""#),
+            (r#"{"pinTool": "block"}"#, r#"no setting "pinTool""#),
+            (r#"{"ask": "listed", "Ask": "writes"}"#, "which are one key"),
             ("[]", "is not an object"),
         ] {
             assert!(section(text).unwrap_err().message.contains(cause), "{text}");

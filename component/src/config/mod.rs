@@ -9,4 +9,5 @@ pub mod import;
 pub mod projects;
 pub mod published;
 pub mod secrets;
+pub mod spelling;
 pub mod strings;

@@ -4,12 +4,11 @@ use std::borrow::Cow;
 
 use mcpo_tools_shared::{Code, Result};
 
-use super::entry::{keys, stored::Entry};
-use crate::{
-    context::Context,
-    json::Json,
-    text::{near, quote},
+use super::{
+    entry::{keys, stored::Entry},
+    spelling,
 };
+use crate::{context::Context, json::Json, text::quote};
 
 pub const PROJECTS: &str = "projects";
 pub const DISABLED_SERVERS: &str = "disabledServers";
@@ -24,7 +23,7 @@ pub struct Project<'a> {
 }
 
 pub fn all(root: Json<'_>) -> impl Iterator<Item = Project<'_>> {
-    let projects = root.get_last(PROJECTS).unwrap_or(Json::NULL);
+    let projects = spelling::get(root, PROJECTS).unwrap_or(Json::NULL);
     projects.children().filter_map(|child| Some(Project { key: child.key?, settings: child.value }))
 }
 
@@ -54,7 +53,7 @@ impl<'a> Project<'a> {
     }
 
     fn member(self, key: &str) -> Json<'a> {
-        self.settings.get_last(key).unwrap_or(Json::NULL)
+        spelling::get(self.settings, key).unwrap_or(Json::NULL)
     }
 
     pub fn servers(self) -> Json<'a> {
@@ -77,7 +76,7 @@ impl<'a> Project<'a> {
     }
 
     /// Refuses a misspelt restriction, so that it is not ignored. Other unknown keys may belong to another program.
-    fn check(self) -> Result<()> {
+    pub fn check(self) -> Result<()> {
         let refuse = |problem: &str| {
             Err(Code::ConfigInvalidJson.because(format!("the config's project {} {problem}", quote(&self.folder()))))
         };
@@ -93,19 +92,17 @@ impl<'a> Project<'a> {
         if !is_names(self.member(DISABLED_SERVERS)) {
             return refuse(&format!("must have a list of names as its {DISABLED_SERVERS}"));
         }
-        for (key, _) in self.settings.members() {
-            let is_slip =
-                |known: &&str| key != *known && strsim::osa_distance(&key.to_lowercase(), &known.to_lowercase()) <= 1;
-            if let Some(meant) = KEYS.iter().copied().find(is_slip) {
-                return refuse(&format!("has the key {}, which is taken for a slip for {meant}", quote(&key)));
-            }
+        if let Some(fault) = spelling::slip(self.settings, &KEYS).or_else(|| spelling::clash(self.settings, &KEYS)) {
+            return refuse(&fault);
         }
+        let lists = Vec::from_iter(keys::tool_rules());
+        let is_list = |key: &str| lists.iter().any(|known| spelling::is_same(key, known));
         for (server, rule) in self.member(RULES).members() {
-            let wrong =
-                rule.members().find(|(key, list)| !keys::tool_rules().any(|known| known == key) || !is_names(*list));
-            if wrong.is_some() || !rule.is_object() {
-                let guess = wrong.and_then(|(key, _)| near(&key, keys::tool_rules()).into_iter().next());
-                let expected = guess.unwrap_or_else(|| Vec::from_iter(keys::tool_rules()).join(", "));
+            if let Some(slip) = spelling::slip(rule, &lists) {
+                return refuse(&format!("has a rule for {} that {slip}", quote(&server)));
+            }
+            if !rule.is_object() || !rule.members().all(|(key, list)| is_list(&key) && is_names(list)) {
+                let expected = lists.join(", ");
                 return refuse(&format!(
                     "has a rule for {} that is not lists of tools under {expected}",
                     quote(&server)
@@ -117,7 +114,7 @@ impl<'a> Project<'a> {
 }
 
 pub fn check(root: Json) -> Result<()> {
-    if root.get_last(PROJECTS).is_some_and(|projects| !projects.is_object() && projects.as_str() != "null") {
+    if spelling::get(root, PROJECTS).is_some_and(|projects| !projects.is_object()) {
         return Err(Code::ConfigInvalidJson.because("the config's projects is not an object"));
     }
     all(root).try_for_each(Project::check)
@@ -134,7 +131,7 @@ mod tests {
             (r#""shop": {}"#, "not an absolute path"),
             (r#""/a": {"disabledServers": "db"}"#, "a list of names"),
             (r#""/a": {"disabledServer": ["db"]}"#, "a slip for disabledServers"),
-            (r#""/a": {"rules": {"git": {"asktools": ["x"]}}}"#, "askTools"),
+            (r#""/a": {"rules": {"git": {"askTool": ["x"]}}}"#, "a slip for askTools"),
             (r#""/a": {"rules": {"git": {"disabledTools": "x"}}}"#, "lists of tools"),
         ] {
             assert!(checked(project).unwrap_err().message.contains(cause), "{project}");

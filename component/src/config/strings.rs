@@ -2,6 +2,7 @@
 
 use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::{Map, Value};
+use wildmatch::WildMatch;
 
 use crate::text::quote;
 
@@ -21,10 +22,29 @@ pub fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
 }
 
+pub fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?'])
+}
+
+/// Whether `glob` surely matches every tool that `other`, a name or a glob, matches.
+pub fn covers(glob: &str, other: &str) -> bool {
+    // A `?` would match the other's `*` as one character.
+    let is_comparable = is_glob(glob) && !(glob.contains('?') && other.contains('*'));
+    glob == other || (is_comparable && WildMatch::new(glob).matches(other))
+}
+
 /// Adds a list of names to an entry, a rule or a project, so that both restrictions hold.
 pub fn tighten(object: &mut Object, key: &str, tools: &Value) {
     match object.get_mut(key) {
-        Some(Value::Array(old)) if key == "enabledTools" => old.retain(|tool| items(tools).any(|new| new == tool)),
+        Some(Value::Array(old)) if key == "enabledTools" => {
+            let is_within = |tool: &Value, other: &Value| {
+                tool.as_str().zip(other.as_str()).is_some_and(|(tool, glob)| covers(glob, tool))
+            };
+            let narrower = |new: &&Value| !old.contains(new) && old.iter().any(|tool| is_within(new, tool));
+            let narrower: Vec<_> = items(tools).filter(narrower).cloned().collect();
+            old.retain(|tool| items(tools).any(|new| is_within(tool, new)));
+            old.extend(narrower);
+        }
         Some(Value::Array(old)) => {
             let new: Vec<_> = items(tools).filter(|tool| !old.contains(tool)).cloned().collect();
             old.extend(new);

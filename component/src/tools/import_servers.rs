@@ -155,7 +155,16 @@ impl Import<'_> {
         } else if stored.is_some() && !self.overwrite && !is_resumed {
             Err(invalid(format!("the config already has a server named {name}; {} replaces it", self.words.overwrite)))
         } else {
-            let Normalised { entry, changes, .. } = normalised?;
+            let Normalised { mut entry, mut changes, kept, .. } = normalised?;
+            if !kept.is_empty() {
+                changes.push(format!("kept the old entry's {}", kept.join(", ")));
+            }
+            // The client's rules left resources and prompts alone, but a list of the old entry goes on hiding them.
+            let has_own_list = kept.iter().any(|key| ["disabledTools", "enabledTools"].contains(key));
+            if server.hides_tools() && !has_own_list && !is_resumed && entry.get("resources").is_none() {
+                entry["resources"] = true.into();
+                changes.push("set resources to true, since its client hides no resources or prompts".into());
+            }
             Ok((name, ImportedServer { entry, changes: [server.changes, changes].concat(), ..server }))
         }
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{placement::Placement, trust::Trust};
 use crate::{
-    config::{file::Config, gateway_section, projects, secrets::mask_text},
+    config::{file::Config, gateway_section, projects, secrets::mask_text, spelling},
     context::Context,
     gateway::{
         Gateway, Status, plain,
@@ -154,8 +154,11 @@ pub fn warnings(context: &Context, gateway: &Result<Gateway>, config: &Config) -
 fn misspelt_keys(config: &Config) -> impl Iterator<Item = String> {
     const KEYS: [&str; 3] = ["mcpServers", "gateway", "projects"];
     let root = config.root();
-    root.members().filter(|(key, _)| !KEYS.contains(&&**key)).filter_map(move |(key, _)| {
-        let meant = near(&key, KEYS.into_iter().filter(|known| root.get(known).is_none())).into_iter().next()?;
-        Some(format!("The config's key {} is ignored. Did you mean {}?", quote(&key), quote(&meant)))
-    })
+    root.members().filter(|(key, _)| !KEYS.iter().any(|known| spelling::is_same(key, known))).filter_map(
+        move |(key, _)| {
+            let meant =
+                near(&key, KEYS.into_iter().filter(|known| spelling::get(root, known).is_none())).into_iter().next()?;
+            Some(format!("The config's key {} is ignored. Did you mean {}?", quote(&key), quote(&meant)))
+        },
+    )
 }

@@ -10,9 +10,10 @@ use crate::{
             agent_entry_policy,
             keys::{self, Shape},
             normalise::{Normalised, normalise_pasted, normalise_stored},
-            variables,
+            validate, variables,
         },
         file::{Document, pasted::parse_pasted},
+        import,
     },
     context::Context,
     gateway::{Action, EditEffects, Effect},
@@ -27,6 +28,9 @@ struct Upserted<'a> {
     server: &'a str,
     action: Action,
     changes: Vec<String>,
+    /// The rules of the old entry that the new one has taken over.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    kept: Vec<&'static str>,
     /// The keys of the old entry that the new one lacks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     dropped: Vec<String>,
@@ -51,7 +55,11 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     let pasted = parse_pasted(text, "the server's config")?;
     let is_restricted = !context.settings.privileged;
     stored.filter(|_| is_restricted).into_iter().try_for_each(agent_entry_policy::require_own)?;
-    let Normalised { mut entry, changes, .. } = normalise_pasted(&pasted, stored, context.words)?;
+    let Normalised { entry, mut changes, kept, .. } = normalise_pasted(&pasted, stored, context.words)?;
+    let carried = import::carry_pasted(&entry, &pasted)?;
+    changes.extend(carried.changes);
+    let mut entry = Value::from(carried.entry);
+    validate::check_values(&entry)?;
     if is_restricted {
         require_approvals(context, agent_entry_policy::admit(name, &mut entry)?)?;
     }
@@ -69,7 +77,17 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
         warnings.extend(config.save(context, path, effects.is_managed())?);
         warnings.extend(effects.file_warnings(&config));
     }
-    Ok(Upserted { ok: true, path, server: name, action, changes, dropped, warnings, effect: effects.effect(action) })
+    Ok(Upserted {
+        ok: true,
+        path,
+        server: name,
+        action,
+        changes,
+        kept,
+        dropped,
+        warnings,
+        effect: effects.effect(action),
+    })
 }
 
 /// The bundled host puts the questions to the caller's person, if there is one, and then makes the edit again.

@@ -106,7 +106,7 @@ async def handle_search_registry(query: str, limit: int = 8, ctx: object = None)
 
 
 async def handle_upsert_server(server_name: str, server_config_json: str, ctx: object = None) -> str:
-    """Adds an MCP server to the config, or replaces its whole entry. The gateway runs the entry's command outside any sandbox. Check `state` and `restart_required` in the result."""
+    """Adds an MCP server to the config, or replaces all but its rules. The gateway runs the entry's command outside any sandbox. Check `state` and `restart_required` in the result."""
     return await call("mcpo_upsert_server", ctx, server_name=server_name, server_config_json=server_config_json)
 
 
@@ -274,7 +274,7 @@ TOOLS: list[dict[str, Any]] = [
     },
     {
         "name": "mcpo_upsert_server",
-        "description": "Adds an MCP server to the config, or replaces its whole entry. The gateway runs the entry's command outside any sandbox. Check `state` and `restart_required` in the result.",
+        "description": "Adds an MCP server to the config, or replaces all but its rules. The gateway runs the entry's command outside any sandbox. Check `state` and `restart_required` in the result.",
         "parameters": {
             "type": "object",
             "properties": {

@@ -113,6 +113,10 @@ pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
 }
 
 pub fn remarks(report: &Value) {
+    let kept: Vec<_> = items(&report["kept"]).map(text).collect();
+    if !kept.is_empty() {
+        output::remark("note", &format!("kept the old entry's {}", kept.join(", ")));
+    }
     let dropped: Vec<_> = items(&report["dropped"]).map(text).collect();
     if !dropped.is_empty() {
         output::remark("warning", &format!("the new entry lacks what the old one had: {}", dropped.join(", ")));

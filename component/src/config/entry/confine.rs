@@ -12,6 +12,7 @@ use crate::{
 };
 
 const SHAPE: &str = r#"confine must be true, or like {"read": [paths], "write": [paths], "network": false or [hosts]}"#;
+pub const KEYS: [&str; 3] = ["read", "write", "network"];
 const MAX_HOSTS: usize = 1000;
 const WEB_PORTS: [u16; 2] = [80, 443];
 

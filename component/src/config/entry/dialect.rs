@@ -4,13 +4,16 @@ use mcpo_tools_shared::{Code, Result};
 use serde_json::Value;
 
 use super::{
-    command,
+    command, confine,
     draft::Draft,
-    keys::{self, Alias},
+    keys::{self, Alias, Key},
     variables,
 };
 use crate::{
-    config::strings::{Object, invalid},
+    config::{
+        spelling,
+        strings::{Object, invalid, items, members},
+    },
     text::quote,
 };
 
@@ -22,10 +25,14 @@ pub fn reshape(entry: Value) -> Result<Draft> {
             .hint(r#"For example {"command": "npx", "args": ["-y", "PACKAGE"]} or {"url": "https://HOST/mcp"}."#));
     };
     let mut draft = Draft { entry, changes: Vec::new() };
+    draft.respell(keys::respell)?;
     flatten(&mut draft, "command", "path")?;
     flatten(&mut draft, "transport", "")?;
+    draft.entry.keys().try_for_each(|key| keys::refuse_slip(key))?;
+    respell_confine(&mut draft)?;
     drop_blanks(&mut draft);
     rename_aliases(&mut draft)?;
+    rename_allow_lists(&mut draft)?;
     invert_negated_aliases(&mut draft)?;
     turn_env_list_into_object(&mut draft)?;
     spell_values_as_strings(&mut draft);
@@ -44,6 +51,15 @@ fn flatten(draft: &mut Draft, key: &str, own_value: &str) -> Result<()> {
         draft.merge(if name == own_value { key } else { &name }, value, key)?;
     }
     draft.note(format!("moved the members of {key} up into the entry"));
+    draft.respell(keys::respell)
+}
+
+fn respell_confine(draft: &mut Draft) -> Result<()> {
+    let Some(Value::Object(rules)) = draft.entry.get_mut("confine") else { return Ok(()) };
+    let mut inner = Draft { entry: std::mem::take(rules), changes: Vec::new() };
+    inner.respell(|given| confine::KEYS.into_iter().find(|known| spelling::is_same(given, known)))?;
+    *rules = inner.entry;
+    draft.changes.extend(inner.changes);
     Ok(())
 }
 
@@ -73,6 +89,32 @@ fn rename_aliases(draft: &mut Draft) -> Result<()> {
         draft.note(format!("renamed {theirs} to {ours}"));
     }
     Ok(())
+}
+
+fn rename_allow_lists(draft: &mut Draft) -> Result<()> {
+    for (alias, ours) in aliases() {
+        let Alias::AllowList(theirs) = alias else { continue };
+        let Some(list) = draft.entry.get(theirs).filter(|list| is_allow_list(list)).cloned() else { continue };
+        draft.entry.shift_remove(theirs);
+        if list == "*" || items(&list).any(|tool| tool == "*") {
+            draft.note(format!("removed {theirs}, which allows every tool"));
+        } else {
+            draft.merge(ours, list, theirs)?;
+            draft.note(format!("renamed {theirs} to {ours}"));
+        }
+    }
+    Ok(())
+}
+
+fn is_allow_list(value: &Value) -> bool {
+    value.is_string() || value.as_array().is_some_and(|list| !list.first().is_some_and(Value::is_object))
+}
+
+/// The restrictions of an entry or of a part of one, under our own names. No other key has to be valid.
+pub fn restrictions(entry: &Value) -> Result<Object> {
+    let is_wanted = |name: &str| keys::find(name).or_else(|| keys::meant_by(name)).is_some_and(Key::restricts);
+    let wanted = members(entry).filter(|(name, _)| is_wanted(name));
+    Ok(reshape(wanted.map(|(name, value)| (name.clone(), value.clone())).collect())?.entry)
 }
 
 fn invert_negated_aliases(draft: &mut Draft) -> Result<()> {

@@ -4,7 +4,10 @@ use mcpo_tools_shared::clients;
 use serde_json::Value;
 
 use super::keys::is_entry;
-use crate::config::strings::{items, members};
+use crate::config::{
+    spelling,
+    strings::{items, members},
+};
 
 /// One server of another client's config.
 pub struct Found<'a> {
@@ -32,7 +35,14 @@ pub fn servers(config: &Value) -> Vec<Found<'_>> {
 
 fn in_scope<'a>(scope: &'a Value, project: Option<&'a str>) -> Vec<Found<'a>> {
     let mut servers = Vec::new();
-    for pointer in clients::sections() {
+    let mut sections: Vec<String> = clients::sections().into_iter().map(String::from).collect();
+    for (key, _) in members(scope).filter(|(key, _)| spelling::is_same(key, "mcpServers")) {
+        let pointer = format!("/{key}");
+        if !sections.contains(&pointer) {
+            sections.push(pointer);
+        }
+    }
+    for pointer in &sections {
         let Some(section) = scope.pointer(pointer).filter(|section| !is_entry(section)) else { continue };
         // `mcp` is a section only in opencode; VS Code and Gemini CLI keep settings there.
         if pointer == "/mcp" && !members(section).any(|(_, value)| is_entry(value)) {

@@ -12,6 +12,7 @@ pub mod kind;
 pub mod normalise;
 pub mod own;
 pub mod program;
+mod replacement;
 pub mod sharing;
 pub mod stored;
 mod transport;

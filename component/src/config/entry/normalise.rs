@@ -9,7 +9,7 @@ use super::{
     foreign::{self, Found},
     keys::is_entry,
     kind::ServerKind,
-    transport, validate,
+    replacement, transport, validate,
 };
 use crate::{
     config::{secrets, strings::invalid},
@@ -21,6 +21,8 @@ pub struct Normalised {
     pub kind: ServerKind,
     pub entry: Value,
     pub changes: Vec<String>,
+    /// The keys that come from the entry being replaced.
+    pub kept: Vec<&'static str>,
 }
 
 /// Normalises what was pasted for one server, which may be a whole snippet around its entry.
@@ -40,17 +42,15 @@ pub fn normalise_pasted(pasted: &Value, stored: Option<&Value>, words: &Words) -
     }
 }
 
-/// `stored` is the entry being replaced, whose secrets stand in for masks.
+/// `stored` is the entry being replaced, whose secrets stand in for masks, and whose rules are kept.
 pub fn normalise(entry: &Value, stored: Option<&Value>) -> Result<Normalised> {
     let mut draft = reshape(entry.clone())?;
     let stored = stored.unwrap_or(&Value::Null);
-    let stored = match reshape(stored.clone()) {
-        Ok(reshaped) => reshaped.entry.into(),
-        Err(_) => stored.clone(),
-    };
-    let kept = secrets::restore(&mut draft.entry, &stored)?;
-    draft.changes.extend(kept);
-    finish(draft)
+    let reshaped = reshape(stored.clone()).map_or_else(|_| stored.clone(), |reshaped| reshaped.entry.into());
+    let restored = secrets::restore(&mut draft.entry, &reshaped)?;
+    draft.changes.extend(restored);
+    let kept = replacement::keep_rules(&mut draft, entry, stored)?;
+    Ok(Normalised { kept, ..finish(draft)? })
 }
 
 /// Normalises an entry of the file itself, in which a `***` is literal text and not a mask.
@@ -67,7 +67,7 @@ fn finish(mut draft: Draft) -> Result<Normalised> {
     let kind = transport::settle(&mut draft)?;
     let entry = Value::from(draft.entry);
     validate::check(kind, &entry)?;
-    Ok(Normalised { kind, entry, changes: draft.changes })
+    Ok(Normalised { kind, entry, changes: draft.changes, kept: Vec::new() })
 }
 
 #[cfg(test)]

@@ -6,11 +6,17 @@ use mcpo_tools_shared::{Code, Result};
 use serde_json::Value;
 
 use super::{
+    dialect,
     keys::{self, Key, UsedBy},
     normalise::normalise_stored,
-    sharing, variables,
+    sharing, validate, variables,
 };
-use crate::{config::strings::Object, internal::Per, json::Json, limits::ENTRY_PIECES};
+use crate::{
+    config::{spelling, strings::Object},
+    internal::Per,
+    json::Json,
+    limits::ENTRY_PIECES,
+};
 
 /// One value of `mcpServers`.
 #[derive(Clone, Copy)]
@@ -33,23 +39,51 @@ impl<'a> Entry<'a> {
 
     pub fn per(self) -> Result<Per> {
         // Most entries have no `per`, no `${workspaceFolder}` and no dot, and need not be parsed into a tree.
-        let may_matter = ["\"per\"", variables::PROJECT, "."].iter().any(|part| self.json.as_str().contains(part));
+        let may_matter = self.values("per").next().is_some()
+            || [variables::PROJECT, "."].iter().any(|part| self.json.as_str().contains(part));
         if may_matter { sharing::read(&normalise_stored(self.essentials()?)?) } else { Ok(Per::Gateway) }
     }
 
-    /// The values that the entry has for a key, under its name and then under its aliases. A null is no value.
+    /// The values that the entry has for a key, under every spelling of its name and aliases. A null is no value.
     fn values(self, name: &'static str) -> impl Iterator<Item = Json<'a>> {
-        let spellings = std::iter::once(name).chain(keys::named(name).into_iter().flat_map(Key::renames));
-        spellings.filter_map(move |spelling| self.json.get_last(spelling)).filter(|value| value.as_str() != "null")
+        self.values_under(name, Key::synonyms)
+    }
+
+    fn values_under<Names: Iterator<Item = &'static str>>(
+        self,
+        name: &'static str,
+        names: fn(&Key) -> Names,
+    ) -> impl Iterator<Item = Json<'a>> {
+        keys::named(name).into_iter().flat_map(names).flat_map(move |known| spelling::values(self.json, known))
+    }
+
+    /// Refuses a slip for a restricting key, and a restriction that its spelling would hide from plain mcpo's checks
+    /// and that is invalid.
+    pub fn check_spelling(self) -> Result<()> {
+        let mut is_respelt = false;
+        for (key, _) in self.json.members() {
+            keys::refuse_slip(&key)?;
+            is_respelt |= keys::find(&key).is_some_and(|known| known.restricts() && known.name != key);
+        }
+        if is_respelt {
+            validate::check_values(&dialect::restrictions(&self.essentials()?)?.into())?;
+        }
+        Ok(())
     }
 
     /// The globs of `askTools`. A value that is not a list asks for every tool.
     pub fn ask_tools(self) -> Vec<Cow<'a, str>> {
-        match self.values("askTools").next() {
-            Some(list) if list.is_array() => texts(list).collect(),
-            Some(_) => vec!["*".into()],
-            None => Vec::new(),
+        if self.values("askTools").all(Json::is_array) {
+            self.values("askTools").flat_map(texts).collect()
+        } else {
+            vec!["*".into()]
         }
+    }
+
+    /// Whether the server's resources and prompts stay visible when a rule hides one of its tools.
+    pub fn keeps_resources(self) -> bool {
+        let mut flags = self.values("resources").peekable();
+        flags.peek().is_some() && flags.all(|flag| flag.as_str() == "true")
     }
 
     /// The globs of `readOnlyTools`.
@@ -62,17 +96,23 @@ impl<'a> Entry<'a> {
     }
 
     pub fn is_disabled(self) -> bool {
-        let says = |key, literal| self.json.get_last(key).is_some_and(|value| value.as_str() == literal);
-        self.is_off_here || says("disabled", "true") || says("enabled", "false")
+        self.is_off_here
+            || self.values("disabled").any(|flag| flag.as_str() == "true")
+            || self.values_under("disabled", Key::negations).any(|flag| flag.as_str() == "false")
     }
 
     pub fn disabled_tools(self) -> BTreeSet<Cow<'a, str>> {
         self.values("disabledTools").flat_map(texts).collect()
     }
 
-    /// `None` if every tool is enabled. A value that is not a list enables nothing.
+    /// `None` if every tool is enabled. A value that is not a list enables nothing. Of several lists, only what all
+    /// of them name is enabled.
     pub fn enabled_tools(self) -> Option<BTreeSet<Cow<'a, str>>> {
-        Some(texts(self.values("enabledTools").next()?).collect())
+        let allows_all = |list: Json| list.text().into_iter().chain(texts(list)).any(|tool| tool == "*");
+        let foreign = self.values_under("enabledTools", Key::allow_lists);
+        let lists =
+            self.values("enabledTools").chain(foreign.filter(|list| is_allow_list(*list) && !allows_all(*list)));
+        lists.map(|list| texts(list).collect::<BTreeSet<_>>()).reduce(|common, list| &common & &list)
     }
 
     pub fn is_confined(self) -> bool {
@@ -90,8 +130,12 @@ impl<'a> Entry<'a> {
         }
         let mut essentials = Object::new();
         let mut pieces = 0;
-        let is_for_gateway = |spelling: &str| keys::find(spelling).is_some_and(|key| key.used_by != UsedBy::Caller);
-        for (key, value) in self.json.members().filter(|(key, _)| is_for_gateway(key)) {
+        for (key, value) in self.json.members() {
+            keys::refuse_slip(&key)?;
+            let Some(known) = keys::find(&key).filter(|known| known.used_by != UsedBy::Caller) else { continue };
+            if known.allow_lists().any(|alias| spelling::is_same(&key, alias)) && !is_allow_list(value) {
+                continue;
+            }
             // A command line is split at its spaces, so each space may add a value, as each comma does.
             pieces += 1 + memchr::memchr2_iter(b',', b' ', value.as_str().as_bytes()).count();
             if pieces > ENTRY_PIECES {
@@ -102,6 +146,11 @@ impl<'a> Entry<'a> {
         }
         Ok(essentials.into())
     }
+}
+
+/// Whether the value under an `Alias::AllowList` names tools, and does not describe them.
+fn is_allow_list(value: Json) -> bool {
+    value.is_string() || (value.is_array() && !value.children().next().is_some_and(|item| item.value.is_object()))
 }
 
 /// The strings of a list. A value that is not a list has none.

@@ -41,6 +41,11 @@ pub fn check(kind: ServerKind, entry: &Value) -> Result<()> {
     if let Some(fault) = fault_for_kind(kind, entry) {
         return Err(invalid(fault));
     }
+    check_values(entry)
+}
+
+/// Applies the table's check to each key that the entry has.
+pub fn check_values(entry: &Value) -> Result<()> {
     for key in keys::all() {
         let Some(value) = entry.get(key.name) else { continue };
         match key.check {

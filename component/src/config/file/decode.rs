@@ -6,6 +6,7 @@ use mcpo_tools_shared::{Code, Error, Result, encoding::decode};
 
 use super::lenient::{Source, Strict, unfenced};
 use crate::{
+    config::spelling,
     context::Context,
     json::Json,
     limits::{self, INPUT_BYTES},
@@ -70,13 +71,13 @@ impl<'a> Decoded<'a> {
         if !root.json().is_object() {
             return Err(source.error_at("is not a JSON object", 0));
         }
-        match root.json().get_last(SERVERS) {
+        match spelling::get(root.json(), SERVERS) {
             Some(servers) if servers.is_object() => Ok(Some(servers)),
-            Some(other) if other.as_str() != "null" => {
+            Some(_) => {
                 let at = self.text.find(SERVERS).unwrap_or_default();
                 Err(Source { what: "the config's mcpServers", ..source }.error_at("is not an object", at))
             }
-            _ => Ok(None),
+            None => Ok(None),
         }
     }
 }

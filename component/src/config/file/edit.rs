@@ -12,6 +12,7 @@ use super::{
 use crate::{
     config::{
         projects::{self, DISABLED_SERVERS, PROJECTS, RULES},
+        spelling::{key_in, member},
         strings::{Object, members, tighten},
     },
     context::Context,
@@ -64,55 +65,66 @@ impl Document {
     }
 
     pub fn has_servers_key(&self) -> bool {
-        self.root[SERVERS].is_object()
+        member(&self.root, SERVERS).is_object()
     }
 
     pub fn servers(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.root[SERVERS].as_object().into_iter().flatten()
+        members(member(&self.root, SERVERS))
     }
 
     /// The innermost of the caller's projects that has a server of this name. `None` stands for the global ones.
     pub fn project_of(&self, context: &Context, name: &str) -> Option<String> {
-        let having = members(&self.root[PROJECTS]).filter(|(_, settings)| settings[SERVERS].get(name).is_some());
+        let having =
+            members(member(&self.root, PROJECTS)).filter(|(_, settings)| member(settings, SERVERS).get(name).is_some());
         let around = having.filter_map(|(folder, _)| Some((projects::depth(context, folder)?, folder)));
         around.max_by_key(|(depth, _)| *depth).map(|(_, folder)| folder.clone())
     }
 
     pub fn server(&self, project: Option<&str>, name: &str) -> Option<&Value> {
-        project.map_or(&self.root, |folder| &self.root[PROJECTS][folder])[SERVERS].get(name)
+        let scope = project.map_or(&self.root, |folder| &member(&self.root, PROJECTS)[folder]);
+        member(scope, SERVERS).get(name)
+    }
+
+    /// A project's settings, or the whole config.
+    fn scope_mut(&mut self, project: Option<&str>) -> &mut Value {
+        match project {
+            Some(folder) => object_mut(member_mut(&mut self.root, PROJECTS)).entry(folder).or_insert(Value::Null),
+            None => &mut self.root,
+        }
     }
 
     pub fn insert(&mut self, project: Option<&str>, name: &str, entry: Value) {
-        let path = project.map_or(vec![SERVERS], |folder| vec![PROJECTS, folder, SERVERS]);
         // mcpo does not start on a file without it.
-        object_at(&mut self.root, &[SERVERS]);
-        object_at(&mut self.root, &path).insert(name.into(), entry);
+        object_mut(member_mut(&mut self.root, SERVERS));
+        object_mut(member_mut(self.scope_mut(project), SERVERS)).insert(name.into(), entry);
     }
 
     pub fn remove(&mut self, project: Option<&str>, name: &str) {
         if self.server(project, name).is_some() {
-            let path = project.map_or(vec![SERVERS], |folder| vec![PROJECTS, folder, SERVERS]);
-            object_at(&mut self.root, &path).shift_remove(name);
+            object_mut(member_mut(self.scope_mut(project), SERVERS)).shift_remove(name);
         }
     }
 
     pub fn disable_in(&mut self, project: &str, server: &str) {
-        tighten(object_at(&mut self.root, &[PROJECTS, project]), DISABLED_SERVERS, &vec![server].into());
+        let settings = self.scope_mut(Some(project));
+        let key = key_in(settings, DISABLED_SERVERS).to_owned();
+        tighten(object_mut(settings), &key, &vec![server].into());
     }
 
     /// A project's rule for a server, which this makes if there is none.
     pub fn rule_mut(&mut self, project: &str, server: &str) -> &mut Object {
-        object_at(&mut self.root, &[PROJECTS, project, RULES, server])
+        let rules = object_mut(member_mut(self.scope_mut(Some(project)), RULES));
+        object_mut(rules.entry(server).or_insert(Value::Null))
     }
 
     /// Adds the folders that `gateway.path` lacks to its end.
     pub fn extend_path(&mut self, folders: &[String], separator: char) {
-        let old = self.root["gateway"]["path"].as_str().unwrap_or_default().to_owned();
+        let old = member(member(&self.root, "gateway"), "path").as_str().unwrap_or_default().to_owned();
         let mut all: Vec<_> = old.split(separator).filter(|folder| !folder.is_empty()).collect();
         let new: Vec<_> = folders.iter().map(String::as_str).filter(|folder| !all.contains(folder)).collect();
         if !new.is_empty() {
             all.extend(new);
-            object_at(&mut self.root, &["gateway"]).insert("path".into(), all.join(&separator.to_string()).into());
+            *member_mut(member_mut(&mut self.root, "gateway"), "path") = all.join(&separator.to_string()).into();
         }
     }
 
@@ -147,15 +159,16 @@ impl Document {
     }
 }
 
-/// The object at `path`. Missing objects on the way are created. Any other value on the way means nothing to a
-/// gateway, and is replaced.
-fn object_at<'a>(value: &'a mut Value, path: &[&str]) -> &'a mut Object {
+/// The value as an object. Any other value in its place means nothing to a gateway, and is replaced.
+fn object_mut(value: &mut Value) -> &mut Object {
     if !value.is_object() {
         *value = Object::new().into();
     }
-    let object = value.as_object_mut().expect("it has just been made an object");
-    match path.split_first() {
-        Some((key, rest)) => object_at(object.entry(*key).or_insert(Value::Null), rest),
-        None => object,
-    }
+    value.as_object_mut().expect("it has just been made an object")
+}
+
+/// The value of one of our keys, however the file spells it. A missing key is created.
+fn member_mut<'a>(value: &'a mut Value, ours: &str) -> &'a mut Value {
+    let key = key_in(value, ours).to_owned();
+    object_mut(value).entry(key).or_insert(Value::Null)
 }

@@ -9,12 +9,15 @@ use crate::{
     config::{
         entry::stored::Entry,
         projects::{self, Project},
+        spelling,
     },
     context::Context,
     json::{self, Compact, Json, Span},
     text::{did_you_mean, near, quote, shorten},
     words::Words,
 };
+
+const RESTRICTING_SECTIONS: [&str; 2] = ["gateway", projects::PROJECTS];
 
 pub struct Config {
     text: Compact<'static>,
@@ -145,7 +148,27 @@ impl Config {
 
     /// A member beside `mcpServers`.
     pub fn section(&self, key: &str) -> Option<Json<'_>> {
-        self.text.json().get_last(key).filter(|section| section.as_str() != "null")
+        spelling::get(self.root(), key)
+    }
+
+    /// Refuses a file whose top level would lose a restriction to its spelling. Other keys may be another program's.
+    pub fn check_spelling(&self) -> Result<()> {
+        let root = self.root();
+        let fault = spelling::slip(root, &RESTRICTING_SECTIONS)
+            .or_else(|| spelling::clash(root, &RESTRICTING_SECTIONS))
+            .or_else(|| spelling::clash(root, &[decode::SERVERS]));
+        fault.map_or(Ok(()), |fault| Err(Code::ConfigInvalidJson.because(format!("the config {fault}"))))
+    }
+
+    /// Refuses a server whose restrictions are not all understood. Our own gateway does not start such a server, but
+    /// plain mcpo does.
+    pub fn require_understood(&self, server: &str) -> Result<()> {
+        self.check_spelling()?;
+        let root = self.root();
+        for (key, settings) in &self.entered {
+            Project { key: root.at(*key), settings: root.at(*settings) }.check()?;
+        }
+        self.server(server).map_or(Ok(()), Entry::check_spelling)
     }
 
     pub fn enabled_names(&self) -> Vec<String> {

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     config::{
         entry::{
+            confine,
             dialect::reshape,
             draft::Draft,
             foreign::{self, Found},
@@ -87,6 +88,25 @@ pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Re
     Ok(candidates)
 }
 
+/// Carries the restrictions that one pasted entry has in another client's form. `snippet` is all that was pasted.
+pub fn carry_pasted(entry: &Value, snippet: &Value) -> Result<Draft> {
+    let is_confined = confine::is_asked_for(entry);
+    let mut draft = Draft { entry: entry.as_object().cloned().unwrap_or_default(), changes: Vec::new() };
+    restrictions::carry_tool_table(&mut draft)?;
+    if !is_confined {
+        sandbox::carry(&mut draft, snippet, None)?;
+    }
+    Ok(draft)
+}
+
+impl ImportedServer {
+    /// Whether the client's rules hide some of the server's tools, in any project.
+    pub fn hides_tools(&self) -> bool {
+        let of_projects = self.project_rules.iter().map(|(_, restriction)| &restriction.lists);
+        self.entry.as_object().into_iter().chain(of_projects).any(restrictions::hides_tools)
+    }
+}
+
 fn from_offer(Offer { mut entry, needs, omitted_flags }: Offer) -> ImportedServer {
     let mut warnings =
         Vec::from_iter(omitted_flags.map(|flags| format!("these flags for its launcher are left out: {flags}")));
@@ -116,7 +136,7 @@ impl Import<'_> {
     }
 
     fn carry(&self, found: &Found) -> Result<ImportedServer> {
-        if restrictions::is_off(found.entry) {
+        if keys::is_disabled(found.entry) {
             return Err(invalid("it is disabled"));
         }
         // Relative paths start at the file's folder, even if that is no client's project.
@@ -148,6 +168,9 @@ impl Import<'_> {
         for (key, tools) in &restriction.lists {
             tighten(&mut draft.entry, key, tools);
             draft.note(format!("turned the client's rules for its tools into {key}"));
+        }
+        if !self.is_wrapping() {
+            restrictions::carry_tool_table(&mut draft)?;
         }
         sandbox::carry(&mut draft, self.config, folder)?;
         other_keys::carry_timeout(&mut draft, self.config, self.client);

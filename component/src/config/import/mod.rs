@@ -10,6 +10,6 @@ mod sources;
 mod tool_rules;
 
 pub use self::{
-    carry::{Candidate, ImportedServer, servers},
+    carry::{Candidate, ImportedServer, carry_pasted, servers},
     restrictions::Restriction,
 };

@@ -10,8 +10,8 @@ use crate::{
 
 /// Keys that need no warning: they do not affect how a server runs, only allow more than we do, or are carried over by
 /// another step.
-const UNIMPORTANT: &str = "name title icon icons version gallery source id notes $comment dev isActive \
-    autoApprove alwaysAllow trust required sandboxEnabled sandbox tools default_tools_approval_mode \
+const UNIMPORTANT: &str = "name title icon icons version gallery source id notes $comment dev \
+    autoApprove alwaysAllow trust required sandboxEnabled sandbox default_tools_approval_mode \
     headersHelper http_headers_helper authProviderType oauth_resource";
 
 /// The time-out of a call. `timeout` has another meaning and unit in each client.

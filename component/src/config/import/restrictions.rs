@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{sources::RuleSource, tool_rules::ToolRules};
 use crate::config::{
-    entry::{dialect::reshape, keys},
+    entry::{dialect, draft::Draft, keys},
     strings::{Object, items, tighten},
 };
 
@@ -38,9 +38,10 @@ impl Restriction {
                 Some(lists) => lists.into_iter().for_each(|(key, tools)| tighten(&mut all.lists, key, &tools.into())),
                 None => all.off = Some("all of its tools are switched off".into()),
             }
-            for draft in overrides(server, rules).filter_map(|entry| reshape(entry.clone()).ok()) {
+            for entry in overrides(server, rules) {
+                let lists = dialect::restrictions(entry)?;
                 for key in keys::tool_rules() {
-                    draft.entry.get(key).inspect(|list| tighten(&mut all.lists, key, list));
+                    lists.get(key).inspect(|list| tighten(&mut all.lists, key, list));
                 }
             }
         }
@@ -48,8 +49,22 @@ impl Restriction {
     }
 }
 
-pub fn is_off(entry: &Value) -> bool {
-    keys::is_disabled(entry) || entry["isActive"] == false
+/// Turns an entry's own table of tools, as Codex writes one, into lists.
+pub fn carry_tool_table(draft: &mut Draft) -> Result<()> {
+    for (key, tools) in ToolRules::of_entry(&draft.entry.clone().into())?.into_lists().unwrap_or_default() {
+        let before = draft.entry.get(key).cloned();
+        tighten(&mut draft.entry, key, &tools.into());
+        if draft.entry.get(key) != before.as_ref() {
+            draft.note(format!("turned the client's rules for its tools into {key}"));
+        }
+    }
+    Ok(())
+}
+
+/// Whether an entry or a rule has a list that may hide a tool.
+pub fn hides_tools(lists: &Object) -> bool {
+    lists.get("enabledTools").is_some_and(Value::is_array)
+        || lists.get("disabledTools").is_some_and(|list| items(list).next().is_some())
 }
 
 /// A project's file may have a part of an entry, which changes the user's server of that name.
@@ -70,6 +85,6 @@ fn switched_off(server: &str, rules: &Value, is_enablement_list: bool) -> Option
         ON_LISTS.iter().find(|pointer| rules.pointer(pointer).is_some_and(|list| list.is_array() && !names_it(list)));
     match off.or(unlisted) {
         Some(pointer) => Some(format!("it is disabled by {}", pointer[1..].replace('/', "."))),
-        None => overrides(server, rules).any(is_off).then(|| "it is disabled".into()),
+        None => overrides(server, rules).any(keys::is_disabled).then(|| "it is disabled".into()),
     }
 }

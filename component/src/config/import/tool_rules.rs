@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mcpo_tools_shared::Result;
 use serde_json::Value;
-use wildmatch::WildMatch;
 
 use crate::{
-    config::strings::{invalid, items, members},
+    config::strings::{covers, invalid, is_glob, items, members},
     text::quote,
 };
+
+const MAX_PATTERN_BYTES: usize = 512;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Decision {
@@ -33,7 +34,7 @@ impl Decision {
 #[derive(Default)]
 pub struct ToolRules {
     are_others_off: bool,
-    /// The tools that a rule names, and whether each is on.
+    /// The names and globs that a rule has, and whether each is on.
     named: BTreeMap<String, bool>,
     /// The globs of the tools that need approval.
     asked: BTreeSet<String>,
@@ -65,6 +66,13 @@ impl ToolRules {
         Ok(tools)
     }
 
+    /// The rules that stand in an entry itself.
+    pub fn of_entry(entry: &Value) -> Result<Self> {
+        let mut tools = Self::default();
+        tools.read_codex(entry)?;
+        Ok(tools)
+    }
+
     /// Patterns of `SERVER_TOOL`, of which the last that matches counts.
     fn read_opencode(&mut self, server: &str, rules: &Value) -> Result<()> {
         if rules.get("mcpServers").is_some() {
@@ -81,8 +89,14 @@ impl ToolRules {
         for rule in items(&rules["permissions"]).filter(for_any_resource) {
             all.push((rule["action"].as_str().unwrap_or_default(), Decision::parse(&rule["effect"])));
         }
+        let prefix = format!("{server}_");
         for (pattern, decision) in all {
-            decision.map_or(Ok(()), |decision| self.apply(&format!("{server}_"), pattern, decision))?;
+            let Some(decision) = decision else { continue };
+            // Only in opencode does a rule to ask undo an earlier denial.
+            if decision == Decision::Ask {
+                self.apply(&prefix, pattern, Decision::Allow)?;
+            }
+            self.apply(&prefix, pattern, decision)?;
         }
         Ok(())
     }
@@ -152,10 +166,14 @@ impl ToolRules {
             self.asked.insert("*".into());
         }
         for (tool, rule) in members(&entry["tools"]) {
-            match rule["approval_mode"].as_str() {
-                Some("prompt" | "writes") => self.apply("", tool, Decision::Ask)?,
-                _ if rule["enabled"] == false => self.apply("", tool, Decision::Deny)?,
-                _ => {}
+            if !rule.is_object() {
+                let key = quote(&format!("tools.{tool}"));
+                return Err(invalid(format!("its {key} may restrict its tools: write enabledTools or disabledTools")));
+            }
+            if rule["enabled"] == false {
+                self.apply("", tool, Decision::Deny)?;
+            } else if matches!(rule["approval_mode"].as_str(), Some("prompt" | "writes")) {
+                self.apply("", tool, Decision::Ask)?;
             }
         }
         Ok(())
@@ -163,43 +181,69 @@ impl ToolRules {
 
     /// `pattern` is over whole names, which for this server start with `prefix`.
     fn apply(&mut self, prefix: &str, pattern: &str, decision: Decision) -> Result<()> {
-        let fixed = pattern.split(['*', '?']).next().unwrap_or_default();
-        let is_on = decision != Decision::Deny;
-        let covers_all = pattern.ends_with('*') && WildMatch::new(pattern).matches(prefix);
-        let may_cover_some = fixed != pattern && (fixed.starts_with(prefix) || prefix.starts_with(fixed));
-        if fixed == pattern {
-            self.named.extend(pattern.strip_prefix(prefix).map(|tool| (tool.into(), is_on)));
-        } else if covers_all {
-            self.are_others_off = !is_on;
-            self.named.clear();
-        } else if may_cover_some && !is_on {
-            let pattern = quote(pattern);
-            return Err(invalid(format!(
-                "the pattern {pattern} may switch some of its tools off, and disabledTools takes only names"
-            )));
+        if is_glob(pattern) && pattern.len() > MAX_PATTERN_BYTES {
+            return Err(invalid(format!("the pattern {} is over {MAX_PATTERN_BYTES} bytes", quote(pattern))));
         }
-        // A lone `*` is the client's default for everything, and no rule about this server.
-        if decision == Decision::Ask && pattern != "*" {
-            match pattern.strip_prefix(prefix) {
-                Some(glob) => self.asked.extend([glob.into()]),
-                // Asking too often is safe.
-                None if covers_all || may_cover_some => self.asked.extend(["*".into()]),
-                None => {}
+        let globs = after_prefix(pattern, prefix);
+        let covers_all = globs.iter().any(|glob| glob.chars().all(|c| c == '*'));
+        match decision {
+            // A lone `*` is the client's default for everything, and no rule about this server.
+            Decision::Ask if pattern == "*" => {}
+            Decision::Ask if covers_all => self.asked.extend(["*".into()]),
+            Decision::Ask => self.asked.extend(globs.into_iter().map(String::from)),
+            Decision::Allow | Decision::Deny if covers_all => {
+                self.are_others_off = decision == Decision::Deny;
+                self.named.clear();
             }
+            Decision::Allow | Decision::Deny => {
+                globs.into_iter().try_for_each(|glob| self.switch(glob, decision == Decision::Allow))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Overrides the earlier rules for the tools that a name or glob matches.
+    fn switch(&mut self, tools: &str, is_on: bool) -> Result<()> {
+        if is_glob(tools) {
+            self.named.retain(|earlier, _| !covers(tools, earlier));
+        }
+        self.named.insert(tools.into(), is_on);
+        if is_on && let Some((denied, _)) = self.named.iter().find(|(other, is_on)| !**is_on && covers(other, tools)) {
+            let denied = quote(denied);
+            return Err(invalid(format!("its rules make an exception to {denied}, and disabledTools takes none")));
         }
         Ok(())
     }
 
     /// The rules as the keys of an entry. `None` if no tool is left.
     pub fn into_lists(self) -> Option<Vec<(&'static str, Vec<String>)>> {
-        // If the other tools are off, the list names the tools that are on, and the other way round.
-        let key = if self.are_others_off { "enabledTools" } else { "disabledTools" };
-        let exceptions = self.named.into_iter().filter(|(_, is_on)| *is_on == self.are_others_off);
-        let listed: Vec<_> = exceptions.map(|(tool, _)| tool).collect();
-        if self.are_others_off && listed.is_empty() {
+        let listed = |wanted: bool| -> Vec<String> {
+            self.named.iter().filter(|(_, is_on)| **is_on == wanted).map(|(tools, _)| tools.clone()).collect()
+        };
+        let enabled = if self.are_others_off { listed(true) } else { Vec::new() };
+        if self.are_others_off && enabled.is_empty() {
             return None;
         }
-        let lists = [(key, listed), ("askTools", self.asked.into_iter().collect())];
+        // Among plain names, a tool that is off is already missing from `enabled`.
+        let needs_disabled = !self.are_others_off || self.named.keys().any(|tools| is_glob(tools));
+        let disabled = if needs_disabled { listed(false) } else { Vec::new() };
+        let lists = [("enabledTools", enabled), ("disabledTools", disabled), ("askTools", Vec::from_iter(self.asked))];
         Some(lists.into_iter().filter(|(_, tools)| !tools.is_empty()).collect())
     }
+}
+
+/// The globs that together match a tool exactly if `pattern` matches the tool's name with `prefix` before it.
+fn after_prefix<'a>(pattern: &'a str, prefix: &str) -> BTreeSet<&'a str> {
+    let mut rests = BTreeSet::from([pattern]);
+    for letter in prefix.chars() {
+        for rest in std::mem::take(&mut rests) {
+            // A `*` may take this letter and stay, or match nothing.
+            if rest.starts_with('*') {
+                rests.insert(rest);
+            }
+            rests.extend(rest.trim_start_matches('*').strip_prefix([letter, '?']));
+        }
+    }
+    rests.remove("");
+    rests
 }

@@ -84,10 +84,11 @@ fn inspect_texts(entry: &Value, mut inspect: impl FnMut(Text)) {
 pub fn mask(entry: &Value) -> Value {
     let mut entry = entry.clone();
     // In a file written by hand, a secret can be a number.
-    for key in keys::all().filter(|key| key.holds_strings()).flat_map(Key::synonyms) {
-        match entry.get_mut(key) {
-            Some(Value::Array(items)) => items.iter_mut().for_each(spell_number),
-            Some(Value::Object(members)) => members.values_mut().for_each(spell_number),
+    let members = entry.as_object_mut().into_iter().flatten();
+    for (_, value) in members.filter(|(name, _)| keys::find(name).is_some_and(Key::holds_strings)) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(spell_number),
+            Value::Object(members) => members.values_mut().for_each(spell_number),
             _ => {}
         }
     }

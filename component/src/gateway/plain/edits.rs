@@ -10,7 +10,9 @@ use crate::{
             keys::{self, Key, PlainMcpo},
             validate, variables,
         },
-        file::{Config, Document},
+        file::{Config, Document, SERVERS},
+        projects, spelling,
+        strings::members,
     },
     gateway::effect::{Action, Effect},
     text::quote,
@@ -78,9 +80,17 @@ pub fn faults(config: &Config, words: &Words) -> Vec<String> {
         faults
             .push("mcpo will not start on this file, as it is not strict JSON in UTF-8. Any edit rewrites it.".into());
     }
+    let unclear = config.check_spelling().and_then(|()| projects::check(config.root()));
+    faults.extend(unclear.err().map(|error| error.message));
+    if config.section(SERVERS).is_some() && config.root().get(SERVERS).is_none() {
+        faults.push(format!("mcpo will not start on this file, as it reads its servers only under {SERVERS}."));
+    }
     for (name, entry) in config.servers() {
+        if let Err(error) = entry.check_spelling() {
+            faults.push(format!("Calls of {} are refused: {}.", quote(&name), error.message));
+        }
         if let Ok(entry) = entry.essentials() {
-            faults.extend(entry_fault(&name, &entry, words));
+            faults.extend(entry_fault(&name, &entry, words).or_else(|| ignored_spelling(&name, &entry)));
         }
     }
     faults
@@ -92,6 +102,16 @@ pub fn faults_of_saved(document: &Document, words: &Words) -> Vec<String> {
         return vec!["That was the last server: plain mcpo will not start on a config with none.".into()];
     }
     document.servers().filter_map(|(name, entry)| entry_fault(name, entry, words)).collect()
+}
+
+/// A key that plain mcpo would honour under another spelling.
+fn ignored_spelling(name: &str, entry: &Value) -> Option<String> {
+    // `disabled_tools` is the one other spelling that mcpo reads.
+    members(entry).filter(|(given, _)| *given != "disabled_tools").find_map(|(given, _)| {
+        let key = keys::find(given).filter(|key| key.plain_mcpo == PlainMcpo::Honours)?;
+        (key.name != given && spelling::is_same(given, key.name))
+            .then(|| format!("Plain mcpo ignores {} in the entry {}: write {}.", quote(given), quote(name), key.name))
+    })
 }
 
 fn entry_fault(name: &str, entry: &Value, words: &Words) -> Option<String> {

@@ -54,6 +54,7 @@ pub fn call_tool(
     }
 
     if context.call_context.gateway != Some(Kind::Managed) {
+        config.iter().try_for_each(|config| config.require_understood(server_name))?;
         require_enforcement(&gateway, entry, tool_name, &policy)?;
     }
     if context.call_context.wants_raw {

@@ -31,6 +31,9 @@ pub enum Alias {
     Negated(&'static str),
     /// The value names the variables that hold the values of headers.
     HeaderVariables(&'static str),
+    /// The value lists the only tools that are on, unless the value has a `*`. Some clients describe tools under the
+    /// same key, with an object or a list of objects, and such a value is left alone.
+    AllowList(&'static str),
 }
 
 /// What a key is for.
@@ -117,7 +120,10 @@ pub enum PlainMcpo {
 impl Alias {
     pub fn spelling(self) -> &'static str {
         match self {
-            Self::Renamed(spelling) | Self::Negated(spelling) | Self::HeaderVariables(spelling) => spelling,
+            Self::Renamed(spelling)
+            | Self::Negated(spelling)
+            | Self::HeaderVariables(spelling)
+            | Self::AllowList(spelling) => spelling,
         }
     }
 }
@@ -132,8 +138,18 @@ impl Key {
     pub fn renames(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.aliases.iter().filter_map(|alias| match alias {
             Alias::Renamed(spelling) => Some(*spelling),
-            Alias::Negated(_) | Alias::HeaderVariables(_) => None,
+            Alias::Negated(_) | Alias::HeaderVariables(_) | Alias::AllowList(_) => None,
         })
+    }
+
+    /// The aliases whose value is the opposite of our flag.
+    pub fn negations(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.aliases.iter().filter(|alias| matches!(alias, Alias::Negated(_))).map(|alias| alias.spelling())
+    }
+
+    /// The aliases whose value may list the only tools that are on.
+    pub fn allow_lists(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.aliases.iter().filter(|alias| matches!(alias, Alias::AllowList(_))).map(|alias| alias.spelling())
     }
 
     /// The name, and then the aliases whose value is the same as ours.
@@ -161,6 +177,12 @@ impl Key {
 
     pub fn restricts(&self) -> bool {
         matches!(self.role, Role::Restriction)
+    }
+
+    /// Whether an entry that lacks the key takes the value from the entry that it replaces. Adding a server again
+    /// switches the server on, so `disabled` is not kept.
+    pub fn is_kept(&self) -> bool {
+        self.shape == Shape::Tools || self.used_by == UsedBy::ToolRules || (self.restricts() && self.name != "disabled")
     }
 
     pub fn expands(&self) -> bool {

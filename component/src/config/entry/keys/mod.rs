@@ -10,19 +10,44 @@ mod table;
 use mcpo_tools_shared::{Error, Result};
 use serde_json::Value;
 
-pub use self::key::{Alias, Check, Key, PlainMcpo, Shape, UsedBy, Variables};
 use self::table::KEYS;
 use super::kind::ServerKind;
-use crate::config::strings::{Object, invalid};
+use crate::config::{
+    spelling,
+    strings::{Object, invalid, members},
+};
+
+pub use self::key::{Alias, Check, Key, PlainMcpo, Shape, UsedBy, Variables};
 
 /// Every key, in the order of the table.
 pub fn all() -> impl Iterator<Item = &'static Key> {
     KEYS.iter()
 }
 
-/// The key with this name or alias.
-pub fn find(spelling: &str) -> Option<&'static Key> {
-    all().find(|key| key.spellings().any(|known| known == spelling))
+/// The key with this name or alias, however that is spelt.
+pub fn find(given: &str) -> Option<&'static Key> {
+    all().find(|key| key.spellings().any(|known| spelling::is_same(given, known)))
+}
+
+/// The table's own spelling of a name or alias.
+pub fn respell(given: &str) -> Option<&'static str> {
+    all().flat_map(Key::spellings).find(|known| spelling::is_same(given, known))
+}
+
+/// The restricting key for which an unknown key is a slip.
+pub fn meant_by(given: &str) -> Option<&'static Key> {
+    if find(given).is_some() {
+        return None;
+    }
+    let is_meant = |key: &&Key| key.synonyms().chain(key.negations()).any(|known| spelling::is_slip(given, known));
+    all().filter(|key| key.restricts()).find(is_meant)
+}
+
+/// Refuses a mistyped restriction, so that it is not taken for another program's key.
+pub fn refuse_slip(given: &str) -> Result<()> {
+    let Some(key) = meant_by(given) else { return Ok(()) };
+    let meant = key.spellings().find(|known| spelling::is_slip(given, known)).unwrap_or(key.name);
+    Err(invalid(format!("the entry {}", spelling::describe_slip(given, meant))).hint("Correct the key."))
 }
 
 /// The key with this name. A normalised entry has no aliases left.
@@ -56,13 +81,15 @@ fn no_kind() -> Error {
 /// Whether a value, in any client's dialect, says what to run or where to connect.
 pub fn is_entry(value: &Value) -> bool {
     let mut defining = all().filter(|key| key.defines().is_some()).flat_map(Key::synonyms);
-    defining.any(|key| value[key].is_string() || value[key].is_array())
-        || value["command"]["path"].is_string()
-        || value.get("transport").is_some_and(is_entry)
+    defining.any(|key| matches!(spelling::member(value, key), Value::String(_) | Value::Array(_)))
+        || spelling::member(value, "command")["path"].is_string()
+        || value.get(spelling::key_in(value, "transport")).is_some_and(is_entry)
 }
 
+/// Whether any spelling or alias of `disabled` switches the entry off.
 pub fn is_disabled(entry: &Value) -> bool {
-    entry["disabled"] == true || entry["enabled"] == false
+    let says = |known, flag: bool| members(entry).any(|(key, value)| *value == flag && spelling::is_same(key, known));
+    says("disabled", true) || named("disabled").into_iter().flat_map(Key::negations).any(|known| says(known, false))
 }
 
 #[cfg(test)]
@@ -73,9 +100,10 @@ mod tests {
 
     #[test]
     fn each_spelling_belongs_to_one_key() {
-        let mut spellings: Vec<_> = all().flat_map(Key::spellings).collect();
-        spellings.sort_unstable();
-        assert_eq!(spellings.windows(2).find(|pair| pair[0] == pair[1]), None);
+        for known in all().flat_map(Key::spellings) {
+            assert_eq!(respell(known), Some(known));
+            assert_eq!(all().flat_map(Key::spellings).filter(|other| *other == known).count(), 1, "{known}");
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use super::{
     checks,
     key::{
-        Alias::{HeaderVariables, Negated, Renamed},
+        Alias::{AllowList, HeaderVariables, Negated, Renamed},
         Check, Key, PlainMcpo, Role, Shape, UsedBy, Variables,
     },
 };
@@ -65,7 +65,6 @@ pub static KEYS: &[Key] = &[
             Renamed("http_headers"),
             HeaderVariables("bearer_token_env_var"),
             HeaderVariables("bearerTokenEnv"),
-            HeaderVariables("bearerTokenEnvVar"),
             HeaderVariables("env_http_headers"),
         ],
         role: Role::Launch,
@@ -115,7 +114,7 @@ pub static KEYS: &[Key] = &[
     },
     Key {
         name: "disabledTools",
-        aliases: &[Renamed("disabled_tools"), Renamed("excludeTools")],
+        aliases: &[Renamed("excludeTools")],
         role: Role::Restriction,
         shape: Shape::Tools,
         check: Check::MustBe(checks::is_tool_list, "a list of tool names"),
@@ -127,7 +126,7 @@ pub static KEYS: &[Key] = &[
     },
     Key {
         name: "enabledTools",
-        aliases: &[Renamed("enabled_tools"), Renamed("includeTools")],
+        aliases: &[Renamed("includeTools"), AllowList("tools")],
         role: Role::Restriction,
         shape: Shape::Tools,
         check: Check::MustBe(checks::is_tool_list, "a list of tool names"),
@@ -139,7 +138,7 @@ pub static KEYS: &[Key] = &[
     },
     Key {
         name: "disabled",
-        aliases: &[Negated("enabled")],
+        aliases: &[Negated("enabled"), Negated("isActive")],
         role: Role::Restriction,
         shape: Shape::Scalar,
         check: Check::MustBe(checks::is_flag, "true or false"),
@@ -171,6 +170,18 @@ pub static KEYS: &[Key] = &[
         variables: Variables::Literal,
         used_by: UsedBy::ToolRules,
         plain_mcpo: PlainMcpo::CallsRefused,
+        is_open_to_agents: false,
+    },
+    Key {
+        name: "resources",
+        aliases: &[],
+        role: Role::Setting,
+        shape: Shape::Scalar,
+        check: Check::MustBe(checks::is_flag, "true or false"),
+        drops_blank: false,
+        variables: Variables::Literal,
+        used_by: UsedBy::ToolRules,
+        plain_mcpo: PlainMcpo::Unneeded,
         is_open_to_agents: false,
     },
     Key {

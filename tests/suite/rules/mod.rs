@@ -1,0 +1,5 @@
+//! A rule that is written binds on every route, or is refused.
+
+mod imported;
+mod replacing;
+mod spelling;
