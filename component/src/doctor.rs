@@ -10,11 +10,7 @@ use mcpo_tools_shared::{
 use crate::{
     config::file::Config,
     context::Context,
-    gateway::{
-        Freshness, Gateway, Seen,
-        probe::{self, PROBE_TIMEOUT},
-        read_catalog,
-    },
+    gateway::{Freshness, Gateway, Overview, Seen, managed::NOT_APPLIED_HINT, probe::PROBE_TIMEOUT, read_catalog},
     internal::{Check, CheckStatus, GatewayChecks, Kind, State},
     json::Json,
     names::ServerName,
@@ -90,15 +86,18 @@ pub fn check_gateway(context: &Context, runs_mcpo: bool) -> GatewayChecks {
         }
         Err(error) => return only(vec![failed_with("gateway", error, "Check the base URL.")]),
     };
-    let mut servers = match &config {
-        Ok(Some(config)) => config.names(),
-        Ok(None) => linked,
-        Err(_) => Vec::new(),
+    let overview = Overview::read(context).ok();
+    let mut servers = match &overview {
+        Some(overview) if overview.is_reported() || overview.config().is_some() => overview.names(),
+        Some(_) => linked,
+        None => Vec::new(),
     };
     servers.sort();
     if gateway.is_managed() {
         let losses = if runs_mcpo { LOSSES } else { "" };
-        let checks = vec![ok("gateway", format!("{url} (managed){losses}")), ok("key", "accepted")];
+        let mut checks = vec![ok("gateway", format!("{url} (managed){losses}")), ok("key", "accepted")];
+        let not_applied = overview.and_then(|overview| overview.not_applied());
+        checks.extend(not_applied.map(|sentence| failed("reload", sentence, NOT_APPLIED_HINT)));
         return GatewayChecks { servers, ..only(checks) };
     }
     let policy = Policy::new(context, config.as_ref().ok().and_then(Option::as_ref));
@@ -146,8 +145,8 @@ pub fn check_server(context: &Context, name: &str) -> Check {
     };
     let summary = server_summary(status.tool_count.map(|count| count as u64), trust.confined);
     let changed = trust.changed_tools.map(|count| format!(", {count} changed")).unwrap_or_default();
-    let instances = placement.instances.iter().flat_map(|list| list.json().children());
-    let instances: String = instances.map(|instance| describe_instance(instance.value)).collect();
+    let instances = placement.instances.iter().flatten();
+    let instances: String = instances.map(|instance| format!("\n{}: {}", instance.label, instance.state)).collect();
     let per = placement.per.map(|per| format!(", per {per}")).unwrap_or_default();
     let state = format!("{}{summary}{changed}{per}{instances}", status.state.name());
     match status.state {
@@ -168,14 +167,8 @@ pub fn check_server(context: &Context, name: &str) -> Check {
 
 fn look_at(context: &Context, name: &str) -> Result<(Seen, Trust, Placement)> {
     let server = ServerName::existing(name, Code::InvalidServerName)?;
-    let config = Config::current(context)?;
-    let seen = probe::look(context, config.as_ref(), server, Duration::ZERO)?;
-    let gateway = Gateway::new(context, config.as_ref());
-    let trust = Trust::new(context, &gateway, config.as_ref(), name, seen.status.changed_tools);
-    Ok((seen, trust, Placement::new(Some(&gateway), config.as_ref(), name)))
-}
-
-fn describe_instance(instance: Json) -> String {
-    let text = |key| instance.text_at(key).unwrap_or_default();
-    format!("\n{}: {}", text("label"), text("state"))
+    let mut overview = Overview::read(context)?;
+    let seen = overview.look(server, Duration::ZERO)?;
+    let trust = Trust::new(context, &overview, name, seen.status.changed_tools);
+    Ok((seen, trust, Placement::new(&overview, name)))
 }

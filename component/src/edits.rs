@@ -11,7 +11,7 @@ use crate::{
     },
     context::Context,
     gateway::{
-        EditEffects, Gateway, Report, Watch, managed,
+        EditEffects, Gateway, Report, Running, Watch, managed,
         plain::reload::{self, Reload},
         probe,
     },
@@ -91,7 +91,9 @@ fn follow_gateway(
     wait: Duration,
 ) -> Vec<String> {
     if !EditEffects::new(context).is_plain() {
-        if context.has_base_url() {
+        if let Some(sentence) = Running::ask(context).and_then(|running| running.not_applied()) {
+            report.mark_not_applied(&sentence);
+        } else if context.has_base_url() {
             watching(context, |watch| managed::follow(watch, report, wait));
         }
         return Vec::new();

@@ -84,6 +84,7 @@ impl Default for CallContext {
             runs_scripts: false,
             origin: None,
             can_confine: false,
+            has_named_key: false,
             approvals: Vec::new(),
             caller_rules: None,
         }

@@ -16,8 +16,12 @@ const _: () = {
 };
 
 impl Guest for Component {
-    fn fit(route: Route, body: Vec<u8>) -> Result<Rpc, Response> {
-        translate::fit(&route, &body)
+    fn fit(route: Route, body: Vec<u8>, refuses_unknown: bool) -> Result<Rpc, Response> {
+        translate::fit(&route, &body, refuses_unknown)
+    }
+
+    fn check_arguments(spec: Vec<u8>, tool: String, body: Vec<u8>) -> Result<(), Response> {
+        translate::check_arguments(&spec, &tool, &body)
     }
 
     fn render(method: String, answer: Result<String, String>, form: Form) -> Rendered {

@@ -10,10 +10,12 @@ class Call:
     tool: str
     arguments: dict
     status: int = 200
-    # What the server should get, if the gateway has to convert or drop something.
+    # What the server should get, if the gateway has to convert something.
     arrives: dict | None = None
     # Set only where mcpo loses data: the right body, as JSON text.
     right: str | None = None
+    # An argument that the tool lacks. We refuse it, and mcpo drops it.
+    unknown: str | None = None
 
     @property
     def reaches_server(self):
@@ -32,7 +34,7 @@ def everything():
         Call("echo", {"message": 'hé 世界 😀 "quoted" \\ \n\t\u2028'}),
         Call("echo", {"message": ""}),
         Call("echo", {"message": "x" * 200_000}),
-        Call("echo", {"message": "a", "mesage": "b"}, arrives={"message": "a"}),
+        Call("echo", {"message": "a", "mesage": "b"}, 422, unknown="mesage"),
         Call("echo", {}, 422),
         Call("echo", {"message": 5}, 422),
         Call("echo", {"message": None}, 422),
@@ -79,7 +81,8 @@ def files(folder):
         Call("read_multiple_files", {"paths": "plain.txt"}, 422),
         Call("read_multiple_files", {"paths": ["plain.txt", 2]}, 422),
         Call("write_file", path("new.txt", content="one\n")),
-        Call("edit_file", path("new.txt", edits=[edit | {"why": 1}]), arrives=path("new.txt", edits=[edit])),
+        Call("edit_file", path("new.txt", edits=[edit | {"why": 1}], dryRun=True), 422, unknown="why"),
+        Call("edit_file", path("new.txt", edits=[edit])),
         Call("edit_file", path("new.txt", edits=[edit]), 500),
         Call("edit_file", path("new.txt", edits=[{"oldText": "two"}]), 422),
         Call("list_directory", path("")),
@@ -109,7 +112,7 @@ def memory():
         Call("add_observations", {"observations": [{"entityName": "Nobody's", "contents": []}]}, 500),
         Call("search_nodes", {"query": "茶"}),
         Call("open_nodes", {"names": []}),
-        Call("read_graph", {"depth": 1}),
+        Call("read_graph", {"depth": 1}, 422, unknown="depth"),
         Call("delete_entities", {"entityNames": ["Ada", "Bo"]}),
     ]
 
@@ -143,7 +146,7 @@ def time():
         Call("convert_time", zones | {"time": "noon"}, 500),
         Call("convert_time", {"time": 12}, 422),
         Call("get_current_time", {"timezone": "Mars/Olympus"}, 500),
-        Call("get_current_time", {"time_zone": "UTC"}, 422),
+        Call("get_current_time", {"time_zone": "UTC"}, 422, unknown="time_zone"),
         Call("Get_Current_Time", {"timezone": "UTC"}, 404),
     ]
 

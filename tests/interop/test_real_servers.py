@@ -40,7 +40,11 @@ class RealServers(unittest.TestCase):
                 with self.about(server, call):
                     ours = self.ours.call(server, call.tool, call.arguments)
                     self.assertEqual(ours.status_code, call.status, ours.text)
-                    if call.right:
+                    if call.unknown:
+                        refusal = ours.json()["detail"][-1]
+                        self.assertEqual((refusal["type"], refusal["loc"][-1]), ("extra_forbidden", call.unknown))
+                        self.assertNotIn("extra_forbidden", theirs.text)
+                    elif call.right:
                         self.assertEqual(exact(ours.text), exact(call.right))
                         is_same = theirs.status_code == 200 and exact(theirs.text) == exact(call.right)
                         self.assertFalse(is_same, "mcpo loses nothing here, so this is no exception")

@@ -11,6 +11,7 @@ pub enum Code {
     BadRequest,
     ConfigInvalidJson,
     ConfigMissing,
+    ConfigNotApplied,
     Declined,
     ExistingConfigInvalidJson,
     Forbidden,

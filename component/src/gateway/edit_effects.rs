@@ -6,6 +6,7 @@ use super::{
     effect::{Action, Effect},
     handle::Gateway,
     managed, plain,
+    running::Running,
 };
 use crate::{
     config::{
@@ -47,6 +48,13 @@ impl<'a> EditEffects<'a> {
                 other_gateway.cause(),
                 other_gateway.fix()
             ));
+        }
+        // The bundled host reports this as an error, once it has written the file.
+        if !self.is_plain()
+            && self.context.platform.bundled_host().is_none()
+            && let Some(sentence) = Running::ask(self.context).and_then(|running| running.not_applied())
+        {
+            return Effect::without_restart(format!("{sentence} {}", managed::NOT_APPLIED_HINT));
         }
         match &self.kind {
             Kind::Plain => plain::edits::effect(action, self.context.words),

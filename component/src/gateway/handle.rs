@@ -5,7 +5,7 @@ use std::{cell::OnceCell, time::Duration};
 use mcpo_tools_shared::{Code, Result, protocol};
 
 use super::{
-    client::{Client, Freshness, json_body},
+    client::{Client, Freshness},
     managed,
     plain::{self, connecting::Connecting},
     spec::{linked_servers, read_catalog},
@@ -15,7 +15,6 @@ use crate::{
     config::file::Config,
     context::Context,
     internal::{Identity, Kind, State},
-    json::Compact,
     names::{ServerName, ToolName},
     platform::Reply,
     text::{did_you_mean, near},
@@ -31,22 +30,13 @@ pub struct Gateway<'a> {
     client: Client<'a>,
     root: OnceCell<Reply>,
     kind: OnceCell<Kind>,
-    instances: OnceCell<Option<Reply>>,
 }
 
 impl<'a> Gateway<'a> {
     pub fn new(context: &'a Context<'a>, config: Option<&'a Config>) -> Result<Self> {
         let client = Client::new(context)?;
         let connecting = Connecting { client, config };
-        Ok(Self {
-            context,
-            config,
-            connecting,
-            client,
-            root: OnceCell::new(),
-            kind: OnceCell::new(),
-            instances: OnceCell::new(),
-        })
+        Ok(Self { context, config, connecting, client, root: OnceCell::new(), kind: OnceCell::new() })
     }
 
     fn root(&self, timeout: Duration) -> Result<&Reply> {
@@ -93,13 +83,6 @@ impl<'a> Gateway<'a> {
             Some(kind) => Ok(*kind != Kind::Plain),
             None => managed::speaks_our_protocol(self.root(IDENTITY_TIMEOUT)?),
         }
-    }
-
-    /// The running instances of a server that has one for each project, client or user.
-    pub fn instances(&self, server: &str) -> Option<Compact<'static>> {
-        let ask = || self.client.get_own("@instances", IDENTITY_TIMEOUT).ok();
-        let reply = self.instances.get_or_init(|| self.applies_rules().unwrap_or(false).then(ask).flatten());
-        Some(json_body(reply.as_ref()?).get("servers")?.get(server)?.compact()?.into_owned())
     }
 
     /// Fails unless the gateway runs the built-in engine, which `what` needs.

@@ -24,6 +24,8 @@ pub const NO_TOOLS: &str = "is running, and offers no tools";
 pub const NOT_MOUNTED_HINT: &str =
     "`mcpo-tools up` has not taken up this entry. `mcpo-tools doctor` checks the config that it reads.";
 
+pub const NOT_APPLIED_HINT: &str = "Correct the config file. The gateway then applies all of it by itself.";
+
 /// Reads the reply to a request for the root document.
 pub fn identify(root: &Reply) -> Identity {
     match json_body(root).get(IDENTITY_KEY) {

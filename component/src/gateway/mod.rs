@@ -10,9 +10,11 @@ mod effect;
 pub mod failure;
 mod handle;
 pub mod managed;
+mod overview;
 pub mod plain;
 pub mod probe;
 mod report;
+mod running;
 mod spec;
 mod status;
 mod watch;
@@ -23,7 +25,9 @@ pub use self::{
     edit_effects::EditEffects,
     effect::{Action, Effect},
     handle::Gateway,
+    overview::Overview,
     report::Report,
+    running::{Instance, Running},
     spec::read_catalog,
     status::Status,
     watch::{Seen, Watch},

@@ -1,9 +1,10 @@
 //! An edit tool's result, read back so that what it foresaw can give way to what happened.
 
+use mcpo_tools_shared::Code;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{effect::Effect, watch::Seen};
+use super::{effect::Effect, managed::NOT_APPLIED_HINT, watch::Seen};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -43,6 +44,14 @@ impl Report {
         if self.rest.get("imported") != Some(&json!([])) {
             self.effect.hint = "Nothing was written.".into();
         }
+    }
+
+    /// Makes an error of the report, which keeps its other keys.
+    pub fn mark_not_applied(&mut self, sentence: &str) {
+        self.rest.insert("ok".into(), false.into());
+        self.rest.insert("error".into(), json!(Code::ConfigNotApplied));
+        self.rest.insert("message".into(), format!("the edit is saved, but has no effect yet. {sentence}").into());
+        self.effect.hint = NOT_APPLIED_HINT.into();
     }
 
     /// Adds what was seen of the written servers. The hint of a single one replaces the report's own.

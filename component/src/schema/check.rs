@@ -1,5 +1,5 @@
-//! Compares arguments with a schema before the call. The gateway reports a missing or ill-typed
-//! argument itself, but drops one that it does not know and runs the tool without it.
+//! Finds the arguments that a schema does not know, for `call` and for the gateway alike. Most servers, and mcpo,
+//! ignore such an argument and run the tool without it.
 //!
 //! The arguments are walked as text. As a tree, small numbers would take fifty times their size.
 
@@ -24,21 +24,33 @@ pub struct Findings {
 }
 
 pub struct Unknown {
+    /// As in `edits[0].oldText`.
     pub path: String,
+    /// The same path, as the `loc` of a 422.
+    pub steps: Vec<Value>,
     pub likely: Option<String>,
+}
+
+impl Unknown {
+    fn at(path: &Path, likely: Option<String>) -> Self {
+        Self { path: path.spell(), steps: path.steps(), likely }
+    }
 }
 
 /// `schema` is `None` for a tool that takes no arguments.
 pub fn check(arguments: Json, schema: Option<&Value>) -> Findings {
-    let mut findings = Findings::default();
-    match schema {
-        Some(schema) => findings.rewritten = findings.visit(arguments, &Shape::root(schema), &Path::Root),
-        None => {
-            for (name, _) in arguments.members().take(MAX_FINDINGS) {
-                findings.unknown.push(Unknown { path: Path::Member(&Path::Root, &name).spell(), likely: None });
-            }
-        }
+    if let Some(schema) = schema {
+        return check_shape(arguments, &Shape::root(schema));
     }
+    let names = arguments.members().take(MAX_FINDINGS);
+    let unknown = names.map(|(name, _)| Unknown::at(&Path::Member(&Path::Root, &name), None));
+    Findings { unknown: unknown.collect(), ..Findings::default() }
+}
+
+/// For a caller that has further use for the shape.
+pub(super) fn check_shape(arguments: Json, shape: &Shape) -> Findings {
+    let mut findings = Findings::default();
+    findings.rewritten = findings.visit(arguments, shape, &Path::Root);
     findings
 }
 
@@ -83,7 +95,7 @@ impl Findings {
                 }
             } else if self.unknown.len() < MAX_FINDINGS {
                 let likely = near(&name, shape.names()).into_iter().next();
-                self.unknown.push(Unknown { path: path.spell(), likely });
+                self.unknown.push(Unknown::at(&path, likely));
             }
         }
         splice.finish()

@@ -1,5 +1,5 @@
 //! Fits arguments to a schema, for the built-in gateway. What fits stays as it was written. The rest is
-//! converted or dropped where mcpo would do so, and else refused in mcpo's words.
+//! converted where mcpo would do so, and else refused in mcpo's words. No argument is dropped.
 
 use std::{borrow::Cow, collections::BTreeSet};
 
@@ -8,11 +8,15 @@ use serde_json::Value;
 
 use super::{
     branch::Kind,
+    check::{Unknown, check_shape},
     convert::{NOT_A_MODEL, complaint, convert},
     path::Path,
     shape::Shape,
 };
-use crate::json::{Compact, Json, Splice};
+use crate::{
+    json::{Compact, Json, Splice},
+    text::quote,
+};
 
 const MAX_PROBLEMS: usize = 20;
 const MAX_ECHOED_CHARS: usize = 1000;
@@ -38,12 +42,24 @@ impl Problem {
     }
 }
 
-/// `arguments` are a compact object.
-pub fn fit<'a>(arguments: Json<'a>, schema: &Value) -> Result<Cow<'a, str>, Vec<Problem>> {
+/// In pydantic's words for a model that forbids extra fields.
+impl From<Unknown> for Problem {
+    fn from(Unknown { steps, likely, .. }: Unknown) -> Self {
+        let suggestion = likely.map(|likely| format!(" (did you mean {}?)", quote(&likely))).unwrap_or_default();
+        let msg = format!("Extra inputs are not permitted{suggestion}");
+        Self { kind: "extra_forbidden", loc: steps, msg, input: None }
+    }
+}
+
+/// `arguments` are a compact object. An unknown argument that is not refused stays as it was written.
+pub fn fit<'a>(arguments: Json<'a>, schema: &Value, refuses_unknown: bool) -> Result<Cow<'a, str>, Vec<Problem>> {
     let mut fitter = Fitter { problems: Vec::new() };
     let shape = Shape::root(schema);
     // Arguments are an object whatever the schema says.
     let fitted = if shape.refuses(Kind::Object) { None } else { fitter.value(arguments, &shape, &Path::Root) };
+    if refuses_unknown {
+        fitter.problems.extend(check_shape(arguments, &shape).unknown.into_iter().map(Problem::from));
+    }
     if fitter.problems.is_empty() {
         Ok(fitted.map_or(arguments.as_str().into(), Cow::Owned))
     } else {
@@ -99,26 +115,20 @@ impl Fitter {
         for name in shape.missing(|name| given.contains(name)) {
             self.refuse(("missing", "Field required"), object, &Path::Member(path, name));
         }
-        let mut kept = Vec::new();
-        let mut is_changed = false;
-        for (child, (name, value)) in object.children().zip(object.members()) {
-            let (Some(key), Some(member_shape)) = (child.key, shape.member(&name)) else {
-                is_changed = true;
-                continue;
-            };
-            let fitted = self.value(value, &member_shape, &Path::Member(path, &name));
-            is_changed |= fitted.is_some();
-            kept.push((key, fitted.map_or(value.as_str().into(), Cow::Owned)));
+        let mut splice = Splice::new(object);
+        for (name, value) in object.members() {
+            if let Some(member_shape) = shape.member(&name)
+                && let Some(text) = self.value(value, &member_shape, &Path::Member(path, &name))
+            {
+                splice.replace(value, &text);
+            }
         }
         // pydantic reports in the order of the schema.
         self.problems[earlier..].sort_by_key(|problem| {
             let name = problem.loc[path.steps().len()].as_str();
             shape.branches.iter().flat_map(|branch| branch.names()).position(|listed| Some(listed) == name)
         });
-        is_changed.then(|| {
-            let members: Vec<_> = kept.iter().map(|(key, value)| format!("{}:{value}", key.as_str())).collect();
-            format!("{{{}}}", members.join(","))
-        })
+        splice.finish()
     }
 
     fn refuse(&mut self, (kind, message): (&'static str, &str), input: Json, path: &Path) {
@@ -141,7 +151,7 @@ mod tests {
     fn fitted(schema: &Value, given: &str) -> String {
         let schema = json!({ "properties": { "a": schema } });
         let arguments = format!(r#"{{"a":{given}}}"#);
-        match fit(Json::parse(&arguments).unwrap(), &schema) {
+        match fit(Json::parse(&arguments).unwrap(), &schema, true) {
             Ok(text) => text[5..text.len() - 1].into(),
             Err(problems) => problems[0].kind.into(),
         }
@@ -173,10 +183,12 @@ mod tests {
             (json!({ "type": "string", "enum": ["a"], "maxLength": 1 }), r#""other""#, r#""other""#),
             (of("no such type"), "[]", "[]"),
             (json!({ "items": [of("integer"), of("string")] }), r#"["1","2",true]"#, r#"[1,"2",true]"#),
-            (point.clone(), r#"{"y":1,"x":"2"}"#, r#"{"x":2}"#),
+            (point.clone(), r#"{"x":"2"}"#, r#"{"x":2}"#),
+            (point.clone(), r#"{"y":1,"x":"2"}"#, "extra_forbidden"),
             (json!({ "allOf": [point] }), "{}", "missing"),
             (json!({ "oneOf": [point, { "required": ["y"] }] }), r#"{"y":1}"#, r#"{"y":1}"#),
-            (json!({ "patternProperties": { "^n": of("integer") } }), r#"{"n1":"1","m":2}"#, r#"{"n1":1}"#),
+            (json!({ "patternProperties": { "^n": of("integer") } }), r#"{"n1":"1"}"#, r#"{"n1":1}"#),
+            (json!({ "patternProperties": { "^n": of("integer") } }), r#"{"n1":"1","m":2}"#, "extra_forbidden"),
         ];
         for (schema, given, expected) in rows {
             assert_eq!(fitted(&schema, given), expected, "{given} for {schema}");
@@ -189,8 +201,8 @@ mod tests {
         #[test]
         fn what_is_sent_is_json_that_fits_as_it_stands(schema in testing::schemas(), given in testing::schemas()) {
             let arguments = Compact::of(&json!({ "a": given }));
-            if let Ok(once) = fit(arguments.json(), &schema) {
-                prop_assert_eq!(fit(Json::parse(&once).unwrap(), &schema).ok(), Some(once.clone()));
+            if let Ok(once) = fit(arguments.json(), &schema, false) {
+                prop_assert_eq!(fit(Json::parse(&once).unwrap(), &schema, false).ok(), Some(once.clone()));
             }
         }
     }

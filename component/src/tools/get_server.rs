@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::{placement::Placement, trust::Trust};
 use crate::{
-    config::{file::Config, secrets},
+    config::secrets,
     context::Context,
-    gateway::{Gateway, Seen, managed, probe},
+    gateway::{Overview, Seen, managed},
     internal::State,
     limits,
     names::ServerName,
@@ -23,6 +23,8 @@ struct Server<'a> {
     trust: Trust,
     #[serde(flatten)]
     placement: Placement,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_applied: Option<String>,
     instructions: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
@@ -37,19 +39,16 @@ struct Server<'a> {
 pub fn get_server<'a>(context: &Context, name: &'a str, wait_seconds: Option<f64>) -> Result<impl Serialize + use<'a>> {
     context.require_any_config()?;
     let server = ServerName::existing(name, Code::InvalidServerName)?;
-    let config = Config::current(context)?;
+    let mut overview = Overview::read(context)?;
     let wait = limits::wait_of(wait_seconds.unwrap_or(0.0));
-    let Seen { status, hint, .. } = probe::look(context, config.as_ref(), server, wait)?;
-    let entry = match &config {
-        Some(config) if context.settings.privileged => config.server(name),
-        _ => None,
-    };
-    let gateway = Gateway::new(context, config.as_ref());
-    let trust = Trust::new(context, &gateway, config.as_ref(), name, status.changed_tools);
+    let Seen { status, hint, .. } = overview.look(server, wait)?;
+    let entry = overview.stored(name).filter(|_| context.settings.privileged);
+    let trust = Trust::new(context, &overview, name, status.changed_tools);
     let hint = trust.changed_tools.map(|_| managed::approval_hint(name)).or(hint);
     Ok(Server {
         trust,
-        placement: Placement::new(Some(&gateway), config.as_ref(), name),
+        placement: Placement::new(&overview, name),
+        not_applied: overview.not_applied(),
         server: name,
         state: status.state,
         tool_count: status.tool_count,

@@ -1,4 +1,4 @@
-//! mcpo_list_servers: the configured servers and their states.
+//! mcpo_list_servers: the servers and their states.
 
 use mcpo_tools_shared::Result;
 use serde::Serialize;
@@ -7,10 +7,7 @@ use super::{placement::Placement, trust::Trust};
 use crate::{
     config::{file::Config, gateway_section, projects, secrets::mask_text, spelling},
     context::Context,
-    gateway::{
-        Gateway, Status, plain,
-        probe::{self, PROBE_TIMEOUT},
-    },
+    gateway::{Gateway, Overview, Status, plain, probe::PROBE_TIMEOUT},
     internal::{Kind, State},
     text::{near, quote},
 };
@@ -20,6 +17,8 @@ struct Servers<'a> {
     mcpo_base_url: Option<String>,
     config_path: Option<&'a str>,
     servers: Vec<Server>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_applied: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -48,7 +47,14 @@ struct Server {
 }
 
 impl Server {
-    fn probed(name: String, status: Status, trust: Trust) -> Self {
+    /// `status` is `None` for a server that was not probed.
+    fn new(context: &Context, overview: &Overview, name: String, status: Option<Status>) -> Self {
+        let changed_tools = status.as_ref().map_or(0, |status| status.changed_tools);
+        let trust = Trust::new(context, overview, &name, changed_tools);
+        let placement = Placement::new(overview, &name);
+        let Some(status) = status else {
+            return Self { name, trust, placement: Placement { instances: None, ..placement }, ..Self::default() };
+        };
         Self {
             name,
             state: Some(status.state),
@@ -58,52 +64,57 @@ impl Server {
             api_version: status.version,
             openapi_error: status.problem,
             trust,
-            placement: Placement::default(),
+            placement,
         }
     }
 }
 
-/// Lists the configured servers, and asks the gateway about all of them at once.
+/// Lists the servers, and asks the gateway about all of them at once.
 pub fn list_servers<'a>(context: &'a Context, probe: Option<bool>) -> Result<impl Serialize + use<'a>> {
     context.require_any_config()?;
-    let config = Config::current(context)?;
-    let gateway = Gateway::new(context, config.as_ref());
+    let mut overview = Overview::read(context)?;
+    let gateway = Gateway::new(context, overview.config());
     let probe = probe.unwrap_or(true);
-    let (mut names, note) = match &config {
-        Some(config) if context.has_base_url() => (config.names(), None),
-        Some(config) => (config.names(), note_without_gateway(context, true, probe)),
-        None if context.has_base_url() && context.call_context.gateway != Some(Kind::Managed) => {
-            from_root_document(&gateway)
-        }
-        None => (Vec::new(), note_without_gateway(context, false, probe)),
-    };
-    names.sort();
-
-    let trust = |name: &str, changed_tools| Trust::new(context, &gateway, config.as_ref(), name, changed_tools);
-    let mut servers: Vec<_> = if probe && context.has_base_url() {
-        let statuses = probe::statuses(&gateway, config.as_ref(), &names);
-        let probed = |(name, status): (String, Status)| {
-            let trust = trust(&name, status.changed_tools);
-            Server::probed(name, status, trust)
-        };
-        names.into_iter().zip(statuses).map(probed).collect()
-    } else {
-        names.into_iter().map(|name| Server { trust: trust(&name, 0), name, ..Server::default() }).collect()
-    };
-    for server in &mut servers {
-        server.placement = Placement::new(probe.then_some(&gateway), config.as_ref(), &server.name);
-    }
-    let warnings = match &config {
+    let (names, note) = names_and_note(context, &overview, &gateway, probe);
+    let statuses = if probe && context.has_base_url() { overview.statuses(&gateway, &names) } else { Vec::new() };
+    let warnings = match overview.config() {
         Some(config) => warnings(context, &gateway, config),
-        None => Vec::new(),
+        None => Vec::from_iter(overview.not_applied()),
     };
+    if probe {
+        overview.refresh_instances();
+    }
+    let mut statuses = statuses.into_iter();
+    let servers = names.into_iter().map(|name| Server::new(context, &overview, name, statuses.next())).collect();
     Ok(Servers {
         mcpo_base_url: context.settings.base_url.as_ref().map(|url| mask_text(url.trim_end_matches('/'))),
         config_path: context.settings.config_path.as_deref(),
         servers,
+        not_applied: overview.not_applied(),
         note,
         warnings,
     })
+}
+
+fn names_and_note(
+    context: &Context,
+    overview: &Overview,
+    gateway: &Result<Gateway>,
+    probe: bool,
+) -> (Vec<String>, Option<String>) {
+    let names = overview.names();
+    let is_ours = context.call_context.gateway == Some(Kind::Managed);
+    match overview.config() {
+        _ if !overview.is_owner => {
+            (names, (!overview.is_reported()).then(|| "The gateway has not said which servers it runs.".into()))
+        }
+        _ if overview.not_applied().is_some() => (names, None),
+        Some(_) if context.has_base_url() => (names, None),
+        Some(_) => (names, note_without_gateway(context, true, probe)),
+        None if is_ours || !context.has_base_url() => (names, note_without_gateway(context, false, probe)),
+        None if overview.is_reported() => (names, None),
+        None => from_root_document(gateway),
+    }
 }
 
 fn note_without_gateway(context: &Context, config_exists: bool, probe: bool) -> Option<String> {
@@ -125,7 +136,8 @@ fn from_root_document(gateway: &Result<Gateway>) -> (Vec<String>, Option<String>
         Err(error) => Err(error.message.clone()),
     };
     match names {
-        Ok(names) => {
+        Ok(mut names) => {
+            names.sort();
             let note = "There is no config file, so this list comes from mcpo's root document. It lacks servers \
                         that failed, or were added since mcpo started.";
             (names, Some(note.into()))

@@ -1,13 +1,11 @@
 //! What a report on a server says of whose it is, and of its instances.
 
-use mcpo_tools_shared::Result;
 use serde::Serialize;
 
 use crate::{
-    config::{entry::sharing, file::Config},
-    gateway::Gateway,
+    config::entry::sharing,
+    gateway::{Instance, Overview},
     internal::Per,
-    json::Compact,
 };
 
 #[derive(Default, Serialize)]
@@ -16,22 +14,26 @@ pub struct Placement {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub per: Option<&'static str>,
+    pub per: Option<String>,
     /// Absent for a server that all callers share.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub instances: Option<Compact<'static>>,
+    pub instances: Option<Vec<Instance>>,
 }
 
 impl Placement {
-    /// With a `gateway`, it asks for the instances.
-    pub fn new(gateway: Option<&Result<Gateway>>, config: Option<&Config>, name: &str) -> Self {
-        let Some(entry) = config.and_then(|config| config.server(name)) else { return Self::default() };
-        let per = sharing::name(entry.per().unwrap_or(Per::Gateway));
-        let gateway = gateway.and_then(|gateway| gateway.as_ref().ok()).filter(|_| per.is_some());
-        Self {
-            project: entry.project().map(String::from),
-            per,
-            instances: gateway.and_then(|gateway| gateway.instances(name)),
+    pub fn new(overview: &Overview, name: &str) -> Self {
+        match (overview.running(name), overview.stored(name)) {
+            (Some(entry), _) => Self {
+                project: entry.project.clone(),
+                per: entry.per.clone(),
+                instances: entry.per.is_some().then(|| entry.instances.clone()),
+            },
+            (None, Some(entry)) => Self {
+                project: entry.project().map(String::from),
+                per: sharing::name(entry.per().unwrap_or(Per::Gateway)).map(String::from),
+                instances: None,
+            },
+            (None, None) => Self::default(),
         }
     }
 }

@@ -8,7 +8,7 @@ mod response;
 
 pub use self::{
     listing::{next_page, publish},
-    request::{fit, mirrored},
+    request::{check_arguments, fit, mirrored},
     response::{render, render_lists},
 };
 pub use crate::catalog::pins::changes;

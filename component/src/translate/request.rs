@@ -1,10 +1,13 @@
 //! From the body of a POST to an MCP request.
 
+use std::borrow::Cow;
+
 use mcpo_tools_shared::encoding::decode;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
+    catalog::comparison::compare,
     internal::{Form, Response, Route, RouteAction, Rpc},
     json::{self, Compact, Json},
     limits::NESTING,
@@ -23,18 +26,37 @@ struct Refusal {
 }
 
 /// The error is mcpo's 422.
-pub fn fit(route: &Route, body: &[u8]) -> Result<Rpc, Response> {
-    let refuse = |detail| Response { status: 422, body: json::to_string(&Refusal { detail }).into(), form: Form::Body };
-    let text = decode(body).map_err(|not_text| refuse(vec![invalid(format!("the body is {not_text}"))]))?;
+pub fn fit(route: &Route, body: &[u8], refuses_unknown: bool) -> Result<Rpc, Response> {
+    let text = text_of(body)?;
     let arguments = parse(&text).map_err(|problem| refuse(vec![problem]))?;
     let schema = schema_of(route);
-    let fitted = fit::fit(arguments.json(), &schema).map_err(refuse)?;
+    // A generated tool's arguments become the request's own parameters, which no caller may add to.
+    let is_generated = !matches!(&route.action, RouteAction::Request(method) if method == CALL_TOOL);
+    let fitted = fit::fit(arguments.json(), &schema, refuses_unknown || is_generated).map_err(refuse)?;
 
     Ok(match &route.action {
         RouteAction::Request(method) if method == CALL_TOOL => call_tool(route, &fitted, &schema),
         RouteAction::Request(method) => other_request(method, &fitted),
         RouteAction::Gather(_) => other_request("", "{}"),
     })
+}
+
+/// Refuses the arguments that the mcpo with this spec would drop, and a body in which they cannot be looked for.
+pub fn check_arguments(spec: &[u8], tool: &str, body: &[u8]) -> Result<(), Response> {
+    let text = text_of(body)?;
+    let arguments = parse(&text).map_err(|problem| refuse(vec![problem]))?;
+    // mcpo itself refuses a tool that its spec lacks.
+    let Some(comparison) = compare(arguments.json(), spec, tool) else { return Ok(()) };
+    let problems: Vec<_> = comparison.findings.unknown.into_iter().map(Problem::from).collect();
+    if problems.is_empty() { Ok(()) } else { Err(refuse(problems)) }
+}
+
+fn refuse(detail: Vec<Problem>) -> Response {
+    Response { status: 422, body: json::to_string(&Refusal { detail }).into(), form: Form::Body }
+}
+
+fn text_of(body: &[u8]) -> Result<Cow<'_, str>, Response> {
+    decode(body).map_err(|not_text| refuse(vec![invalid(format!("the body is {not_text}"))]))
 }
 
 fn schema_of(route: &Route) -> Value {

@@ -125,6 +125,10 @@ impl GatewayContext {
         self.given.limits()
     }
 
+    pub(crate) fn refuses_unknown_arguments(&self) -> bool {
+        self.given.check_arguments != Some(false)
+    }
+
     /// Whether a shared instance of this entry is told that it may ask.
     pub(crate) fn offers_elicitation(&self, launch: &Launch) -> bool {
         launch.elicitation.or(self.settings().elicitation).unwrap_or(self.has_interactive_clients)

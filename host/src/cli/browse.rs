@@ -16,6 +16,7 @@ type Members = BTreeMap<String, Box<RawValue>>;
 #[derive(Deserialize)]
 struct Servers {
     servers: Vec<Listed>,
+    not_applied: Option<String>,
     note: Option<String>,
 }
 
@@ -83,9 +84,14 @@ fn show_servers(listing: Servers) -> Result {
         ];
         [head].into_iter().chain(instances).collect::<Vec<_>>()
     };
+    if let Some(sentence) = &listing.not_applied {
+        output::remark("warning", sentence);
+    }
     match &listing.note {
         Some(note) => output::remark("note", note),
-        None if listing.servers.is_empty() => output::hint("There are no servers yet: `mcpo-tools add` adds one."),
+        None if listing.servers.is_empty() && listing.not_applied.is_none() => {
+            output::hint("There are no servers yet: `mcpo-tools add` adds one.")
+        }
         None => {}
     }
     if listing.servers.is_empty() {
@@ -102,6 +108,9 @@ pub async fn show(session: &Session, server: &str, wait: Option<f64>) -> Result 
             output::line(format!("{}: {}", style(text::line(server)).bold(), state_of(&found)))?;
             show_instances(&found)?;
             sections(&members, &["project", "reason", "stderr_tail", "instructions", "config"])?;
+            if let Some(sentence) = found["not_applied"].as_str() {
+                output::remark("warning", sentence);
+            }
             if found["state"] != "ready" || found["changed_tools"].is_number() {
                 output::hint(found["hint"].as_str().unwrap_or_default());
             }

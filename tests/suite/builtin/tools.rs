@@ -76,7 +76,8 @@ fn the_gateway_judges_types_and_the_server_judges_the_rest() {
         "strict": scripted(json!({ "tools": tools, "reply": objection })),
     }));
 
-    assert_has(&up.post("s/t", &[], r#"{ "other": 1, "size": "huge" }"#).body, r#""arguments":{"size":"huge"},"#);
+    assert_has(&up.post("s/t", &[], r#"{ "size": "huge" }"#).body, r#""arguments":{"size":"huge"},"#);
+    assert_eq!(up.post("s/t", &[], r#"{ "other": 1, "size": "huge" }"#).second_word(), "422");
     assert_eq!(up.user.call("s", "t", json!({ "other": 1, "size": "small" }))["error"], "unknown_arguments");
     let invalid = up.user.call("s", "t", json!({ "n": "x" }));
     assert_eq!((&invalid["status_code"], &invalid["body"]["detail"][1]["loc"]), (&json!(422), &json!(["body", "n"])));

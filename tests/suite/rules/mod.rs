@@ -3,3 +3,5 @@
 mod imported;
 mod replacing;
 mod spelling;
+mod status;
+mod unknown_arguments;

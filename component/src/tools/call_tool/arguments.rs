@@ -7,16 +7,13 @@ use serde_json::Value;
 
 use super::call::Call;
 use crate::{
-    catalog::{excerpt::excerpt, openapi},
+    catalog::comparison::{Comparison, compare},
     gateway::{Freshness, managed},
     internal::State,
     json::{Compact, Json},
     limits,
     platform::Reply,
-    schema::{
-        check::{Findings, check},
-        signature::signature,
-    },
+    schema::{check::Findings, signature::signature},
     text::quote,
 };
 
@@ -70,14 +67,11 @@ pub fn check_against_spec(arguments: Json, call: &Call) -> Result<Verdict> {
             Spec::Found(reply) => reply,
             Spec::Missing(verdict) => return Ok(verdict),
         };
-        // An excerpt or a cached spec may only say that all is well.
-        if passes_excerpt(arguments, &reply.body, tool) {
-            return Ok(Verdict::Send);
-        }
+        // A cached spec may only say that all is well.
         match compare(arguments, &reply.body, tool) {
             Some(comparison) if comparison.findings.is_clean() => return Ok(Verdict::Send),
             _ if reply.cached && !is_last => {}
-            Some(comparison) => return comparison.verdict(tool),
+            Some(comparison) => return verdict(comparison, tool),
             None => return Ok(Verdict::SpecUnfit("the server's spec does not describe this tool".into())),
         }
     }
@@ -121,33 +115,13 @@ fn spec_in(reply: Reply) -> Spec {
     Spec::Missing(verdict)
 }
 
-fn passes_excerpt(arguments: Json, spec: &[u8], tool: &str) -> bool {
-    let Some(excerpt) = excerpt(spec, tool) else { return false };
-    compare(arguments, excerpt.as_bytes(), tool).is_some_and(|comparison| comparison.findings.is_clean())
-}
-
-struct Comparison {
-    findings: Findings,
-    schema: Option<Value>,
-}
-
-/// `None` if the spec does not parse, or lacks the tool.
-fn compare(arguments: Json, spec: &[u8], tool: &str) -> Option<Comparison> {
-    let catalog = openapi::read(spec).ok()?;
-    let schema = catalog.request_schema(catalog.tool(tool)?);
-    Some(Comparison { findings: check(arguments, schema.as_ref()), schema })
-}
-
-impl Comparison {
-    fn verdict(self, tool: &str) -> Result<Verdict> {
-        if !self.findings.unknown.is_empty() {
-            return Err(refusal(&self.findings, &signature(tool, self.schema.as_ref())));
-        }
-        let Some(text) = self.findings.rewritten else { return Ok(Verdict::Send) };
-        let note =
-            |path: &String| format!("Decoded {} from a JSON string, as its schema allows no string.", quote(path));
-        Ok(Verdict::SendDecoded { text, notes: self.findings.decoded.iter().map(note).collect() })
+fn verdict(Comparison { findings, schema }: Comparison, tool: &str) -> Result<Verdict> {
+    if !findings.unknown.is_empty() {
+        return Err(refusal(&findings, &signature(tool, schema.as_ref())));
     }
+    let Some(text) = findings.rewritten else { return Ok(Verdict::Send) };
+    let note = |path: &String| format!("Decoded {} from a JSON string, as its schema allows no string.", quote(path));
+    Ok(Verdict::SendDecoded { text, notes: findings.decoded.iter().map(note).collect() })
 }
 
 fn refusal(findings: &Findings, signature: &str) -> Error {
@@ -157,9 +131,7 @@ fn refusal(findings: &Findings, signature: &str) -> Error {
     });
     let named = named.collect::<Vec<_>>().join(", ");
     Code::UnknownArguments
-        .because(format!(
-            "the tool was not run, since the gateway would silently drop these unknown arguments: {named}"
-        ))
+        .because(format!("the tool was not run, since it does not take these unknown arguments: {named}"))
         .hint(format!("Call it as {signature}"))
         .with("unknown", findings.unknown.iter().map(|unknown| unknown.path.as_str()).collect::<Value>())
 }

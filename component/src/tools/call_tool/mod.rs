@@ -133,5 +133,5 @@ fn check_and_send(call: &Call, arguments: Json, notes: &mut Vec<String>) -> Resu
 }
 
 fn unchecked(cause: &str) -> String {
-    format!("The arguments were not checked, as {cause}. The gateway drops any argument that it does not know.")
+    format!("The arguments were not checked, as {cause}. Plain mcpo drops any argument that it does not know.")
 }

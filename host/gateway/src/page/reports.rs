@@ -5,13 +5,12 @@ use std::time::Duration;
 use mcpo_tools_runtime::{
     internal::Reader,
     invoke::Invoker,
-    target::Target,
     tool::{
         Call, CallOptions, Outcome, Privilege,
         request::{GetServer, GetToolSchema, ListServers},
     },
 };
-use mcpo_tools_shared::{Code, Error, defaults, text};
+use mcpo_tools_shared::{Error, defaults, text};
 use mcpo_tools_store::{Log, digest};
 use serde_json::{Value, json};
 
@@ -36,25 +35,9 @@ impl Reports<'_> {
         self.invoker.call_unaudited(request.into(), visitor.target.clone(), options()).await
     }
 
-    /// While the config cannot be read, the gateway keeps its servers, and is asked for those. This then has the fault too.
-    async fn despite_config(&self, call: Call, visitor: &Visitor) -> Result<(Value, Option<Error>), Error> {
-        match self.look(call.clone(), visitor).await.read() {
-            Err(error) if error.is(Code::ConfigInvalidJson) || error.is(Code::IoError) || error.is(Code::TooLarge) => {
-                let target = Target { config: None, gateway: None, ..visitor.target.clone() };
-                Ok((self.invoker.call_unaudited(call, target, options()).await.read()?, Some(error)))
-            }
-            report => Ok((report?, None)),
-        }
-    }
-
     pub async fn servers(&self, visitor: &Visitor) -> Result<Value, Error> {
         self.invoker.component.forget_specs();
-        let (mut listing, error) = self.despite_config(ListServers::default().into(), visitor).await?;
-        if let Some(error) = error {
-            let config = self.gateway.context().config.display();
-            let warning = format!("`{config}` cannot be used, so its last good version runs: {}", error.message);
-            listing["warnings"] = json!([warning]);
-        }
+        let mut listing: Value = self.look(ListServers::default(), visitor).await.read()?;
         // A server that is down has no spec to count its changes in.
         let servers = listing["servers"].as_array_mut().into_iter().flatten();
         for server in servers.filter(|server| server["tool_count"].is_null() && visitor.require_owner().is_ok()) {
@@ -69,7 +52,7 @@ impl Reports<'_> {
 
     pub async fn server(&self, server: &str, visitor: &Visitor) -> Result<Value, Error> {
         let request = GetServer { server_name: server.into(), wait_seconds: None };
-        let (mut report, _) = self.despite_config(request.into(), visitor).await?;
+        let mut report: Value = self.look(request, visitor).await.read()?;
         let mut log = String::new();
         let mut denials = Vec::new();
         if visitor.require_owner().is_ok() {

@@ -129,7 +129,7 @@ impl Backend {
     pub async fn prepare(&self, call: &ToolCall, permit: &Permit) -> Result<PreparedCall, SendError> {
         match self {
             Self::Builtin(backend) => backend.prepare(call, permit).await.map(PreparedCall::Builtin),
-            Self::Mcpo(proxy) => Ok(PreparedCall::Mcpo(proxy.clone())),
+            Self::Mcpo(proxy) => proxy.check_arguments(call).await.map(|()| PreparedCall::Mcpo(proxy.clone())),
         }
     }
 

@@ -43,6 +43,8 @@ struct Applied {
     confirmed: bool,
     /// The last content that was acted on or reported.
     content: Option<Result<Vec<u8>, Error>>,
+    /// Why that content was not applied.
+    refusal: Option<Error>,
     blank_since: Option<Instant>,
     /// The fingerprint of the secrets file, which is only ever replaced whole.
     secrets: Option<Fingerprint>,
@@ -103,6 +105,11 @@ impl Supervisor {
 
     pub async fn visible(&self, caller: &Caller) -> Vec<Arc<Entry>> {
         self.current().await.directory.visible(caller)
+    }
+
+    /// Why the config file, as it is now, has not been applied.
+    pub async fn refusal(&self) -> Option<Error> {
+        self.current().await.refusal.clone()
     }
 
     /// Each instance's server and state.
@@ -219,7 +226,9 @@ impl Supervisor {
         let settling = applied.blank_since.is_some_and(|since| since.elapsed() < BLANK_TIME);
         if !self.is_stopped() && !settling && applied.content.as_ref() != Some(&content) {
             let old_path = self.context.settings().path;
-            match self.plan(&content).await {
+            let planned = self.plan(&content).await;
+            applied.refusal = planned.as_ref().err().cloned();
+            match planned {
                 Ok((plan, rulebook)) => self.apply(plan, rulebook, self.context.settings().path != old_path, applied),
                 Err(error) => {
                     tracing::warn!("{}: {error}. The servers stay as they are.", self.context.config.display())

@@ -32,6 +32,7 @@ pub struct McpBackend {
     pub(super) tools: Arc<ToolList>,
     /// False if its entry says so.
     pub(super) may_elicit: bool,
+    pub(super) refuses_unknown_arguments: bool,
 }
 
 /// A call whose arguments fit its tool.
@@ -123,7 +124,10 @@ impl McpBackend {
         let component = self.component().clone();
         let fitting = route.clone();
         let arguments = call.arguments.clone();
-        match offload(arguments.len(), async move { component.fit(&fitting, &arguments).await }).await? {
+        let refuses_unknown = self.refuses_unknown_arguments;
+        match offload(arguments.len(), async move { component.fit(&fitting, &arguments, refuses_unknown).await })
+            .await?
+        {
             Ok(rpc) => Ok(FittedCall { backend: self.clone(), route, rpc }),
             Err(refusal) => Err(SendError::Refused(self.reply(refusal))),
         }

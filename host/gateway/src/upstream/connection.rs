@@ -68,7 +68,11 @@ impl BuiltinConnection {
             read_only_tools: start.definition.launch.read_only_tools.clone(),
         };
         let tools = ToolList::fetch(session, Publisher::new(start, about), start.saved_spec.clone()).await?;
-        let backend = Arc::new(McpBackend { tools, may_elicit: start.definition.launch.elicitation != Some(false) });
+        let backend = Arc::new(McpBackend {
+            tools,
+            may_elicit: start.definition.launch.elicitation != Some(false),
+            refuses_unknown_arguments: start.context().refuses_unknown_arguments(),
+        });
         Ok(self.backend.insert(backend).clone())
     }
 

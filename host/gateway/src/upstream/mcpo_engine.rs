@@ -2,12 +2,14 @@
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use http::{HeaderMap, Method, header};
 use http_body_util::{BodyExt, Limited};
 use mcpo_tools_http::{Peer, server::JSON};
 use mcpo_tools_runtime::{
     internal::{CallError, Load, McpoSetup},
     python::Process,
+    sandbox::Component,
 };
 use mcpo_tools_shared::{Code, Error};
 use reqwest::{Client, RequestBuilder};
@@ -15,7 +17,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::MAX_MESSAGE_BYTES;
+use super::{MAX_MESSAGE_BYTES, offload::offload};
 use crate::{
     calls::request::{Reply, SendError, ToolCall},
     servers::{disconnect::Disconnect, start_context::StartContext},
@@ -60,12 +62,19 @@ impl McpoConnection {
         let mut url = Url::parse(&format!("http://{address}")).map_err(|error| error.to_string())?;
         url.path_segments_mut().into_iter().for_each(|mut path| _ = path.push(start.name()));
         let client = start.context().http.get(&url, CONNECT_TIME, Peer::Service).map_err(|error| error.to_string())?;
-        let proxy = Proxy { address, url, key: self.process.key.clone(), client, dead: self.dead.clone() };
-        if let Ok(spec) = proxy.get("openapi.json").await
-            && spec.status.is_success()
-        {
-            start.saved_spec.keep(&spec.body);
-        }
+        let mut proxy = Proxy {
+            address,
+            url,
+            key: self.process.key.clone(),
+            client,
+            component: start.context().component.clone(),
+            spec: None,
+            dead: self.dead.clone(),
+        };
+        let spec = proxy.get("openapi.json").await.ok().filter(|spec| spec.status.is_success());
+        let spec = spec.ok_or_else(|| Disconnect::failure("its mcpo did not give its openapi.json"))?.body;
+        start.saved_spec.keep(&spec);
+        proxy.spec = start.context().refuses_unknown_arguments().then_some(spec);
         Ok(Arc::new(proxy))
     }
 
@@ -89,10 +98,24 @@ pub struct Proxy {
     url: Url,
     key: String,
     client: Client,
+    component: Arc<Component>,
+    /// What arguments are checked against, unless the check is off. mcpo lists a server's tools only once.
+    spec: Option<Bytes>,
     pub dead: CancellationToken,
 }
 
 impl Proxy {
+    /// mcpo would drop an unknown argument, and run the tool without it.
+    pub async fn check_arguments(&self, call: &ToolCall) -> Result<(), SendError> {
+        let Some(spec) = self.spec.clone() else { return Ok(()) };
+        let component = self.component.clone();
+        let tool = call.tool.clone();
+        let arguments = call.arguments.clone();
+        let bytes = spec.len() + arguments.len();
+        let verdict = offload(bytes, async move { component.check_arguments(&spec, &tool, &arguments).await }).await?;
+        verdict.map_err(|refusal| SendError::Refused(refusal.into()))
+    }
+
     pub async fn call(&self, call: &ToolCall) -> Result<Reply, SendError> {
         let mut headers = call.headers.clone();
         for name in HOP_HEADERS {

@@ -22,8 +22,12 @@ fn load(engine: &Engine, cache: &Path, runs_long: bool) -> wasmtime::Result<PerC
 
 /// `wit/internal/per-call.wit` says what each of these does.
 impl Component {
-    pub async fn fit(&self, route: &Route, body: &[u8]) -> Result<Result<Rpc, Reply>, Error> {
-        self.compute(async |call, store| call.call_fit(store, route, body).await).await
+    pub async fn fit(&self, route: &Route, body: &[u8], refuses_unknown: bool) -> Result<Result<Rpc, Reply>, Error> {
+        self.compute(async |call, store| call.call_fit(store, route, body, refuses_unknown).await).await
+    }
+
+    pub async fn check_arguments(&self, spec: &[u8], tool: &str, body: &[u8]) -> Result<Result<(), Reply>, Error> {
+        self.compute(async |call, store| call.call_check_arguments(store, spec, tool, body).await).await
     }
 
     pub async fn render(&self, method: &str, answer: Result<&str, &str>, form: Form) -> Result<Rendered, Error> {

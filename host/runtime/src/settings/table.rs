@@ -33,7 +33,7 @@ macro_rules! with_settings_table {
             /// Comma-separated `server/tool` globs of tools that `serve` lists beside its own.
             listed_tools: Vec<String> = "MCPO_DIRECT_TOOLS", "GLOBS", Host;
 
-            /// `false` turns off the check for unknown arguments before a call.
+            /// `false` turns off the check for unknown arguments: a client's own, or under `up` the gateway's.
             pub check_arguments: Option<bool> = "MCPO_CHECK_ARGUMENTS", "BOOL", Guest;
 
             /// Comma-separated `server/tool` globs. If there are any, nothing else may be called.

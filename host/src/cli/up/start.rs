@@ -13,7 +13,7 @@ use mcpo_tools_runtime::{
 };
 use mcpo_tools_shared::{Code, Error, defaults};
 use mcpo_tools_store::{Claim, ConfigCopy, Home, Record};
-use serde::de::IgnoredAny;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::only_server::OnlyServer;
 use crate::cli::{
@@ -47,8 +47,14 @@ pub async fn detach(home: &Home, up: &Up) -> Result {
 
 /// A mistyped or broken config does not stop a gateway, and one in the background says so only in its log.
 pub async fn remark_on_config(session: &Session) -> Result {
-    match session.call(ListServers { probe_openapi: Some(false) }).await.read::<IgnoredAny>() {
-        Err(error) => output::remark("warning", &format!("no server will start: {}", error.message)),
+    #[derive(Deserialize)]
+    struct Listing {
+        not_applied: Option<String>,
+    }
+    match session.call(ListServers { probe_openapi: Some(false) }).await.read::<Listing>() {
+        Err(Error { message: cause, .. }) | Ok(Listing { not_applied: Some(cause) }) => {
+            output::remark("warning", &format!("no server will start: {cause}"));
+        }
         Ok(_) if session.invoker.target().config.is_some_and(|path| !path.exists()) => {
             output::remark("note", "That file does not exist yet. `mcpo-tools add` creates it.");
         }
