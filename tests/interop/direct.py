@@ -6,7 +6,7 @@ import os
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp.client.streamable_http import create_mcp_http_client, streamable_http_client
 
 
 def as_sent(model):
@@ -16,7 +16,9 @@ def as_sent(model):
 def connect(entry, log):
     if "command" in entry:
         return stdio_client(StdioServerParameters(**entry), log)
-    return (sse_client if entry["type"] == "sse" else streamable_http_client)(entry["url"])
+    if entry["type"] == "sse":
+        return sse_client(entry["url"])
+    return streamable_http_client(entry["url"], http_client=create_mcp_http_client(entry.get("headers")))
 
 
 @contextlib.asynccontextmanager

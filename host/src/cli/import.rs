@@ -20,6 +20,7 @@ use super::{
     input,
     manage::{items, remarks, text},
     output,
+    rules::warn_of_entries,
     session::Session,
 };
 
@@ -50,11 +51,17 @@ impl Import<'_> {
 pub async fn import(session: &Session, file: &Path, config_text: String, overwrite: bool) -> Result {
     let verb = if session.options.dry_run { "Would import" } else { "Imported" };
     let import = Import { file, overwrite, moving: Moving::Nothing, options: session.options };
-    session.show(&import.run(session, config_text).await, |report: Value| {
+    let outcome = import.run(session, config_text).await;
+    session.show(&outcome, |report: Value| {
         show(&report, verb)?;
         remarks(&report);
         Ok(())
-    })
+    })?;
+    let report: Value = outcome.read()?;
+    let states = report["states"].as_object().into_iter().flatten();
+    let ready: Vec<_> = states.filter(|(_, state)| *state == "ready").map(|(name, _)| name.as_str()).collect();
+    warn_of_entries(session, &ready).await;
+    Ok(())
 }
 
 fn show(report: &Value, verb: &str) -> Result {

@@ -9,7 +9,7 @@ use mcpo_tools_runtime::{
 use mcpo_tools_shared::{Error, text::line};
 use serde_json::{Map, Value};
 
-use super::{args::Add, browse::state_of, exit::Result, output, registry, session::Session};
+use super::{args::Add, browse::state_of, exit::Result, output, registry, rules::warn_of_entries, session::Session};
 
 pub async fn add(session: &Session, add: Add) -> Result {
     if !session.options.privilege.opens_gate() && add.command.iter().any(|word| word.starts_with("--grant")) {
@@ -35,7 +35,8 @@ pub async fn add(session: &Session, add: Add) -> Result {
         confine.into_iter().for_each(|confine| entry["confine"] = confine);
     }
     let request = UpsertServer { server_name: add.name.clone(), server_config_json: entry.to_string() };
-    session.show(&session.call_gated(request).await, |report: Value| {
+    let outcome = session.call_gated(request).await;
+    session.show(&outcome, |report: Value| {
         let verb = match report["action"].as_str() {
             Some("added") => "Added",
             Some("updated") => "Updated",
@@ -45,7 +46,11 @@ pub async fn add(session: &Session, add: Add) -> Result {
         output::line(format!("{verb} {} in {}{state}", line(&add.name), text(&report["path"])))?;
         remarks(&report);
         Ok(())
-    })
+    })?;
+    if outcome.read::<Value>()?["state"] == "ready" {
+        warn_of_entries(session, &[&add.name]).await;
+    }
+    Ok(())
 }
 
 /// Any of its flags asks for it. A relative path starts here, and not at the config's folder.

@@ -122,7 +122,9 @@ impl<'a> RulesInForce<'a> {
 
 /// For a command that has stored entries, and has seen these servers start.
 pub async fn warn_of_entries(session: &Session, servers: &[&str]) {
-    if let Ok(rules) = RulesInForce::find(session).await {
+    if !servers.is_empty()
+        && let Ok(rules) = RulesInForce::find(session).await
+    {
         warn(rules.check_entries(|name| servers.contains(&name)).await);
     }
 }

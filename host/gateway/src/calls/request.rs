@@ -160,7 +160,7 @@ pub struct Reply {
     /// For a spec that was saved: the state of its server, which is not running.
     pub saved_while: Option<ServerState>,
     /// For a spec: the caller's rules, if they may hide some of its tools.
-    pub filter: Option<Access>,
+    pub filter: Option<Box<Access>>,
     pub unanswered: Option<Unanswered>,
     /// The hosts that its confined server was refused during the call.
     pub refused_hosts: Vec<String>,

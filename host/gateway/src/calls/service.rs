@@ -169,7 +169,7 @@ impl CallService {
                 .await
             {
                 Ok(Attempted::Answered(reply)) if !call.is_for_tool() && call.tool == "tools/list" => {
-                    return self.filtered(reply, Some(server.access).filter(Access::may_hide)).await;
+                    return self.filtered(reply, server.filter()).await;
                 }
                 Ok(Attempted::Answered(reply)) => {
                     let refused_hosts = match caller.user.person() {
@@ -215,7 +215,7 @@ impl CallService {
         while attempts < MAX_ATTEMPTS {
             let server = self.supervisor.resolve(caller, &request.server).await?;
             let entry = &server.entry;
-            let filter = Some(server.access).filter(Access::may_hide);
+            let filter = server.filter();
             let own = entry.existing_for(caller);
             if let Some(spec) = saved_spec(caller, request, entry, own.as_deref()) {
                 return Ok(Reply { filter, ..spec });
@@ -254,7 +254,7 @@ impl CallService {
     }
 
     /// For a result of `tools/list`.
-    async fn filtered(&self, reply: Reply, filter: Option<Access>) -> Result<Reply, CallError> {
+    async fn filtered(&self, reply: Reply, filter: Option<Box<Access>>) -> Result<Reply, CallError> {
         let Some(filter) = filter.filter(|_| reply.status.is_success()) else { return Ok(reply) };
         let listed =
             self.supervisor.context.component.filter_tools(&String::from_utf8_lossy(&reply.body), &filter).await?;

@@ -103,7 +103,7 @@ async fn present_spec(state: &GatewayState, spec: Reply) -> Result<Reply, CallEr
         return Ok(spec);
     }
     let body =
-        state.context().component.present_spec(&spec.body, spec.saved_while, address, spec.filter.as_ref()).await?;
+        state.context().component.present_spec(&spec.body, spec.saved_while, address, spec.filter.as_deref()).await?;
     Ok(Reply { body: body.into(), ..spec })
 }
 

@@ -21,6 +21,13 @@ pub struct Resolved {
     pub access: Access,
 }
 
+impl Resolved {
+    /// The caller's rules, if a listing has to be filtered by them.
+    pub fn filter(&self) -> Option<Box<Access>> {
+        self.access.may_hide().then(|| self.access.clone().into())
+    }
+}
+
 impl Directory {
     /// A server that the caller may not see is not found.
     pub fn resolve(&self, name: &str, caller: &Caller) -> Result<Resolved, CallError> {
