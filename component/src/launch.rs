@@ -118,8 +118,7 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
     let config = Config::parse(config)?;
     let settings = gateway_section::read(&config)?;
     projects::check(config.root())?;
-    let rules = json::to_string(&policy::config_rules(&config, &settings));
-    let mut plan = Plan { settings, launches: Vec::new(), rules, local_entries: Vec::new() };
+    let mut plan = Plan { settings, launches: Vec::new(), rules: String::new(), local_entries: Vec::new() };
     let own = projects::all(config.root()).flat_map(|project| config.servers_of(project));
     for (name, entry) in config.servers().chain(own) {
         if plan.local_entries.len() < limits::SERVERS {
@@ -135,6 +134,7 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
         plan.launches
             .push(launch(&name, entry, environment).unwrap_or_else(|error| unstartable(&name, entry, error.message)));
     }
+    plan.rules = json::to_string(&policy::config_rules(&config, &plan.settings));
     Ok(plan)
 }
 

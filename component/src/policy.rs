@@ -8,8 +8,8 @@ use std::borrow::Cow;
 use mcpo_tools_shared::{
     Code, Result,
     rules::{
-        self, CallerRules, ConfigRules, Decision, Glob, Limits, Operation, ProjectRules, Rule, ServerRules, Source,
-        ToolLists, decide,
+        self, CallerRules, ConfigRules, Decision, EntryRules, Glob, Limits, Operation, ProjectRules, Rule, ServerRules,
+        Source, ToolLists, decide,
     },
 };
 
@@ -35,6 +35,8 @@ pub struct ServerPolicy<'a> {
 impl<'a> Policy<'a> {
     pub fn new(context: &Context, config: Option<&'a Config>) -> Self {
         let mut caller = context.caller_rules.clone();
+        // A key is the gateway's to apply, which does not tell its holder what it hides.
+        caller.limits.retain(|(source, _)| !matches!(source, Source::Key(_)));
         if config.is_some_and(gateway_section::asks_for_writes) {
             caller.limits.push((Source::GatewaySection, Limits { asks_for_writes: true, ..Limits::default() }));
         }
@@ -93,10 +95,9 @@ impl ServerPolicy<'_> {
 
 /// The rules of the whole config, for a gateway.
 pub fn config_rules(config: &Config, section: &GatewaySettings) -> ConfigRules {
-    let of_server = |(name, entry): (Cow<str>, Entry)| rules_of(&name, entry);
     let of_project = |project: projects::Project| ProjectRules {
         folder: project.folder().into(),
-        servers: config.servers_of(project).map(of_server).collect(),
+        entries: entry_rules(config.servers_of(project)),
         disabled_servers: project.disabled_servers().map(String::from).collect(),
         lists: project.rules().map(|(server, rule)| (server.into(), lists_of(rule))).collect(),
     };
@@ -107,9 +108,17 @@ pub fn config_rules(config: &Config, section: &GatewaySettings) -> ConfigRules {
     };
     ConfigRules {
         limits,
-        servers: config.servers().map(of_server).collect(),
+        entries: entry_rules(config.servers()),
         projects: projects::all(config.root()).map(of_project).collect(),
     }
+}
+
+fn entry_rules<'a>(entries: impl Iterator<Item = (Cow<'a, str>, Entry<'a>)>) -> EntryRules {
+    let mut rules = EntryRules::default();
+    for (name, entry) in entries {
+        if entry.is_disabled() { rules.disabled.push(name.into()) } else { rules.enabled.push(rules_of(&name, entry)) }
+    }
+    rules
 }
 
 fn rules_of(name: &str, entry: Entry) -> ServerRules {

@@ -187,6 +187,10 @@ impl<'a> Gateway<'a> {
             return Ok(());
         }
         let words = self.context.words;
+        if self.is_managed() && !self.context.caller_rules.limits.is_empty() {
+            // The gateway has applied the caller's own limits, which may leave nothing.
+            return Ok(());
+        }
         if self.is_managed() {
             return Err(code.because(format!("the server {}", managed::NO_TOOLS)).hint(managed::no_tools_hint(words)));
         }

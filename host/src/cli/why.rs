@@ -56,7 +56,11 @@ pub async fn why(session: &Session, server: &str, tool: &str, user: Option<&str>
 
 fn named_key(session: &Session, name: &str) -> Result<NamedKey> {
     let key = KeyFile::new(&session.invoker.home).read()?.into_iter().find(|key| key.name == name);
-    let missing = || Code::BadRequest.because("there is no such key").hint("`mcpo-tools key list` has their names.");
+    let missing = || {
+        Code::BadRequest
+            .because(format!("there is no key {:?}", clip(name)))
+            .hint("`mcpo-tools key list` has their names.")
+    };
     Ok(key.ok_or_else(missing)?)
 }
 

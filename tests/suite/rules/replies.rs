@@ -7,7 +7,8 @@ use crate::support::mock::Message;
 
 pub type Seen = Result<Decision, String>;
 
-const HIDING_CODES: [&str; 4] = ["tool_not_allowed", "tool_not_found", "tool_not_read_only", "server_not_found"];
+const HIDING_CODES: [&str; 5] =
+    ["no_paths_in_openapi", "tool_not_allowed", "tool_not_found", "tool_not_read_only", "server_not_found"];
 
 fn of_status(status: &str) -> Option<Decision> {
     match status {

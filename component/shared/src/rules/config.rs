@@ -2,14 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Limits, ServerRules, ToolLists};
+use super::{Limits, ServerRules, Source, ToolLists};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct ConfigRules {
     /// What the `gateway` section imposes on every caller.
     pub limits: Limits,
-    /// The rules of each global entry.
-    pub servers: Vec<ServerRules>,
+    pub entries: EntryRules,
     pub projects: Vec<ProjectRules>,
 }
 
@@ -17,9 +16,24 @@ pub struct ConfigRules {
 pub struct ProjectRules {
     /// As the config spells it.
     pub folder: String,
-    /// The rules of each entry that is the project's own.
-    pub servers: Vec<ServerRules>,
+    /// The project's own entries.
+    pub entries: EntryRules,
     pub disabled_servers: Vec<String>,
     /// The project's `rules`, by the name of their server.
     pub lists: Vec<(String, ToolLists)>,
+}
+
+/// The entries of one `mcpServers`.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct EntryRules {
+    pub enabled: Vec<ServerRules>,
+    /// Only the names, since a config may have any number of these.
+    pub disabled: Vec<String>,
+}
+
+impl EntryRules {
+    pub fn into_servers(self) -> impl Iterator<Item = ServerRules> {
+        let disabled = |name| ServerRules { name, disabled_by: Some(Source::Entry), ..ServerRules::default() };
+        self.enabled.into_iter().chain(self.disabled.into_iter().map(disabled))
+    }
 }

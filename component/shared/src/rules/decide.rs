@@ -67,6 +67,8 @@ pub fn decide(caller: &CallerRules, server: &ServerRules, operation: Operation) 
     }
     let request = match operation {
         Operation::See => return Decision::Allowed,
+        // A search asks about thousands of tools, and most have no rules.
+        _ if caller.limits.is_empty() && server.lists.is_empty() => return Decision::Allowed,
         Operation::Call(tool) => Request::for_tool(server, tool),
         Operation::Method(method) => Request::for_method(method),
     };
@@ -159,7 +161,7 @@ enum Filter<'a> {
 
 fn filters<'a>(caller: &'a CallerRules, server: &'a ServerRules) -> impl Iterator<Item = (&'a Source, Filter<'a>)> {
     let policies = caller.limits.iter().map(|(source, limits)| (source, Filter::Policy(&limits.policy)));
-    policies.chain(server.lists.iter().map(|(source, lists)| (source, Filter::Lists(lists))))
+    server.lists.iter().map(|(source, lists)| (source, Filter::Lists(lists))).chain(policies)
 }
 
 impl Filter<'_> {

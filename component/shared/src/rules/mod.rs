@@ -13,7 +13,7 @@ mod unmatched;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    config::{ConfigRules, ProjectRules},
+    config::{ConfigRules, EntryRules, ProjectRules},
     decide::{Decision, Operation, Tool, decide},
     glob::Glob,
     reason::{Reason, Rule, Source},

@@ -33,7 +33,9 @@ pub fn require(call: &Call) -> Result<Option<Reply>> {
     match catalog.tool(call.tool.as_str()) {
         Some(tool) if tool.is_blocked => Err(managed::tool_changed(call.server.as_str(), &tool.name)),
         Some(tool) if call.policy.is_read_only(tool) => Ok(None),
-        Some(tool) if tool.is_changed => Err(refusal(call, "it has changed since its server was approved")),
+        Some(tool) if tool.is_changed => {
+            Err(refusal(call, "it has changed since it was approved, so the gateway does not give it readOnlyHint"))
+        }
         Some(_) if call.gateway.is_builtin() => Err(refusal(call, "its server does not give it readOnlyHint")),
         Some(_) => Err(refusal(call, "mcpo drops every tool's readOnlyHint")),
         // The gateway has left the other tools out of the spec.

@@ -49,15 +49,15 @@ pub struct Asker<'a> {
 impl Rulebook {
     /// `of_up` is what the gateway's own flags impose.
     pub fn new(plan: &Plan, of_up: Limits) -> Result<Self, Error> {
-        let ConfigRules { limits, servers, projects } = serde_json::from_str(&plan.rules).map_err(Error::internal)?;
+        let ConfigRules { limits, entries, projects } = serde_json::from_str(&plan.rules).map_err(Error::internal)?;
         let mut rulebook = Self {
             limits: vec![(Source::GatewaySection, limits), (Source::Up, of_up)],
-            entries: servers.into_iter().map(|server| (server.name.clone(), server)).collect(),
+            entries: entries.into_servers().map(|server| (server.name.clone(), server)).collect(),
             projects: Vec::new(),
         };
         for project in projects {
             let folder = real_path(project.folder.as_ref());
-            let own = project.servers.into_iter().map(|server| (scoped_name(&server.name, Some(&folder)), server));
+            let own = project.entries.into_servers().map(|server| (scoped_name(&server.name, Some(&folder)), server));
             rulebook.entries.extend(own);
             rulebook.projects.push(Project {
                 folder,
