@@ -9,7 +9,7 @@ use crate::{
         confinement, dotenv,
         entry::{
             confine,
-            keys::{self, PlainMcpo, UsedBy},
+            keys::{self, PlainMcpo, UsedBy, checks},
             kind::ServerKind,
             normalise::{Normalised, parse_stored},
             sharing,
@@ -59,6 +59,7 @@ fn prepare(
     mut entry: Value,
     environment: &[(String, String)],
     from_file: Vec<(String, String)>,
+    inherited: &[(String, String)],
     person: Option<&Person>,
 ) -> Result<Prepared> {
     let mut secrets = Vec::from_iter(person.iter().flat_map(|person| &person.secrets).map(|(_, value)| value.clone()));
@@ -72,7 +73,7 @@ fn prepare(
         Some(value)
     })?;
     match kind {
-        ServerKind::Local => complete_program(&mut entry, environment, from_file),
+        ServerKind::Local => complete_program(&mut entry, environment, [inherited, &from_file].concat()),
         ServerKind::Remote => {}
     }
     validate::check(kind, &entry)?;
@@ -85,9 +86,9 @@ fn prepare(
     Ok(Prepared { entry, cwd, secrets, rules })
 }
 
-/// Adds the variables of the `envFile` that `env` does not set, and expands a leading `~` in the command.
-fn complete_program(entry: &mut Value, environment: &[(String, String)], from_file: Vec<(String, String)>) {
-    for (name, value) in from_file.into_iter().rev() {
+/// Adds those of the `further` variables that `env` does not set, and expands a leading `~` in the command.
+fn complete_program(entry: &mut Value, environment: &[(String, String)], further: Vec<(String, String)>) {
+    for (name, value) in further.into_iter().rev() {
         if entry["env"].get(&name).is_none() {
             entry["env"][name] = value.into();
         }
@@ -131,8 +132,8 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
             let problem = format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS);
             return Err(Code::TooLarge.because(problem));
         }
-        plan.launches
-            .push(launch(&name, entry, environment).unwrap_or_else(|error| unstartable(&name, entry, error.message)));
+        let planned = launch(&name, entry, &plan.settings, environment);
+        plan.launches.push(planned.unwrap_or_else(|error| unstartable(&name, entry, error.message)));
     }
     plan.rules = json::to_string(&policy::config_rules(&config, &plan.settings));
     Ok(plan)
@@ -148,8 +149,12 @@ fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
         name: name.into(),
         project: stored.project().map(String::from),
         entry: Err(reason),
-        per: Per::Gateway,
+        per: Per::Unset,
         needs_project: false,
+        is_local: false,
+        has_cwd: false,
+        variable_names: Vec::new(),
+        inherit_env: Vec::new(),
         command: None,
         env_file: None,
         idle_seconds: None,
@@ -162,13 +167,17 @@ fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
     }
 }
 
-fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result<Launch> {
+fn launch(name: &str, stored: Entry, settings: &GatewaySettings, environment: &[(String, String)]) -> Result<Launch> {
     let Normalised { kind, mut entry, .. } = essentials(name, stored)?;
     let per = sharing::read(&entry)?;
     let needs_project = variables::uses_project(&entry);
+    let variable_names = variables::environment_names_in(&entry);
+    let is_local = matches!(kind, ServerKind::Local);
+    let of_gateway = || settings.inherit_env.clone().filter(|_| !confine::is_asked_for(&entry));
+    let inherit_env = checks::inherited_globs(&entry["inheritEnv"]).or_else(of_gateway).filter(|_| is_local);
     let mut take = |key| entry.as_object_mut().and_then(|entry| entry.shift_remove(key));
     let idle_seconds = take("idleSeconds").and_then(|seconds| seconds.as_f64());
-    let mut file = Value::from_iter(take("envFile").map(|path| ("envFile", path)));
+    let env_file = take("envFile").map(string);
     for key in keys::all().filter(|key| key.used_by != UsedBy::Launch) {
         take(key.name);
     }
@@ -177,7 +186,6 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
     let look_up = |name: &str| {
         (name == variables::PROJECT).then(|| variables::PROJECT_PLACEHOLDER.into()).or(look_up(environment, name))
     };
-    variables::expand(&mut file, look_up)?;
     // A path whose variable is not known yet is left out here, and is recorded when the server starts.
     let expanded = |path: &String| {
         let mut holder = Value::from_iter([("cwd", path.as_str())]);
@@ -192,9 +200,13 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
     Ok(Launch {
         per,
         needs_project,
+        is_local,
+        has_cwd: entry.get("cwd").is_some(),
+        variable_names,
+        inherit_env: inherit_env.unwrap_or_default(),
         confined_writes,
         command: command.map(String::from),
-        env_file: file["envFile"].as_str().map(String::from),
+        env_file,
         idle_seconds,
         elicitation,
         read_only_tools: stored.read_only_tools().into_iter().map(String::from).collect(),
@@ -217,12 +229,19 @@ fn text_of(value: &Value, about_as_long: &str) -> String {
     json::to_string_of_about(about_as_long.len() + SPARE_BYTES, value)
 }
 
+/// Expands the path of an entry's `envFile`.
+pub fn env_file_path(written: String, environment: &[(String, String)]) -> Result<String> {
+    let mut holder = Value::from_iter([("envFile", written)]);
+    variables::expand(&mut holder, |name| look_up(environment, name))?;
+    Ok(string(holder["envFile"].take()))
+}
+
 /// How to start a server now. `planned` is the `entry` of its launch.
 pub fn setup(
     name: &str,
     project: Option<String>,
     planned: &str,
-    Start { environment, env_file, person, engine }: &Start,
+    Start { environment, env_file, inherited, person, engine }: &Start,
 ) -> Result<Setup> {
     let entry = Json::parse(planned).and_then(Json::to_value).unwrap_or_default();
     let kind = keys::kind_of(&entry)?;
@@ -236,7 +255,8 @@ pub fn setup(
         })
     });
     let mut distrusted = distrusted.transpose()?;
-    let Prepared { mut entry, cwd, secrets, rules } = prepare(kind, entry, environment, from_file, person.as_ref())?;
+    let Prepared { mut entry, cwd, secrets, rules } =
+        prepare(kind, entry, environment, from_file, inherited, person.as_ref())?;
     let confine =
         |(rules, identity)| confinement::confinement(rules, identity, distrusted.get_or_insert_with(|| entry.clone()));
     let confinement = rules.zip(identity).map(confine);

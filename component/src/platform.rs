@@ -32,6 +32,8 @@ pub trait BundledHost {
     fn call_context(&self) -> CallContext;
     /// How many parts the real path of `folder` has, if the caller's project is that folder or is below it.
     fn project_depth(&self, folder: &str) -> Option<u32>;
+    /// Whether one of the client's further roots is `folder` or is below it.
+    fn has_further_root(&self, folder: &str) -> bool;
     /// Hands the caller an image.
     fn show_image(&self, image: &Image);
     /// Keeps a body, and returns its id if there was room.

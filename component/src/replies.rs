@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     filter,
-    gateway::managed::{approval_hint, login_hint},
+    gateway::managed::{VARIABLES_HINT, approval_hint, login_hint},
     internal::{CallError, RootInfo, SpecAddress, State},
     json::{self, Json},
     names::encode,
@@ -120,6 +120,8 @@ struct NotReadyDetail<'a> {
     stderr_tail: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     server: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<&'a str>,
 }
 
 /// The body of any other refusal. With only `detail`, it has FastAPI's form.
@@ -141,7 +143,7 @@ fn fault<'a>(kind: &'a str, detail: &'a str) -> Refusal<'a> {
 }
 
 fn detail<'a>(state: State, message: String) -> NotReadyDetail<'a> {
-    NotReadyDetail { state, message, stderr_tail: None, server: None }
+    NotReadyDetail { state, message, stderr_tail: None, server: None, hint: None }
 }
 
 fn not_ready(detail: NotReadyDetail) -> String {
@@ -163,6 +165,7 @@ pub fn describe(error: &CallError) -> String {
         }
         CallError::NeedsLogin(login) | CallError::NeedsScope(login) => login_hint(&login.server),
         CallError::ToolChanged(server) => approval_hint(server),
+        CallError::Failed(failure) if failure.lacks_variables => format!("{VARIABLES_HINT} {}", failure.stderr_tail),
         CallError::Failed(failure) => failure.stderr_tail.clone(),
         _ => String::new(),
     };
@@ -178,7 +181,8 @@ fn body_of(error: &CallError) -> String {
         CallError::Starting => not_ready(detail(State::Starting, "the server is still starting".into())),
         CallError::Failed(failure) => {
             let detail = detail(State::Failed, format!("the server failed: {}", failure.message));
-            not_ready(NotReadyDetail { stderr_tail: Some(&failure.stderr_tail), ..detail })
+            let hint = failure.lacks_variables.then_some(VARIABLES_HINT);
+            not_ready(NotReadyDetail { stderr_tail: Some(&failure.stderr_tail), hint, ..detail })
         }
         CallError::NeedsLogin(login) => {
             let message = format!(

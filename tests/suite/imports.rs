@@ -156,9 +156,9 @@ fn paths_start_at_the_files_own_project() {
     fs::write(user.path("app/.vscode/mcp.json"), json!({ "servers": servers }).to_string()).unwrap();
     assert_eq!(user.run(&["import", "app/.vscode/mcp.json"]).code, 0);
     let expected = json!({
-        "a": { "command": "APP/run", "args": ["APP", "APP/x", "@scope/name"], "envFile": "APP/.env" },
-        "b": { "command": "node", "args": ["dist/index.js"], "cwd": "APP" },
-        "c": { "command": "APP/sub/bin/run", "cwd": "APP/sub", "args": ["./kept"] },
+        "a": { "command": "APP/run", "args": ["APP", "APP/x", "@scope/name"], "envFile": "APP/.env", "inheritEnv": true },
+        "b": { "command": "node", "args": ["dist/index.js"], "cwd": "APP", "inheritEnv": true },
+        "c": { "command": "APP/sub/bin/run", "cwd": "APP/sub", "args": ["./kept"], "inheritEnv": true },
     });
     let config: Value = serde_json::from_slice(&fs::read(user.config_path()).unwrap()).unwrap();
     let app = user.folder("app");

@@ -4,6 +4,7 @@
 
 mod asking;
 mod builtin;
+mod caller;
 mod calls;
 mod cli;
 mod component;

@@ -40,6 +40,8 @@ pub struct Client {
     pub timeout: Timeout,
     /// Whether `$NAME` without braces is a variable.
     pub expands_bare_variables: bool,
+    /// Whether the client gives a local server all of its own variables.
+    pub passes_all_variables: bool,
     /// Whether a `url` with no `type` means the SSE transport.
     pub defaults_to_sse: bool,
     /// The result cap in characters: somewhat under the length at which the client cuts a tool's reply.
@@ -141,6 +143,7 @@ pub static CLIENTS: &[Client] = &[
         project_rules: &[".claude/settings.json", ".claude/settings.local.json"],
         entry_shape: EntryShape::Typed,
         timeout: Timeout::Milliseconds,
+        passes_all_variables: true,
         result_cap: 45_000,
         ..ordinary("claude-code", Variable { name: "CLAUDE_CONFIG_DIR", default: "~", path: ".claude.json" })
     },
@@ -153,6 +156,7 @@ pub static CLIENTS: &[Client] = &[
         // Both are in `settings.json`.
         other_sections: &["/mcp/servers", "/mcp.servers"],
         entry_shape: EntryShape::Typed,
+        passes_all_variables: true,
         ..ordinary("vscode", AppSettings("Code/User/mcp.json"))
     },
     Client {
@@ -205,6 +209,7 @@ pub static CLIENTS: &[Client] = &[
         section: "/mcp",
         nested_section: Some("/mcp/servers"),
         entry_shape: EntryShape::CommandList,
+        passes_all_variables: true,
         // opencode cuts a reply at 51,200 bytes, and a character may take three.
         result_cap: 16_000,
         ..ordinary("opencode", XdgConfig("opencode/opencode.json"))
@@ -237,6 +242,7 @@ const fn ordinary(name: &'static str, user_file: Place) -> Client {
         entry_shape: EntryShape::Plain,
         timeout: Timeout::RequestMember,
         expands_bare_variables: false,
+        passes_all_variables: false,
         defaults_to_sse: false,
         result_cap: 60_000,
     }

@@ -1,15 +1,16 @@
 //! The config's `gateway` section, which holds the settings of the gateway itself.
 
 use mcpo_tools_shared::{Code, Error, Result};
+use serde_json::Value;
 
-use super::{file::Config, spelling};
+use super::{entry::keys::checks, file::Config, spelling};
 use crate::{
     internal::{AskMode, GatewaySettings, PinMode},
     json::Json,
     text::quote,
 };
 
-const KEYS: [&str; 7] = ["port", "lazy", "idleSeconds", "pinTools", "path", "ask", "elicitation"];
+const KEYS: [&str; 8] = ["port", "lazy", "idleSeconds", "pinTools", "path", "ask", "elicitation", "inheritEnv"];
 
 /// The settings of a config that has no such section.
 pub const NONE: GatewaySettings = GatewaySettings {
@@ -19,6 +20,7 @@ pub const NONE: GatewaySettings = GatewaySettings {
     pin_tools: None,
     path: None,
     ask: None,
+    inherit_env: None,
     elicitation: None,
 };
 
@@ -44,6 +46,11 @@ pub fn read(config: &Config) -> Result<GatewaySettings> {
             "path" => settings.path = Some(value.text().ok_or_else(|| expected("a text like that of PATH"))?.into()),
             "ask" => settings.ask = Some(ask_mode(&text).ok_or_else(|| expected("listed or writes"))?),
             "elicitation" => settings.elicitation = Some(text.parse().map_err(|_| expected("true or false"))?),
+            "inheritEnv" => {
+                let given = text.parse().map_or_else(|_| value.to_value().unwrap_or_default(), Value::Bool);
+                let globs = checks::inherited_globs(&given).ok_or_else(|| expected(checks::INHERIT_ENV))?;
+                settings.inherit_env = Some(globs);
+            }
             _ => {
                 let known = KEYS.join(", ");
                 return Err(invalid(format!("the config's gateway has no setting {}: it takes {known}", quote(&key))));

@@ -37,6 +37,12 @@ pub fn depth(context: &Context, folder: &str) -> Option<u32> {
     parts(folder).try_fold(0, |depth, part| (own.next() == Some(part)).then_some(depth + 1))
 }
 
+/// Whether the client has a further root in `folder`, and its own project is elsewhere.
+pub fn is_further(context: &Context, folder: &str) -> bool {
+    context.platform.bundled_host().is_some_and(|host| host.has_further_root(folder))
+        && depth(context, folder).is_none()
+}
+
 fn parts(path: &str) -> impl Iterator<Item = &str> {
     path.split(['/', '\\']).filter(|part| !part.is_empty())
 }

@@ -78,7 +78,8 @@ fn explain_gateway(status: u16, body: Json, words: &Words) -> Option<Explanation
             Explanation::new(&detail.text_at("message")?, login_hint(&detail.text_at("server")?))
         }
         503 if detail.get("state").is_some() => {
-            let hint = format!("{} tells more, and can wait for it.", words.get_server);
+            let advice = detail.text_at("hint").map(|advice| format!(" {advice}")).unwrap_or_default();
+            let hint = format!("{} tells more, and can wait for it.{advice}", words.get_server);
             Explanation::new(&detail.text_at("message")?, hint)
         }
         _ => return None,

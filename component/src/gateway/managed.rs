@@ -96,6 +96,9 @@ fn unanswered_hint(reply: &Reply) -> Option<&'static str> {
     })
 }
 
+pub const VARIABLES_HINT: &str = "The server does not inherit every variable. To pass one, put \"NAME\": \"${NAME}\" \
+    in its entry's env, or list it in inheritEnv.";
+
 pub const PROJECT_HINT: &str = "Open a project's folder in the client, or run the command in one. MCPO_PROJECT \
     (--project) names one. The home folder is no project.";
 
@@ -153,8 +156,13 @@ pub fn no_tools_hint(words: &Words) -> String {
     format!("{} gives each server's number of tools.", words.list_servers)
 }
 
-pub fn failed_hint(words: &Words) -> String {
-    format!("The entry is saved, but does not start. If it needs correcting, save it again with {}.", words.upsert)
+/// `advice` is the gateway's own.
+pub fn failed_hint(words: &Words, advice: Option<&str>) -> String {
+    let advice = advice.map(|advice| format!(" {advice}")).unwrap_or_default();
+    format!(
+        "The entry is saved, but does not start. If it needs correcting, save it again with {}.{advice}",
+        words.upsert
+    )
 }
 
 pub fn effect(action: Action, words: &Words) -> Effect {

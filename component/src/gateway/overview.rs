@@ -107,7 +107,7 @@ impl<'a> Overview<'a> {
 
     /// A probe may have started an instance, or waited for one.
     pub fn refresh_instances(&mut self) {
-        let has_instances = |running: &Running| running.servers.values().any(|entry| entry.per.is_some());
+        let has_instances = |running: &Running| running.servers.values().any(RunningEntry::has_own_instances);
         if self.running.as_ref().is_some_and(has_instances)
             && let Some(running) = Running::ask(self.context)
         {

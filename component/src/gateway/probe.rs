@@ -157,7 +157,7 @@ impl Gateway<'_> {
             State::Idle => format!("{} Find them with {}.", managed::IDLE_HINT, words.search),
             State::NeedsLogin => managed::login_hint(server.as_str()),
             State::Starting => format!("Ask {} again, with {}.", words.get_server, words.wait),
-            State::Failed if self.is_managed() => managed::failed_hint(words),
+            State::Failed if self.is_managed() => managed::failed_hint(words, status.advice.as_deref()),
             State::Failed => plain::replies::failed_hint(status).into(),
             State::NotMounted => match self.kind() {
                 Kind::Plain => plain::replies::NOT_MOUNTED_HINT.into(),
@@ -184,5 +184,5 @@ fn status_of_refusal(reply: &Reply, problem: String) -> Status {
         (_, 502..=504) => Status::because(State::Unreachable, problem),
         _ => Status::because(State::Unknown, problem),
     };
-    Status { stderr_tail: detail("stderr_tail"), ..status }
+    Status { stderr_tail: detail("stderr_tail"), advice: detail("hint"), ..status }
 }

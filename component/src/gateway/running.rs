@@ -25,6 +25,13 @@ pub struct RunningEntry {
     pub instances: Vec<Instance>,
 }
 
+impl RunningEntry {
+    /// Whether a report lists the instances. Callers' variables can give several to an entry with no `per`.
+    pub fn has_own_instances(&self) -> bool {
+        self.per.is_some() || self.instances.len() > 1
+    }
+}
+
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Instance {
     pub label: String,

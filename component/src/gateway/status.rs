@@ -20,6 +20,8 @@ pub struct Status {
     /// Why the server is not ready.
     pub problem: Option<String>,
     pub stderr_tail: Option<String>,
+    /// What the gateway suggests for a server that has failed.
+    pub advice: Option<String>,
 }
 
 impl Status {
@@ -35,6 +37,7 @@ impl Status {
             instructions: None,
             problem: None,
             stderr_tail: None,
+            advice: None,
         }
     }
 

@@ -172,6 +172,10 @@ impl BundledHost for Fake {
         None
     }
 
+    fn has_further_root(&self, _: &str) -> bool {
+        false
+    }
+
     fn show_image(&self, image: &Image) {
         self.images.borrow_mut().push(image.clone());
     }

@@ -36,6 +36,7 @@ fn setups(engine: Engine, env_file: &str) -> Vec<Result<Setup>> {
             &crate::internal::Start {
                 environment: environment().into(),
                 env_file: EnvFile { content: env_file.into(), is_writable: false },
+                inherited: Vec::new(),
                 person: None,
                 engine,
             },

@@ -26,11 +26,11 @@ impl Placement {
             (Some(entry), _) => Self {
                 project: entry.project.clone(),
                 per: entry.per.clone(),
-                instances: entry.per.is_some().then(|| entry.instances.clone()),
+                instances: entry.has_own_instances().then(|| entry.instances.clone()),
             },
             (None, Some(entry)) => Self {
                 project: entry.project().map(String::from),
-                per: sharing::name(entry.per().unwrap_or(Per::Gateway)).map(String::from),
+                per: sharing::name(entry.per().unwrap_or(Per::Unset)).map(String::from),
                 instances: None,
             },
             (None, None) => Self::default(),

@@ -9,6 +9,7 @@ use crate::{
         entry::{
             agent_entry_policy,
             keys::{self, Shape},
+            kind::ServerKind,
             normalise::{Normalised, normalise_pasted, normalise_stored},
             validate, variables,
         },
@@ -55,7 +56,7 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     let pasted = parse_pasted(text, "the server's config")?;
     let is_restricted = !context.settings.privileged;
     stored.filter(|_| is_restricted).into_iter().try_for_each(agent_entry_policy::require_own)?;
-    let Normalised { entry, mut changes, kept, .. } = normalise_pasted(&pasted, stored, context.words)?;
+    let Normalised { kind, entry, mut changes, kept } = normalise_pasted(&pasted, stored, context.words)?;
     let carried = import::carry_pasted(&entry, &pasted)?;
     changes.extend(carried.changes);
     let mut entry = Value::from(carried.entry);
@@ -70,6 +71,10 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     let effects = EditEffects::new(context);
     if effects.is_plain() {
         variables::refuse_project(&entry)?;
+    }
+    let is_new_program = action == Action::Added && matches!(kind, ServerKind::Local);
+    if context.call_context.fills_defaults && is_new_program && !is_restricted && !effects.is_plain() {
+        fill_defaults(&mut entry);
     }
     let mut warnings = effects.entry_warnings(&entry);
     if action != Action::Unchanged || !(config.is_strict || effects.is_managed()) {
@@ -88,6 +93,13 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
         warnings,
         effect: effects.effect(action),
     })
+}
+
+/// What `add` writes for a new local server.
+fn fill_defaults(entry: &mut Value) {
+    if entry.get("per").is_none() {
+        entry["per"] = "folder".into();
+    }
 }
 
 /// The bundled host puts the questions to the caller's person, if there is one, and then makes the edit again.

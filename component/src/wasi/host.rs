@@ -19,6 +19,10 @@ impl BundledHost for Host {
         host::project_depth(folder)
     }
 
+    fn has_further_root(&self, folder: &str) -> bool {
+        host::has_further_root(folder)
+    }
+
     fn show_image(&self, image: &Image) {
         host::show_image(image);
     }

@@ -36,6 +36,10 @@ impl exported::servers::Guest for Component {
         launch::setup(&name, project, &entry, &start).map_err(|error| error.message)
     }
 
+    fn expand_env_file_path(path: String, environment: Vec<(String, String)>) -> Result<String, String> {
+        launch::env_file_path(path, &environment).map_err(|error| error.message)
+    }
+
     fn read_env_file(content: Vec<u8>) -> Result<Vec<(String, String)>, String> {
         crate::config::dotenv::parse(&content).map_err(|error| error.message)
     }

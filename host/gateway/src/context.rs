@@ -2,7 +2,6 @@
 
 use std::{
     env,
-    ffi::OsString,
     fs::File,
     io::{self, Read},
     path::{self, Path, PathBuf},
@@ -12,8 +11,8 @@ use std::{
 use mcpo_tools_http::Clients;
 use mcpo_tools_oauth::Account;
 use mcpo_tools_os::{
-    child, files,
-    project::{personal_name, scoped_name},
+    files,
+    project::{can_be_project, personal_name, scoped_name},
 };
 use mcpo_tools_runtime::{
     internal::{Engine, EnvFile, GatewaySettings, Launch, Per, Person, Plan, Runner, Setup, Start},
@@ -26,7 +25,7 @@ use mcpo_tools_store::{Audit, ConfinedStore, Home, SecretFile, Secrets, keys::ga
 use tokio::task::spawn_blocking;
 
 use crate::{
-    calls::metrics::Metrics,
+    calls::{metrics::Metrics, request::Caller},
     confine::{
         protected::Protected,
         writable::{ResolveError, Writable},
@@ -41,8 +40,6 @@ use crate::{
 
 /// One byte past the component's limit, so that it is the one to refuse.
 const MAX_ENV_FILE_BYTES: u64 = limits::ENV_FILE_BYTES as u64 + 1;
-/// What is searched when there is no `PATH`.
-const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 pub struct GatewayContext {
     pub config: PathBuf,
@@ -65,6 +62,8 @@ pub struct GatewayContext {
     pub(crate) diagnosis: Option<String>,
     /// The `write` lists of the config's confined servers.
     listed_writes: RwLock<Vec<String>>,
+    /// The config's `projects` that a working folder can count as.
+    listed_projects: RwLock<Vec<PathBuf>>,
     /// From flags and variables.
     given: Settings,
     /// With those of the config that is applied.
@@ -100,6 +99,7 @@ impl GatewayContext {
             http: Clients::default(),
             diagnosis: None,
             listed_writes: RwLock::default(),
+            listed_projects: RwLock::default(),
             given: settings.clone(),
             effective: RwLock::default(),
             folder: env::current_dir().ok(),
@@ -185,34 +185,21 @@ impl GatewayContext {
         Ok(Writable::new(real, known.map(|path| self.locate_in(path, project)).collect()))
     }
 
-    /// What servers inherit.
-    pub fn environment(&self) -> Vec<(OsString, OsString)> {
-        self.with_search_path(child::environment(Some(&self.key)))
+    /// Takes up the real paths of the config's `projects`.
+    pub(crate) fn follow_projects(&self, folders: impl Iterator<Item = PathBuf>) {
+        let folders = folders.filter(|folder| can_be_project(folder));
+        *self.listed_projects.write().unwrap_or_else(PoisonError::into_inner) = folders.collect();
     }
 
-    /// What `${VAR}` is expanded from.
-    pub(crate) fn variables(&self) -> Vec<(String, String)> {
-        let variables = self.with_search_path(child::without_secrets(Some(&self.key))).into_iter();
-        let variables = variables.chain(env::home_dir().map(|home| ("userHome".into(), home.into())));
-        variables.map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect()
-    }
-
-    /// Puts the gateway's `path` before the inherited `PATH`, and this program's folder after it. A desktop client
-    /// starts us with a short one, which lacks the `uvx` that was installed beside us.
-    fn with_search_path(&self, mut variables: Vec<(OsString, OsString)>) -> Vec<(OsString, OsString)> {
-        for (name, value) in &self.added_variables {
-            variables.retain(|(old, _)| old != name.as_str());
-            variables.push((name.into(), value.into()));
-        }
-        let place = variables.iter().position(|(name, _)| name.eq_ignore_ascii_case("PATH"));
-        let inherited = place.map_or_else(|| SYSTEM_PATH.into(), |place| variables.remove(place).1);
-        let configured = self.settings().path.unwrap_or_default();
-        let first = env::split_paths(&configured).filter(|folder| !folder.as_os_str().is_empty());
-        let first = first.map(|folder| self.locate(&folder.to_string_lossy()));
-        let own = env::current_exe().ok().map(|program| files::folder_of(&program).to_owned());
-        let joined = env::join_paths(first.chain(env::split_paths(&inherited)).chain(own));
-        variables.push(("PATH".into(), joined.unwrap_or(inherited)));
-        variables
+    /// A working folder counts as the nearest folder above it that is under `projects` or has `.git`.
+    pub(crate) fn project_of(&self, caller: &Caller) -> Option<PathBuf> {
+        let folder = caller.project.as_deref()?;
+        let Some(surroundings) = &caller.client.surroundings else { return Some(folder.into()) };
+        let listed = self.listed_projects.read().unwrap_or_else(PoisonError::into_inner);
+        let candidates = listed.iter().map(PathBuf::as_path).chain(surroundings.repository.as_deref().map(Path::new));
+        let nearest =
+            candidates.filter(|project| folder.starts_with(project)).max_by_key(|project| project.components().count());
+        nearest.or((!surroundings.is_dot_folder).then_some(folder)).map(Path::to_owned)
     }
 
     /// Servers start in this process's working folder, and `npx` and `uvx` fail in one that has been deleted.
@@ -282,17 +269,22 @@ impl GatewayContext {
         self.leave_deleted_folder();
         let entry = launch.entry.as_ref().map_err(|reason| Code::InvalidServerConfig.because(reason))?;
         let project = placement.project.as_ref().map(|project| project.to_string_lossy());
-        let env_file = self.env_file(launch, placement.project.as_deref()).await?;
-        let mut variables = self.variables();
-        variables.extend(self.secrets(launch)?.into_iter().map(|(name, value)| (format!("secret:{name}"), value)));
+        let values = &placement.key.values;
+        let mut variables = self.variables_with(&values.named);
         variables.extend(project.map(|project| (PROJECT_VARIABLE.into(), project.into())));
+        let env_file = self.env_file(launch, &variables, placement.project.as_deref()).await?;
+        variables.extend(self.secrets(launch)?.into_iter().map(|(name, value)| (format!("secret:{name}"), value)));
         let person = placement.person.as_deref().map(|name| Person {
             name: name.into(),
             secrets: self.own_secrets(launch, Some(name)).into_iter().collect(),
         });
-        let start = Start { environment: variables, env_file, person, engine: self.engine };
+        let inherited = self.further_variables(launch, values);
+        let start = Start { environment: variables, env_file, inherited, person, engine: self.engine };
         let mut setup = self.component.prepare(launch, entry, &start).await?;
-        let cwd = setup.cwd.map(|cwd| self.locate(&cwd)).or(placement.folder.clone());
+        let mut cwd = setup.cwd.map(|cwd| self.locate(&cwd)).or(placement.folder.clone());
+        if cwd.is_none() && self.is_shared && launch.is_local && launch.confined_writes.is_none() {
+            cwd = Some(self.neutral_folder()?);
+        }
         setup.cwd = cwd.map(|cwd| cwd.to_string_lossy().into());
         match &setup.cwd {
             Some(cwd) if !Path::new(cwd).is_dir() => {
@@ -302,10 +294,22 @@ impl GatewayContext {
         }
     }
 
+    /// Where a server with no folder starts, if the gateway's own working folder is merely that of some client.
+    fn neutral_folder(&self) -> Result<PathBuf, Error> {
+        let folder = self.home.state.join("no-project");
+        files::create_folder(&folder).map_err(Error::io("create", &folder))?;
+        Ok(folder)
+    }
+
     /// Reads the entry's `envFile` on another thread, since a password manager may serve the file as a pipe.
-    async fn env_file(&self, launch: &Launch, project: Option<&Path>) -> Result<EnvFile, Error> {
+    async fn env_file(
+        &self,
+        launch: &Launch,
+        variables: &[(String, String)],
+        project: Option<&Path>,
+    ) -> Result<EnvFile, Error> {
         let Some(written) = &launch.env_file else { return Ok(EnvFile { content: Vec::new(), is_writable: false }) };
-        let path = self.locate_in(written, project);
+        let path = self.locate(&self.component.expand_env_file_path(written, variables).await?);
         let writable = launch.confined_writes.as_ref().map(|_| self.writable(project)).transpose()?;
         let shown = path.display().to_string();
         let read = spawn_blocking(move || read_env_file(path, writable)).await.map_err(io::Error::other);

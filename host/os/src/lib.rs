@@ -16,6 +16,7 @@ pub mod project;
 pub mod sockets;
 #[cfg(unix)]
 mod unix;
+pub mod variables;
 #[cfg(windows)]
 mod windows;
 

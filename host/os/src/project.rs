@@ -27,11 +27,27 @@ pub fn depth(project: &Path, folder: &str) -> Option<u32> {
     (folder.is_absolute() && project.starts_with(&folder)).then(|| folder.components().count() as u32)
 }
 
-/// The working folder, unless that is the home folder or above it, where programs start when they have no project.
+/// Whether a real path can be a project. Programs start in the home folder or above it when they have none.
+pub fn can_be_project(folder: &Path) -> bool {
+    folder.parent().is_some() && !env::home_dir().is_some_and(|home| real_path(&home).starts_with(folder))
+}
+
+/// The working folder, if that can be a project.
 pub fn of_working_folder() -> Option<PathBuf> {
-    let folder = env::current_dir().ok().filter(|folder| folder.parent().is_some())?;
-    let is_above_home = env::home_dir().is_some_and(|home| real_path(&home).starts_with(real_path(&folder)));
-    (!is_above_home).then_some(folder)
+    env::current_dir().ok().filter(|folder| can_be_project(&real_path(folder)))
+}
+
+/// The real path of the nearest folder with `.git`, from `folder` up to below the home folder.
+pub fn repository_around(folder: &Path) -> Option<PathBuf> {
+    let folder = real_path(folder);
+    let mut candidates = folder.ancestors().take_while(|candidate| can_be_project(candidate));
+    candidates.find(|candidate| candidate.join(".git").exists()).map(Path::to_owned)
+}
+
+/// Whether `folder` is in a dot-folder of the home folder, where programs keep their own files.
+pub fn is_in_dot_folder(folder: &Path) -> bool {
+    let Some(home) = env::home_dir() else { return false };
+    real_path(folder).strip_prefix(real_path(&home)).is_ok_and(|rest| rest.to_string_lossy().starts_with('.'))
 }
 
 /// The name under which something of a project's is stored. No server's or secret's own name has a slash.

@@ -1,6 +1,8 @@
 //! What this host tells the gateway about the client that a request is made for. It travels in a header that the host
 //! adds, as it adds the key, so no guest and no model can name another client.
 
+use std::path::PathBuf;
+
 use http::{HeaderMap, HeaderValue};
 use mcpo_tools_shared::{protocol, rules::Limits};
 use percent_encoding::{CONTROLS, percent_decode, utf8_percent_encode};
@@ -22,7 +24,10 @@ pub struct ClientInfo {
     /// What the client calls itself, such as `claude-code`.
     pub name: Option<String>,
     pub abilities: Abilities,
+    /// The folder whose rules apply: the named project, the first root, or the working folder.
     pub project: Option<String>,
+    /// Set while `project` is only the working folder, which may be a part of a project.
+    pub surroundings: Option<Surroundings>,
     /// Whether the operator has named the project, which is otherwise a root or the working folder.
     pub names_project: bool,
     /// The working folder, even if that is no project.
@@ -36,12 +41,32 @@ pub struct ClientInfo {
     pub limits: Limits,
 }
 
+/// What the client's machine shows of the project around its working folder.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Surroundings {
+    /// The real path of the nearest folder with `.git`.
+    pub repository: Option<String>,
+    /// Whether the working folder is in a dot-folder of the home folder, and so is no project by itself.
+    pub is_dot_folder: bool,
+}
+
 /// As in MCP's `roots/list`.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Root {
     pub uri: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+}
+
+impl Root {
+    fn file_url(&self) -> Option<Url> {
+        Url::parse(&self.uri).ok().filter(|url| url.scheme() == "file")
+    }
+
+    /// `None` unless the root is a path on this machine.
+    pub fn path(&self) -> Option<PathBuf> {
+        self.file_url()?.to_file_path().ok()
+    }
 }
 
 /// A client's capabilities, as MCP has them.
@@ -112,11 +137,17 @@ impl Abilities {
 impl ClientInfo {
     /// The first root that is a folder becomes the project, unless the operator has named one.
     pub fn take_project_from_roots(&mut self) {
-        let folder_of = |root: &Root| Url::parse(&root.uri).ok().filter(|url| url.scheme() == "file");
-        if let Some(url) = self.roots.iter().find_map(folder_of).filter(|_| !self.names_project) {
+        if let Some(root) = self.roots.iter().find(|root| root.file_url().is_some()).filter(|_| !self.names_project) {
             // One on another machine leaves it with no project.
-            self.project = url.to_file_path().ok().map(|path| path.to_string_lossy().into());
+            self.project = root.path().map(|path| path.to_string_lossy().into());
+            self.surroundings = None;
         }
+    }
+
+    /// The `file:` roots after the one that is the project. A named project stands alone.
+    pub fn further_roots(&self) -> impl Iterator<Item = &Root> {
+        let has_further = self.roots.len() > 1 && self.project.is_some() && !self.names_project;
+        self.roots.iter().filter(move |root| has_further && root.file_url().is_some()).skip(1)
     }
 
     /// For a client that may have roots and has not given them, so that its working folder would be a guess.

@@ -9,3 +9,4 @@ pub mod indent;
 pub mod lines;
 pub mod raw_object;
 pub mod rpc;
+pub mod variables;

@@ -90,6 +90,7 @@ impl Default for CallContext {
             reader: Reader::Model,
             shows_images: false,
             wants_raw: false,
+            fills_defaults: false,
             runs_scripts: false,
             origin: None,
             can_confine: false,

@@ -12,3 +12,4 @@ pub mod sandbox;
 pub mod settings;
 pub mod target;
 pub mod tool;
+pub mod variables;

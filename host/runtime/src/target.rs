@@ -33,6 +33,9 @@ pub struct Target {
     /// Whether a running gateway that can confine serves this config.
     pub can_confine: bool,
     pub client: Arc<ClientInfo>,
+    /// Whether the gateway may have this process's variables. Only this home folder's own is known to be on this
+    /// machine, since any other address, a loopback one too, may lead elsewhere.
+    pub offers_variables: bool,
     /// The home folder in which the gateway was found, and in which one that takes over from it will be.
     pub found_in: Option<Home>,
 }
@@ -42,7 +45,10 @@ impl Target {
     pub fn find(settings: &Settings, home: &Home) -> Self {
         let config = settings.config_path.clone();
         if let Some(url) = &settings.base_url {
-            return Self { base_url: Some(url.clone()), key: settings.api_key.clone(), config, ..Self::default() };
+            let key = settings.api_key.clone();
+            let is_own = |record: Record| record.url == url.trim_end_matches('/') && Some(&record.key) == key.as_ref();
+            let offers_variables = Record::of_running(home).ok().flatten().is_some_and(is_own);
+            return Self { base_url: Some(url.clone()), key, config, offers_variables, ..Self::default() };
         }
         let running = Record::of_running(home);
         let Ok(Some(record)) = running else {
@@ -58,6 +64,7 @@ impl Target {
                 config: Some(config),
                 gateway: Some(Gateway::Managed),
                 can_confine: record.confines,
+                offers_variables: true,
                 found_in: Some(home.clone()),
                 ..Self::default()
             },
@@ -77,7 +84,8 @@ impl Target {
     /// The same gateway, for a user with a named key. The user never gets the owner's key of a gateway that takes over.
     pub fn for_person(self, named: &NamedKey, key: &str) -> Self {
         let person = Some(named.name.clone());
-        Self { person, key: Some(key.into()), key_policy: named.policy.clone(), found_in: None, ..self }
+        let key_policy = named.policy.clone();
+        Self { person, key: Some(key.into()), key_policy, offers_variables: false, found_in: None, ..self }
     }
 
     pub fn caller_rules(&self) -> CallerRules {

@@ -373,6 +373,9 @@ pub struct Add {
     /// A header for a remote server
     #[arg(long, short = 'H', value_name = "NAME: VALUE", conflicts_with = "command")]
     pub header: Vec<String>,
+    /// Which callers share one instance [default for a new local server: folder]
+    #[arg(long, value_parser = ["all", "folder", "project", "client", "user"])]
+    pub per: Option<String>,
     /// Keep the server from your files, your processes and your variables
     #[arg(long, conflicts_with = "url")]
     pub confine: bool,

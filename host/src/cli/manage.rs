@@ -34,6 +34,9 @@ pub async fn add(session: &Session, add: Add) -> Result {
         entry = registry::entry(session, &add.name, published, add.remote, answers).await?;
         confine.into_iter().for_each(|confine| entry["confine"] = confine);
     }
+    if let Some(per) = add.per {
+        entry["per"] = per.into();
+    }
     let request = UpsertServer { server_name: add.name.clone(), server_config_json: entry.to_string() };
     let outcome = session.call_gated(request).await;
     session.show(&outcome, |report: Value| {

@@ -82,10 +82,7 @@ pub async fn entry(
     let OfferEntry { entry, secrets, missing } = component.complete_offer(&offer, server, &answers).await?;
     if !missing.is_empty() {
         let names = missing.join(", ");
-        output::remark(
-            "warning",
-            &format!("it is added disabled, since it would read {names} from the gateway's variables"),
-        );
+        output::remark("warning", &format!("it is added disabled, since it would read {names} from your variables"));
         output::hint("Add it again with --env NAME=VALUE for each, or `mcpo-tools enable` it to let it read those.");
     }
     // As it was published, since what was typed may be secret.

@@ -82,7 +82,8 @@ fn run_once(command: OneShot, mut settings: Settings, privilege: Privilege, json
     };
     let dry_run = matches!(command, OneShot::Import { dry_run: true, .. });
     let wants_raw = matches!(&command, OneShot::Call(call) if call.raw);
-    let options = CallOptions { reader, dry_run, wants_raw, ..CallOptions::model(privilege) };
+    let fills_defaults = matches!(command, OneShot::Add(_));
+    let options = CallOptions { reader, dry_run, wants_raw, fills_defaults, ..CallOptions::model(privilege) };
     let home = Home::new(settings.home.as_deref())?;
     let invoker = Invoker::new(settings, home, false)?;
     let session = Session { invoker: invoker.into(), options, json };

@@ -1,4 +1,5 @@
-//! Lets the gateway know that this client is still there, so that its own instances of servers end with it.
+//! Lets the gateway know that this client is still there, so that the instances which it uses stay, and its own end
+//! with it.
 
 use std::{convert::Infallible, time::Duration};
 

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::support::User;
 
 /// One whose clients' configs are all within its own folder.
-fn person() -> User {
+pub fn person() -> User {
     let user = User::bare();
     let unset = ["XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CLINE_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "LOCALAPPDATA"];
     unset.iter().fold(user.with("HOME", user.path("me").display()), |user, name| user.with(name, ""))

@@ -32,10 +32,13 @@ fn claude_codes_settings_files_restrict_its_servers_everywhere_or_in_their_proje
         "projects": { &shop: { "mcpServers": { "db": { "command": "y" } } } },
     });
     let config = import(&user, "me/.claude.json", &theirs.to_string());
-    let git = json!({ "command": "x", "per": "project", "disabledTools": ["reset"], "askTools": ["push_*"], "resources": true });
+    let git = json!({
+        "command": "x", "per": "project", "inheritEnv": true, "disabledTools": ["reset"], "askTools": ["push_*"],
+        "resources": true,
+    });
     assert_eq!(config["mcpServers"]["git"], git);
     let expected = json!({
-        "mcpServers": { "db": { "command": "y", "disabledTools": ["drop"], "resources": true } },
+        "mcpServers": { "db": { "command": "y", "inheritEnv": true, "disabledTools": ["drop"], "resources": true } },
         "disabledServers": ["web"],
         "rules": { "git": { "disabledTools": ["commit"] } },
     });

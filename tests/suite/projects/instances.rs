@@ -48,14 +48,14 @@ fn each_project_gets_its_own_process_in_its_own_folder(engine: Engine) {
 }
 
 #[test]
-fn a_clients_first_root_is_its_project_and_the_servers_one_root() {
+fn a_clients_first_root_is_its_project() {
     let user = User::new();
     user.write_servers(json!({ "fx": server(json!({ "env": { "DB": "${workspaceFolder}/db" } })) }));
     let mut a = client_in(&user, &["a", "other"]);
     let mut b = client_in(&user, &["b"]);
     assert_eq!(gave(&mut a, "os.environ['DB']"), user.folder("a") + "/db");
     assert_eq!(gave(&mut b, "os.getcwd()"), user.folder("b"));
-    assert_eq!(roots_told(&mut a), a.roots[..1]);
+    assert_eq!(roots_told(&mut a), a.roots);
 
     a.roots = b.roots.clone();
     a.send(json!({ "method": "notifications/roots/list_changed" }));
@@ -78,7 +78,7 @@ fn a_caller_with_no_project_is_refused() {
 }
 
 #[test]
-fn a_relative_argument_follows_the_project_but_an_explicit_up_keeps_its_own_folder_for_commands() {
+fn a_relative_argument_follows_the_project_of_every_caller_that_has_one() {
     let user = User::new();
     let mut entry = server(json!({}));
     entry["args"].as_array_mut().unwrap().push(".".into());
@@ -86,7 +86,8 @@ fn a_relative_argument_follows_the_project_but_an_explicit_up_keeps_its_own_fold
     let _up = Up::start(&user);
     let mut elsewhere = user.command(&["call", "fx", "try", "code=os.getcwd()"]);
     let printed = elsewhere.current_dir(user.folder("a")).output().unwrap().stdout;
-    assert_eq!(serde_json::from_slice::<Value>(&printed).unwrap()["gave"], user.folder(""));
+    assert_eq!(serde_json::from_slice::<Value>(&printed).unwrap()["gave"], user.folder("a"));
+    assert_eq!(eval(&user.with("HOME", user.folder("")), "os.getcwd()"), user.folder(""));
     assert_eq!(eval(&within(&user, "a"), "os.getcwd()"), user.folder("a"));
     assert_eq!(gave(&mut client_in(&user, &["b"]), "os.getcwd()"), user.folder("b"));
 }

@@ -4,21 +4,26 @@ use mcpo_tools_shared::Result;
 use serde_json::Value;
 
 use super::{keys::checks, variables};
-use crate::internal::Per;
+use crate::{config::strings::invalid, internal::Per};
 
 pub fn read(entry: &Value) -> Result<Per> {
     Ok(match checks::per(&entry["per"])? {
+        Some(Per::All) if variables::uses_project(entry) => {
+            return Err(invalid(r#"with "per": "all" there is no project for ${workspaceFolder} to stand for"#));
+        }
         Some(per) => per,
         None if variables::uses_project(entry) => Per::Project,
         None if entry.get("cwd").is_none() && has_dotted_argument(entry) => Per::RelativePath,
-        None => Per::Gateway,
+        None => Per::Unset,
     })
 }
 
-/// The name of a `per` in results. `None` if all callers share one instance.
+/// The name of a `per` in results. `None` if the entry leaves that to the gateway.
 pub fn name(per: Per) -> Option<&'static str> {
     match per {
-        Per::Gateway => None,
+        Per::Unset => None,
+        Per::All => Some("all"),
+        Per::Folder => Some("folder"),
         Per::Project | Per::RelativePath => Some("project"),
         Per::Client => Some("client"),
         Per::User => Some("user"),
@@ -45,13 +50,14 @@ mod tests {
         for (entry, expected) in [
             (json!({ "args": ["--repository", "."] }), Per::RelativePath),
             (json!({ "args": ["..\\data"] }), Per::RelativePath),
-            (json!({ "args": ["."], "cwd": "/srv" }), Per::Gateway),
-            (json!({ "args": [".env", "...", "$${workspaceFolder}"] }), Per::Gateway),
+            (json!({ "args": ["."], "cwd": "/srv" }), Per::Unset),
+            (json!({ "args": [".env", "...", "$${workspaceFolder}"] }), Per::Unset),
             (json!({ "env": { "DB": "${workspaceFolder}/db" }, "cwd": "/srv" }), Per::Project),
             (json!({ "args": ["."], "per": "client" }), Per::Client),
         ] {
             assert_eq!(read(&entry).unwrap(), expected, "{entry}");
         }
         assert!(read(&json!({ "per": "projects" })).is_err());
+        assert!(read(&json!({ "per": "all", "cwd": "${workspaceFolder}" })).is_err());
     }
 }

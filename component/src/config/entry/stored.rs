@@ -41,7 +41,7 @@ impl<'a> Entry<'a> {
         // Most entries have no `per`, no `${workspaceFolder}` and no dot, and need not be parsed into a tree.
         let may_matter = self.values("per").next().is_some()
             || [variables::PROJECT, "."].iter().any(|part| self.json.as_str().contains(part));
-        if may_matter { sharing::read(&normalise_stored(self.essentials()?)?) } else { Ok(Per::Gateway) }
+        if may_matter { sharing::read(&normalise_stored(self.essentials()?)?) } else { Ok(Per::Unset) }
     }
 
     /// The values that the entry has for a key, under every spelling of its name and aliases. A null is no value.

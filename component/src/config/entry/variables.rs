@@ -17,8 +17,11 @@ pub use mcpo_tools_shared::{PROJECT_PLACEHOLDER, PROJECT_VARIABLE as PROJECT};
 
 /// The prefix under which a secret's name is looked up among the variables.
 pub const SECRET: &str = "secret:";
-const UNSET_ADVICE: &str = "An MCP client starts the gateway with few variables: put it in a dotenv file, and name \
-    that file in the entry's envFile. Or store it with `mcpo-tools secret set NAME`, and write ${secret:NAME}";
+const UNSET_ADVICE: &str = "Set it for the client or command that calls, or for `mcpo-tools up`. A client may pass few \
+    variables on: then put it in a dotenv file, and name that file in the entry's envFile. Or store it with \
+    `mcpo-tools secret set NAME`, and write ${secret:NAME}";
+/// The gateway fills this variable itself.
+const USER_HOME: &str = "userHome";
 /// Placeholders that only an editor can fill.
 const EDITOR_ONLY: [&str; 8] =
     ["${input:", "${workspace", "${command:", "${config:", "${user_config.", "{file:.", "{file:~", "{file:/"];
@@ -163,11 +166,24 @@ pub fn secrets_in(entry: &Value) -> Vec<String> {
     names_in(entry).iter().filter_map(|name| name.strip_prefix(SECRET)).map(String::from).collect()
 }
 
+/// The names that an entry takes from an environment, sorted.
+pub fn environment_names_in(entry: &Value) -> Vec<String> {
+    let mut names = if has_text(entry, "${") { names_in(entry) } else { Vec::new() };
+    names.retain(|name| is_name(name) && name != PROJECT && name != USER_HOME);
+    names.sort();
+    names.dedup();
+    names
+}
+
 pub fn uses_project(entry: &Value) -> bool {
-    // An entry can be huge, and the walk makes no copy of it.
-    let mut may = false;
-    each_string(entry, &mut Vec::new(), &mut |_, text| may |= text.contains(PROJECT));
-    may && names_in(entry).iter().any(|name| name == PROJECT)
+    has_text(entry, PROJECT) && names_in(entry).iter().any(|name| name == PROJECT)
+}
+
+/// An entry can be huge, and this walk makes no copy of it.
+fn has_text(entry: &Value, part: &str) -> bool {
+    let mut found = false;
+    each_string(entry, &mut Vec::new(), &mut |_, text| found |= text.contains(part));
+    found
 }
 
 /// Refuses an entry with `${workspaceFolder}`, which plain mcpo would pass on as literal text.

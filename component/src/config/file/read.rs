@@ -68,17 +68,19 @@ impl Config {
         Ok(Some(Self { age: file.age, read_at, ..config }.seen_from(context)))
     }
 
-    /// Applies the servers and settings of each project that the caller is in, the innermost last. The servers
-    /// that the caller's key hides are left out.
+    /// Applies the servers and settings of each project that the caller is in, the innermost last, and then the
+    /// restrictions of its further roots' projects. The servers that the caller's key hides are left out.
     fn seen_from(mut self, context: &Context) -> Self {
         let root = self.text.json();
         let around =
             projects::all(root).filter_map(|project| Some((projects::depth(context, &project.folder())?, project)));
         let mut around: Vec<_> = around.collect();
         around.sort_by_key(|(depth, _)| *depth);
-        for (_, project) in around {
+        let around = around.into_iter().map(|(_, project)| (project, project.servers()));
+        let further = projects::all(root).filter(|project| projects::is_further(context, &project.folder()));
+        for (project, own_servers) in around.chain(further.map(|project| (project, Json::NULL))) {
             let key = root.span_of(project.key);
-            for member in index(root, project.servers()) {
+            for member in index(root, own_servers) {
                 let member = Member { project: Some(key), ..member };
                 match position(root, &self.servers, root.at(member.name).as_str()) {
                     Ok(place) => self.servers[place] = member,

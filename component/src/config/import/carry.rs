@@ -173,6 +173,9 @@ impl Import<'_> {
             restrictions::carry_tool_table(&mut draft)?;
         }
         sandbox::carry(&mut draft, self.config, folder)?;
+        if !self.is_for_mcpo && self.client.is_some_and(|client| client.passes_all_variables) {
+            places::keep_inherited_variables(&mut draft);
+        }
         other_keys::carry_timeout(&mut draft, self.config, self.client);
         warnings.extend(other_keys::warnings(&draft));
         let project_rules =

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::config::{
     entry::{
-        command,
+        command, confine,
         draft::Draft,
         keys::{self, Shape},
         kind::ServerKind,
@@ -77,6 +77,15 @@ pub fn keep_start_folder(draft: &mut Draft, starts_in_project: bool) {
     } else if !draft.entry.contains_key("cwd") && sharing::has_dotted_argument(&draft.entry.clone().into()) {
         draft.entry.insert("cwd".into(), "~".into());
         draft.note("made its relative paths start at your home folder, since its client has no project");
+    }
+}
+
+/// For a server whose client gives it all of its own variables. A confined server is kept from them.
+pub fn keep_inherited_variables(draft: &mut Draft) {
+    let is_local = matches!(keys::kind_in(&draft.entry), Ok(ServerKind::Local));
+    if is_local && !draft.entry.contains_key("inheritEnv") && !confine::is_asked_for(&draft.entry.clone().into()) {
+        draft.entry.insert("inheritEnv".into(), true.into());
+        draft.note("set inheritEnv to true, since its client gives it all of its variables");
     }
 }
 

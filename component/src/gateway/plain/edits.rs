@@ -54,7 +54,9 @@ pub fn ignored_in(entry: &Value, words: &Words) -> Vec<String> {
 fn ignored_key(key: &Key, entry: &Value, words: &Words) -> Option<String> {
     let name = key.name;
     let call = words.call;
-    let is_given = entry.get(name).is_some();
+    // mcpo runs one instance for all, which inherits every variable.
+    let is_as_mcpo = |value: &Value| (name == "per" && value == "all") || (name == "inheritEnv" && value == true);
+    let is_given = entry.get(name).is_some_and(|value| !is_as_mcpo(value));
     match key.plain_mcpo {
         PlainMcpo::Honours | PlainMcpo::Unneeded => None,
         PlainMcpo::Ignores => is_given.then(|| format!("Plain mcpo ignores {name}; `mcpo-tools up` honours it.")),

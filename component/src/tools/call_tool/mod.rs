@@ -79,12 +79,12 @@ pub fn call_tool(
 
 /// A gateway that ignores the entry's rules would run the call unasked, or in the wrong place.
 fn require_enforcement(gateway: &Gateway, entry: Option<Entry>, tool: &str, policy: &ServerPolicy) -> Result<()> {
-    let (code, need) = match entry.map_or(Ok(Per::Gateway), Entry::per) {
+    let (code, need) = match entry.map_or(Ok(Per::Unset), Entry::per) {
         _ if policy.asks(tool) => (Code::ApprovalRequired, "it needs a person's approval"),
         _ if policy.blocks_changes() => (Code::BadRequest, "changed tools are to be blocked"),
         _ if entry.is_some_and(|entry| entry.project.is_some()) => (Code::NoProject, "its server is a project's own"),
         // Such an entry means on mcpo what it always has.
-        Ok(Per::Gateway | Per::RelativePath) | Err(_) => return Ok(()),
+        Ok(Per::Unset | Per::All | Per::RelativePath) | Err(_) => return Ok(()),
         Ok(_) => (Code::NoProject, "its server needs an instance for each caller"),
     };
     if gateway.applies_rules()? {

@@ -83,7 +83,7 @@ impl Activity {
             time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             user: caller.user.name().into(),
             client: caller.client.name.as_deref().map(text::clip),
-            project: caller.project.as_ref().map(|project| text::clip(&project.to_string_lossy())),
+            project: self.context.project_of(caller).map(|project| text::clip(&project.to_string_lossy())),
             server: text::clip(&call.server),
             tool: text::clip(&call.tool),
             outcome: "running".into(),

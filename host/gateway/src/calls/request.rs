@@ -15,17 +15,22 @@ use mcpo_tools_shared::{
 use memchr::memmem;
 use serde::Deserialize;
 
-use crate::{servers::rulebook::Asker, users::user::User};
+use crate::{
+    servers::rulebook::Asker,
+    users::{environments::Environment, user::User},
+};
 
 /// Who makes a request. Only an adapter makes one, from the key and the headers that the caller's host has set.
 #[derive(Clone)]
 pub struct Caller {
     pub user: User,
     pub client: Arc<ClientInfo>,
-    /// A real path.
+    /// The real path of the folder whose rules apply. `GatewayContext::project_of` gives the project around it.
     pub project: Option<PathBuf>,
     /// Whether the caller has named its project, which is otherwise a root or a working folder.
     pub names_project: bool,
+    /// For a caller of the owner's on this machine, which offers its variables.
+    pub environment: Option<Arc<Environment>>,
 }
 
 impl Caller {
@@ -39,7 +44,7 @@ impl Caller {
         }
         let project =
             client.project.as_deref().map(|folder| real_path(folder.as_ref())).filter(|folder| folder.is_absolute());
-        Self { user, project, names_project: client.names_project, client }
+        Self { user, project, names_project: client.names_project, client, environment: None }
     }
 
     pub fn owner(client: Arc<ClientInfo>) -> Self {
@@ -51,6 +56,7 @@ impl Caller {
         let id = client.id.clone();
         let mut caller = Self::new(self.user.clone(), client.into());
         Arc::make_mut(&mut caller.client).id = id;
+        caller.environment.clone_from(&self.environment);
         caller
     }
 

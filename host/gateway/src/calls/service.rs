@@ -93,6 +93,10 @@ impl Attempt<'_> {
             channel.has_tool.store(true, Ordering::Relaxed);
         }
         instance.note_answer();
+        // A client may show that it is connected only after this reply, however long the call has taken.
+        if !call.is_for_session() {
+            instance.note_client(self.caller);
+        }
         Ok(reply)
     }
 }
@@ -159,6 +163,9 @@ impl CallService {
             let needs = permit::screen(&server.access, call)?;
             let instance = server.entry.instance_for(caller)?;
             let _in_use = instance.begin_use();
+            if !call.is_for_session() {
+                instance.note_client(caller);
+            }
             let started = Instant::now();
             let Some(admission) = admit(instance.clone(), caller, deadline).await? else { continue };
             match self
@@ -221,7 +228,7 @@ impl CallService {
                 return Ok(Reply { filter, ..spec });
             }
             let is_running = own.as_ref().is_some_and(|own| matches!(*own.state.borrow(), State::Ready(..)));
-            let is_personal = entry.definition.sharing().person(caller).is_some();
+            let is_personal = entry.definition.has_own_tools(caller);
             let last_tools = entry.definition.last_tools.borrow().clone().filter(|_| !is_personal);
             if let Some(tools) = last_tools.filter(|_| request.is_for_own_tools() && !is_running) {
                 return self.filtered(Reply::json(tools), filter).await;
@@ -303,7 +310,8 @@ async fn admit(instance: Arc<Instance>, caller: &Caller, deadline: Instant) -> R
         State::Failed { message, stderr_tail } => {
             // A log is for the owner.
             let stderr_tail = if caller.user.person().is_none() { stderr_tail } else { String::new() };
-            return Err(CallError::Failed(Failure { message, stderr_tail }));
+            let lacks_variables = instance.definition.variables.withholds_some();
+            return Err(CallError::Failed(Failure { message, stderr_tail, lacks_variables }));
         }
         State::NeedsLogin { message } => {
             return Err(CallError::NeedsLogin(Login { server: instance.definition.launch.name.clone(), message }));
@@ -322,6 +330,7 @@ fn saved_spec(caller: &Caller, request: &DocumentRequest, entry: &Entry, own: Op
     let wants_state = !request.waits || request.is_fresh;
     let state = match own.map(|instance| instance.state.borrow()).as_deref() {
         _ if !request.is_for_spec() => return None,
+        _ if !entry.definition.was_listed_with_values_of(caller) => return None,
         None if !entry.definition.has_spec_for(caller) => return None,
         None | Some(State::Idle) => ServerState::Idle,
         Some(State::Starting) if !wants_state => ServerState::Starting,

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use mcpo_tools_http::{Clients, Peer};
 use mcpo_tools_protocol::client_info::{self, ClientInfo};
+use mcpo_tools_runtime::variables;
 use mcpo_tools_shared::{Code, Error};
 use mcpo_tools_store::{Contact, Record};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -89,7 +90,9 @@ async fn post<T: DeserializeOwned>(gateway: &Contact, command: ControlCommand) -
     let mut request = client.post(url).bearer_auth(&gateway.key).header(HEADER, &gateway.control).timeout(COMMAND_TIME);
     request = match &command {
         ControlCommand::Stop => request,
-        ControlCommand::Restart { client, .. } => request.header(client_info::HEADER, client.to_header()),
+        ControlCommand::Restart { client, .. } => {
+            request.header(client_info::HEADER, client.to_header()).headers(variables::offer())
+        }
         _ => request.header(client_info::HEADER, ClientInfo::default().to_header()),
     };
     let silent = |_| {
@@ -97,7 +100,7 @@ async fn post<T: DeserializeOwned>(gateway: &Contact, command: ControlCommand) -
             .because(format!("the gateway at {} does not answer", gateway.url))
             .hint("Its process may be suspended.")
     };
-    let response = request.send().await.map_err(silent)?;
+    let response = variables::send(request).await.map_err(silent)?;
     let status = response.status();
     let body = response.bytes().await.map_err(silent)?;
     if status.is_success() {

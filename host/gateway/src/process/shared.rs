@@ -1,14 +1,15 @@
 //! The gateway that MCP clients share: how they join it, and how an `up` takes over from it.
 
 use std::{
+    env,
     fs::File,
     process::Stdio,
     time::{Duration, Instant},
 };
 
-use mcpo_tools_os::{locks::Lock, process::own_program};
+use mcpo_tools_os::{locks::Lock, process::own_program, variables};
 use mcpo_tools_runtime::{
-    settings::{SETTINGS, Scope, Settings},
+    settings::{Scope, Settings},
     tool::Privilege,
 };
 use mcpo_tools_shared::{Code, Error};
@@ -21,6 +22,8 @@ use super::{
     lifecycle::HANDOVER_TIME,
 };
 
+/// Says how much the gateway logs.
+const LOG_VARIABLE: &str = "RUST_LOG";
 const POLL: Duration = Duration::from_millis(5);
 /// Longer than a gateway takes to stop its servers.
 const STOP_TIME: Duration = Duration::from_secs(30);
@@ -110,9 +113,9 @@ impl Membership {
     /// Through a process that ends at once, so that a client which kills its own descendants spares the gateway.
     async fn start_gateway(&self) -> Result<(), Error> {
         let mut command = own_program().map_err(Error::internal)?;
-        for setting in SETTINGS {
-            command.env_remove(setting.variable);
-        }
+        // The gateway serves every client, so it gets none of this client's own variables.
+        let is_kept = |name: &str| variables::is_base(name) || name == LOG_VARIABLE;
+        command.env_clear().envs(env::vars_os().filter(|(name, _)| is_kept(&name.to_string_lossy())));
         command.args(["up", "--shared", "--detach"]).envs(self.variables.iter().cloned());
         let ran = command.stdin(Stdio::null()).output().await.map_err(Error::internal)?;
         if ran.status.success() { Ok(()) } else { Err(detached::failure_of(&ran)) }

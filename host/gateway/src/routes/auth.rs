@@ -12,13 +12,16 @@ use futures::StreamExt;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use mcpo_tools_http::{
     PRESENCE_WANTED, events,
-    server::{bearer, is_secret, json_response, refusal},
+    server::{bearer, is_secret, json_response, read_body, refusal},
 };
-use mcpo_tools_protocol::client_info::{self, ClientInfo};
+use mcpo_tools_protocol::{
+    client_info::{self, ClientInfo},
+    variables::{self, OFFER_HEADER, VALUES_HEADER, Variables, WANTED_HEADER, Wanted},
+};
 use mcpo_tools_shared::{Code, Error, IDENTITY_KEY, protocol};
 use serde_json::json;
 
-use super::{control, state::GatewayState};
+use super::{control, mcpo::MAX_REQUEST_BYTES, state::GatewayState};
 use crate::{
     calls::request::Caller,
     process::control::{ControlCommand, HEADER as CONTROL_HEADER},
@@ -46,10 +49,15 @@ pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: R
     {
         return refusal;
     }
-    let caller = match caller(user.clone(), headers) {
+    let mut caller = match caller(user.clone(), headers) {
         Ok(caller) => caller,
         Err(error) => return json_response(StatusCode::BAD_REQUEST, &json!({ "detail": error.message })),
     };
+    if let Some(wanted) = take_variables(&state, &mut caller, request.headers_mut()).await {
+        // A caller that is still sending would take an early reply for a broken connection.
+        drop(read_body(request.into_body(), MAX_REQUEST_BYTES).await);
+        return ask_for_variables(&wanted);
+    }
     if let Some(command) = command {
         return control::execute(&state, &caller, command).await;
     }
@@ -63,6 +71,33 @@ pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: R
         return response;
     }
     response.map(|stream| Body::from_stream(stream.into_data_stream().take_until(async move { user.removed().await })))
+}
+
+/// Gives the caller its variables, and takes them out of the headers, which an entry may pass on. Returns what the
+/// config wants, if the caller has yet to send some of that.
+async fn take_variables(state: &GatewayState, caller: &mut Caller, headers: &mut HeaderMap) -> Option<Arc<Wanted>> {
+    let sent = headers.remove(VALUES_HEADER);
+    let id = headers.remove(OFFER_HEADER).filter(|_| caller.user == User::Owner)?;
+    let supervisor = &state.calls.supervisor;
+    let wanted = supervisor.wanted_variables().await;
+    let environment = caller.environment.insert(supervisor.environments.get(id.as_bytes()));
+    // An answer to an earlier config must not take the place of a later one.
+    let sent = sent.as_ref().and_then(variables::from_header::<Variables>);
+    if let Some(mut sent) = sent.filter(|sent| wanted.is_subset(&sent.wanted)) {
+        sent.values.retain(|_, value| *value != state.context().key);
+        environment.send_replace(sent);
+    }
+    let is_complete = wanted.is_subset(&environment.borrow().wanted);
+    (!is_complete).then_some(wanted)
+}
+
+fn ask_for_variables(wanted: &Wanted) -> Response {
+    let detail = json!({ "detail": "The gateway needs some of the caller's variables, and has run nothing" });
+    let mut response = json_response(StatusCode::PRECONDITION_REQUIRED, &detail);
+    if let Some(wanted) = variables::to_header(wanted) {
+        response.headers_mut().insert(WANTED_HEADER, wanted);
+    }
+    response
 }
 
 /// Only our own clients send these headers, so a request that has one of them needs the gateway's number.
@@ -88,6 +123,7 @@ fn caller(user: User, headers: &HeaderMap) -> Result<Caller, Error> {
         let invalid = || Code::BadRequest.because("Mcpo-Project must be an absolute path, in UTF-8");
         client.project = Some(project.ok_or_else(invalid)?.into());
         client.names_project = true;
+        client.surroundings = None;
     }
     Ok(Caller::new(user, client.into()))
 }

@@ -47,7 +47,7 @@ struct InstanceView {
 struct EntryView {
     /// The project whose own server it is.
     project: Option<String>,
-    /// `None` if all callers share one instance.
+    /// `None` if the entry does not say, and callers share one instance.
     per: Option<&'static str>,
     /// `None` unless the entry asks for confinement.
     confined: Option<bool>,
@@ -68,8 +68,10 @@ impl EntryView {
         };
         Self {
             project: launch.project.clone(),
-            per: match launch.per {
-                Per::Gateway => None,
+            per: match entry.definition.sharing().per() {
+                Per::Unset => None,
+                Per::All => Some("all"),
+                Per::Folder => Some("folder"),
                 Per::Project | Per::RelativePath => Some("project"),
                 Per::Client => Some("client"),
                 Per::User => Some("user"),

@@ -1,6 +1,7 @@
 //! What all instances of one entry share.
 
 use std::{
+    collections::BTreeMap,
     path::PathBuf,
     sync::{Arc, Mutex, PoisonError},
 };
@@ -15,7 +16,7 @@ use mcpo_tools_runtime::{
 use mcpo_tools_store::{Log, SavedSpec};
 use tokio::sync::watch;
 
-use super::{placement::Sharing, server_log::LogWriter};
+use super::{placement::Sharing, server_log::LogWriter, variables::EntryVariables};
 use crate::{calls::request::Caller, context::GatewayContext, users::presence::Presence};
 
 pub struct Definition {
@@ -28,11 +29,14 @@ pub struct Definition {
     pub pinning: Pinning,
     /// Whether a shared instance is offered elicitation, as decided when this definition was made.
     pub offers_elicitation: bool,
+    pub variables: EntryVariables,
     saved_spec: Arc<SavedSpec>,
     /// All that decides its tools, as a text.
     version: String,
     /// What the instance that connected last was told. A server may offer a capable client more tools.
     pub listed_for: Mutex<Abilities>,
+    /// The caller's values for `${VAR}` that the instance which connected last had. Its tools may show or depend on them.
+    pub listed_with: Mutex<BTreeMap<String, String>>,
     /// The result of `tools/list` that was given last, for while no instance runs.
     pub last_tools: watch::Sender<Option<Bytes>>,
     pub presence: Presence,
@@ -53,6 +57,7 @@ impl Definition {
         let saved_spec = SavedSpec::open(&context.home, &store_name, &version).into();
         let log = LogWriter::new(Log::new(&context.home, &store_name));
         Self {
+            variables: EntryVariables::new(&launch, &context.own_values(&launch.variable_names)),
             launch,
             project,
             store_name,
@@ -61,6 +66,7 @@ impl Definition {
             saved_spec,
             version,
             listed_for: Mutex::default(),
+            listed_with: Mutex::default(),
             last_tools: watch::Sender::default(),
             presence,
             log,
@@ -95,11 +101,23 @@ impl Definition {
         self.lists_alike(&self.listed_for.lock().unwrap_or_else(PoisonError::into_inner), caller)
     }
 
+    pub fn was_listed_with_values_of(&self, caller: &Caller) -> bool {
+        let listed_with = self.listed_with.lock().unwrap_or_else(PoisonError::into_inner);
+        self.variables.values_of(caller).is_ok_and(|values| values.named == *listed_with)
+    }
+
+    /// Whether the caller's instance has credentials of its own, so that no other caller may be shown its tools.
+    pub fn has_own_tools(&self, caller: &Caller) -> bool {
+        self.sharing().person(caller).is_some()
+            || !self.variables.values_of(caller).is_ok_and(|values| values.named.is_empty())
+    }
+
     pub fn sharing(&self) -> Sharing<'_> {
         Sharing {
             launch: &self.launch,
+            variables: &self.variables,
             own_project: self.project.as_deref(),
-            is_gateway_shared: self.context.is_shared,
+            context: &self.context,
         }
     }
 }

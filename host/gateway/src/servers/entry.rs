@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
 };
 
 use mcpo_tools_runtime::internal::CallError;
@@ -14,13 +13,14 @@ use super::{
     definition::Definition,
     instance::{Instance, State},
     placement::{InstanceKey, Placement},
+    usage::ABSENCE_TIME,
 };
 use crate::{calls::request::Caller, users::presence::Presence};
 
 /// Of one entry.
 const MAX_INSTANCES: u32 = 64;
-/// How long an instance outlasts its client, which may only be connecting again.
-const ABSENCE_TIME: Duration = Duration::from_secs(5);
+/// Of one entry and one user, so that other users always find room.
+const MAX_INSTANCES_OF_USER: u32 = 48;
 
 type Instances = BTreeMap<InstanceKey, Arc<Instance>>;
 
@@ -64,12 +64,15 @@ impl Entry {
     /// The caller's instance, which this starts if there is none.
     pub fn instance_for(&self, caller: &Caller) -> Result<Arc<Instance>, CallError> {
         let placement = self.definition.sharing().place(caller)?;
-        let instance = match self.find(&placement.key) {
-            Some(instance) => instance,
-            None => self.start_instance(placement.clone())?,
-        };
-        instance.tell_roots(placement.roots);
-        Ok(instance)
+        self.find(&placement.key).inspect(|instance| instance.follow(&placement));
+        self.find_or_start(placement)
+    }
+
+    /// Passes a client's roots on to its own instances, whatever variables they have.
+    pub fn tell_roots(&self, caller: &Caller) {
+        let Ok(now) = self.definition.sharing().place(caller) else { return };
+        let own = self.instances().into_iter().filter(|instance| instance.placement.key.client == now.key.client);
+        own.for_each(|instance| instance.follow(&now));
     }
 
     /// The caller's instance, if it has one.
@@ -81,19 +84,19 @@ impl Entry {
         self.lock().get(key).filter(|instance| !instance.is_stopped()).cloned()
     }
 
-    /// At the limit, the instance that has gone longest without a call makes way, unless its client is still there.
-    pub fn start_instance(&self, placement: Placement) -> Result<Arc<Instance>, CallError> {
+    pub fn find_or_start(&self, placement: Placement) -> Result<Arc<Instance>, CallError> {
+        if let Some(instance) = self.find(&placement.key) {
+            return Ok(instance);
+        }
         if let Some(missing) = placement.key.project.as_ref().filter(|project| !project.is_dir()) {
             return Err(CallError::NoProject(Some(missing.to_string_lossy().into())));
         }
-        let running = self.instances();
-        if running.len() >= MAX_INSTANCES as usize {
-            let may_end =
-                running.iter().filter(|instance| instance.is_on_demand() && instance.placement.key.client.is_none());
-            let unused = may_end.filter_map(|instance| Some((instance.unused_for()?, instance)));
-            let (_, oldest) = unused.max_by_key(|(time, _)| *time).ok_or(CallError::TooManyInstances(MAX_INSTANCES))?;
-            oldest.stop();
+        if placement.key.user.is_some() {
+            let mut own = self.instances();
+            own.retain(|instance| instance.placement.key.user == placement.key.user);
+            make_room(&own, MAX_INSTANCES_OF_USER)?;
         }
+        make_room(&self.instances(), MAX_INSTANCES)?;
         Ok(self.spawn(&mut self.lock(), placement))
     }
 
@@ -105,6 +108,7 @@ impl Entry {
     /// Stops the instances that no one needs any more, and forgets those that have ended.
     pub fn sweep(&self, presence: &Presence) {
         self.lock().retain(|_, instance| {
+            instance.usage.forget_absent(presence);
             let unused = instance.unused_for().unwrap_or_default();
             let has_left = instance.placement.key.client.as_ref().is_some_and(|client| !presence.has(client));
             let is_unneeded = match *instance.state.borrow() {
@@ -135,4 +139,16 @@ impl Entry {
     pub fn has_ended(&self) -> bool {
         self.lock().values().all(|instance| instance.ended.is_cancelled())
     }
+}
+
+/// At the limit, stops the instance that has gone longest without a call. An instance that no connected
+/// client has used goes first.
+fn make_room(running: &[Arc<Instance>], limit: u32) -> Result<(), CallError> {
+    if running.len() < limit as usize {
+        return Ok(());
+    }
+    let on_demand = running.iter().filter(|instance| instance.is_on_demand());
+    let unused = on_demand.filter_map(|instance| Some((instance, instance.unused_for()?)));
+    let oldest = unused.max_by_key(|(instance, time)| (!instance.has_connected_client(), *time));
+    oldest.map(|(instance, _)| instance.stop()).ok_or(CallError::TooManyInstances(limit))
 }

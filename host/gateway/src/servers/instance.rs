@@ -27,6 +27,7 @@ use super::{
     placement::Placement,
     server_log::ServerLog,
     start_context::StartContext,
+    usage::Usage,
 };
 use crate::calls::request::Caller;
 
@@ -86,6 +87,7 @@ pub struct Instance {
     pub state: watch::Sender<State>,
     /// Cancelled once its last process is gone.
     pub ended: CancellationToken,
+    pub usage: Usage,
     roots: watch::Sender<Option<Vec<Root>>>,
     /// Whether the present connection has answered a call.
     has_answered: AtomicBool,
@@ -126,6 +128,7 @@ impl Instance {
             definition,
             placement,
             ended: CancellationToken::new(),
+            usage: Usage::default(),
             has_answered: AtomicBool::new(false),
             connection_number: AtomicU64::new(0),
             users: AtomicUsize::new(0),
@@ -143,6 +146,7 @@ impl Instance {
     pub fn lists_alike(&self, caller: &Caller) -> bool {
         self.definition.lists_alike(&self.event_router.offered, caller)
             && self.placement.person.as_deref() == self.definition.sharing().person(caller)
+            && self.definition.variables.values_of(caller).is_ok_and(|values| values == self.placement.key.values)
     }
 
     pub fn connection_number(&self) -> u64 {
@@ -158,6 +162,15 @@ impl Instance {
         InUse(self)
     }
 
+    pub fn note_client(&self, caller: &Caller) {
+        caller.client.id.iter().for_each(|id| self.usage.note(id));
+    }
+
+    /// Whether a client that has used the instance is still connected.
+    pub fn has_connected_client(&self) -> bool {
+        self.usage.has_connected_client(&self.definition.presence)
+    }
+
     /// `None` while a call has it.
     pub fn unused_for(&self) -> Option<Duration> {
         let last_call = self.last_call.lock().unwrap_or_else(PoisonError::into_inner);
@@ -169,7 +182,8 @@ impl Instance {
         let own =
             self.definition.launch.idle_seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default());
         // An instance that belongs to one client ends with that client.
-        let default = (self.is_on_demand() && self.placement.key.client.is_none()).then_some(ON_DEMAND_IDLE_TIME);
+        let may_idle = self.is_on_demand() && self.placement.key.client.is_none() && !self.has_connected_client();
+        let default = may_idle.then_some(ON_DEMAND_IDLE_TIME);
         own.or(self.definition.context.settings().idle).or(default).filter(|limit| !limit.is_zero())
     }
 
@@ -178,8 +192,15 @@ impl Instance {
         Placement { roots: self.roots.borrow().clone(), ..self.placement.clone() }
     }
 
-    pub fn tell_roots(&self, roots: Option<Vec<Root>>) {
-        self.roots.send_if_modified(|old| mem::replace(old, roots) != *old);
+    /// Takes up the roots that its caller has now. A server may have had to start before its client could give any, to
+    /// answer `initialize`. If the first roots lead to another folder, the instance stops, so that the next starts there.
+    pub fn follow(&self, now: &Placement) {
+        let count = |roots: &Option<Vec<Root>>| roots.as_ref().map(Vec::len);
+        if count(&self.roots.borrow()) == Some(0) && count(&now.roots) > Some(0) && now.folder != self.placement.folder
+        {
+            self.stop();
+        }
+        self.roots.send_if_modified(|old| mem::replace(old, now.roots.clone()) != *old);
     }
 
     /// Notes that it is in use, and starts it if it is idle.
@@ -296,7 +317,8 @@ impl Instance {
                 return Some(Attempt { disconnect: error.into(), served: None, stderr_tail: String::new() });
             }
         };
-        let log = ServerLog::new(self.definition.log.clone(), self.log_prefix(), &setup.secrets);
+        let masked = Vec::from_iter(setup.secrets.iter().cloned().chain(self.placement.key.values.private_values()));
+        let log = ServerLog::new(self.definition.log.clone(), self.log_prefix(), &masked);
         let start = StartContext {
             definition: &self.definition,
             placement: &self.placement,
@@ -351,6 +373,8 @@ impl Instance {
         let calls = TaskTracker::new();
         self.announce(&format!("ready, {}", backend.describe()));
         *self.definition.listed_for.lock().unwrap_or_else(PoisonError::into_inner) = self.event_router.offered.clone();
+        let listed_with = &self.definition.listed_with;
+        listed_with.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&self.placement.key.values.named);
         self.set(State::Ready(backend, calls.clone()));
         self.touch();
         let disconnect = tokio::select! {
@@ -366,15 +390,18 @@ impl Instance {
         disconnect
     }
 
-    /// `None` at once if it is to run for good.
+    /// `None` once it is known to run for good.
     async fn await_idleness(&self, calls: &TaskTracker) -> Option<Disconnect> {
-        let limit = self.idle_time().filter(|_| self.saved_spec.spec().is_some())?;
+        self.saved_spec.spec()?;
         loop {
+            // The limit of an instance on demand comes and goes with its clients.
+            let limit = self.idle_time();
+            let pause = limit.or(self.is_on_demand().then_some(ON_DEMAND_IDLE_TIME))?;
             let unused = self.unused_for().unwrap_or_default();
-            if unused >= limit && calls.is_empty() {
-                return Some(Disconnect::new(Kind::Idle, format!("it has had no call for {limit:?}")));
+            if limit.is_some() && unused >= pause && calls.is_empty() {
+                return Some(Disconnect::new(Kind::Idle, format!("it has had no call for {pause:?}")));
             }
-            sleep(if unused < limit { limit - unused } else { limit }).await;
+            sleep(if unused < pause { pause - unused } else { pause }).await;
         }
     }
 }

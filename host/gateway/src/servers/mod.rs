@@ -16,3 +16,5 @@ pub mod server_log;
 pub mod start_context;
 pub mod startup_clock;
 pub mod supervisor;
+pub mod usage;
+pub mod variables;

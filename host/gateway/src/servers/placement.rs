@@ -2,20 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use mcpo_tools_protocol::client_info::{Abilities, Root};
+use mcpo_tools_protocol::client_info::{Abilities, ClientInfo, Root};
 use mcpo_tools_runtime::internal::{CallError, Launch, Per};
 use mcpo_tools_shared::text;
 use url::Url;
 
-use crate::{calls::request::Caller, users::user::User};
+use super::variables::{CallerValues, EntryVariables};
+use crate::{calls::request::Caller, context::GatewayContext, users::user::User};
 
 /// Callers with the same key share an instance. The default is the one for all.
 #[derive(Clone, Default, Eq, Ord, PartialEq, PartialOrd)]
 pub struct InstanceKey {
     pub project: Option<PathBuf>,
+    /// The URIs of the roots that the instance has beside its project.
+    pub further_roots: Vec<String>,
     /// The id of a client that has a session.
     pub client: Option<String>,
     pub user: Option<User>,
+    pub values: CallerValues,
 }
 
 #[derive(Clone, Default)]
@@ -38,17 +42,35 @@ pub struct Placement {
 /// An entry, as far as it decides this.
 pub struct Sharing<'a> {
     pub launch: &'a Launch,
+    pub variables: &'a EntryVariables,
     /// The project whose own server it is.
     pub own_project: Option<&'a Path>,
-    /// Whether a client has started the gateway, whose working folder then means nothing.
-    pub is_gateway_shared: bool,
+    pub context: &'a GatewayContext,
 }
 
 impl Sharing<'_> {
-    /// Whether the entry has an instance in the gateway's own folder, which runs without being asked for.
+    /// The entry's `per`, or what the gateway makes of its absence. A gateway that a client has started has no folder
+    /// that is right for every caller.
+    pub fn per(&self) -> Per {
+        let Launch { per, is_local, has_cwd, .. } = *self.launch;
+        let depends_on_folder = is_local && !has_cwd && !self.is_confined() && self.own_project.is_none();
+        if per == Per::Unset && self.context.is_shared && depends_on_folder { Per::Folder } else { per }
+    }
+
+    fn is_confined(&self) -> bool {
+        self.launch.confined_writes.is_some()
+    }
+
+    /// Whether the entry has an instance with the gateway's own folder and variables, which runs without being asked for.
     pub fn has_standing_instance(&self) -> bool {
+        let is_explicit = !self.context.is_shared;
         self.own_project.is_none()
-            && (self.launch.per == Per::Gateway || (self.launch.per == Per::RelativePath && !self.is_gateway_shared))
+            && match self.per() {
+                Per::All => true,
+                Per::Unset => is_explicit || self.variables.wanted.is_empty(),
+                Per::RelativePath => is_explicit,
+                Per::Folder | Per::Project | Per::Client | Per::User => false,
+            }
     }
 
     /// The caller's name, if they have credentials of their own for this server.
@@ -57,23 +79,62 @@ impl Sharing<'_> {
     }
 
     pub fn place(&self, caller: &Caller) -> Result<Placement, CallError> {
-        let project = || caller.project.as_deref().ok_or(CallError::NoProject(None));
-        let is_unplaced = caller.client.id.is_none() && !caller.names_project;
-        let needed_project = self.launch.needs_project.then(project).transpose()?;
-        Ok(match self.launch.per {
-            Per::Gateway => self.own_project.map_or_else(Placement::default, Placement::in_project),
-            Per::RelativePath if is_unplaced && self.has_standing_instance() => Placement::default(),
-            Per::Project | Per::RelativePath => Placement::in_project(project()?),
-            Per::Client => Placement::of_client(caller, needed_project),
+        let values = self.variables.values_of(caller)?;
+        let mut placement = self.place_by_per(caller)?;
+        if values.inherited.is_some() && placement.key.client.is_none() && caller.client.id.is_some() {
+            placement.key.client.clone_from(&caller.client.id);
+            placement.label = Some(client_label(&caller.client, placement.project.as_deref()));
+        }
+        if !values.is_empty() {
+            placement.label.get_or_insert_with(|| "a caller's own variables".into());
+        }
+        placement.key.values = values;
+        Ok(placement)
+    }
+
+    fn place_by_per(&self, caller: &Caller) -> Result<Placement, CallError> {
+        let shared = || self.own_project.map_or_else(Placement::default, Placement::in_project);
+        let required = || self.project(caller).ok_or(CallError::NoProject(None));
+        let needed_project = self.launch.needs_project.then(required).transpose()?;
+        let needed_project = needed_project.as_deref();
+        Ok(match self.per() {
+            Per::Unset | Per::All => shared(),
+            Per::Folder => match self.folder(caller)? {
+                Some(project) => Placement { roots: None, ..Placement::in_project(&project) },
+                None => Placement::default(),
+            },
+            Per::RelativePath => match self.folder(caller)? {
+                Some(project) => Placement::in_project(&project).with_further_roots(caller),
+                // A confined server would start in its private home, where a relative path means nothing.
+                None if self.is_confined() && self.context.is_shared => return Err(CallError::NoProject(None)),
+                None => Placement::default(),
+            },
+            Per::Project => Placement::in_project(&required()?).with_further_roots(caller),
+            Per::Client => Placement::of_client(caller, self.project(caller).as_deref(), needed_project),
             Per::User => {
-                let mut placement =
-                    needed_project.or(self.own_project).map_or_else(Placement::default, Placement::in_project);
+                let mut placement = needed_project.map_or_else(shared, Placement::in_project);
                 placement.key.user = Some(caller.user.clone());
                 placement.person = self.person(caller).map(Into::into);
                 placement.label = Some(format!("user {}{}", caller.user.name(), in_folder(needed_project)));
                 placement
             }
         })
+    }
+
+    /// A project's own server works in that project from any folder below it, unless the caller names a folder.
+    fn project(&self, caller: &Caller) -> Option<PathBuf> {
+        let own = self.own_project.filter(|_| !caller.names_project);
+        own.map(Path::to_owned).or_else(|| self.context.project_of(caller))
+    }
+
+    /// The project for an entry that can do without one. A project that is not known yet is not guessed at.
+    fn folder(&self, caller: &Caller) -> Result<Option<PathBuf>, CallError> {
+        // The working folder of a caller on another machine means nothing here.
+        let is_here = |project: &PathBuf| caller.names_project || caller.environment.is_some() || project.is_dir();
+        match self.project(caller).filter(is_here) {
+            None if caller.client.awaits_roots || self.launch.needs_project => Err(CallError::NoProject(None)),
+            project => Ok(project),
+        }
     }
 }
 
@@ -90,32 +151,45 @@ impl Placement {
         }
     }
 
+    fn with_further_roots(mut self, caller: &Caller) -> Self {
+        for root in caller.client.further_roots() {
+            self.key.further_roots.push(root.uri.clone());
+            self.roots.get_or_insert_default().push(root.clone());
+        }
+        self
+    }
+
     /// `needed_project` is one that the entry's own words depend on, so that another needs another instance.
-    fn of_client(caller: &Caller, needed_project: Option<&Path>) -> Self {
+    fn of_client(caller: &Caller, project: Option<&Path>, needed_project: Option<&Path>) -> Self {
         let client = &caller.client;
-        let project = caller.project.as_deref();
         let user = Some(caller.user.clone());
-        let Some(id) = &client.id else {
+        if client.id.is_none() {
             let placement = project.map_or_else(Self::default, Self::in_project);
             let label = Some(format!("commands and HTTP{}", in_folder(project)));
             return Self { key: InstanceKey { user, ..placement.key }, label, ..placement };
-        };
-        let name = text::clip(client.name.as_deref().unwrap_or("without a name"));
-        let short_id: String = id.chars().take(6).collect();
+        }
+        let folder = project.map(Path::to_owned).or(client.folder.as_ref().map(PathBuf::from));
         Self {
-            key: InstanceKey { project: needed_project.map(Path::to_owned), client: Some(id.clone()), user },
-            project: caller.project.clone(),
-            folder: caller
-                .project
-                .clone()
-                .or(client.folder.as_ref().map(PathBuf::from))
-                .filter(|folder| folder.is_dir()),
+            key: InstanceKey {
+                project: needed_project.map(Path::to_owned),
+                client: client.id.clone(),
+                user,
+                ..InstanceKey::default()
+            },
+            project: project.map(Path::to_owned),
+            folder: folder.filter(|folder| folder.is_dir()),
             roots: client.abilities.has_roots().then(|| client.roots.clone()),
             abilities: Some(client.abilities.clone()),
             person: None,
-            label: Some(text::line(&format!("client {name} {short_id}{}", in_folder(project))).into()),
+            label: Some(client_label(client, project)),
         }
     }
+}
+
+fn client_label(client: &ClientInfo, project: Option<&Path>) -> String {
+    let name = text::clip(client.name.as_deref().unwrap_or("without a name"));
+    let short_id: String = client.id.iter().flat_map(|id| id.chars()).take(6).collect();
+    text::line(&format!("client {name} {short_id}{}", in_folder(project))).into()
 }
 
 fn in_folder(project: Option<&Path>) -> String {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use mcpo_tools_os::project::{real_path, scoped_name};
-use mcpo_tools_protocol::client_info::ClientInfo;
+use mcpo_tools_protocol::client_info::{ClientInfo, Root};
 use mcpo_tools_runtime::internal::Plan;
 use mcpo_tools_shared::{
     Error,
@@ -81,11 +81,7 @@ impl Rulebook {
         if name.contains('/') {
             return None;
         }
-        let around = || {
-            let is_around =
-                |project: &&Project| asker.project.is_some_and(|folder| folder.starts_with(&project.folder));
-            self.projects.iter().filter(is_around)
-        };
+        let around = || self.projects.iter().filter(|project| project.holds(asker.project));
         // The innermost project that has the server, or switches it off, decides which entry is meant.
         let deciding = around().find(|project| project.disables(name) || self.has_own(project, name));
         let own = deciding.filter(|project| self.has_own(project, name));
@@ -96,10 +92,17 @@ impl Rulebook {
             // The server may be another project's own.
             (None, _) => ServerRules { name: self.names().get(name)?.to_string(), ..ServerRules::default() },
         };
-        if let Some(project) = deciding.filter(|project| project.disables(name)) {
+        // The projects of a client's further roots restrict it too, and give it no server.
+        let roots = asker.client.further_roots().filter_map(Root::path);
+        let roots = Vec::from_iter(roots.filter(|_| !self.projects.is_empty()).map(|root| real_path(&root)));
+        let further = || {
+            let has_root = |project: &&Project| roots.iter().any(|root| root.starts_with(&project.folder));
+            self.projects.iter().filter(has_root).filter(|project| !project.holds(asker.project))
+        };
+        if let Some(project) = deciding.into_iter().chain(further()).find(|project| project.disables(name)) {
             server.disabled_by = Some(project.source.clone());
         }
-        for project in around() {
+        for project in around().chain(further()) {
             server.lists.extend(project.lists_for(name).map(|lists| (project.source.clone(), lists.clone())));
         }
         server.depends_on_project = asker.client.awaits_roots
@@ -121,6 +124,10 @@ impl Rulebook {
 }
 
 impl Project {
+    fn holds(&self, folder: Option<&Path>) -> bool {
+        folder.is_some_and(|folder| folder.starts_with(&self.folder))
+    }
+
     fn disables(&self, server: &str) -> bool {
         self.disabled_servers.iter().any(|disabled| disabled == server)
     }

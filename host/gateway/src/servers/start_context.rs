@@ -1,6 +1,6 @@
 //! What it takes to make one connection to one server.
 
-use std::sync::Arc;
+use std::{ffi::OsString, sync::Arc};
 
 use mcpo_tools_os::project::{personal_name, scoped_name};
 use mcpo_tools_protocol::client_info::Root;
@@ -29,6 +29,11 @@ impl StartContext<'_> {
 
     pub fn name(&self) -> &str {
         &self.definition.launch.name
+    }
+
+    /// The variables of the process that starts the server.
+    pub fn environment(&self) -> Vec<(OsString, OsString)> {
+        self.context().base_environment(&self.definition.launch, &self.placement.key.values)
     }
 
     /// The name of its private folder, which no other project's or person's instance has.

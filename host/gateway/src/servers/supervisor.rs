@@ -1,7 +1,7 @@
 //! The one loop that brings the servers in line with the config.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     convert::Infallible,
     hash::{DefaultHasher, Hash, Hasher},
     mem,
@@ -16,6 +16,7 @@ use mcpo_tools_os::{
     files::{self, Fingerprint},
     project::scoped_name,
 };
+use mcpo_tools_protocol::variables::Wanted;
 use mcpo_tools_runtime::internal::{CallError, Launch, Per, Plan};
 use mcpo_tools_shared::Error;
 use mcpo_tools_store::{ConfigCopy, SecretFile};
@@ -26,9 +27,14 @@ use super::{
     definition::Definition,
     directory::{Directory, Resolved},
     entry::Entry,
+    instance::State,
     rulebook::Rulebook,
 };
-use crate::{calls::request::Caller, context::GatewayContext, users::presence::Presence};
+use crate::{
+    calls::request::Caller,
+    context::GatewayContext,
+    users::{environments::Environments, presence::Presence},
+};
 
 /// Each request looks at the file too, so this only bounds how long an edit waits when there is none.
 const POLL: Duration = Duration::from_secs(1);
@@ -49,6 +55,8 @@ struct Applied {
     /// The fingerprint of the secrets file, which is only ever replaced whole.
     secrets: Option<Fingerprint>,
     directory: Directory,
+    /// What the entries take from a caller's variables.
+    wanted_variables: Arc<Wanted>,
     /// Removed servers that are still stopping, which a new one of that name must wait for.
     leaving: BTreeMap<String, Arc<Entry>>,
 }
@@ -57,8 +65,7 @@ pub struct Supervisor {
     pub context: Arc<GatewayContext>,
     applied: Mutex<Applied>,
     pub presence: Presence,
-    /// Whether any entry is per client.
-    tracks_clients: AtomicBool,
+    pub environments: Environments,
     is_stopped: AtomicBool,
     tasks: TaskTracker,
 }
@@ -69,7 +76,7 @@ impl Supervisor {
             context: context.into(),
             applied: Mutex::default(),
             presence: Presence::default(),
-            tracks_clients: AtomicBool::new(false),
+            environments: Environments::default(),
             is_stopped: AtomicBool::new(false),
             tasks: TaskTracker::new(),
         }
@@ -79,6 +86,7 @@ impl Supervisor {
     pub async fn watch(self: Arc<Self>) -> Infallible {
         loop {
             self.context.users.refresh();
+            self.environments.forget_unused();
             let mut applied = self.applied.lock().await;
             if !applied.confirmed || self.has_changed(&applied) {
                 self.reconcile(&mut applied).await;
@@ -121,14 +129,27 @@ impl Supervisor {
 
     /// Whether this client should show that it is there, and does not yet.
     pub fn wants_presence(&self, client: &str) -> bool {
-        self.tracks_clients.load(Ordering::Relaxed) && !self.presence.has(client)
+        !self.presence.has(client)
+    }
+
+    pub async fn wanted_variables(&self) -> Arc<Wanted> {
+        self.current().await.wanted_variables.clone()
+    }
+
+    /// The names of the servers with a running instance that a connected client has used, sorted.
+    pub async fn servers_in_use(&self) -> Vec<String> {
+        let applied = self.current().await;
+        let instances = applied.directory.entries.values().flat_map(|entry| entry.instances());
+        let in_use = instances
+            .filter(|instance| matches!(*instance.state.borrow(), State::Ready(..)) && instance.has_connected_client());
+        BTreeSet::from_iter(in_use.map(|instance| instance.definition.launch.name.clone())).into_iter().collect()
     }
 
     /// Passes a client's roots on to its own instances.
     pub async fn tell_roots(&self, caller: &Caller) {
-        for instance in self.current().await.directory.entries.values().flat_map(|entry| entry.instances()) {
-            if instance.placement.key.client == caller.client.id && caller.client.abilities.has_roots() {
-                instance.tell_roots(Some(caller.client.roots.clone()));
+        for entry in self.current().await.directory.entries.values() {
+            if entry.definition.launch.per == Per::Client && caller.client.abilities.has_roots() {
+                entry.tell_roots(caller);
             }
         }
     }
@@ -156,8 +177,8 @@ impl Supervisor {
         let running = old.instances();
         self.context.metrics.count_restart(name);
         let entry = self.start(old.definition.launch.clone(), Some(old));
-        for instance in running.iter().filter(|instance| instance.is_on_demand()) {
-            let _ = entry.start_instance(instance.placement_now());
+        for instance in &running {
+            let _ = entry.find_or_start(instance.placement_now());
         }
         if running.is_empty() {
             let _ = entry.instance_for(caller);
@@ -252,7 +273,6 @@ impl Supervisor {
     fn apply(&self, plan: Plan, rulebook: Rulebook, has_new_path: bool, applied: &mut Applied) {
         let mut old = mem::take(&mut applied.directory).entries;
         let pinning = self.context.settings().pinning;
-        self.tracks_clients.store(plan.launches.iter().any(|launch| launch.per == Per::Client), Ordering::Relaxed);
         let is_wanted = |launch: &Launch| self.context.diagnosis.as_ref().is_none_or(|only| *only == launch.name);
         for launch in plan.launches.into_iter().filter(is_wanted).map(Arc::new) {
             let name = scoped_name(&launch.name, launch.project_path().as_deref());
@@ -268,6 +288,9 @@ impl Supervisor {
             };
             applied.directory.entries.insert(name, entry);
         }
+        let wanted = applied.directory.entries.values().flat_map(|entry| &entry.definition.variables.wanted);
+        applied.wanted_variables = Arc::new(wanted.cloned().collect());
+        self.context.follow_projects(rulebook.projects.iter().map(|project| project.folder.clone()));
         applied.directory.rulebook = rulebook;
         for removed in old.values() {
             removed.stop();

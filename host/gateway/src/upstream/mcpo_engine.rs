@@ -44,11 +44,10 @@ pub struct McpoConnection {
 impl McpoConnection {
     pub async fn start(start: &StartContext<'_>, setup: &McpoSetup) -> Result<Self, Error> {
         let log = start.log.clone();
-        let variables = start.context().variables();
-        let search_path = variables.iter().find(|(name, _)| name == "PATH").map(|(_, folders)| folders.as_str());
+        let environment = Some(start.environment());
         let runtime = &start.context().runtime;
         let cwd = start.setup.cwd.as_deref();
-        match Process::start(runtime, start.name(), setup, cwd, search_path, move |lines| log.write(lines)).await {
+        match Process::start(runtime, start.name(), setup, cwd, environment, move |lines| log.write(lines)).await {
             Ok(process) => Ok(Self { process, dead: CancellationToken::new() }),
             Err(error) => Err(Code::RuntimeWontStart.because(format!("cannot start mcpo: {error}"))),
         }

@@ -32,10 +32,13 @@ pub struct Process {
 
 impl Process {
     pub fn start(start: &StartContext, spec: &SpawnSpec) -> io::Result<Self> {
-        let search_path = spec.env.iter().cloned().chain(start.context().variables()).find(|(name, _)| name == "PATH");
+        let environment = start.environment();
+        let inherited =
+            environment.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.to_string_lossy().into());
+        let search_path = spec.env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.clone()).or(inherited);
         let spec = spec.encode()?;
         let mut command = keeper::command(start.name())?;
-        command.env_clear().envs(start.context().environment());
+        command.env_clear().envs(environment);
         let (keeper, pipes) = Group::spawn(command)?;
         let dispatcher =
             Dispatcher::new(start.log.clone(), Roots::new(start.roots.clone()), start.event_router.clone());
@@ -44,7 +47,7 @@ impl Process {
             keeper,
             pipes,
             spec,
-            search_path.unwrap_or_default().1,
+            search_path.unwrap_or_default(),
             dispatcher.clone(),
             stopping.clone(),
         ));

@@ -1,6 +1,6 @@
 //! One mcpo process with one server, on a loopback port and a key of its own.
 
-use std::{fs, io, net::SocketAddr, path::Path, time::Duration};
+use std::{ffi::OsString, fs, io, net::SocketAddr, path::Path, time::Duration};
 
 use mcpo_tools_os::{
     atomic,
@@ -45,22 +45,24 @@ pub struct Process {
 }
 
 impl Process {
-    /// `on_lines` gets the lines of stderr, with the key masked.
+    /// mcpo hands `environment` on to its server. `on_lines` gets the lines of stderr, with the key masked.
     pub async fn start(
         runtime: &Runtime,
         name: &str,
         setup: &McpoSetup,
         cwd: Option<&str>,
-        search_path: Option<&str>,
+        environment: Option<Vec<(OsString, OsString)>>,
         mut on_lines: impl FnMut(&str) + Send + 'static,
     ) -> io::Result<Self> {
         write_runner(&runtime.runner)?;
         let port = ReservedPort::new()?;
         let key = new_key()?;
         let mut command = runtime.python().command();
+        if let Some(environment) = environment {
+            command.env_clear().envs(environment);
+        }
         // The name is there for `ps`. uvicorn would exit on a LOG_LEVEL that is meant for another program.
         command.arg("-P").arg(&runtime.runner).arg(name).env_remove("LOG_LEVEL");
-        command.envs(search_path.map(|folders| ("PATH", folders)));
         if let Some(cwd) = cwd {
             command.current_dir(cwd);
         }

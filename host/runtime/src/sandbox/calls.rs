@@ -53,6 +53,11 @@ impl Component {
         call!(self.start_bare().await?, servers.call_widen(confinement, refusals))
     }
 
+    pub async fn expand_env_file_path(&self, path: &str, environment: &[(String, String)]) -> Result<String, Error> {
+        let expanded = call!(self.start_bare().await?, servers.call_expand_env_file_path(path, environment))?;
+        expanded.map_err(|reason| Code::InvalidServerConfig.because(reason))
+    }
+
     pub async fn read_env_file(&self, content: &[u8]) -> Result<Vec<(String, String)>, Error> {
         call!(self.start_bare().await?, servers.call_read_env_file(content))?.map_err(Error::usage)
     }

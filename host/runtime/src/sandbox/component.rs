@@ -10,6 +10,7 @@ use std::{
 use bytes::Bytes;
 use futures::FutureExt;
 use mcpo_tools_os::files;
+use mcpo_tools_protocol::client_info::Root;
 use mcpo_tools_shared::{Code, Error, defaults};
 use mcpo_tools_store::{ConfigCopy, Home, Results, Shapes, StoredResult, connecting};
 use serde_json::json;
@@ -231,6 +232,7 @@ impl Component {
             reader: options.reader,
             shows_images: options.shows_images,
             wants_raw: options.wants_raw,
+            fills_defaults: options.fills_defaults,
             runs_scripts: self.settings.allows_scripts(),
             origin: None,
             can_confine: target.can_confine,
@@ -239,6 +241,7 @@ impl Component {
             caller_rules: serde_json::to_string(&target.caller_rules()).ok(),
         };
         capabilities.project.clone_from(&target.client.project);
+        capabilities.further_roots = target.client.further_roots().filter_map(Root::path).collect();
         Ok(capabilities)
     }
 

@@ -44,6 +44,7 @@ pub struct Capabilities {
     pub results: Option<Results>,
     /// The caller's.
     pub project: Option<String>,
+    pub further_roots: Vec<PathBuf>,
     pub shapes: Option<ShapeAccess>,
     /// Where the search indexes of its specs are built and kept.
     pub indexes: Option<Arc<SearchIndexes>>,
@@ -58,6 +59,7 @@ impl Capabilities {
             environment: Vec::new(),
             call_context: CallContext::default(),
             project: None,
+            further_roots: Vec::new(),
             shapes: None,
             indexes: None,
             quota: Quota::Calls,
@@ -98,6 +100,7 @@ pub struct Guest {
     table: ResourceTable,
     call_context: CallContext,
     project: Option<String>,
+    further_roots: Vec<PathBuf>,
     results: Option<Results>,
     shapes: Option<ShapeAccess>,
     indexes: Option<Arc<SearchIndexes>>,
@@ -124,6 +127,7 @@ impl Guest {
             table: ResourceTable::new(),
             call_context: capabilities.call_context,
             project: capabilities.project,
+            further_roots: capabilities.further_roots,
             results: capabilities.results,
             shapes: capabilities.shapes,
             indexes: capabilities.indexes,
@@ -183,6 +187,10 @@ impl internal::Imports for Guest {
 
     fn project_depth(&mut self, folder: String) -> Option<u32> {
         project::depth(&project::real_path(self.project.as_ref()?.as_ref()), &folder)
+    }
+
+    fn has_further_root(&mut self, folder: String) -> bool {
+        self.further_roots.iter().any(|root| project::depth(&project::real_path(root), &folder).is_some())
     }
 
     fn show_image(&mut self, image: Image) {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use mcpo_tools_os::project;
-use mcpo_tools_protocol::client_info::ClientInfo;
+use mcpo_tools_protocol::client_info::{ClientInfo, Surroundings};
 use mcpo_tools_shared::{
     Error,
     rules::{Limits, Policy},
@@ -94,8 +94,14 @@ impl Settings {
     /// What these settings and the working folder say of this process.
     pub fn client(&self) -> ClientInfo {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
+        let working_folder = self.project.is_none().then(project::of_working_folder).flatten();
+        let surroundings = working_folder.as_ref().map(|folder| Surroundings {
+            repository: project::repository_around(folder).map(text),
+            is_dot_folder: project::is_in_dot_folder(folder),
+        });
         ClientInfo {
-            project: self.project.clone().or_else(project::of_working_folder).map(text),
+            project: self.project.clone().or(working_folder).map(text),
+            surroundings,
             names_project: self.project.is_some(),
             folder: env::current_dir().ok().map(text),
             limits: self.limits(),

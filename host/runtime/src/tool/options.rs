@@ -45,6 +45,8 @@ pub struct CallOptions {
     pub shows_images: bool,
     /// Wants a server's own result as a call's body.
     pub wants_raw: bool,
+    /// Is the command `add`, which gives a new entry its defaults.
+    pub fills_defaults: bool,
     /// Wants no body cut.
     pub wants_whole: bool,
     /// Is a script, whose calls wait for a turn of their own.
@@ -60,6 +62,7 @@ impl CallOptions {
             reader: Reader::Model,
             shows_images: false,
             wants_raw: false,
+            fills_defaults: false,
             wants_whole: false,
             is_scripted: false,
             dry_run: false,

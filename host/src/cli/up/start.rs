@@ -160,7 +160,13 @@ async fn added_variables(invoker: &Invoker, up: &Up) -> Result<Vec<(String, Stri
         let content = ConfigCopy::read(path).map_err(Error::usage)?;
         let content = content.ok_or_else(|| Error::usage(format!("there is no {}", path.display())))?;
         variables = invoker.component.read_env_file(&content.bytes).await?;
-        variables.retain(|(name, _)| env::var_os(name).is_none());
+        for (name, value) in &mut variables {
+            if let Some(set) = env::var_os(name) {
+                *value = set.to_string_lossy().into();
+            }
+        }
+        // Servers get none of our own settings from our environment.
+        variables.retain(|(name, _)| !name.starts_with("MCPO_") || env::var_os(name).is_none());
     }
     for pair in &up.env {
         let (name, value) = pair.split_once('=').ok_or_else(|| Error::usage("--env takes NAME=VALUE"))?;

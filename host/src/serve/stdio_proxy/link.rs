@@ -18,7 +18,7 @@ use mcpo_tools_protocol::{
     lines::{Line, Lines},
     rpc::{self, Message, SESSION_HEADER},
 };
-use mcpo_tools_runtime::{settings::Settings, target::Target};
+use mcpo_tools_runtime::{settings::Settings, target::Target, variables};
 use mcpo_tools_shared::{Code, Error, protocol, text::clip};
 use mcpo_tools_store::{Home, Record};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -152,7 +152,10 @@ impl Link {
         {
             request = value.into_iter().fold(request, |request, value| request.header(name, value));
         }
-        let response = request.send().await.map_err(|error| match error.is_connect() {
+        if target.offers_variables {
+            request = request.headers(variables::offer());
+        }
+        let response = variables::send(request).await.map_err(|error| match error.is_connect() {
             true => Failure::Unsent(format!("cannot reach the gateway: {}", innermost_cause(&error))),
             false => Failure::Other(format!("the exchange with the gateway broke off: {}", innermost_cause(&error))),
         })?;

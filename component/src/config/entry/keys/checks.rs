@@ -13,6 +13,9 @@ use crate::{
 pub const OAUTH: &str = "an object with mcpo's server_url, or with a client_id, client_secret or scope. Its resource \
     is a string or false, its callback_port a number, and its authorize_params an object of strings";
 
+/// What [`inherited_globs`] accepts.
+pub const INHERIT_ENV: &str = "true, false or a list of variable names or globs";
+
 pub fn is_flag(value: &Value) -> bool {
     value.is_boolean() || value.is_null()
 }
@@ -61,10 +64,21 @@ pub fn is_oauth(oauth: &Value) -> bool {
 pub fn per(value: &Value) -> Result<Option<Per>> {
     match value {
         Value::Null => Ok(None),
+        per if per == "all" => Ok(Some(Per::All)),
+        per if per == "folder" => Ok(Some(Per::Folder)),
         per if per == "project" => Ok(Some(Per::Project)),
         per if per == "client" => Ok(Some(Per::Client)),
         per if per == "user" => Ok(Some(Per::User)),
-        _ => Err(invalid(r#"per must be "project", "client" or "user""#)),
+        _ => Err(invalid(r#"per must be "all", "folder", "project", "client" or "user""#)),
+    }
+}
+
+/// The globs that an `inheritEnv` stands for. `None` if the value is no flag and no list of strings.
+pub fn inherited_globs(value: &Value) -> Option<Vec<String>> {
+    match value {
+        Value::Bool(inherits_all) => Some(Vec::from_iter(inherits_all.then(|| "*".into()))),
+        Value::Array(globs) => globs.iter().map(|glob| glob.as_str().map(String::from)).collect(),
+        _ => None,
     }
 }
 

@@ -221,6 +221,18 @@ pub static KEYS: &[Key] = &[
         is_open_to_agents: false,
     },
     Key {
+        name: "inheritEnv",
+        aliases: &[],
+        role: Role::Setting,
+        shape: Shape::Scalar,
+        check: Check::MustBe(|value| checks::inherited_globs(value).is_some(), checks::INHERIT_ENV),
+        drops_blank: true,
+        variables: Variables::Literal,
+        used_by: UsedBy::Launch,
+        plain_mcpo: PlainMcpo::Ignores,
+        is_open_to_agents: false,
+    },
+    Key {
         name: "idleSeconds",
         aliases: &[],
         role: Role::Setting,

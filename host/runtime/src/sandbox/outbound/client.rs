@@ -14,6 +14,7 @@ use tokio::sync::Notify;
 use wasmtime_wasi_http::{Error, WasiBody};
 
 use super::{masked_body::MaskedBody, spec_cache::SpecCache};
+use crate::variables;
 
 #[derive(Default)]
 pub struct GuestClient {
@@ -33,7 +34,8 @@ impl GuestClient {
         let mut request = reqwest::Request::try_from(request).map_err(|_| Error::HttpRequestUriInvalid)?;
         request.headers_mut().remove(HOST);
         let client = self.clients.get(request.url(), connect, Peer::Service).map_err(classify)?;
-        let response = Response::from(client.execute(request).await.map_err(classify)?);
+        let sent = variables::send(reqwest::RequestBuilder::from_parts(client, request)).await;
+        let response = Response::from(sent.map_err(classify)?);
         let response = response.map(|body| body.map_err(|_| Error::HttpResponseIncomplete));
         Ok(match masker {
             Some(masker) => response.map(|body| MaskedBody::new(body, masker).boxed_unsync()),

@@ -7,19 +7,24 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, Uri, h
 use http_body_util::{BodyExt, Limited};
 use mcpo_tools_http::{PRESENCE_WANTED, STOPPING, events};
 use mcpo_tools_os::files::same_file;
-use mcpo_tools_protocol::{client_info, event::Listener};
+use mcpo_tools_protocol::{
+    client_info,
+    event::Listener,
+    variables::{OFFER_HEADER, VALUES_HEADER},
+};
 use mcpo_tools_store::{Home, Record};
 use percent_encoding::percent_decode_str;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::{client::GuestClient, event_reader::EventReader, spec_cache::CachedSpec};
-use crate::{grant::Grant, internal::Gateway, target::Target};
+use crate::{grant::Grant, internal::Gateway, target::Target, variables};
 
 const REGISTRY_CONNECT_TIME: Duration = Duration::from_secs(10);
 /// More than the component ever sends.
 const MAX_BODY_BYTES: usize = 64 << 20;
 /// Only the host sets these.
-const HOST_HEADERS: [&str; 4] = ["authorization", "mcpo-project", client_info::HEADER, events::HEADER];
+const HOST_HEADERS: [&str; 6] =
+    ["authorization", "mcpo-project", client_info::HEADER, events::HEADER, OFFER_HEADER, VALUES_HEADER];
 
 /// Permission to GET anything under a base URL, and perhaps to POST to one tool, once.
 pub struct Network {
@@ -42,6 +47,9 @@ impl Network {
         headers.extend(target.key.as_deref().and_then(bearer));
         if target.gateway != Some(Gateway::Plain) {
             headers.insert(client_info::HEADER, target.client.to_header());
+        }
+        if target.offers_variables {
+            headers.extend(variables::offer());
         }
         Some(Self {
             headers,
