@@ -85,6 +85,25 @@ def large_result(ours: Up) -> None:
     row("other calls meanwhile", f"median {statistics.median(waits) * 1000:.1f} ms, worst {max(waits) * 1000:.0f} ms")
 
 
+def masking(home: Path, ours: Up) -> None:
+    secret = "a-s3cret/of-the-bench"
+    keyed = INSTANT | {"env": {"API_TOKEN": secret}}
+    (home / "config.json").write_text(json.dumps({"mcpServers": {"s0": INSTANT, "keyed": keyed}}))
+    direct, label = Direct(ours.url, KEY), "a call to a server that has a secret, against one that has none"
+    compare(label, "≤ 1.05 ×", 2000, lambda: direct.call(("keyed", *ECHO[1:])), lambda: direct.call(ECHO))
+    line = 'a log line with a "quote", a C:\\path and an é. ' * 20 + secret + "\n"
+
+    def repeat(server: str, megabytes: int) -> None:
+        times = megabytes * 10**6 // len(json.dumps(line))
+        body = direct.send("POST", f"/{server}/echo", {"text": line, "times": times})
+        assert (b"[secret API_TOKEN]" in body[:2000]) == (server == "keyed")
+
+    works = [partial(repeat, server, megabytes) for megabytes in (5, 50) for server in ("keyed", "s0")]
+    small, small_bare, large, large_bare = medians(5, *works)
+    added = f"{(small - small_bare) * 1000:.0f} ms and {(large - large_bare) * 1000:.0f} ms"
+    row("what masking adds to results of 5 MB and 50 MB, full of escapes and secrets", added, "linear")
+
+
 def per_project(home: Path, ours: Up) -> None:
     (home / "config.json").write_text(json.dumps({"mcpServers": {"s0": INSTANT, "own": INSTANT | {"per": "project"}}}))
     direct, label = Direct(ours.url, KEY), "a call to a per-project server, against a shared one"
@@ -131,6 +150,7 @@ def main() -> None:
             named_keys(home, ours)
             adding(ours)
             large_result(ours)
+            masking(home, ours)
             per_project(home, ours)
             host_list(home, ours)
         many_servers(home)

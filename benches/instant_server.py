@@ -4,8 +4,9 @@ import json
 import socket
 import sys
 
+ECHO = {"text": {"type": "string"}, "times": {"type": "integer"}}
 TOOLS = [
-    {"name": "echo", "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}}},
+    {"name": "echo", "inputSchema": {"type": "object", "properties": ECHO}},
     {"name": "fill", "inputSchema": {"type": "object", "properties": {"bytes": {"type": "integer"}}}},
     {"name": "connect", "inputSchema": {"type": "object", "properties": {"port": {"type": "integer"}}}},
 ]
@@ -25,7 +26,10 @@ for line in sys.stdin:
         result = '{"content":[]}'
     else:
         arguments = params["arguments"]
-        text = json.dumps(arguments["text"]) if "text" in arguments else '"' + "x" * arguments["bytes"] + '"'
+        if "text" in arguments:
+            text = '"' + json.dumps(arguments["text"])[1:-1] * arguments.get("times", 1) + '"'
+        else:
+            text = '"' + "x" * arguments["bytes"] + '"'
         result = '{"content":[{"type":"text","text":' + text + "}]}"
     sys.stdout.write('{"jsonrpc":"2.0","id":' + json.dumps(request["id"]) + ',"result":' + result + "}\n")
     sys.stdout.flush()

@@ -1,6 +1,6 @@
 //! What a person is shown, and what they type: the interface `elicitation` of `wit/internal`.
 
-use mcpo_tools_shared::mask::{MASK, MIN_BYTES_IN_LOGS, Masker, Placeholder};
+use mcpo_tools_shared::mask::Masker;
 use serde_json::Value;
 
 use crate::{
@@ -9,45 +9,31 @@ use crate::{
     text::shorten,
 };
 
-/// The endings of names whose values are masked. Any wider guess would hide what the person has to judge.
-const SECRET_ENDINGS: [&str; 7] = ["password", "passwd", "passphrase", "secret", "token", "apikey", "authorization"];
 const MAX_FIELDS: usize = 200;
 const MAX_PROMPT_CHARS: usize = 1000;
 
 /// Compact JSON with no needless escapes, behind which a word could hide. What is no JSON becomes a string.
-pub fn mask_arguments(arguments: &str, secrets: &[String]) -> String {
-    let masker = Masker::new(secrets.iter().map(|secret| (secret, Placeholder::Text(MASK.into()))), MIN_BYTES_IN_LOGS);
-    let mask = |text: &str| to_string(&masker.mask_text(text));
+pub fn mask_arguments(arguments: &str, secrets: &[(String, String)]) -> String {
+    let mut shown = String::new();
     match Json::parse(arguments).ok().and_then(Json::compact) {
-        Some(compact) => {
-            let mut shown = String::new();
-            write(compact.json(), &mask, &mut shown);
-            shown
-        }
-        None => mask(arguments),
+        Some(compact) => write(compact.json(), &mut shown),
+        None => shown = to_string(arguments),
     }
+    Masker::named(secrets).mask_json_text(&shown).into_owned()
 }
 
-fn write(value: Json, mask: &dyn Fn(&str) -> String, shown: &mut String) {
+fn write(value: Json, shown: &mut String) {
     if !value.is_object() && !value.is_array() {
-        return shown.push_str(&value.text().map_or(value.as_str().into(), |text| mask(&text)));
+        return shown.push_str(&value.text().map_or(value.as_str().into(), |text| to_string(&text)));
     }
     shown.push(if value.is_object() { '{' } else { '[' });
     for (position, child) in value.children().enumerate() {
         shown.extend((position > 0).then_some(','));
         let key = child.key.map(|key| key.text().unwrap_or(key.as_str().into()));
-        shown.extend(key.iter().map(|key| mask(key) + ":"));
-        match key {
-            Some(key) if child.value.is_string() && names_a_secret(&key) => shown.push_str(&to_string(MASK)),
-            _ => write(child.value, mask, shown),
-        }
+        shown.extend(key.map(|key| to_string(&key) + ":"));
+        write(child.value, shown);
     }
     shown.push(if value.is_object() { '}' } else { ']' });
-}
-
-fn names_a_secret(key: &str) -> bool {
-    let key = key.to_lowercase().replace(['_', '-'], "");
-    SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending))
 }
 
 fn schema_in(params: &str) -> Json<'_> {
@@ -157,8 +143,11 @@ mod tests {
     #[test]
     fn nothing_hides_behind_an_escape_and_only_secrets_are_masked() {
         let arguments = r#"{"cmd": "\u0072m hunter22", "key": "a", "Api_Key": "b", "max_tokens": 1.10, "cmd": []}"#;
-        let expected = r#"{"cmd":"rm ***","key":"a","Api_Key":"***","max_tokens":1.10,"cmd":[]}"#;
-        assert_eq!(mask_arguments(arguments, &["hunter22".into(), "a".into()]), expected);
+        let expected = r#"{"cmd":"rm [secret DB]","key":"a","Api_Key":"b","max_tokens":1.10,"cmd":[]}"#;
+        assert_eq!(
+            mask_arguments(arguments, &[("DB".into(), "hunter22".into()), ("SHORT".into(), "a".into())]),
+            expected
+        );
     }
 
     #[test]

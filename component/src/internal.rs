@@ -15,7 +15,7 @@ pub use self::bindings::{
         servers::{
             AskMode, Confinement, Engine, GatewaySettings, HeaderForwarding, HostRule, Launch, Load, LocalEntry,
             McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, Refusal, Remote, Resource,
-            Runner, Setup, Start, Widened,
+            Runner, SecretValues, Setup, Start, Widened,
         },
         translate::{About, Change, Listing, Pages},
     },
@@ -82,6 +82,7 @@ impl Default for CallContext {
             shows_images: false,
             wants_raw: false,
             fills_defaults: false,
+            body_form: Form::WithText,
             runs_scripts: false,
             origin: None,
             can_confine: false,

@@ -1,7 +1,7 @@
 //! Tells the host how to start each server, and whether the start worked, so that the host need not read an entry or a
 //! spec.
 
-use mcpo_tools_shared::{Code, Error, Result, mask::MIN_BYTES_IN_LOGS};
+use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::Value;
 
 use crate::{
@@ -23,7 +23,7 @@ use crate::{
     gateway::{Freshness, Gateway, plain, probe::PROBE_TIMEOUT, read_catalog},
     internal::{
         Engine, GatewaySettings, HeaderForwarding, Launch, Load, LocalEntry, McpoSetup, Oauth, Per, Person, Plan,
-        Program, Remote, Resource, Runner, Setup, Start,
+        Program, Remote, Resource, Runner, SecretValues, Setup, Start,
     },
     json::{self, Json},
     limits,
@@ -43,7 +43,7 @@ struct Prepared {
     /// Only the keys that mcpo reads, so that an edit to any other key restarts nothing.
     entry: Value,
     cwd: Option<String>,
-    secrets: Vec<String>,
+    secrets: SecretValues,
     rules: Option<confine::Rules>,
 }
 
@@ -62,14 +62,13 @@ fn prepare(
     inherited: &[(String, String)],
     person: Option<&Person>,
 ) -> Result<Prepared> {
-    let mut secrets = Vec::from_iter(person.iter().flat_map(|person| &person.secrets).map(|(_, value)| value.clone()));
+    let own_secrets = person.iter().flat_map(|person| &person.secrets);
+    let mut used = Vec::from_iter(own_secrets.map(|(name, value)| ([variables::SECRET, name].concat(), value.clone())));
     variables::expand_for(&mut entry, person, |name| {
         // An `envFile` in one project must not be able to set `${workspaceFolder}` to another project.
         let value =
             look_up(&from_file, name).filter(|_| name != variables::PROJECT).or_else(|| look_up(environment, name))?;
-        if secrets::is_secret_name(name) && value.len() >= MIN_BYTES_IN_LOGS {
-            secrets.push(value.clone());
-        }
+        used.push((name.into(), value.clone()));
         Some(value)
     })?;
     match kind {
@@ -79,10 +78,11 @@ fn prepare(
     validate::check(kind, &entry)?;
     let cwd = entry["cwd"].as_str().map(str::to_owned);
     let rules = confine::read(&entry)?;
+    let shows_secrets = entry["showSecrets"] == true;
     if let Value::Object(members) = &mut entry {
         members.retain(|key, _| keys::named(key).is_some_and(|key| key.plain_mcpo == PlainMcpo::Honours));
     }
-    secrets.extend(secrets::secrets_of(&entry));
+    let secrets = secrets::values_of(&entry, &used, shows_secrets);
     Ok(Prepared { entry, cwd, secrets, rules })
 }
 

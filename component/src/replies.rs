@@ -215,6 +215,13 @@ fn body_of(error: &CallError) -> String {
         CallError::AwaitsRoots => {
             coded(Code::NoProject, "a project has rules for this server, and the client has not sent its roots yet")
         }
+        CallError::HoldsPlaceholder(placeholder) => {
+            let message = format!(
+                "the tool has not run, since its arguments hold {placeholder}. That placeholder hides a secret, and \
+                 sending it could overwrite the real value. Leave that part out, or ask your user to change it"
+            );
+            coded(Code::BadRequest, &message)
+        }
         CallError::NeedsPins => {
             coded(Code::BadRequest, "the caller blocks changed tools, and this gateway keeps no pins to enforce that")
         }

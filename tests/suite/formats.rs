@@ -154,8 +154,10 @@ fn named_keys_keep_their_limits_and_their_users_secrets() {
     assert_eq!(listed["keys"], json!([key("ada", &["boxed/*"], false, 3), key("bob", &[], true, 32)]));
 
     let token_of = |key: &str| {
-        let code = json!({ "code": "os.environ['TOKEN']" });
-        parse(&send(&up, key.trim(), "POST /personal/try", code).body)["gave"].take()
+        // The value itself would be masked, so the server gives it backwards.
+        let code = json!({ "code": "os.environ['TOKEN'][::-1]" });
+        let reply = parse(&send(&up, key.trim(), "POST /personal/try", code).body);
+        reply["gave"].as_str().unwrap().chars().rev().collect::<String>()
     };
     assert_eq!(token_of(&team_file("ada.key")), "ada-value");
     assert_eq!(token_of(&up.user.run(&["key"]).stdout), "owner-value");

@@ -43,6 +43,7 @@ mod resources;
 mod results;
 mod rules;
 mod scripts;
+mod secrets;
 mod serve;
 mod serve_http;
 mod sharing;

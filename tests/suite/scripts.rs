@@ -56,6 +56,27 @@ fn numbers_and_text_cross_a_script_exactly() {
 }
 
 #[test]
+fn a_script_gets_text_parsed_only_where_that_loses_nothing() {
+    let up = Up::of(json!({ "s": scripted(json!({})) }));
+    let result = |texts: &[&str]| {
+        let blocks = Value::from_iter(texts.iter().map(|text| json!({ "type": "text", "text": text })));
+        json!({ "result": json!({ "content": blocks }).to_string() })
+    };
+    let body_of =
+        |texts: &[&str]| run(&up.user, &format!("return call('s', 'say', {})", result(texts)))["value"].take();
+    for text in ["1.10", "1.0", "1e3", "-0", "42\n", " true", "null", "\"quoted\"", "007", "", "plain"] {
+        assert_eq!(body_of(&[text]), text);
+    }
+    for text in ["42", "-1.5", "true", "{ \"a\": [1] }\n", " [1, \"2\"]"] {
+        assert_eq!(body_of(&[text]), text.parse::<Value>().unwrap());
+    }
+    assert_eq!(body_of(&["3.10", "3.9"]), json!(["3.10", 3.9]));
+
+    assert_eq!(up.user.call("s", "say", result(&["\"quoted\""]))["body"], "quoted");
+    assert_eq!(up.post("s/say", &[], &result(&["1.10"]).to_string()).body, "1.10");
+}
+
+#[test]
 fn each_call_meets_the_policy_the_argument_check_and_the_audit_log() {
     let up = Up::of(json!({ "fx": fixture(&[]) }));
     let log = up.user.path("audit.jsonl");

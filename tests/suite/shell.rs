@@ -4,21 +4,53 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{User, assert_has, mock::Mock};
+use crate::support::{User, assert_has, mcpo::scripted, mock::Mock, up::Up};
 
 #[test]
 fn an_at_sign_sends_a_files_text_and_leaves_a_handle_alone() {
     let mock = Mock::always(200, "0");
     let user = mock.user().with("MCPO_CHECK_ARGUMENTS", false);
     fs::write(user.path("notes"), "\u{feff}é \"one\"\r\ntwo\n").unwrap();
-    assert_eq!(user.run(&["call", "s", "t", "a=@notes", "b=@scope/name", "c=@"]).code, 0);
+    assert_eq!(user.run(&["call", "s", "t", "a@=notes", "b=@scope/name", "c=@"]).code, 0);
     assert_eq!(mock.requests()[0].body, json!({ "a": "é \"one\"\r\ntwo\n", "b": "@scope/name", "c": "@" }).to_string());
 
     fs::write(user.path("picture.png"), b"\x89PNG\xff").unwrap();
-    for (argument, cause) in [("a=@missing.txt", "cannot read missing.txt"), ("a=@picture.png", "neither UTF-8")] {
+    for (argument, cause) in [("a@=missing.txt", "cannot read missing.txt"), ("a@=picture.png", "neither UTF-8")] {
         assert_has(&user.run(&["call", "s", "t", argument]).stderr, cause);
     }
     assert_eq!(mock.posts(), 1);
+}
+
+#[test]
+fn a_value_that_could_mean_a_file_is_refused_and_any_other_is_literal() {
+    let mock = Mock::always(200, "0");
+    let user = mock.user().with("MCPO_CHECK_ARGUMENTS", false);
+    fs::write(user.path("notes"), "private").unwrap();
+    for argument in ["a=@notes", "a=@missing.txt", "a=@./missing", "a=@/missing", "a=@~/missing", "a=@-"] {
+        let ran = user.run(&["call", "s", "t", argument]);
+        assert!(ran.code == 2 && ran.stderr.contains("ambiguous") && ran.stderr.contains("a@=FILE"), "{ran:?}");
+    }
+    assert_has(&user.run(&["call", "s", "t", "a@=notes", "a=twice"]).stderr, "a is given twice");
+    assert_eq!(user.run(&["call", "s", "t", "@=notes"]).code, 2);
+    assert_eq!(mock.posts(), 0);
+
+    let ran = user.run(&["call", "s", "t", "a=notes", "b=@alice", r#"c:="@notes""#, "d=x@=notes"]);
+    assert_eq!((ran.code, ran.stderr.as_str()), (0, ""));
+    let sent = json!({ "a": "notes", "b": "@alice", "c": "@notes", "d": "x@=notes" });
+    assert_eq!(mock.requests()[0].body, sent.to_string());
+}
+
+#[test]
+fn a_servers_text_is_saved_exactly_whatever_it_looks_like() {
+    let up = Up::of(json!({ "s": scripted(json!({})) }));
+    let large = format!("{{\n  \"a\": \"{}\"\n}}", "x".repeat(2 << 20));
+    let texts =
+        ["{ \"a\": 1.0,\r\n  \"b\": \"\\u00e9\" }", "[1]\n", "1.10", "42", "\"quoted\"", "null", "", "data:;base64,AA"];
+    for text in texts.into_iter().chain([large.as_str()]) {
+        up.user.save("result", &json!({ "content": [{ "type": "text", "text": text }] }).to_string());
+        assert_eq!(up.user.run(&["call", "s", "say", "result@=result", "-o", "out"]).code, 0);
+        assert!(fs::read_to_string(up.user.path("out")).unwrap() == text, "{text:.40}");
+    }
 }
 
 #[test]

@@ -72,6 +72,7 @@ fn a_secret_reaches_only_its_server_and_a_new_value_restarts_that(engine: Engine
     let user = User::new().with("MCPO_EDIT_WAIT_SECONDS", 60);
     let mut entry = fixture(&[]);
     entry["env"] = json!({ "PLAIN": "a ${secret:wiki.1}" });
+    entry["showSecrets"] = true.into();
     user.write_servers(json!({ "fx": entry, "other": fixture(&[]) }));
     let up = engine.up(&user);
     assert_has(&up.user.get_server("fx", 60)["reason"], "mcpo-tools secret set wiki.1");
@@ -85,7 +86,7 @@ fn a_secret_reaches_only_its_server_and_a_new_value_restarts_that(engine: Engine
     assert_eq!(up.about("other")["pid"], other["pid"]);
     up.user.call("fx", "shout", json!({ "text": "second-${v4lue}" }));
     let failed = up.user.call("fx", "fail", json!({ "message": "no second-${v4lue}" }));
-    assert_has(&failed["message"], "no ***");
+    assert_has(&failed["message"], "no [secret wiki.1]");
     for command in [&["secret", "list"][..], &["logs", "fx"], &["show", "fx"], &["doctor"]] {
         let ran = up.user.granted().run(command);
         assert!(!format!("{ran:?}{failed}").contains("v4lue"), "{ran:?}");

@@ -7,6 +7,7 @@ use mcpo_tools_shared::{Code, Error, Result, mask::Masker, protocol};
 use super::base_url::BaseUrl;
 use crate::{
     context::Context,
+    internal::Form,
     json::Json,
     limits::{self, REPLY_BYTES},
     names::encode,
@@ -66,7 +67,12 @@ impl<'a> Client<'a> {
         let mut request = self.request(path);
         request.headers.push(("content-type", "application/json".into()));
         request.headers.push(("content-length", body.len().to_string()));
-        let form = if self.context.call_context.wants_raw { "return=mcp" } else { "text" };
+        let form = match self.context.call_context.body_form {
+            _ if self.context.call_context.wants_raw => "return=mcp",
+            Form::Verbatim => "verbatim",
+            Form::Lossless => "lossless",
+            _ => "text",
+        };
         request.headers.push(("prefer", form.into()));
         request.body = Some(body);
         self.send(&[request], timeout).swap_remove(0)

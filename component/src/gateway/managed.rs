@@ -56,6 +56,7 @@ pub fn refusal(reply: &Reply) -> Option<Error> {
     let message = body.get("detail")?.text_at("message")?;
     match &*body.text_at("fault")? {
         "no_project" => Some(Code::NoProject.because(message).hint(PROJECT_HINT)),
+        "bad_request" => Some(Code::BadRequest.because(message)),
         "approval_required" => {
             let id = body.get("detail")?.text_at("approval_id")?;
             let hint = "Tell your user to run that command in a terminal, or to allow the call on the gateway's page. \

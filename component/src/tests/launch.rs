@@ -6,7 +6,7 @@ use serde_json::json;
 use super::fake::{Fake, not_found, reply, spec};
 use crate::{
     internal::{
-        Engine, Launch, Load, McpoSetup, Program, Remote, Runner, Setup,
+        Engine, Launch, Load, McpoSetup, Program, Remote, Runner, SecretValues, Setup,
         bindings::exports::mcpo::internal::servers::EnvFile,
     },
     launch::{check_load, plan, setup},
@@ -53,7 +53,8 @@ fn a_plan_has_each_enabled_server_with_only_what_decides_how_it_runs() {
     let setups = setups(Engine::Mcpo, "");
     let config = r#"{"mcpServers":{"local":{"env":{"A":"hunter2"},"command":"x"}}}"#.into();
     let runner = Runner::Mcpo(McpoSetup { config, local: true });
-    let expected = Setup { runner, cwd: Some("here".into()), secrets: vec!["hunter2".into()] };
+    let secrets = SecretValues { named: Vec::new(), in_log: vec!["hunter2".into()], shown_in_results: false };
+    let expected = Setup { runner, cwd: Some("here".into()), secrets };
     assert_eq!(setups[0].as_ref().unwrap(), &expected);
     assert!(matches!(setups[1].as_ref().unwrap().runner, Runner::Mcpo(McpoSetup { local: false, .. })));
     assert!(setups[2].as_ref().unwrap_err().message.contains("\"NONE\""));

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::json::{Compact, Json, to_string};
+use crate::{
+    internal::Form,
+    json::{Compact, Json, to_string},
+};
 
 const MAX_COPIED_BYTES: usize = 1 << 20;
 
@@ -22,7 +25,7 @@ struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    fn new(whole: Json<'a>) -> Self {
+    fn new(whole: Json<'a>, form: Form) -> Self {
         let mut kind = None;
         let mut text = None;
         let mut data = None;
@@ -37,7 +40,7 @@ impl<'a> Block<'a> {
             }
         }
         match (kind.as_deref(), text, data, media_type) {
-            (Some("text"), Some(text), ..) => Self { whole, text: Some(text), value: value_of_text(text) },
+            (Some("text"), Some(text), ..) => Self { whole, text: Some(text), value: value_of_text(text, form) },
             (Some("image" | "audio"), _, Some(data), Some(media_type)) => {
                 Self { whole, text: None, value: to_string(&format!("data:{media_type};base64,{data}")).into() }
             }
@@ -50,12 +53,31 @@ impl<'a> Block<'a> {
     }
 }
 
-fn value_of_text(string: Json<'_>) -> Cow<'_, str> {
+fn value_of_text(string: Json<'_>, form: Form) -> Cow<'_, str> {
     let text = string.text().unwrap_or_default();
-    match Json::parse(&text).ok().and_then(Json::compact) {
+    let parses_any = !matches!(form, Form::Lossless | Form::Verbatim);
+    let json =
+        Json::parse(&text).ok().filter(|json| parses_any || json.is_object() || json.is_array() || prints_back(&text));
+    match json.and_then(Json::compact) {
         Some(value) => value.into_string().into(),
         None => string.as_str().into(),
     }
+}
+
+/// Whether JSON text is a boolean or a number that JavaScript prints in just this way. A script gets a long integer as
+/// a `BigInt`, which keeps its digits.
+fn prints_back(json: &str) -> bool {
+    let Ok(number) = json.parse::<f64>() else { return ["true", "false"].contains(&json) };
+    if json.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) {
+        return json != "-0";
+    }
+    // ECMAScript's Number::toString gives the shortest digits, with an exponent outside this range.
+    let printed = match number.abs() {
+        1e-6..1e21 => number.to_string(),
+        1e21.. => format!("{number:e}").replace('e', "e+"),
+        _ => format!("{number:e}"),
+    };
+    number != 0.0 && printed == json
 }
 
 fn is_same(one: Json, other: &str) -> bool {
@@ -63,14 +85,14 @@ fn is_same(one: Json, other: &str) -> bool {
 }
 
 impl<'a> Content<'a> {
-    pub fn new(result: Json<'a>) -> Self {
+    pub fn new(result: Json<'a>, form: Form) -> Self {
         let mut content = Self { blocks: Vec::new(), structured: None, is_error: false };
         for (key, value) in result.members() {
             match &*key {
                 "content" if value.is_array() => {
-                    content.blocks = value.children().map(|item| Block::new(item.value)).collect()
+                    content.blocks = value.children().map(|item| Block::new(item.value, form)).collect()
                 }
-                "content" if value.as_str() != "null" => content.blocks = vec![Block::new(value)],
+                "content" if value.as_str() != "null" => content.blocks = vec![Block::new(value, form)],
                 "structuredContent" if value.as_str() != "null" => content.structured = Some(value),
                 "isError" => content.is_error = value.as_str() == "true",
                 _ => {}
@@ -85,6 +107,16 @@ impl<'a> Content<'a> {
             [only] => Cow::Borrowed(&only.value),
             several => format!("[{}]", several.iter().map(|block| &*block.value).collect::<Vec<_>>().join(",")).into(),
         }
+    }
+
+    /// The body in which the text of the only block is not parsed.
+    pub fn verbatim_body(&self) -> Cow<'_, str> {
+        let [Block { text: Some(text), .. }] = self.blocks.as_slice() else { return self.body() };
+        // As a bare string, such a text would be taken for an image.
+        if text.text().is_some_and(|text| text.starts_with("data:")) {
+            return format!(r#"{{"type":"resource","resource":{{"text":{}}}}}"#, text.as_str()).into();
+        }
+        text.as_str().into()
     }
 
     /// The string that is the whole body, if it is long and the result says nothing else.
@@ -141,5 +173,20 @@ impl<'a> Content<'a> {
             [only] => (*only).into(),
             several => format!("[{}]", several.join(",")),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_prints_back_only_in_javascripts_own_spelling() {
+        for same in ["0", "-7", "1.5", "0.000001", "1.5e-7", "1e+21", "123456789012345678901234567890", "true"] {
+            assert!(prints_back(same), "{same}");
+        }
+        for other in ["1.10", "1.0", "-0", "0.0", "0e0", "1e3", "1e21", "1e999", "0.0000001", "7\n", " true", "null"] {
+            assert!(!prints_back(other), "{other:?}");
+        }
     }
 }

@@ -39,8 +39,11 @@ pub fn render(method: &str, answer: Result<String, String>, form: Form) -> Rende
     Rendered::Done(match generated::result_of(method, result) {
         Some(converted) => of_text(converted, form),
         None if form == Form::Mcp => of_text(text, form),
-        None => match Content::new(result) {
-            content if let Some(body) = content.plain_text() => {
+        None => match Content::new(result, form) {
+            content
+                if form != Form::Verbatim
+                    && let Some(body) = content.plain_text() =>
+            {
                 let start = body.as_str().as_ptr().addr() - text.as_ptr().addr();
                 return Rendered::Slice((start as u32, (start + body.as_str().len()) as u32));
             }
@@ -57,8 +60,8 @@ pub fn render_lists(lists: &[Pages], form: Form) -> Response {
 fn of_text(result: String, form: Form) -> Response {
     match form {
         Form::Mcp => Response { status: 200, body: result.into(), form },
-        Form::Body | Form::Structured | Form::WithText => {
-            of_result(&Content::new(Json::parse(&result).unwrap_or(Json::NULL)), form)
+        Form::Body | Form::Structured | Form::WithText | Form::Lossless | Form::Verbatim => {
+            of_result(&Content::new(Json::parse(&result).unwrap_or(Json::NULL), form), form)
         }
     }
 }
@@ -69,15 +72,16 @@ fn of_result(content: &Content, form: Form) -> Response {
         return failure(500, Detail { message: "Unexpected error", error, data: content.data() });
     }
     let structured = (form != Form::Body).then(|| content.further()).flatten();
-    let text = content.file_text().filter(|_| form == Form::WithText);
+    let text = content.file_text().filter(|_| matches!(form, Form::WithText | Form::Lossless));
     let text = text.map(|text| if text.as_str().len() <= MAX_TEXT_BYTES { text } else { Json::NULL });
     let members = [("structured", structured), ("text", text)];
     let beside: String =
         members.iter().filter_map(|(key, value)| Some(format!(r#","{key}":{}"#, value.as_ref()?.as_str()))).collect();
+    let body = if form == Form::Verbatim { content.verbatim_body() } else { content.body() };
     if beside.is_empty() {
-        return Response { status: 200, body: content.body().into_owned().into(), form: Form::Body };
+        return Response { status: 200, body: body.into_owned().into(), form: Form::Body };
     }
-    Response { status: 200, body: [r#"{"body":"#, &content.body(), &beside, "}"].concat().into(), form }
+    Response { status: 200, body: [r#"{"body":"#, &body, &beside, "}"].concat().into(), form }
 }
 
 fn of_error(error: Json) -> Response {

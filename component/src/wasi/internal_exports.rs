@@ -155,7 +155,7 @@ impl exported::replies::Guest for Component {
 }
 
 impl exported::elicitation::Guest for Component {
-    fn mask_arguments(arguments: String, secrets: Vec<String>) -> String {
+    fn mask_arguments(arguments: String, secrets: Vec<(String, String)>) -> String {
         elicitation::mask_arguments(&arguments, &secrets)
     }
 

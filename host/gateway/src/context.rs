@@ -148,13 +148,6 @@ impl GatewayContext {
         self.given.audit_log.as_deref().and_then(Audit::identity).is_some_and(|own| own == identity)
     }
 
-    /// The texts in an entry that are masked in its log.
-    pub(crate) async fn entry_secrets(&self, launch: &Launch, project: Option<&Path>, user: &User) -> Vec<String> {
-        let person = user.person_name().filter(|_| launch.per == Per::User).map(Into::into);
-        let placement = Placement { project: project.map(Path::to_owned), person, ..Placement::default() };
-        self.prepare(launch, &placement).await.map(|setup| setup.secrets).unwrap_or_default()
-    }
-
     /// Takes up the config's `gateway` section.
     pub fn configure(&self, section: GatewaySettings) -> Result<(), Error> {
         let settings = EffectiveSettings::new(&self.given, section);

@@ -37,7 +37,7 @@ pub use self::{
         servers::{
             AskMode, Confinement, Engine, EnvFile, GatewaySettings, HeaderForwarding, HostRule, Launch, Load,
             LocalEntry, McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, Refusal,
-            Remote, Resource, Runner, Setup, Start, Widened,
+            Remote, Resource, Runner, SecretValues, Setup, Start, Widened,
         },
         translate::{About, Change, Listing, Pages},
     },
@@ -91,6 +91,7 @@ impl Default for CallContext {
             shows_images: false,
             wants_raw: false,
             fills_defaults: false,
+            body_form: Form::WithText,
             runs_scripts: false,
             origin: None,
             can_confine: false,

@@ -337,7 +337,7 @@ fn timeout_help() -> String {
 pub struct Call {
     pub server: String,
     pub tool: String,
-    /// key=text, key:=json or key=@file; or one JSON object, or - to read that from stdin
+    /// key=text, key:=json or key@=file; or one JSON object, or - to read that from stdin
     pub arguments: Vec<String>,
     #[arg(long, value_name = "SECONDS", help = timeout_help())]
     pub timeout: Option<f64>,

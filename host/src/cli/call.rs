@@ -70,12 +70,15 @@ fn object_of(pairs: &[String]) -> std::result::Result<String, Error> {
     let mut keys = Vec::new();
     let mut members = Vec::new();
     for (position, pair) in (1..).zip(pairs) {
-        let Some((key, value)) = pair.split_once('=').filter(|(key, _)| !["", ":"].contains(key)) else {
-            return Err(Error::usage(format!("argument {position} is neither key=text nor key:=json")));
+        let Some((key, value)) = pair.split_once('=').filter(|(key, _)| !["", ":", "@"].contains(key)) else {
+            return Err(Error::usage(format!("argument {position} is neither key=text nor key:=json nor key@=file")));
         };
-        let (key, json) = match key.strip_suffix(':') {
-            None => (key, Value::from(text_or_file(key, value)?).to_string()),
-            Some(key) => (key, checked_json(key, value)?.into()),
+        let (key, json) = if let Some(key) = key.strip_suffix(':') {
+            (key, checked_json(key, value)?.into())
+        } else if let Some(key) = key.strip_suffix('@') {
+            (key, Value::from(input::text_of(&expand_home(value))?).to_string())
+        } else {
+            (key, Value::from(unambiguous(key, value)?).to_string())
         };
         if keys.contains(&key) {
             let hint = format!("For a list, use {key}:='[\"a\", \"b\"]'.");
@@ -87,16 +90,20 @@ fn object_of(pairs: &[String]) -> std::result::Result<String, Error> {
     Ok(format!("{{{}}}", members.join(",")))
 }
 
-/// `@path` stands for a file's text. A handle or a package's scope, such as `@alice`, stays as it is.
-fn text_or_file(key: &str, value: &str) -> std::result::Result<String, Error> {
-    let Some(name) = value.strip_prefix('@').filter(|name| !name.is_empty()) else { return Ok(value.into()) };
+/// Refuses `@path`, which curl's users write for a file's text. A handle or a package's scope, such as `@alice`, passes.
+fn unambiguous<'a>(key: &str, value: &'a str) -> std::result::Result<&'a str, Error> {
+    let Some(name) = value.strip_prefix('@').filter(|name| !name.is_empty()) else { return Ok(value) };
     let path = expand_home(name);
-    let is_path = name.starts_with(['.', '/', '~']) || (path.extension().is_some() && !name.contains([' ', '@']));
-    if !is_path && name != "-" && !path.is_file() {
-        output::remark("note", &format!("{key} names no file, so it is sent as text"));
-        return Ok(value.into());
+    let looks_like_path = name == "-"
+        || path.is_absolute()
+        || name.starts_with(['.', '/', '~'])
+        || (path.extension().is_some() && !name.contains([' ', '@']));
+    if !looks_like_path && !path.is_file() {
+        return Ok(value);
     }
-    input::text_of(&path).map_err(|error| error.hint(format!("For text that starts with @, use {key}:='\"@…\"'.")))
+    let error = Error::usage(format!("{key}=@… is ambiguous, since it could mean a file or a text"));
+    Err(error
+        .hint(format!("For a file's text, write {key}@=FILE. For text that starts with @, write {key}:='\"@…\"'.")))
 }
 
 fn checked_json<'a>(key: &str, value: &'a str) -> std::result::Result<&'a str, Error> {

@@ -6,7 +6,7 @@ use clap::{ArgMatches, FromArgMatches};
 use mcpo_tools_gateway::detached;
 use mcpo_tools_os::{keeper, limits, process};
 use mcpo_tools_runtime::{
-    internal::Reader,
+    internal::{Form, Reader},
     invoke::Invoker,
     settings::Settings,
     tool::{CallOptions, Privilege},
@@ -82,8 +82,10 @@ fn run_once(command: OneShot, mut settings: Settings, privilege: Privilege, json
     };
     let dry_run = matches!(command, OneShot::Import { dry_run: true, .. });
     let wants_raw = matches!(&command, OneShot::Call(call) if call.raw);
+    let saves_body = matches!(&command, OneShot::Call(call) if call.output.is_some());
+    let body_form = if saves_body { Form::Verbatim } else { Form::WithText };
     let fills_defaults = matches!(command, OneShot::Add(_));
-    let options = CallOptions { reader, dry_run, wants_raw, fills_defaults, ..CallOptions::model(privilege) };
+    let options = CallOptions { reader, dry_run, wants_raw, body_form, fills_defaults, ..CallOptions::model(privilege) };
     let home = Home::new(settings.home.as_deref())?;
     let invoker = Invoker::new(settings, home, false)?;
     let session = Session { invoker: invoker.into(), options, json };

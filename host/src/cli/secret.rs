@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use mcpo_tools_os::project::{personal_name, real_path, scoped_name};
 use mcpo_tools_runtime::internal::Launch;
-use mcpo_tools_shared::{Code, text};
+use mcpo_tools_shared::{Code, mask::MIN_BYTES_IN_REPLIES, text};
 use mcpo_tools_store::{SecretFile, checked_value};
 use serde_json::json;
 
@@ -23,12 +23,14 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
         Secret::Set { name, whose: Whose { user: Some(user) }, .. } => {
             let value = checked_value(input)?;
             file.edit(|secrets| secrets.insert(personal_name(&name, Some(&user)), value.into())).await?;
+            warn_if_short(&name, value);
             output::line(format!("Stored {name} for {user}. A server that is per user gets it as ${{secret:{name}}}"))
         }
         Secret::Set { name, .. } => {
             let value = checked_value(input)?;
             let project = owning_project(session, &name).await;
             file.edit(|secrets| secrets.insert(scoped_name(&name, project.as_deref()), value.into())).await?;
+            warn_if_short(&name, value);
             let place =
                 project.map(|folder| format!(" for the own servers of {}", text::line(&folder.to_string_lossy())));
             let place = place.unwrap_or_default();
@@ -48,6 +50,15 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
                     .into()),
             }
         }
+    }
+}
+
+fn warn_if_short(name: &str, value: &str) {
+    if value.len() < MIN_BYTES_IN_REPLIES {
+        let warning = format!(
+            "{name} is too short to mask, at under {MIN_BYTES_IN_REPLIES} bytes. If a server repeats it, callers see it"
+        );
+        output::remark("warning", &warning);
     }
 }
 

@@ -44,7 +44,8 @@ fn a_call_runs_only_after_a_yes_and_runs_as_it_was_shown() {
 
 #[test]
 fn secrets_are_masked_and_long_arguments_can_be_read_elsewhere() {
-    let user = user_with(json!({ "askTools": ["write"], "env": { "API_TOKEN": "from-the-entry" } }));
+    let user =
+        user_with(json!({ "askTools": ["write"], "env": { "API_TOKEN": "from-the-entry", "A": "${secret:OTHER}" } }));
     let mut setting = user.command(&["secret", "set", "OTHER"]).spawn().unwrap();
     setting.stdin.take().unwrap().write_all(b"from-the-store").unwrap();
     setting.wait().unwrap();
@@ -56,7 +57,8 @@ fn secrets_are_masked_and_long_arguments_can_be_read_elsewhere() {
         json!({ "a": "from-the-entry from-the-store", "password": "typed", "z": "x".repeat(5000) + "END" }),
     );
     let message = client.question()["params"]["message"].as_str().unwrap().to_owned();
-    assert!(message.contains(r#""*** ***""#) && !message.contains("typed") && !message.contains("END"), "{message}");
+    assert_has(&message, r#""[secret API_TOKEN] [secret OTHER]""#);
+    assert!(message.contains("typed") && !message.contains("END"), "{message}");
     let id = message.split("`mcpo-tools pending ").nth(1).unwrap().split('`').next().unwrap();
     assert_has(&user.run(&["pending", id]).stdout, "xEND");
 

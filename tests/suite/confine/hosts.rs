@@ -78,7 +78,7 @@ fn no_other_kind_of_socket_or_call_gets_past_the_list() {
 fn attempt_in_own_network(user: &User, codes: impl Iterator<Item = String>) -> (Vec<Value>, String) {
     let calls = codes.enumerate().map(|(at, code)| {
         user.save(&format!("{at}.txt"), &code);
-        format!("\"$1\" call s try code=@{at}.txt; ")
+        format!("\"$1\" call s try code@={at}.txt; ")
     });
     let calls: Vec<_> = calls.collect();
     user.save("calls.sh", &format!("\"$1\" up --port 0 --detach >&2; {} \"$1\" down >&2", calls.concat()));

@@ -67,7 +67,8 @@ fn a_gateway_that_cannot_enforce_a_rule_is_not_called() {
 #[test]
 fn a_secret_of_one_project_never_reaches_another() {
     let user = User::new();
-    let own = json!({ "mcpServers": { "fx": named("${secret:PASSWORD}") } });
+    let mut own = json!({ "mcpServers": { "fx": named("${secret:PASSWORD}") } });
+    own["mcpServers"]["fx"]["showSecrets"] = true.into();
     configure(&user, json!({}), own.clone(), own);
     let a = within(&user, "a");
     let b = within(&user, "b");

@@ -21,6 +21,7 @@ pub fn per_user() -> Value {
     let mut entry = server();
     entry["per"] = "user".into();
     entry["env"] = json!({ "TOKEN": "${secret:TOKEN}" });
+    entry["showSecrets"] = true.into();
     entry
 }
 

@@ -133,7 +133,7 @@ pub fn secrets_of(entry: &Value) -> Vec<String> {
 /// Puts the secrets of `stored` in place of the entry's masks, and returns a note for each place.
 /// A mask that has no stored secret is an error.
 pub fn restore(entry: &mut Object, stored: &Value) -> Result<Vec<String>> {
-    let mut vault = SecretValues::of(stored);
+    let mut vault = Vault::of(stored);
     let mut whole = Value::from(std::mem::take(entry));
     rewrite_texts(&mut whole, |text| vault.unmask(&text))?;
     if let Value::Object(restored) = whole {
@@ -144,14 +144,14 @@ pub fn restore(entry: &mut Object, stored: &Value) -> Result<Vec<String>> {
 
 /// The secrets of a stored entry, as they are handed out for masks.
 #[derive(Default)]
-struct SecretValues {
+struct Vault {
     secrets: BTreeMap<Label, VecDeque<String>>,
     /// Stored texts with a `***` that hides nothing.
     literal: Vec<String>,
     used: Vec<Label>,
 }
 
-impl SecretValues {
+impl Vault {
     fn of(stored: &Value) -> Self {
         let mut vault = Self::default();
         let mut last_masked = String::new();

@@ -2,8 +2,10 @@
 
 mod find;
 mod masks;
+mod named;
 
 pub use self::{
     find::is_secret_name,
-    masks::{mask, mask_text, restore, secrets_of},
+    masks::{mask, mask_text, restore},
+    named::values_of,
 };

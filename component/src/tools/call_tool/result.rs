@@ -7,7 +7,7 @@ use super::call::Call;
 use crate::{
     context::Context,
     gateway::{failure::Explanation, managed},
-    internal::Reader,
+    internal::{Form, Reader},
     json::{Compact, Json},
     platform::Reply,
     shapes,
@@ -70,7 +70,8 @@ pub fn present(call: &Call, reply: &Reply, cap: Cap, mut notes: Vec<String>) -> 
     });
     let Parts { body, text_chars, structured, file_text } = Parts::read(&text, reply.preferred && !is_raw);
     // The keys of a file are its data, and say nothing of the next file's.
-    if reply.status == 200 && !context.call_context.wants_raw && file_text.is_none() {
+    let is_unparsed = context.call_context.wants_raw || context.call_context.body_form == Form::Verbatim;
+    if reply.status == 200 && !is_unparsed && file_text.is_none() {
         shapes::learn(context, call.project.as_deref(), body.json(), call.arguments);
     }
     let mut explanation = (reply.status >= 300).then(|| call.explain(reply.status, body.json()));

@@ -34,6 +34,8 @@ pub struct Proposal {
     pub has_changed: bool,
     /// As the server will get them.
     pub arguments: String,
+    /// The names and values of the instance's secrets, which a prompt masks.
+    pub secrets: Vec<(String, String)>,
 }
 
 impl Proposal {

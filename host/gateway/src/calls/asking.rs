@@ -8,7 +8,7 @@ use mcpo_tools_protocol::{
 };
 use mcpo_tools_runtime::internal::CallError;
 use mcpo_tools_shared::{Error, text};
-use mcpo_tools_store::{SecretFile, digest};
+use mcpo_tools_store::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -138,11 +138,8 @@ impl Asking {
     }
 
     async fn view(&self, call: &PendingCall, is_whole: bool) -> Result<PendingView, Error> {
-        let Proposal { user, project, launch, tool, arguments, .. } = &*call.proposal;
-        let mut secrets = Vec::from_iter(SecretFile::new(&self.context.home).read().unwrap_or_default().into_values());
-        secrets.push(self.context.key.clone());
-        secrets.extend(self.context.entry_secrets(launch, project.as_deref(), user).await);
-        let masked = self.context.component.mask_arguments(arguments, &secrets).await?;
+        let Proposal { user, project, launch, tool, arguments, secrets, .. } = &*call.proposal;
+        let masked = self.context.component.mask_arguments(arguments, secrets).await?;
         let laid_out = if masked.len() > MAX_INDENTED_BYTES { masked } else { indent(&masked) };
         let cut = laid_out.char_indices().nth(SHOWN_CHARS).filter(|_| !is_whole).map(|(end, _)| end);
         let mut lines: Vec<_> = laid_out[..cut.unwrap_or(laid_out.len())].lines().map(text::revealed).collect();

@@ -1,7 +1,6 @@
 //! Takes a caller's request to the right instance of its server, and records it.
 
 use std::{
-    borrow::Cow,
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
@@ -11,7 +10,7 @@ use mcpo_tools_runtime::{
     internal::{CallError, Failure, Login, ServerState},
     tool::request::{CallTool, Request},
 };
-use mcpo_tools_shared::{mask::Masker, rules::Access};
+use mcpo_tools_shared::rules::Access;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
@@ -68,7 +67,7 @@ struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    fn proposal(&self, permit: &Permit, prepared: &PreparedCall) -> Proposal {
+    fn proposal(&self, permit: &Permit, prepared: &PreparedCall, backend: &Backend) -> Proposal {
         Proposal {
             user: self.caller.user.clone(),
             client: self.caller.client.id.clone(),
@@ -77,6 +76,7 @@ impl Attempt<'_> {
             tool: self.call.tool.clone(),
             has_changed: permit.route().is_some_and(|route| route.has_changed),
             arguments: prepared.arguments(self.call),
+            secrets: backend.masks().named.clone(),
         }
     }
 
@@ -184,7 +184,7 @@ impl CallService {
                         Some(_) => Vec::new(),
                         None => refused_hosts(&server.entry, &reply, started).await,
                     };
-                    return Ok(without_secrets(Reply { refused_hosts, ..reply }, &server.entry, &instance));
+                    return Ok(Reply { refused_hosts, ..reply });
                 }
                 // The server may be replaced while a person thinks, so the call is then prepared afresh.
                 Ok(Attempted::NeedsApproval(proposal)) => {
@@ -206,9 +206,10 @@ impl CallService {
         // The decision comes before the arguments are fitted, since a refusal of the arguments would describe the tool.
         let permit = Permit::obtain(server.access.clone(), call, needs, &admission.backend).await?;
         channel.has_tool.store(permit.route().is_some(), Ordering::Relaxed);
+        admission.backend.masks().check_arguments(call).await?;
         let prepared = admission.backend.prepare(call, &permit).await?;
         if permit.needs_approval() {
-            let proposal = attempt.proposal(&permit, &prepared);
+            let proposal = attempt.proposal(&permit, &prepared, &admission.backend);
             if approved != Some(&proposal) {
                 return Ok(Attempted::NeedsApproval(proposal.into()));
             }
@@ -266,18 +267,6 @@ impl CallService {
         let listed =
             self.supervisor.context.component.filter_tools(&String::from_utf8_lossy(&reply.body), &filter).await?;
         Ok(Reply { body: listed.into(), ..reply })
-    }
-}
-
-/// Masks stored secrets in an error. Any other reply is the tool's to give as it is.
-fn without_secrets(reply: Reply, entry: &Entry, instance: &Instance) -> Reply {
-    if !reply.is_failure() {
-        return reply;
-    }
-    let masker = Masker::for_replies(entry.secrets.values().chain(instance.own_secrets.values()));
-    match masker.mask_json(&reply.body) {
-        Cow::Owned(masked) => Reply { body: masked.into(), ..reply },
-        Cow::Borrowed(_) => reply,
     }
 }
 

@@ -5,7 +5,7 @@ use mcpo_tools_runtime::internal::CallError;
 /// A fault on the way to a server is always a 502, since a remote server's 401 or 404 would read as the gateway's own.
 pub fn status_of(error: &CallError) -> u16 {
     match error {
-        CallError::NoProject(_) | CallError::AwaitsRoots => 400,
+        CallError::NoProject(_) | CallError::AwaitsRoots | CallError::HoldsPlaceholder(_) => 400,
         CallError::Declined(_) | CallError::KeyRemoved => 403,
         CallError::ApprovalRequired(_) => 428,
         CallError::NotFound => 404,

@@ -30,8 +30,13 @@ use crate::calls::{
 
 pub const MAX_REQUEST_BYTES: usize = 64 << 20;
 /// The preferences that ask for a form, the strongest first.
-const FORMS: [(Form, &str); 3] =
-    [(Form::Mcp, "return=mcp"), (Form::WithText, "text"), (Form::Structured, "structured")];
+const FORMS: [(Form, &str); 5] = [
+    (Form::Mcp, "return=mcp"),
+    (Form::Verbatim, "verbatim"),
+    (Form::Lossless, "lossless"),
+    (Form::WithText, "text"),
+    (Form::Structured, "structured"),
+];
 
 type Gateway = State<Arc<GatewayState>>;
 

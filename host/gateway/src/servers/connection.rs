@@ -109,6 +109,13 @@ impl Backend {
         }
     }
 
+    pub fn masks(&self) -> Arc<upstream::ReplyMasks> {
+        match self {
+            Self::Builtin(backend) => backend.masks(),
+            Self::Mcpo(proxy) => proxy.masks.clone(),
+        }
+    }
+
     /// Whether it is known which tools have changed.
     pub fn keeps_pins(&self) -> bool {
         match self {

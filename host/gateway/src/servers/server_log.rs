@@ -9,10 +9,13 @@ use std::{
 };
 
 use mcpo_tools_os::{child::Tail, confinement::Denial};
+use mcpo_tools_runtime::internal::SecretValues;
 use mcpo_tools_shared::mask::{MIN_BYTES_IN_REPLIES, Masker};
 use mcpo_tools_store::{Log, MAX_LOG_BYTES};
 use tokio::{task::spawn_blocking, time::timeout};
 use tokio_util::task::TaskTracker;
+
+use crate::upstream::ReplyMasks;
 
 /// Older access tokens than these have expired.
 const KEPT_TOKENS: usize = 4;
@@ -103,32 +106,30 @@ pub struct ServerLog {
 
 /// What one connection keeps out of its log and its replies.
 struct Secrets {
-    of_entry: Vec<String>,
+    of_entry: SecretValues,
     /// The latest first.
     tokens: Vec<String>,
-    /// Masks the entry's secrets and the tokens.
     log_masker: Masker,
-    /// Masks only the tokens.
-    reply_masker: Masker,
+    reply_masks: Arc<ReplyMasks>,
 }
 
 impl Secrets {
-    fn new(of_entry: Vec<String>, tokens: Vec<String>) -> Self {
-        let log_masker = Masker::for_logs(of_entry.iter().chain(&tokens));
-        let reply_masker = Masker::keeping_length(&tokens);
-        Self { of_entry, tokens, log_masker, reply_masker }
+    fn new(of_entry: SecretValues, tokens: Vec<String>) -> Self {
+        let log_masker = Masker::for_logs(of_entry.in_log.iter().chain(&tokens));
+        let reply_masks = ReplyMasks::new(&of_entry, &tokens);
+        Self { of_entry, tokens, log_masker, reply_masks }
     }
 }
 
 impl ServerLog {
-    pub fn new(writer: Arc<LogWriter>, prefix: String, secrets: &[String]) -> Self {
-        let secrets = Arc::new(Mutex::new(Secrets::new(secrets.into(), Vec::new())));
+    pub fn new(writer: Arc<LogWriter>, prefix: String, secrets: &SecretValues) -> Self {
+        let secrets = Arc::new(Mutex::new(Secrets::new(secrets.clone(), Vec::new())));
         Self { tail: Tail::default(), secrets, writer, prefix }
     }
 
     /// `lines` have their own line breaks.
     pub fn write(&self, lines: &str) {
-        let lines = self.mask(lines);
+        let lines = self.secrets().log_masker.mask_text(lines);
         if self.prefix.is_empty() {
             self.writer.write(&lines);
         } else {
@@ -142,9 +143,10 @@ impl ServerLog {
         }
     }
 
-    /// For a log or an error.
+    /// For the reason of a failure, which goes both to the log and to a caller.
     pub fn mask(&self, text: &str) -> String {
-        self.secrets().log_masker.mask_text(text).into_owned()
+        let secrets = self.secrets();
+        secrets.log_masker.mask_text(&secrets.reply_masks.mask_text(text)).into_owned()
     }
 
     fn secrets(&self) -> MutexGuard<'_, Secrets> {
@@ -156,12 +158,11 @@ impl ServerLog {
         let mut secrets = self.secrets();
         if token.len() >= MIN_BYTES_IN_REPLIES && !secrets.tokens.contains(token) {
             let tokens = [token].into_iter().chain(&secrets.tokens).take(KEPT_TOKENS).cloned().collect();
-            *secrets = Secrets::new(mem::take(&mut secrets.of_entry), tokens);
+            *secrets = Secrets::new(secrets.of_entry.clone(), tokens);
         }
     }
 
-    /// Unlike an entry's own secrets, access tokens are kept out of results too.
-    pub fn mask_tokens(&self, message: &mut Vec<u8>) {
-        self.secrets().reply_masker.mask_in_place(message);
+    pub fn reply_masks(&self) -> Arc<ReplyMasks> {
+        self.secrets().reply_masks.clone()
     }
 }

@@ -11,12 +11,14 @@ use mcpo_tools_runtime::{
 use super::{
     error::RequestError,
     listing::{ListError, pages},
+    masks::ReplyMasks,
     offload::offload,
     remote::health,
     session::Session,
     tool_list::{Snapshot, ToolList},
 };
 use crate::calls::{
+    caller_channel::CallerChannel,
     permit::{Lookup, Needs, Permit},
     request::{DocumentRequest, Reply, SendError, ToolCall},
 };
@@ -58,6 +60,10 @@ impl McpBackend {
 
     pub fn describe(&self) -> String {
         format!("with MCP {}", self.session().peer.protocol_version)
+    }
+
+    pub fn masks(&self) -> Arc<ReplyMasks> {
+        self.session().dispatcher.log.reply_masks()
     }
 
     pub fn is_dead(&self) -> bool {
@@ -151,11 +157,16 @@ impl McpBackend {
     }
 
     /// A server may have resources and no templates, or the reverse, and refuse the list that it lacks.
-    pub(super) async fn gather(&self, methods: &[String], form: Form) -> Result<internal::Reply, SendError> {
+    pub(super) async fn gather(
+        &self,
+        methods: &[String],
+        form: Form,
+        channel: &Arc<CallerChannel>,
+    ) -> Result<internal::Reply, SendError> {
         let mut lists = Vec::new();
         let mut refusal = String::new();
         for method in methods {
-            match pages(self.session(), self.component(), method).await {
+            match pages(self.session(), self.component(), method, Some(channel)).await {
                 Ok(list) => lists.push(list),
                 Err(ListError::Refused(error)) => refusal = error,
                 Err(ListError::Request(error)) => return Err(self.failure(error)),

@@ -27,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     error::RequestError,
+    masks::AnswerKind,
     message::{self, Defect, Message, RequestId},
     offload::offload,
     outbox::{Outbox, Outgoing},
@@ -134,7 +135,7 @@ impl Dispatcher {
         self.next_id.fetch_add(1, Ordering::Relaxed)
     }
 
-    /// Queues a request, and waits for its answer. Progress with `id` as its token goes to `channel`.
+    /// Queues a request, and waits for its masked answer. Progress with `id` as its token goes to `channel`.
     pub async fn request(
         &self,
         id: RequestId,
@@ -142,6 +143,11 @@ impl Dispatcher {
         channel: Option<Arc<CallerChannel>>,
     ) -> Result<Answer, RequestError> {
         let (reply, replied) = oneshot::channel();
+        let kind = match message.method.as_str() {
+            "tools/list" => AnswerKind::Tools,
+            _ if channel.is_some() => AnswerKind::CallResult,
+            _ => AnswerKind::Other,
+        };
         {
             let mut state = self.state();
             if let Some(reason) = &state.closed {
@@ -157,7 +163,8 @@ impl Dispatcher {
         if !self.outbox.push(Outgoing { id: Some(id), ..message }) {
             self.fail(&id, RequestError::Busy);
         }
-        replied.await.unwrap_or_else(|_| Err(RequestError::Unsent("its session has ended".into())))
+        let answer = replied.await.unwrap_or_else(|_| Err(RequestError::Unsent("its session has ended".into())))?;
+        Ok(self.log.reply_masks().mask_answer(answer, kind).await)
     }
 
     /// Gives a waiting request up, and tells the server if the transport has taken the request already.
@@ -197,7 +204,7 @@ impl Dispatcher {
                 }
             }
             _ if method.len() + text.len() <= MAX_EVENT_BYTES => {
-                self.event_router.notify(method, params.map(|params| self.log.mask(params)), known);
+                self.event_router.notify(method, params.map(String::from), known);
             }
             _ => {}
         }
@@ -223,11 +230,16 @@ impl Dispatcher {
     }
 
     /// `cause` is the request in whose reply it has come.
-    pub async fn deliver_for(&self, mut line: Line, cause: Option<&RequestId>) {
-        let (Line::Whole(bytes) | Line::Outline(bytes)) = &mut line;
-        self.log.mask_tokens(bytes);
+    pub async fn deliver_for(&self, line: Line, cause: Option<&RequestId>) {
+        let (Line::Whole(bytes) | Line::Outline(bytes)) = &line;
         let mut unasked = bytes.len();
-        for message in offload(unasked, async { message::read(line) }).await {
+        let masks = self.log.reply_masks();
+        let reading = async move {
+            let mut messages = message::read(line);
+            messages.iter_mut().for_each(|message| masks.mask_unasked(message));
+            messages
+        };
+        for message in offload(unasked, reading).await {
             if self.dispatch(message, cause) {
                 unasked = 0;
             } else {

@@ -47,7 +47,7 @@ impl FittedCall {
 
     pub async fn send(self, form: Form, channel: &Arc<CallerChannel>) -> Result<Reply, SendError> {
         let reply = match &self.route.action {
-            Action::Gather(methods) => self.backend.gather(methods, form).await?,
+            Action::Gather(methods) => self.backend.gather(methods, form, channel).await?,
             Action::Request(_) => self.exchange(form, channel).await?,
         };
         Ok(self.backend.reply(reply))

@@ -10,14 +10,14 @@ use bytes::Bytes;
 use futures::future::join_all;
 use mcpo_tools_os::files::Fingerprint;
 use mcpo_tools_runtime::{
-    internal::{Pages, Route},
+    internal::{Pages, Route, Rpc},
     sandbox::Component,
 };
 use mcpo_tools_shared::text::clip;
 use tokio::time::{Instant, timeout};
 
 use super::{error::RequestError, message::MAX_MESSAGE_BYTES, publisher::Publisher, session::Session};
-use crate::servers::disconnect::Disconnect;
+use crate::{calls::caller_channel::CallerChannel, servers::disconnect::Disconnect};
 
 /// Many servers give a lifetime of zero, which would cost a listing for each call.
 const MIN_LIFETIME: Duration = Duration::from_secs(1);
@@ -69,7 +69,7 @@ impl Listing {
 }
 
 async fn tools(session: &Session, component: &Component) -> Result<Option<Pages>, Disconnect> {
-    let listing = pages(session, component, "tools/list");
+    let listing = pages(session, component, "tools/list", None);
     if session.peer.capabilities.tools.is_none() {
         // Some servers have tools without saying so.
         return match timeout(OPTIONAL_TIME, listing).await {
@@ -97,7 +97,13 @@ async fn first_page(session: &Session, method: &str) -> Option<Pages> {
     Some(Pages { method: method.into(), results })
 }
 
-pub async fn pages(session: &Session, component: &Component, method: &str) -> Result<Pages, ListError> {
+/// `channel` is that of the call which wants the list, if any.
+pub async fn pages(
+    session: &Session,
+    component: &Component,
+    method: &str,
+    channel: Option<&Arc<CallerChannel>>,
+) -> Result<Pages, ListError> {
     let mut results = Vec::new();
     let mut asked = HashSet::new();
     let mut bytes = 0;
@@ -107,7 +113,9 @@ pub async fn pages(session: &Session, component: &Component, method: &str) -> Re
         if results.len() == MAX_PAGES {
             return Err(ListError::Request(RequestError::TooManyPages(MAX_PAGES)));
         }
-        let page = session.ask(method, &members).await.map_err(ListError::Request)?.map_err(ListError::Refused)?;
+        let rpc = Rpc { method: method.into(), members, mirrored: Vec::new() };
+        let page =
+            session.request(rpc, channel.cloned()).await.map_err(ListError::Request)?.map_err(ListError::Refused)?;
         bytes += page.len();
         if bytes > MAX_MESSAGE_BYTES {
             return Err(ListError::Request(RequestError::TooLarge));

@@ -17,7 +17,11 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::{MAX_MESSAGE_BYTES, offload::offload};
+use super::{
+    MAX_MESSAGE_BYTES,
+    masks::{AnswerKind, ReplyMasks},
+    offload::offload,
+};
 use crate::{
     calls::request::{Reply, SendError, ToolCall},
     servers::{disconnect::Disconnect, start_context::StartContext},
@@ -68,6 +72,7 @@ impl McpoConnection {
             client,
             component: start.context().component.clone(),
             spec: None,
+            masks: start.log.reply_masks(),
             dead: self.dead.clone(),
         };
         let spec = proxy.get("openapi.json").await.ok().filter(|spec| spec.status.is_success());
@@ -100,6 +105,7 @@ pub struct Proxy {
     component: Arc<Component>,
     /// What arguments are checked against, unless the check is off. mcpo lists a server's tools only once.
     spec: Option<Bytes>,
+    pub masks: Arc<ReplyMasks>,
     pub dead: CancellationToken,
 }
 
@@ -120,11 +126,12 @@ impl Proxy {
         for name in HOP_HEADERS {
             headers.remove(name);
         }
-        self.send(self.request(Method::POST, &call.tool, headers).body(call.arguments.clone())).await
+        self.send(self.request(Method::POST, &call.tool, headers).body(call.arguments.clone()), AnswerKind::CallResult)
+            .await
     }
 
     pub async fn get(&self, name: &str) -> Result<Reply, SendError> {
-        self.send(self.request(Method::GET, name, HeaderMap::new())).await
+        self.send(self.request(Method::GET, name, HeaderMap::new()), AnswerKind::Tools).await
     }
 
     fn request(&self, method: Method, route: &str, headers: HeaderMap) -> RequestBuilder {
@@ -136,7 +143,7 @@ impl Proxy {
         self.client.request(method, url).headers(headers).bearer_auth(&self.key)
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Reply, SendError> {
+    async fn send(&self, request: RequestBuilder, kind: AnswerKind) -> Result<Reply, SendError> {
         let lost = || SendError::from(CallError::Lost("its process ended".into()));
         let (head, body) = match request.send().await {
             Ok(response) => http::Response::from(response).into_parts(),
@@ -162,6 +169,8 @@ impl Proxy {
                 return Err(lost());
             }
         }
+        let kind = if head.status.is_success() { kind } else { AnswerKind::Other };
+        let body = self.masks.clone().mask_body(body, kind).await;
         let media_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or(JSON);
         Ok(Reply { status: head.status, media_type: media_type.to_owned().into(), ..Reply::json(body) })
     }

@@ -8,6 +8,7 @@ mod error;
 mod exchange;
 mod handshake;
 mod listing;
+mod masks;
 pub mod mcpo_engine;
 mod message;
 mod offload;
@@ -25,5 +26,6 @@ mod tool_list;
 pub use self::{
     backend::{FittedCall, McpBackend},
     connection::BuiltinConnection,
+    masks::ReplyMasks,
     message::MAX_MESSAGE_BYTES,
 };

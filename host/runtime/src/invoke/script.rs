@@ -13,7 +13,7 @@ use tokio::time::sleep;
 
 use crate::{
     grant::Grant,
-    internal::ScriptEnd,
+    internal::{Form, ScriptEnd},
     sandbox::{
         CallScope, Component, Finished,
         script::{Failure, Request, Script, Step},
@@ -131,6 +131,7 @@ impl<'a> ScriptRun<'a> {
             shows_images: false,
             wants_whole: true,
             is_scripted: true,
+            body_form: Form::Lossless,
             ..self.options
         };
         let call = match request {

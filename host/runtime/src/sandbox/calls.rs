@@ -62,7 +62,7 @@ impl Component {
         call!(self.start_bare().await?, servers.call_read_env_file(content))?.map_err(Error::usage)
     }
 
-    pub async fn mask_arguments(&self, arguments: &str, secrets: &[String]) -> Result<String, Error> {
+    pub async fn mask_arguments(&self, arguments: &str, secrets: &[(String, String)]) -> Result<String, Error> {
         call!(self.start_bare().await?, elicitation.call_mask_arguments(arguments, secrets))
     }
 

@@ -233,6 +233,7 @@ impl Component {
             shows_images: options.shows_images,
             wants_raw: options.wants_raw,
             fills_defaults: options.fills_defaults,
+            body_form: options.body_form,
             runs_scripts: self.settings.allows_scripts(),
             origin: None,
             can_confine: target.can_confine,

@@ -1,6 +1,6 @@
 //! What the caller of one of our tools may do, and how it wants the result.
 
-use crate::internal::Reader;
+use crate::internal::{Form, Reader};
 
 /// What the caller of a tool may do.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -47,6 +47,8 @@ pub struct CallOptions {
     pub wants_raw: bool,
     /// Is the command `add`, which gives a new entry its defaults.
     pub fills_defaults: bool,
+    /// How a call's body is made unless it is raw, which decides what text is parsed.
+    pub body_form: Form,
     /// Wants no body cut.
     pub wants_whole: bool,
     /// Is a script, whose calls wait for a turn of their own.
@@ -63,6 +65,7 @@ impl CallOptions {
             shows_images: false,
             wants_raw: false,
             fills_defaults: false,
+            body_form: Form::WithText,
             wants_whole: false,
             is_scripted: false,
             dry_run: false,

@@ -209,6 +209,18 @@ pub static KEYS: &[Key] = &[
         is_open_to_agents: false,
     },
     Key {
+        name: "showSecrets",
+        aliases: &[],
+        role: Role::Setting,
+        shape: Shape::Scalar,
+        check: Check::MustBe(checks::is_flag, "true or false"),
+        drops_blank: true,
+        variables: Variables::Literal,
+        used_by: UsedBy::Launch,
+        plain_mcpo: PlainMcpo::Unneeded,
+        is_open_to_agents: false,
+    },
+    Key {
         name: "envFile",
         aliases: &[],
         role: Role::Launch,

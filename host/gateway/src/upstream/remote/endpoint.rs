@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use mcpo_tools_http::{Peer, innermost_cause};
 use mcpo_tools_oauth::{RefreshError, TokenRefresher};
@@ -17,7 +18,7 @@ use url::Url;
 
 use crate::{
     servers::{server_log::ServerLog, start_context::StartContext},
-    upstream::error::RequestError,
+    upstream::{error::RequestError, masks::AnswerKind},
     users::sign_in::account_at,
 };
 
@@ -71,6 +72,32 @@ impl Endpoint {
         self.client.post(url.clone()).headers(forwarded).headers(self.headers.clone()).headers(own)
     }
 
+    /// Reads the start of a reply that holds no answer.
+    pub async fn read_refusal(&self, mut response: Response) -> Refusal {
+        let mut body = Vec::new();
+        let reading = async {
+            while body.len() < MAX_REFUSAL_BYTES
+                && let Ok(Some(chunk)) = response.chunk().await
+            {
+                body.extend_from_slice(&chunk);
+            }
+        };
+        let _ = timeout(REFUSAL_TIME, reading).await;
+        self.refusal(&response, body).await
+    }
+
+    /// The secrets are masked here, since the refusal's words are cut short and lose their line breaks.
+    pub async fn refusal(&self, response: &Response, body: Vec<u8>) -> Refusal {
+        let masks = self.log.reply_masks();
+        let text = |name| response.headers().get(name)?.to_str().ok().map(|text| clip(&masks.mask_text(text)));
+        Refusal {
+            status: response.status(),
+            retry_after: text(header::RETRY_AFTER),
+            location: text(header::LOCATION),
+            body: masks.mask_body(body.into(), AnswerKind::Other).await,
+        }
+    }
+
     /// A 401 says that the request has not run, so it is sent again with a new token if one can be had.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, RequestError> {
         let mut token = self.refresher.token().await;
@@ -83,7 +110,7 @@ impl Endpoint {
                 (StatusCode::FORBIDDEN, Some(challenge)) if self.refresher.wants_more_scope(challenge).await => {
                     let reason = format!(
                         "it wants a sign-in with more scope ({})",
-                        RequestError::from(Refusal::read(response).await)
+                        RequestError::from(self.read_refusal(response).await)
                     );
                     return Err(RequestError::NeedsScope { server: self.refresher.account.server.clone(), reason });
                 }
@@ -102,7 +129,7 @@ impl Endpoint {
                 Err(RefreshError::NeedsLogin(Some(cause))) => return Err(RequestError::NeedsLogin(clip(&cause))),
                 Err(RefreshError::NeedsLogin(None)) => {
                     return Err(RequestError::NeedsLogin(
-                        RequestError::from(Refusal::read(response).await).to_string(),
+                        RequestError::from(self.read_refusal(response).await).to_string(),
                     ));
                 }
             };
@@ -158,35 +185,12 @@ pub fn is_event_stream(response: &Response) -> bool {
 /// A reply that holds no answer.
 pub struct Refusal {
     pub status: StatusCode,
-    pub body: Vec<u8>,
+    pub body: Bytes,
     retry_after: Option<String>,
     location: Option<String>,
 }
 
 impl Refusal {
-    pub fn new(response: &Response, body: Vec<u8>) -> Self {
-        let text = |name| response.headers().get(name)?.to_str().ok().map(clip);
-        Self {
-            status: response.status(),
-            body,
-            retry_after: text(header::RETRY_AFTER),
-            location: text(header::LOCATION),
-        }
-    }
-
-    pub async fn read(mut response: Response) -> Self {
-        let mut body = Vec::new();
-        let reading = async {
-            while body.len() < MAX_REFUSAL_BYTES
-                && let Ok(Some(chunk)) = response.chunk().await
-            {
-                body.extend_from_slice(&chunk);
-            }
-        };
-        let _ = timeout(REFUSAL_TIME, reading).await;
-        Self::new(&response, body)
-    }
-
     /// Whether the refusal says that the session is over, in which case the request has not run. The specification's
     /// status for that is 404, but servers built on its examples answer 400.
     pub fn ends_session(&self) -> bool {

@@ -8,7 +8,7 @@ use tokio::{task::JoinSet, time::timeout};
 use url::Url;
 
 use super::{
-    endpoint::{EVENT_STREAM, Endpoint, Refusal, accepting, is_event_stream},
+    endpoint::{EVENT_STREAM, Endpoint, accepting, is_event_stream},
     events::{Event, Events, Resumption},
     health,
 };
@@ -30,7 +30,7 @@ impl Sse {
     ) -> Result<(Arc<Self>, Events), HandshakeError> {
         let response = endpoint.send(endpoint.request(Method::GET, &endpoint.url, accepting(EVENT_STREAM))).await?;
         if !is_event_stream(&response) {
-            return Err(RequestError::from(Refusal::read(response).await).into());
+            return Err(RequestError::from(endpoint.read_refusal(response).await).into());
         }
         let mut events = Events::new(response);
         let announced = match timeout(ANNOUNCE_TIME, events.next(&mut Resumption::default())).await {
@@ -91,7 +91,7 @@ impl Sse {
         let request = self.endpoint.post(&self.messages, message.forwarded, headers).body(message.text);
         let error = match self.endpoint.send(request).await {
             // Reading the reply lets its connection be used again.
-            Ok(response) => match Refusal::read(response).await {
+            Ok(response) => match self.endpoint.read_refusal(response).await {
                 accepted if accepted.status.is_success() => return,
                 refusal if refusal.ends_session() && message.id.is_some() => health::expired(&self.dispatcher),
                 refusal => refusal.into(),

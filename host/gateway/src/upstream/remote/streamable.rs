@@ -119,7 +119,7 @@ impl Streamable {
         let response = self.endpoint.send(request).await?;
         let Some(id) = &message.id else { return Ok(()) };
         if !response.status().is_success() {
-            return self.refused(id, Refusal::read(response).await, had_session);
+            return self.refused(id, self.endpoint.read_refusal(response).await, had_session);
         }
         if let Some(session_id) = response.headers().get(SESSION_HEADER).filter(|_| !self.is_stateless()) {
             let _ = self.session_id.set(session_id.clone());
@@ -152,7 +152,7 @@ impl Streamable {
         }
         let start = body[..body.len().min(4096)].to_vec();
         self.dispatcher.deliver(Line::Whole(body)).await;
-        if self.dispatcher.is_waiting(id) { Err(Refusal::new(&response, start).into()) } else { Ok(()) }
+        if self.dispatcher.is_waiting(id) { Err(self.endpoint.refusal(&response, start).await.into()) } else { Ok(()) }
     }
 
     /// Reads a request's stream until its answer. A server may close one whose events have ids, for the
