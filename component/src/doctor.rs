@@ -47,7 +47,7 @@ pub fn check_config(context: &Context) -> Check {
     };
     let config = match Config::current(context) {
         Ok(config) => config,
-        Err(error) => return failed_with("config", error, &format!("Correct {path}, or restore its .bak.")),
+        Err(error) => return failed_with("config", error, &format!("Correct {path}.")),
     };
     let gateway = Gateway::new(context, config.as_ref());
     let is_managed = || match &context.call_context.gateway {

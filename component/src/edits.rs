@@ -75,6 +75,7 @@ pub fn follow(context: &Context, report: String, before: Survey, commit: &Commit
             if let Some(cause) = &written.backup_failure {
                 parsed.warnings.push(format!("No backup was kept: {cause}."));
             }
+            parsed.warnings.extend(written.backup_warning.clone());
             parsed.warnings.extend(reload::write_warnings(written));
             follow_gateway(context, &mut parsed, before, Some(written), wait)
         }

@@ -164,6 +164,7 @@ pub fn describe(error: &CallError) -> String {
             "Tell your user to run that command, and then send exactly the same call again.".into()
         }
         CallError::NeedsLogin(login) | CallError::NeedsScope(login) => login_hint(&login.server),
+        CallError::Withdrawn => "Call it again in a moment.".into(),
         CallError::ToolChanged(server) => approval_hint(server),
         CallError::Failed(failure) if failure.lacks_variables => format!("{VARIABLES_HINT} {}", failure.stderr_tail),
         CallError::Failed(failure) => failure.stderr_tail.clone(),
@@ -241,6 +242,10 @@ fn body_of(error: &CallError) -> String {
         }
         CallError::KeyRemoved => coded(Code::Forbidden, "the key was removed, so the call was cancelled"),
         CallError::Stopping => json::to_string(&fault("stopping", "the gateway is stopping")),
+        CallError::Withdrawn => json::to_string(&fault(
+            "stopping",
+            "the tool has not run, since the gateway is stopping and has withdrawn the approval prompt",
+        )),
         CallError::Busy => json::to_string(&fault("busy", "the server has not read the requests that wait for it")),
         CallError::Unlisted => {
             json::to_string(&fault("unlisted", "the server has changed its tools, and has not listed them since"))

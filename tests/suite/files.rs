@@ -78,7 +78,7 @@ fn kill_9_at_any_moment_leaves_the_old_file_or_the_new_one() {
     user.run(&["add", "s", "--", "last"]);
     let mut left: Vec<_> = fs::read_dir(user.path("")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
     left.sort();
-    assert_eq!(left, ["config.json", "config.json.bak", "home"]);
+    assert_eq!(left, ["config.json", "home"]);
 }
 
 #[test]
@@ -96,11 +96,8 @@ fn symlinks_mode_and_owner_survive_and_the_old_version_is_kept() {
 
     assert_eq!(user.upsert("a", json!({ "command": "x" }))["ok"], true);
     assert!(user.config_path().is_symlink() && user.servers()["a"].is_object());
-    let backup = user.path("home/real.json.bak");
-    assert_eq!(fs::read_to_string(&backup).unwrap(), old);
-    for file in [real, backup] {
-        assert_eq!((mode(&file), owner(file)), (0o640, original_owner));
-    }
+    assert_eq!((mode(&real), owner(real)), (0o640, original_owner));
+    assert_eq!(user.backups(), [old]);
 }
 
 #[test]
@@ -114,7 +111,7 @@ fn a_write_that_changes_nothing_touches_nothing() {
         (&result["action"], &result["restart_required"], identity()),
         (&json!("unchanged"), &json!(false), before)
     );
-    assert!(!user.path("config.json.bak").exists());
+    assert!(user.backups().is_empty());
 
     let nowhere = user.with("MCPO_CONFIG_PATH", "new/config.json");
     assert!(nowhere.upsert("a", json!({}))["ok"] == false && !user.path("new").exists());

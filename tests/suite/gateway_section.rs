@@ -112,7 +112,7 @@ fn an_up_takes_over_and_no_call_of_a_client_fails() {
         });
         // From then on, the script's slow call is in flight.
         await_text(&user.path("received"), "sleep");
-        let up = Up::start(&user);
+        let up = Up::with_flags(&user, &["--take-over"]);
         assert_ne!(url(&user), before);
         assert_has(&url(&user), &up.url);
         fs::write(user.path("taken-over"), "").unwrap();
@@ -129,7 +129,7 @@ fn an_up_keeps_the_restrictions_of_the_gateway_that_it_takes_over_from() {
     user.write_servers(json!({ "fx": scripted(json!({})) }));
     let mut client = join(&user, &["--pin-tools", "block"]);
     assert_eq!(client.call("mirror", json!({})).1["status_code"], 200);
-    let _up = Up::start(&user);
+    let _up = Up::with_flags(&user, &["--take-over"]);
     client.call("grow", json!({}));
     assert_eq!(client.call("grown", json!({})).1["error"], "tool_changed");
 }

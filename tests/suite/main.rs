@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod asking;
+mod backups;
 mod builtin;
 mod caller;
 mod calls;
@@ -49,6 +50,7 @@ mod serve_http;
 mod sharing;
 mod shell;
 mod support;
+mod takeover;
 mod team;
 mod trust;
 mod up;

@@ -1,4 +1,4 @@
-//! The folder of stored results when it is full, and while a result is still on its way to the caller.
+//! The folder of stored results when it is full, when results expire, and while a result is still on its way to the caller.
 
 use std::{
     fs::{self, File},
@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 
 use crate::support::{
     User,
+    client::Client,
+    eventually,
     mock::{Mock, reply},
+    up::Up,
     with_mounts,
 };
 
@@ -54,6 +57,55 @@ fn a_result_is_not_evicted_while_another_call_holds_it() {
     assert!(store(&user).exists() && held.exists());
     file.unlock().unwrap();
     assert!(store(&user).exists() && !held.exists());
+}
+
+/// Files in the folder of results: those that have to go, and those that have to stay.
+struct Aged {
+    expired: Vec<PathBuf>,
+    kept: Vec<PathBuf>,
+}
+
+impl Aged {
+    fn write(user: &User) -> Self {
+        let write = |name: String, hours| {
+            let path = user.save(&format!("home/results/{name}"), "1");
+            File::open(&path).unwrap().set_modified(SystemTime::now() - Duration::from_hours(hours)).unwrap();
+            path
+        };
+        let result = |folder: &str, digit: &str| format!("{folder}{}.json", digit.repeat(32));
+        let folders = ["", "user-ann/", "user-bob/"];
+        let mut kept = Vec::from(folders.map(|folder| write(result(folder, "a"), 23)));
+        kept.extend(["notes.json".into(), result("other/", "b")].map(|name| write(name, 30 * 24)));
+        Self { expired: folders.map(|folder| write(result(folder, "b"), 30 * 24)).into(), kept }
+    }
+
+    /// Repeats `step` until the expired results have gone.
+    fn await_sweep(&self, mut step: impl FnMut()) {
+        eventually("the expired results have gone", || {
+            step();
+            !self.expired.iter().any(|path| path.exists())
+        });
+        assert!(self.kept.iter().all(|path| path.exists()));
+    }
+}
+
+#[test]
+fn expired_results_go_with_calls_that_store_nothing() {
+    let user = user();
+    Aged::write(&user).await_sweep(|| assert_eq!(user.call("s", "10", json!({}))["status_code"], 200));
+
+    let mut client = Client::start(&user, &["serve"]);
+    let call = json!({ "server_name": "s", "tool_name": "10" });
+    Aged::write(&user).await_sweep(|| assert_eq!(client.invoke("mcpo_call_tool", call.clone())["status_code"], 200));
+}
+
+#[test]
+fn a_gateway_deletes_expired_results_as_it_starts_and_while_it_is_idle() {
+    let user = User::new();
+    let aged = Aged::write(&user);
+    let _up = Up::start(&user);
+    aged.await_sweep(|| ());
+    Aged::write(&user).await_sweep(|| ());
 }
 
 #[test]

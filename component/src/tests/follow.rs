@@ -9,7 +9,8 @@ use crate::{
     platform::Platform,
 };
 
-const WRITTEN: Written = Written { bind_mount: false, backup_failure: None, interrupted: Vec::new() };
+const WRITTEN: Written =
+    Written { bind_mount: false, backup_failure: None, backup_warning: None, interrupted: Vec::new() };
 
 /// Surveys and follows an edit, as the host does. Returns the report and what is still connecting.
 fn follow(fake: &Fake, report: Value, commit: Commit, wait: f64) -> (Value, Vec<String>) {
@@ -102,7 +103,12 @@ fn an_edit_waits_its_turn_and_names_whom_it_could_not_wait_for() {
 #[test]
 fn what_the_write_cost_is_reported_even_with_no_gateway() {
     let fake = Fake::default().servers(json!({})).kind(Kind::Plain);
-    let written = Written { bind_mount: true, backup_failure: Some("denied".into()), interrupted: vec!["slow".into()] };
+    let written = Written {
+        bind_mount: true,
+        backup_failure: Some("denied".into()),
+        interrupted: vec!["slow".into()],
+        ..WRITTEN
+    };
     let (report, _) = follow(&fake, fake.upsert("new", entry()), Commit::Written(written), 30.0);
     assert!(report["restart_required"] == true && report.get("state").is_none());
     for (index, part) in ["No backup was kept: denied.", "will not reload", "slow was still"].iter().enumerate() {

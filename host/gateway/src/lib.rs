@@ -24,7 +24,7 @@ pub use self::{
     process::{
         control, detached,
         lifecycle::{Gateway, Listen, Stop},
-        shared,
+        shared, takeover,
     },
     routes::{GatewayState, Presentation},
     servers::{diff, review, rulebook},

@@ -35,8 +35,13 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("its symlinks form a loop"))
 }
 
-/// The caller holds the folder's lock.
-pub fn commit(path: &Path, old: Option<&[u8]>, new: &[u8]) -> io::Result<Committed> {
+/// The caller holds the folder's lock. `back_up` gets the old content just before that is replaced.
+pub fn commit(
+    path: &Path,
+    old: Option<&[u8]>,
+    new: &[u8],
+    back_up: impl FnOnce(&[u8]) -> io::Result<()>,
+) -> io::Result<Committed> {
     let mut committed = Committed::default();
     let Some(old) = old else {
         install(prepare(path, new, None)?, path)?;
@@ -52,9 +57,7 @@ pub fn commit(path: &Path, old: Option<&[u8]>, new: &[u8]) -> io::Result<Committ
         // A folder that is not ours to write, or an owner that we cannot give, leaves writing in place.
         prepared => prepared.ok(),
     };
-    let backup = path.with_added_extension("bak");
-    let prepared = prepare(&backup, old, Some(path)).or_else(|_| prepare(&backup, old, None));
-    match prepared.and_then(|prepared| install(prepared, &backup)) {
+    match back_up(old) {
         Err(error) if forbidden(&error) => committed.backup_failure = Some(error.to_string()),
         outcome => outcome?,
     }

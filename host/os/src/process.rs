@@ -1,16 +1,41 @@
 //! Child processes.
 
 use std::{
-    io,
+    env, io,
+    path::{self, PathBuf},
     process::{ExitStatus, Stdio},
 };
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
-use crate::system::process::grouped;
+use crate::{
+    files::same_file,
+    system::process::{grouped, program_at},
+};
 
 pub use crate::system::process::{CAN_FORK, detach, own_program, unread_bytes, venv_program};
+
+/// The path by which this program was started. An upgrade replaces the file there, or points a link there to a new one.
+pub struct InstalledProgram(Option<PathBuf>);
+
+impl InstalledProgram {
+    /// Call this as the process starts, while the path still leads to the running file.
+    pub fn find() -> Self {
+        let Ok(running) = env::current_exe() else { return Self(None) };
+        let name = PathBuf::from(env::args_os().next().unwrap_or_default());
+        let search_path = env::var_os("PATH").unwrap_or_default();
+        let on_search_path = env::split_paths(&search_path).map(|folder| folder.join(&name));
+        // Whoever starts a program may give it any name, so a path counts only if it leads to the running file.
+        let started_by = on_search_path.chain([name.clone()]).find(|path| same_file(path, &running));
+        Self(path::absolute(started_by.unwrap_or(running)).ok())
+    }
+
+    /// Runs the release that is installed now, or this one if none is.
+    pub fn command(&self) -> io::Result<Command> {
+        self.0.as_deref().filter(|path| path.is_file()).map_or_else(own_program, |path| Ok(program_at(path)))
+    }
+}
 
 /// A child in a process group of its own, so that Ctrl-C reaches it only through this process.
 pub struct Group {

@@ -4,7 +4,7 @@ use std::{fs::File, path::Path, time::Duration};
 
 use mcpo_tools_os::{commit, files, locks};
 use mcpo_tools_shared::{Code, Error, defaults};
-use mcpo_tools_store::{ConfigCopy, ConfinedStore, Home, connecting};
+use mcpo_tools_store::{Backups, ConfigCopy, ConfinedStore, Home, connecting};
 
 use crate::{
     grant::Grant,
@@ -82,10 +82,13 @@ impl Edit<'_> {
             None => Commit::Unchanged,
             Some(content) => {
                 self.follow_private_folders(draft.copy.original().unwrap_or_default()).await;
+                let backups = Backups::new(self.home);
                 let commit::Committed { backup_failure, bind_mount } =
-                    commit::commit(&real, draft.copy.original(), content).map_err(Error::io("write", &real))?;
+                    commit::commit(&real, draft.copy.original(), content, |old| backups.keep(&real, old))
+                        .map_err(Error::io("write", &real))?;
                 self.follow_private_folders(content).await;
-                Commit::Written(Written { bind_mount, backup_failure, interrupted })
+                let backup_warning = backups.warning_of_stray(&real);
+                Commit::Written(Written { bind_mount, backup_failure, backup_warning, interrupted })
             }
         };
         // Under `up`, the next edit need not wait for this one's server.

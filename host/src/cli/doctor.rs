@@ -1,6 +1,7 @@
 //! `doctor`: checks each link between here and a tool, and gives the fix for each that is broken.
 
 use mcpo_tools_oauth::Finding;
+use mcpo_tools_os::commit;
 use mcpo_tools_runtime::{
     internal::{Check, CheckStatus, Engine},
     invoke::Invoker,
@@ -9,7 +10,7 @@ use mcpo_tools_runtime::{
     tool::request::CallTool,
 };
 use mcpo_tools_shared::{Error, summary::last_lines, text};
-use mcpo_tools_store::Record;
+use mcpo_tools_store::{Backups, Record};
 use serde::Serialize;
 
 use super::{
@@ -109,6 +110,14 @@ async fn component_checks(session: &Session, only: Option<&str>) -> Result<Vec<C
     if let Some(cause) = config.as_ref().and_then(|config| config.unreadable()) {
         // The component only saw that it had no file.
         checks[0].detail = cause.message;
+    }
+    if let Some(fix) = &mut checks[0].fix
+        && let Some(real) = target.config.as_deref().and_then(|path| commit::resolve(path).ok())
+    {
+        let backup = Backups::new(&invoker.home).path_for(&real);
+        if backup.exists() {
+            *fix = format!("{fix} The version from before the last edit is {}.", backup.display());
+        }
     }
     let gateway = component.check_gateway(scope, runs_mcpo(invoker)).await?;
     checks.extend(gateway.checks);

@@ -85,7 +85,8 @@ fn run_once(command: OneShot, mut settings: Settings, privilege: Privilege, json
     let saves_body = matches!(&command, OneShot::Call(call) if call.output.is_some());
     let body_form = if saves_body { Form::Verbatim } else { Form::WithText };
     let fills_defaults = matches!(command, OneShot::Add(_));
-    let options = CallOptions { reader, dry_run, wants_raw, body_form, fills_defaults, ..CallOptions::model(privilege) };
+    let options =
+        CallOptions { reader, dry_run, wants_raw, body_form, fills_defaults, ..CallOptions::model(privilege) };
     let home = Home::new(settings.home.as_deref())?;
     let invoker = Invoker::new(settings, home, false)?;
     let session = Session { invoker: invoker.into(), options, json };

@@ -6,7 +6,7 @@ use clap::Args;
 use mcpo_tools_gateway::Presentation;
 use mcpo_tools_shared::defaults;
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub struct Up {
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1")]
@@ -66,6 +66,9 @@ pub struct Up {
     /// Run in the background, until `mcpo-tools down`
     #[arg(long, short)]
     pub detach: bool,
+    /// Take over from a gateway that an MCP client started, even if that restarts servers in use
+    #[arg(long)]
+    pub take_over: bool,
     /// This is the process that --detach has started
     #[arg(long, hide = true)]
     pub detached: bool,

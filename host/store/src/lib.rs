@@ -4,6 +4,7 @@
 //! A JSON record is a `Versioned` value, which checks the version of its format. Its bytes are in a `Slot`.
 
 mod audit;
+mod backups;
 mod config_copy;
 mod confined;
 pub mod connecting;
@@ -27,13 +28,14 @@ mod versioned;
 
 pub use self::{
     audit::Audit,
+    backups::Backups,
     config_copy::ConfigCopy,
     confined::{ConfinedStore, LocalServer},
     home::Home,
     lease::{ClientWatch, Lease},
     logs::{Log, MAX_FILE_BYTES as MAX_LOG_BYTES},
     record::{Claim, Contact, Published, Record, Takeover},
-    results::{Results, StoredResult},
+    results::{Results, StoredResult, Sweeper},
     shapes::Shapes,
 };
 pub use self::{

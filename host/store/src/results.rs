@@ -4,7 +4,9 @@ use std::{
     fs::{self, File},
     io::{self, ErrorKind, Seek, Write},
     path::{Path, PathBuf},
-    time::Duration,
+    sync::{Arc, Mutex, PoisonError},
+    thread,
+    time::{Duration, Instant},
 };
 
 use mcpo_tools_os::{files, locks::Lock};
@@ -18,6 +20,12 @@ const UNLOCKED_TIME: Duration = Duration::from_mins(1);
 const MAX_TOTAL_BYTES: u64 = 256 << 20;
 /// Making room reads the whole folder, so the count is bounded too.
 const MAX_FILES: usize = 1000;
+/// What the name of a person's folder starts with.
+const PERSON_PREFIX: &str = "user-";
+const MIN_SWEEP_PAUSE: Duration = Duration::from_secs(1);
+/// The pause after a sweep is this many times as long as the sweep, so that full folders are read less often.
+const SWEEP_PAUSE_FACTOR: u32 = 1000;
+const MAX_SWEEP_PAUSE: Duration = Duration::from_mins(1);
 
 #[derive(Clone)]
 pub struct Results(pub PathBuf);
@@ -35,7 +43,50 @@ struct StoredFile {
     age: Duration,
 }
 
+/// Deletes the owner's and every person's expired results, on a thread of its own so that no call waits for it.
+pub struct Sweeper {
+    results: Results,
+    next_sweep: Arc<Mutex<Instant>>,
+}
+
+impl Sweeper {
+    pub fn new(results: Results) -> Self {
+        Self { results, next_sweep: Mutex::new(Instant::now()).into() }
+    }
+
+    pub fn sweep_if_due(&self) {
+        let started = Instant::now();
+        let mut next_sweep = self.next_sweep.lock().unwrap_or_else(PoisonError::into_inner);
+        if started < *next_sweep {
+            return;
+        }
+        *next_sweep = started + MAX_SWEEP_PAUSE;
+        let results = self.results.clone();
+        let schedule = self.next_sweep.clone();
+        // If there is no thread to be had, the next sweep does the work.
+        let _ = thread::Builder::new().spawn(move || {
+            results.expire();
+            results.of_each_person().for_each(|results| results.expire());
+            let pause = (started.elapsed() * SWEEP_PAUSE_FACTOR).clamp(MIN_SWEEP_PAUSE, MAX_SWEEP_PAUSE);
+            *schedule.lock().unwrap_or_else(PoisonError::into_inner) = started + pause;
+        });
+    }
+}
+
 impl Results {
+    /// A person's results are in a folder within the owner's.
+    pub fn of_person(&self, name: &str) -> Self {
+        Self(self.0.join(format!("{PERSON_PREFIX}{name}")))
+    }
+
+    fn of_each_person(&self) -> impl Iterator<Item = Self> {
+        let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        entries
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(PERSON_PREFIX))
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+            .map(|entry| Self(entry.path()))
+    }
+
     /// Deletes older results to make room. A failure leaves no file behind.
     pub fn store(&self, body: &[u8]) -> io::Result<StoredResult> {
         let length = body.len() as u64;

@@ -37,7 +37,7 @@ fn only_a_gateway_with_people_behind_it_tells_shared_servers_that_they_may_ask()
     let user = user_with(json!({}));
     let mut client = Client::start(&user, &["serve", "--up"]);
     client.call("read", json!({}));
-    assert!(may_ask(&user) && may_ask(&Up::start(&user).user));
+    assert!(may_ask(&user) && may_ask(&Up::with_flags(&user, &["--take-over"]).user));
 }
 
 #[test]

@@ -5,4 +5,4 @@ mod audit;
 mod elicitation;
 mod many_callers;
 mod pending;
-mod terminal;
+pub mod terminal;

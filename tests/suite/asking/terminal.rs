@@ -12,7 +12,7 @@ use crate::support::{
 };
 
 /// All that a terminal shows of a command, at which this is typed.
-fn at_terminal(user: &User, arguments: &[&str], typed: &str) -> String {
+pub fn at_terminal(user: &User, arguments: &[&str], typed: &str) -> String {
     let mut command = user.program(&python().to_string());
     let mut child =
         command.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])", BINARY]).args(arguments).spawn().unwrap();

@@ -43,7 +43,7 @@ fn comments_and_layout_stay_and_there_is_a_backup() {
             after.starts_with(before) && after.contains(BINARY) && !after.replace("\r\n", "").contains('\n'),
             "{after}"
         );
-        assert_eq!(fs::read_to_string(file.with_added_extension("bak")).unwrap(), whole);
+        assert!(user.backups().contains(&whole) && !file.with_added_extension("bak").exists());
     }
     for unfit in ["{\"mcpServers\": ", r#"{"mcpServers": {"mcpo": {"command": "another"}}}"#, "[]"] {
         let file = user.save("me/.cursor/mcp.json", unfit);

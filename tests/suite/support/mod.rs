@@ -100,6 +100,12 @@ impl User {
         serde_json::from_slice::<Value>(&fs::read(self.config_path()).unwrap()).unwrap()["mcpServers"].take()
     }
 
+    /// The content of each backup in the home folder.
+    pub fn backups(&self) -> Vec<String> {
+        let files = fs::read_dir(self.path("home/backups")).into_iter().flatten();
+        files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect()
+    }
+
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("MCPO_") || name.contains("COLOR")) {

@@ -63,6 +63,7 @@ fn cause(outcome: &Result<Reply, CallError>) -> Option<String> {
         Err(CallError::Lost(reason)) => format!("the server ended: {}", text::clip(reason)),
         Err(CallError::NeedsLogin(_) | CallError::NeedsScope(_)) => "the server needs a sign-in".into(),
         Err(CallError::Remote(refusal)) => format!("the remote server answered {}", refusal.status),
+        Err(CallError::Withdrawn) => "the gateway stopped while the call waited for approval".into(),
         Err(CallError::TooManyCalls(_)) => "the key had too many calls in flight".into(),
         Err(_) => return None,
     })

@@ -87,6 +87,9 @@ impl Asking {
             return Err(CallError::ApprovalRequired(pending.id.clone()));
         };
         self.audit(&pending.proposal, action)?;
+        if action == Action::Cancel && channel.prompts.are_withdrawn() {
+            return Err(CallError::Withdrawn);
+        }
         if action == Action::Accept { Ok(()) } else { Err(CallError::Declined(action == Action::Decline)) }
     }
 

@@ -12,7 +12,10 @@ use mcpo_tools_protocol::{
 };
 use tokio::time::timeout;
 
-use super::request::{Caller, ToolCall, Unanswered};
+use super::{
+    in_flight::Prompts,
+    request::{Caller, ToolCall, Unanswered},
+};
 use crate::{context::GatewayContext, users::user::User};
 
 /// Calls of one party may see each other's questions.
@@ -44,6 +47,7 @@ pub struct CallerChannel {
     pub has_tool: AtomicBool,
     /// The caller's headers that a remote server is to get.
     pub forwarded: OnceLock<HeaderMap>,
+    pub prompts: Prompts,
     events: Option<EventSender>,
     /// `server/tool`
     subject: String,
@@ -51,7 +55,7 @@ pub struct CallerChannel {
 }
 
 impl CallerChannel {
-    pub fn new(caller: &Caller, call: &ToolCall, context: Arc<GatewayContext>) -> Arc<Self> {
+    pub fn new(caller: &Caller, call: &ToolCall, context: Arc<GatewayContext>, prompts: Prompts) -> Arc<Self> {
         static CALLS: AtomicU64 = AtomicU64::new(0);
         let abilities = call.events.as_ref().map(|_| caller.client.abilities.clone()).unwrap_or_default();
         let party = match &caller.client.id {
@@ -69,6 +73,7 @@ impl CallerChannel {
             has_server: AtomicBool::new(false),
             has_tool: AtomicBool::new(false),
             forwarded: OnceLock::new(),
+            prompts,
             events: call.events.clone(),
             subject: call.subject(),
             context,
@@ -92,8 +97,10 @@ impl CallerChannel {
 
     /// `None` if the caller has left.
     pub async fn ask(&self, input_request: &InputRequest) -> Option<Answer> {
-        let asking = input_request.clone().put_to(self.events.as_ref()?);
-        timeout(INPUT_TIME, asking).await.unwrap_or_else(|_| Some(input_request.unanswered()))
+        let asking = timeout(INPUT_TIME, input_request.clone().put_to(self.events.as_ref()?));
+        let ended =
+            if input_request.method == ELICIT { self.prompts.await_answer(asking).await } else { Some(asking.await) };
+        ended.and_then(Result::ok).unwrap_or_else(|| Some(input_request.unanswered()))
     }
 
     /// As [`Self::ask`], for a server's question. A person's answer is audited, and gets the form's defaults.

@@ -5,6 +5,7 @@ mod approvals;
 mod asking;
 pub mod caller_channel;
 mod forwarding;
+mod in_flight;
 pub mod interactive_call;
 pub mod metrics;
 pub mod open_input_requests;

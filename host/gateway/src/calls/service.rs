@@ -12,7 +12,7 @@ use mcpo_tools_runtime::{
 };
 use mcpo_tools_shared::rules::Access;
 use tokio::time::{Instant, sleep, timeout_at};
-use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
     activity::{Activity, status, verdict},
@@ -20,6 +20,7 @@ use super::{
     asking::Asking,
     caller_channel::CallerChannel,
     forwarding::forwarded,
+    in_flight::InFlight,
     permit::{self, Needs, Permit},
     request::{Caller, DocumentRequest, Reply, SendError, ToolCall},
 };
@@ -44,7 +45,7 @@ pub struct CallService {
     pub activity: Activity,
     pub asking: Asking,
     /// The calls that have not ended, to any server.
-    pub in_flight: TaskTracker,
+    pub in_flight: InFlight,
 }
 
 /// A request's way to a running server.
@@ -112,15 +113,15 @@ impl CallService {
             asking: Asking::new(supervisor.context.clone()),
             activity: Activity::new(supervisor.context.clone()),
             supervisor,
-            in_flight: TaskTracker::new(),
+            in_flight: InFlight::default(),
         }
     }
 
     /// Dropping the future cancels the call at its server.
     pub async fn call(&self, caller: &Caller, call: &ToolCall) -> Result<Reply, CallError> {
-        let _in_flight = self.in_flight.token();
+        let in_flight = self.in_flight.enter(call.subject());
         let context = &self.supervisor.context;
-        let channel = CallerChannel::new(caller, call, context.clone());
+        let channel = CallerChannel::new(caller, call, context.clone(), in_flight.prompts.clone());
         if !call.is_recorded() {
             return self.send_within_limit(caller, call, &channel).await;
         }

@@ -18,6 +18,7 @@ pub fn status_of(error: &CallError) -> u16 {
         | CallError::NeedsLogin(_)
         | CallError::Restarted(_)
         | CallError::Stopping
+        | CallError::Withdrawn
         | CallError::Busy
         | CallError::NoTurn
         | CallError::TooManyInstances(_)

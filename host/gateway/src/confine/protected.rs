@@ -8,7 +8,7 @@ use std::{
 use mcpo_tools_os::files::folder_of;
 use mcpo_tools_runtime::settings::Settings;
 use mcpo_tools_shared::{Code, Error};
-use mcpo_tools_store::Home;
+use mcpo_tools_store::{Backups, Home};
 
 /// What each path holds, and the path.
 pub struct Protected(Vec<(&'static str, PathBuf)>);
@@ -17,10 +17,11 @@ impl Protected {
     pub fn new(config: &Path, home: &Home, settings: &Settings) -> Self {
         let mut paths = vec![
             ("the config", config.to_owned()),
-            ("the config's backup", config.with_added_extension("bak")),
+            ("an old backup of the config", config.with_added_extension("bak")),
             ("the key, the tokens and the secrets", home.state.clone()),
             ("the named keys", home.state.join("keys.json")),
             ("the secrets", home.state.join("secrets.json")),
+            ("the backups of configs", Backups::new(home).folder),
             ("stored results and compiled code", home.cache.clone()),
         ];
         paths.extend(settings.results_dir.clone().map(|folder| ("stored results", folder)));

@@ -12,14 +12,16 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode
 use serde::de::{DeserializeOwned, IgnoredAny};
 use url::Url;
 
+use super::takeover::Terms;
+
 pub const HEADER: &str = "x-mcpo-tools-control";
 const COMMAND_TIME: Duration = Duration::from_secs(10);
 
 pub enum ControlCommand {
     /// The one command that is the same for every protocol number, and so needs none.
     Stop,
-    /// Stop once no call is in flight, since an `up` is taking over.
-    HandOver,
+    /// Stop now if these terms allow it, since an `up` is taking over.
+    HandOver(Terms),
     /// The server of that name, as this client has it.
     Restart {
         server: String,
@@ -43,7 +45,7 @@ impl ControlCommand {
         match self {
             Self::Stop => "/stop".into(),
             Self::Rules => "/rules".into(),
-            Self::HandOver => "/hand-over".into(),
+            Self::HandOver(terms) => format!("/hand-over/{}/{}", terms.restarts_used_servers, terms.ends_running_calls),
             Self::Restart { server, .. } => format!("/restart/{}", encode(server)),
             Self::Expect(ticket) => format!("/expect/{ticket}"),
             Self::Pending(id) => format!("/pending/{}", encode(id.as_deref().unwrap_or_default())),
@@ -58,7 +60,13 @@ impl ControlCommand {
         Some(match path.split_once('/').unwrap_or((path, "")) {
             ("stop", "") => Self::Stop,
             ("rules", "") => Self::Rules,
-            ("hand-over", "") => Self::HandOver,
+            ("hand-over", terms) => {
+                let (restarts, ends) = terms.split_once('/')?;
+                Self::HandOver(Terms {
+                    restarts_used_servers: restarts.parse().ok()?,
+                    ends_running_calls: ends.parse().ok()?,
+                })
+            }
             ("restart", server) => {
                 Self::Restart { server: percent_decode_str(server).decode_utf8_lossy().into(), client: Arc::default() }
             }

@@ -13,7 +13,7 @@ use mcpo_tools_http::{IDLE_TIME, allowed::Allowed, server};
 use mcpo_tools_oauth::finish_renewals;
 use mcpo_tools_os::enforce;
 use mcpo_tools_runtime::internal::Engine;
-use mcpo_tools_shared::{Error, defaults, protocol};
+use mcpo_tools_shared::{Error, protocol};
 use mcpo_tools_store::{Claim, ClientWatch, Lease, Published, Record, SecretFile, TokenFile, keys::new_key};
 use tokio::{
     net::TcpListener,
@@ -36,8 +36,6 @@ const CHECK_TIME: Duration = Duration::from_secs(1);
 /// A shared gateway ends once it has found no client this many times in a row, so that one which
 /// restarts finds its servers as it left them.
 const EMPTY_CHECKS: u32 = 3;
-/// How long a gateway that is handing over waits for a moment with no call in flight.
-pub const HANDOVER_TIME: Duration = Duration::from_secs(defaults::TIMEOUT_SECONDS as u64);
 
 /// Where the gateway is reached.
 pub struct Listen {
@@ -135,14 +133,9 @@ impl Gateway {
 
     pub async fn await_stop(&mut self) -> Stop {
         let state = self.state.clone();
-        let quiet_handover = async {
-            state.handover_requested.cancelled().await;
-            state.calls.in_flight.close();
-            let _ = timeout(HANDOVER_TIME, state.calls.in_flight.wait()).await;
-        };
         tokio::select! {
             () = state.stop_requested.cancelled() => Stop::Requested,
-            () = quiet_handover => Stop::Handover,
+            () = state.handover_requested.cancelled() => Stop::Handover,
             stop = self.watch_home() => stop,
         }
     }
@@ -165,6 +158,7 @@ impl Gateway {
                 }
             }
             TokenFile::write_unwritten();
+            self.state.context().component.expire_results();
             sleep(CHECK_TIME).await;
         }
     }
@@ -197,9 +191,9 @@ impl Gateway {
         self.tasks.shutdown().await;
         if let Some(drain) = drain {
             // The servers give their calls the last part of that time.
-            self.state.calls.in_flight.close();
-            let _ = timeout(drain.saturating_sub(DRAIN_TIME), self.state.calls.in_flight.wait()).await;
+            let _ = timeout(drain.saturating_sub(DRAIN_TIME), self.state.calls.in_flight.await_none()).await;
         }
+        self.state.calls.in_flight.withdraw_prompts();
         self.state.calls.supervisor.stop().await;
         finish_renewals().await;
         drop(claim);

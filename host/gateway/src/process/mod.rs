@@ -4,3 +4,4 @@ pub mod control;
 pub mod detached;
 pub mod lifecycle;
 pub mod shared;
+pub mod takeover;

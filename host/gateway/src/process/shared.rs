@@ -1,4 +1,4 @@
-//! The gateway that MCP clients share: how they join it, and how an `up` takes over from it.
+//! The gateway that MCP clients share, and how they join it.
 
 use std::{
     env,
@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mcpo_tools_os::{locks::Lock, process::own_program, variables};
+use mcpo_tools_os::{locks::Lock, process::InstalledProgram, variables};
 use mcpo_tools_runtime::{
     settings::{Scope, Settings},
     tool::Privilege,
@@ -16,22 +16,18 @@ use mcpo_tools_shared::{Code, Error};
 use mcpo_tools_store::{Claim, Home, Lease, Record, Takeover};
 use tokio::{sync::Mutex, time::sleep};
 
-use super::{
-    control::{self, ControlCommand},
-    detached,
-    lifecycle::HANDOVER_TIME,
-};
+use super::detached;
 
 /// Says how much the gateway logs.
 const LOG_VARIABLE: &str = "RUST_LOG";
 const POLL: Duration = Duration::from_millis(5);
 /// Longer than a gateway takes to stop its servers.
-const STOP_TIME: Duration = Duration::from_secs(30);
+pub(super) const STOP_TIME: Duration = Duration::from_secs(30);
 /// Longer than a gateway takes to write its record again.
-const RESTORE_TIME: Duration = Duration::from_secs(3);
+pub(super) const RESTORE_TIME: Duration = Duration::from_secs(3);
 
 /// Tries `step` until it gives something.
-async fn poll<T>(time: Duration, mut step: impl FnMut() -> Result<Option<T>, Error>) -> Result<T, Error> {
+pub(super) async fn poll<T>(time: Duration, mut step: impl FnMut() -> Result<Option<T>, Error>) -> Result<T, Error> {
     let deadline = Instant::now() + time;
     while Instant::now() < deadline {
         match step()? {
@@ -54,25 +50,10 @@ pub async fn claim_or_yield(home: &Home) -> Result<Option<Claim>, Error> {
     .await
 }
 
-/// Keeps clients from starting a gateway until the result is dropped.
-pub async fn begin_takeover(home: &Home) -> Result<Takeover, Error> {
-    poll(RESTORE_TIME, || Takeover::begin(home)).await
-}
-
-/// Has a shared gateway end once its calls have.
-pub async fn take_over(home: &Home, shared: &Record) -> Result<Claim, Error> {
-    // The shared gateway may have exited by itself meanwhile.
-    if let Err(error) = control::send(shared, ControlCommand::HandOver).await
-        && Record::open(home).is_some()
-    {
-        return Err(error);
-    }
-    poll(HANDOVER_TIME + STOP_TIME, || Claim::take(home)).await
-}
-
 /// A client's share in the gateway.
 pub struct Membership {
     home: Home,
+    program: InstalledProgram,
     /// The settings for a gateway that this client has to start.
     variables: Vec<(&'static str, String)>,
     lease: Mutex<Option<Lease>>,
@@ -84,7 +65,13 @@ impl Membership {
     pub fn new(settings: &Settings, home: &Home, privilege: Privilege) -> Self {
         let mut variables = settings.for_shared_gateway().variables(&Scope::ALL);
         variables.extend(privilege.variable());
-        Self { home: home.clone(), variables, lease: Mutex::default(), joined: Mutex::default() }
+        Self {
+            home: home.clone(),
+            program: InstalledProgram::find(),
+            variables,
+            lease: Mutex::default(),
+            joined: Mutex::default(),
+        }
     }
 
     /// Returns once a gateway is running, which this starts if need be.
@@ -112,12 +99,12 @@ impl Membership {
 
     /// Through a process that ends at once, so that a client which kills its own descendants spares the gateway.
     async fn start_gateway(&self) -> Result<(), Error> {
-        let mut command = own_program().map_err(Error::internal)?;
+        let mut command = self.program.command().map_err(Error::internal)?;
         // The gateway serves every client, so it gets none of this client's own variables.
         let is_kept = |name: &str| variables::is_base(name) || name == LOG_VARIABLE;
         command.env_clear().envs(env::vars_os().filter(|(name, _)| is_kept(&name.to_string_lossy())));
         command.args(["up", "--shared", "--detach"]).envs(self.variables.iter().cloned());
         let ran = command.stdin(Stdio::null()).output().await.map_err(Error::internal)?;
-        if ran.status.success() { Ok(()) } else { Err(detached::failure_of(&ran)) }
+        if ran.status.success() { Ok(()) } else { Err(detached::failure_of(&ran.stdout, ran.status)) }
     }
 }

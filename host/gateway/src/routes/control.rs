@@ -8,7 +8,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::state::GatewayState;
-use crate::{calls::request::Caller, process::control::ControlCommand};
+use crate::{
+    calls::request::Caller,
+    process::{control::ControlCommand, takeover},
+};
 
 /// `command` is `None` for a path that names none.
 pub async fn execute(state: &GatewayState, caller: &Caller, command: Option<ControlCommand>) -> Response {
@@ -32,10 +35,7 @@ pub async fn execute(state: &GatewayState, caller: &Caller, command: Option<Cont
             state.stop_requested.cancel();
             StatusCode::OK
         }
-        Some(ControlCommand::HandOver) => {
-            state.handover_requested.cancel();
-            StatusCode::OK
-        }
+        Some(ControlCommand::HandOver(terms)) => return answer(Ok(takeover::hand_over(state, terms).await)),
     };
     status(code)
 }

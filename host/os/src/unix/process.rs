@@ -22,9 +22,14 @@ pub fn unread_bytes(stdin: &ChildStdin) -> u64 {
 /// Runs this program again. On Linux that is this very version, even after an upgrade has replaced it.
 pub fn own_program() -> io::Result<Command> {
     let link = Path::new("/proc/self/exe");
-    let mut command = Command::new(if link.exists() { link.into() } else { env::current_exe()? });
+    Ok(program_at(&if link.exists() { link.into() } else { env::current_exe()? }))
+}
+
+/// Runs the release of this program that is at `path`.
+pub fn program_at(path: &Path) -> Command {
+    let mut command = Command::new(path);
     command.arg0("mcpo-tools");
-    Ok(command)
+    command
 }
 
 /// Leaves the terminal and the process group of whoever started this process.

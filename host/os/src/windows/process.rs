@@ -28,12 +28,17 @@ pub fn unread_bytes(_: &ChildStdin) -> u64 {
 
 /// Runs this program again.
 pub fn own_program() -> io::Result<Command> {
+    Ok(program_at(&env::current_exe()?))
+}
+
+/// Runs the release of this program that is at `path`.
+pub fn program_at(path: &Path) -> Command {
     // A child inherits every handle that allows it, and a detached one would hold our caller's pipes open.
     for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
         // SAFETY: for a handle that is not valid, the call only fails.
         unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
     }
-    Ok(Command::new(env::current_exe()?))
+    Command::new(path)
 }
 
 /// Leaves the console of whoever started this process.

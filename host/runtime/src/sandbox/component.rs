@@ -12,7 +12,7 @@ use futures::FutureExt;
 use mcpo_tools_os::files;
 use mcpo_tools_protocol::client_info::Root;
 use mcpo_tools_shared::{Code, Error, defaults};
-use mcpo_tools_store::{ConfigCopy, Home, Results, Shapes, StoredResult, connecting};
+use mcpo_tools_store::{ConfigCopy, Home, Results, Shapes, StoredResult, Sweeper, connecting};
 use serde_json::json;
 use tokio::{sync::OnceCell, task::spawn_blocking};
 use wasmtime::Engine;
@@ -87,6 +87,7 @@ pub struct Component {
     settings: Settings,
     home: Home,
     results: Results,
+    sweeper: Sweeper,
     /// The copy of the config that reading tools share while the file stays the same.
     snapshot: Mutex<Option<Arc<ConfigCopy>>>,
     interpreter: OnceCell<Interpreter>,
@@ -99,6 +100,8 @@ impl Component {
         let pool = InstancePool::new(&BUNDLED, Some(&home.cache.join("compiled")), many_calls)
             .map_err(|error| Error::internal(format!("cannot load the component: {error:#}")))?;
         let results = Results(settings.results_dir.clone().unwrap_or_else(|| home.cache.join("results")));
+        let sweeper = Sweeper::new(results.clone());
+        sweeper.sweep_if_due();
         let pool = Arc::new(pool);
         let builder = pool.clone();
         let build = move |server, spec| build_index(builder.clone(), server, spec).boxed();
@@ -109,6 +112,7 @@ impl Component {
             settings: settings.clone(),
             home: home.clone(),
             results,
+            sweeper,
             snapshot: Mutex::default(),
             interpreter: OnceCell::new(),
             per_call: OnceCell::new(),
@@ -129,6 +133,7 @@ impl Component {
     }
 
     pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Error> {
+        self.expire_results();
         let mut capabilities = self.capabilities(grant, scope)?;
         capabilities.call_context.origin.clone_from(&call.origin);
         capabilities.call_context.approvals.clone_from(&call.approvals);
@@ -148,6 +153,11 @@ impl Component {
 
     pub fn http(&self) -> &Arc<GuestClient> {
         &self.pool.client
+    }
+
+    /// Returns at once, and may be called as often as is convenient.
+    pub fn expire_results(&self) {
+        self.sweeper.sweep_if_due();
     }
 
     pub fn forget_specs(&self) {
@@ -211,10 +221,7 @@ impl Component {
         if grant.config != Files::Hidden {
             capabilities.folders.extend(config.and_then(|copy| config_folder(copy, grant.config)));
         }
-        let results = target
-            .person
-            .as_ref()
-            .map_or(self.results.clone(), |name| Results(self.results.0.join(format!("user-{name}"))));
+        let results = target.person.as_ref().map_or(self.results.clone(), |name| self.results.of_person(name));
         match grant.results {
             Files::Write => capabilities.results = Some(results),
             Files::Read if files::create_folder(&results.0).is_ok() => {

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use mcpo_tools_os::{commit, files};
 use mcpo_tools_shared::{Code, Error};
-use mcpo_tools_store::ConfigCopy;
+use mcpo_tools_store::{Backups, ConfigCopy, Home};
 
 use crate::cli::output;
 
@@ -19,20 +19,23 @@ pub fn left_alone(file: &Path, error: &Error) -> Error {
 }
 
 /// Replaces the content `old` with `new`, or deletes the file if `new` is `None`.
-pub fn write(file: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<(), Error> {
+pub fn write(home: &Home, file: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<(), Error> {
     if read(file)?.as_deref() != old {
         return Err(Code::IoError
             .because(format!("another program has just written {}", file.display()))
             .hint("Close the client, and run this command again."));
     }
     let Some(new) = new else { return fs::remove_file(file).map_err(Error::io("delete", file)) };
-    let writing = || {
-        let real = commit::resolve(file)?;
-        files::create_folder(files::folder_of(&real))?;
-        commit::commit(&real, old, new)
-    };
-    if let Some(cause) = writing().map_err(Error::io("write", file))?.backup_failure {
+    let real = commit::resolve(file).map_err(Error::io("write", file))?;
+    let backups = Backups::new(home);
+    let committed = files::create_folder(files::folder_of(&real))
+        .and_then(|()| commit::commit(&real, old, new, |old| backups.keep(&real, old)))
+        .map_err(Error::io("write", file))?;
+    if let Some(cause) = committed.backup_failure {
         output::remark("warning", &format!("no backup was kept: {cause}"));
+    }
+    if let Some(warning) = backups.warning_of_stray(&real) {
+        output::remark("warning", &warning);
     }
     Ok(())
 }

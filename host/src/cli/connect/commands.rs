@@ -105,7 +105,7 @@ async fn write(session: &Session, file: &Path, edit: &ClientEdit, record: &mut C
             moved: edit.moved.clone(),
         });
         record.save()?;
-        client_file::write(file, old.as_deref(), Some(&new))?;
+        client_file::write(&session.invoker.home, file, old.as_deref(), Some(&new))?;
     }
     if !edit.moved.is_empty() {
         record.history.added.clear();
@@ -132,7 +132,7 @@ pub async fn disconnect(session: &Session, client: &Client) -> Result {
     let is_changed = new != content;
     if is_changed {
         let was_made_for_us = new.is_empty() && steps.first().is_some_and(|step| !step.existed);
-        client_file::write(&file, old.as_deref(), (!was_made_for_us).then_some(&new))?;
+        client_file::write(&session.invoker.home, &file, old.as_deref(), (!was_made_for_us).then_some(&new))?;
     }
     record.delete()?;
 

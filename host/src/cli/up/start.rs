@@ -1,8 +1,9 @@
 //! Starts a gateway, alone or in place of one that a client has started.
 
-use std::{collections::BTreeMap, env, ffi::OsString, pin::pin};
+use std::{collections::BTreeMap, env, future::pending, pin::pin};
 
-use mcpo_tools_gateway::{Gateway, GatewayContext, Listen, Stop, detached, page, shared};
+use futures::FutureExt;
+use mcpo_tools_gateway::{Gateway, GatewayContext, Listen, Stop, detached, page, shared, takeover};
 use mcpo_tools_http::{allowed::Allowed, server::listen, tls};
 use mcpo_tools_os::{files::same_file, process::CAN_FORK};
 use mcpo_tools_runtime::{
@@ -18,8 +19,9 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::only_server::OnlyServer;
 use crate::cli::{
     exit::{Exit, Result, interruption},
-    output,
+    input, output,
     session::Session,
+    terminal,
     up_flags::Up,
 };
 
@@ -36,13 +38,41 @@ pub async fn detach(home: &Home, up: &Up) -> Result {
     if !up.shared && Record::of_running(home)?.is_some_and(|record| record.shared.is_none()) {
         return Err(already_running(home));
     }
-    let arguments: Vec<OsString> = env::args_os().skip(1).chain(["--detached".into()]).collect();
-    let record = detached::start(home, arguments, |record| up.shared || record.shared.is_none()).await?;
+    let record = with_consent(async |consented| start_detached(home, up, consented).await).await?;
     output::line(format!(
         "Serving {} at {url} in the background. `mcpo-tools down` stops it.",
         record.config.display(),
         url = record.shown_url()
     ))
+}
+
+/// `consented` adds --take-over to this command's arguments.
+async fn start_detached(home: &Home, up: &Up, consented: bool) -> Result<Record> {
+    let added = ["--detached"].into_iter().chain(consented.then_some("--take-over"));
+    let arguments = env::args_os().skip(1).chain(added.map(Into::into)).collect();
+    let is_wanted = |record: &Record| up.shared || record.shared.is_none();
+    let show = |note: &str| output::remark("note", note);
+    // Other clients may be waiting for a shared gateway, so that one starts whatever becomes of this process.
+    let interrupted = if up.shared { pending().boxed_local() } else { interruption()?.boxed_local() };
+    detached::start(home, arguments, is_wanted, show, interrupted).await?.ok_or(Exit::Interrupted)
+}
+
+/// If `attempt` would restart servers that are in use, asks on a terminal, and then tries it again with `true`. Nothing
+/// is locked while the user thinks.
+async fn with_consent<T>(attempt: impl AsyncFn(bool) -> Result<T>) -> Result<T> {
+    let refusal = match attempt(false).await {
+        Err(Exit::Error(error)) if takeover::needs_consent(&error) && terminal::has_person() => error,
+        outcome => return outcome,
+    };
+    output::remark("warning", &refusal.message);
+    let is_confirmed = tokio::select! {
+        answer = input::confirm("Take over?".into()) => answer?,
+        () = interruption()? => return Err(Exit::Interrupted),
+    };
+    if !is_confirmed {
+        return Err(Code::IoError.because("the gateway that a client started was left as it is").into());
+    }
+    attempt(true).await
 }
 
 /// A mistyped or broken config does not stop a gateway, and one in the background says so only in its log.
@@ -66,8 +96,13 @@ pub async fn remark_on_config(session: &Session) -> Result {
 pub async fn up(session: &Session, up: &Up) -> Result {
     let mut interrupted = pin!(interruption()?);
     let only_server = OnlyServer::of(up)?;
+    let attempt = async |consented: bool| {
+        let mut up = up.clone();
+        up.take_over |= consented;
+        start(session, &up, only_server.as_ref()).await
+    };
     let started = tokio::select! {
-        gateway = start(session, up, only_server.as_ref()) => gateway?,
+        gateway = with_consent(attempt) => gateway?,
         () = &mut interrupted => return Err(Exit::Interrupted),
     };
     let Some(mut gateway) = started else { return Ok(()) };
@@ -118,15 +153,20 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     invoker.component.load_per_call().await?;
     let bind = async || listen(&up.host, port).await.map_err(|error| error.hint(PORT_HINT));
     let mut bound = None;
-    let mut takeover = None;
+    let mut takeover_lock = None;
     let claim = match predecessor {
         Some(predecessor) => {
             if !predecessor.shown_url().ends_with(&format!(":{port}")) {
                 bound = Some(bind().await?);
             }
-            takeover = Some(shared::begin_takeover(home).await?);
-            tracing::info!("Taking over from the gateway that a client started, once its calls have ended");
-            Some(shared::take_over(home, &predecessor).await?)
+            takeover_lock = Some(takeover::begin(home).await?);
+            let report = |note: &str| {
+                tracing::info!("{note}");
+                if up.detached {
+                    detached::report_progress(note);
+                }
+            };
+            Some(takeover::take_over(home, &predecessor, up.take_over, report).await?)
         }
         None if up.shared => match shared::claim_or_yield(home).await? {
             Some(claim) => Some(claim),
@@ -145,7 +185,7 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
         if tls.is_some() || only_server.is_some() { Some(listen("127.0.0.1", 0).await?.0) } else { None };
     let presentation = up.presentation(only_server.map(|server| server.name.clone()));
     let allowed = Allowed::new(up.allow_host.clone(), up.allow_origin.clone());
-    let has_taken_over = takeover.is_some();
+    let has_taken_over = takeover_lock.is_some();
     let listen = Listen { listener, tls, own_listener, presentation, shared, allowed, has_taken_over };
     let with_page = |record: &Record, state: &_, routes| {
         page::router(record, state, invoker.clone(), session.options.privilege, routes)

@@ -58,13 +58,20 @@ pub struct LinkState {
 enum Failure {
     /// The message has reached no server, so it may be sent again in a new session.
     Unsent(String),
+    /// The connection broke for this reason, after the message may have reached its server.
+    BrokeOff(String),
     Other(String),
 }
 
 impl From<Failure> for Error {
-    fn from((Failure::Unsent(reason) | Failure::Other(reason)): Failure) -> Self {
+    fn from((Failure::Unsent(reason) | Failure::BrokeOff(reason) | Failure::Other(reason)): Failure) -> Self {
         Code::HttpError.because(reason)
     }
+}
+
+/// For a message of the client's own whose reply has not come whole.
+fn may_have_run(reason: &str) -> Error {
+    Code::HttpError.because(format!("{reason}. The call may have run: check its effect before sending it again."))
 }
 
 /// A JSON-RPC error has no place for a hint but its message.
@@ -91,7 +98,11 @@ impl Link {
                 self.send(Method::POST, None, session.as_ref(), text.clone()).await
             }
             outcome => outcome,
-        }?;
+        };
+        let response = response.map_err(|failure| match failure {
+            Failure::BrokeOff(reason) => may_have_run(&reason),
+            other => other.into(),
+        })?;
         if is_hello {
             *self.state.session.lock().await = response.headers().get(SESSION_HEADER).cloned();
         }
@@ -157,7 +168,7 @@ impl Link {
         }
         let response = variables::send(request).await.map_err(|error| match error.is_connect() {
             true => Failure::Unsent(format!("cannot reach the gateway: {}", innermost_cause(&error))),
-            false => Failure::Other(format!("the exchange with the gateway broke off: {}", innermost_cause(&error))),
+            false => Failure::BrokeOff(format!("the exchange with the gateway broke off: {}", innermost_cause(&error))),
         })?;
         match response.status() {
             _ if response.headers().contains_key(STOPPING) => Err(Failure::Unsent("the gateway is stopping".into())),
@@ -171,7 +182,7 @@ impl Link {
 
     /// Returns the reply's last message, which it leaves to its caller to pass on.
     async fn read(&self, response: Response, is_request: bool) -> Result<Option<Vec<u8>>, Error> {
-        let broke_off = || Code::HttpError.because("the gateway's reply broke off, and the request may have run");
+        let broke_off = || may_have_run("the gateway's reply broke off");
         if response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "text/event-stream") {
             let status = response.status();
             let body = response.bytes().await.map_err(|_| broke_off())?;
