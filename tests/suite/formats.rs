@@ -89,7 +89,8 @@ fn secrets_pins_and_saved_tools_still_count() {
     script(&user.path(&format!("{}/notes-server", user.folder("bin"))), &server);
     let up = Up::start(&user.with("MCPO_PATH", user.folder("bin")).with("MCPO_LAZY", true));
     assert_eq!(up.user.get_server("notes", 0)["state"], "idle");
-    assert_eq!(up.user.call("notes", "try", json!({ "code": "os.environ['TOKEN']" }))["body"]["gave"], "stored-value");
+    let has_secret = json!({ "code": "os.environ['TOKEN'] == 'stored-value'" });
+    assert_eq!(up.user.call("notes", "try", has_secret)["body"]["gave"], "True");
     assert_eq!(up.user.get_server("notes", 0)["changed_tools"], 1);
 }
 

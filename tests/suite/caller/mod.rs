@@ -12,7 +12,7 @@ use crate::support::{User, client::Client, mcpo::scripted};
 
 /// A server that evaluates Python, with these further keys.
 fn server(keys: Value) -> Value {
-    let mut entry = scripted(json!({ "also": ["try"] }));
+    let mut entry = scripted(json!({ "also": ["try"], "instructions": "" }));
     entry.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
     entry
 }

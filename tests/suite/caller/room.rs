@@ -19,7 +19,7 @@ fn gateway(per: &str) -> (Mock, Up) {
 }
 
 fn instances(up: &Up) -> Value {
-    up.user.invoke("mcpo_list_servers", json!({ "probe_openapi": false }))["servers"][0]["instances"].take()
+    up.user.invoke("mcpo_list_servers", json!({}))["servers"][0]["instances"].take()
 }
 
 #[test]

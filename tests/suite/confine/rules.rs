@@ -31,9 +31,9 @@ fn each_forbidden_thing_is_stopped_and_works_unconfined() {
     }
     symlink(user.path("private"), user.path("write/link")).unwrap();
     let paths = |network| json!({ "read": ["read"], "write": ["write", "write/link"], "network": network });
-    user.write_servers(
-        json!({ "free": prober(false.into()), "online": prober(paths(true)), "offline": prober(paths(false)) }),
-    );
+    let mut free = prober(false.into());
+    free["inheritEnv"] = true.into();
+    user.write_servers(json!({ "free": free, "online": prober(paths(true)), "offline": prober(paths(false)) }));
     let up = Up::start(&user);
 
     let bystander = Running(Command::new("sleep").arg("600").spawn().unwrap());

@@ -30,7 +30,7 @@ fn with_keys(mut entry: Value, keys: Value) -> Value {
 
 /// A server that evaluates Python, with these further keys.
 fn evaluator(keys: Value) -> Value {
-    with_keys(scripted(json!({ "also": ["try"] })), keys)
+    with_keys(scripted(json!({ "also": ["try"], "instructions": "" })), keys)
 }
 
 /// A user whose server `fx` has [`SECRET`] as its variable `PLAIN`.

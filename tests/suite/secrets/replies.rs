@@ -93,7 +93,7 @@ fn tools_are_masked_and_their_pins_outlast_a_change_of_the_secret() {
         set_secret(&user, &["KEY"], secret);
     };
     offer(SECRET);
-    let entry = scripted(json!({ "tools_file": user.path("tools.json") }));
+    let entry = scripted(json!({ "tools_file": user.path("tools.json"), "instructions": "" }));
     let keys = json!({ "env": { "PLAIN": "${secret:KEY}" }, "showSecrets": true });
     user.write_servers(json!({ "fx": with_keys(entry, keys) }));
     let up = Up::start(&user);

@@ -11,7 +11,12 @@ use mcpo_tools_shared::{Code, Error};
 use mcpo_tools_store::{Backups, Home};
 
 /// What each path holds, and the path.
-pub struct Protected(Vec<(&'static str, PathBuf)>);
+pub struct Protected {
+    /// Each path, with the words for what it holds.
+    paths: Vec<(&'static str, PathBuf)>,
+    /// Found at the start, since the system gives another name once an upgrade has replaced the file.
+    program: Option<PathBuf>,
+}
 
 impl Protected {
     pub fn new(config: &Path, home: &Home, settings: &Settings) -> Self {
@@ -26,7 +31,7 @@ impl Protected {
         ];
         paths.extend(settings.results_dir.clone().map(|folder| ("stored results", folder)));
         paths.extend(settings.audit_log.clone().map(|log| ("the audit log", log)));
-        Self(paths)
+        Self { paths, program: env::current_exe().ok() }
     }
 
     /// For a path that is a link, both the link and its target count. Links can change, so the result is not cached.
@@ -40,14 +45,14 @@ impl Protected {
                 .map(|path| (*what, path))
                 .collect::<Vec<_>>()
         };
-        self.0.iter().flat_map(both).collect()
+        self.paths.iter().flat_map(both).collect()
     }
 
     /// Takes a path that the entry lists, and its real one. The error says why it cannot be granted.
     pub fn admit(&self, listed: &Path, real: PathBuf, is_written: bool) -> Result<PathBuf, Error> {
         let shown = listed.display();
         let mut protected = self.resolved();
-        protected.extend(env::current_exe().ok().filter(|_| is_written).map(|program| ("mcpo-tools itself", program)));
+        protected.extend(self.program.clone().filter(|_| is_written).map(|program| ("mcpo-tools itself", program)));
         match protected.iter().find(|(_, path)| path.starts_with(&real) || real.starts_with(path)) {
             Some((what, path)) => Err(Code::InvalidServerConfig.because(format!(
                 "confine lists {shown}, which would expose {what} in {}. List a narrower path",

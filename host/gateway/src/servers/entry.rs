@@ -64,7 +64,7 @@ impl Entry {
     /// The caller's instance, which this starts if there is none.
     pub fn instance_for(&self, caller: &Caller) -> Result<Arc<Instance>, CallError> {
         let placement = self.definition.sharing().place(caller)?;
-        self.find(&placement.key).inspect(|instance| instance.follow(&placement));
+        tell_roots_to(self.find(&placement.key), caller, &placement);
         self.find_or_start(placement)
     }
 
@@ -72,7 +72,7 @@ impl Entry {
     pub fn tell_roots(&self, caller: &Caller) {
         let Ok(now) = self.definition.sharing().place(caller) else { return };
         let own = self.instances().into_iter().filter(|instance| instance.placement.key.client == now.key.client);
-        own.for_each(|instance| instance.follow(&now));
+        tell_roots_to(own, caller, &now);
     }
 
     /// The caller's instance, if it has one.
@@ -151,4 +151,11 @@ fn make_room(running: &[Arc<Instance>], limit: u32) -> Result<(), CallError> {
     let unused = on_demand.filter_map(|instance| Some((instance, instance.unused_for()?)));
     let oldest = unused.max_by_key(|(instance, time)| (!instance.has_connected_client(), *time));
     oldest.map(|(instance, _)| instance.stop()).ok_or(CallError::TooManyInstances(limit))
+}
+
+/// While a client is being asked for its roots, its instances keep those that they have.
+fn tell_roots_to(instances: impl IntoIterator<Item = Arc<Instance>>, caller: &Caller, now: &Placement) {
+    if !caller.client.awaits_roots {
+        instances.into_iter().for_each(|instance| instance.follow(now));
+    }
 }

@@ -307,7 +307,7 @@ impl Instance {
 
     /// Runs the server once. `None` if it has been told to stop.
     async fn attempt(&self) -> Option<Attempt> {
-        let setup = match self
+        let mut setup = match self
             .stopping
             .run_until_cancelled(self.definition.context.prepare(&self.definition.launch, &self.placement))
             .await?
@@ -317,8 +317,8 @@ impl Instance {
                 return Some(Attempt { disconnect: error.into(), served: None, stderr_tail: String::new() });
             }
         };
-        let masked = Vec::from_iter(setup.secrets.iter().cloned().chain(self.placement.key.values.private_values()));
-        let log = ServerLog::new(self.definition.log.clone(), self.log_prefix(), &masked);
+        setup.secrets.in_log.extend(self.placement.key.values.private_values());
+        let log = ServerLog::new(self.definition.log.clone(), self.log_prefix(), &setup.secrets);
         let start = StartContext {
             definition: &self.definition,
             placement: &self.placement,
