@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcpo_tools_shared::Code;
+use mcpo_tools_shared::{Code, Result};
 
 use crate::{
     config::{
@@ -11,7 +11,7 @@ use crate::{
     },
     context::Context,
     gateway::{
-        EditEffects, Gateway, Report, Watch, managed,
+        EditEffects, Gateway, Report, Running, Watch, managed,
         plain::reload::{self, Reload},
         probe,
     },
@@ -75,6 +75,7 @@ pub fn follow(context: &Context, report: String, before: Survey, commit: &Commit
             if let Some(cause) = &written.backup_failure {
                 parsed.warnings.push(format!("No backup was kept: {cause}."));
             }
+            parsed.warnings.extend(written.backup_warning.clone());
             parsed.warnings.extend(reload::write_warnings(written));
             follow_gateway(context, &mut parsed, before, Some(written), wait)
         }
@@ -91,7 +92,9 @@ fn follow_gateway(
     wait: Duration,
 ) -> Vec<String> {
     if !EditEffects::new(context).is_plain() {
-        if context.has_base_url() {
+        if let Some(sentence) = Running::ask(context).and_then(|running| running.not_applied()) {
+            report.mark_not_applied(&sentence);
+        } else if context.has_base_url() {
             watching(context, |watch| managed::follow(watch, report, wait));
         }
         return Vec::new();
@@ -127,11 +130,11 @@ pub fn projects_in(text: &str) -> Vec<String> {
 }
 
 /// Another client's config without our entry, and with its servers back.
-pub fn disconnect(content: &[u8], client: &str, steps: &[ConnectStep], reverted: &[u8]) -> Result<Vec<u8>, String> {
-    client::disconnect(content, client, steps, reverted).map_err(|error| error.message)
+pub fn disconnect(content: &[u8], client: &str, steps: &[ConnectStep], reverted: &[u8]) -> Result<Vec<u8>> {
+    client::disconnect(content, client, steps, reverted)
 }
 
 /// Another client's config with our entry in it.
-pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>, String> {
-    client::connect(content, edit).map_err(|error| error.message)
+pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>> {
+    client::connect(content, edit)
 }

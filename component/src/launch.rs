@@ -1,7 +1,7 @@
 //! Tells the host how to start each server, and whether the start worked, so that the host need not read an entry or a
 //! spec.
 
-use mcpo_tools_shared::{Code, Error, Result, mask::MIN_BYTES_IN_LOGS};
+use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::Value;
 
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
         confinement, dotenv,
         entry::{
             confine,
-            keys::{self, PlainMcpo, UsedBy},
+            keys::{self, PlainMcpo, UsedBy, checks},
             kind::ServerKind,
             normalise::{Normalised, parse_stored},
             sharing,
@@ -23,11 +23,12 @@ use crate::{
     gateway::{Freshness, Gateway, plain, probe::PROBE_TIMEOUT, read_catalog},
     internal::{
         Engine, GatewaySettings, HeaderForwarding, Launch, Load, LocalEntry, McpoSetup, Oauth, Per, Person, Plan,
-        Program, ProjectRules, Remote, Resource, Runner, Setup, Start, ToolRule,
+        Program, Remote, Resource, Runner, SecretValues, Setup, Start,
     },
     json::{self, Json},
     limits,
     names::ServerName,
+    policy,
 };
 
 pub use crate::config::entry::confine::widen;
@@ -42,7 +43,7 @@ struct Prepared {
     /// Only the keys that mcpo reads, so that an edit to any other key restarts nothing.
     entry: Value,
     cwd: Option<String>,
-    secrets: Vec<String>,
+    secrets: SecretValues,
     rules: Option<confine::Rules>,
 }
 
@@ -58,35 +59,36 @@ fn prepare(
     mut entry: Value,
     environment: &[(String, String)],
     from_file: Vec<(String, String)>,
+    inherited: &[(String, String)],
     person: Option<&Person>,
 ) -> Result<Prepared> {
-    let mut secrets = Vec::from_iter(person.iter().flat_map(|person| &person.secrets).map(|(_, value)| value.clone()));
+    let own_secrets = person.iter().flat_map(|person| &person.secrets);
+    let mut used = Vec::from_iter(own_secrets.map(|(name, value)| ([variables::SECRET, name].concat(), value.clone())));
     variables::expand_for(&mut entry, person, |name| {
         // An `envFile` in one project must not be able to set `${workspaceFolder}` to another project.
         let value =
             look_up(&from_file, name).filter(|_| name != variables::PROJECT).or_else(|| look_up(environment, name))?;
-        if secrets::is_secret_name(name) && value.len() >= MIN_BYTES_IN_LOGS {
-            secrets.push(value.clone());
-        }
+        used.push((name.into(), value.clone()));
         Some(value)
     })?;
     match kind {
-        ServerKind::Local => complete_program(&mut entry, environment, from_file),
+        ServerKind::Local => complete_program(&mut entry, environment, [inherited, &from_file].concat()),
         ServerKind::Remote => {}
     }
     validate::check(kind, &entry)?;
     let cwd = entry["cwd"].as_str().map(str::to_owned);
     let rules = confine::read(&entry)?;
+    let shows_secrets = entry["showSecrets"] == true;
     if let Value::Object(members) = &mut entry {
         members.retain(|key, _| keys::named(key).is_some_and(|key| key.plain_mcpo == PlainMcpo::Honours));
     }
-    secrets.extend(secrets::secrets_of(&entry));
+    let secrets = secrets::values_of(&entry, &used, shows_secrets);
     Ok(Prepared { entry, cwd, secrets, rules })
 }
 
-/// Adds the variables of the `envFile` that `env` does not set, and expands a leading `~` in the command.
-fn complete_program(entry: &mut Value, environment: &[(String, String)], from_file: Vec<(String, String)>) {
-    for (name, value) in from_file.into_iter().rev() {
+/// Adds those of the `further` variables that `env` does not set, and expands a leading `~` in the command.
+fn complete_program(entry: &mut Value, environment: &[(String, String)], further: Vec<(String, String)>) {
+    for (name, value) in further.into_iter().rev() {
         if entry["env"].get(&name).is_none() {
             entry["env"][name] = value.into();
         }
@@ -117,13 +119,7 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
     let config = Config::parse(config)?;
     let settings = gateway_section::read(&config)?;
     projects::check(config.root())?;
-    let mut plan = Plan {
-        settings,
-        launches: Vec::new(),
-        entry_rules: Vec::new(),
-        projects: Vec::new(),
-        local_entries: Vec::new(),
-    };
+    let mut plan = Plan { settings, launches: Vec::new(), rules: String::new(), local_entries: Vec::new() };
     let own = projects::all(config.root()).flat_map(|project| config.servers_of(project));
     for (name, entry) in config.servers().chain(own) {
         if plan.local_entries.len() < limits::SERVERS {
@@ -136,19 +132,10 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
             let problem = format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS);
             return Err(Code::TooLarge.because(problem));
         }
-        plan.launches
-            .push(launch(&name, entry, environment).unwrap_or_else(|error| unstartable(&name, entry, error.message)));
-        plan.entry_rules.push(tool_rule(&name, entry));
+        let planned = launch(&name, entry, &plan.settings, environment);
+        plan.launches.push(planned.unwrap_or_else(|error| unstartable(&name, entry, error.message)));
     }
-    for project in projects::all(config.root()) {
-        // A project's own disabled server also hides the global server of the same name.
-        let disabled = config.servers_of(project).filter(|(_, entry)| entry.is_disabled()).map(|(name, _)| name);
-        plan.projects.push(ProjectRules {
-            folder: project.folder().into(),
-            disabled_servers: project.disabled_servers().chain(disabled).map(String::from).collect(),
-            rules: project.rules().map(|(server, rule)| tool_rule(&server, rule)).collect(),
-        });
-    }
+    plan.rules = json::to_string(&policy::config_rules(&config, &plan.settings));
     Ok(plan)
 }
 
@@ -157,26 +144,20 @@ fn local_entry(name: &str, stored: Entry) -> Option<LocalEntry> {
     confinement::local_entry(name, stored.project().map(String::from), kind, &entry)
 }
 
-fn tool_rule(server: &str, entry: Entry) -> ToolRule {
-    ToolRule {
-        server: server.into(),
-        disabled_tools: entry.disabled_tools().into_iter().map(String::from).collect(),
-        enabled_tools: entry.enabled_tools().map(|names| names.into_iter().map(String::from).collect()),
-        ask_tools: entry.ask_tools().into_iter().map(String::from).collect(),
-    }
-}
-
 fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
     Launch {
         name: name.into(),
         project: stored.project().map(String::from),
         entry: Err(reason),
-        per: Per::Gateway,
+        per: Per::Unset,
         needs_project: false,
+        is_local: false,
+        has_cwd: false,
+        variable_names: Vec::new(),
+        inherit_env: Vec::new(),
         command: None,
         env_file: None,
         idle_seconds: None,
-        enabled_tools: None,
         read_only_tools: Vec::new(),
         elicitation: None,
         secret_names: Vec::new(),
@@ -186,13 +167,17 @@ fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
     }
 }
 
-fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result<Launch> {
+fn launch(name: &str, stored: Entry, settings: &GatewaySettings, environment: &[(String, String)]) -> Result<Launch> {
     let Normalised { kind, mut entry, .. } = essentials(name, stored)?;
     let per = sharing::read(&entry)?;
     let needs_project = variables::uses_project(&entry);
+    let variable_names = variables::environment_names_in(&entry);
+    let is_local = matches!(kind, ServerKind::Local);
+    let of_gateway = || settings.inherit_env.clone().filter(|_| !confine::is_asked_for(&entry));
+    let inherit_env = checks::inherited_globs(&entry["inheritEnv"]).or_else(of_gateway).filter(|_| is_local);
     let mut take = |key| entry.as_object_mut().and_then(|entry| entry.shift_remove(key));
     let idle_seconds = take("idleSeconds").and_then(|seconds| seconds.as_f64());
-    let mut file = Value::from_iter(take("envFile").map(|path| ("envFile", path)));
+    let env_file = take("envFile").map(string);
     for key in keys::all().filter(|key| key.used_by != UsedBy::Launch) {
         take(key.name);
     }
@@ -201,7 +186,6 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
     let look_up = |name: &str| {
         (name == variables::PROJECT).then(|| variables::PROJECT_PLACEHOLDER.into()).or(look_up(environment, name))
     };
-    variables::expand(&mut file, look_up)?;
     // A path whose variable is not known yet is left out here, and is recorded when the server starts.
     let expanded = |path: &String| {
         let mut holder = Value::from_iter([("cwd", path.as_str())]);
@@ -216,13 +200,16 @@ fn launch(name: &str, stored: Entry, environment: &[(String, String)]) -> Result
     Ok(Launch {
         per,
         needs_project,
+        is_local,
+        has_cwd: entry.get("cwd").is_some(),
+        variable_names,
+        inherit_env: inherit_env.unwrap_or_default(),
         confined_writes,
         command: command.map(String::from),
-        env_file: file["envFile"].as_str().map(String::from),
+        env_file,
         idle_seconds,
         elicitation,
         read_only_tools: stored.read_only_tools().into_iter().map(String::from).collect(),
-        enabled_tools: stored.enabled_tools().map(|names| names.into_iter().map(String::from).collect()),
         secret_names: if text.contains(variables::SECRET) { variables::secrets_in(&entry) } else { Vec::new() },
         personal_secret_names: if per == Per::User { variables::personal_secrets_in(&entry) } else { Vec::new() },
         header_forwarding: header_forwarding(&entry["client_header_forwarding"]),
@@ -242,12 +229,19 @@ fn text_of(value: &Value, about_as_long: &str) -> String {
     json::to_string_of_about(about_as_long.len() + SPARE_BYTES, value)
 }
 
+/// Expands the path of an entry's `envFile`.
+pub fn env_file_path(written: String, environment: &[(String, String)]) -> Result<String> {
+    let mut holder = Value::from_iter([("envFile", written)]);
+    variables::expand(&mut holder, |name| look_up(environment, name))?;
+    Ok(string(holder["envFile"].take()))
+}
+
 /// How to start a server now. `planned` is the `entry` of its launch.
 pub fn setup(
     name: &str,
     project: Option<String>,
     planned: &str,
-    Start { environment, env_file, person, engine }: &Start,
+    Start { environment, env_file, inherited, person, engine }: &Start,
 ) -> Result<Setup> {
     let entry = Json::parse(planned).and_then(Json::to_value).unwrap_or_default();
     let kind = keys::kind_of(&entry)?;
@@ -261,11 +255,11 @@ pub fn setup(
         })
     });
     let mut distrusted = distrusted.transpose()?;
-    let Prepared { mut entry, cwd, secrets, rules } = prepare(kind, entry, environment, from_file, person.as_ref())?;
+    let Prepared { mut entry, cwd, secrets, rules } =
+        prepare(kind, entry, environment, from_file, inherited, person.as_ref())?;
     let confine =
         |(rules, identity)| confinement::confinement(rules, identity, distrusted.get_or_insert_with(|| entry.clone()));
     let confinement = rules.zip(identity).map(confine);
-    let disabled_tools = strings(entry.get("disabledTools").cloned().unwrap_or_default());
     let mut take = |key: &str| entry.get_mut(key).map(Value::take).unwrap_or_default();
     let runner = match (engine, kind) {
         (Engine::Builtin, ServerKind::Local) => Runner::Program(Program {
@@ -288,7 +282,7 @@ pub fn setup(
             Runner::Mcpo(McpoSetup { config: mcpo_config(name, entry, planned), local: false })
         }
     };
-    Ok(Setup { runner, cwd, secrets, disabled_tools })
+    Ok(Setup { runner, cwd, secrets })
 }
 
 /// The text of a config with this one server.

@@ -2,10 +2,10 @@
 
 use crate::{
     internal::{
-        Form, Rendered, Response, Route, Rpc, ToolFilter,
+        Form, Rendered, Response, Route, Rpc,
         per_call::{self, exports::mcpo::internal::call::Guest},
     },
-    names, policy, translate,
+    translate,
 };
 
 struct Component;
@@ -16,16 +16,12 @@ const _: () = {
 };
 
 impl Guest for Component {
-    fn allows(filter: ToolFilter, tool: String, is_read_only: bool) -> bool {
-        policy::ToolGate::new(&filter).shows(&tool, is_read_only)
+    fn fit(route: Route, body: Vec<u8>, refuses_unknown: bool) -> Result<Rpc, Response> {
+        translate::fit(&route, &body, refuses_unknown)
     }
 
-    fn needs_approval(tool: String, ask_tools: Vec<String>, may_write: bool, read_only_tools: Vec<String>) -> bool {
-        policy::matches_any(&ask_tools, &tool) || (may_write && !names::matches_exactly(&read_only_tools, &tool))
-    }
-
-    fn fit(route: Route, body: Vec<u8>) -> Result<Rpc, Response> {
-        translate::fit(&route, &body)
+    fn check_arguments(spec: Vec<u8>, tool: String, body: Vec<u8>) -> Result<(), Response> {
+        translate::check_arguments(&spec, &tool, &body)
     }
 
     fn render(method: String, answer: Result<String, String>, form: Form) -> Rendered {

@@ -89,7 +89,8 @@ fn secrets_pins_and_saved_tools_still_count() {
     script(&user.path(&format!("{}/notes-server", user.folder("bin"))), &server);
     let up = Up::start(&user.with("MCPO_PATH", user.folder("bin")).with("MCPO_LAZY", true));
     assert_eq!(up.user.get_server("notes", 0)["state"], "idle");
-    assert_eq!(up.user.call("notes", "try", json!({ "code": "os.environ['TOKEN']" }))["body"]["gave"], "stored-value");
+    let has_secret = json!({ "code": "os.environ['TOKEN'] == 'stored-value'" });
+    assert_eq!(up.user.call("notes", "try", has_secret)["body"]["gave"], "True");
     assert_eq!(up.user.get_server("notes", 0)["changed_tools"], 1);
 }
 
@@ -154,8 +155,10 @@ fn named_keys_keep_their_limits_and_their_users_secrets() {
     assert_eq!(listed["keys"], json!([key("ada", &["boxed/*"], false, 3), key("bob", &[], true, 32)]));
 
     let token_of = |key: &str| {
-        let code = json!({ "code": "os.environ['TOKEN']" });
-        parse(&send(&up, key.trim(), "POST /personal/try", code).body)["gave"].take()
+        // The value itself would be masked, so the server gives it backwards.
+        let code = json!({ "code": "os.environ['TOKEN'][::-1]" });
+        let reply = parse(&send(&up, key.trim(), "POST /personal/try", code).body);
+        reply["gave"].as_str().unwrap().chars().rev().collect::<String>()
     };
     assert_eq!(token_of(&team_file("ada.key")), "ada-value");
     assert_eq!(token_of(&up.user.run(&["key"]).stdout), "owner-value");

@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod asking;
+mod backups;
 mod builtin;
+mod caller;
 mod calls;
 mod cli;
 mod component;
@@ -40,12 +42,15 @@ mod reload;
 mod remote;
 mod resources;
 mod results;
+mod rules;
 mod scripts;
+mod secrets;
 mod serve;
 mod serve_http;
 mod sharing;
 mod shell;
 mod support;
+mod takeover;
 mod team;
 mod trust;
 mod up;

@@ -24,6 +24,8 @@ pub const NO_TOOLS: &str = "is running, and offers no tools";
 pub const NOT_MOUNTED_HINT: &str =
     "`mcpo-tools up` has not taken up this entry. `mcpo-tools doctor` checks the config that it reads.";
 
+pub const NOT_APPLIED_HINT: &str = "Correct the config file. The gateway then applies all of it by itself.";
+
 /// Reads the reply to a request for the root document.
 pub fn identify(root: &Reply) -> Identity {
     match json_body(root).get(IDENTITY_KEY) {
@@ -54,6 +56,7 @@ pub fn refusal(reply: &Reply) -> Option<Error> {
     let message = body.get("detail")?.text_at("message")?;
     match &*body.text_at("fault")? {
         "no_project" => Some(Code::NoProject.because(message).hint(PROJECT_HINT)),
+        "bad_request" => Some(Code::BadRequest.because(message)),
         "approval_required" => {
             let id = body.get("detail")?.text_at("approval_id")?;
             let hint = "Tell your user to run that command in a terminal, or to allow the call on the gateway's page. \
@@ -93,6 +96,9 @@ fn unanswered_hint(reply: &Reply) -> Option<&'static str> {
         _ => NO_PERSON_HINT,
     })
 }
+
+pub const VARIABLES_HINT: &str = "The server does not inherit every variable. To pass one, put \"NAME\": \"${NAME}\" \
+    in its entry's env, or list it in inheritEnv.";
 
 pub const PROJECT_HINT: &str = "Open a project's folder in the client, or run the command in one. MCPO_PROJECT \
     (--project) names one. The home folder is no project.";
@@ -151,8 +157,13 @@ pub fn no_tools_hint(words: &Words) -> String {
     format!("{} gives each server's number of tools.", words.list_servers)
 }
 
-pub fn failed_hint(words: &Words) -> String {
-    format!("The entry is saved, but does not start. If it needs correcting, save it again with {}.", words.upsert)
+/// `advice` is the gateway's own.
+pub fn failed_hint(words: &Words, advice: Option<&str>) -> String {
+    let advice = advice.map(|advice| format!(" {advice}")).unwrap_or_default();
+    format!(
+        "The entry is saved, but does not start. If it needs correcting, save it again with {}.{advice}",
+        words.upsert
+    )
 }
 
 pub fn effect(action: Action, words: &Words) -> Effect {

@@ -9,10 +9,12 @@ use crate::{
         entry::{
             agent_entry_policy,
             keys::{self, Shape},
+            kind::ServerKind,
             normalise::{Normalised, normalise_pasted, normalise_stored},
-            variables,
+            validate, variables,
         },
         file::{Document, pasted::parse_pasted},
+        import,
     },
     context::Context,
     gateway::{Action, EditEffects, Effect},
@@ -27,6 +29,9 @@ struct Upserted<'a> {
     server: &'a str,
     action: Action,
     changes: Vec<String>,
+    /// The rules of the old entry that the new one has taken over.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    kept: Vec<&'static str>,
     /// The keys of the old entry that the new one lacks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     dropped: Vec<String>,
@@ -51,7 +56,11 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     let pasted = parse_pasted(text, "the server's config")?;
     let is_restricted = !context.settings.privileged;
     stored.filter(|_| is_restricted).into_iter().try_for_each(agent_entry_policy::require_own)?;
-    let Normalised { mut entry, changes, .. } = normalise_pasted(&pasted, stored, context.words)?;
+    let Normalised { kind, entry, mut changes, kept } = normalise_pasted(&pasted, stored, context.words)?;
+    let carried = import::carry_pasted(&entry, &pasted)?;
+    changes.extend(carried.changes);
+    let mut entry = Value::from(carried.entry);
+    validate::check_values(&entry)?;
     if is_restricted {
         require_approvals(context, agent_entry_policy::admit(name, &mut entry)?)?;
     }
@@ -63,13 +72,34 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     if effects.is_plain() {
         variables::refuse_project(&entry)?;
     }
+    let is_new_program = action == Action::Added && matches!(kind, ServerKind::Local);
+    if context.call_context.fills_defaults && is_new_program && !is_restricted && !effects.is_plain() {
+        fill_defaults(&mut entry);
+    }
     let mut warnings = effects.entry_warnings(&entry);
     if action != Action::Unchanged || !(config.is_strict || effects.is_managed()) {
         config.insert(project.as_deref(), name, entry);
         warnings.extend(config.save(context, path, effects.is_managed())?);
         warnings.extend(effects.file_warnings(&config));
     }
-    Ok(Upserted { ok: true, path, server: name, action, changes, dropped, warnings, effect: effects.effect(action) })
+    Ok(Upserted {
+        ok: true,
+        path,
+        server: name,
+        action,
+        changes,
+        kept,
+        dropped,
+        warnings,
+        effect: effects.effect(action),
+    })
+}
+
+/// What `add` writes for a new local server.
+fn fill_defaults(entry: &mut Value) {
+    if entry.get("per").is_none() {
+        entry["per"] = "folder".into();
+    }
 }
 
 /// The bundled host puts the questions to the caller's person, if there is one, and then makes the edit again.

@@ -7,6 +7,7 @@
 mod calls;
 mod confine;
 mod context;
+mod environment;
 pub mod page;
 mod passthrough;
 mod process;
@@ -23,10 +24,10 @@ pub use self::{
     process::{
         control, detached,
         lifecycle::{Gateway, Listen, Stop},
-        shared,
+        shared, takeover,
     },
     routes::{GatewayState, Presentation},
-    servers::{diff, review},
+    servers::{diff, review, rulebook},
     upstream::MAX_MESSAGE_BYTES,
     users::user::{User, Users},
 };

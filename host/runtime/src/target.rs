@@ -7,8 +7,12 @@ use std::{
 
 use mcpo_tools_os::files::same_file;
 use mcpo_tools_protocol::client_info::ClientInfo;
-use mcpo_tools_shared::{Error, mask::Masker};
-use mcpo_tools_store::{Home, Record};
+use mcpo_tools_shared::{
+    Error,
+    mask::Masker,
+    rules::{CallerRules, Policy, Source},
+};
+use mcpo_tools_store::{Home, NamedKey, Record};
 
 use crate::{internal::Gateway, settings::Settings};
 
@@ -18,6 +22,8 @@ pub struct Target {
     pub key: Option<String>,
     /// Whose key that is, if not the owner's.
     pub person: Option<String>,
+    /// The limits of that key.
+    pub key_policy: Policy,
     /// Absolute.
     pub config: Option<PathBuf>,
     /// `None` if only the gateway at the base URL can say.
@@ -27,6 +33,9 @@ pub struct Target {
     /// Whether a running gateway that can confine serves this config.
     pub can_confine: bool,
     pub client: Arc<ClientInfo>,
+    /// Whether the gateway may have this process's variables. Only this home folder's own is known to be on this
+    /// machine, since any other address, a loopback one too, may lead elsewhere.
+    pub offers_variables: bool,
     /// The home folder in which the gateway was found, and in which one that takes over from it will be.
     pub found_in: Option<Home>,
 }
@@ -36,7 +45,10 @@ impl Target {
     pub fn find(settings: &Settings, home: &Home) -> Self {
         let config = settings.config_path.clone();
         if let Some(url) = &settings.base_url {
-            return Self { base_url: Some(url.clone()), key: settings.api_key.clone(), config, ..Self::default() };
+            let key = settings.api_key.clone();
+            let is_own = |record: Record| record.url == url.trim_end_matches('/') && Some(&record.key) == key.as_ref();
+            let offers_variables = Record::of_running(home).ok().flatten().is_some_and(is_own);
+            return Self { base_url: Some(url.clone()), key, config, offers_variables, ..Self::default() };
         }
         let running = Record::of_running(home);
         let Ok(Some(record)) = running else {
@@ -52,6 +64,7 @@ impl Target {
                 config: Some(config),
                 gateway: Some(Gateway::Managed),
                 can_confine: record.confines,
+                offers_variables: true,
                 found_in: Some(home.clone()),
                 ..Self::default()
             },
@@ -69,8 +82,16 @@ impl Target {
     }
 
     /// The same gateway, for a user with a named key. The user never gets the owner's key of a gateway that takes over.
-    pub fn for_person(self, name: &str, key: &str) -> Self {
-        Self { person: Some(name.into()), key: Some(key.into()), found_in: None, ..self }
+    pub fn for_person(self, named: &NamedKey, key: &str) -> Self {
+        let person = Some(named.name.clone());
+        let key_policy = named.policy.clone();
+        Self { person, key: Some(key.into()), key_policy, offers_variables: false, found_in: None, ..self }
+    }
+
+    pub fn caller_rules(&self) -> CallerRules {
+        let of_key = self.person.clone().map(|name| (Source::Key(name), self.key_policy.clone().into()));
+        let of_client = (Source::Client, self.client.limits.clone());
+        CallerRules::new(of_key.into_iter().chain([of_client]), self.client.awaits_roots)
     }
 
     fn unserved(config: PathBuf, gateway: Gateway) -> Self {

@@ -89,7 +89,15 @@ pub enum OneShot {
         #[arg(long, short)]
         yes: bool,
     },
-    /// List the calls that wait for a person's yes
+    /// Say whether a tool is hidden, needs approval or is allowed, and by which rule
+    Why {
+        server: String,
+        tool: String,
+        /// Answer for the key of this name, and not for you
+        #[arg(long, value_name = "NAME")]
+        user: Option<String>,
+    },
+    /// List the calls that wait for approval
     Pending {
         /// Show only this one, with all of its arguments
         id: Option<String>,
@@ -329,7 +337,7 @@ fn timeout_help() -> String {
 pub struct Call {
     pub server: String,
     pub tool: String,
-    /// key=text, key:=json or key=@file; or one JSON object, or - to read that from stdin
+    /// key=text, key:=json or key@=file; or one JSON object, or - to read that from stdin
     pub arguments: Vec<String>,
     #[arg(long, value_name = "SECONDS", help = timeout_help())]
     pub timeout: Option<f64>,
@@ -365,6 +373,9 @@ pub struct Add {
     /// A header for a remote server
     #[arg(long, short = 'H', value_name = "NAME: VALUE", conflicts_with = "command")]
     pub header: Vec<String>,
+    /// Which callers share one instance [default for a new local server: folder]
+    #[arg(long, value_parser = ["all", "folder", "project", "client", "user"])]
+    pub per: Option<String>,
     /// Keep the server from your files, your processes and your variables
     #[arg(long, conflicts_with = "url")]
     pub confine: bool,

@@ -1,6 +1,7 @@
 //! `doctor`: checks each link between here and a tool, and gives the fix for each that is broken.
 
 use mcpo_tools_oauth::Finding;
+use mcpo_tools_os::commit;
 use mcpo_tools_runtime::{
     internal::{Check, CheckStatus, Engine},
     invoke::Invoker,
@@ -9,12 +10,13 @@ use mcpo_tools_runtime::{
     tool::request::CallTool,
 };
 use mcpo_tools_shared::{Error, summary::last_lines, text};
-use mcpo_tools_store::Record;
+use mcpo_tools_store::{Backups, Record};
 use serde::Serialize;
 
 use super::{
     exit::{Exit, Result},
     login, output,
+    rules::RulesInForce,
     session::Session,
 };
 
@@ -39,6 +41,7 @@ impl<'a> From<&'a Check> for CheckView<'a> {
     fn from(check: &'a Check) -> Self {
         let status = match check.status {
             CheckStatus::Ok => "ok",
+            CheckStatus::Warning => "warning",
             CheckStatus::Failed => "failed",
             CheckStatus::Skipped => "skipped",
         };
@@ -67,6 +70,7 @@ pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
         }
     }
     checks.extend(component_checks(session, server).await?);
+    checks.extend(rule_warnings(session, server).await);
     let ok = checks.iter().all(|check| check.status != CheckStatus::Failed);
     let report = Report { ok, checks: checks.iter().map(CheckView::from).collect() };
     if session.json {
@@ -83,6 +87,18 @@ pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
     if ok { Ok(()) } else { Err(Exit::Failed) }
 }
 
+/// A rule that matches nothing does no harm by itself, but the rule that was meant is missing.
+async fn rule_warnings(session: &Session, only: Option<&str>) -> Vec<Check> {
+    let Ok(rules) = RulesInForce::find(session).await else { return Vec::new() };
+    let warnings = match only {
+        Some(server) => rules.check_entries(|name| name == server).await,
+        None => rules.check_all().await,
+    };
+    let fix = Some("Correct its spelling, or remove it.".to_owned());
+    let check = |detail| Check { name: "rules".into(), status: CheckStatus::Warning, detail, fix: fix.clone() };
+    warnings.into_iter().map(check).collect()
+}
+
 /// The config, the gateway, the key and each server.
 async fn component_checks(session: &Session, only: Option<&str>) -> Result<Vec<Check>> {
     let invoker = &session.invoker;
@@ -94,6 +110,14 @@ async fn component_checks(session: &Session, only: Option<&str>) -> Result<Vec<C
     if let Some(cause) = config.as_ref().and_then(|config| config.unreadable()) {
         // The component only saw that it had no file.
         checks[0].detail = cause.message;
+    }
+    if let Some(fix) = &mut checks[0].fix
+        && let Some(real) = target.config.as_deref().and_then(|path| commit::resolve(path).ok())
+    {
+        let backup = Backups::new(&invoker.home).path_for(&real);
+        if backup.exists() {
+            *fix = format!("{fix} The version from before the last edit is {}.", backup.display());
+        }
     }
     let gateway = component.check_gateway(scope, runs_mcpo(invoker)).await?;
     checks.extend(gateway.checks);

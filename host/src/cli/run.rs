@@ -6,7 +6,7 @@ use clap::{ArgMatches, FromArgMatches};
 use mcpo_tools_gateway::detached;
 use mcpo_tools_os::{keeper, limits, process};
 use mcpo_tools_runtime::{
-    internal::Reader,
+    internal::{Form, Reader},
     invoke::Invoker,
     settings::Settings,
     tool::{CallOptions, Privilege},
@@ -25,7 +25,7 @@ use super::{
     grammar, history, import, input, keys, logging, login, manage, output, pending, print, registry, script, secret,
     serve,
     session::{Session, print_json},
-    up, versions, worker,
+    up, versions, why, worker,
 };
 
 /// A model's context is smaller than a script's.
@@ -82,7 +82,11 @@ fn run_once(command: OneShot, mut settings: Settings, privilege: Privilege, json
     };
     let dry_run = matches!(command, OneShot::Import { dry_run: true, .. });
     let wants_raw = matches!(&command, OneShot::Call(call) if call.raw);
-    let options = CallOptions { reader, dry_run, wants_raw, ..CallOptions::model(privilege) };
+    let saves_body = matches!(&command, OneShot::Call(call) if call.output.is_some());
+    let body_form = if saves_body { Form::Verbatim } else { Form::WithText };
+    let fills_defaults = matches!(command, OneShot::Add(_));
+    let options =
+        CallOptions { reader, dry_run, wants_raw, body_form, fills_defaults, ..CallOptions::model(privilege) };
     let home = Home::new(settings.home.as_deref())?;
     let invoker = Invoker::new(settings, home, false)?;
     let session = Session { invoker: invoker.into(), options, json };
@@ -114,6 +118,7 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Disable { server } => manage::switch(session, &server, false).await,
         OneShot::Restart { server } => control::restart(session, &server).await,
         OneShot::Approve { server, yes } => approve::approve(session, &server, yes).await,
+        OneShot::Why { server, tool, user } => why::why(session, &server, &tool, user.as_deref()).await,
         OneShot::Pending { id } => pending::list(session, id).await,
         OneShot::Allow { id } => pending::decide(session, id, true).await,
         OneShot::Deny { id } => pending::decide(session, id, false).await,

@@ -9,12 +9,15 @@ use crate::{
     config::{
         entry::stored::Entry,
         projects::{self, Project},
+        spelling,
     },
     context::Context,
     json::{self, Compact, Json, Span},
     text::{did_you_mean, near, quote, shorten},
     words::Words,
 };
+
+const RESTRICTING_SECTIONS: [&str; 2] = ["gateway", projects::PROJECTS];
 
 pub struct Config {
     text: Compact<'static>,
@@ -65,16 +68,19 @@ impl Config {
         Ok(Some(Self { age: file.age, read_at, ..config }.seen_from(context)))
     }
 
-    /// Applies the servers and settings of each project that the caller is in, the innermost last.
+    /// Applies the servers and settings of each project that the caller is in, the innermost last, and then the
+    /// restrictions of its further roots' projects. The servers that the caller's key hides are left out.
     fn seen_from(mut self, context: &Context) -> Self {
         let root = self.text.json();
         let around =
             projects::all(root).filter_map(|project| Some((projects::depth(context, &project.folder())?, project)));
         let mut around: Vec<_> = around.collect();
         around.sort_by_key(|(depth, _)| *depth);
-        for (_, project) in around {
+        let around = around.into_iter().map(|(_, project)| (project, project.servers()));
+        let further = projects::all(root).filter(|project| projects::is_further(context, &project.folder()));
+        for (project, own_servers) in around.chain(further.map(|project| (project, Json::NULL))) {
             let key = root.span_of(project.key);
-            for member in index(root, project.servers()) {
+            for member in index(root, own_servers) {
                 let member = Member { project: Some(key), ..member };
                 match position(root, &self.servers, root.at(member.name).as_str()) {
                     Ok(place) => self.servers[place] = member,
@@ -88,6 +94,9 @@ impl Config {
             }
             self.entered.push((key, root.span_of(project.settings)));
         }
+        if !context.caller_rules.limits.is_empty() {
+            self.servers.retain(|member| context.may_see(&root.at(member.name).text().unwrap_or_default()));
+        }
         self
     }
 
@@ -95,14 +104,16 @@ impl Config {
         self.text.json()
     }
 
-    /// What the caller's projects add to a server's own restrictions.
-    pub fn rules<'a>(&'a self, server: &'a str) -> impl Iterator<Item = Entry<'a>> {
+    /// What the caller's projects add to a server's own restrictions, each with the folder of its project.
+    pub fn rules<'a>(&'a self, server: &'a str) -> impl Iterator<Item = (Cow<'a, str>, Entry<'a>)> {
         let root = self.text.json();
         let projects = self
             .entered
             .iter()
             .map(move |(key, settings)| Project { key: root.at(*key), settings: root.at(*settings) });
-        projects.flat_map(Project::rules).filter(move |(name, _)| name == server).map(|(_, rule)| rule)
+        projects.flat_map(move |project| {
+            project.rules().filter(move |(name, _)| name == server).map(move |(_, rule)| (project.folder(), rule))
+        })
     }
 
     /// A project's own servers, each name once.
@@ -139,7 +150,27 @@ impl Config {
 
     /// A member beside `mcpServers`.
     pub fn section(&self, key: &str) -> Option<Json<'_>> {
-        self.text.json().get_last(key).filter(|section| section.as_str() != "null")
+        spelling::get(self.root(), key)
+    }
+
+    /// Refuses a file whose top level would lose a restriction to its spelling. Other keys may be another program's.
+    pub fn check_spelling(&self) -> Result<()> {
+        let root = self.root();
+        let fault = spelling::slip(root, &RESTRICTING_SECTIONS)
+            .or_else(|| spelling::clash(root, &RESTRICTING_SECTIONS))
+            .or_else(|| spelling::clash(root, &[decode::SERVERS]));
+        fault.map_or(Ok(()), |fault| Err(Code::ConfigInvalidJson.because(format!("the config {fault}"))))
+    }
+
+    /// Refuses a server whose restrictions are not all understood. Our own gateway does not start such a server, but
+    /// plain mcpo does.
+    pub fn require_understood(&self, server: &str) -> Result<()> {
+        self.check_spelling()?;
+        let root = self.root();
+        for (key, settings) in &self.entered {
+            Project { key: root.at(*key), settings: root.at(*settings) }.check()?;
+        }
+        self.server(server).map_or(Ok(()), Entry::check_spelling)
     }
 
     pub fn enabled_names(&self) -> Vec<String> {

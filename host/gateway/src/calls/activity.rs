@@ -44,7 +44,7 @@ pub fn verdict(outcome: &Result<Reply, CallError>) -> &'static str {
         Ok(reply) if !reply.is_failure() => "ok",
         Err(CallError::ApprovalRequired(_)) => "approval_required",
         Err(CallError::Declined(_)) => "declined",
-        Err(CallError::NoProject(_)) => "no_project",
+        Err(CallError::NoProject(_) | CallError::AwaitsRoots) => "no_project",
         Ok(_) | Err(_) => "tool_error",
     }
 }
@@ -63,6 +63,7 @@ fn cause(outcome: &Result<Reply, CallError>) -> Option<String> {
         Err(CallError::Lost(reason)) => format!("the server ended: {}", text::clip(reason)),
         Err(CallError::NeedsLogin(_) | CallError::NeedsScope(_)) => "the server needs a sign-in".into(),
         Err(CallError::Remote(refusal)) => format!("the remote server answered {}", refusal.status),
+        Err(CallError::Withdrawn) => "the gateway stopped while the call waited for approval".into(),
         Err(CallError::TooManyCalls(_)) => "the key had too many calls in flight".into(),
         Err(_) => return None,
     })
@@ -83,7 +84,7 @@ impl Activity {
             time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             user: caller.user.name().into(),
             client: caller.client.name.as_deref().map(text::clip),
-            project: caller.project.as_ref().map(|project| text::clip(&project.to_string_lossy())),
+            project: self.context.project_of(caller).map(|project| text::clip(&project.to_string_lossy())),
             server: text::clip(&call.server),
             tool: text::clip(&call.tool),
             outcome: "running".into(),

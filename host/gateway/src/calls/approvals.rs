@@ -30,8 +30,12 @@ pub struct Proposal {
     /// The entry as it is now. Another program under the same name needs a new approval.
     pub launch: Arc<Launch>,
     pub tool: String,
+    /// Whether the tool differs from its pin.
+    pub has_changed: bool,
     /// As the server will get them.
     pub arguments: String,
+    /// The names and values of the instance's secrets, which a prompt masks.
+    pub secrets: Vec<(String, String)>,
 }
 
 impl Proposal {

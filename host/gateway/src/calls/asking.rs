@@ -8,7 +8,7 @@ use mcpo_tools_protocol::{
 };
 use mcpo_tools_runtime::internal::CallError;
 use mcpo_tools_shared::{Error, text};
-use mcpo_tools_store::{SecretFile, digest};
+use mcpo_tools_store::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -87,6 +87,9 @@ impl Asking {
             return Err(CallError::ApprovalRequired(pending.id.clone()));
         };
         self.audit(&pending.proposal, action)?;
+        if action == Action::Cancel && channel.prompts.are_withdrawn() {
+            return Err(CallError::Withdrawn);
+        }
         if action == Action::Accept { Ok(()) } else { Err(CallError::Declined(action == Action::Decline)) }
     }
 
@@ -122,22 +125,24 @@ impl Asking {
 
     async fn input_request(&self, call: &PendingCall) -> Result<InputRequest, Error> {
         let PendingView { server, tool, arguments, .. } = self.view(call, false).await?;
-        let remember = json!({ "type": "boolean", "title": "Do not ask again for this tool", "default": false });
+        let Proposal { launch, tool: name, has_changed, .. } = &*call.proposal;
+        // What a user has said of the approved definition does not cover a changed one, so that is asked each time.
+        let (fields, approves) = if *has_changed {
+            (json!({}), call.id.clone())
+        } else {
+            let remember = json!({ "type": "boolean", "title": "Do not ask again for this tool", "default": false });
+            (json!({ "remember": remember }), digest(&format!("{launch:?} {name}")))
+        };
         let params = json!({
             "message": format!("Run the tool {tool} of the server {server}, with these arguments?\n\n{arguments}"),
-            "requestedSchema": { "type": "object", "properties": { "remember": remember } },
+            "requestedSchema": { "type": "object", "properties": fields },
         });
-        let Proposal { launch, tool, .. } = &*call.proposal;
-        let approves = Some(digest(&format!("{launch:?} {tool}")));
-        Ok(InputRequest { server, method: ELICIT.into(), params: params.to_string(), approves })
+        Ok(InputRequest { server, method: ELICIT.into(), params: params.to_string(), approves: Some(approves) })
     }
 
     async fn view(&self, call: &PendingCall, is_whole: bool) -> Result<PendingView, Error> {
-        let Proposal { user, project, launch, tool, arguments, .. } = &*call.proposal;
-        let mut secrets = Vec::from_iter(SecretFile::new(&self.context.home).read().unwrap_or_default().into_values());
-        secrets.push(self.context.key.clone());
-        secrets.extend(self.context.entry_secrets(launch, project.as_deref(), user).await);
-        let masked = self.context.component.mask_arguments(arguments, &secrets).await?;
+        let Proposal { user, project, launch, tool, arguments, secrets, .. } = &*call.proposal;
+        let masked = self.context.component.mask_arguments(arguments, secrets).await?;
         let laid_out = if masked.len() > MAX_INDENTED_BYTES { masked } else { indent(&masked) };
         let cut = laid_out.char_indices().nth(SHOWN_CHARS).filter(|_| !is_whole).map(|(end, _)| end);
         let mut lines: Vec<_> = laid_out[..cut.unwrap_or(laid_out.len())].lines().map(text::revealed).collect();

@@ -5,11 +5,14 @@ use std::{sync::Arc, time::Duration};
 
 use mcpo_tools_http::{Clients, Peer};
 use mcpo_tools_protocol::client_info::{self, ClientInfo};
+use mcpo_tools_runtime::variables;
 use mcpo_tools_shared::{Code, Error};
 use mcpo_tools_store::{Contact, Record};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use url::Url;
+
+use super::takeover::Terms;
 
 pub const HEADER: &str = "x-mcpo-tools-control";
 const COMMAND_TIME: Duration = Duration::from_secs(10);
@@ -17,13 +20,15 @@ const COMMAND_TIME: Duration = Duration::from_secs(10);
 pub enum ControlCommand {
     /// The one command that is the same for every protocol number, and so needs none.
     Stop,
-    /// Stop once no call is in flight, since an `up` is taking over.
-    HandOver,
+    /// Stop now if these terms allow it, since an `up` is taking over.
+    HandOver(Terms),
     /// The server of that name, as this client has it.
     Restart {
         server: String,
         client: Arc<ClientInfo>,
     },
+    /// Give the rulebook that is in force.
+    Rules,
     /// A browser will come with this ticket.
     Expect(String),
     /// List the calls that wait for approval, or the one with this id.
@@ -39,7 +44,8 @@ impl ControlCommand {
         let encode = |name| utf8_percent_encode(name, NON_ALPHANUMERIC);
         match self {
             Self::Stop => "/stop".into(),
-            Self::HandOver => "/hand-over".into(),
+            Self::Rules => "/rules".into(),
+            Self::HandOver(terms) => format!("/hand-over/{}/{}", terms.restarts_used_servers, terms.ends_running_calls),
             Self::Restart { server, .. } => format!("/restart/{}", encode(server)),
             Self::Expect(ticket) => format!("/expect/{ticket}"),
             Self::Pending(id) => format!("/pending/{}", encode(id.as_deref().unwrap_or_default())),
@@ -53,7 +59,14 @@ impl ControlCommand {
         let path = path.strip_prefix('/')?;
         Some(match path.split_once('/').unwrap_or((path, "")) {
             ("stop", "") => Self::Stop,
-            ("hand-over", "") => Self::HandOver,
+            ("rules", "") => Self::Rules,
+            ("hand-over", terms) => {
+                let (restarts, ends) = terms.split_once('/')?;
+                Self::HandOver(Terms {
+                    restarts_used_servers: restarts.parse().ok()?,
+                    ends_running_calls: ends.parse().ok()?,
+                })
+            }
             ("restart", server) => {
                 Self::Restart { server: percent_decode_str(server).decode_utf8_lossy().into(), client: Arc::default() }
             }
@@ -85,7 +98,9 @@ async fn post<T: DeserializeOwned>(gateway: &Contact, command: ControlCommand) -
     let mut request = client.post(url).bearer_auth(&gateway.key).header(HEADER, &gateway.control).timeout(COMMAND_TIME);
     request = match &command {
         ControlCommand::Stop => request,
-        ControlCommand::Restart { client, .. } => request.header(client_info::HEADER, client.to_header()),
+        ControlCommand::Restart { client, .. } => {
+            request.header(client_info::HEADER, client.to_header()).headers(variables::offer())
+        }
         _ => request.header(client_info::HEADER, ClientInfo::default().to_header()),
     };
     let silent = |_| {
@@ -93,7 +108,7 @@ async fn post<T: DeserializeOwned>(gateway: &Contact, command: ControlCommand) -
             .because(format!("the gateway at {} does not answer", gateway.url))
             .hint("Its process may be suspended.")
     };
-    let response = request.send().await.map_err(silent)?;
+    let response = variables::send(request).await.map_err(silent)?;
     let status = response.status();
     let body = response.bytes().await.map_err(silent)?;
     if status.is_success() {

@@ -8,7 +8,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::state::GatewayState;
-use crate::{calls::request::Caller, process::control::ControlCommand};
+use crate::{
+    calls::request::Caller,
+    process::{control::ControlCommand, takeover},
+};
 
 /// `command` is `None` for a path that names none.
 pub async fn execute(state: &GatewayState, caller: &Caller, command: Option<ControlCommand>) -> Response {
@@ -27,14 +30,12 @@ pub async fn execute(state: &GatewayState, caller: &Caller, command: Option<Cont
         Some(ControlCommand::Decide { id, is_allowed }) => {
             return answer(state.calls.asking.decide(&caller.user, &id, is_allowed).await);
         }
+        Some(ControlCommand::Rules) => return answer(Ok(Some(state.calls.supervisor.rulebook().await))),
         Some(ControlCommand::Stop) => {
             state.stop_requested.cancel();
             StatusCode::OK
         }
-        Some(ControlCommand::HandOver) => {
-            state.handover_requested.cancel();
-            StatusCode::OK
-        }
+        Some(ControlCommand::HandOver(terms)) => return answer(Ok(takeover::hand_over(state, terms).await)),
     };
     status(code)
 }

@@ -1,7 +1,7 @@
 //! The one loop that brings the servers in line with the config.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     convert::Infallible,
     hash::{DefaultHasher, Hash, Hasher},
     mem,
@@ -16,6 +16,7 @@ use mcpo_tools_os::{
     files::{self, Fingerprint},
     project::scoped_name,
 };
+use mcpo_tools_protocol::variables::Wanted;
 use mcpo_tools_runtime::internal::{CallError, Launch, Per, Plan};
 use mcpo_tools_shared::Error;
 use mcpo_tools_store::{ConfigCopy, SecretFile};
@@ -26,8 +27,14 @@ use super::{
     definition::Definition,
     directory::{Directory, Resolved},
     entry::Entry,
+    instance::State,
+    rulebook::Rulebook,
 };
-use crate::{calls::request::Caller, context::GatewayContext, users::presence::Presence};
+use crate::{
+    calls::request::Caller,
+    context::GatewayContext,
+    users::{environments::Environments, presence::Presence},
+};
 
 /// Each request looks at the file too, so this only bounds how long an edit waits when there is none.
 const POLL: Duration = Duration::from_secs(1);
@@ -42,10 +49,14 @@ struct Applied {
     confirmed: bool,
     /// The last content that was acted on or reported.
     content: Option<Result<Vec<u8>, Error>>,
+    /// Why that content was not applied.
+    refusal: Option<Error>,
     blank_since: Option<Instant>,
     /// The fingerprint of the secrets file, which is only ever replaced whole.
     secrets: Option<Fingerprint>,
     directory: Directory,
+    /// What the entries take from a caller's variables.
+    wanted_variables: Arc<Wanted>,
     /// Removed servers that are still stopping, which a new one of that name must wait for.
     leaving: BTreeMap<String, Arc<Entry>>,
 }
@@ -54,8 +65,7 @@ pub struct Supervisor {
     pub context: Arc<GatewayContext>,
     applied: Mutex<Applied>,
     pub presence: Presence,
-    /// Whether any entry is per client.
-    tracks_clients: AtomicBool,
+    pub environments: Environments,
     is_stopped: AtomicBool,
     tasks: TaskTracker,
 }
@@ -66,7 +76,7 @@ impl Supervisor {
             context: context.into(),
             applied: Mutex::default(),
             presence: Presence::default(),
-            tracks_clients: AtomicBool::new(false),
+            environments: Environments::default(),
             is_stopped: AtomicBool::new(false),
             tasks: TaskTracker::new(),
         }
@@ -76,6 +86,7 @@ impl Supervisor {
     pub async fn watch(self: Arc<Self>) -> Infallible {
         loop {
             self.context.users.refresh();
+            self.environments.forget_unused();
             let mut applied = self.applied.lock().await;
             if !applied.confirmed || self.has_changed(&applied) {
                 self.reconcile(&mut applied).await;
@@ -89,8 +100,11 @@ impl Supervisor {
 
     pub async fn resolve(&self, caller: &Caller, name: &str) -> Result<Resolved, CallError> {
         let applied = self.current().await;
-        let missing = if self.is_stopped() { CallError::Stopping } else { CallError::NotFound };
-        applied.directory.resolve(name, caller.project.as_deref()).ok_or(missing)
+        if self.is_stopped() { Err(CallError::Stopping) } else { applied.directory.resolve(name, caller) }
+    }
+
+    pub async fn rulebook(&self) -> Rulebook {
+        self.current().await.directory.rulebook.clone()
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -98,7 +112,12 @@ impl Supervisor {
     }
 
     pub async fn visible(&self, caller: &Caller) -> Vec<Arc<Entry>> {
-        self.current().await.directory.visible(caller.project.as_deref())
+        self.current().await.directory.visible(caller)
+    }
+
+    /// Why the config file, as it is now, has not been applied.
+    pub async fn refusal(&self) -> Option<Error> {
+        self.current().await.refusal.clone()
     }
 
     /// Each instance's server and state.
@@ -110,14 +129,27 @@ impl Supervisor {
 
     /// Whether this client should show that it is there, and does not yet.
     pub fn wants_presence(&self, client: &str) -> bool {
-        self.tracks_clients.load(Ordering::Relaxed) && !self.presence.has(client)
+        !self.presence.has(client)
+    }
+
+    pub async fn wanted_variables(&self) -> Arc<Wanted> {
+        self.current().await.wanted_variables.clone()
+    }
+
+    /// The names of the servers with a running instance that a connected client has used, sorted.
+    pub async fn servers_in_use(&self) -> Vec<String> {
+        let applied = self.current().await;
+        let instances = applied.directory.entries.values().flat_map(|entry| entry.instances());
+        let in_use = instances
+            .filter(|instance| matches!(*instance.state.borrow(), State::Ready(..)) && instance.has_connected_client());
+        BTreeSet::from_iter(in_use.map(|instance| instance.definition.launch.name.clone())).into_iter().collect()
     }
 
     /// Passes a client's roots on to its own instances.
     pub async fn tell_roots(&self, caller: &Caller) {
-        for instance in self.current().await.directory.entries.values().flat_map(|entry| entry.instances()) {
-            if instance.placement.key.client == caller.client.id && caller.client.abilities.has_roots() {
-                instance.tell_roots(Some(caller.client.roots.clone()));
+        for entry in self.current().await.directory.entries.values() {
+            if entry.definition.launch.per == Per::Client && caller.client.abilities.has_roots() {
+                entry.tell_roots(caller);
             }
         }
     }
@@ -139,14 +171,14 @@ impl Supervisor {
     /// Starts each instance of a server afresh, or the caller's if it has none. False if there is no such server.
     pub async fn restart(&self, caller: &Caller, name: &str) -> bool {
         let mut applied = self.current().await;
-        let Some(Resolved { entry: old, .. }) = applied.directory.resolve(name, caller.project.as_deref()) else {
+        let Ok(Resolved { entry: old, .. }) = applied.directory.resolve(name, caller) else {
             return false;
         };
         let running = old.instances();
         self.context.metrics.count_restart(name);
         let entry = self.start(old.definition.launch.clone(), Some(old));
-        for instance in running.iter().filter(|instance| instance.is_on_demand()) {
-            let _ = entry.start_instance(instance.placement_now());
+        for instance in &running {
+            let _ = entry.find_or_start(instance.placement_now());
         }
         if running.is_empty() {
             let _ = entry.instance_for(caller);
@@ -215,8 +247,10 @@ impl Supervisor {
         let settling = applied.blank_since.is_some_and(|since| since.elapsed() < BLANK_TIME);
         if !self.is_stopped() && !settling && applied.content.as_ref() != Some(&content) {
             let old_path = self.context.settings().path;
-            match self.plan(&content).await {
-                Ok(plan) => self.apply(plan, self.context.settings().path != old_path, applied),
+            let planned = self.plan(&content).await;
+            applied.refusal = planned.as_ref().err().cloned();
+            match planned {
+                Ok((plan, rulebook)) => self.apply(plan, rulebook, self.context.settings().path != old_path, applied),
                 Err(error) => {
                     tracing::warn!("{}: {error}. The servers stay as they are.", self.context.config.display())
                 }
@@ -227,21 +261,20 @@ impl Supervisor {
         applied.fingerprint = fingerprint;
     }
 
-    async fn plan(&self, content: &Result<Vec<u8>, Error>) -> Result<Plan, Error> {
+    async fn plan(&self, content: &Result<Vec<u8>, Error>) -> Result<(Plan, Rulebook), Error> {
         let plan = self.context.plan(content.as_ref().map_err(Error::clone)?).await?;
+        let rulebook = Rulebook::new(&plan, self.context.own_limits())?;
         self.context.configure(plan.settings.clone())?;
         self.context.follow_confined(&plan);
-        Ok(plan)
+        Ok((plan, rulebook))
     }
 
     /// A server that has failed may have lacked only what is on a new path.
-    fn apply(&self, plan: Plan, has_new_path: bool, applied: &mut Applied) {
+    fn apply(&self, plan: Plan, rulebook: Rulebook, has_new_path: bool, applied: &mut Applied) {
         let mut old = mem::take(&mut applied.directory).entries;
         let pinning = self.context.settings().pinning;
-        self.tracks_clients.store(plan.launches.iter().any(|launch| launch.per == Per::Client), Ordering::Relaxed);
         let is_wanted = |launch: &Launch| self.context.diagnosis.as_ref().is_none_or(|only| *only == launch.name);
-        let launches = plan.launches.into_iter().map(Arc::new).zip(plan.entry_rules);
-        for (launch, rule) in launches.filter(|(launch, _)| is_wanted(launch)) {
+        for launch in plan.launches.into_iter().filter(is_wanted).map(Arc::new) {
             let name = scoped_name(&launch.name, launch.project_path().as_deref());
             let is_kept = |entry: &Entry| {
                 entry.definition.launch == launch
@@ -253,10 +286,12 @@ impl Supervisor {
                 Some(unchanged) if is_kept(&unchanged) => unchanged,
                 replaced => self.start(launch, replaced.or_else(|| applied.leaving.remove(&name))),
             };
-            applied.directory.entry_rules.insert(name.clone(), rule.into());
             applied.directory.entries.insert(name, entry);
         }
-        applied.directory.set_projects(plan.projects);
+        let wanted = applied.directory.entries.values().flat_map(|entry| &entry.definition.variables.wanted);
+        applied.wanted_variables = Arc::new(wanted.cloned().collect());
+        self.context.follow_projects(rulebook.projects.iter().map(|project| project.folder.clone()));
+        applied.directory.rulebook = rulebook;
         for removed in old.values() {
             removed.stop();
         }

@@ -2,12 +2,14 @@
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use http::{HeaderMap, Method, header};
 use http_body_util::{BodyExt, Limited};
 use mcpo_tools_http::{Peer, server::JSON};
 use mcpo_tools_runtime::{
     internal::{CallError, Load, McpoSetup},
     python::Process,
+    sandbox::Component,
 };
 use mcpo_tools_shared::{Code, Error};
 use reqwest::{Client, RequestBuilder};
@@ -15,7 +17,11 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::MAX_MESSAGE_BYTES;
+use super::{
+    MAX_MESSAGE_BYTES,
+    masks::{AnswerKind, ReplyMasks},
+    offload::offload,
+};
 use crate::{
     calls::request::{Reply, SendError, ToolCall},
     servers::{disconnect::Disconnect, start_context::StartContext},
@@ -42,11 +48,10 @@ pub struct McpoConnection {
 impl McpoConnection {
     pub async fn start(start: &StartContext<'_>, setup: &McpoSetup) -> Result<Self, Error> {
         let log = start.log.clone();
-        let variables = start.context().variables();
-        let search_path = variables.iter().find(|(name, _)| name == "PATH").map(|(_, folders)| folders.as_str());
+        let environment = Some(start.environment());
         let runtime = &start.context().runtime;
         let cwd = start.setup.cwd.as_deref();
-        match Process::start(runtime, start.name(), setup, cwd, search_path, move |lines| log.write(lines)).await {
+        match Process::start(runtime, start.name(), setup, cwd, environment, move |lines| log.write(lines)).await {
             Ok(process) => Ok(Self { process, dead: CancellationToken::new() }),
             Err(error) => Err(Code::RuntimeWontStart.because(format!("cannot start mcpo: {error}"))),
         }
@@ -60,12 +65,20 @@ impl McpoConnection {
         let mut url = Url::parse(&format!("http://{address}")).map_err(|error| error.to_string())?;
         url.path_segments_mut().into_iter().for_each(|mut path| _ = path.push(start.name()));
         let client = start.context().http.get(&url, CONNECT_TIME, Peer::Service).map_err(|error| error.to_string())?;
-        let proxy = Proxy { address, url, key: self.process.key.clone(), client, dead: self.dead.clone() };
-        if let Ok(spec) = proxy.get("openapi.json").await
-            && spec.status.is_success()
-        {
-            start.saved_spec.keep(&spec.body);
-        }
+        let mut proxy = Proxy {
+            address,
+            url,
+            key: self.process.key.clone(),
+            client,
+            component: start.context().component.clone(),
+            spec: None,
+            masks: start.log.reply_masks(),
+            dead: self.dead.clone(),
+        };
+        let spec = proxy.get("openapi.json").await.ok().filter(|spec| spec.status.is_success());
+        let spec = spec.ok_or_else(|| Disconnect::failure("its mcpo did not give its openapi.json"))?.body;
+        start.saved_spec.keep(&spec);
+        proxy.spec = start.context().refuses_unknown_arguments().then_some(spec);
         Ok(Arc::new(proxy))
     }
 
@@ -89,20 +102,36 @@ pub struct Proxy {
     url: Url,
     key: String,
     client: Client,
+    component: Arc<Component>,
+    /// What arguments are checked against, unless the check is off. mcpo lists a server's tools only once.
+    spec: Option<Bytes>,
+    pub masks: Arc<ReplyMasks>,
     pub dead: CancellationToken,
 }
 
 impl Proxy {
+    /// mcpo would drop an unknown argument, and run the tool without it.
+    pub async fn check_arguments(&self, call: &ToolCall) -> Result<(), SendError> {
+        let Some(spec) = self.spec.clone() else { return Ok(()) };
+        let component = self.component.clone();
+        let tool = call.tool.clone();
+        let arguments = call.arguments.clone();
+        let bytes = spec.len() + arguments.len();
+        let verdict = offload(bytes, async move { component.check_arguments(&spec, &tool, &arguments).await }).await?;
+        verdict.map_err(|refusal| SendError::Refused(refusal.into()))
+    }
+
     pub async fn call(&self, call: &ToolCall) -> Result<Reply, SendError> {
         let mut headers = call.headers.clone();
         for name in HOP_HEADERS {
             headers.remove(name);
         }
-        self.send(self.request(Method::POST, &call.tool, headers).body(call.arguments.clone())).await
+        self.send(self.request(Method::POST, &call.tool, headers).body(call.arguments.clone()), AnswerKind::CallResult)
+            .await
     }
 
     pub async fn get(&self, name: &str) -> Result<Reply, SendError> {
-        self.send(self.request(Method::GET, name, HeaderMap::new())).await
+        self.send(self.request(Method::GET, name, HeaderMap::new()), AnswerKind::Tools).await
     }
 
     fn request(&self, method: Method, route: &str, headers: HeaderMap) -> RequestBuilder {
@@ -114,7 +143,7 @@ impl Proxy {
         self.client.request(method, url).headers(headers).bearer_auth(&self.key)
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Reply, SendError> {
+    async fn send(&self, request: RequestBuilder, kind: AnswerKind) -> Result<Reply, SendError> {
         let lost = || SendError::from(CallError::Lost("its process ended".into()));
         let (head, body) = match request.send().await {
             Ok(response) => http::Response::from(response).into_parts(),
@@ -140,6 +169,8 @@ impl Proxy {
                 return Err(lost());
             }
         }
+        let kind = if head.status.is_success() { kind } else { AnswerKind::Other };
+        let body = self.masks.clone().mask_body(body, kind).await;
         let media_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or(JSON);
         Ok(Reply { status: head.status, media_type: media_type.to_owned().into(), ..Reply::json(body) })
     }

@@ -10,8 +10,9 @@ use std::{
 use bytes::Bytes;
 use futures::FutureExt;
 use mcpo_tools_os::files;
+use mcpo_tools_protocol::client_info::Root;
 use mcpo_tools_shared::{Code, Error, defaults};
-use mcpo_tools_store::{ConfigCopy, Home, Results, Shapes, StoredResult, connecting};
+use mcpo_tools_store::{ConfigCopy, Home, Results, Shapes, StoredResult, Sweeper, connecting};
 use serde_json::json;
 use tokio::{sync::OnceCell, task::spawn_blocking};
 use wasmtime::Engine;
@@ -86,6 +87,7 @@ pub struct Component {
     settings: Settings,
     home: Home,
     results: Results,
+    sweeper: Sweeper,
     /// The copy of the config that reading tools share while the file stays the same.
     snapshot: Mutex<Option<Arc<ConfigCopy>>>,
     interpreter: OnceCell<Interpreter>,
@@ -98,6 +100,8 @@ impl Component {
         let pool = InstancePool::new(&BUNDLED, Some(&home.cache.join("compiled")), many_calls)
             .map_err(|error| Error::internal(format!("cannot load the component: {error:#}")))?;
         let results = Results(settings.results_dir.clone().unwrap_or_else(|| home.cache.join("results")));
+        let sweeper = Sweeper::new(results.clone());
+        sweeper.sweep_if_due();
         let pool = Arc::new(pool);
         let builder = pool.clone();
         let build = move |server, spec| build_index(builder.clone(), server, spec).boxed();
@@ -108,6 +112,7 @@ impl Component {
             settings: settings.clone(),
             home: home.clone(),
             results,
+            sweeper,
             snapshot: Mutex::default(),
             interpreter: OnceCell::new(),
             per_call: OnceCell::new(),
@@ -128,6 +133,7 @@ impl Component {
     }
 
     pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Error> {
+        self.expire_results();
         let mut capabilities = self.capabilities(grant, scope)?;
         capabilities.call_context.origin.clone_from(&call.origin);
         capabilities.call_context.approvals.clone_from(&call.approvals);
@@ -147,6 +153,11 @@ impl Component {
 
     pub fn http(&self) -> &Arc<GuestClient> {
         &self.pool.client
+    }
+
+    /// Returns at once, and may be called as often as is convenient.
+    pub fn expire_results(&self) {
+        self.sweeper.sweep_if_due();
     }
 
     pub fn forget_specs(&self) {
@@ -210,10 +221,7 @@ impl Component {
         if grant.config != Files::Hidden {
             capabilities.folders.extend(config.and_then(|copy| config_folder(copy, grant.config)));
         }
-        let results = target
-            .person
-            .as_ref()
-            .map_or(self.results.clone(), |name| Results(self.results.0.join(format!("user-{name}"))));
+        let results = target.person.as_ref().map_or(self.results.clone(), |name| self.results.of_person(name));
         match grant.results {
             Files::Write => capabilities.results = Some(results),
             Files::Read if files::create_folder(&results.0).is_ok() => {
@@ -231,13 +239,17 @@ impl Component {
             reader: options.reader,
             shows_images: options.shows_images,
             wants_raw: options.wants_raw,
+            fills_defaults: options.fills_defaults,
+            body_form: options.body_form,
             runs_scripts: self.settings.allows_scripts(),
             origin: None,
             can_confine: target.can_confine,
+            has_named_key: target.person.is_some(),
             approvals: Vec::new(),
-            asks_for_writes: self.settings.asks_for_writes(),
+            caller_rules: serde_json::to_string(&target.caller_rules()).ok(),
         };
         capabilities.project.clone_from(&target.client.project);
+        capabilities.further_roots = target.client.further_roots().filter_map(Root::path).collect();
         Ok(capabilities)
     }
 

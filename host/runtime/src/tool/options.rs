@@ -1,6 +1,6 @@
 //! What the caller of one of our tools may do, and how it wants the result.
 
-use crate::internal::Reader;
+use crate::internal::{Form, Reader};
 
 /// What the caller of a tool may do.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -45,6 +45,10 @@ pub struct CallOptions {
     pub shows_images: bool,
     /// Wants a server's own result as a call's body.
     pub wants_raw: bool,
+    /// Is the command `add`, which gives a new entry its defaults.
+    pub fills_defaults: bool,
+    /// How a call's body is made unless it is raw, which decides what text is parsed.
+    pub body_form: Form,
     /// Wants no body cut.
     pub wants_whole: bool,
     /// Is a script, whose calls wait for a turn of their own.
@@ -60,6 +64,8 @@ impl CallOptions {
             reader: Reader::Model,
             shows_images: false,
             wants_raw: false,
+            fills_defaults: false,
+            body_form: Form::WithText,
             wants_whole: false,
             is_scripted: false,
             dry_run: false,
