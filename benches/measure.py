@@ -64,6 +64,8 @@ class McpOverHttp(Direct):
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
         self.post(id=0, method="initialize", params=hello)
         self.post(method="notifications/initialized")
+        # The server would close an idle connection before its turn came. The next request opens a new one.
+        self.connection.close()
 
     def post(self, **message: Json) -> bytes:
         self.connection.request("POST", self.path, json.dumps({"jsonrpc": "2.0"} | message).encode(), self.headers)
