@@ -49,6 +49,8 @@ pub fn main() -> ExitCode {
     }
 }
 
+// Inlined, its large frame would be part of `main`, and so stay in the memory of every keeper.
+#[inline(never)]
 fn run(matches: &ArgMatches) -> Result {
     let Cli { command, json, verbose } = Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
     let level = if let Command::LongRunning(LongRunning::Up(up)) = &command { up.log_level } else { None };
