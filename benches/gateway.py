@@ -11,13 +11,18 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import jwt
+from cryptography.hazmat.primitives.asymmetric import rsa
 from harness import Serve
 from instant_gateway import COMMAND, ECHO, INSTANT, KEY, Up, settings, up
+from jwt.algorithms import RSAAlgorithm
 from measure import Direct, compare, medians, parameters, row, run
 
 BINARY = Path(sys.argv[1]).resolve()
@@ -39,6 +44,40 @@ def named_keys(home: Path, ours: Up) -> None:
     compare("the same among 1,000 keys", "≤ 1.1 ×", 2000, *works)
 
 
+def tokens(home: Path, ours: Up) -> None:
+    private = rsa.generate_private_key(65537, 2048)
+
+    class Issuer(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.send_response(200)
+            self.end_headers()
+            keys = [RSAAlgorithm.to_jwk(private.public_key(), as_dict=True)]
+            self.wfile.write(json.dumps({"jwks_uri": issuer, "keys": keys}).encode())
+
+    def person(number: int) -> Direct:
+        claims = {"iss": issuer, "aud": ours.url, "sub": str(number), "email": f"p{number}@example.com"}
+        return Direct(ours.url, jwt.encode(claims | {"exp": time.time() + 3600}, private, "RS256"))
+
+    before = (home / "config.json").read_text()
+    with HTTPServer(("127.0.0.1", 0), Issuer) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        issuer = f"http://127.0.0.1:{server.server_port}"
+        gateway = {"publicUrl": ours.url, "identity": [{"issuer": issuer}]}
+        groups = {"all": {"members": ["*@example.com"], "allowTools": ["s0/*"]}}
+        (home / "config.json").write_text(json.dumps(json.loads(before) | {"gateway": gateway, "groups": groups}))
+        for title, count in [
+            ("a call with an access token and a group, against the owner's", 1),
+            ("the same among 1,000 people", 1000),
+        ]:
+            for number in range(count):
+                person(number).send("GET", "/openapi.json")
+            compare(
+                title, "≤ 1.1 ×", 2000, *(partial(direct.call, ECHO) for direct in (person(0), Direct(ours.url, KEY)))
+            )
+        server.shutdown()
+    (home / "config.json").write_text(before)
+
+
 def adding(ours: Up) -> None:
     names = iter(range(1000))
     hello = b'{"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18"}}\n'
@@ -48,12 +87,6 @@ def adding(ours: Up) -> None:
 
     added, own = medians(20, lambda: run([str(BINARY), "add", f"n{next(names)}", "--", *COMMAND], ours.env)(), alone)
     row("from `add` to ready, beyond the server's own start", f"{(added - own) * 1000:.0f} ms", "≤ 50 ms")
-
-    def add(*flags: str) -> None:
-        run([str(BINARY), "add", f"n{next(names)}", *flags, "--", *COMMAND], ours.env)()
-
-    confined, free = medians(20, lambda: add("--confine"), add)
-    row("what `--confine` adds to that", f"{(confined - free) * 1000:.0f} ms", "≤ 20 ms")
 
 
 def host_list(home: Path, ours: Up) -> None:
@@ -148,6 +181,7 @@ def main() -> None:
         home = Path(folder)
         with up(BINARY, home, 2) as ours:
             named_keys(home, ours)
+            tokens(home, ours)
             adding(ours)
             large_result(ours)
             masking(home, ours)

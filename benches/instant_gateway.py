@@ -13,7 +13,7 @@ from measure import Direct, children
 
 KEY = "bench-key"
 COMMAND = [sys.executable, "-S", str(Path(__file__).resolve().with_name("instant_server.py"))]
-INSTANT = {"command": COMMAND[0], "args": COMMAND[1:]}
+INSTANT = {"command": COMMAND[0], "args": COMMAND[1:], "confine": False}
 ECHO = ("s0", "echo", {"text": "hello"})
 
 

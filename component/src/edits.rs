@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use mcpo_tools_shared::{Code, Result};
+use mcpo_tools_shared::Code;
 
+pub use crate::config::file::client::{connect, differ_at, disconnect, edit_allowed, own_entries};
 use crate::{
     config::{
-        file::{Config, client, pasted::parse_foreign},
+        file::{Config, pasted::parse_foreign},
         strings::members,
     },
     context::Context,
@@ -15,7 +16,7 @@ use crate::{
         plain::reload::{self, Reload},
         probe,
     },
-    internal::{ClientEdit, Commit, ConnectStep, Followed, Identity, State, Survey, Written},
+    internal::{Commit, Followed, Identity, State, Survey, Written},
     json, limits,
     names::ServerName,
 };
@@ -127,14 +128,4 @@ fn watching<T>(context: &Context, work: impl FnOnce(&Watch) -> T) -> T {
 pub fn projects_in(text: &str) -> Vec<String> {
     let config = parse_foreign(text).unwrap_or_default();
     members(&config["projects"]).map(|(folder, _)| folder.clone()).collect()
-}
-
-/// Another client's config without our entry, and with its servers back.
-pub fn disconnect(content: &[u8], client: &str, steps: &[ConnectStep], reverted: &[u8]) -> Result<Vec<u8>> {
-    client::disconnect(content, client, steps, reverted)
-}
-
-/// Another client's config with our entry in it.
-pub fn connect(content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>> {
-    client::connect(content, edit)
 }

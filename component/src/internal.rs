@@ -5,12 +5,16 @@ use serde::{Serialize, Serializer};
 pub use self::bindings::{
     exports::mcpo::internal::{
         doctor::{Check, CheckStatus, GatewayChecks},
-        edits::{Amendment, ClientEdit, Commit, ConnectStep, Followed, Identity, Survey, Written},
+        edits::{
+            Amendment, ClientEdit, Commit, ConnectMode, ConnectStep, EntryChange, Followed, Identity, OwnEntry, Survey,
+            Written,
+        },
         elicitation::FormField,
         listed_tools::{KnownTool, ListedTool},
         offers::{Need as OfferNeed, Offer as ChosenOffer, OfferEntry},
         output::FileContent,
-        replies::{CallError, RootInfo, SpecAddress},
+        packages::{Download, EntrySurvey, IndexSettings, IndexSources, NamedPath},
+        replies::{CallError, Decliner, Failure, RootInfo, SpecAddress},
         scripts::ScriptEnd,
         servers::{
             AskMode, Confinement, Engine, GatewaySettings, HeaderForwarding, HostRule, Launch, Load, LocalEntry,

@@ -17,7 +17,7 @@ use crate::{
             validate, variables,
         },
         file::{Config, SERVERS},
-        gateway_section, projects, secrets,
+        gateway_section, projects, secrets, team,
     },
     context::Context,
     gateway::{Freshness, Gateway, plain, probe::PROBE_TIMEOUT, read_catalog},
@@ -28,7 +28,7 @@ use crate::{
     json::{self, Json},
     limits,
     names::ServerName,
-    policy,
+    packages, policy,
 };
 
 pub use crate::config::entry::confine::widen;
@@ -109,7 +109,7 @@ fn look_up(variables: &[(String, String)], name: &str) -> Option<String> {
 /// on such a file and waits for a correction.
 pub fn gateway_settings(config: Vec<u8>) -> Result<GatewaySettings> {
     match Config::parse(config) {
-        Ok(config) => gateway_section::read(&config),
+        Ok(config) => team::read(&config).and(gateway_section::read(&config)),
         Err(_) => Ok(gateway_section::NONE),
     }
 }
@@ -119,29 +119,39 @@ pub fn plan(config: Vec<u8>, environment: &[(String, String)]) -> Result<Plan> {
     let config = Config::parse(config)?;
     let settings = gateway_section::read(&config)?;
     projects::check(config.root())?;
-    let mut plan = Plan { settings, launches: Vec::new(), rules: String::new(), local_entries: Vec::new() };
-    let own = projects::all(config.root()).flat_map(|project| config.servers_of(project));
-    for (name, entry) in config.servers().chain(own) {
+    let entries =
+        || config.servers().chain(projects::all(config.root()).flat_map(|project| config.servers_of(project)));
+    if entries().filter(|(_, entry)| !entry.is_disabled()).count() > limits::SERVERS {
+        let problem = format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS);
+        return Err(Code::TooLarge.because(problem));
+    }
+    // First, so that its copy of an entry is gone before the launches hold theirs.
+    let rules = json::to_string(&policy::config_rules(&config, &settings)?);
+    let mut plan = Plan { settings, launches: Vec::new(), rules, local_entries: Vec::new() };
+    for (name, entry) in entries() {
         if plan.local_entries.len() < limits::SERVERS {
             plan.local_entries.extend(local_entry(&name, entry));
         }
         if entry.is_disabled() {
             continue;
         }
-        if plan.launches.len() == limits::SERVERS {
-            let problem = format!("the config is over the limit of {} servers that are not disabled", limits::SERVERS);
-            return Err(Code::TooLarge.because(problem));
-        }
         let planned = launch(&name, entry, &plan.settings, environment);
         plan.launches.push(planned.unwrap_or_else(|error| unstartable(&name, entry, error.message)));
     }
-    plan.rules = json::to_string(&policy::config_rules(&config, &plan.settings));
     Ok(plan)
 }
 
 fn local_entry(name: &str, stored: Entry) -> Option<LocalEntry> {
     let Normalised { kind, entry, .. } = essentials(name, stored).ok()?;
-    confinement::local_entry(name, stored.project().map(String::from), kind, &entry)
+    let local = confinement::local_entry(name, stored.project().map(String::from), kind, &entry)?;
+    let lookup = |lookup: Value| Launch {
+        env_file: entry["envFile"].as_str().map(String::from),
+        secret_names: variables::secrets_in(&lookup),
+        confined_writes: local.is_confined.then(Vec::new),
+        entry: Ok(lookup.to_string()),
+        ..unstartable(name, stored, String::new())
+    };
+    Some(LocalEntry { package: packages::package_of(&entry, lookup), ..local })
 }
 
 fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
@@ -164,6 +174,7 @@ fn unstartable(name: &str, stored: Entry, reason: String) -> Launch {
         personal_secret_names: Vec::new(),
         header_forwarding: None,
         confined_writes: None,
+        confines_to_project: false,
     }
 }
 
@@ -205,6 +216,7 @@ fn launch(name: &str, stored: Entry, settings: &GatewaySettings, environment: &[
         variable_names,
         inherit_env: inherit_env.unwrap_or_default(),
         confined_writes,
+        confines_to_project: entry["confine"]["project"] == true,
         command: command.map(String::from),
         env_file,
         idle_seconds,

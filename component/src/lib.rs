@@ -11,7 +11,7 @@
 //! 3. `schema`, `catalog`, `search`: a server's tools.
 //! 4. `config`, `policy`: the config file, and what it allows.
 //! 5. `gateway`, `registry`: requests, states, and what each kind of gateway makes of an edit.
-//! 6. `tools`, `launch`, `translate`, `replies`, `elicitation`, `listed_tools`, `edits`, `offers`, `doctor`, `output`: what is exported.
+//! 6. `tools`, `launch`, `packages`, `translate`, `replies`, `elicitation`, `listed_tools`, `edits`, `offers`, `doctor`, `output`: what is exported.
 //! 7. `wasi`, `per_call`: the bindings.
 
 mod catalog;
@@ -30,6 +30,8 @@ pub mod listed_tools;
 mod names;
 pub mod offers;
 pub mod output;
+mod overview;
+pub mod packages;
 #[cfg(feature = "per-call")]
 mod per_call;
 mod platform;
@@ -47,6 +49,7 @@ mod testing;
 mod tests;
 mod text;
 pub mod tools;
+pub mod toolset_spec;
 pub mod translate;
 #[cfg(all(target_family = "wasm", not(feature = "per-call")))]
 mod wasi;

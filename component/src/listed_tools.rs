@@ -14,6 +14,7 @@ use crate::{
     json::{Json, Splice, to_string},
     limits,
     names::{ServerName, matches_exactly},
+    overview,
     policy::Policy,
     text::head,
 };
@@ -25,8 +26,6 @@ const MAX_NAME_CHARS: usize = 64;
 const ROOT_TIMEOUT: Duration = Duration::from_secs(1);
 /// Past this many, there is no room for more than their names.
 const MAX_DESCRIBED_SERVERS: usize = 60;
-const MAX_NAMED_TOOLS: usize = 4;
-const MAX_WORD_CHARS: usize = 30;
 
 pub(crate) fn tools_in(result: Json<'_>) -> impl Iterator<Item = Json<'_>> {
     result.get("tools").unwrap_or(Json::NULL).children().map(|item| item.value)
@@ -89,7 +88,7 @@ pub fn known_tools(spec: &[u8]) -> Option<Vec<KnownTool>> {
 }
 
 /// `SERVER__TOOL`. A name that had to be changed, or that could be split in another way, ends in a hash of the two.
-fn listed_name(server: &str, tool: &str) -> String {
+pub(crate) fn listed_name(server: &str, tool: &str) -> String {
     let plain = format!("{server}__{tool}");
     let valid = plain.replace(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c), "_");
     let starts_well = valid.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
@@ -118,6 +117,28 @@ fn existing(names: &[String]) -> Vec<ServerName<'_>> {
     names.iter().filter_map(|name| ServerName::existing(name, mcpo_tools_shared::Code::BadRequest).ok()).collect()
 }
 
+/// Each tool of a result of `tools/list` that is for a model, as it is and as it is listed beside other servers' tools.
+fn listed_in<'a>(server: &'a str, result: Json<'a>) -> impl Iterator<Item = (Json<'a>, ListedTool)> {
+    tools_in(result).filter(|tool| !is_for_apps(*tool)).filter_map(move |tool| {
+        let name = tool.get("name")?;
+        let own_name = name.text()?;
+        let listed_name = listed_name(server, &own_name);
+        let mut renamed = Splice::new(tool);
+        renamed.replace(name, &to_string(&listed_name));
+        let renamed = renamed.finish().unwrap_or_else(|| tool.as_str().into());
+        // The gateway waits for a task itself.
+        let definition = with_member(Json::parse(&renamed).unwrap_or(Json::NULL), "execution", None);
+        Some((tool, ListedTool { name: listed_name, server: server.into(), tool: own_name.into(), definition }))
+    })
+}
+
+/// The tools of each server's result of `tools/list`, for a toolset.
+pub fn name_tools(listed: &[(String, Vec<u8>)]) -> Vec<ListedTool> {
+    let results =
+        listed.iter().filter_map(|(server, result)| Some((server, Json::parse(str::from_utf8(result).ok()?).ok()?)));
+    results.flat_map(|(server, result)| listed_in(server, result)).map(|(_, listed)| listed).collect()
+}
+
 /// The tools that `server/tool` globs choose, of the servers that have started within the wait.
 pub fn listed_tools(context: &Context, globs: &[String], wait_seconds: f64) -> Result<Vec<ListedTool>> {
     let config = Config::if_readable(context);
@@ -136,18 +157,13 @@ pub fn listed_tools(context: &Context, globs: &[String], wait_seconds: f64) -> R
         let (server, Ok(reply)) = (server.as_str(), reply) else { continue };
         let policy = policy.for_server(server);
         let globs = globs_of(server);
-        for tool in tools_in(json_body(&reply)).filter(|tool| !is_for_apps(*tool)) {
-            let Some((name, own_name)) = tool.get("name").and_then(|name| Some((name, name.text()?))) else { continue };
-            let listed_name = listed_name(server, &own_name);
-            let is_allowed = policy.shows(&own_name, tool_for_rules(&own_name, tool).claims_read_only);
-            if is_allowed && matches_exactly(&globs, &own_name) && chosen.iter().all(|other| other.name != listed_name)
+        for (tool, listed) in listed_in(server, json_body(&reply)) {
+            let is_allowed = policy.shows(&listed.tool, tool_for_rules(&listed.tool, tool).claims_read_only);
+            if is_allowed
+                && matches_exactly(&globs, &listed.tool)
+                && chosen.iter().all(|other| other.name != listed.name)
             {
-                let mut renamed = Splice::new(tool);
-                renamed.replace(name, &to_string(&listed_name));
-                let renamed = renamed.finish().unwrap_or_else(|| tool.as_str().into());
-                // The gateway waits for a task itself.
-                let definition = with_member(Json::parse(&renamed).unwrap_or(Json::NULL), "execution", None);
-                chosen.push(ListedTool { name: listed_name, server: server.into(), tool: own_name.into(), definition });
+                chosen.push(listed);
             }
         }
     }
@@ -156,7 +172,7 @@ pub fn listed_tools(context: &Context, globs: &[String], wait_seconds: f64) -> R
 
 /// A sentence of at most `budget` characters that names the servers. Each has some of its tools' names, and none of
 /// its own prose, which a model would take for ours. `saved` has the specs that the host keeps.
-pub fn name_servers(context: &Context, saved: &[(String, Vec<u8>)], budget: usize) -> String {
+pub fn name_servers(context: &Context, saved: &[(String, Vec<u8>)], budget: usize, max_tools: usize) -> String {
     let config = Config::if_readable(context);
     let gateway = Gateway::new(context, config.as_ref()).ok();
     let policy = Policy::new(context, config.as_ref());
@@ -174,39 +190,11 @@ pub fn name_servers(context: &Context, saved: &[(String, Vec<u8>)], budget: usiz
         let all = catalog.as_ref().map_or(&[][..], |catalog| &catalog.tools);
         let listed: Vec<_> = all.iter().filter(|tool| policy.lists(tool)).collect();
         if all.is_empty() || !listed.is_empty() {
-            entries.push((
-                word(server),
-                listed
-                    .iter()
-                    .filter(|tool| !tool.is_changed)
-                    .take(MAX_NAMED_TOOLS)
-                    .map(|tool| word(&tool.name))
-                    .collect(),
-            ));
+            let unchanged = listed.iter().filter(|tool| !tool.is_changed).take(max_tools);
+            entries.push(overview::entry(server, unchanged.map(|tool| &*tool.name)));
         }
     }
-    fit(&entries, budget)
-}
-
-fn word(name: &str) -> String {
-    head(name, MAX_WORD_CHARS).replace(|c: char| !c.is_alphanumeric() && !"_-./".contains(c), "_")
-}
-
-/// Names fewer tools, and then fewer servers, until it fits.
-fn fit(servers: &[(String, Vec<String>)], budget: usize) -> String {
-    let sentence = |shown: usize, tools: usize| {
-        let describe = |(name, own): &(String, Vec<String>)| match &own[..own.len().min(tools)] {
-            [] => name.clone(),
-            some => format!("{name} ({})", some.join(", ")),
-        };
-        let mut parts: Vec<_> = servers[..shown].iter().map(describe).collect();
-        parts.extend((shown < servers.len()).then(|| format!("and {} more", servers.len() - shown)));
-        format!(" The servers, with some of their tools: {}.", parts.join("; "))
-    };
-    let fewer_tools = (0..=MAX_NAMED_TOOLS).rev().map(|tools| (servers.len(), tools));
-    let fewer_servers = (1..servers.len().min(budget / 3)).rev().map(|shown| (shown, 0));
-    let mut sentences = fewer_tools.chain(fewer_servers).map(|(shown, tools)| sentence(shown, tools));
-    sentences.find(|sentence| !servers.is_empty() && sentence.chars().count() <= budget).unwrap_or_default()
+    overview::sentence(&entries, budget)
 }
 
 #[cfg(test)]
@@ -232,14 +220,5 @@ mod tests {
         let is_valid =
             |name: &String| name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         assert!(names.len() == pairs.len() && names.iter().all(is_valid) && names.contains("a__b"), "{names:?}");
-    }
-
-    #[test]
-    fn any_number_of_servers_fits() {
-        let servers =
-            |count| Vec::from_iter((0..count).map(|number| (format!("server{number}"), vec!["a_tool".to_owned(); 4])));
-        assert!(fit(&servers(2), 1000).contains("server1 (a_tool, a_tool, a_tool, a_tool)"));
-        let many = fit(&servers(5000), 1000);
-        assert!(many.len() <= 1000 && many.contains("server0; ") && many.ends_with(" more."), "{many}");
     }
 }

@@ -34,6 +34,8 @@ pub trait BundledHost {
     fn project_depth(&self, folder: &str) -> Option<u32>;
     /// Whether one of the client's further roots is `folder` or is below it.
     fn has_further_root(&self, folder: &str) -> bool;
+    /// Where `path` leads, if a link takes it elsewhere.
+    fn link_target(&self, path: &str) -> Option<String>;
     /// Hands the caller an image.
     fn show_image(&self, image: &Image);
     /// Keeps a body, and returns its id if there was room.
@@ -83,8 +85,8 @@ pub struct Reply {
     pub preferred: bool,
     /// The gateway's word for why a question of the server's got no answer from a person.
     pub unanswered: Option<String>,
-    /// The hosts that a confined server was refused during the call.
-    pub refused_hosts: Vec<String>,
+    /// What a confined server was refused during the call, percent-encoded.
+    pub refusal_hint: Option<String>,
     /// The body.
     pub body: Vec<u8>,
 }

@@ -15,7 +15,7 @@ use mcpo_tools_shared::{
 
 use crate::{
     catalog::Tool,
-    config::{entry::stored::Entry, file::Config, gateway_section, projects},
+    config::{entry::stored::Entry, file::Config, gateway_section, projects, team},
     context::Context,
     internal::{AskMode, GatewaySettings, PinMode},
     text::quote,
@@ -94,7 +94,7 @@ impl ServerPolicy<'_> {
 }
 
 /// The rules of the whole config, for a gateway.
-pub fn config_rules(config: &Config, section: &GatewaySettings) -> ConfigRules {
+pub fn config_rules(config: &Config, section: &GatewaySettings) -> Result<ConfigRules> {
     let of_project = |project: projects::Project| ProjectRules {
         folder: project.folder().into(),
         entries: entry_rules(config.servers_of(project)),
@@ -106,17 +106,24 @@ pub fn config_rules(config: &Config, section: &GatewaySettings) -> ConfigRules {
         blocks_changes: section.pin_tools == Some(PinMode::Block),
         ..Limits::default()
     };
-    ConfigRules {
+    Ok(ConfigRules {
+        team: team::read(config)?,
         limits,
         entries: entry_rules(config.servers()),
         projects: projects::all(config.root()).map(of_project).collect(),
-    }
+    })
 }
 
 fn entry_rules<'a>(entries: impl Iterator<Item = (Cow<'a, str>, Entry<'a>)>) -> EntryRules {
     let mut rules = EntryRules::default();
     for (name, entry) in entries {
-        if entry.is_disabled() { rules.disabled.push(name.into()) } else { rules.enabled.push(rules_of(&name, entry)) }
+        if entry.is_disabled() {
+            rules.disabled.push(name.into())
+        } else {
+            rules
+                .enabled
+                .push(ServerRules { is_closed_to_people: entry.is_closed_to_people(), ..rules_of(&name, entry) })
+        }
     }
     rules
 }

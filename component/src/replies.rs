@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::{
     filter,
-    gateway::managed::{VARIABLES_HINT, approval_hint, login_hint},
-    internal::{CallError, RootInfo, SpecAddress, State},
+    gateway::managed::{AWAIT_APPROVAL, VARIABLES_HINT, approval_hint, login_hint},
+    internal::{CallError, Decliner, Failure, RootInfo, SpecAddress, State},
     json::{self, Json},
     names::encode,
 };
@@ -151,23 +151,22 @@ fn not_ready(detail: NotReadyDetail) -> String {
 }
 
 /// The body of the reply to a request that has none from its server.
-pub fn explain(error: &CallError) -> Vec<u8> {
-    body_of(error).into()
+pub fn explain(error: &CallError, page: Option<&str>) -> Vec<u8> {
+    body_of(error, page).into()
 }
 
 /// The error in words, for a client that uses the server directly.
-pub fn describe(error: &CallError) -> String {
-    let body = body_of(error);
+pub fn describe(error: &CallError, page: Option<&str>) -> String {
+    let body = body_of(error, page);
     let detail = Json::parse(&body).ok().and_then(|body| body.get("detail")).unwrap_or(Json::NULL);
     let advice = match error {
-        CallError::ApprovalRequired(_) => {
-            "Tell your user to run that command, and then send exactly the same call again.".into()
-        }
-        CallError::NeedsLogin(login) | CallError::NeedsScope(login) => login_hint(&login.server),
+        CallError::ApprovalRequired(_) => AWAIT_APPROVAL.into(),
+        CallError::NeedsLogin(login) | CallError::NeedsScope(login) if page.is_none() => login_hint(&login.server),
         CallError::Withdrawn => "Call it again in a moment.".into(),
         CallError::ToolChanged(server) => approval_hint(server),
-        CallError::Failed(failure) if failure.lacks_variables => format!("{VARIABLES_HINT} {}", failure.stderr_tail),
-        CallError::Failed(failure) => failure.stderr_tail.clone(),
+        CallError::Failed(failure) => {
+            format!("{} {}", advice_for(failure).unwrap_or_default(), failure.stderr_tail).trim_start().into()
+        }
         _ => String::new(),
     };
     format!("mcpo-tools: {}. {advice}", detail.text_at("message").or(detail.text()).unwrap_or_default())
@@ -175,20 +174,30 @@ pub fn describe(error: &CallError) -> String {
         .into()
 }
 
-fn body_of(error: &CallError) -> String {
+fn advice_for(failure: &Failure) -> Option<String> {
+    let parts = [failure.refusal_hint.as_deref(), failure.lacks_variables.then_some(VARIABLES_HINT)];
+    Some(Vec::from_iter(parts.into_iter().flatten()).join(" ")).filter(|advice| !advice.is_empty())
+}
+
+fn body_of(error: &CallError, page: Option<&str>) -> String {
+    // The address signs no one in, so a model may read it.
+    let place =
+        |view: &str| page.map(|page| format!(". The place for that is {page}/#view={view}")).unwrap_or_default();
     match error {
         CallError::NotFound => json::to_string(&Refusal { detail: "Not Found", ..Refusal::default() }),
         CallError::MethodNotAllowed => json::to_string(&Refusal { detail: "Method Not Allowed", ..Refusal::default() }),
         CallError::Starting => not_ready(detail(State::Starting, "the server is still starting".into())),
         CallError::Failed(failure) => {
-            let detail = detail(State::Failed, format!("the server failed: {}", failure.message));
-            let hint = failure.lacks_variables.then_some(VARIABLES_HINT);
-            not_ready(NotReadyDetail { stderr_tail: Some(&failure.stderr_tail), hint, ..detail })
+            let place = if failure.lacks_secret { place("credentials") } else { String::new() };
+            let detail = detail(State::Failed, format!("the server failed: {}{place}", failure.message));
+            let advice = advice_for(failure);
+            not_ready(NotReadyDetail { stderr_tail: Some(&failure.stderr_tail), hint: advice.as_deref(), ..detail })
         }
         CallError::NeedsLogin(login) => {
             let message = format!(
-                "the server needs a sign-in, with `mcpo-tools login` or on the gateway's page: {}",
-                login.message
+                "the server needs a sign-in, with `mcpo-tools login` or on the gateway's page: {}{}",
+                login.message,
+                place("servers")
             );
             not_ready(NotReadyDetail { server: Some(&login.server), ..detail(State::NeedsLogin, message) })
         }
@@ -204,14 +213,20 @@ fn body_of(error: &CallError) -> String {
             &format!("this server works in its caller's project, and {folder} is no folder where the gateway runs"),
         ),
         CallError::ApprovalRequired(id) => {
-            let message = format!(
-                "the tool has not run, since it needs a person's yes and this caller cannot ask for one. \
-                 `mcpo-tools allow {id} --grant unsandboxed-exec` gives it"
-            );
-            coded_with(Code::ApprovalRequired, &message, Some(id))
+            let message = "the tool has not run, since it needs a person's yes and this caller has not got one";
+            coded_with(Code::ApprovalRequired, &format!("{message}{}", place("pending")), Some(id))
         }
-        CallError::Declined(true) => coded(Code::Declined, "the tool has not run, since a person has said no"),
-        CallError::Declined(false) => coded(Code::Declined, "the tool has not run, since its question got no answer"),
+        CallError::Declined(decliner) => coded(
+            Code::Declined,
+            match decliner {
+                Decliner::Person => "the tool has not run, since a person has said no",
+                Decliner::Client => {
+                    "the tool has not run, since the client declined its question. It does that on its user's word, or by \
+                 itself where it may not ask"
+                }
+                Decliner::Nobody => "the tool has not run, since its question got no answer",
+            },
+        ),
         CallError::ToolChanged(_) => coded(Code::ToolChanged, "the tool has not run, since it is new or has changed"),
         CallError::AwaitsRoots => {
             coded(Code::NoProject, "a project has rules for this server, and the client has not sent its roots yet")
@@ -240,7 +255,7 @@ fn body_of(error: &CallError) -> String {
         CallError::TooManyCalls(limit) => {
             json::to_string(&fault("busy", &format!("this key has {limit} calls in flight, which is its limit")))
         }
-        CallError::KeyRemoved => coded(Code::Forbidden, "the key was removed, so the call was cancelled"),
+        CallError::Forbidden(reason) => coded(Code::Forbidden, reason),
         CallError::Stopping => json::to_string(&fault("stopping", "the gateway is stopping")),
         CallError::Withdrawn => json::to_string(&fault(
             "stopping",

@@ -6,19 +6,21 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
 import httpx
+import jwt
 import kubernetes_validate
 import yaml
 from harness import ROOT, environment, free_port, listening
 
 BINARY, EXAMPLES = ROOT / "target/debug/mcpo-tools", ROOT / "examples"
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
-IMAGE_ARGUMENTS = json.loads(re.findall(r"^CMD (.*)", DOCKERFILE, re.MULTILINE)[0])
 IMAGE_VARIABLES = dict(re.findall(r"(MCPO_\w+)=(\S+)", DOCKERFILE))
 SECRETS = {"MCPO_API_KEY": "the-key", "MCPO_SERVE_TOKEN": "the-token"}
+SIGNING_SECRET = "made-up-" * 4
 CALL = {"server_name": "time", "tool_name": "get_current_time", "arguments_json": '{"timezone": "Asia/Tokyo"}'}
 
 
@@ -38,8 +40,8 @@ class Containers(unittest.TestCase):
                 value = re.sub(r"//([\w-]+):8000", lambda match: f"//127.0.0.1:{ports[match[1]]}", value)
                 local[key] = f"{root}{value}" if value.startswith("/") else value
             words = [word.replace("0.0.0.0", "127.0.0.1").replace("8000", str(ports[name])) for word in arguments]
-            env = environment(**local, PATH=f"{root}:{os.environ['PATH']}")
-            self.enterContext(listening([BINARY, *words], ports[name], env))
+            self.env = environment(**local, PATH=f"{root}:{os.environ['PATH']}")
+            self.enterContext(listening([BINARY, *words], ports[name], self.env))
             url = f"http://127.0.0.1:{ports[name]}"
             probe = httpx.get(f"{url}/health", headers={"Host": "10.0.0.7:8000"}, trust_env=False, timeout=60)
             self.assertEqual(probe.json(), {"status": "ok"})
@@ -48,19 +50,26 @@ class Containers(unittest.TestCase):
 
     def test_compose_with_open_webui(self):
         folder, command = EXAMPLES / "open-webui", ["docker-compose", "config", "--format", "json"]
-        services = json.loads(subprocess.check_output(command, cwd=folder, env=environment(**SECRETS)))["services"]
-        gateway, tools = services["gateway"], services["tools"]
+        variables = environment(WEBUI_SECRET=SIGNING_SECRET, WEBUI_KEY="the-webui-key")
+        services = json.loads(subprocess.check_output(command, cwd=folder, env=variables))["services"]
+        gateway, webui = services["gateway"], services["open-webui"]["environment"]
         client = self.run_together(
-            (folder / "config/config.json").read_text(),
-            [
-                ("gateway", [*IMAGE_ARGUMENTS, "--port", "8000"], gateway["environment"]),
-                ("tools", tools["command"], tools["environment"]),
-            ],
+            (folder / "config/config.json").read_text(), [("gateway", gateway["command"], gateway["environment"])]
         )
-        [connection] = json.loads(services["open-webui"]["environment"]["TOOL_SERVER_CONNECTIONS"])
-        self.assertEqual((connection["url"], connection["key"]), ("http://tools:8000", "the-token"))
-        self.assertIn("/mcpo_call_tool", client.get(connection["path"]).json()["paths"])
-        self.assertEqual(client.post("/mcpo_call_tool", json=CALL).json()["body"]["timezone"], "Asia/Tokyo")
+        key = subprocess.check_output(
+            [BINARY, "key", "add", "webui", "--grant", "unsandboxed-exec"], env=self.env, text=True
+        )
+        [connection] = json.loads(webui["TOOL_SERVER_CONNECTIONS"])
+        self.assertEqual(
+            (connection["url"], connection["key"]), ("http://gateway:8000/@tools/search/mcp", "the-webui-key")
+        )
+        claims = {"iss": "open-webui", "sub": "1", "email": "person@example.com", "exp": int(time.time()) + 300}
+        client.headers["Authorization"] = f"Bearer {key.strip()}"
+        client.headers["X-OpenWebUI-User-Jwt"] = jwt.encode(claims, webui["FORWARD_USER_INFO_HEADER_JWT_SECRET"])
+        message = {"jsonrpc": "2.0", "id": 1, "method": "initialize"}
+        client.headers["Mcp-Session-Id"] = client.post("/@tools/search/mcp", json=message).headers["mcp-session-id"]
+        message |= {"method": "tools/call", "params": {"name": "mcpo_call_tool", "arguments": CALL}}
+        self.assertIn("is_dst", client.post("/@tools/search/mcp", json=message).text)
 
     def test_kubernetes(self):
         texts = [(EXAMPLES / f"kubernetes/{name}.yaml").read_text() for name in ["gateway", "tools"]]

@@ -51,8 +51,12 @@ class PageCase(unittest.TestCase):
         context = self.browser.new_context(viewport={"width": 1200, "height": 760}, **options)
         page, faults = context.new_page(), []
         page.on("pageerror", lambda fault: faults.append(fault))
-        # A refused request is logged too, and several tests provoke one.
-        page.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))
+
+        def is_fault(line):
+            # A refused request is logged too, and several tests provoke one. The other address is oidc-provider's form.
+            return "Failed to load resource" not in line.text and "/interaction/" not in line.location["url"]
+
+        page.on("console", lambda line: is_fault(line) and faults.append(line.text))
         self.addCleanup(self.assertEqual, faults, [])
         self.addCleanup(context.close)
         return page

@@ -19,9 +19,10 @@ CURSOR = f"mkdir .cursor; echo '{TIME}' >.cursor/mcp.json"
 CLAUDE = f"echo '{TIME}' >.claude.json"
 # What a page takes for done, where that is not both of those.
 BEFORE = {
-    "README.md": RUNNING[:1],
+    "README.md": [],
     "editor.md": [CURSOR],
-    "confine.md": [CLAUDE],
+    "confine.md": [],
+    "clients.md": [CLAUDE],
     "getting-started.md": [],
     "mcpo.md": [f"echo '{TIME}' >config.json"],
 }
@@ -42,7 +43,11 @@ def pattern(line):
 
 def at_terminal(script, folder):
     """Runs a script as a new user in `folder`. Returns its status and all that it printed."""
-    (folder / "uvx").write_text(f'#!/bin/sh\nexec "{Path(sys.executable).parent}/$1"\n')
+    # This runner has its packages installed already. Its first line lets a confined server read those.
+    runner = (
+        f"import os, sys\nif '=' not in sys.argv[1]: os.execv('{Path(sys.executable).parent}/' + sys.argv[1], ['s'])"
+    )
+    (folder / "uvx").write_text(f"#!{sys.executable}\n{runner}")
     (folder / "uvx").chmod(0o700)
     COMPILED.mkdir(mode=0o700, exist_ok=True)
     (folder / ".cache/mcpo-tools").mkdir(parents=True)
@@ -50,12 +55,16 @@ def at_terminal(script, folder):
     path = f"{folder}:{Path(BINARY).parent}:/usr/bin:/bin"
     env = {"HOME": str(folder), "PATH": path, "BROWSER": "true", "NO_COLOR": "1", "TERM": "dumb"}
     screen, terminal = pty.openpty()
-    shell = subprocess.Popen(["bash", "-ec", script], cwd=folder, env=env, stdout=terminal, stderr=terminal)
+    shell = subprocess.Popen(
+        ["bash", "-ec", script], cwd=folder, env=env, stdin=terminal, stdout=terminal, stderr=terminal
+    )
     os.close(terminal)
     printed = b""
     with contextlib.suppress(OSError):
         while chunk := os.read(screen, 4096):
             printed += chunk
+            if printed.endswith(b"[y/N] "):
+                os.write(screen, b"y\n")
     os.close(screen)
     return shell.wait(), printed.decode()
 

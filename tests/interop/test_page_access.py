@@ -33,7 +33,7 @@ class Access(PageCase):
         second.goto(address)
         expect(second.get_by_role("alert")).to_contain_text("has been used")
 
-    def test_with_no_browser_it_prints_the_address_and_with_no_gateway_what_to_run(self):
+    def test_with_no_browser_it_prints_the_address_and_with_no_gateway_it_starts_one(self):
         self.start({})
         opened = self.home.run("open", BROWSER=str(self.home.folder / "missing"))
         self.assertEqual((opened.returncode, opened.stdout.startswith(self.url)), (0, True))
@@ -41,7 +41,8 @@ class Access(PageCase):
         self.running.close()
         expect(self.page.get_by_role("alert")).to_contain_text("The gateway does not answer")
         self.look("gone")
-        self.assertIn("mcpo-tools up", self.home.run("open").stderr)
+        self.assertIn("/#ticket=", self.home.run("open", "--no-browser").stdout)
+        self.assertTrue(self.home.has_gateway())
 
     def test_a_servers_docs_ask_for_the_key_and_open_at_that_server_behind_a_root_path(self):
         self.start({"fx": FIXTURE, "a&b=c": FIXTURE}, "--root-path", "/my/tools")

@@ -239,7 +239,7 @@ class Listing(PageCase):
         confined = scripted({"name": "try"}) | {
             "confine": {"read": [str(ROOT / "tests/fixtures")], "network": ["127.0.0.1:2"]}
         }
-        personal = FIXTURE | {"per": "user", "env": {"TOKEN": "${secret:TOKEN}"}}
+        personal = FIXTURE | {"per": "user", "confine": False, "env": {"TOKEN": "${secret:TOKEN}"}}
         self.start({"boxed": confined, "own": FIXTURE | {"per": "project"}, "mine": personal})
         self.home.run("call", "own", "about", MCPO_PROJECT=str(ROOT / "docs"))
         self.gateway.call("boxed", "try", {"code": "socket.create_connection(('127.0.0.1', 1))"})

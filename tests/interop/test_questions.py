@@ -88,6 +88,6 @@ class Questions(unittest.TestCase):
                 words = ["node", HERE / "person.mjs", BINARY, revision, calls]
                 seen = json.loads(subprocess.check_output(words, env=home.env, timeout=120))
                 starts = [" ".join(question.split()[:4]) for question in seen["questions"]]
-                wanted = ["Run the tool trigger-elicitation-request", "The server old asks:", "The server new asks:"]
+                wanted = ["old/trigger-elicitation-request {} Run the", "The server old asks:", "The server new asks:"]
                 self.assertEqual(starts, wanted)
                 self.assertEqual(["Ada" in json.dumps(result["body"]) for result in seen["results"]], [True, True])

@@ -42,17 +42,18 @@ fn each_error_code_is_there() {
 
 #[test]
 fn each_setting_and_command_is_there() {
-    let help = User::bare().run(&["--help"]).stdout;
     let settings = page("settings.md");
+    let flags = User::bare().run(&["help", "settings"]).stdout;
+    let words = Vec::from_iter(
+        flags.split([' ', '\n', '[', ']']).filter(|word| word.starts_with("MCPO_") || word.starts_with("--")),
+    );
+    assert!(words.contains(&"MCPO_BASE_URL"));
+    words.iter().for_each(|word| assert_has(&settings, &format!("`{word}")));
+
     let commands = page("commands.md");
-    let (usage, flags) = help.split_once("Settings:").unwrap();
-    for word in flags.split([' ', '\n', '[', ']']).filter(|word| word.starts_with("MCPO_") || word.starts_with("--")) {
-        assert_has(&settings, &format!("`{word}"));
-    }
-    let listed = usage.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    for command in
-        listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|word| !["", "help"].contains(word))
-    {
-        assert_has(&commands, &format!("| `{command}"));
-    }
+    let help = User::bare().run(&["--help"]).stdout;
+    let (tasks, _) = help.split_once("Options:").unwrap();
+    let listed = Vec::from_iter(tasks.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()));
+    assert!(listed.contains(&"confine") && !help.contains("--base-url"), "{help}");
+    listed.iter().for_each(|command| assert_has(&commands, &format!("| `{command}")));
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     support::{User, assert_has, client::Client, eventually, mcpo::scripted, up::Up},
-    team::add_key,
+    team::{add_key, for_people},
 };
 
 fn say(user: &User, text: &str) -> Value {
@@ -56,7 +56,7 @@ fn a_signature_has_the_shape_of_the_output_schema() {
 
 #[test]
 fn a_shape_is_learnt_from_a_result_and_shown_to_no_one_else() {
-    let up = gateway();
+    let up = Up::of(json!({ "s": for_people(scripted(json!({}))) }));
     let [a, b] = ["a", "b"].map(|name| {
         up.user.with("MCPO_BASE_URL", &up.url).with("MCPO_API_KEY", add_key(&up.user.granted(), name, &[]))
     });
@@ -109,4 +109,35 @@ fn a_kept_index_follows_its_spec_and_the_config() {
     entry["disabledTools"] = json!(["mirror"]);
     up.user.write_servers(json!({ "s": entry }));
     assert!(!found("mirror"));
+}
+
+#[test]
+fn a_search_that_finds_nothing_says_what_there_is_but_not_what_is_hidden() {
+    let user = gateway();
+    let found =
+        user.user.with("MCPO_DENY_TOOLS", "s/die").invoke("mcpo_search_tools", json!({ "query": "top customers" }));
+    assert_has(&found["hint"], "s (mirror, say, write, big, hang");
+}
+
+#[test]
+fn a_script_is_told_of_an_option_that_would_be_ignored_and_of_what_its_calls_gave() {
+    let up = gateway();
+    let run = |script: &str| up.user.invoke("mcpo_run_script", json!({ "script": script }));
+    for call in [
+        "new Date(0).toLocaleString('en-US', { timeZone: 'Asia/Tokyo' })",
+        "new Date(0).toLocaleDateString(undefined, { month: 'long' })",
+        "(1234.5).toLocaleString('de-DE')",
+        "'a10'.localeCompare('a9', undefined, { numeric: true })",
+        "'I'.toLocaleLowerCase('tr')",
+    ] {
+        assert_has(&run(&format!("return {call}")), "takes no locale or options");
+    }
+    assert_has(
+        &run("return ['Zoe', 'émile', 'adam', 'Adam'].sort((a, b) => a.localeCompare(b)).join()"),
+        "adam,Adam,émile,Zoe",
+    );
+    let result = json!({ "content": [{ "type": "text", "text": "[{'name': 'tea'}]" }] }).to_string();
+    let failed =
+        run(&format!("const rows = await call('s', 'say', {}); return rows.map(String)", json!({ "result": result })));
+    assert_has(&failed, "s/say gave text that starts");
 }

@@ -144,7 +144,11 @@ fn team() -> User {
 
 #[test]
 fn named_keys_keep_their_limits_and_their_users_secrets() {
-    let up = Up::start(&team());
+    let user = team();
+    // The upgrade step for a local server that people use though it is not confined.
+    let config = fs::read_to_string(user.path("home/config.json")).unwrap();
+    user.save("home/config.json", &config.replace(r#""per": "user","#, r#""per": "user", "confine": false,"#));
+    let up = Up::start(&user);
     let listed = parse(&up.user.run(&["key", "list", "--json"]).stdout);
     let key = |name, deny: &[&str], read_only, max_calls| {
         json!({

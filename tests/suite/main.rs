@@ -32,6 +32,7 @@ mod lazy;
 mod library;
 mod listing;
 mod logging;
+mod no_ceremony;
 mod orders;
 mod policy;
 mod projects;

@@ -101,7 +101,7 @@ fn a_refusal_from_a_gateway_at_a_base_url_says_what_to_restart() {
         let gateway = Mock::always(400, body);
         assert_has(&handshake_error(&gateway.user()), advice);
         assert_has(&gateway.user().call("s", "t", json!({}))["hint"], advice);
-        gateway.requests().iter().for_each(|request| assert_has(&request.head, "x-mcpo-tools-client: 1 {"));
+        gateway.requests().iter().for_each(|request| assert_has(&request.head, "x-mcpo-tools-client: 2 {"));
     }
 }
 
@@ -122,6 +122,6 @@ fn a_gateway_refuses_our_own_clients_of_another_number_and_serves_third_parties(
     }
     assert_eq!(up.user.run(&["history", "--json"]).stdout, "");
     assert_eq!(up.post("s/mirror", &[], "{}").second_word(), "200");
-    assert_eq!(up.post("s/mirror", &["x-mcpo-tools-client: 1 {}"], "{}").second_word(), "200");
+    assert_eq!(up.post("s/mirror", &["x-mcpo-tools-client: 2 {}"], "{}").second_word(), "200");
     assert_has(&up.user.run(&["down"]).stdout, "Stopped the gateway");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{ROOT, User, assert_has, mcpo::python, script, up::Up};
+use crate::support::{ROOT, Running, User, assert_has, await_text, mcpo::python, script, up::Up};
 
 const PACKAGE: &str = "@modelcontextprotocol/server-memory";
 
@@ -36,4 +36,43 @@ fn a_newer_version_is_listed_and_taken_only_if_it_starts() {
         "{updated}"
     );
     assert_eq!(user.servers()["s"], entry("@1.10.0"));
+    assert_has(&up.user.granted().run(&["approve", "s"]).stdout, "No tool of s has changed");
+    assert!(up.user.get_server("s", 60).get("changed_tools").is_none());
+}
+
+#[test]
+fn an_update_that_is_killed_leaves_the_old_version() {
+    let user = User::new();
+    let user = user.with("MCPO_PATH", user.folder("bin")).granted();
+    let began = user.path("began");
+    let waiting = format!("echo yes >{}; exec cat >/dev/null", began.display());
+    script(&user.path("bin/npx"), &format!("case $1 in *@2.0.0) {waiting};; *) exit 1;; esac"));
+    let servers = json!({ "s": { "command": "npx", "args": [format!("{PACKAGE}@1.0.0")] } });
+    user.write_servers(servers.clone());
+    let update = Running(user.command(&["update", "s", "--to", "2.0.0"]).spawn().unwrap());
+    await_text(&began, "yes");
+    drop(update);
+    assert_eq!(user.servers(), servers);
+}
+
+#[test]
+fn versions_are_ordered_as_their_own_index_orders_them() {
+    let cases = [
+        ("npx", "1.0.0-beta.1", "1.0.0-beta.9", true),
+        ("npx", "1.0.0-beta.10", "1.0.0-beta.9", false),
+        ("npx", "1.0.0-next.1", "1.0.0", true),
+        ("uvx", "1.0rc1", "1.0rc2", true),
+        ("uvx", "1.0.post1", "1.0", false),
+        ("uvx", "1.0", "1.0.0", false),
+        ("uvx", "2026.1", "1!0.1", true),
+    ];
+    for (runner, own, latest, is_outdated) in cases {
+        let user = User::new();
+        let user = user.with("MCPO_PATH", user.folder("bin"));
+        script(&user.path("bin/npm"), &format!("echo '{latest}'"));
+        script(&user.path("bin/uv"), &format!("echo 'mcp-server-time=={latest}'"));
+        let package = if runner == "npx" { PACKAGE } else { "mcp-server-time" };
+        user.write_servers(json!({ "s": { "command": runner, "args": [format!("{package}@{own}")] } }));
+        assert_eq!(user.run(&["outdated"]).stdout.contains("is the latest"), is_outdated, "{own} against {latest}");
+    }
 }

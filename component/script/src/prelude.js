@@ -3,6 +3,9 @@
   "use strict";
   const { parse, stringify, rawJSON } = JSON;
   const waiting = new Map();
+  // What each tool gave last, the latest call last. A TypeError often comes from taking one kind for another.
+  const bodies = new Map();
+  const [SHOWN_CALLS, SHOWN_CHARS] = [3, 60];
   const { now } = Date;
   // The earliest is last.
   let timers = [];
@@ -23,6 +26,35 @@
   // A body that is JSON arrives parsed, and models often parse it again.
   JSON.parse = (value, reviver) =>
     Array.isArray(value) || value?.constructor === Object ? value : parse(value, reviver);
+
+  // The engine would compare code points, and so put "Zoe" before "adam".
+  const order = (a, b) => (a > b) - (a < b);
+  const withAccents = (value) => value.toLowerCase().normalize("NFD");
+  const letters = (value) => withAccents(value).replace(/\p{M}/gu, "");
+  String.prototype.localeCompare = function (other) {
+    const [a, b] = [String(this).normalize(), String(other).normalize()];
+    return order(letters(a), letters(b)) || order(withAccents(a), withAccents(b)) || order(b, a);
+  };
+
+  // The engine has no locales and no time zones, and would ignore them.
+  for (const [owner, names, ownArguments] of [
+    [Date, ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"], 0],
+    [Number, ["toLocaleString"], 0],
+    [BigInt, ["toLocaleString"], 0],
+    [Array, ["toLocaleString"], 0],
+    [Object.getPrototypeOf(Uint8Array), ["toLocaleString"], 0],
+    [String, ["toLocaleLowerCase", "toLocaleUpperCase"], 0],
+    [String, ["localeCompare"], 1],
+  ]) {
+    for (const name of names) {
+      const plain = owner.prototype[name];
+      function strict(...given) {
+        if (given.slice(ownArguments).every((value) => value === undefined)) return plain.apply(this, given);
+        throw new RangeError(`${name} takes no locale or options here, since scripts know no locales and only UTC`);
+      }
+      Object.defineProperty(owner.prototype, name, { value: strict, configurable: true, writable: true });
+    }
+  }
 
   function keepExact(_key, value, { source }) {
     const isInexact = typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source);
@@ -48,12 +80,27 @@
     throw Object.assign(error, { message, hint, code, status });
   }
 
+  function kindOf(body) {
+    if (typeof body === "string") return `text that starts ${stringify(body.slice(0, SHOWN_CHARS))}`;
+    if (Array.isArray(body)) return `an array of ${body.length}`;
+    if (body === null || typeof body !== "object") return String(body);
+    return `an object with the keys ${Object.keys(body).join(", ").slice(0, SHOWN_CHARS)}`;
+  }
+
+  function describeBodies() {
+    const latest = [...bodies].slice(-SHOWN_CALLS).map(([call, kind]) => `${call} gave ${kind}`);
+    return latest.join("; ");
+  }
+
   const caller = (raw) => async (server, tool, args) => {
     if (typeof server !== "string" || typeof tool !== "string") {
       throw new TypeError("a call takes a server's name, a tool's name, and then the arguments");
     }
     const json = typeof args === "string" ? text(args) : stringify(args ?? {}, writable);
-    return (await ask(host.callTool(text(server), text(tool), json, raw))).body;
+    const { body } = await ask(host.callTool(text(server), text(tool), json, raw));
+    bodies.delete(`${server}/${tool}`);
+    bodies.set(`${server}/${tool}`, kindOf(body));
+    return body;
   };
 
   function show(value) {
@@ -98,8 +145,8 @@
     },
     fail(error) {
       const line = /\bscript:(\d+)/.exec(error?.stack)?.[1];
-      const isEarly = error instanceof TypeError && waiting.size > 0;
-      const hint = isEarly ? "A call had not finished: is an `await` missing?" : error?.hint;
+      const typeHint = () => (waiting.size > 0 ? "A call had not finished: is an `await` missing?" : describeBodies());
+      const hint = error instanceof TypeError ? typeHint() : error?.hint;
       const message = [show(error), hint].filter(Boolean).join(". ");
       driver.ending = ending({ message: text(message), line: line && Number(line) });
     },

@@ -38,10 +38,20 @@ pub struct Client {
     pub entry_shape: EntryShape,
     /// What an entry's `timeout` says of a call.
     pub timeout: Timeout,
-    /// Whether `$NAME` without braces is a variable.
-    pub expands_bare_variables: bool,
-    /// Whether the client gives a local server all of its own variables.
-    pub passes_all_variables: bool,
+    /// How long the client waits for a call by default, where that is known to be longer than we do.
+    pub call_seconds: Option<u32>,
+    /// Which texts of an entry the client expands.
+    pub expansion: Expansion,
+    /// Which of its own variables the client gives a local server.
+    pub passing: Passing,
+    /// The file whose `permissions.allow` keeps the client from asking about a server's tools.
+    pub allow_file: Option<Place>,
+    /// What the client calls itself in MCP, where `serve` has to tell it from others.
+    pub mcp_name: Option<&'static str>,
+    /// Whether the client keeps definitions from its model until a search of its own has found them.
+    pub searches_tools: bool,
+    /// Whether the client copies a result that is JSON text into `structuredContent`, and shows its model both of an error.
+    pub repeats_errors: bool,
     /// Whether a `url` with no `type` means the SSE transport.
     pub defaults_to_sse: bool,
     /// The result cap in characters: somewhat under the length at which the client cuts a tool's reply.
@@ -95,6 +105,34 @@ pub enum Syntax {
     Json,
     /// TOML.
     Toml,
+    /// YAML, which `import` reads and `connect` does not write.
+    Yaml,
+}
+
+/// What a client expands in an entry.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Expansion {
+    /// Every text reaches the server as it is written.
+    Nothing,
+    /// `${NAME}`.
+    Braces,
+    /// `${NAME}` and `$NAME`.
+    BareNames,
+    /// `${NAME}`, and the `~/` with which an argument starts.
+    Tilde,
+}
+
+/// Which of its own variables a client gives a local server.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Passing {
+    /// Every one.
+    All,
+    /// A short list, or nothing is known.
+    Few,
+    /// A short list, and those in the entry's `env_vars`.
+    Listed,
+    /// One that is named like a secret only if the entry's `env` refers to it.
+    Referenced,
 }
 
 /// The keys with which a client starts a local server.
@@ -104,6 +142,8 @@ pub enum EntryShape {
     Plain,
     /// As `Plain`, with `"type": "stdio"`.
     Typed,
+    /// As `Plain`, with `"type": "local"` and the list of `tools` that Copilot CLI requires.
+    WithTools,
     /// `"type": "local"`, a `command` that lists the arguments too, and `environment`.
     CommandList,
 }
@@ -119,6 +159,10 @@ pub enum Timeout {
     RequestMember,
 }
 
+const CLAUDE_SETTINGS: Place = Variable { name: "CLAUDE_CONFIG_DIR", default: "~/.claude", path: "settings.json" };
+/// Claude Code's own default, which stands for no limit.
+const ENDLESS_SECONDS: u32 = 100_000;
+
 /// Every client, in the order in which commands list them.
 pub static CLIENTS: &[Client] = &[
     Client {
@@ -127,13 +171,14 @@ pub static CLIENTS: &[Client] = &[
             folder: "LocalCache/Roaming/Claude",
             path: "claude_desktop_config.json",
         }],
+        expansion: Expansion::Nothing,
         ..ordinary("claude-desktop", AppSettings("Claude/claude_desktop_config.json"))
     },
     Client {
         project_file: Some(".mcp.json"),
         lists_projects: true,
         user_rules: &[
-            Variable { name: "CLAUDE_CONFIG_DIR", default: "~/.claude", path: "settings.json" },
+            CLAUDE_SETTINGS,
             PerSystem {
                 linux: "/etc/claude-code/managed-settings.json",
                 macos: "/Library/Application Support/ClaudeCode/managed-settings.json",
@@ -143,7 +188,11 @@ pub static CLIENTS: &[Client] = &[
         project_rules: &[".claude/settings.json", ".claude/settings.local.json"],
         entry_shape: EntryShape::Typed,
         timeout: Timeout::Milliseconds,
-        passes_all_variables: true,
+        call_seconds: Some(ENDLESS_SECONDS),
+        passing: Passing::All,
+        allow_file: Some(CLAUDE_SETTINGS),
+        mcp_name: Some("claude-code"),
+        searches_tools: true,
         result_cap: 45_000,
         ..ordinary("claude-code", Variable { name: "CLAUDE_CONFIG_DIR", default: "~", path: ".claude.json" })
     },
@@ -156,7 +205,9 @@ pub static CLIENTS: &[Client] = &[
         // Both are in `settings.json`.
         other_sections: &["/mcp/servers", "/mcp.servers"],
         entry_shape: EntryShape::Typed,
-        passes_all_variables: true,
+        call_seconds: Some(ENDLESS_SECONDS),
+        expansion: Expansion::Tilde,
+        passing: Passing::All,
         ..ordinary("vscode", AppSettings("Code/User/mcp.json"))
     },
     Client {
@@ -191,7 +242,11 @@ pub static CLIENTS: &[Client] = &[
         user_rules: &[in_gemini_home(".gemini/mcp-server-enablement.json"), in_gemini_home(".gemini/policies")],
         project_rules: &[".gemini/policies"],
         timeout: Timeout::Milliseconds,
-        expands_bare_variables: true,
+        call_seconds: Some(600),
+        expansion: Expansion::BareNames,
+        passing: Passing::Referenced,
+        mcp_name: Some("gemini-cli-mcp-client"),
+        repeats_errors: true,
         result_cap: 35_000,
         ..ordinary("gemini-cli", in_gemini_home(".gemini/settings.json"))
     },
@@ -209,7 +264,7 @@ pub static CLIENTS: &[Client] = &[
         section: "/mcp",
         nested_section: Some("/mcp/servers"),
         entry_shape: EntryShape::CommandList,
-        passes_all_variables: true,
+        passing: Passing::All,
         // opencode cuts a reply at 51,200 bytes, and a character may take three.
         result_cap: 16_000,
         ..ordinary("opencode", XdgConfig("opencode/opencode.json"))
@@ -218,9 +273,43 @@ pub static CLIENTS: &[Client] = &[
         project_file: Some(".codex/config.toml"),
         syntax: Syntax::Toml,
         section: "/mcp_servers",
+        call_seconds: Some(300),
+        expansion: Expansion::Nothing,
+        passing: Passing::Listed,
+        mcp_name: Some("codex-mcp-client"),
+        searches_tools: true,
         result_cap: 35_000,
         ..ordinary("codex", Variable { name: "CODEX_HOME", default: "~/.codex", path: "config.toml" })
     },
+    Client {
+        aliases: &["copilot"],
+        entry_shape: EntryShape::WithTools,
+        timeout: Timeout::Milliseconds,
+        ..ordinary("copilot-cli", Variable { name: "COPILOT_HOME", default: "~/.copilot", path: "mcp-config.json" })
+    },
+    Client {
+        project_file: Some(".amp/settings.json"),
+        section: "/amp.mcpServers",
+        ..ordinary("amp", XdgConfig("amp/settings.json"))
+    },
+    Client { project_file: Some(".kiro/settings/mcp.json"), ..ordinary("kiro", Home(".kiro/settings/mcp.json")) },
+    Client {
+        aliases: &["qwen"],
+        project_file: Some(".qwen/settings.json"),
+        timeout: Timeout::Milliseconds,
+        call_seconds: Some(600),
+        expansion: Expansion::BareNames,
+        ..ordinary("qwen-code", Home(".qwen/settings.json"))
+    },
+    ordinary("lm-studio", Home(".lmstudio/mcp.json")),
+    Client {
+        user_rules: &[XdgConfig("goose/permission.yaml")],
+        syntax: Syntax::Yaml,
+        section: "/extensions",
+        timeout: Timeout::Seconds,
+        ..ordinary("goose", XdgConfig("goose/config.yaml"))
+    },
+    Client { syntax: Syntax::Yaml, ..ordinary("continue", Home(".continue/config.yaml")) },
 ];
 
 /// A client with one JSON file, which has its servers under `mcpServers`.
@@ -241,8 +330,13 @@ const fn ordinary(name: &'static str, user_file: Place) -> Client {
         other_sections: &[],
         entry_shape: EntryShape::Plain,
         timeout: Timeout::RequestMember,
-        expands_bare_variables: false,
-        passes_all_variables: false,
+        call_seconds: None,
+        expansion: Expansion::Braces,
+        passing: Passing::Few,
+        allow_file: None,
+        mcp_name: None,
+        searches_tools: false,
+        repeats_errors: false,
         defaults_to_sse: false,
         result_cap: 60_000,
     }
@@ -257,6 +351,11 @@ impl Client {
     pub fn named(name: &str) -> Result<&'static Self> {
         let client = CLIENTS.iter().find(|client| client.name == name || client.aliases.contains(&name));
         client.ok_or_else(|| Error::usage(format!("there is no client named {name:?}")))
+    }
+
+    /// The row of the client that gives this name in MCP.
+    pub fn calling_itself(name: &str) -> Option<&'static Self> {
+        CLIENTS.iter().find(|client| client.mcp_name == Some(name))
     }
 }
 

@@ -11,3 +11,5 @@ pub const START_WAIT: Duration = Duration::from_secs(30);
 pub const SEARCH_LIMIT: u32 = 8;
 /// The port of `mcpo-tools up`, which is mcpo's too.
 pub const PORT: u16 = 8000;
+/// How many calls one person may have in flight.
+pub const MAX_CALLS: u32 = 32;

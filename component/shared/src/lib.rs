@@ -11,6 +11,7 @@ pub mod encoding;
 mod error;
 pub mod limits;
 pub mod mask;
+pub mod people;
 pub mod protocol;
 pub mod rules;
 pub mod secrets;
@@ -33,6 +34,8 @@ pub const NO_PERSON: &str = "no-person";
 pub const AMBIGUOUS: &str = "ambiguous";
 /// The header that names a host which a confined server was refused during a call.
 pub const REFUSED_HEADER: &str = "x-mcpo-tools-refused";
+/// The header that says all that a confined server was refused, and how to allow it, percent-encoded.
+pub const REFUSAL_HINT_HEADER: &str = "x-mcpo-tools-refusal-hint";
 /// The key of a refused edit that lists what a person would have to allow first.
 pub const APPROVALS_KEY: &str = "needs_approval";
 

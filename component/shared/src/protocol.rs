@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::{Code, Error};
 
 /// Raise this with any change that the other side would misread or ignore, such as a new restriction.
-pub const NUMBER: u32 = 1;
+pub const NUMBER: u32 = 2;
 /// The header whose value is the client's protocol number, a space, and JSON that describes the client.
 pub const CLIENT_HEADER: &str = "x-mcpo-tools-client";
 /// The key under which a mismatch gives the number of the side that found it.

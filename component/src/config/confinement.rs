@@ -7,19 +7,20 @@ use super::{
     entry::{
         agent_entry_policy,
         confine::Rules,
-        download,
         keys::{self, Variables},
         kind::ServerKind,
-        program, variables,
+        program,
+        runner::Runner,
+        variables,
     },
     strings::{each_string, invalid, items, members},
 };
-use crate::internal::{Confinement, LocalEntry, Package};
+use crate::internal::{Confinement, LocalEntry};
 
 /// Stands for a value that a confined server may have chosen. No path can contain a NUL.
 const UNTRUSTED: &str = "\0";
 
-fn words(entry: &Value) -> Vec<&str> {
+pub fn words(entry: &Value) -> Vec<&str> {
     items(&entry["args"]).filter_map(Value::as_str).collect()
 }
 
@@ -34,46 +35,7 @@ pub fn local_entry(name: &str, project: Option<String>, kind: ServerKind, entry:
     // A server that an agent added never gets the private folder of the operator's server of the same name.
     let program = if is_from_agent { format!("{program} (added with CONFINED_EXEC)") } else { program };
     let is_confined = super::entry::confine::is_asked_for(entry);
-    Some(LocalEntry {
-        name: name.into(),
-        project,
-        program,
-        is_confined,
-        is_from_agent,
-        package: package(command, entry),
-    })
-}
-
-/// The package that `npx` or `uvx` runs. `None` for a file, a URL, or a name with a variable in it.
-fn package(command: &str, entry: &Value) -> Option<Package> {
-    let args = words(entry);
-    let (runner, given) = download::package(command, &args)?;
-    let (name, rest) = download::split_version(given);
-    let is_npm = runner == "npx";
-    let plain = name.strip_prefix('@').map_or(name.into(), |scoped| scoped.replacen('/', "", 1));
-    let is_name = plain.starts_with(char::is_alphanumeric)
-        && plain.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
-    let (extras, rest) = rest.split_at(rest.find(']').map_or(0, |end| end + 1));
-    let is_exact = |version: &&str| {
-        version.starts_with(|c: char| c.is_ascii_digit())
-            && !version.contains(['*', 'x', ','])
-            && (!is_npm || version.split('.').count() > 2)
-    };
-    let argument = args.iter().find(|arg| arg.ends_with(given))?;
-    let is_for_manager = |name: &str| ["npm_config_", "uv_"].iter().any(|start| name.to_lowercase().starts_with(start));
-    let env = members(&entry["env"]).filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
-    is_name.then(|| Package {
-        is_npm,
-        name: name.into(),
-        version: rest.strip_prefix('@').or(rest.strip_prefix("==")).filter(is_exact).map(Into::into),
-        argument: argument.to_string(),
-        prefix: format!(
-            "{}{name}{extras}{}",
-            &argument[..argument.len() - given.len()],
-            if is_npm { "@" } else { "==" }
-        ),
-        env: env.filter(|(name, value)| is_for_manager(name) && !value.contains("${")).collect(),
-    })
+    Some(LocalEntry { name: name.into(), project, program, is_confined, is_from_agent, package: None })
 }
 
 /// Expands an entry without trusting its `envFile`, which a confined server can write.
@@ -83,8 +45,10 @@ pub fn distrusting(
     look_up: impl Fn(&str) -> Option<String>,
 ) -> Result<Value> {
     variables::expand(&mut entry, |name| if is_from_file(name) { Some(UNTRUSTED.into()) } else { look_up(name) })?;
-    let fetching = download::arguments(entry["command"].as_str().unwrap_or_default(), &words(&entry));
-    let mut is_steered = fetching.iter().flatten().any(|word| word.contains(UNTRUSTED));
+    let args = words(&entry);
+    let runner = Runner::parse(entry["command"].as_str().unwrap_or_default(), &args)?;
+    let for_runner = runner.map_or(0, |runner| runner.operand.map_or(args.len(), |(place, _)| place + 1));
+    let mut is_steered = args[..for_runner].iter().any(|word| word.contains(UNTRUSTED));
     for key in keys::all().filter(|key| key.variables == Variables::Trusted) {
         each_string(&entry[key.name], &mut Vec::new(), &mut |_, text| is_steered |= text.contains(UNTRUSTED));
     }
@@ -99,14 +63,14 @@ pub fn distrusting(
 
 /// `trusted` is the expanded entry, without any value that a confined server may have chosen. Access to files is
 /// granted only from `trusted`.
-pub fn confinement(Rules { read, write, hosts }: Rules, entry: LocalEntry, trusted: &Value) -> Confinement {
+pub fn confinement(Rules { project, read, write, hosts }: Rules, entry: LocalEntry, trusted: &Value) -> Confinement {
     let variables =
         members(&trusted["env"]).filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
     Confinement {
         read,
         write,
+        project,
         hosts,
-        download: download::arguments(trusted["command"].as_str().unwrap_or_default(), &words(trusted)),
         trusted_args: words(trusted).into_iter().map(String::from).collect(),
         trusted_env: variables.filter(|(_, value)| !value.contains(UNTRUSTED) && !entry.is_from_agent).collect(),
         entry,

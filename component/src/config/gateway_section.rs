@@ -10,7 +10,8 @@ use crate::{
     text::quote,
 };
 
-const KEYS: [&str; 8] = ["port", "lazy", "idleSeconds", "pinTools", "path", "ask", "elicitation", "inheritEnv"];
+const KEYS: [&str; 10] =
+    ["port", "lazy", "idleSeconds", "pinTools", "path", "ask", "elicitation", "inheritEnv", "publicUrl", "identity"];
 
 /// The settings of a config that has no such section.
 pub const NONE: GatewaySettings = GatewaySettings {
@@ -51,6 +52,8 @@ pub fn read(config: &Config) -> Result<GatewaySettings> {
                 let globs = checks::inherited_globs(&given).ok_or_else(|| expected(checks::INHERIT_ENV))?;
                 settings.inherit_env = Some(globs);
             }
+            // `team` reads these.
+            "publicUrl" | "identity" => {}
             _ => {
                 let known = KEYS.join(", ");
                 return Err(invalid(format!("the config's gateway has no setting {}: it takes {known}", quote(&key))));

@@ -11,3 +11,4 @@ pub mod published;
 pub mod secrets;
 pub mod spelling;
 pub mod strings;
+pub mod team;

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use mcpo_tools_shared::{AMBIGUOUS, Code, Error, IDENTITY_KEY, Result, protocol};
+use percent_encoding::percent_decode_str;
 
 use super::{
     client::json_body,
@@ -14,9 +15,11 @@ use super::{
 use crate::{
     internal::{Identity, State},
     platform::Reply,
-    text::quote,
+    text::{quote, shorten},
     words::Words,
 };
+
+const MAX_HINT_CHARS: usize = 4000;
 
 /// The managed gateway serves a spec only for a server that has started, so an empty spec means no tools.
 pub const NO_TOOLS: &str = "is running, and offers no tools";
@@ -50,18 +53,21 @@ pub fn speaks_our_protocol(root: &Reply) -> Result<bool> {
     }
 }
 
+/// A model with a shell would follow any command or address here, and so approve its own call.
+pub const AWAIT_APPROVAL: &str = "Tell your user that the call waits for their answer in mcpo-tools. Only they may give \
+    it. Once they have, send the same call again.";
+
 /// The error for a request that the gateway has refused because of who made it, or for lack of approval.
 pub fn refusal(reply: &Reply) -> Option<Error> {
     let body = json_body(Some(reply).filter(|reply| [400, 403, 428].contains(&reply.status))?);
     let message = body.get("detail")?.text_at("message")?;
     match &*body.text_at("fault")? {
         "no_project" => Some(Code::NoProject.because(message).hint(PROJECT_HINT)),
+        "forbidden" => Some(Code::Forbidden.because(message)),
         "bad_request" => Some(Code::BadRequest.because(message)),
         "approval_required" => {
             let id = body.get("detail")?.text_at("approval_id")?;
-            let hint = "Tell your user to run that command in a terminal, or to allow the call on the gateway's page. \
-                        Once they have, send exactly the same call again. No tool can give this yes.";
-            Some(Code::ApprovalRequired.because(message).hint(hint).with("approval_id", id))
+            Some(Code::ApprovalRequired.because(message).hint(AWAIT_APPROVAL).with("approval_id", id))
         }
         "declined" => {
             Some(Code::Declined.because(message).hint("Do not try it in another way. Ask your user what they want."))
@@ -75,15 +81,10 @@ pub const NO_PERSON_HINT: &str = "The server has a question for a person, which 
 
 /// What the gateway knows of a call that its server's own words do not say.
 pub fn cause_hint(reply: &Reply) -> Option<String> {
-    if reply.refused_hosts.is_empty() {
-        return unanswered_hint(reply).map(String::from);
+    match &reply.refusal_hint {
+        Some(hint) => Some(shorten(&percent_decode_str(hint).decode_utf8_lossy(), MAX_HINT_CHARS)),
+        None => unanswered_hint(reply).map(String::from),
     }
-    let hosts: Vec<_> = reply.refused_hosts.iter().map(|host| quote(host)).collect();
-    Some(format!(
-        "The server is confined, and was refused a connection to {}. If it should have that, its user can add it to \
-         confine.network in the server's entry, or use --allow-host with `mcpo-tools add`.",
-        hosts.join(", ")
-    ))
 }
 
 /// What to do about a server's question that got no answer from a person.

@@ -176,6 +176,10 @@ impl BundledHost for Fake {
         false
     }
 
+    fn link_target(&self, _: &str) -> Option<String> {
+        None
+    }
+
     fn show_image(&self, image: &Image) {
         self.images.borrow_mut().push(image.clone());
     }

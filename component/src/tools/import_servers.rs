@@ -17,7 +17,7 @@ use crate::{
             Document,
             pasted::{is_blank, parse_foreign},
         },
-        import::{self, Candidate, ImportedServer, Restriction},
+        import::{self, Candidate, ImportedServer, Restriction, adoption},
         strings::{invalid, tighten},
     },
     context::Context,
@@ -57,6 +57,8 @@ struct Placed {
     /// The keys that lead to it in the other client's file.
     source: Vec<String>,
     is_new: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_wrapped: bool,
 }
 
 #[derive(Serialize)]
@@ -92,11 +94,12 @@ pub fn import_servers<'a>(
         action: Action::Unchanged,
         overwrite: overwrite.unwrap_or(false),
         is_moving: origin.is_some_and(|origin| origin.is_moving),
+        moved: origin.map_or(&[], |origin| &origin.moved),
         is_for_mcpo,
         words: context.words,
     };
     for Candidate { name: given, source, server } in candidates {
-        match server.and_then(|server| import.admit(&given, server)) {
+        match server.and_then(|server| import.admit(&given, &source, server)) {
             Ok((name, server)) => import.add(name, &given, source, server, &effects),
             Err(error) => import.result.skipped.push(Skipped { name: shorten(&given, 256), reason: error.message }),
         }
@@ -126,15 +129,17 @@ struct Import<'a> {
     /// The most that it has done to any entry.
     action: Action,
     overwrite: bool,
-    /// `connect` may be run again after an interruption, so an entry that is here already counts as imported.
+    /// `connect` adopts a server that is here already.
     is_moving: bool,
+    /// The sources of the servers that `connect` has moved here before. Their entries here may have been edited since.
+    moved: &'a [Vec<String>],
     is_for_mcpo: bool,
     words: &'a Words,
 }
 
 impl Import<'_> {
     /// The name and entry to store, or the reason to skip the server.
-    fn admit(&self, given: &str, server: ImportedServer) -> Result<(String, ImportedServer)> {
+    fn admit(&self, given: &str, source: &[String], server: ImportedServer) -> Result<(String, ImportedServer)> {
         if self.is_for_mcpo {
             // Our own tools can stand in for a list of tools that the gateway ignores, but not for a sandbox.
             if confine::is_asked_for(&server.entry) {
@@ -146,13 +151,23 @@ impl Import<'_> {
             .ok_or_else(|| invalid("its name has no ASCII letter or digit: add it under another name"))?;
         let stored = self.config.server(server.project.as_deref(), &name);
         let normalised = normalise(&server.entry, stored);
-        let is_resumed =
-            self.is_moving && normalised.as_ref().is_ok_and(|normalised| Some(&normalised.entry) == stored);
+        let was_moved = self.moved.iter().any(|moved| moved == source);
+        let is_adopted =
+            |stored: &&Value| was_moved || (self.is_moving && adoption::is_same_server(stored, &server.entry));
         if normalised.as_ref().is_ok_and(|normalised| own::starts_us(&normalised.entry)) {
             Err(invalid("it is mcpo-tools itself"))
         } else if self.result.placed.iter().any(|placed| placed.name == name && placed.project == server.project) {
             Err(invalid(format!("an earlier server of this import is already named {name}")))
-        } else if stored.is_some() && !self.overwrite && !is_resumed {
+        } else if let Some(stored) = stored.filter(is_adopted) {
+            let entry = adoption::merge(stored, &normalise(&server.entry, None)?.entry, was_moved)?;
+            Ok((name, ImportedServer { entry, ..server }))
+        } else if was_moved {
+            Err(invalid("it has been removed from our config since it was moved here"))
+        } else if stored.is_some() && self.is_moving {
+            Err(invalid(format!(
+                "the config already has a server named {name}, which is another one. Rename either of them"
+            )))
+        } else if stored.is_some() && !self.overwrite {
             Err(invalid(format!("the config already has a server named {name}; {} replaces it", self.words.overwrite)))
         } else {
             let Normalised { mut entry, mut changes, kept, .. } = normalised?;
@@ -161,7 +176,7 @@ impl Import<'_> {
             }
             // The client's rules left resources and prompts alone, but a list of the old entry goes on hiding them.
             let has_own_list = kept.iter().any(|key| ["disabledTools", "enabledTools"].contains(key));
-            if server.hides_tools() && !has_own_list && !is_resumed && entry.get("resources").is_none() {
+            if server.hides_tools() && !has_own_list && entry.get("resources").is_none() {
                 entry["resources"] = true.into();
                 changes.push("set resources to true, since its client hides no resources or prompts".into());
             }
@@ -170,7 +185,7 @@ impl Import<'_> {
     }
 
     fn add(&mut self, name: String, given: &str, source: Vec<String>, server: ImportedServer, effects: &EditEffects) {
-        let ImportedServer { entry, project, project_rules, mut changes, mut warnings } = server;
+        let ImportedServer { entry, project, project_rules, is_wrapped, mut changes, mut warnings } = server;
         if name != given {
             changes.insert(0, format!("renamed from {}", quote(given)));
             self.result.renamed.insert(name.clone(), shorten(given, 256));
@@ -194,7 +209,7 @@ impl Import<'_> {
         }
         self.config.insert(project.as_deref(), &name, entry);
         self.result.imported.push(name.clone());
-        self.result.placed.push(Placed { name, project, source, is_new: action == Action::Added });
+        self.result.placed.push(Placed { name, project, source, is_new: action == Action::Added, is_wrapped });
     }
 
     /// Stores a project's restriction of a global server, and says what it has stored.

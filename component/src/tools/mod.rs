@@ -25,10 +25,20 @@ use serde::Serialize;
 use crate::json;
 
 pub use self::{
-    amend_config::amend_config, call_tool::call_tool, get_server::get_server, get_tool_schema::get_tool_schema,
-    import_servers::import_servers, list_servers::list_servers, list_tools::list_tools, read_result::read_result,
-    remove_server::remove_server, script_result::script_result, search_registry::search_registry,
-    search_tools::search_tools, switch_server::switch_server, upsert_server::upsert_server,
+    amend_config::{amend_config, stored_entry},
+    call_tool::call_tool,
+    get_server::get_server,
+    get_tool_schema::get_tool_schema,
+    import_servers::import_servers,
+    list_servers::list_servers,
+    list_tools::list_tools,
+    read_result::read_result,
+    remove_server::remove_server,
+    script_result::script_result,
+    search_registry::search_registry,
+    search_tools::search_tools,
+    switch_server::switch_server,
+    upsert_server::upsert_server,
 };
 pub(crate) use self::{
     list_servers::warnings as config_warnings, placement::Placement, search_registry::registry_server, trust::Trust,

@@ -14,6 +14,7 @@ use crate::{
     json::{Compact, size},
     limits,
     names::ServerName,
+    overview,
     platform::Reply,
     policy::Policy,
     search::{Index, Indexer, Ranking, rank},
@@ -26,6 +27,7 @@ const TIMEOUT: Duration = Duration::from_secs(4);
 /// For asking the managed gateway why it has held a request for that long.
 const STATE_TIMEOUT: Duration = Duration::from_secs(1);
 const DESCRIPTION_CHARS: usize = 120;
+const OVERVIEW_CHARS: usize = 600;
 const WEAK: &str = "Every match is weak. If none fits, try other words, or an empty query to list the tools.";
 
 #[derive(Serialize)]
@@ -90,8 +92,9 @@ pub fn search_tools(
     }
 
     let mut names = match &config {
-        Some(config) => config.enabled_names(),
-        None => gateway.boot_servers(TIMEOUT)?,
+        // Only the gateway knows which servers a person's groups, or a toolset, leave in view.
+        Some(config) if !context.call_context.has_named_key => config.enabled_names(),
+        _ => gateway.boot_servers(TIMEOUT)?,
     };
     names.sort();
     let servers: Vec<_> = names.iter().filter_map(|name| ServerName::existing(name, Code::BadRequest).ok()).collect();
@@ -129,6 +132,8 @@ struct Ranked {
     total: usize,
     is_weak: bool,
     has_servers: bool,
+    /// What there is, if little or nothing matches.
+    overview: String,
 }
 
 /// A server's spec, of which no more is read than its hits need.
@@ -186,10 +191,22 @@ impl Search<'_> {
             let policy = self.policy.for_server(index.server);
             (0..index.tools()).map(|tool| policy.shows(index.name(tool), index.is_read_only(tool))).collect()
         };
-        let Ranking { order, is_weak } = rank(self.query, indexes, &Vec::from_iter(indexes.iter().map(shown_of)));
+        let shown: Vec<Vec<bool>> = indexes.iter().map(shown_of).collect();
+        let Ranking { order, is_weak } = rank(self.query, indexes, &shown);
+        let tools_of = |(index, shown): (&Index, &Vec<bool>)| {
+            let names = (0..index.tools()).filter(|tool| shown[*tool]).map(|tool| index.name(tool));
+            overview::entry(index.server, names)
+        };
+        let overview = match is_weak || order.is_empty() {
+            true => overview::sentence(
+                &Vec::from_iter(indexes.iter().zip(&shown).map(tools_of).filter(|(_, tools)| !tools.is_empty())),
+                OVERVIEW_CHARS,
+            ),
+            false => String::new(),
+        };
         let named = |&(index, tool): &(usize, usize)| (indexes[index].server.into(), indexes[index].name(tool).into());
         let best = order.iter().take(self.limit).map(named).collect();
-        Ranked { best, total: order.len(), is_weak, has_servers: !indexes.is_empty() }
+        Ranked { best, total: order.len(), is_weak, has_servers: !indexes.is_empty(), overview }
     }
 
     fn hit_in(&self, server: &str, spec: &Spec, tool: &str) -> Option<Hit> {
@@ -253,6 +270,7 @@ impl Search<'_> {
             None if ranked.is_weak => Some(WEAK.into()),
             hint => hint,
         };
+        let hint = hint.map(|hint| hint + &ranked.overview);
         Found { results, total: ranked.total, unavailable, hint }
     }
 }

@@ -62,7 +62,8 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
     let mut entry = Value::from(carried.entry);
     validate::check_values(&entry)?;
     if is_restricted {
-        require_approvals(context, agent_entry_policy::admit(name, &mut entry)?)?;
+        let link_target = |path: &str| context.platform.bundled_host()?.link_target(path);
+        require_approvals(context, agent_entry_policy::admit(name, &mut entry, link_target)?)?;
     }
     let action = Action::of_writing(&entry, stored);
     let dropped = stored.map(|stored| dropped(stored, &entry)).unwrap_or_default();

@@ -23,6 +23,10 @@ impl BundledHost for Host {
         host::has_further_root(folder)
     }
 
+    fn link_target(&self, path: &str) -> Option<String> {
+        host::link_target(path)
+    }
+
     fn show_image(&self, image: &Image) {
         host::show_image(image);
     }

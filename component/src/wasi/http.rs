@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use mcpo_tools_shared::{REFUSED_HEADER, UNANSWERED_HEADER};
+use mcpo_tools_shared::{REFUSAL_HINT_HEADER, UNANSWERED_HEADER};
 
 use super::{
     bindings::wasi::{
@@ -177,7 +177,7 @@ impl Download {
                 cached: headers.has("age"),
                 preferred: headers.has("preference-applied"),
                 unanswered: texts(UNANSWERED_HEADER).next(),
-                refused_hosts: texts(REFUSED_HEADER).collect(),
+                refusal_hint: texts(REFUSAL_HINT_HEADER).next(),
                 body: Vec::new(),
             }
         };

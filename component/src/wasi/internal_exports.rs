@@ -5,15 +5,15 @@ use crate::{
     catalog::openapi,
     doctor, edits, elicitation, filter,
     internal::{
-        About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, Commit, Confinement, ConnectStep,
-        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, KnownTool, ListedTool,
-        Listing, Load, OfferEntry, Pages, Plan, Refusal, Response, RootInfo, Route, ScriptEnd, Setup, SpecAddress,
-        Start, State, Survey, Widened,
+        About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, Commit, ConnectStep, Download,
+        EntrySurvey, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, IndexSettings,
+        IndexSources, KnownTool, ListedTool, Listing, Load, OfferEntry, OwnEntry, Pages, Plan, Refusal, Response,
+        RootInfo, Route, ScriptEnd, Setup, SpecAddress, Start, State, Survey, Widened,
         bindings::{self, exports::mcpo::internal as exported},
     },
-    launch, listed_tools, offers, output, replies,
+    launch, listed_tools, offers, output, packages, replies,
     search::Indexer,
-    tools, translate,
+    tools, toolset_spec, translate,
 };
 
 struct Component;
@@ -44,12 +44,30 @@ impl exported::servers::Guest for Component {
         crate::config::dotenv::parse(&content).map_err(|error| error.message)
     }
 
-    fn widen(confinement: Confinement, refusals: Vec<Refusal>) -> Widened {
-        launch::widen(confinement, refusals)
+    fn widen(confine: String, refusals: Vec<Refusal>) -> Result<Widened, String> {
+        launch::widen(&confine, refusals).map_err(|error| error.message)
     }
 
     fn check_load(name: String) -> Load {
         launch::check_load(&context(), &name)
+    }
+}
+
+impl exported::packages::Guest for Component {
+    fn plan_download(command: String, args: Vec<String>, cwd: String) -> Result<Option<Download>, String> {
+        packages::plan_download(&command, &args, &cwd).map_err(|error| error.message)
+    }
+
+    fn read_index_settings(sources: IndexSources) -> Result<IndexSettings, String> {
+        packages::read_index_settings(&sources).map_err(|error| error.message)
+    }
+
+    fn file_links(page: Vec<u8>) -> Vec<String> {
+        packages::file_links(&page)
+    }
+
+    fn survey(entry: String, environment: Vec<(String, String)>) -> EntrySurvey {
+        packages::survey(&entry, &environment)
     }
 }
 
@@ -89,12 +107,33 @@ impl exported::edits::Guest for Component {
         edits::disconnect(&content, &client, &steps, &reverted).map_err(|error| error.message)
     }
 
+    fn own_entries(content: Vec<u8>, client: String) -> Result<Vec<OwnEntry>, String> {
+        edits::own_entries(&content, &client).map_err(|error| error.message)
+    }
+
+    fn differ_at(
+        first: Vec<u8>,
+        second: Vec<u8>,
+        client: String,
+        sources: Vec<Vec<String>>,
+    ) -> Result<Vec<bool>, String> {
+        edits::differ_at(&first, &second, &client, &sources).map_err(|error| error.message)
+    }
+
+    fn edit_allowed(content: Vec<u8>, added: Vec<String>, removed: Vec<String>) -> Result<Vec<u8>, String> {
+        edits::edit_allowed(&content, &added, &removed).map_err(|error| error.message)
+    }
+
     fn projects_in(text: String) -> Vec<String> {
         edits::projects_in(&text)
     }
 
     fn amend(amendment: Amendment) -> String {
         tools::respond(tools::amend_config(&context(), &amendment))
+    }
+
+    fn stored_entry(name: String) -> Result<String, String> {
+        tools::stored_entry(&context(), &name).map_err(|error| tools::respond::<()>(Err(error)))
     }
 
     fn identify() -> Identity {
@@ -145,12 +184,12 @@ impl exported::replies::Guest for Component {
         replies::present_spec(spec, state, address.as_ref(), access.as_deref())
     }
 
-    fn explain(error: CallError) -> Vec<u8> {
-        replies::explain(&error)
+    fn explain(error: CallError, page: Option<String>) -> Vec<u8> {
+        replies::explain(&error, page.as_deref())
     }
 
-    fn describe(error: CallError) -> String {
-        replies::describe(&error)
+    fn describe(error: CallError, page: Option<String>) -> String {
+        replies::describe(&error, page.as_deref())
     }
 }
 
@@ -189,8 +228,16 @@ impl exported::listed_tools::Guest for Component {
         listed_tools::listed_tools(&context(), &globs, wait_seconds).map_err(|error| tools::respond::<()>(Err(error)))
     }
 
-    fn name_servers(saved: Vec<(String, Vec<u8>)>, max_chars: u32) -> String {
-        listed_tools::name_servers(&context(), &saved, max_chars as usize)
+    fn name_tools(listed: Vec<(String, Vec<u8>)>) -> Vec<ListedTool> {
+        listed_tools::name_tools(&listed)
+    }
+
+    fn merge_specs(title: String, path: String, specs: Vec<(String, Vec<u8>)>) -> String {
+        toolset_spec::merge_specs(&title, &path, &specs)
+    }
+
+    fn name_servers(saved: Vec<(String, Vec<u8>)>, max_chars: u32, max_tools: u32) -> String {
+        listed_tools::name_servers(&context(), &saved, max_chars as usize, max_tools as usize)
     }
 }
 

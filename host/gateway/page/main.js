@@ -1,10 +1,10 @@
 // The frame around the views: signing in, the tabs, and keeping up with the gateway.
 
 import { activityView } from "./activity.js";
-import { enter, gateway, hasSecret, keepSecret } from "./api.js";
+import { beginLogin, enter, finishLogin, gateway, hasSecret, keepSecret, provider } from "./api.js";
 import { changesView } from "./changes.js";
 import { credentialsView } from "./credentials.js";
-import { address, badge, fill, h, isTyping, notice, prose, redraw } from "./dom.js";
+import { action, address, badge, fill, h, isTyping, notice, prose, redraw } from "./dom.js";
 import { pendingView } from "./pending.js";
 import { serversView } from "./servers.js";
 import { expire, refreshState, state } from "./state.js";
@@ -59,6 +59,11 @@ function askForKey(complaint = "") {
   };
   fill(main, form);
   key.focus();
+  provider().then((issuer) => {
+    if (!issuer) return;
+    const report = h("div");
+    form.firstElementChild?.after(action(`Continue with ${new URL(issuer).host}`, report, beginLogin), report);
+  });
 }
 
 function noteDeparture() {
@@ -75,6 +80,15 @@ function noteDeparture() {
 async function navigate() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   noteDeparture();
+  const answer = new URLSearchParams(location.hash.slice(1));
+  if (answer.has("state")) {
+    history.replaceState(null, "", "#");
+    try {
+      history.replaceState(null, "", (await finishLogin(answer)) || "#");
+    } catch (fault) {
+      return askForKey(/** @type {Fault} */ (fault).message);
+    }
+  }
   const place = new URLSearchParams(location.hash.slice(1));
   const ticket = place.get("ticket");
   if (ticket !== null) {

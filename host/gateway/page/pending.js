@@ -2,6 +2,7 @@
 
 import { ask, markStale } from "./api.js";
 import { action, arrange, blank, fill, h, notice, redraw } from "./dom.js";
+import { state } from "./state.js";
 
 const ABOUT = "A call that needs a yes waits here when its client cannot ask you. It expires after ten minutes.";
 
@@ -10,7 +11,7 @@ const ABOUT = "A call that needs a yes waits here when its client cannot ask you
  * @param {PendingCall} call
  * @param {Fault | null} refusal
  */
-function card({ id, server, tool, client, project, time, arguments: shown }, refusal) {
+function card({ id, server, tool, user, client, project, time, arguments: shown, needs_owner }, refusal) {
   const [report, text] = [
     h("div"),
     h("pre", { className: "log", tabIndex: 0, role: "group", ariaLabel: "Arguments" }, shown),
@@ -19,7 +20,9 @@ function card({ id, server, tool, client, project, time, arguments: shown }, ref
   /** @param {boolean} allowed */
   const decide = (allowed) => async () => {
     await ask("decide", { id, allowed }).finally(markStale);
-    finish(allowed ? "Allowed. It runs once, when its client sends it again." : "Denied.");
+    finish(
+      allowed ? "Allowed. It runs once: now if its client still waits, or else when that sends it again." : "Denied.",
+    );
   };
   /** @param {string} words */
   const finish = (words) => fill(actions, h("p", { className: "quiet", role: "status" }, words));
@@ -29,8 +32,15 @@ function card({ id, server, tool, client, project, time, arguments: shown }, ref
     fill(text, (await ask("pending", { id })).calls[0]?.arguments ?? shown);
   });
   const isCut = shown.includes(`mcpo-tools pending ${id}`);
-  fill(actions, !refusal && allow, !refusal && action("Deny", report, decide(false)), isCut && whole);
-  const caller = [client ?? "a program", project && `in ${project}`, `at ${new Date(time).toLocaleTimeString()}`];
+  const waitsForOwner = needs_owner && state.person !== null;
+  const allowing = waitsForOwner ? h("p", { className: "quiet" }, "The gateway's owner has to allow this.") : allow;
+  fill(actions, !refusal && allowing, !refusal && action("Deny", report, decide(false)), isCut && whole);
+  const caller = [
+    user !== "owner" && `${user} with`,
+    client ?? "a program",
+    project && `in ${project}`,
+    `at ${new Date(time).toLocaleTimeString()}`,
+  ];
   const facts = h(
     "div",
     { className: "facts" },

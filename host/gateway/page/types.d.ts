@@ -89,6 +89,8 @@ interface Question {
 }
 
 interface PendingCall {
+  user: string;
+  needs_owner: boolean;
   id: string;
   time: string;
   client: string | null;

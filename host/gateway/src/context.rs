@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{self, Read},
     path::{self, Path, PathBuf},
-    sync::{Arc, PoisonError, RwLock},
+    sync::{Arc, OnceLock, PoisonError, RwLock},
 };
 
 use mcpo_tools_http::Clients;
@@ -15,13 +15,19 @@ use mcpo_tools_os::{
     project::{can_be_project, personal_name, scoped_name},
 };
 use mcpo_tools_runtime::{
-    internal::{Engine, EnvFile, GatewaySettings, Launch, Per, Person, Plan, Runner, Setup, Start},
+    internal::{Engine, EnvFile, GatewaySettings, Launch, Per, Person, Plan, Program, Runner, Setup, Start},
+    invoke::Invoker,
     python::Runtime,
     sandbox::Component,
     settings::{Pinning, Settings},
+    target::Target,
+    tool::offer,
 };
-use mcpo_tools_shared::{Code, Error, PROJECT_PLACEHOLDER, PROJECT_VARIABLE, limits, rules::Limits};
-use mcpo_tools_store::{Audit, ConfinedStore, Home, SecretFile, Secrets, keys::gateway_key};
+use mcpo_tools_shared::{Code, Error, PROJECT_PLACEHOLDER, PROJECT_VARIABLE, limits, people::name_in, rules::Limits};
+use mcpo_tools_store::{
+    Audit, ConfinedStore, Home, SecretFile, Secrets,
+    keys::{gateway_key, new_key},
+};
 use tokio::task::spawn_blocking;
 
 use crate::{
@@ -32,10 +38,8 @@ use crate::{
     },
     servers::{placement::Placement, startup_clock::StartupClock},
     settings::EffectiveSettings,
-    users::{
-        sign_in::account_at,
-        user::{User, Users},
-    },
+    trial::Trial,
+    users::{loans::Loans, page_auth::PageAuth, registry::Users, sign_in::account_at, user::User},
 };
 
 /// One byte past the component's limit, so that it is the one to refuse.
@@ -45,6 +49,11 @@ pub struct GatewayContext {
     pub config: PathBuf,
     pub key: String,
     pub users: Users,
+    pub(crate) page_auth: PageAuth,
+    pub(crate) loans: Loans,
+    /// How our own tools reach this gateway, once it listens.
+    pub(crate) own_target: Target,
+    own_tools: OnceLock<Result<Arc<Invoker>, Error>>,
     /// What `up --env` adds to the variables of every server.
     pub added_variables: Vec<(String, String)>,
     pub(crate) metrics: Metrics,
@@ -58,8 +67,8 @@ pub struct GatewayContext {
     pub(crate) has_interactive_clients: bool,
     pub(crate) http: Clients,
     pub(crate) protected: Protected,
-    /// The one server to run, if the gateway runs only to diagnose that server.
-    pub(crate) diagnosis: Option<String>,
+    /// If the gateway runs only to try one server.
+    pub(crate) trial: Option<Trial>,
     /// The `write` lists of the config's confined servers.
     listed_writes: RwLock<Vec<String>>,
     /// The config's `projects` that a working folder can count as.
@@ -86,6 +95,10 @@ impl GatewayContext {
         let context = Self {
             protected: Protected::new(&config, &home, settings),
             users: Users::new(&home),
+            page_auth: PageAuth::default(),
+            loans: Loans::new(new_key().map_err(Error::internal)?),
+            own_target: Target::default(),
+            own_tools: OnceLock::new(),
             added_variables: Vec::new(),
             metrics: Metrics::default(),
             config,
@@ -97,7 +110,7 @@ impl GatewayContext {
             is_shared: false,
             has_interactive_clients: false,
             http: Clients::default(),
-            diagnosis: None,
+            trial: None,
             listed_writes: RwLock::default(),
             listed_projects: RwLock::default(),
             given: settings.clone(),
@@ -215,6 +228,29 @@ impl GatewayContext {
         Ok(launch.secret_names.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect())
     }
 
+    /// The value of a secret of the config's `identity`, which may be written as `${…}`.
+    pub(crate) async fn identity_secret(&self, written: Option<&str>) -> Result<Option<String>, Error> {
+        let Some(written) = written else { return Ok(None) };
+        let mut variables = self.variables();
+        variables.extend(
+            SecretFile::new(&self.home).read()?.into_iter().map(|(name, value)| (format!("secret:{name}"), value)),
+        );
+        let value =
+            self.component.expand_env_file_path(written, &variables).await.ok().filter(|value| !value.is_empty());
+        value.map(Some).ok_or_else(|| Code::Forbidden.because("a secret of the gateway's identity is not set"))
+    }
+
+    /// What runs our few tools for a toolset, with the caps that suit a model. Most gateways never need it.
+    pub(crate) fn own_tools(&self) -> Result<Arc<Invoker>, Error> {
+        let load = || {
+            let mut settings = self.given.clone();
+            settings.max_result_chars.get_or_insert(offer::RESULT_CHARS);
+            settings.preview_chars.get_or_insert(offer::PREVIEW_CHARS);
+            Invoker::new(settings, self.home.clone(), true).map(Arc::new)
+        };
+        self.own_tools.get_or_init(load).clone()
+    }
+
     /// The entry's per-user secrets that `person` has stored.
     pub(crate) fn own_secrets(&self, launch: &Launch, person: Option<&str>) -> Secrets {
         let stored = person.and_then(|_| SecretFile::new(&self.home).read().ok()).unwrap_or_default();
@@ -233,6 +269,24 @@ impl GatewayContext {
 
     pub async fn plan(&self, config: &[u8]) -> Result<Plan, Error> {
         self.component.plan(config, &self.variables()).await
+    }
+
+    /// The error says which of our own files a confined server would reach through that real path.
+    pub fn check_grant(&self, real: &Path, is_written: bool) -> Result<(), Error> {
+        self.protected.admit(real, real.into(), is_written).map(drop)
+    }
+
+    /// The program that asks for a package's latest version. It is not confined, so no confined server may have a say in it.
+    pub async fn lookup_program(&self, lookup: &Launch) -> Result<Program, Error> {
+        if self.env_file(lookup, &self.variables(), None).await?.is_writable {
+            return Err(
+                Code::InvalidServerConfig.because("a confined server can write its envFile, so its index is not asked")
+            );
+        }
+        match self.prepare(lookup, &Placement::default()).await?.runner {
+            Runner::Program(program) => Ok(program),
+            Runner::Remote(_) | Runner::Mcpo(_) => Err(Error::internal("a lookup is no program")),
+        }
     }
 
     /// What a person signs in to, for this server.
@@ -268,7 +322,7 @@ impl GatewayContext {
         let env_file = self.env_file(launch, &variables, placement.project.as_deref()).await?;
         variables.extend(self.secrets(launch)?.into_iter().map(|(name, value)| (format!("secret:{name}"), value)));
         let person = placement.person.as_deref().map(|name| Person {
-            name: name.into(),
+            name: name_in(name).into(),
             secrets: self.own_secrets(launch, Some(name)).into_iter().collect(),
         });
         let inherited = self.further_variables(launch, values);

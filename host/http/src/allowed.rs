@@ -28,6 +28,13 @@ impl Allowed {
         Self { address: Some(address), ..self }
     }
 
+    /// Also accepts the host and the origin of this address.
+    pub fn with_url(mut self, url: &Url) -> Self {
+        self.hosts.extend(url.host_str().map(String::from));
+        self.origins.push(url.origin().ascii_serialization());
+        self
+    }
+
     /// A request needs a `Host`. Only a browser sends an `Origin`.
     pub fn admits(&self, headers: &HeaderMap) -> bool {
         let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());

@@ -44,8 +44,11 @@ impl Callback {
 }
 
 impl PendingLogin {
-    pub async fn begin(account: Account) -> Result<(Self, Callback), Error> {
-        let (listener, warning) = match listen(&account).await {
+    /// `landing` is an address at which the caller takes redirects itself, and offers them to the [`Callback`].
+    pub async fn begin(account: Account, landing: Option<String>) -> Result<(Self, Callback), Error> {
+        let account = account.returning_to(landing.clone());
+        let is_taken = landing.is_some() && account.fixed_redirect() == landing.as_deref();
+        let (listener, warning) = match if is_taken { Ok(None) } else { listen(&account).await } {
             Ok(listener) => (listener, None),
             Err(error) => (None, Some(error)),
         };

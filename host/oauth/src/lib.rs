@@ -1,4 +1,4 @@
-//! Signing in to remote servers with OAuth. Code belongs here if it talks to an authorization server.
+//! Signing in to remote servers with OAuth, and recognising our own users by OpenID. Code belongs here if it talks to an authorization server.
 //!
 //! rmcp finds the provider. The requests for tokens are our own, since rmcp's always send
 //! `resource`, lack the device grant, and drop a token that comes in an answer which they cannot parse.
@@ -7,7 +7,9 @@ mod account;
 mod callback;
 mod device;
 mod examine;
+mod issuer;
 mod login;
+mod openid;
 mod provider;
 mod refresh;
 mod settings;
@@ -18,6 +20,8 @@ pub use self::{
     callback::{Callback, PendingLogin},
     device::DeviceLogin,
     examine::Finding,
+    issuer::{Issuer, claimed_issuer},
+    openid::OpenIdLogin,
     refresh::{RefreshError, TokenRefresher, finish_renewals},
     settings::{OauthSettings, RemoteServer, Resource},
 };

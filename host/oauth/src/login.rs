@@ -32,6 +32,12 @@ pub struct Login {
 }
 
 impl Account {
+    /// Has sign-ins return to this address, unless the entry names another.
+    pub fn returning_to(mut self, redirect: Option<String>) -> Self {
+        self.entry.redirect_uri = self.entry.redirect_uri.or(redirect);
+        self
+    }
+
     /// The redirect that the authorization server expects, if it is not ours to choose.
     pub fn fixed_redirect(&self) -> Option<&str> {
         self.entry.redirect_uri.as_deref().or(self.entry.client_id.as_ref().map(|_| USUAL_REDIRECT))

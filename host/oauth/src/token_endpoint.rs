@@ -86,7 +86,7 @@ impl Client {
         }
         let mut wanted = json!({
             "client_name": "mcpo-tools",
-            "application_type": "native",
+            "application_type": if redirect.is_some_and(|redirect| redirect.starts_with("https:")) { "web" } else { "native" },
             "token_endpoint_auth_method": "none",
             "grant_types": [grant, "refresh_token"],
             "redirect_uris": Vec::from_iter(redirect),

@@ -12,11 +12,12 @@ const MAX_TARGET_BYTES: usize = 4096;
 pub struct Confinement {
     /// Real paths. One that has become a link since it was checked is left out.
     pub read: Vec<PathBuf>,
+    /// Real paths too. One that is no folder stands for a data file, which need not exist yet.
     pub write: Vec<PathBuf>,
     /// `None` for the whole network.
     pub hosts: Option<Vec<HostRule>>,
-    /// Whether refused paths are reported too, which slows down every `open`.
-    pub reports_paths: bool,
+    /// Whether links are followed before a path is taken to be granted. That finds every refusal, and slows every `open`.
+    pub is_diagnosed: bool,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -39,6 +40,8 @@ impl Denial {
     pub const NETWORK: &str = "network";
     pub const READ: &str = "read";
     pub const WRITE: &str = "write";
+    /// The target of a refusal that only the whole network would lift.
+    pub const ANY_HOST: &str = "*";
 
     pub fn all_in(stderr: &str) -> impl Iterator<Item = Self> {
         stderr.split(REPORT_START).skip(1).filter_map(|rest| Self::parse(rest.lines().next()?))
@@ -50,7 +53,7 @@ impl Denial {
         let key = [Self::NETWORK, Self::READ, Self::WRITE].into_iter().find(|key| advice.starts_with(key))?;
         let target: String = serde_json::from_str(quoted).ok().filter(|_| quoted.len() <= MAX_TARGET_BYTES)?;
         let is_host = target.len() < 300 && target.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c));
-        (key != Self::NETWORK || is_host).then_some(Self { key, target })
+        (key != Self::NETWORK || is_host || target == Self::ANY_HOST).then_some(Self { key, target })
     }
 }
 

@@ -15,6 +15,13 @@ const OPENER: &[&str] = match (cfg!(windows), cfg!(target_os = "macos")) {
     _ => &["xdg-open"],
 };
 
+/// Whether a browser would open where this process's user can see it.
+pub fn has_browser() -> bool {
+    let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+    let has_desktop = by_system(is_set("DISPLAY") || is_set("WAYLAND_DISPLAY"), !is_set("SSH_CONNECTION"), true);
+    has_desktop || is_set("BROWSER")
+}
+
 /// `BROWSER` names the program, if it is set. It is not waited for, since a browser stays open.
 pub fn open_in_browser(address: &str) -> io::Result<()> {
     let (program, arguments) = match env::var_os("BROWSER").filter(|program| !program.is_empty()) {

@@ -2,7 +2,7 @@
 
 use std::{
     env,
-    fs::{File, Metadata},
+    fs::{self, File, Metadata},
     io,
     path::{Path, PathBuf},
     time::Duration,
@@ -30,6 +30,22 @@ pub fn folder_of(path: &Path) -> &Path {
 /// The time since it was written; zero if that is unknown.
 pub fn age(metadata: &Metadata) -> Duration {
     metadata.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+}
+
+/// Removes a folder with all that it holds, if it is there.
+pub fn remove_folder(path: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// Makes a folder in which nothing can be put.
+pub fn create_read_only_folder(path: &Path) -> io::Result<()> {
+    create_folder(path)?;
+    let mut permissions = fs::metadata(path)?.permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(path, permissions)
 }
 
 pub fn same_file(a: &Path, b: &Path) -> bool {

@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{self, Read},
     path::{self, PathBuf},
-    process::{Child, Command, ExitCode},
+    process::{Child, Command, ExitCode, Stdio},
     time::Duration,
 };
 
@@ -28,12 +28,14 @@ pub const STOP_TIME: Duration = Duration::from_secs(4);
 pub const CANNOT_RUN: u8 = 127;
 
 /// What to run. It comes on stdin, so that the server's variables have no effect on the keeper.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct SpawnSpec {
     pub command: String,
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: Option<PathBuf>,
+    /// Whether its stdin is to be empty, as for a program that is no server.
+    pub reads_nothing: bool,
     /// With this, `env` is all of its environment.
     pub confinement: Option<Confinement>,
 }
@@ -72,7 +74,7 @@ pub fn command(server: &str) -> io::Result<tokio::process::Command> {
 /// The keeper's whole life. It exits as its server did.
 pub fn main() -> ExitCode {
     match start() {
-        Ok(server) => attend(server),
+        Ok((server, _temporary_folder)) => attend(server),
         Err(error) => {
             eprintln!("{error}");
             CANNOT_RUN.into()
@@ -80,19 +82,21 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn start() -> io::Result<Child> {
+fn start() -> io::Result<(Child, Option<enforce::TemporaryFolder>)> {
     // The gateway learns of the server's end from the end of its stdout, so no copy may stay here.
     let (stdin, stdout) = take_over()?;
     let spec = SpawnSpec::receive(stdin)?;
     let mut command = Command::new(find_program(&spec.command, &spec.env));
-    if let Some(confinement) = &spec.confinement {
-        enforce::confine(confinement, command.env_clear())?;
-    }
+    let confine = |confinement| enforce::confine(confinement, &spec.env, command.env_clear());
+    let temporary_folder = spec.confinement.map(confine).transpose()?;
     if let Some(cwd) = &spec.cwd {
         command.current_dir(cwd);
     }
+    if spec.reads_nothing {
+        command.stdin(Stdio::null());
+    }
     let spawned = command.args(spec.args).envs(spec.env).stdout(stdout).spawn();
-    spawned.map_err(|error| {
+    spawned.map(|server| (server, temporary_folder)).map_err(|error| {
         let was_sought = error.kind() == io::ErrorKind::NotFound && !spec.command.contains(path::is_separator);
         let advice = if was_sought {
             ". It is not on the gateway's PATH: install it, or add its folder to gateway.path"

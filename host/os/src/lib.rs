@@ -33,11 +33,19 @@ use windows as system;
 pub mod enforce {
     use std::{io, process::Command};
 
+    use crate::confinement::Confinement;
+
     pub fn check() -> io::Result<()> {
         Err(io::Error::other("only Linux can enforce it"))
     }
 
-    pub fn confine(_: &super::confinement::Confinement, _: &mut Command) -> io::Result<()> {
+    pub fn check_supervised() -> io::Result<()> {
         check()
+    }
+
+    pub struct TemporaryFolder;
+
+    pub fn confine(_: Confinement, _: &[(String, String)], _: &mut Command) -> io::Result<TemporaryFolder> {
+        check().map(|()| TemporaryFolder)
     }
 }

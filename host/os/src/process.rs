@@ -2,7 +2,7 @@
 
 use std::{
     env, io,
-    path::{self, PathBuf},
+    path::{self, Path, PathBuf},
     process::{ExitStatus, Stdio},
 };
 
@@ -29,6 +29,11 @@ impl InstalledProgram {
         // Whoever starts a program may give it any name, so a path counts only if it leads to the running file.
         let started_by = on_search_path.chain([name.clone()]).find(|path| same_file(path, &running));
         Self(path::absolute(started_by.unwrap_or(running)).ok())
+    }
+
+    /// The path by which the program was started, which leads to the next release too if it is a link.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.as_deref()
     }
 
     /// Runs the release that is installed now, or this one if none is.

@@ -21,6 +21,18 @@ pub fn real_path(folder: &Path) -> PathBuf {
     }
 }
 
+/// As [`real_path`], and the links on the way to a path that does not exist yet are followed too.
+pub fn real_path_of_new(path: &Path) -> PathBuf {
+    let path = expand_home(&path.to_string_lossy());
+    let existing = path.ancestors().find(|above| above.exists()).unwrap_or(&path);
+    real_path(existing).join(path.strip_prefix(existing).unwrap_or(&path)).components().collect()
+}
+
+/// Where a path leads, if a link on its way takes it elsewhere.
+pub fn link_target(path: &str) -> Option<PathBuf> {
+    Some(real_path_of_new(path.as_ref())).filter(|real| *real != expand_home(path))
+}
+
 /// How many parts `folder` has, if `project` is that folder or is below it. `project` is a [`real_path`].
 pub fn depth(project: &Path, folder: &str) -> Option<u32> {
     let folder = real_path(folder.as_ref());

@@ -35,6 +35,12 @@ pub struct ClientInfo {
     pub roots: Vec<Root>,
     /// Whether the client has roots and has not sent them, so that its project is not known.
     pub awaits_roots: bool,
+    /// The toolset to which the client keeps.
+    pub toolset: Option<String>,
+    /// Whether the client can open the gateway's page in front of its person.
+    pub opens_page: bool,
+    /// Whether the client may well leave after this call, so that nothing could be remembered for it.
+    pub is_passing: bool,
     /// Identifies the audit log in which the client records its own calls.
     pub audit_log: Option<String>,
     /// What the client's own flags and variables impose on its calls.

@@ -64,6 +64,22 @@ impl RawObject {
     }
 }
 
+/// The same JSON with each object's members in order. What is nested deeper than `levels`, or has a key twice, stays.
+pub fn with_sorted_keys(json: &str, levels: usize) -> String {
+    let Some(inner) = levels.checked_sub(1) else { return json.into() };
+    if let Some(RawObject(mut members)) = RawObject::parse(json) {
+        members.sort();
+        members.iter_mut().for_each(|(_, value)| *value = with_sorted_keys(value, inner));
+        return RawObject(members).to_string();
+    }
+    match serde_json::from_str::<Vec<&RawValue>>(json) {
+        Ok(items) => {
+            format!("[{}]", Vec::from_iter(items.iter().map(|item| with_sorted_keys(item.get(), inner))).join(","))
+        }
+        Err(_) => json.into(),
+    }
+}
+
 impl fmt::Display for RawObject {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{{{}}}", self.members())

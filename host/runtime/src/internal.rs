@@ -27,12 +27,16 @@ mod per_call {
 pub use self::{
     exports::mcpo::internal::{
         doctor::{Check, CheckStatus, GatewayChecks},
-        edits::{Amendment, ClientEdit, Commit, ConnectStep, Followed, Identity, Survey, Written},
+        edits::{
+            Amendment, ClientEdit, Commit, ConnectMode, ConnectStep, EntryChange, Followed, Identity, MovedServer,
+            OwnEntry, Survey, Written,
+        },
         elicitation::FormField,
         listed_tools::{KnownTool, ListedTool},
         offers::{Offer, OfferEntry},
         output::FileContent,
-        replies::{CallError, Failure, Login, RemoteRefusal, RootInfo, SpecAddress},
+        packages::{Download, EntrySurvey, IndexSettings, IndexSources, NamedPath},
+        replies::{CallError, Decliner, Failure, Login, RemoteRefusal, RootInfo, SpecAddress},
         scripts::ScriptEnd,
         servers::{
             AskMode, Confinement, Engine, EnvFile, GatewaySettings, HeaderForwarding, HostRule, Launch, Load,
@@ -70,7 +74,20 @@ macro_rules! interfaces {
     };
 }
 
-interfaces!(servers, translate, replies, elicitation, listed_tools, edits, offers, doctor, output, scripts, search);
+interfaces!(
+    servers,
+    packages,
+    translate,
+    replies,
+    elicitation,
+    listed_tools,
+    edits,
+    offers,
+    doctor,
+    output,
+    scripts,
+    search
+);
 
 impl Engine {
     pub fn name(self) -> &'static str {

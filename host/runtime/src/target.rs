@@ -5,14 +5,16 @@ use std::{
     sync::Arc,
 };
 
+use http::HeaderMap;
 use mcpo_tools_os::files::same_file;
 use mcpo_tools_protocol::client_info::ClientInfo;
 use mcpo_tools_shared::{
     Error,
     mask::Masker,
+    people::name_in,
     rules::{CallerRules, Policy, Source},
 };
-use mcpo_tools_store::{Home, NamedKey, Record};
+use mcpo_tools_store::{Home, Record};
 
 use crate::{internal::Gateway, settings::Settings};
 
@@ -20,10 +22,12 @@ use crate::{internal::Gateway, settings::Settings};
 pub struct Target {
     pub base_url: Option<String>,
     pub key: Option<String>,
-    /// Whose key that is, if not the owner's.
+    /// The store name of the person whose key that is, if it is not the owner's.
     pub person: Option<String>,
     /// The limits of that key.
     pub key_policy: Policy,
+    /// Headers of a caller that an entry may want passed on to its server.
+    pub forwarded: HeaderMap,
     /// Absolute.
     pub config: Option<PathBuf>,
     /// `None` if only the gateway at the base URL can say.
@@ -82,14 +86,14 @@ impl Target {
     }
 
     /// The same gateway, for a user with a named key. The user never gets the owner's key of a gateway that takes over.
-    pub fn for_person(self, named: &NamedKey, key: &str) -> Self {
-        let person = Some(named.name.clone());
-        let key_policy = named.policy.clone();
+    pub fn for_person(self, store_name: &str, key_policy: Policy, key: &str) -> Self {
+        let person = Some(store_name.into());
         Self { person, key: Some(key.into()), key_policy, offers_variables: false, found_in: None, ..self }
     }
 
     pub fn caller_rules(&self) -> CallerRules {
-        let of_key = self.person.clone().map(|name| (Source::Key(name), self.key_policy.clone().into()));
+        let of_key =
+            self.person.as_deref().map(|person| (Source::Key(name_in(person).into()), self.key_policy.clone().into()));
         let of_client = (Source::Client, self.client.limits.clone());
         CallerRules::new(of_key.into_iter().chain([of_client]), self.client.awaits_roots)
     }

@@ -8,10 +8,11 @@ use serde_json::{Value, value::RawValue};
 use super::{args::Call, exit::Result, input, output, save::Destination, session::Session};
 
 pub async fn call(session: &Session, call: Call, stdin: String) -> Result {
-    let arguments = arguments_of(&call.arguments, stdin)?;
+    let (server, tool, words) = call.parts()?;
+    let arguments = arguments_of(&words, stdin)?;
     let request = CallTool {
-        server_name: call.server,
-        tool_name: call.tool,
+        server_name: server.into(),
+        tool_name: tool.into(),
         arguments_json: Some(arguments),
         timeout_seconds: call.timeout,
     };

@@ -6,23 +6,29 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use mcpo_tools_os::{files::same_file, project};
-use mcpo_tools_runtime::internal::{Origin, RuleFile};
+use mcpo_tools_os::{desktop::by_system, files::same_file, project};
+use mcpo_tools_runtime::internal::{ConnectMode, Origin, RuleFile};
 use mcpo_tools_shared::clients::{CLIENTS, Client};
 
 use super::{clients, input, session::Session};
 
-/// What `connect` does with a client's servers.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Moving {
-    Nothing,
-    Import,
-    Wrap,
+/// What `connect` is doing with the servers that it imports.
+#[derive(Clone, Copy)]
+pub struct Moving<'a> {
+    pub mode: ConnectMode,
+    /// The keys that lead to each server which an earlier run has moved.
+    pub earlier: &'a [Vec<String>],
+    /// The allow rules that an earlier run has given the client, which are not the user's.
+    pub own_rules: &'a [String],
+}
+
+impl Moving<'_> {
+    pub const NOTHING: Self = Self { mode: ConnectMode::EntryOnly, earlier: &[], own_rules: &[] };
 }
 
 /// Works out from an imported file's place which client and project the file belongs to.
 /// A client's own config belongs to no project.
-pub async fn origin(session: &Session, file: &Path, text: &str, moving: Moving) -> Origin {
+pub async fn origin(session: &Session, file: &Path, text: &str, moving: Moving<'_>) -> Origin {
     let file = path::absolute(file).unwrap_or_else(|_| file.into());
     let (client, project) = owner_of(&file);
     let project = project.map(|project| project::real_path(project).to_string_lossy().into_owned());
@@ -34,13 +40,24 @@ pub async fn origin(session: &Session, file: &Path, text: &str, moving: Moving) 
             projects.extend(session.invoker.client().project.clone());
         }
         rule_files = read_rules(client, &file, &projects);
+        let allow_file = client.allow_file.map(clients::path_of).filter(|_| !moving.own_rules.is_empty());
+        for rules in rule_files.iter_mut().filter(|rules| allow_file.as_deref() == Some(rules.path.as_ref())) {
+            if let Ok(text) = &mut rules.text
+                && let Ok(without) =
+                    session.invoker.component.edit_allowed(text.as_bytes(), &[], moving.own_rules).await
+            {
+                *text = String::from_utf8_lossy(&without).into();
+            }
+        }
     }
     Origin {
         client: client.map(|client| client.name.into()),
         project,
         rule_files,
-        is_moving: moving != Moving::Nothing,
-        is_wrapping: moving == Moving::Wrap,
+        is_moving: moving.mode != ConnectMode::EntryOnly,
+        is_wrapping: moving.mode == ConnectMode::Wrap,
+        moved: moving.earlier.into(),
+        system: by_system("linux", "darwin", "win32").into(),
     }
 }
 

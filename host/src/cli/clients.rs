@@ -7,11 +7,14 @@ use mcpo_tools_os::{
     desktop::{by_system, settings_folder, unless_windows},
     files::expand_home,
 };
-use mcpo_tools_shared::clients::{CLIENTS, Client, Place};
+use mcpo_tools_shared::clients::{CLIENTS, Client, Place, Syntax};
 
 /// Parses a client's name or alias on the command line.
 pub fn parser() -> impl TypedValueParser<Value = &'static Client> {
-    let names = CLIENTS.iter().map(|client| PossibleValue::new(client.name).aliases(client.aliases));
+    let names = CLIENTS
+        .iter()
+        .filter(|client| client.syntax != Syntax::Yaml)
+        .map(|client| PossibleValue::new(client.name).aliases(client.aliases));
     PossibleValuesParser::new(names).try_map(|name| Client::named(&name))
 }
 

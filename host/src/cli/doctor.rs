@@ -3,20 +3,21 @@
 use mcpo_tools_oauth::Finding;
 use mcpo_tools_os::commit;
 use mcpo_tools_runtime::{
-    internal::{Check, CheckStatus, Engine},
+    internal::{Check, CheckStatus, Engine, Per},
     invoke::Invoker,
     python::{self, Runtime},
     sandbox::CallScope,
     tool::request::CallTool,
 };
-use mcpo_tools_shared::{Error, summary::last_lines, text};
-use mcpo_tools_store::{Backups, Record};
+use mcpo_tools_shared::{Error, clients::Client, summary::last_lines, text};
+use mcpo_tools_store::{Backups, KeyFile, Record, SecretFile, TokenFile};
 use serde::Serialize;
 
 use super::{
+    connect,
     exit::{Exit, Result},
     login, output,
-    rules::RulesInForce,
+    rules::{OPENING_ADVICE, RulesInForce},
     session::Session,
 };
 
@@ -54,6 +55,15 @@ fn sign_in_check(Finding { step, detail, fix }: Finding) -> Check {
     Check { name: step.into(), status, detail, fix }
 }
 
+fn stale_entry_check((client, program): (&Client, String)) -> Check {
+    Check {
+        name: format!("client {}", client.name),
+        status: CheckStatus::Failed,
+        detail: format!("its config starts {program}, which does not exist"),
+        fix: Some(format!("Run `mcpo-tools connect {}`.", client.name)),
+    }
+}
+
 pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
     let invoker = &session.invoker;
     let mut checks = Vec::new();
@@ -67,6 +77,7 @@ pub async fn doctor(session: &Session, server: Option<&str>) -> Result {
         None => {
             checks.push(runtime_check(invoker, "python", describe_python(&invoker.runtime).await));
             checks.push(runtime_check(invoker, "runtime", describe_mcpo(invoker).await));
+            checks.extend(connect::stale_entries(&invoker.component).await.into_iter().map(stale_entry_check));
         }
     }
     checks.extend(component_checks(session, server).await?);
@@ -96,7 +107,16 @@ async fn rule_warnings(session: &Session, only: Option<&str>) -> Vec<Check> {
     };
     let fix = Some("Correct its spelling, or remove it.".to_owned());
     let check = |detail| Check { name: "rules".into(), status: CheckStatus::Warning, detail, fix: fix.clone() };
-    warnings.into_iter().map(check).collect()
+    let has_keys =
+        KeyFile::new(&session.invoker.home).read().is_ok_and(|keys| keys.iter().any(|key| !key.is_for_metrics));
+    let has_people = has_keys || !rules.rulebook.team.identities.is_empty();
+    let closed = rules.closed_servers().filter(|_| has_people && only.is_none()).map(|detail| Check {
+        name: "people".into(),
+        status: CheckStatus::Warning,
+        detail,
+        fix: Some(OPENING_ADVICE.into()),
+    });
+    warnings.into_iter().map(check).chain(closed).collect()
 }
 
 /// The config, the gateway, the key and each server.
@@ -130,12 +150,27 @@ async fn component_checks(session: &Session, only: Option<&str>) -> Result<Vec<C
         checks.push(component.check_key(result.as_ref().map(|result| result.as_json()), has_key).await?);
     }
     for server in &only.map_or(gateway.servers, |only| vec![only.into()]) {
-        checks.push(component.check_server(scope, server).await?);
+        let mut check = component.check_server(scope, server).await?;
+        if check.status == CheckStatus::Failed && awaits_owners_credentials(invoker, server).await {
+            let detail = "each person has their own credentials for it, and the owner has none to try it with".into();
+            check = Check { status: CheckStatus::Skipped, detail, fix: None, ..check };
+        }
+        checks.push(check);
     }
     for check in &mut checks {
         check.detail = target.mask_key(&check.detail);
     }
     Ok(checks)
+}
+
+async fn awaits_owners_credentials(invoker: &Invoker, server: &str) -> bool {
+    let launches = invoker.plan().await.map(|plan| plan.launches).unwrap_or_default();
+    let Some(launch) = launches.iter().find(|launch| launch.name == server && launch.per == Per::User) else {
+        return false;
+    };
+    let stored = SecretFile::new(&invoker.home).read().unwrap_or_default();
+    launch.personal_secret_names.iter().any(|name| !stored.contains_key(name))
+        || TokenFile::new(&invoker.home, server).awaits_sign_in()
 }
 
 /// Whether this home folder's gateway runs the mcpo engine, or would.

@@ -13,6 +13,15 @@ pub enum Exit {
     Interrupted,
 }
 
+impl Exit {
+    /// Prints an error now, for a command that goes on.
+    pub fn said(self) -> Self {
+        let Self::Error(error) = self else { return self };
+        super::output::error(&error);
+        Self::Failed
+    }
+}
+
 impl From<Error> for Exit {
     fn from(error: Error) -> Self {
         Self::Error(error)

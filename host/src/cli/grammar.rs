@@ -14,12 +14,11 @@ use super::{args::Cli, help};
 /// Ends the process if the words ask for help, or make no command.
 pub fn parse(words: Vec<OsString>) -> ArgMatches {
     let words = with_switches_spelt_out(words);
-    grammar().try_get_matches_from(&words).unwrap_or_else(|error| {
-        let names_command = words.iter().skip(1).any(|word| grammar().find_subcommand(word).is_some());
-        match error.kind() {
-            ErrorKind::DisplayHelp if names_command => help::for_commands(grammar()).get_matches_from(&words),
-            _ => error.exit(),
+    grammar().try_get_matches_from(&words).unwrap_or_else(|error| match error.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand | ErrorKind::MissingSubcommand => {
+            help::with_help(grammar()).get_matches_from(&words)
         }
+        _ => error.exit(),
     })
 }
 

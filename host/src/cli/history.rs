@@ -6,9 +6,10 @@ use serde_json::json;
 
 use super::{exit::Result, output, session::Session};
 
-pub fn history(session: &Session, server: Option<&str>, only_failed: bool) -> Result {
+pub fn history(session: &Session, server: Option<&str>, user: Option<&str>, only_failed: bool) -> Result {
     let mut calls = History::new(&session.invoker.home).read(None, usize::MAX);
     calls.retain(|call| server.is_none_or(|server| call.server == server) && !(only_failed && call.outcome == "ok"));
+    calls.retain(|call| user.is_none_or(|user| call.user.eq_ignore_ascii_case(user)));
     // A call is written when it ends.
     calls.reverse();
     calls.sort_by(|a, b| a.time.cmp(&b.time));

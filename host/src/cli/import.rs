@@ -28,7 +28,7 @@ pub struct Import<'a> {
     /// `-` stands for stdin.
     pub file: &'a Path,
     pub overwrite: bool,
-    pub moving: Moving,
+    pub moving: Moving<'a>,
     pub options: CallOptions,
 }
 
@@ -50,7 +50,7 @@ impl Import<'_> {
 
 pub async fn import(session: &Session, file: &Path, config_text: String, overwrite: bool) -> Result {
     let verb = if session.options.dry_run { "Would import" } else { "Imported" };
-    let import = Import { file, overwrite, moving: Moving::Nothing, options: session.options };
+    let import = Import { file, overwrite, moving: Moving::NOTHING, options: session.options };
     let outcome = import.run(session, config_text).await;
     session.show(&outcome, |report: Value| {
         show(&report, verb)?;
@@ -93,7 +93,7 @@ pub async fn list(session: &Session) -> Result {
     for (client, file) in found() {
         let outcome = match input::text_of(&file) {
             Ok(content) => {
-                Import { file: &file, overwrite: false, moving: Moving::Nothing, options: trial }
+                Import { file: &file, overwrite: false, moving: Moving::NOTHING, options: trial }
                     .run(session, content)
                     .await
             }

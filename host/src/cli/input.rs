@@ -20,7 +20,13 @@ pub fn read(command: &OneShot) -> Result<String, Error> {
     match command {
         OneShot::Invoke { parameters: Some(text), .. } if text != "-" => Ok(text.clone()),
         OneShot::Invoke { parameters: Some(_), .. } => text_of("-".as_ref()),
-        OneShot::Call(call) if call.arguments == ["-"] => text_of("-".as_ref()),
+        OneShot::Call(call) if call.parts()?.2 == ["-"] => text_of("-".as_ref()),
+        OneShot::Import { file: Some(file), .. }
+            if file.extension().is_some_and(|kind| kind == "mcpb" || kind == "dxt") =>
+        {
+            Err(Error::usage(format!("{} is a packed bundle", file.display()))
+                .hint("It is a zip file. Unpack it into a folder that is to stay, and import the manifest.json there."))
+        }
         OneShot::Import { file: Some(file), .. } | OneShot::Run { file, .. } => text_of(file),
         OneShot::Secret(Secret::Set { name, surplus, .. }) => {
             check_secret_name(name, surplus)?;

@@ -16,7 +16,7 @@ use super::{
     args::Login,
     control::{own_gateway, restart, restart_command},
     exit::Result,
-    output,
+    output, people,
     session::Session,
     up::context,
 };
@@ -25,7 +25,8 @@ const PASTE: &str =
     "If the browser is on another machine, it ends on a page that does not load. Paste that page's address here.";
 
 pub async fn login(session: &Session, Login { server: name, no_browser, device, application, whose }: Login) -> Result {
-    let account = account(session, &name, whose.user.as_deref()).await?;
+    let person = people::store_name(session, whose.user.as_deref()).await?;
+    let account = account(session, &name, person.as_deref()).await?;
     let warning = match (application, device) {
         (true, _) => account.become_application().await.map(|()| None)?,
         (_, true) => with_device(account).await?,
@@ -45,7 +46,7 @@ async fn with_device(account: Account) -> Result<Option<&'static str>> {
 }
 
 async fn with_browser(account: Account, name: &str, no_browser: bool) -> Result<Option<&'static str>> {
-    let (pending, callback) = PendingLogin::begin(account).await?;
+    let (pending, callback) = PendingLogin::begin(account, None).await?;
     if let Some(error) = &pending.warning {
         output::remark("warning", &error.message);
     }
@@ -62,7 +63,9 @@ async fn with_browser(account: Account, name: &str, no_browser: bool) -> Result<
     Ok(pending.finish().await?)
 }
 
-pub async fn logout(session: &Session, name: &str, person: Option<&str>) -> Result {
+pub async fn logout(session: &Session, name: &str, user: Option<&str>) -> Result {
+    let person = people::store_name(session, user).await?;
+    let person = person.as_deref();
     let file = TokenFile::new(&session.invoker.home, &personal_name(&session.store_name(name).await, person));
     if let Ok(account) = account(session, name, person).await
         && let Err(cause) = account.revoke().await

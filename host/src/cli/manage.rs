@@ -1,89 +1,31 @@
-//! `add`, `remove`, `enable`, `disable` and `install`.
-
-use std::path;
+//! `remove`, `enable`, `disable` and `install`, and how the report of an edit is shown.
 
 use mcpo_tools_runtime::{
     edit::Change,
-    tool::request::{InstallRuntime, RemoveServer, UpsertServer},
+    tool::request::{InstallRuntime, RemoveServer},
 };
-use mcpo_tools_shared::{Error, text::line};
-use serde_json::{Map, Value};
+use mcpo_tools_shared::{summary::last_lines, text::line};
+use serde_json::Value;
 
-use super::{args::Add, browse::state_of, exit::Result, output, registry, rules::warn_of_entries, session::Session};
+use super::{browse::state_of, exit::Result, output, session::Session};
 
-pub async fn add(session: &Session, add: Add) -> Result {
-    if !session.options.privilege.opens_gate() && add.command.iter().any(|word| word.starts_with("--grant")) {
-        output::remark("note", "All that follows `--` is for the server, so --grant has to come before it.");
-    }
-    let (program, args) = add.command.split_first().unzip();
-    let confine = confine(&add)?;
-    let members = [
-        ("type", add.transport.map(Value::from)),
-        ("url", add.url.map(Value::from)),
-        ("headers", pairs(&add.header, "--header", &[':', '='])?),
-        ("command", program.map(|program| program.as_str().into())),
-        ("args", args.filter(|args| !args.is_empty()).map(Value::from)),
-        ("env", pairs(&add.env, "--env", &['='])?),
-        ("confine", confine),
-    ];
-    let mut entry: Value = members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
-    if let Some(published) = &add.from {
-        let answers = add.env.iter().filter_map(|pair| pair.split_once('='));
-        let answers = answers.map(|(name, value)| (name.trim().into(), value.into())).collect();
-        let confine = entry.get("confine").cloned();
-        entry = registry::entry(session, &add.name, published, add.remote, answers).await?;
-        confine.into_iter().for_each(|confine| entry["confine"] = confine);
-    }
-    if let Some(per) = add.per {
-        entry["per"] = per.into();
-    }
-    let request = UpsertServer { server_name: add.name.clone(), server_config_json: entry.to_string() };
-    let outcome = session.call_gated(request).await;
-    session.show(&outcome, |report: Value| {
-        let verb = match report["action"].as_str() {
-            Some("added") => "Added",
-            Some("updated") => "Updated",
-            _ => "Kept",
-        };
-        let state = report.get("state").map(|_| format!(": {}", state_of(&report))).unwrap_or_default();
-        output::line(format!("{verb} {} in {}{state}", line(&add.name), text(&report["path"])))?;
-        remarks(&report);
-        Ok(())
-    })?;
-    if outcome.read::<Value>()?["state"] == "ready" {
-        warn_of_entries(session, &[&add.name]).await;
-    }
-    Ok(())
-}
+/// How much of a failed server's stderr is shown. `logs` has the rest.
+const STDERR_LINES: usize = 15;
 
-/// Any of its flags asks for it. A relative path starts here, and not at the config's folder.
-fn confine(add: &Add) -> std::result::Result<Option<Value>, Error> {
-    let absolute = |given: &String| match given.starts_with(['~', '$']) {
-        true => Ok(Value::from(given.as_str())),
-        false => path::absolute(given).map(|path| path.to_string_lossy().into()).map_err(Error::io("find", given)),
-    };
-    let mut members = Map::new();
-    for (key, paths) in [("read", &add.read), ("write", &add.write)] {
-        if !paths.is_empty() {
-            members.insert(key.into(), paths.iter().map(absolute).collect::<std::result::Result<_, _>>()?);
-        }
-    }
-    if add.no_network {
-        members.insert("network".into(), false.into());
-    } else if !add.allow_host.is_empty() {
-        members.insert("network".into(), add.allow_host.clone().into());
-    }
-    Ok(if members.is_empty() { add.confine.then_some(true.into()) } else { Some(members.into()) })
-}
-
-pub async fn remove(session: &Session, server: &str) -> Result {
-    session
-        .present(RemoveServer { server_name: server.into() }, |report: Value| {
+/// A name that fails does not keep the others from being removed.
+pub async fn remove(session: &Session, servers: &[String]) -> Result {
+    let mut outcome = Ok(());
+    for server in servers {
+        let show = |report: Value| {
             output::line(format!("Removed {} from {}", line(server), text(&report["path"])))?;
             remarks(&report);
             Ok(())
-        })
-        .await
+        };
+        if let Err(exit) = session.present(RemoveServer { server_name: server.clone() }, show).await {
+            outcome = Err(exit.said());
+        }
+    }
+    outcome
 }
 
 pub async fn switch(session: &Session, server: &str, on: bool) -> Result {
@@ -136,21 +78,10 @@ pub fn remarks(report: &Value) {
     }
     for key in ["reason", "stderr_tail"] {
         if let Some(words) = report[key].as_str().filter(|words| !words.is_empty()) {
-            output::remark(key, words);
+            output::remark(key, &last_lines(words, STDERR_LINES));
         }
     }
     if report["state"] != "ready" || report["restart_required"] == true {
         output::hint(&text(&report["hint"]));
     }
-}
-
-/// `None` if there are none. Values may be secrets, so the error quotes nothing.
-fn pairs(given: &[String], flag: &str, separators: &[char]) -> std::result::Result<Option<Value>, Error> {
-    let pair = |pair: &String| {
-        let (name, value) = pair.split_once(separators)?;
-        Some((name.trim().to_owned(), if separators.contains(&':') { value.trim() } else { value }.into()))
-    };
-    let pairs: Option<Map<_, _>> = given.iter().map(pair).collect();
-    let pairs = pairs.ok_or_else(|| Error::usage(format!("{flag} takes NAME{}VALUE", separators[0])))?;
-    Ok((!pairs.is_empty()).then(|| pairs.into()))
 }

@@ -1,17 +1,21 @@
 //! The command line. It is public only for the binary, and is no part of the Rust API.
 
+mod add;
 mod approve;
 mod args;
 mod browse;
 mod call;
 mod client_rules;
 mod clients;
+mod confine;
 mod connect;
 mod control;
 mod demo;
 mod diagnose;
 mod doctor;
+mod entry;
 mod exit;
+mod gate;
 mod grammar;
 mod help;
 mod history;
@@ -23,6 +27,7 @@ mod login;
 mod manage;
 mod output;
 mod pending;
+mod people;
 mod print;
 mod registry;
 mod rules;
@@ -32,6 +37,7 @@ mod script;
 mod secret;
 mod serve;
 mod session;
+mod shared_gateway;
 mod terminal;
 mod up;
 mod up_flags;

@@ -8,7 +8,7 @@ use mcpo_tools_gateway::{
 use mcpo_tools_shared::{Code, Error, text};
 use serde_json::json;
 
-use super::{control::require_own_gateway, exit::Result, output, session::Session};
+use super::{control::require_own_gateway, exit::Result, gate, output, session::Session};
 
 fn no_such_call(id: &str) -> Error {
     Code::BadRequest
@@ -16,12 +16,15 @@ fn no_such_call(id: &str) -> Error {
         .hint("It may have expired. `mcpo-tools pending` lists those that wait.")
 }
 
-pub async fn list(session: &Session, id: Option<String>) -> Result {
+/// Fails if there is none with that id.
+async fn waiting(session: &Session, id: Option<String>) -> Result<Vec<PendingView>> {
     let command = ControlCommand::Pending(id.clone());
     let calls: Vec<PendingView> = control::query(&require_own_gateway(session)?, command).await?.unwrap_or_default();
-    if let Some(id) = id.filter(|_| calls.is_empty()) {
-        return Err(no_such_call(&id).into());
-    }
+    id.filter(|_| calls.is_empty()).map_or(Ok(calls), |id| Err(no_such_call(&id).into()))
+}
+
+pub async fn list(session: &Session, id: Option<String>) -> Result {
+    let calls = waiting(session, id).await?;
     if session.json {
         return output::line(text::json(&json!({ "pending": calls }).to_string()));
     }
@@ -33,14 +36,19 @@ pub async fn list(session: &Session, id: Option<String>) -> Result {
     Ok(())
 }
 
-fn show(PendingView { id, time, user, client, project, server, tool, arguments }: &PendingView) -> Result {
+fn show(PendingView { id, time, user, client, project, server, tool, arguments, .. }: &PendingView) -> Result {
     let place = project.as_ref().map(|project| format!(" in {project}")).unwrap_or_default();
     let caller = client.as_ref().map_or(user.clone(), |client| format!("{user} with {client}"));
     output::line(format!("{}  {server} {tool}  (by {caller}{place}, at {time})\n{arguments}", style(id).bold()))
 }
 
 pub async fn decide(session: &Session, id: String, is_allowed: bool) -> Result {
-    session.require_grant("answering for a person")?;
+    if gate::can_ask(session) {
+        waiting(session, Some(id.clone())).await?.iter().try_for_each(show)?;
+        gate::confirm(if is_allowed { "This lets that call run once." } else { "This refuses that call." }).await?;
+    } else {
+        session.require_grant("answering for a person")?;
+    }
     let command = ControlCommand::Decide { id: id.clone(), is_allowed };
     let call: Option<PendingView> = control::query(&require_own_gateway(session)?, command).await?;
     let PendingView { server, tool, .. } = call.ok_or_else(|| no_such_call(&id))?;

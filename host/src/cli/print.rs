@@ -13,7 +13,7 @@ use super::{
     args::{Format, Print},
     exit::Result,
     grammar::grammar,
-    output,
+    help, output,
 };
 use crate::{COMPONENT, serve};
 
@@ -26,6 +26,7 @@ pub fn run(command: &Print, settings: &Settings, privilege: Privilege) -> Result
         }
         Print::Component { output: Some(path) } => Ok(fs::write(path, COMPONENT).map_err(Error::io("write", path))?),
         Print::Component { output: None } => output::binary(COMPONENT),
+        Print::Settings => output::line(help::settings(&grammar()).trim_end()),
         Print::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut grammar(), "mcpo-tools", &mut script);

@@ -12,11 +12,7 @@ use mcpo_tools_store::SecretFile;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    exit::{Exit, Result},
-    input, output,
-    session::Session,
-};
+use super::{exit::Result, input, output, session::Session};
 
 #[derive(Deserialize)]
 struct Results {
@@ -56,14 +52,17 @@ pub async fn find(session: &Session, query: String, limit: Option<u32>) -> Resul
     session.present(SearchRegistry { query, limit }, show).await
 }
 
-/// `answers` are the `--env` pairs. On a terminal, the person is asked for the other needs.
+/// The entry, and the secrets that it names. `given` are the `--env` pairs. On a terminal, the person is asked for the
+/// other needs.
 pub async fn entry(
     session: &Session,
     server: &str,
     published: &str,
     wants_remote: bool,
-    mut answers: Vec<(String, String)>,
-) -> Result<Value> {
+    given: &[String],
+) -> Result<(Value, Vec<(String, String)>)> {
+    let answers = given.iter().filter_map(|pair| pair.split_once('='));
+    let mut answers: Vec<(String, String)> = answers.map(|(name, value)| (name.trim().into(), value.into())).collect();
     let component = &session.invoker.component;
     let target = session.invoker.target();
     let scope = CallScope { target: &target, config: None, options: session.options };
@@ -87,12 +86,12 @@ pub async fn entry(
     }
     // As it was published, since what was typed may be secret.
     output::remark("note", &format!("{} {} is {}", revealed(published), line(&offer.version), revealed(&offer.entry)));
-    if is_terminal && !input::confirm("Add and run it?".into()).await? {
-        output::remark("note", "nothing was added");
-        return Err(Exit::Failed);
-    }
+    Ok((serde_json::from_str(&entry).map_err(Error::internal)?, secrets))
+}
+
+pub async fn store_secrets(session: &Session, secrets: Vec<(String, String)>) -> Result {
     if !secrets.is_empty() {
         SecretFile::new(&session.invoker.home).edit(|stored| stored.extend(secrets)).await?;
     }
-    Ok(serde_json::from_str(&entry).map_err(Error::internal)?)
+    Ok(())
 }

@@ -10,7 +10,7 @@ use mcpo_tools_os::project::scoped_name;
 use mcpo_tools_runtime::internal::KnownTool;
 use mcpo_tools_shared::{
     Code, Error,
-    rules::{KnownServer, Limits, Policy, Source, ToolLists},
+    rules::{Glob, KnownServer, Limits, Policy, Source, ToolLists},
 };
 use mcpo_tools_store::{KeyFile, SavedSpec};
 
@@ -39,7 +39,7 @@ impl<'a> RulesInForce<'a> {
                 .because(format!("{} is missing, or cannot be used", config.display()))
                 .hint("`mcpo-tools doctor` says why.")
         };
-        let rulebook = Rulebook::new(&session.plan().await.ok_or_else(unusable)?, Limits::default())?;
+        let rulebook = Rulebook::new(&session.invoker.plan().await.ok_or_else(unusable)?, Limits::default())?;
         Ok(Self { session, rulebook, config, is_running: false, has_whole_specs: false })
     }
 
@@ -109,13 +109,38 @@ impl<'a> RulesInForce<'a> {
     }
 
     /// A warning for each rule, of any source, that matches nothing.
+    /// Names the servers that no person can use, if there are any.
+    pub fn closed_servers(&self) -> Option<String> {
+        let names = Vec::from_iter(self.rulebook.closed_to_people()).join(", ");
+        (!names.is_empty()).then(|| {
+            format!("no person can use these, since they are not confined and could read everyone's secrets: {names}")
+        })
+    }
+
     pub async fn check_all(&self) -> Vec<String> {
         let invoker = &self.session.invoker;
         let keys = KeyFile::new(&invoker.home).read().unwrap_or_default();
         let of_gateway = self.rulebook.limits.iter().map(|(source, limits)| (source.clone(), limits.policy.clone()));
-        let of_keys = keys.into_iter().map(|key| (Source::Key(key.name), key.policy));
-        let policies =
-            Vec::from_iter(of_gateway.chain(of_keys).chain([(Source::Client, invoker.settings.limits().policy)]));
+        let of_keys = keys.into_iter().filter(|key| !key.is_for_metrics).map(|key| (Source::Key(key.name), key.policy));
+        let team = &self.rulebook.team;
+        let policy = |allow: &Option<Vec<Glob>>, deny: &[Glob]| Policy {
+            allow: allow.clone().unwrap_or_default(),
+            deny: deny.into(),
+            read_only: false,
+        };
+        let of_groups = team
+            .groups
+            .iter()
+            .map(|(name, group)| (Source::Group(name.clone()), policy(&group.allow_tools, &group.deny_tools)));
+        let of_toolsets =
+            team.toolsets.iter().map(|(name, set)| (Source::Toolset(name.clone()), policy(&set.tools, &[])));
+        let policies = Vec::from_iter(
+            of_gateway
+                .chain(of_keys)
+                .chain(of_groups)
+                .chain(of_toolsets)
+                .chain([(Source::Client, invoker.settings.limits().policy)]),
+        );
         [self.check_entries(|_| true).await, self.check_projects().await, self.check_policies(&policies).await].concat()
     }
 }
@@ -126,6 +151,16 @@ pub async fn warn_of_entries(session: &Session, servers: &[&str]) {
         && let Ok(rules) = RulesInForce::find(session).await
     {
         warn(rules.check_entries(|name| servers.contains(&name)).await);
+    }
+}
+
+pub const OPENING_ADVICE: &str =
+    "Run `mcpo-tools confine SERVER`. Or, if you trust every person with your own rights, write \"confine\": false.";
+
+pub async fn warn_of_closed_servers(session: &Session) {
+    if let Some(warning) = RulesInForce::find(session).await.ok().and_then(|rules| rules.closed_servers()) {
+        output::remark("warning", &warning);
+        output::hint(OPENING_ADVICE);
     }
 }
 

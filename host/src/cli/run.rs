@@ -6,32 +6,29 @@ use clap::{ArgMatches, FromArgMatches};
 use mcpo_tools_gateway::detached;
 use mcpo_tools_os::{keeper, limits, process};
 use mcpo_tools_runtime::{
-    internal::{Form, Reader},
+    internal::{ConnectMode, Form, Reader},
     invoke::Invoker,
     settings::Settings,
-    tool::{CallOptions, Privilege},
+    tool::{CallOptions, Privilege, offer},
 };
 use mcpo_tools_shared::{Code, Error};
 use mcpo_tools_store::Home;
 use tokio::runtime::Builder;
 
 use super::{
-    approve,
+    add, approve,
     args::{Cli, Command, LongRunning, OneShot},
-    browse, call,
-    client_rules::Moving,
-    connect, control, demo, diagnose, doctor,
+    browse, call, confine, connect, control, demo, diagnose, doctor,
     exit::{Exit, Result, interruption},
-    grammar, history, import, input, keys, logging, login, manage, output, pending, print, registry, script, secret,
-    serve,
+    gate, grammar, history, import, input, keys, logging, login, manage, output, pending, people, print, registry,
+    script, secret, serve,
     session::{Session, print_json},
-    up, versions, why, worker,
+    shared_gateway, terminal, up, versions, why, worker,
 };
+use crate::serve::stdio_proxy::Served;
 
-/// A model's context is smaller than a script's.
-const SERVE_RESULT_CHARS: u32 = 60_000;
-/// Several clients pass on only about 10,000 characters of a result.
-const SERVE_PREVIEW_CHARS: u32 = 8000;
+/// A person sees the progress of a download, and can stop waiting for it.
+const TERMINAL_WAIT: Duration = Duration::from_mins(10);
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
@@ -76,6 +73,9 @@ fn run_once(command: OneShot, mut settings: Settings, privilege: Privilege, json
     if matches!(command, OneShot::Call(_) | OneShot::Run { .. } | OneShot::Tools { .. } | OneShot::Schema { .. }) {
         settings.max_result_chars = Some(u32::MAX);
     }
+    if matches!(command, OneShot::Add(_) | OneShot::Confine(_)) && terminal::has_person() {
+        settings.edit_wait.get_or_insert(TERMINAL_WAIT);
+    }
     let reader = match command {
         OneShot::Invoke { .. } => Reader::Model,
         OneShot::Doctor { .. } => Reader::Person,
@@ -103,6 +103,8 @@ fn run_once(command: OneShot, mut settings: Settings, privilege: Privilege, json
 }
 
 async fn dispatch(session: &Session, command: OneShot, input: String) -> Result {
+    let session = &gate::open_for(session, &command).await?;
+    let _visit = shared_gateway::visit(session, &command).await?;
     match command {
         OneShot::Invoke { tool, .. } => print_json(&session.invoke(&tool, &input).await),
         OneShot::Servers => browse::servers(session).await,
@@ -114,8 +116,9 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Schema { server, tool } => browse::schema(session, &server, &tool).await,
         OneShot::Call(arguments) => call::call(session, arguments, input).await,
         OneShot::Run { timeout, .. } => script::run(session, input, timeout).await,
-        OneShot::Add(add) => manage::add(session, add).await,
-        OneShot::Remove { server } => manage::remove(session, &server).await,
+        OneShot::Add(add) => add::add(session, add).await,
+        OneShot::Confine(arguments) => confine::confine(session, arguments).await,
+        OneShot::Remove { servers } => manage::remove(session, &servers).await,
         OneShot::Enable { server } => manage::switch(session, &server, true).await,
         OneShot::Disable { server } => manage::switch(session, &server, false).await,
         OneShot::Restart { server } => control::restart(session, &server).await,
@@ -135,14 +138,17 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Import { file: None, .. } => import::list(session).await,
         OneShot::Find { words, limit } => registry::find(session, words.join(" "), limit).await,
         OneShot::Connect { client, print: true, .. } => connect::print(session, client).await,
-        OneShot::Connect { client, wrap: true, .. } => connect::connect(session, client, Moving::Wrap).await,
-        OneShot::Connect { client, import: true, .. } => connect::connect(session, client, Moving::Import).await,
-        OneShot::Connect { client, .. } => connect::connect(session, client, Moving::Nothing).await,
+        OneShot::Connect { client, wrap: true, .. } => connect::connect(session, client, ConnectMode::Wrap).await,
+        OneShot::Connect { client, import: true, .. } => connect::connect(session, client, ConnectMode::Import).await,
+        OneShot::Connect { client, .. } => connect::connect(session, client, ConnectMode::EntryOnly).await,
         OneShot::Disconnect { client } => connect::disconnect(session, client).await,
         OneShot::Install { package_spec } => manage::install(session, package_spec).await,
         OneShot::Key { command: None } => control::key(&session.invoker),
         OneShot::Key { command: Some(command) } => keys::keys(session, command).await,
-        OneShot::History { server, failed } => history::history(session, server.as_deref(), failed),
+        OneShot::User(command) => people::people(session, command).await,
+        OneShot::History { server, user, failed } => {
+            history::history(session, server.as_deref(), user.as_deref(), failed)
+        }
         OneShot::Logs { server } => control::logs(session, &server).await,
         OneShot::Doctor { server } => doctor::doctor(session, server.as_deref()).await,
         OneShot::Outdated => versions::outdated(session).await,
@@ -185,15 +191,21 @@ fn run_long(command: &LongRunning, mut settings: Settings, privilege: Privilege)
         LongRunning::Demo => {
             let scratch = tempfile::tempdir().map_err(Error::io("write in", &env::temp_dir()))?;
             let (settings, home) = demo::isolate(settings, home, scratch.path());
-            block_on(Builder::new_current_thread(), demo::demo(&session(settings, home, false)?))
+            let session = session(settings, home, false)?;
+            let intention = "This has pip install mcpo and a time server, and runs them.";
+            block_on(Builder::new_current_thread(), async { demo::demo(&gate::open(&session, intention).await?).await })
         }
         LongRunning::Serve { up, server: Some(server), .. } => block_on(
             Builder::new_current_thread(),
-            serve::serve_one(settings.with_absolute_paths(), home, privilege, *up, server),
+            serve::serve_one(settings.with_absolute_paths(), home, privilege, *up, Served::Server(server.clone())),
+        ),
+        LongRunning::Serve { up, toolset: Some(name), .. } => block_on(
+            Builder::new_current_thread(),
+            serve::serve_one(settings.with_absolute_paths(), home, privilege, *up, Served::Toolset(name.clone())),
         ),
         LongRunning::Serve { up, http, .. } => {
-            settings.max_result_chars.get_or_insert(SERVE_RESULT_CHARS);
-            settings.preview_chars.get_or_insert(SERVE_PREVIEW_CHARS);
+            settings.max_result_chars.get_or_insert(offer::RESULT_CHARS);
+            settings.preview_chars.get_or_insert(offer::PREVIEW_CHARS);
             // For one client, waking a second thread costs more than it saves.
             let threads = if http.http.is_some() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
             block_on(threads, serve::serve(&session(settings, home, true)?, *up, http))

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use mcpo_tools_os::project::{personal_name, real_path, scoped_name};
 use mcpo_tools_runtime::internal::Launch;
-use mcpo_tools_shared::{Code, mask::MIN_BYTES_IN_REPLIES, text};
-use mcpo_tools_store::{SecretFile, checked_value};
+use mcpo_tools_shared::{Code, mask::MIN_BYTES_IN_REPLIES, people::name_in, text};
+use mcpo_tools_store::{PeopleFile, SecretFile, checked_value};
 use serde_json::json;
 
 use super::{
     args::{Secret, Whose},
     exit::Result,
-    output,
+    output, people,
     session::Session,
 };
 
@@ -22,7 +22,8 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
     match command {
         Secret::Set { name, whose: Whose { user: Some(user) }, .. } => {
             let value = checked_value(input)?;
-            file.edit(|secrets| secrets.insert(personal_name(&name, Some(&user)), value.into())).await?;
+            let person = people::store_name(session, Some(&user)).await?;
+            file.edit(|secrets| secrets.insert(personal_name(&name, person.as_deref()), value.into())).await?;
             warn_if_short(&name, value);
             output::line(format!("Stored {name} for {user}. A server that is per user gets it as ${{secret:{name}}}"))
         }
@@ -36,13 +37,14 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
             let place = place.unwrap_or_default();
             output::line(format!("Stored {name}{place}. An entry uses it as ${{secret:{name}}}"))
         }
-        Secret::List if session.json => output::line(json!({ "secrets": Vec::from_iter(file.read()?.keys()) })),
-        Secret::List => file.read()?.keys().try_for_each(|name| {
+        Secret::List if session.json => output::line(json!({ "secrets": names(session, &file)? })),
+        Secret::List => names(session, &file)?.iter().try_for_each(|name| {
             let shown = name.split_once('/').map_or(name.clone(), |(name, project)| format!("{name} (of {project})"));
             output::line(text::line(&shown))
         }),
         Secret::Remove { name, whose } => {
-            match remove(session, &file, &personal_name(&name, whose.user.as_deref())).await? {
+            let person = people::store_name(session, whose.user.as_deref()).await?;
+            match remove(session, &file, &personal_name(&name, person.as_deref())).await? {
                 Some(_) => output::line(format!("Removed {name}")),
                 None => Err(Code::BadRequest
                     .because("there is no such secret")
@@ -51,6 +53,21 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
             }
         }
     }
+}
+
+/// Without the secrets of people who have been removed.
+fn names(session: &Session, file: &SecretFile) -> Result<Vec<String>> {
+    let people = PeopleFile::new(&session.invoker.home).read()?;
+    let shown = |stored: String| match stored
+        .split_once('/')
+        .and_then(|(name, scope)| Some((name, scope.strip_prefix("user ")?)))
+    {
+        Some((name, person)) => {
+            (people.store_name(name_in(person)) == person).then(|| personal_name(name, Some(name_in(person))))
+        }
+        None => Some(stored),
+    };
+    Ok(file.read()?.into_keys().filter_map(shown).collect())
 }
 
 fn warn_if_short(name: &str, value: &str) {
@@ -73,7 +90,7 @@ async fn remove(session: &Session, file: &SecretFile, name: &String) -> Result<O
 async fn owning_project(session: &Session, name: &String) -> Option<PathBuf> {
     let client = session.invoker.client();
     let here = real_path(client.project.as_ref()?.as_ref());
-    let launches = session.plan().await.map(|plan| plan.launches).unwrap_or_default();
+    let launches = session.invoker.plan().await.map(|plan| plan.launches).unwrap_or_default();
     let users: Vec<_> =
         launches.iter().filter(|launch| launch.secret_names.contains(name)).map(Launch::project_path).collect();
     let innermost = users.iter().flatten().filter(|project| here.starts_with(project)).max().cloned();

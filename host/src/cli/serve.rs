@@ -4,27 +4,18 @@ use std::{env, sync::Arc};
 
 use futures::future::OptionFuture;
 use mcpo_tools_gateway::shared;
-use mcpo_tools_os::{
-    ancestors,
-    child::BEHIND_GATEWAY,
-    keeper,
-    project::{real_path, scoped_name},
-};
+use mcpo_tools_os::{ancestors, child::BEHIND_GATEWAY, keeper};
 use mcpo_tools_protocol::client_info::ClientInfo;
-use mcpo_tools_runtime::{internal, invoke::Invoker, sandbox::CallScope, settings::Settings, tool::Privilege};
+use mcpo_tools_runtime::{internal, invoke::Invoker, settings::Settings, tool::Privilege};
 use mcpo_tools_shared::{Code, Error};
-use mcpo_tools_store::{Home, SavedSpec};
+use mcpo_tools_store::Home;
 
 use super::{
     exit::{Exit, Result, interruption},
     output,
     session::Session,
 };
-use crate::serve;
-
-/// Our instructions have at most this many characters, with the servers' names.
-const INSTRUCTION_CHARS: usize = 1500;
-const MAX_SAVED_SPECS: usize = 60;
+use crate::serve::{self, stdio_proxy::Served};
 
 /// The privilege that holds, and with `up` a share in the gateway.
 fn membership(
@@ -44,40 +35,14 @@ fn membership(
     Ok((privilege, up.then(|| shared::Membership::new(settings, home, privilege))))
 }
 
-/// `serve --server`.
-pub async fn serve_one(settings: Settings, home: Home, privilege: Privilege, up: bool, server: &str) -> Result {
+/// `serve --server` and `serve --toolset`.
+pub async fn serve_one(settings: Settings, home: Home, privilege: Privilege, up: bool, served: Served) -> Result {
     let (_, membership) = membership(&settings, &home, privilege, up)?;
     tokio::select! {
         biased;
         () = interruption()? => Ok(()),
-        outcome = serve::stdio_proxy::serve(settings, home, membership, server.into()) => Ok(outcome?),
+        outcome = serve::stdio_proxy::serve(settings, home, membership, served) => Ok(outcome?),
     }
-}
-
-/// The client's handshake does not wait for this home folder's gateway, so its servers' tools are the saved ones.
-async fn instructions(session: &Session) -> String {
-    let invoker = &session.invoker;
-    let own = serve::own_instructions(invoker.settings.allows_scripts());
-    let mut target = invoker.target();
-    let mut saved = Vec::new();
-    if invoker.settings.base_url.is_none() {
-        target.base_url = None;
-        let here = target.client.project.as_deref().map(|folder| real_path(folder.as_ref()));
-        // A project's own come last in the plan, and win.
-        for launch in session.plan().await.map(|plan| plan.launches).unwrap_or_default().iter().rev() {
-            let project = launch.project_path();
-            let is_visible =
-                project.as_ref().is_none_or(|project| here.as_ref().is_some_and(|here| here.starts_with(project)));
-            if is_visible && saved.len() < MAX_SAVED_SPECS {
-                let spec = SavedSpec::latest(&invoker.home, &scoped_name(&launch.name, project.as_deref()));
-                saved.extend(spec.map(|spec| (launch.name.clone(), spec)));
-            }
-        }
-    }
-    let config = target.config.as_deref().and_then(|config| invoker.component.snapshot(config).ok());
-    let scope = CallScope { config: config.as_deref(), ..CallScope::of(&target) };
-    let room = (INSTRUCTION_CHARS - own.chars().count()) as u32;
-    own + &invoker.component.name_servers(scope, &saved, room).await.unwrap_or_default()
 }
 
 pub async fn serve(session: &Session, up: bool, http: &serve::http::Options) -> Result {
@@ -96,7 +61,7 @@ pub async fn serve(session: &Session, up: bool, http: &serve::http::Options) -> 
         client: client.clone(),
         person: None,
         listed_tools: serve::ListedTools::new(invoker.clone()),
-        instructions: instructions(session).await.into(),
+        instructions: serve::instructions(invoker).await.into(),
     };
     let staying = OptionFuture::from(client.as_ref().map(|client| serve::presence::hold(invoker, &client.listener)));
     let serving = async {

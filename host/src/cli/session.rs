@@ -1,21 +1,19 @@
 //! Runs tools for a command, and decides how their results are shown.
 
-use std::{collections::BTreeMap, env, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use mcpo_tools_gateway::interactive_call::{InteractiveCall, Remembered};
 use mcpo_tools_os::project::{real_path, scoped_name};
 use mcpo_tools_protocol::{client_info::Abilities, event::Listener};
 use mcpo_tools_runtime::{
-    internal::Plan,
     invoke::Invoker,
     target::Target,
     tool::{
-        self, Call, CallOptions, Outcome, Tool,
+        self, Call, CallOptions, Outcome, Privilege, Tool,
         request::{ListServers, Request},
     },
 };
 use mcpo_tools_shared::{Code, Error, text};
-use mcpo_tools_store::ConfigCopy;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -35,6 +33,7 @@ struct ServerOutcomes {
     states: BTreeMap<String, String>,
 }
 
+#[derive(Clone)]
 pub struct Session {
     pub invoker: Arc<Invoker>,
     pub options: CallOptions,
@@ -43,6 +42,11 @@ pub struct Session {
 }
 
 impl Session {
+    /// For a person who has agreed to what the command will do.
+    pub fn granted(&self) -> Self {
+        Self { options: CallOptions { privilege: Privilege::UnsandboxedExec, ..self.options }, ..self.clone() }
+    }
+
     /// Runs a tool that is named in text.
     pub async fn invoke(&self, name: &str, parameters: &str) -> Outcome {
         self.with_progress(tool::find(name), self.run_interactively(name, Call::parse(name, parameters))).await
@@ -98,15 +102,6 @@ impl Session {
         let listed = listing["servers"].as_array().into_iter().flatten().find(|listed| listed["name"] == server);
         let project = listed.and_then(|listed| listed["project"].as_str()).map(|folder| real_path(folder.as_ref()));
         scoped_name(server, project.as_deref())
-    }
-
-    /// What a gateway would make of the config. `None` if there is none that can be read.
-    pub async fn plan(&self) -> Option<Plan> {
-        let config = ConfigCopy::read(&self.invoker.target().config?).ok()??;
-        let variables: Vec<_> = env::vars_os()
-            .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
-            .collect();
-        self.invoker.component.plan(&config.bytes, &variables).await.ok()
     }
 
     /// Runs a tool and prints its result: formatted by `show`, or unchanged under `--json`.

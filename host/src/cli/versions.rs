@@ -3,17 +3,12 @@
 use std::{path::Path, process::Stdio, time::Duration};
 
 use futures::{StreamExt, stream};
-use mcpo_tools_gateway::{GatewayContext, diff::diff, shared::Membership};
+use mcpo_tools_gateway::{Caller, GatewayContext, review::Review, trial::Trial};
 use mcpo_tools_os::{
-    files::PATH_SEPARATOR,
     keeper::find_program,
     project::{real_path, scoped_name},
 };
-use mcpo_tools_runtime::{
-    edit::Change,
-    internal::{Amendment, LocalEntry, Package},
-    tool::request::GetServer,
-};
+use mcpo_tools_runtime::internal::{Engine, LocalEntry, Package, Program};
 use mcpo_tools_shared::{Code, Error, summary::last_lines, text};
 use mcpo_tools_store::{NOTHING, PinFiles};
 use serde_json::{Value, json};
@@ -21,8 +16,8 @@ use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
 
 use super::{
     approve,
+    entry::{StoredEntry, with_log},
     exit::{Exit, Result},
-    manage::remarks,
     output,
     session::Session,
     up::context,
@@ -30,25 +25,26 @@ use super::{
 
 const LOOKUP_TIME: Duration = Duration::from_mins(1);
 const LOOKUPS_AT_ONCE: usize = 4;
-/// How long a server has to start, which may include downloading its package.
-const START_TIME: Duration = Duration::from_mins(5);
 
 async fn packages(session: &Session) -> Result<(GatewayContext, Vec<(LocalEntry, Package)>)> {
-    let plan =
-        session.plan().await.ok_or_else(|| Code::ConfigMissing.because("there is no config that can be read"))?;
-    let context = context(session)?;
+    let plan = session
+        .invoker
+        .plan()
+        .await
+        .ok_or_else(|| Code::ConfigMissing.because("there is no config that can be read"))?;
+    let mut context = context(session)?;
+    context.engine = Engine::Builtin;
     context.configure(plan.settings)?;
     Ok((context, plan.local_entries.into_iter().filter_map(|entry| Some((entry.clone(), entry.package?))).collect()))
 }
 
 /// Asks the user's own `npm` or `uv`, so that their index and its credentials apply.
 async fn latest(context: &GatewayContext, package: &Package) -> std::result::Result<String, Error> {
-    let (program, args): (_, &[&str]) = match package.is_npm {
-        true => ("npm", &["view", "--", &package.name, "version"]),
-        false => ("uv", &["pip", "compile", "--quiet", "--no-deps", "--no-header", "--no-annotate", "-"]),
-    };
-    let mut command = Command::new(find_program(program, &[]));
-    command.args(args).env_clear().envs(context.environment()).envs(package.env.clone()).kill_on_drop(true);
+    let Program { command: program, args, env, .. } = context.lookup_program(&package.lookup).await?;
+    let mut command = Command::new(find_program(&program, &[]));
+    command.args(args).env_clear().envs(context.environment()).envs(env).kill_on_drop(true);
+    // Both follow the settings in their working folder or above it, and uv runs the Python of a `.venv` there.
+    command.current_dir(std::path::MAIN_SEPARATOR_STR);
     let asking = async {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         if let Some(mut stdin) = child.stdin.take() {
@@ -72,13 +68,15 @@ fn is_version(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || ".+-!".contains(c))
 }
 
-/// The numbers at its start, and then whether it is a final release.
-fn order(version: &str) -> (Vec<u64>, bool) {
-    let numbers = version.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default();
-    (
-        numbers.split('.').map_while(|number| number.parse().ok()).collect(),
-        numbers == version || version.contains("post"),
-    )
+/// By SemVer for npm, and by PEP 440 for uv. Versions that cannot be compared count as newer if they differ.
+fn is_newer(package: &Package, latest: &str, own: &str) -> bool {
+    let compared = match package.is_npm {
+        true => {
+            semver::Version::parse(latest).ok().zip(own.parse().ok()).map(|(latest, own)| latest.cmp_precedence(&own))
+        }
+        false => latest.parse::<pep440_rs::Version>().ok().zip(own.parse().ok()).map(|(latest, own)| latest.cmp(&own)),
+    };
+    compared.map_or(latest != own, |order| order.is_gt())
 }
 
 pub async fn outdated(session: &Session) -> Result {
@@ -86,9 +84,9 @@ pub async fn outdated(session: &Session) -> Result {
     let asking = stream::iter(&packages).map(|(_, package)| latest(&context, package)).buffered(LOOKUPS_AT_ONCE);
     let answers = asking.collect::<Vec<_>>().await;
     let mut rows = Vec::new();
-    for ((entry, Package { name, version, .. }), latest) in packages.iter().zip(&answers) {
+    for ((entry, package @ Package { name, version, .. }), latest) in packages.iter().zip(&answers) {
         let state = match (version, latest) {
-            (Some(own), Ok(latest)) if order(latest) <= order(own) => continue,
+            (Some(own), Ok(latest)) if !is_newer(package, latest, own) => continue,
             (own, Ok(latest)) => format!("{}, and {latest} is the latest", own.as_deref().unwrap_or("is not pinned")),
             (own, Err(cause)) => format!("{}, and {cause}", own.as_deref().unwrap_or("is not pinned")),
         };
@@ -102,14 +100,13 @@ pub async fn outdated(session: &Session) -> Result {
     match rows.is_empty() {
         _ if session.json => output::line(text::json(&json!({ "outdated": rows }).to_string()))?,
         true => output::line("Every package is pinned at its latest version.")?,
-        false => output::hint("`mcpo-tools update SERVER --grant unsandboxed-exec` pins the latest, if that starts."),
+        false => output::hint("`mcpo-tools update SERVER` pins the latest, if that starts."),
     }
     if answers.iter().all(|answer| answer.is_ok()) { Ok(()) } else { Err(Exit::Failed) }
 }
 
 pub async fn update(session: &Session, server: &str, wanted: Option<String>) -> Result {
     session.require_grant("updating a server")?;
-    let invoker = &session.invoker;
     let (context, packages) = packages(session).await?;
     let store_name = session.store_name(server).await;
     let is_it = |entry: &LocalEntry| {
@@ -123,63 +120,52 @@ pub async fn update(session: &Session, server: &str, wanted: Option<String>) -> 
         Some(_) => return Err(Error::usage("--to takes one exact version").into()),
         None => {
             let latest = latest(&context, package).await.map_err(|cause| Code::RegistryError.because(cause))?;
-            if let Some(own) = package.version.as_ref().filter(|own| order(own) >= order(&latest)) {
+            if let Some(own) = package.version.as_ref().filter(|own| !is_newer(package, &latest, own)) {
                 return output::line(format!("{} is at {own}, and none is newer.", package.name));
             }
             latest
         }
     };
-    let membership = Membership::new(&invoker.settings, &invoker.home, session.options.privilege);
-    if invoker.target().base_url.is_none() {
-        membership.join().await?;
+    let stored = StoredEntry::read(session, server).await?;
+    let pins = PinFiles::new(&session.invoker.home, &store_name);
+    if pins.approved().is_none() {
+        // The new tools are compared with these. The old version need not work, since that may be why it is updated.
+        failure_of(session, server, None).await?;
     }
-    super::control::require_own_gateway(session)?;
-    started(session, server).await?;
-    let pins = PinFiles::new(&invoker.home, &store_name);
-    let before = pins.seen();
     let new = format!("{}{version}", package.prefix);
-    replace(session, server, &package.argument, &new).await?;
-    let report = started(session, server).await?;
-    if report["state"] != "ready" {
-        replace(session, server, &new, &package.argument).await?;
-        remarks(&report);
-        return Err(Code::InvalidServerConfig
-            .because(format!("{version} did not start, so the old entry stays"))
+    // The config is written last, so that an update which is interrupted leaves the old version.
+    if let Some(failure) = failure_of(session, server, Some((package.argument.clone(), new.clone()))).await? {
+        output::remark("reason", &last_lines(&failure, 15));
+        let error = Code::InvalidServerConfig.because(format!("{version} did not start, so the old entry stays"));
+        return Err(error
+            .hint("If it cannot run beside the old version, stop that one first with `mcpo-tools down`.")
             .into());
     }
-    output::line(format!("Updated {} to {} {version}", text::line(server), package.name))?;
-    let before = before.unwrap_or(NOTHING.into());
-    let after = pins.seen().unwrap_or(NOTHING.into());
-    invoker.component.changes(&before, &after).await?.iter().try_for_each(|change| approve::show(&diff(change)))?;
-    for gone in invoker.component.changes(&after, &before).await?.iter().filter(|change| change.before.is_none()) {
+    let review = show_changes(session, &store_name, &pins).await?;
+    let mut entry = stored.value.clone();
+    let argument = entry["args"].as_array_mut().and_then(|args| args.iter_mut().find(|arg| **arg == package.argument));
+    *argument.ok_or_else(missing)? = new.into();
+    stored.replace(session, "update", &entry).await.read::<Value>()?;
+    review.iter().try_for_each(Review::approve)?;
+    output::line(format!("Updated {} to {} {version}", text::line(server), package.name))
+}
+
+/// Starts the server by itself, with another argument if one is given. `None` if that works.
+async fn failure_of(session: &Session, server: &str, new_argument: Option<(String, String)>) -> Result<Option<String>> {
+    let trial = Trial { server: server.into(), new_argument, call: None };
+    let caller = Caller::owner(session.invoker.client());
+    let trying = output::spin(session.invoker.runtime.progress.subscribe(), trial.run(context(session)?, &caller));
+    Ok(with_log(session, server, trying).await?.failure)
+}
+
+/// Prints how the tools that were seen last differ from those that were approved.
+async fn show_changes(session: &Session, store_name: &str, pins: &PinFiles) -> Result<Option<Review>> {
+    let component = &session.invoker.component;
+    let review = Review::of(component, &session.invoker.home, store_name).await?;
+    review.iter().flat_map(|review| &review.tools).try_for_each(approve::show)?;
+    let [approved, seen] = [pins.approved(), pins.seen()].map(|tools| tools.unwrap_or(NOTHING.into()));
+    for gone in component.changes(&seen, &approved).await?.iter().filter(|change| change.before.is_none()) {
         output::line(format!("{} (removed)", text::revealed(&gone.tool)))?;
     }
-    if before != after {
-        output::hint("`mcpo-tools approve` accepts these changes.");
-    }
-    Ok(())
-}
-
-async fn replace(session: &Session, server: &str, old: &str, new: &str) -> Result {
-    let new_argument = Some((server.into(), old.into(), new.into()));
-    let amendment =
-        Amendment { new_argument, remove: Vec::new(), path_folders: Vec::new(), path_separator: PATH_SEPARATOR };
-    session.invoker.change("update", Change::Amend(&amendment), session.options).await.read::<Value>()?;
-    Ok(())
-}
-
-/// The server's report, once it is ready or has failed.
-async fn started(session: &Session, server: &str) -> Result<Value> {
-    let waiting = async {
-        loop {
-            let request = GetServer { server_name: server.into(), wait_seconds: Some(START_TIME.as_secs_f64()) };
-            let report: Value = session.call(request).await.read()?;
-            // The gateway calls a silent server failed while it still waits for it.
-            if !report["reason"].as_str().is_some_and(|reason| reason.contains("still being waited for")) {
-                return Ok(report);
-            }
-            tokio::time::sleep(Duration::from_secs(1)).await;
-        }
-    };
-    timeout(START_TIME, waiting).await.unwrap_or(Ok(json!({ "reason": "it has not answered" })))
+    Ok(review)
 }

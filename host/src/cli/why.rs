@@ -9,18 +9,18 @@ use mcpo_tools_shared::{
     rules::{Decision, Operation, Source, Tool, methods},
     text::{self, clip},
 };
-use mcpo_tools_store::{KeyFile, NamedKey};
+use mcpo_tools_store::KeyFile;
 use serde_json::json;
 
-use super::{exit::Result, output, rules::RulesInForce, session::Session};
+use super::{exit::Result, output, people, rules::RulesInForce, session::Session};
 
 pub async fn why(session: &Session, server: &str, tool: &str, user: Option<&str>) -> Result {
     let rules = RulesInForce::find(session).await?;
-    let key = user.map(|name| named_key(session, name)).transpose()?;
-    // A user with a named key has no project, and not this command's flags.
-    let client = if key.is_some() { ClientInfo::default().into() } else { session.invoker.client() };
+    let rights = user.map(|name| people::rights_of(session, name)).transpose()?;
+    // A person has no project, and not this command's flags.
+    let client = if user.is_some() { ClientInfo::default().into() } else { session.invoker.client() };
     let project = client.project.as_deref().map(|folder| real_path(folder.as_ref()));
-    let asker = Asker { key: key.as_ref(), client: &client, project: project.as_deref() };
+    let asker = Asker { person: user.zip(rights.as_ref()), client: &client, project: project.as_deref() };
     let Some((store_name, mut access)) = rules.rulebook.access(server, asker) else {
         let error = Code::ServerNotFound.because(format!("there is no server {:?}", clip(server)));
         return Err(error.hint("`mcpo-tools servers` lists them.").into());
@@ -54,16 +54,6 @@ pub async fn why(session: &Session, server: &str, tool: &str, user: Option<&str>
     Ok(())
 }
 
-fn named_key(session: &Session, name: &str) -> Result<NamedKey> {
-    let key = KeyFile::new(&session.invoker.home).read()?.into_iter().find(|key| key.name == name);
-    let missing = || {
-        Code::BadRequest
-            .because(format!("there is no key {:?}", clip(name)))
-            .hint("`mcpo-tools key list` has their names.")
-    };
-    Ok(key.ok_or_else(missing)?)
-}
-
 fn show(session: &Session, rules: &RulesInForce, subject: &str, decision: Decision) -> Result {
     let (word, reason) = match decision {
         Decision::Hidden(reason) => ("hidden", Some(reason)),
@@ -71,7 +61,12 @@ fn show(session: &Session, rules: &RulesInForce, subject: &str, decision: Decisi
         Decision::Allowed => ("allowed", None),
     };
     let file = reason.as_ref().and_then(|reason| match reason.source {
-        Source::Entry | Source::Project(_) | Source::GatewaySection => Some(rules.config.clone()),
+        Source::Entry
+        | Source::Project(_)
+        | Source::GatewaySection
+        | Source::Group(_)
+        | Source::Groups
+        | Source::Toolset(_) => Some(rules.config.clone()),
         Source::Key(_) => Some(KeyFile::new(&session.invoker.home).path().to_owned()),
         Source::Up | Source::Client => None,
     });

@@ -29,7 +29,10 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::frontend::{McpFrontend, request};
+use super::{
+    frontend::{McpFrontend, request},
+    page,
+};
 
 const ROOTS_TIME: Duration = Duration::from_secs(10);
 const ROOTS_KEY: &str = "mcpo-tools-roots";
@@ -52,7 +55,9 @@ pub struct ClientSession {
 
 impl ClientSession {
     pub fn new(invoker: Arc<Invoker>) -> Result<Self, Error> {
-        let base = ClientInfo { id: Some(new_key().map_err(Error::internal)?), ..ClientInfo::clone(&invoker.client()) };
+        let id = Some(new_key().map_err(Error::internal)?);
+        let base =
+            ClientInfo { id, opens_page: page::can_open(&invoker.settings), ..ClientInfo::clone(&invoker.client()) };
         invoker.introduce(base.clone());
         let (listener, between_calls) = Listener::new();
         Ok(Self {
@@ -71,6 +76,7 @@ impl ClientSession {
     pub async fn relay_between_calls(&self, peer: &Peer<RoleServer>) {
         let Ok(mut events) = self.between_calls.try_lock() else { return };
         let frontend = || McpFrontend {
+            invoker: self.invoker.clone(),
             peer: peer.clone(),
             is_stateless: false,
             log_level: self.log_level.borrow().clone(),

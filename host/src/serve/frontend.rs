@@ -1,16 +1,20 @@
 //! Passes a call's events on to the MCP client of `serve`.
 
 use std::{
-    sync::{Mutex, PoisonError},
+    future::{pending, ready},
+    sync::{Arc, Mutex, PoisonError},
     time::Instant,
 };
 
 use futures::{FutureExt, future::BoxFuture};
 use mcpo_tools_gateway::interactive_call::Frontend;
 use mcpo_tools_protocol::{
+    approval::OPEN_PAGE,
     event::{self, Answer, ELICIT, INTERNAL_ERROR, InputRequest, Notification, Progress},
+    raw_object::RawObject,
     rpc::{CANCELLED, LOG_MESSAGE, wants_log},
 };
+use mcpo_tools_runtime::invoke::Invoker;
 use mcpo_tools_shared::text;
 use rmcp::{
     Peer, RoleServer,
@@ -23,10 +27,13 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
+use super::page;
+
 /// MCP wants each value of progress to be above the last. This is too little to move a bar.
 const STEP: f64 = 1e-3;
 
 pub struct McpFrontend {
+    pub invoker: Arc<Invoker>,
     pub peer: Peer<RoleServer>,
     pub is_stateless: bool,
     /// The lowest that the client wants. `None` if it wants no log messages.
@@ -61,6 +68,13 @@ impl ProgressState {
 
 impl Frontend for McpFrontend {
     fn ask(&self, input_request: &InputRequest) -> Option<BoxFuture<'_, Answer>> {
+        if input_request.method == OPEN_PAGE {
+            let params = RawObject::parse(&input_request.params).unwrap_or_default();
+            return Some(match page::open(&self.invoker.target().base_url.unwrap_or_default(), &params) {
+                Ok(()) => pending().boxed(),
+                Err(_) => ready(input_request.unanswered()).boxed(),
+            });
+        }
         (!self.is_stateless)
             .then(|| request(&self.peer, input_request.method.clone(), params_of(input_request)).boxed())
     }

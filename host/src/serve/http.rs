@@ -12,12 +12,12 @@ use axum::{
 };
 use bytes::Bytes;
 use http::{Extensions, StatusCode};
-use mcpo_tools_gateway::{User, Users};
+use mcpo_tools_gateway::Users;
 use mcpo_tools_http::{
     allowed::{self, Allowed},
     server::{self, HEALTH, bearer, cors, health, is_secret, read_body, refusal},
 };
-use mcpo_tools_runtime::tool::{self, MAX_PARAMETER_BYTES, Privilege};
+use mcpo_tools_runtime::tool::{self, MAX_PARAMETER_BYTES, Privilege, offer};
 use mcpo_tools_shared::Error;
 use mcpo_tools_store::keys::gateway_key;
 use rmcp::transport::streamable_http_server::{
@@ -154,10 +154,10 @@ impl Endpoint {
 async fn check_key(State(endpoint): State<Arc<Endpoint>>, mut request: Request, next: Next) -> Response {
     let given = bearer(request.headers()).unwrap_or_default().to_owned();
     if !endpoint.is_owners(&given) {
-        let Some(User::Named(person)) = endpoint.users.find(&given) else {
+        let Some(user) = endpoint.users.find(&given).filter(|user| !user.is_for_metrics()) else {
             return refusal(request.headers(), StatusCode::UNAUTHORIZED, json!({}));
         };
-        request.extensions_mut().insert(Person { named: person.key.clone(), key: given });
+        request.extensions_mut().insert(Person { user, key: given });
     }
     next.run(request).await
 }
@@ -167,7 +167,7 @@ async fn read(body: Body) -> Result<Bytes, Response> {
 }
 
 async fn openapi_document(State(endpoint): State<Arc<Endpoint>>, extensions: Extensions) -> Response {
-    server::json_response(StatusCode::OK, &openapi::document(&endpoint.server.for_request(&extensions)))
+    server::json_response(StatusCode::OK, &offer::openapi_document(endpoint.server.for_request(&extensions).tools()))
 }
 
 /// Any other request is MCP's.

@@ -4,8 +4,10 @@ mod arguments;
 mod client;
 mod frontend;
 pub mod http;
+mod instructions;
 mod listed_tools;
 mod openapi;
+mod page;
 pub mod presence;
 mod server;
 pub mod stdio;
@@ -13,6 +15,7 @@ pub mod stdio_proxy;
 
 pub use self::{
     client::ClientSession,
+    instructions::instructions,
     listed_tools::ListedTools,
-    server::{Server, definition, own_instructions},
+    server::{Server, definition},
 };

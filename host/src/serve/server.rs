@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use http::request::Parts;
 use mcpo_tools_gateway::{
+    User,
     interactive_call::{INPUT_KEY, InteractiveCall, Remembered},
     shared::Membership,
 };
@@ -16,16 +17,18 @@ use mcpo_tools_runtime::{
     internal::ListedTool,
     invoke::Invoker,
     target::Target,
-    tool::{self, Access, Call, CallOptions, Outcome, Privilege, Tool, request::CallTool},
+    tool::{
+        self, Call, CallOptions, Outcome, Privilege, Tool, offer,
+        request::{CallTool, Request, SearchTools},
+    },
 };
-use mcpo_tools_shared::{Code, Error};
-use mcpo_tools_store::NamedKey;
+use mcpo_tools_shared::{Code, Error, clients::Client};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Extensions, Implementation,
-        InputRequiredResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-        SetLevelRequestParams, SubscriptionFilter, ToolAnnotations,
+        CallToolRequestParams, CallToolResponse, CallToolResult, Extensions, Implementation, InputRequiredResult,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SetLevelRequestParams,
+        SubscriptionFilter,
     },
     service::{NotificationContext, RequestContext, SubscriptionContext},
 };
@@ -35,13 +38,9 @@ use super::{
     arguments::Arguments,
     client::ClientSession,
     frontend::{McpFrontend, ProgressState, params_of},
+    instructions::make_searchable,
     listed_tools::{self, LIST_WAIT, ListedTools},
 };
-
-const INSTRUCTIONS: &str = "These tools reach many MCP servers. To do a task: 1. mcpo_search_tools with a few \
-words about it. 2. mcpo_call_tool with the hit's server and tool, and the arguments of its signature as \
-arguments_json. 3. If a result is truncated, mcpo_read_result. On an error, follow its hint.";
-const ON_SCRIPTS: &str = " For large data or many calls, use mcpo_run_script, so that only the answer comes back.";
 
 #[derive(Clone)]
 pub struct Server {
@@ -59,24 +58,12 @@ pub struct Server {
 /// One who calls over HTTP with a named key.
 #[derive(Clone)]
 pub struct Person {
-    pub named: NamedKey,
+    pub user: User,
     pub key: String,
 }
 
-/// Without the servers' names.
-pub fn own_instructions(allows_scripts: bool) -> String {
-    format!("{INSTRUCTIONS}{}", if allows_scripts { ON_SCRIPTS } else { "" })
-}
-
 pub fn definition(tool: &Tool) -> rmcp::model::Tool {
-    let hints = ToolAnnotations::new();
-    let hints = match tool.access {
-        Access::Nothing | Access::Probe | Access::Gateway | Access::Results => hints.read_only(true).open_world(false),
-        Access::ReadOnlyCall | Access::Registry => hints.read_only(true).open_world(true),
-        Access::Call | Access::Script => hints.read_only(false).destructive(true).idempotent(false).open_world(true),
-        Access::Edit | Access::Install => hints.read_only(false).destructive(true).idempotent(true).open_world(true),
-    };
-    rmcp::model::Tool::new(tool.name, tool.description, tool.input_schema()).with_annotations(hints)
+    serde_json::from_value(offer::definition(tool)).expect("our own definitions are valid")
 }
 
 impl Server {
@@ -96,7 +83,7 @@ impl Server {
 
     /// The server whose handshake users with named keys get. Its instructions name no server, since their keys differ.
     pub fn for_named_keys(&self) -> Self {
-        Self { instructions: own_instructions(self.invoker.settings.allows_scripts()).into(), ..self.clone() }
+        Self { instructions: offer::instructions(self.invoker.settings.allows_scripts()).into(), ..self.clone() }
     }
 
     fn for_context(&self, context: &RequestContext<RoleServer>) -> Self {
@@ -117,8 +104,8 @@ impl Server {
             Some(membership) => call = membership.hold_lease().await.and(call),
             None => {}
         }
-        if let Some(Person { named, key }) = &self.person {
-            target = target.for_person(named, key);
+        if let Some(Person { user, key }) = &self.person {
+            target = user.target(target, key);
         }
         self.invoker.recorded(name, call, target, options).await
     }
@@ -181,7 +168,7 @@ impl Server {
             _ => json!(context.meta)[LOG_LEVEL_KEY].as_str().map(String::from),
         };
         let progress = context.meta.get_progress_token().map(ProgressState::new);
-        McpFrontend { peer: context.peer.clone(), is_stateless, log_level, progress }
+        McpFrontend { invoker: self.invoker.clone(), peer: context.peer.clone(), is_stateless, log_level, progress }
     }
 }
 
@@ -253,6 +240,12 @@ impl ServerHandler for Server {
         }
         let server = self.for_context(&context);
         let mut tools: Vec<_> = server.tools().map(definition).collect();
+        if self.client.is_some() && known_client(&context).is_some_and(|client| client.searches_tools) {
+            let leads_to_servers = |name: &str| [SearchTools::tool().name, CallTool::tool().name].contains(&name);
+            for tool in tools.iter_mut().filter(|tool| leads_to_servers(&tool.name)) {
+                make_searchable(tool, &self.invoker).await;
+            }
+        }
         if let Some(direct) = server.listed_tools().await {
             tools.extend(direct.refresh(LIST_WAIT).await.iter().filter_map(listed_tools::definition));
         }
@@ -281,7 +274,11 @@ impl ServerHandler for Server {
             (Some(Ok(outcome)), _) if outcome.code() == Some(Code::UnknownTool) => Err(unknown_tool(&outcome)),
             (Some(Ok(outcome)), client) => {
                 let own = is_listed.then(|| listed_tools::own_result(&outcome, client.is_some())).flatten();
-                Ok(own.unwrap_or_else(|| result(&outcome)).into())
+                let mut result = own.unwrap_or_else(|| result(&outcome));
+                if result.is_error == Some(true) && known_client(&context).is_some_and(|client| client.repeats_errors) {
+                    result.structured_content.get_or_insert(json!({}));
+                }
+                Ok(result.into())
             }
             (Some(Err(input_request)), Some(client)) => {
                 suspend(client, call, &input_request).map(CallToolResponse::InputRequired)
@@ -289,6 +286,11 @@ impl ServerHandler for Server {
             _ => Err(ErrorData::internal_error("cancelled", None)),
         }
     }
+}
+
+fn known_client(context: &RequestContext<RoleServer>) -> Option<&'static Client> {
+    let of_session = || Some(context.peer.peer_info()?.client_info.name.clone());
+    Client::calling_itself(&context.meta.client_info().map(|client| client.name).or_else(of_session)?)
 }
 
 /// A stateless client gets a question as the reply to its call.
@@ -334,9 +336,9 @@ fn take_arguments(extensions: &mut Extensions) -> Option<Arguments> {
     extensions.remove().or_else(|| extensions.get_mut::<Parts>()?.extensions.remove())
 }
 
-/// The outcome as text, with any images as blocks of their own.
 fn result(outcome: &Outcome) -> CallToolResult {
-    let mut content = vec![ContentBlock::text(outcome.as_json())];
-    content.extend(outcome.images.iter().map(|image| ContentBlock::image(&image.data, &image.mime_type)));
-    if outcome.is_failure() { CallToolResult::error(content) } else { CallToolResult::success(content) }
+    let mut result =
+        CallToolResult::success(serde_json::from_value(offer::result(outcome)["content"].take()).unwrap_or_default());
+    result.is_error = Some(outcome.is_failure());
+    result
 }

@@ -131,6 +131,11 @@ impl ConfinedStore {
         fs::rename(folder, shelf.join(format!("{name}-{time}-{}", random_hex(2)?)))
     }
 
+    /// An empty folder that cannot be written, for a server that works in its caller's project and has none.
+    pub fn no_project(&self) -> PathBuf {
+        self.folder.join("no-project")
+    }
+
     fn writable_record(&self) -> Versioned<WritableFormat> {
         Versioned::new(FileSlot::durable(self.folder.join("writable.json")))
     }

@@ -22,6 +22,9 @@ pub struct ConnectHistory {
     pub added: Vec<(Option<String>, String)>,
     /// The oldest first. Each is stored before the client's file is written.
     pub steps: Vec<Step>,
+    /// For a file of settings: the allow rules that `connect` has put there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed: Vec<String>,
 }
 
 impl Format for ConnectHistory {

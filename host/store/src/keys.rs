@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use mcpo_tools_os::atomic;
+use mcpo_tools_os::{atomic, commit::resolve};
 use mcpo_tools_shared::Error;
 
 use crate::home::Home;
@@ -42,7 +42,7 @@ fn read_or_make(path: &Path) -> io::Result<String> {
         }
     }
     if fs::read_to_string(path)?.trim().is_empty() {
-        atomic::replace_durably(path, format!("{}\n", new_key()?).as_bytes())?;
+        atomic::replace_durably(&resolve(path)?, format!("{}\n", new_key()?).as_bytes())?;
     }
     let key = fs::read_to_string(path)?.trim().to_owned();
     if key.chars().all(|c| c.is_ascii_graphic()) { Ok(key) } else { Err(ErrorKind::InvalidData.into()) }

@@ -1,9 +1,16 @@
 //! How a shared gateway knows that it has clients. Each holds a lock on one file, which the system
 //! releases however that client ends.
 
-use std::{fs::File, path::PathBuf};
+use std::{
+    fs::File,
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
 
-use mcpo_tools_os::locks::{Lock, LockedPath};
+use mcpo_tools_os::{
+    files,
+    locks::{Lock, LockedPath},
+};
 use mcpo_tools_shared::Error;
 
 use crate::home::Home;
@@ -32,6 +39,23 @@ impl Lease {
 
     pub fn is_intact(&self) -> bool {
         self.0.is_intact()
+    }
+}
+
+/// When a command last used the shared gateway. A command is over too soon for its lease to keep servers running.
+pub struct LastCommand;
+
+impl LastCommand {
+    const FILE: &str = "last-command";
+    /// How long the gateway stays after that.
+    const STAY_TIME: Duration = Duration::from_mins(10);
+
+    pub fn note(home: &Home) {
+        let _ = files::append(&home.state.join(Self::FILE)).and_then(|file| file.set_modified(SystemTime::now()));
+    }
+
+    pub fn is_recent(home: &Home) -> bool {
+        home.state.join(Self::FILE).metadata().is_ok_and(|file| files::age(&file) < Self::STAY_TIME)
     }
 }
 

@@ -10,12 +10,14 @@ mod confined;
 pub mod connecting;
 mod connections;
 mod digest;
+mod downloads;
 mod history;
 mod home;
 pub mod keys;
 mod lease;
 mod logs;
 mod named_keys;
+mod people;
 mod pins;
 mod record;
 mod results;
@@ -32,7 +34,7 @@ pub use self::{
     config_copy::ConfigCopy,
     confined::{ConfinedStore, LocalServer},
     home::Home,
-    lease::{ClientWatch, Lease},
+    lease::{ClientWatch, LastCommand, Lease},
     logs::{Log, MAX_FILE_BYTES as MAX_LOG_BYTES},
     record::{Claim, Contact, Published, Record, Takeover},
     results::{Results, StoredResult, Sweeper},
@@ -41,8 +43,10 @@ pub use self::{
 pub use self::{
     connections::{ConnectFile, Content, Step},
     digest::digest,
+    downloads::{DownloadFolder, Installed, Location},
     history::{History, PastCall},
     named_keys::{KeyFile, NamedKey},
+    people::{People, PeopleFile, PersonRecord},
     pins::{NOTHING, PinFiles},
     saved_spec::SavedSpec,
     secrets::{SecretFile, Secrets, checked_value},

@@ -1,6 +1,9 @@
 //! The keys of users other than the owner. Only the keys' hashes are stored.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 use mcpo_tools_os::files::{self, Fingerprint};
 use mcpo_tools_shared::{Error, rules::Policy};
@@ -22,6 +25,19 @@ pub struct NamedKey {
     pub policy: Policy,
     pub max_calls: u32,
     pub created: String,
+    /// In RFC 3339.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires: Option<String>,
+    /// Whether the key reads `/metrics`, and does nothing else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_for_metrics: bool,
+}
+
+impl NamedKey {
+    /// A time that cannot be read counts as past.
+    pub fn end(&self) -> Option<SystemTime> {
+        self.expires.as_deref().map(|time| humantime::parse_rfc3339(time).unwrap_or(SystemTime::UNIX_EPOCH))
+    }
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -45,7 +61,7 @@ impl KeyFile {
     }
 
     /// Nothing is written if `change` fails.
-    pub async fn edit(&self, change: impl FnOnce(&mut Vec<NamedKey>) -> Result<(), Error>) -> Result<(), Error> {
+    pub async fn edit<T>(&self, change: impl FnOnce(&mut Vec<NamedKey>) -> Result<T, Error>) -> Result<T, Error> {
         self.0.edit(LOCK_TIME, |stored| change(&mut stored.keys)).await
     }
 

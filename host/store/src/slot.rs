@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use mcpo_tools_os::{atomic, files, locks};
+use mcpo_tools_os::{atomic, commit::resolve, files, locks};
 
 /// The place of one record, such as a file or a row of a database. A slot knows nothing of formats or versions.
 pub trait Slot {
@@ -30,7 +30,7 @@ pub trait Slot {
     async fn lock(&self, limit: Duration) -> io::Result<Self::Guard>;
 }
 
-/// A private file, which is replaced atomically.
+/// A private file, which is replaced atomically. If its path is a link, each edit is of the file that it leads to.
 #[derive(Clone)]
 pub struct FileSlot {
     pub path: PathBuf,
@@ -64,21 +64,22 @@ impl Slot for FileSlot {
     }
 
     fn store(&self, content: &[u8]) -> io::Result<()> {
+        let real = resolve(&self.path)?;
         if self.is_durable {
-            atomic::replace_durably(&self.path, content)
+            atomic::replace_durably(&real, content)
         } else {
-            atomic::replace(&self.path, content).map(drop)
+            atomic::replace(&real, content).map(drop)
         }
     }
 
     fn delete(&self) -> io::Result<bool> {
-        match fs::remove_file(&self.path) {
+        match fs::remove_file(resolve(&self.path)?) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
             outcome => outcome.map(|()| true),
         }
     }
 
     async fn lock(&self, limit: Duration) -> io::Result<File> {
-        locks::lock(files::append(&self.path.with_extension("lock"))?, limit).await
+        locks::lock(files::append(&resolve(&self.path)?.with_extension("lock"))?, limit).await
     }
 }

@@ -11,6 +11,7 @@ use std::{
 
 use mcpo_tools_os::{
     atomic,
+    commit::resolve,
     files::{self, Fingerprint},
 };
 use serde::{Deserialize, Serialize};
@@ -96,7 +97,7 @@ fn unwritten() -> MutexGuard<'static, BTreeMap<PathBuf, Vec<u8>>> {
 /// On a full disk, the old file's own room is used.
 fn store_padded(path: &Path, content: &[u8]) -> io::Result<()> {
     let padded = |length: usize| [content, &vec![b' '; length.saturating_sub(content.len())]].concat();
-    atomic::replace_durably(path, &padded(content.len().next_multiple_of(ROOM_BYTES))).or_else(|error| {
+    atomic::replace_durably(&resolve(path)?, &padded(content.len().next_multiple_of(ROOM_BYTES))).or_else(|error| {
         let mut file = File::options().write(true).open(path).map_err(|_| error)?;
         file.write_all(&padded(file.metadata()?.len() as usize))?;
         file.sync_all()
@@ -159,6 +160,11 @@ impl TokenFile {
     /// Nothing, unless they were given for exactly this address. An edit of the entry cannot redirect them.
     pub fn read(&self, url: &str) -> Tokens {
         self.stored().filter(|stored| stored.url == url).map(|stored| stored.tokens).unwrap_or_default()
+    }
+
+    /// Whether the server has asked for a sign-in, and has not had one.
+    pub fn awaits_sign_in(&self) -> bool {
+        self.stored().is_some_and(|stored| stored.tokens.credentials.is_none())
     }
 
     /// If the disk refuses the tokens, this process still reads them, and [`Self::write_unwritten`] tries again.

@@ -2,6 +2,7 @@
 
 mod approval;
 mod audit;
+mod clients;
 mod elicitation;
 mod many_callers;
 mod pending;

@@ -23,7 +23,7 @@ fn an_allowed_call_runs_once_and_only_for_the_same_client_and_arguments() {
     let mut client = Client::start(user, &["serve"]);
     let refused = client.call("write", arguments.clone()).1;
     let id = refused["approval_id"].as_str().unwrap();
-    assert_has(&refused["message"], &format!("mcpo-tools allow {id}"));
+    assert!(!refused.to_string().contains("allow"), "a model with a shell would run the command: {refused}");
     assert_has(&refused["hint"], "Tell your user");
     assert_eq!(client.call("write", arguments.clone()).1["approval_id"], id);
     assert_eq!(each(&pending(user), "id"), [id]);

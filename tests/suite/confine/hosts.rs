@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{attempt, prober, works};
-use crate::support::{ROOT, User, assert_has, eventually, mcpo::python, mock::Mock, up::Up, with_mounts};
+use crate::support::{ROOT, User, assert_has, await_text, eventually, mcpo::python, mock::Mock, up::Up, with_mounts};
 
 fn address_of(mock: &Mock) -> &str {
     mock.url.trim_start_matches("http://")
@@ -158,18 +158,19 @@ fn a_process_that_outlives_its_supervisor_has_no_network() {
     let out = user.folder("out");
     user.write_servers(json!({ "s": prober(json!({ "write": ["out"], "network": [address_of(&listed)] })) }));
     let up = Up::start(&user);
-    let line = format!(
-        "for i in $(seq 900); do [ -e {out}/go ] || sleep 0.1; done; curl -s {}; echo $? > {out}/status",
-        listed.url
+    // With no supervisor it can open no file either, so it opens this one first.
+    let port = listed.url.rsplit(':').next().unwrap();
+    let orphan = format!(
+        "import os, socket, time\nstatus = open('{out}/status', 'w')\n'127.0.0.1'.encode('idna')\nopen('{out}/ready', 'w').write('yes')\n\
+         [time.sleep(0.1) for _ in range(900) if not os.path.exists('{out}/go')]\n\
+         try: socket.socket().connect(('127.0.0.1', {port}))\nexcept OSError: status.write('refused')\nstatus.close()"
     );
-    let keeper = attempt(
-        &up,
-        "s",
-        &format!("[subprocess.Popen({line:?}, shell=True, start_new_session=True), os.getppid()][1]"),
-    );
+    let starting = format!("subprocess.Popen([{:?}, '-S', '-c', {orphan:?}], start_new_session=True)", python());
+    let keeper = attempt(&up, "s", &format!("[{starting}, os.getppid()][1]"));
+    await_text(&user.path("out/ready"), "yes");
     crate::support::up::signal(keeper["gave"].as_str().unwrap().parse().unwrap(), rustix::process::Signal::KILL);
     user.save("out/go", "");
-    eventually("curl fails", || std::fs::read_to_string(user.path("out/status")).is_ok_and(|status| status == "7\n"));
+    await_text(&user.path("out/status"), "refused");
     assert!(listed.requests().is_empty());
 }
 
@@ -180,9 +181,7 @@ fn a_refusal_is_in_the_log_and_the_hint_and_diagnose_prints_what_would_allow_it(
     let notes = user.save("notes/a.txt", "text");
     let out = user.folder("out");
     let address = address_of(&other);
-    let mut entry = prober(json!({ "network": false }));
-    let tools = json!({ "tools": [{ "name": "try" }, { "name": "do" }] });
-    *entry["args"].as_array_mut().unwrap().last_mut().unwrap() = tools.to_string().into();
+    let entry = prober(json!({ "network": false }));
     user.write_servers(json!({ "s": entry }));
     let up = Up::start(&user);
     let failed =

@@ -1,9 +1,13 @@
 //! `confine`. `scripts/check-interop` runs real `npx` and `uvx` servers under it.
 
+mod default;
 mod escapes;
 mod homes;
 mod hosts;
+mod metadata;
 mod privilege;
+mod programs;
+mod refusals;
 mod rules;
 
 use std::process::Command;
@@ -13,7 +17,7 @@ use serde_json::{Value, json};
 use crate::support::{ROOT, User, mcpo::scripted, up::Up};
 
 fn prober(confine: Value) -> Value {
-    let mut entry = scripted(json!({ "tools": [{ "name": "try" }] }));
+    let mut entry = scripted(json!({ "tools": [{ "name": "try" }, { "name": "do" }] }));
     entry["env"] = json!({ "OWN": "its own" });
     entry["confine"] = confine;
     entry

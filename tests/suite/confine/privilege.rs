@@ -98,6 +98,17 @@ fn each_path_and_host_is_put_to_the_person() {
 }
 
 #[test]
+fn the_question_about_a_path_shows_where_its_links_lead() {
+    let up = Up::start(&agent());
+    let private = up.user.folder("private");
+    std::os::unix::fs::symlink(&private, up.user.path("notes")).unwrap();
+    let confine = json!({ "project": true, "read": [up.user.path("notes/new")] });
+    let questions = upsert(&up.user, "new", json!({ "confine": confine }))["needs_approval"].take();
+    assert_has(&questions[0], &format!("which leads to {private}/new"));
+    assert_has(&questions[1], "the project of each of its callers");
+}
+
+#[test]
 fn it_edits_nothing_unless_a_gateway_that_can_confine_serves_the_config() {
     let user = agent();
     assert_has(&upsert(&user, "new", json!({}))["message"], "gateway that can confine");

@@ -1,6 +1,8 @@
 //! `connect` and `disconnect`, and what they read of each client.
 
+mod converging;
 mod entry;
+mod formats;
 mod interrupted;
 mod rules;
 mod undo;

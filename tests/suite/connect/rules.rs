@@ -8,7 +8,7 @@ use super::{our_config, person, read_json};
 use crate::support::{User, assert_has, mcpo::scripted, script, up::Up};
 
 /// Our config after an import of this file.
-fn import(user: &User, place: &str, content: &str) -> Value {
+pub fn import(user: &User, place: &str, content: &str) -> Value {
     let file = user.save(place, content);
     let ran = user.granted().run(&["import", file.to_str().unwrap()]);
     assert_eq!(ran.code, 0, "{ran:?}");

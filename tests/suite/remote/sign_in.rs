@@ -191,7 +191,10 @@ fn two_people_never_get_each_others_credentials_results_or_questions() {
     let owner = User::new();
     let mut hosted = provider.entry(json!({}));
     hosted["per"] = "user".into();
-    let asking = questioning::server(&owner, json!({ "per": "user", "elicitation": true, "askTools": ["confirm"] }));
+    let asking = questioning::server(
+        &owner,
+        json!({ "per": "user", "confine": false, "elicitation": true, "askTools": ["confirm"] }),
+    );
     owner.write_servers(json!({ "s": personal::per_user(), "hosted": hosted, "fx": asking }));
     let up = Up::start(&owner);
     thread::scope(|scope| {

@@ -8,7 +8,7 @@ use super::routes::Route::{
 use crate::support::{ROOT, files_in};
 
 /// The first argument of each `.route(`. A pattern with no `Route` neither lists nor calls a server's tools.
-const PATTERNS: [(&str, &[Route]); 13] = [
+const PATTERNS: [(&str, &[Route]); 21] = [
     ("/{server}/{*name}", &[Plain]),
     ("/@mcp/{server}", &[McpSession, McpStateless, ServeServer]),
     ("/@page/api", &[Page]),
@@ -22,6 +22,15 @@ const PATTERNS: [(&str, &[Route]); 13] = [
     ("HEALTH", &[]),
     ("/@page/enter", &[]),
     ("/@page/{name}", &[]),
+    ("/@page/login", &[]),
+    ("provider_login::REDIRECT_PATH", &[]),
+    ("sign_ins::REDIRECT_PATH", &[]),
+    ("protected::METADATA", &[]),
+    (r#"&format!("{}/{{*resource}}""#, &[]),
+    // A toolset lists and calls through the `Plain` route, as its caller.
+    ("/@tools/{set}/mcp", &[Plain]),
+    ("/@tools/{set}/openapi.json", &[Plain]),
+    ("/@tools/{set}/{tool}", &[Plain]),
 ];
 
 /// The tools of our own through which the property test calls.

@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use crate::{
     support::{User, assert_has, each, mcpo::scripted, up::Up},
-    team::{add_key, page},
+    team::{add_key, for_people, page},
 };
 
 const NOT_APPLIED: &str = "has not been applied";
 
 fn server() -> Value {
-    scripted(json!({ "tools": [{ "name": "one" }, { "name": "two" }] }))
+    for_people(scripted(json!({ "tools": [{ "name": "one" }, { "name": "two" }] })))
 }
 
 fn server_with(key: &str, value: Value) -> Value {

@@ -1,11 +1,16 @@
 //! One gateway for several users.
 
 mod drop_in;
+mod groups;
 mod history;
 mod keys;
+mod lifecycle;
 pub mod personal;
 mod replicas;
 mod routes;
+mod separation;
+mod statements;
+mod toolsets;
 
 use serde_json::{Value, json};
 
@@ -39,5 +44,27 @@ fn server() -> Value {
     let strict = json!({ "type": "object", "properties": { "n": { "type": "integer" } }, "required": ["n"] });
     let read = json!({ "name": "read", "annotations": { "readOnlyHint": true } });
     let plain = ["mirror", "hang", "try", "do", "big"].map(|name| json!({ "name": name }));
-    scripted(json!({ "tools": ([&[read, json!({ "name": "strict", "inputSchema": strict })][..], &plain].concat()) }))
+    let tools = [&[read, json!({ "name": "strict", "inputSchema": strict })][..], &plain].concat();
+    for_people(scripted(json!({ "tools": tools })))
+}
+
+/// The entry of a local server that people may use, though it is not confined.
+pub fn for_people(mut entry: Value) -> Value {
+    entry["confine"] = false.into();
+    entry
+}
+
+fn gateway(config: Value) -> Up {
+    let user = User::new();
+    user.write_config(config);
+    Up::with_flags(&user, &["--grant", "unsandboxed-exec"])
+}
+
+fn status(up: &Up, key: &str, line: &str) -> String {
+    send(up, key, line, json!({})).second_word().into()
+}
+
+/// What a Python expression gives within the server `s`.
+fn evaluate(up: &Up, key: &str, code: &str) -> Value {
+    parsed(&send(up, key, "POST /s/try", json!({ "code": code })))["gave"].take()
 }

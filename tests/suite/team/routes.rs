@@ -8,12 +8,12 @@ use super::{add_key, send, server};
 use crate::support::{ROOT, User, mock::request, up::Up};
 
 /// Each route's pattern, a request for it, and the statuses for no key, a wrong one, a person's and the owner's.
-const ROUTES: [(&str, &str, [u16; 4]); 13] = [
+const ROUTES: [(&str, &str, [u16; 4]); 21] = [
     ("/openapi.json", "GET /openapi.json", [401, 403, 200, 200]),
     ("/docs", "GET /docs", [401, 403, 200, 200]),
     ("/@client", "GET /@client", [401, 403, 400, 400]),
     ("/@answers/{id}", "POST /@answers/a", [401, 403, 400, 400]),
-    ("/@mcp/{server}", "GET /@mcp/s", [401, 403, 405, 405]),
+    ("/@mcp/{server}", "GET /@mcp/s", [401, 401, 405, 405]),
     ("/@instances", "GET /@instances", [401, 403, 200, 200]),
     ("/metrics", "GET /metrics", [401, 403, 403, 200]),
     ("/{server}/{*name}", "GET /s/openapi.json", [401, 403, 200, 200]),
@@ -22,6 +22,14 @@ const ROUTES: [(&str, &str, [u16; 4]); 13] = [
     ("/@page/api", "POST /@page/api", [401, 401, 400, 400]),
     ("/@page/enter", "POST /@page/enter", [401; 4]),
     ("/@page/{name}", "GET /@page/main.js", [200; 4]),
+    ("/@tools/{set}/mcp", "GET /@tools/all/mcp", [401, 401, 405, 405]),
+    ("/@tools/{set}/openapi.json", "GET /@tools/all/openapi.json", [401, 403, 200, 200]),
+    ("/@tools/{set}/{tool}", "POST /@tools/all/s__read", [401, 403, 200, 200]),
+    ("protected::METADATA", "GET /.well-known/oauth-protected-resource", [404; 4]),
+    (r#"&format!("{}/{{*resource}}"#, "GET /.well-known/oauth-protected-resource/@mcp/s", [404; 4]),
+    ("/@page/login", "POST /@page/login", [400; 4]),
+    ("provider_login::REDIRECT_PATH", "GET /@page/signed-in", [303; 4]),
+    ("sign_ins::REDIRECT_PATH", "GET /@page/callback", [400; 4]),
 ];
 
 /// Each question of the page's, and the statuses for a person's key and the owner's.

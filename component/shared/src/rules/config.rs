@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Limits, ServerRules, Source, ToolLists};
+use super::{Limits, ServerRules, Source, Team, ToolLists};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct ConfigRules {
@@ -10,6 +10,7 @@ pub struct ConfigRules {
     pub limits: Limits,
     pub entries: EntryRules,
     pub projects: Vec<ProjectRules>,
+    pub team: Team,
 }
 
 #[derive(Clone, Deserialize, Serialize)]

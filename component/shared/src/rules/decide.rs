@@ -68,12 +68,20 @@ pub fn decide(caller: &CallerRules, server: &ServerRules, operation: Operation) 
     let request = match operation {
         Operation::See => return Decision::Allowed,
         // A search asks about thousands of tools, and most have no rules.
-        _ if caller.limits.is_empty() && server.lists.is_empty() => return Decision::Allowed,
+        _ if caller.limits.is_empty() && caller.allowances().is_none() && server.lists.is_empty() => {
+            return Decision::Allowed;
+        }
         Operation::Call(tool) => Request::for_tool(server, tool),
         Operation::Method(method) => Request::for_method(method),
     };
     let hidden = filters(caller, server)
         .find_map(|(source, filter)| Some(source.because(filter.hides(server, &request)?)))
+        .or_else(|| {
+            let allows = |policy: &Policy| {
+                Filter::Policy(policy).hides(server, &request).is_none() && (!policy.read_only || request.is_read_only)
+            };
+            outside_groups(caller, allows)
+        })
         .or_else(|| imposed(caller, Rule::NotReadOnly, |limits| limits.policy.read_only && !request.is_read_only))
         .or_else(|| imposed(caller, Rule::Changed, |limits| limits.blocks_changes && request.has_changed));
     if let Some(reason) = hidden {
@@ -84,7 +92,7 @@ pub fn decide(caller: &CallerRules, server: &ServerRules, operation: Operation) 
         .map_or(Decision::Allowed, Decision::Ask)
 }
 
-/// Of the policies, only a key's hides a whole server. The owner's flags leave servers in view, so that they can be managed.
+/// Of the policies, only those of keys, groups and toolsets hide a whole server. The owner's flags leave servers in view, so that they can be managed.
 fn hides_server(caller: &CallerRules, server: &ServerRules) -> Option<Reason> {
     if let Some(source) = &server.disabled_by {
         return Some(source.because(Rule::ServerDisabled));
@@ -92,14 +100,27 @@ fn hides_server(caller: &CallerRules, server: &ServerRules) -> Option<Reason> {
     if caller.awaits_roots && server.depends_on_project {
         return Some(Source::Client.because(Rule::UnknownProject));
     }
-    let mut keys = caller.limits.iter().filter(|(source, _)| matches!(source, Source::Key(_)));
-    keys.find_map(|(source, Limits { policy, .. })| {
-        if let Some(glob) = policy.deny.iter().find(|glob| glob.denies_server(&server.name)) {
-            return Some(source.because(Rule::Denied(glob.as_str().into())));
-        }
-        let is_allowed = policy.allow.is_empty() || policy.allow.iter().any(|glob| glob.allows_server(&server.name));
-        (!is_allowed).then(|| source.because(Rule::NotAllowed))
-    })
+    if caller.person.is_some() && server.is_closed_to_people {
+        return Some(Source::Entry.because(Rule::Unconfined));
+    }
+    let allows =
+        |policy: &Policy| policy.allow.is_empty() || policy.allow.iter().any(|glob| glob.allows_server(&server.name));
+    let mut hiding = caller
+        .limits
+        .iter()
+        .filter(|(source, _)| matches!(source, Source::Key(_) | Source::Group(_) | Source::Toolset(_)));
+    hiding
+        .find_map(|(source, Limits { policy, .. })| {
+            if let Some(glob) = policy.deny.iter().find(|glob| glob.denies_server(&server.name)) {
+                return Some(source.because(Rule::Denied(glob.as_str().into())));
+            }
+            (!allows(policy)).then(|| source.because(Rule::NotAllowed))
+        })
+        .or_else(|| outside_groups(caller, allows))
+}
+
+fn outside_groups(caller: &CallerRules, allows: impl Fn(&Policy) -> bool) -> Option<Reason> {
+    (!caller.allowances()?.iter().any(allows)).then(|| Source::Groups.because(Rule::NoGroupAllows))
 }
 
 /// The first source whose limits impose `rule`.

@@ -8,6 +8,7 @@ mod decide;
 mod glob;
 pub mod methods;
 mod reason;
+mod team;
 mod unmatched;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ pub use self::{
     decide::{Decision, Operation, Tool, decide},
     glob::Glob,
     reason::{Reason, Rule, Source},
+    team::{Approver, Group, Identity, PersonRules, Rights, Team, Toolset},
     unmatched::KnownServer,
 };
 
@@ -48,6 +50,8 @@ pub struct CallerRules {
     pub limits: Vec<(Source, Limits)>,
     /// Whether the caller's client has roots and has not sent them, so that its project is not known.
     pub awaits_roots: bool,
+    /// `None` for the owner.
+    pub person: Option<PersonRules>,
 }
 
 /// The lists of an entry, or of a project's rule for a server. The globs are over the names of tools and methods.
@@ -68,6 +72,8 @@ pub struct ServerRules {
     pub read_only_tools: Vec<Glob>,
     /// The entry's `resources`, which keeps resources and prompts on offer beside hidden tools.
     pub keeps_resources: bool,
+    /// Whether the server is a local one that the entry neither confines nor says `"confine": false` of.
+    pub is_closed_to_people: bool,
     /// Whether any project has a rule for the server, switches it off, or has its own server of that name.
     pub depends_on_project: bool,
     /// The names of the server's own tools. Only a decision on a method reads them.
@@ -77,7 +83,17 @@ pub struct ServerRules {
 impl CallerRules {
     /// Leaves out the sources that impose nothing.
     pub fn new(limits: impl IntoIterator<Item = (Source, Limits)>, awaits_roots: bool) -> Self {
-        Self { limits: limits.into_iter().filter(|(_, limits)| *limits != Limits::default()).collect(), awaits_roots }
+        let limits = limits.into_iter().filter(|(_, limits)| *limits != Limits::default()).collect();
+        Self { limits, awaits_roots, person: None }
+    }
+
+    /// `None` unless the caller may use only what some group allows.
+    fn allowances(&self) -> Option<&[Policy]> {
+        self.person.as_ref()?.allowances.as_deref()
+    }
+
+    pub fn approver(&self) -> Approver {
+        self.person.as_ref().map(|person| person.approver).unwrap_or_default()
     }
 
     pub fn blocks_changes(&self) -> bool {
@@ -104,11 +120,14 @@ impl Access {
         self.server.lists.iter().any(hides_by_list)
             || self.caller.limits.iter().any(hides_by_limits)
             || self.caller.blocks_changes()
+            || self.caller.allowances().is_some()
     }
 
     /// Whether any rule applies at all.
     pub fn restricts(&self) -> bool {
-        !self.caller.limits.is_empty() || self.server.lists.iter().any(|(_, lists)| *lists != ToolLists::default())
+        !self.caller.limits.is_empty()
+            || self.caller.allowances().is_some()
+            || self.server.lists.iter().any(|(_, lists)| *lists != ToolLists::default())
     }
 
     /// Whether a decision may turn on a tool's definition, and not only on its name.
@@ -116,6 +135,7 @@ impl Access {
         let by_limits =
             |(_, limits): &(Source, Limits)| limits.policy.read_only || limits.asks_for_writes || limits.blocks_changes;
         self.caller.limits.iter().any(by_limits)
+            || self.caller.allowances().into_iter().flatten().any(|policy| policy.read_only)
     }
 }
 

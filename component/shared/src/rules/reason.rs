@@ -16,6 +16,10 @@ pub enum Source {
     Up,
     /// The named key of this user.
     Key(String),
+    Group(String),
+    /// The config's groups as a whole.
+    Groups,
+    Toolset(String),
     /// The flags and variables of the calling client or command.
     Client,
 }
@@ -32,6 +36,9 @@ pub enum Rule {
     /// The source hides this tool, whose data a resource, a prompt or another method might give away.
     HidesTool(String),
     NotReadOnly,
+    NoGroupAllows,
+    /// A local server that is not confined could read everyone's secrets.
+    Unconfined,
     /// The tool differs from its pin.
     Changed,
     /// This glob of `askTools` matches.
@@ -55,6 +62,8 @@ impl Source {
         match self {
             Self::Entry | Self::Project(_) | Self::GatewaySection => ("disabledTools", "enabledTools"),
             Self::Up | Self::Key(_) => ("--deny-tools", "--allow-tools"),
+            Self::Group(_) | Self::Groups => ("denyTools", "allowTools"),
+            Self::Toolset(_) => ("tools", "tools"),
             Self::Client => ("MCPO_DENY_TOOLS", "MCPO_ALLOW_TOOLS"),
         }
     }
@@ -68,6 +77,9 @@ impl fmt::Display for Source {
             Self::GatewaySection => write!(formatter, "the config's gateway section"),
             Self::Up => write!(formatter, "the gateway's `up` command"),
             Self::Key(name) => write!(formatter, "the key {name}"),
+            Self::Group(name) => write!(formatter, "the group {name}"),
+            Self::Groups => write!(formatter, "the config's groups"),
+            Self::Toolset(name) => write!(formatter, "the toolset {name}"),
             Self::Client => write!(formatter, "this client"),
         }
     }
@@ -89,6 +101,8 @@ impl fmt::Display for Reason {
                 write!(formatter, "{source} hides the tool {tool:?}, and with that the resources and prompts")
             }
             Rule::NotReadOnly => write!(formatter, "it is not read-only, and {source} allows only read-only tools"),
+            Rule::NoGroupAllows => write!(formatter, "the person is in none of {source} that allows it"),
+            Rule::Unconfined => write!(formatter, "its server is a local one, and {source} does not confine it"),
             Rule::Changed => write!(formatter, "it has changed since it was approved, and {source} blocks changes"),
             Rule::AskTools(glob) => write!(formatter, "it matches {glob:?} in the askTools of {source}"),
             Rule::AskForWrites => write!(formatter, "it is not read-only, and {source} asks before writes"),

@@ -3,7 +3,7 @@
 use mcpo_tools_shared::{Code, Error, Result};
 use serde_json::{Value, json};
 
-use super::{confine, download::split_version, keys, variables};
+use super::{confine, keys, runner::split_version, variables};
 use crate::{
     config::strings::{each_string, items, members},
     text::quote,
@@ -57,7 +57,8 @@ pub fn require_own(stored: &Value) -> Result<()> {
 }
 
 /// Gives a normalised entry its `confine` and its mark. Returns the prompts that the user has to approve.
-pub fn admit(name: &str, entry: &mut Value) -> Result<Vec<String>> {
+/// `link_target` says where a path leads, if that is elsewhere.
+pub fn admit(name: &str, entry: &mut Value, link_target: impl Fn(&str) -> Option<String>) -> Result<Vec<String>> {
     if let Some(key) = closed_key(entry) {
         return Err(refusal(format!("the entry has the key {}", quote(key))));
     }
@@ -79,7 +80,14 @@ pub fn admit(name: &str, entry: &mut Value) -> Result<Vec<String>> {
         return Err(refusal("a path has to start with / or ~/, and can have no .. in it"));
     }
     let hosts: Vec<_> = rules.hosts.iter().flatten().map(confine::spell).collect();
-    let wanted = [("read", &rules.read), ("read and write", &rules.write), ("connect to", &hosts)];
+    let shown = |path: &String| match link_target(path) {
+        Some(real) => format!("{path}, which leads to {real}"),
+        None => path.clone(),
+    };
+    let read: Vec<_> = rules.read.iter().map(shown).collect();
+    let project = rules.project.then(|| "the project of each of its callers".into());
+    let write: Vec<_> = rules.write.iter().map(shown).chain(project).collect();
+    let wanted = [("read", &read), ("read and write", &write), ("connect to", &hosts)];
     let ask = |verb, target| format!("May the server {name}, which runs the package {package}, {verb} {target} ?");
     let prompts: Vec<_> = wanted.iter().flat_map(|(verb, list)| list.iter().map(|target| ask(*verb, target))).collect();
     if prompts.len() > MAX_PROMPTS {

@@ -6,18 +6,20 @@ use mcpo_tools_shared::Result;
 use serde_json::{Value, json};
 
 use crate::{
-    config::strings::invalid,
-    internal::{Confinement, HostRule, Refusal, Widened},
+    config::strings::{invalid, items},
+    internal::{HostRule, Refusal, Widened},
     text::quote,
 };
 
-const SHAPE: &str = r#"confine must be true, or like {"read": [paths], "write": [paths], "network": false or [hosts]}"#;
-pub const KEYS: [&str; 3] = ["read", "write", "network"];
+const SHAPE: &str = r#"confine must be true, or like {"project": true, "read": [paths], "write": [paths], "network": false or [hosts]}"#;
+pub const KEYS: [&str; 4] = ["project", "read", "write", "network"];
 const MAX_HOSTS: usize = 1000;
 const WEB_PORTS: [u16; 2] = [80, 443];
 
 #[derive(Default)]
 pub struct Rules {
+    /// Whether the server may write its caller's project.
+    pub project: bool,
     pub read: Vec<String>,
     pub write: Vec<String>,
     /// `None` for the whole network.
@@ -46,6 +48,7 @@ pub fn parse(confine: &Value) -> Result<Option<Rules>> {
     if confine != true {
         for (key, value) in confine.as_object().ok_or_else(|| invalid(SHAPE))? {
             match (key.as_str(), value) {
+                ("project", _) => rules.project = value.as_bool().ok_or_else(|| invalid(SHAPE))?,
                 ("read", _) => rules.read = texts(value)?,
                 ("write", _) => rules.write = texts(value)?,
                 ("network", Value::Bool(is_open)) => rules.hosts = (!is_open).then(Vec::new),
@@ -109,7 +112,11 @@ fn covers(listed: &HostRule, wanted: &HostRule) -> bool {
 }
 
 /// Adds the paths and hosts that a server was refused to its `confine`.
-pub fn widen(Confinement { mut read, mut write, mut hosts, .. }: Confinement, mut refusals: Vec<Refusal>) -> Widened {
+pub fn widen(confine: &str, mut refusals: Vec<Refusal>) -> Result<Widened> {
+    let mut confine: Value = serde_json::from_str(confine).map_err(|_| invalid(SHAPE))?;
+    let Rules { mut read, mut write, mut hosts, .. } = parse(&confine)?.unwrap_or_default();
+    // A host with a variable in it is not among the rules.
+    let mut listed_hosts = Vec::from_iter(items(&confine["network"]).cloned());
     // A path that may be written may be read, and a folder covers what it holds.
     refusals.sort_by(|a, b| (a.key != "write", &a.key, &a.target).cmp(&(b.key != "write", &b.key, &b.target)));
     refusals.retain(|Refusal { key, target }| {
@@ -118,17 +125,23 @@ pub fn widen(Confinement { mut read, mut write, mut hosts, .. }: Confinement, mu
             ("write", ..) if !is_in(&write) => write.push(target.clone()),
             ("read", ..) if !is_in(&write) && !is_in(&read) => read.push(target.clone()),
             ("network", Some(rule), Some(hosts)) if !hosts.iter().any(|listed| covers(listed, &rule)) => {
-                hosts.push(rule)
+                listed_hosts.push(spell(&rule).into());
+                hosts.push(rule);
             }
+            ("network", None, Some(_)) if target == "*" => hosts = None,
             _ => return false,
         }
         true
     });
-    let network = match hosts {
-        Some(hosts) if !hosts.is_empty() => hosts.iter().map(spell).collect(),
-        hosts => Value::from(hosts.is_none()),
-    };
-    Widened { refusals, confine: json!({ "read": read, "write": write, "network": network }).to_string() }
+    let network =
+        if hosts.is_some() && !listed_hosts.is_empty() { listed_hosts.into() } else { json!(hosts.is_none()) };
+    if !confine.is_object() {
+        confine = json!({});
+    }
+    confine["read"] = read.into();
+    confine["write"] = write.into();
+    confine["network"] = network;
+    Ok(Widened { refusals, confine: confine.to_string() })
 }
 
 #[cfg(test)]

@@ -44,8 +44,8 @@ fn in_scope<'a>(scope: &'a Value, project: Option<&'a str>) -> Vec<Found<'a>> {
     }
     for pointer in &sections {
         let Some(section) = scope.pointer(pointer).filter(|section| !is_entry(section)) else { continue };
-        // `mcp` is a section only in opencode; VS Code and Gemini CLI keep settings there.
-        if pointer == "/mcp" && !members(section).any(|(_, value)| is_entry(value)) {
+        // These are sections only in opencode and Goose. Other clients keep settings there.
+        if ["/mcp", "/extensions"].contains(&pointer.as_str()) && !members(section).any(|(_, value)| is_entry(value)) {
             continue;
         }
         let path = |last: &str| {

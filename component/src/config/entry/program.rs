@@ -1,6 +1,6 @@
 //! Which program an entry runs, whatever its version and its other arguments.
 
-use super::download;
+use super::runner::{Runner, split_version};
 
 /// An interpreter's first argument that is not an option names the real program.
 const INTERPRETERS: [&str; 6] = ["python", "node", "ruby", "perl", "sh", "bash"];
@@ -9,8 +9,10 @@ const LAUNCHERS: [&str; 13] =
     ["uv", "bun", "bunx", "deno", "npm", "pnpm", "yarn", "pipx", "java", "go", "dotnet", "docker", "env"];
 
 pub fn identity(command: &str, args: &[&str]) -> String {
-    if let Some((runner, package)) = download::package(command, args) {
-        return format!("{runner} {}", without_dotted_numbers(download::split_version(package).0));
+    if let Ok(Some(runner)) = Runner::parse(command, args)
+        && let Some((_, package)) = runner.package()
+    {
+        return format!("{} {}", runner.name(), without_dotted_numbers(split_version(package).0));
     }
     let name = command.rsplit(['/', '\\']).next().unwrap_or_default();
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
@@ -18,7 +20,7 @@ pub fn identity(command: &str, args: &[&str]) -> String {
     let words: Vec<_> = match name {
         _ if INTERPRETERS.contains(&name) => [name].into_iter().chain(operands.take(1)).collect(),
         _ if LAUNCHERS.contains(&name) => {
-            [name].into_iter().chain(operands.map(|word| download::split_version(word).0)).collect()
+            [name].into_iter().chain(operands.map(|word| split_version(word).0)).collect()
         }
         _ => vec![command],
     };

@@ -14,6 +14,7 @@ pub fn read(entry: &Value) -> Result<Per> {
         Some(per) => per,
         None if variables::uses_project(entry) => Per::Project,
         None if entry.get("cwd").is_none() && has_dotted_argument(entry) => Per::RelativePath,
+        None if entry["confine"]["project"] == true => Per::Folder,
         None => Per::Unset,
     })
 }

@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::{
     dialect,
     keys::{self, Key, UsedBy},
-    normalise::normalise_stored,
+    kind::ServerKind,
+    normalise::{self, normalise_stored},
     sharing, validate, variables,
 };
 use crate::{
@@ -38,8 +39,8 @@ impl<'a> Entry<'a> {
     }
 
     pub fn per(self) -> Result<Per> {
-        // Most entries have no `per`, no `${workspaceFolder}` and no dot, and need not be parsed into a tree.
-        let may_matter = self.values("per").next().is_some()
+        // Most entries have no `per`, `confine`, `${workspaceFolder}` or dot, and need not be parsed into a tree.
+        let may_matter = self.values("per").chain(self.values("confine")).next().is_some()
             || [variables::PROJECT, "."].iter().any(|part| self.json.as_str().contains(part));
         if may_matter { sharing::read(&normalise_stored(self.essentials()?)?) } else { Ok(Per::Unset) }
     }
@@ -117,6 +118,16 @@ impl<'a> Entry<'a> {
 
     pub fn is_confined(self) -> bool {
         self.values("confine").any(|value| value.as_str() != "false")
+    }
+
+    /// Whether it runs a program, and says nothing of confining that.
+    pub fn is_closed_to_people(self) -> bool {
+        let is_local = || {
+            self.essentials()
+                .and_then(normalise::parse_stored)
+                .is_ok_and(|parsed| matches!(parsed.kind, ServerKind::Local))
+        };
+        self.values("confine").next().is_none() && is_local()
     }
 
     pub fn whole(self) -> Value {

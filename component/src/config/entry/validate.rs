@@ -1,14 +1,18 @@
 //! Refuses entries that would keep mcpo from starting, and entries whose server could not run.
 
 use mcpo_tools_shared::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     confine,
-    keys::{self, Check, checks::is_tool_list},
+    keys::{
+        self, Check,
+        checks::{self, is_tool_list},
+    },
     kind::ServerKind,
+    variables,
 };
-use crate::config::strings::invalid;
+use crate::{config::strings::invalid, internal::Per};
 
 /// Why mcpo would exit on this entry, taking every other server down with it.
 pub fn stops_mcpo(entry: &Value) -> Option<&'static str> {
@@ -41,7 +45,20 @@ pub fn check(kind: ServerKind, entry: &Value) -> Result<()> {
     if let Some(fault) = fault_for_kind(kind, entry) {
         return Err(invalid(fault));
     }
-    check_values(entry)
+    check_values(entry)?;
+    refuse_owners_secrets(entry)
+}
+
+/// Each person's instance would get the owner's value, where they expect their own.
+fn refuse_owners_secrets(entry: &Value) -> Result<()> {
+    let has_secret = |key: &&str| !variables::secrets_in(&json!({ *key: entry[*key] })).is_empty();
+    let is_per_user = entry.get("per").is_some_and(|per| checks::per(per).is_ok_and(|per| per == Some(Per::User)));
+    match ["command", "args", "url"].into_iter().filter(|_| is_per_user).find(has_secret) {
+        Some(key) => Err(invalid(format!(
+            "{key} has a ${{secret:…}}, and with per: \"user\" only env and headers take a person's own. Move it there"
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Applies the table's check to each key that the entry has.

@@ -23,8 +23,18 @@ const UNSET_ADVICE: &str = "Set it for the client or command that calls, or for 
 /// The gateway fills this variable itself.
 const USER_HOME: &str = "userHome";
 /// Placeholders that only an editor can fill.
-const EDITOR_ONLY: [&str; 8] =
-    ["${input:", "${workspace", "${command:", "${config:", "${user_config.", "{file:.", "{file:~", "{file:/"];
+const EDITOR_ONLY: [&str; 10] = [
+    "${{ secrets.",
+    "${{ inputs.",
+    "${input:",
+    "${workspace",
+    "${command:",
+    "${config:",
+    "${user_config.",
+    "{file:.",
+    "{file:~",
+    "{file:/",
+];
 
 pub fn is_name(name: &str) -> bool {
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
@@ -41,12 +51,23 @@ fn each_text(entry: &mut Object, mut visit: impl FnMut(&Key, &[String], &mut Str
     Ok(())
 }
 
+/// Keeps each `${` of an entry as the literal text that it was to its own client.
+pub fn escape(entry: &mut Value) {
+    let _ = edit_strings(entry, &mut Vec::new(), &mut |path, text| {
+        if path.first().and_then(|name| keys::find(name)).is_some_and(Key::expands) {
+            *text = text.replace("${", "$${");
+        }
+        Ok(())
+    });
+}
+
 /// Rewrites opencode's `{env:VAR}`, and refuses placeholders that nothing here can fill.
 pub(super) fn respell(draft: &mut Draft) -> Result<()> {
     each_text(&mut draft.entry, |key, path, text| {
         // A project's folder says where a program runs, and is nothing to send to a remote server.
         let is_local = key.variables != Variables::Remote;
-        let others = if is_local { text.replace(PROJECT_PLACEHOLDER, "") } else { text.clone() };
+        let others = text.replace("$${", "");
+        let others = if is_local { others.replace(PROJECT_PLACEHOLDER, "") } else { others };
         if let Some(placeholder) = EDITOR_ONLY.iter().find(|start| others.contains(**start)) {
             let placeholder = placeholder.trim_end_matches([':', '.', '}', '~', '/']);
             return Err(invalid(format!(
@@ -125,8 +146,9 @@ fn unset(path: &[String], name: &str, person: Option<&Person>) -> Error {
     invalid(match name.strip_prefix(SECRET) {
         Some(name) if let Some(Person { name: user, .. }) = person => format!(
             "{} needs {user}'s own secret {name}, which is not set. Set it on the gateway's page, or have the owner run \
-             `mcpo-tools secret set {name} --user {user}`",
-            place(path)
+             `mcpo-tools secret set {name} --user {}`",
+            place(path),
+            shlex::try_quote(user).unwrap_or_default()
         ),
         Some(name) => {
             format!("{} needs the secret {name}, which is not set. Run `mcpo-tools secret set {name}`", place(path))

@@ -5,12 +5,10 @@ mod decode;
 mod edit;
 mod layout;
 mod lenient;
-mod own_entry;
 pub mod pasted;
 mod read;
 mod toml_layout;
 mod tree;
-mod wrapper;
 
 pub use self::{
     decode::SERVERS,

@@ -29,7 +29,7 @@ pub fn parse_pasted(text: &str, what: &str) -> Result<Value> {
     tree.value.ok_or_else(|| source.error_at("is empty", 0))
 }
 
-/// Parses JSON, or Codex's TOML.
+/// Parses JSON, TOML or YAML.
 pub fn parse_foreign(text: &str) -> Result<Value> {
     let what = "the config text";
     limits::check_input(what, text)?;
@@ -38,7 +38,13 @@ pub fn parse_foreign(text: &str) -> Result<Value> {
     let start = source.text.trim_start();
     let could_be_toml = !start.is_empty() && !start.starts_with(['{', '/']);
     match parse_pasted(text, what) {
-        Err(error) if could_be_toml && error.code != Code::TooLarge => parse_toml(source),
+        Err(error) if could_be_toml && error.code != Code::TooLarge => {
+            if looks_like_yaml(source.text) {
+                parse_yaml(source.text, what)
+            } else {
+                parse_toml(source)
+            }
+        }
         parsed => parsed,
     }
 }
@@ -47,6 +53,20 @@ pub fn parse_foreign(text: &str) -> Result<Value> {
 pub fn is_blank(text: &str) -> bool {
     let decoded = Decoded::new(text.as_bytes(), Code::InvalidJson);
     decoded.and_then(|decoded| decoded.source().to_strict(&mut |_| {})).is_ok_and(|strict| strict.json.is_none())
+}
+
+/// By its first line that says anything, which in TOML is a table's name or has `=` after its key.
+fn looks_like_yaml(text: &str) -> bool {
+    let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
+    let key = first.split_once(':').map(|(key, _)| key);
+    first.starts_with("---") || first.starts_with("%YAML") || key.is_some_and(|key| !key.contains(['=', '[']))
+}
+
+/// As in YAML 1.2, `no` and `on` are text.
+pub fn parse_yaml(text: &str, what: &str) -> Result<Value> {
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    serde_saphyr::from_str_with_options(text, options)
+        .map_err(|error| Code::InvalidJson.because(format!("{what} is not valid YAML: {error}")))
 }
 
 fn parse_toml(source: Source) -> Result<Value> {

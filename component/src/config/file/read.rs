@@ -9,7 +9,7 @@ use crate::{
     config::{
         entry::stored::Entry,
         projects::{self, Project},
-        spelling,
+        spelling, team,
     },
     context::Context,
     json::{self, Compact, Json, Span},
@@ -17,7 +17,7 @@ use crate::{
     words::Words,
 };
 
-const RESTRICTING_SECTIONS: [&str; 2] = ["gateway", projects::PROJECTS];
+const RESTRICTING_SECTIONS: [&str; 4] = ["gateway", projects::PROJECTS, team::GROUPS, team::TOOLSETS];
 
 pub struct Config {
     text: Compact<'static>,

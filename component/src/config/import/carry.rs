@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use mcpo_tools_shared::{Result, clients::Client};
+use mcpo_tools_shared::{
+    Result,
+    clients::{Client, Expansion, Passing},
+};
 use serde_json::Value;
 
 use super::{
-    credentials, other_keys,
+    allow_rules, bundle, credentials, other_keys,
     places::{self, Bare},
     restrictions::{self, Restriction},
     sandbox,
@@ -21,6 +24,7 @@ use crate::{
             foreign::{self, Found},
             keys,
             kind::ServerKind,
+            variables,
         },
         published::{self, Offer},
         strings::{invalid, tighten},
@@ -47,6 +51,8 @@ pub struct ImportedServer {
     pub project: Option<String>,
     /// For a server of all projects: the restrictions that single projects put on it.
     pub project_rules: Vec<(String, Restriction)>,
+    /// Whether it stays in its client under its name, so that the client goes on applying its own rules.
+    pub is_wrapped: bool,
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -69,6 +75,10 @@ pub fn servers(config: &Value, origin: Option<&Origin>, is_for_mcpo: bool) -> Re
             source: Vec::new(),
             server: published::offer(config).map(from_offer),
         }]);
+    }
+    if bundle::is_manifest(config) {
+        let name = config["name"].as_str().unwrap_or_default().into();
+        return Ok(vec![Candidate { name, source: Vec::new(), server: bundle::server(config, origin) }]);
     }
     let client = origin.and_then(|origin| origin.client.as_deref()).map(Client::named).transpose()?;
     let import = Import { config, origin, client, sources: sources::collect(config, origin), is_for_mcpo };
@@ -119,15 +129,20 @@ fn from_offer(Offer { mut entry, needs, omitted_flags }: Offer) -> ImportedServe
 }
 
 impl Import<'_> {
-    fn is_wrapping(&self) -> bool {
+    fn is_moving(&self) -> bool {
+        self.origin.is_some_and(|origin| origin.is_moving)
+    }
+
+    fn wraps(&self, found: &Found) -> bool {
         self.origin.is_some_and(|origin| origin.is_wrapping)
+            || (self.is_moving() && !self.is_for_mcpo && allow_rules::exist(found.name, found.entry, &self.sources))
     }
 
     /// A client goes on applying its own rules to a wrapped server, so no rule can be lost. Carrying over its
     /// `askTools` would prompt the user twice.
-    fn restriction<'s>(&self, server: &str, sources: impl Iterator<Item = &'s RuleSource>) -> Result<Restriction> {
-        let restriction = Restriction::read(server, sources);
-        if !self.is_wrapping() {
+    fn restriction<'s>(&self, found: &Found, sources: impl Iterator<Item = &'s RuleSource>) -> Result<Restriction> {
+        let restriction = Restriction::read(found.name, sources);
+        if !self.wraps(found) {
             return restriction;
         }
         let mut restriction = restriction.unwrap_or_default();
@@ -147,7 +162,7 @@ impl Import<'_> {
             (Some(_), None) => self.is_for_mcpo,
             (None, _) => true,
         };
-        let restriction = self.restriction(found.name, self.sources.iter().filter(holds))?;
+        let restriction = self.restriction(found, self.sources.iter().filter(holds))?;
         if let Some(reason) = restriction.off {
             return Err(invalid(reason));
         }
@@ -162,31 +177,53 @@ impl Import<'_> {
             }
             (None, _) => {}
         }
-        if self.is_wrapping() {
+        let is_wrapped = self.wraps(found);
+        if is_wrapped {
             draft.entry.insert("per".into(), "client".into());
         }
         for (key, tools) in &restriction.lists {
             tighten(&mut draft.entry, key, tools);
             draft.note(format!("turned the client's rules for its tools into {key}"));
         }
-        if !self.is_wrapping() {
+        if !is_wrapped {
             restrictions::carry_tool_table(&mut draft)?;
         }
         sandbox::carry(&mut draft, self.config, folder)?;
-        if !self.is_for_mcpo && self.client.is_some_and(|client| client.passes_all_variables) {
+        if !self.is_for_mcpo && self.client.is_some_and(|client| client.passing == Passing::All) {
             places::keep_inherited_variables(&mut draft);
         }
         other_keys::carry_timeout(&mut draft, self.config, self.client);
+        if let Some(seconds) =
+            self.client.and_then(|client| client.call_seconds).filter(|_| self.is_moving() && !is_wrapped)
+        {
+            draft.entry.entry("timeoutSeconds").or_insert(seconds.into());
+        }
         warnings.extend(other_keys::warnings(&draft));
-        let project_rules =
-            if folder.is_none() && !self.is_for_mcpo { self.project_rules(found.name)? } else { Vec::new() };
+        let project_rules = if folder.is_none() && !self.is_for_mcpo { self.project_rules(found)? } else { Vec::new() };
         let project = project.filter(|_| !self.is_for_mcpo).map(String::from);
-        Ok(ImportedServer { entry: draft.entry.into(), project, project_rules, changes: draft.changes, warnings })
+        Ok(ImportedServer {
+            entry: draft.entry.into(),
+            project,
+            project_rules,
+            is_wrapped,
+            changes: draft.changes,
+            warnings,
+        })
     }
 
     fn reshape(&self, found: &Found, folder: Option<&str>) -> Result<Draft> {
         let mut entry = found.entry.clone();
-        let was_filled = places::fill_placeholders(&mut entry, folder, self.is_for_mcpo)?;
+        other_keys::respell_goose(&mut entry);
+        let expansion = self.client.map_or(Expansion::Braces, |client| client.expansion);
+        if expansion == Expansion::Tilde {
+            places::expand_tildes(&mut entry);
+        }
+        let was_filled =
+            expansion != Expansion::Nothing && places::fill_placeholders(&mut entry, folder, self.is_for_mcpo)?;
+        // Plain mcpo expands nothing either.
+        if expansion == Expansion::Nothing && !self.is_for_mcpo {
+            variables::escape(&mut entry);
+        }
         let mut draft = reshape(entry)?;
         if was_filled {
             draft.note("filled in its editor's placeholders");
@@ -207,12 +244,12 @@ impl Import<'_> {
         Ok(draft)
     }
 
-    fn project_rules(&self, server: &str) -> Result<Vec<(String, Restriction)>> {
+    fn project_rules(&self, found: &Found) -> Result<Vec<(String, Restriction)>> {
         let mut all = Vec::new();
         for folder in self.sources.iter().filter_map(|source| source.project.as_ref()).collect::<BTreeSet<_>>() {
             let sources = self.sources.iter().filter(|source| source.project.as_ref() == Some(folder));
             let restriction =
-                self.restriction(server, sources).map_err(|lost| invalid(format!("in {folder}, {lost}")))?;
+                self.restriction(found, sources).map_err(|lost| invalid(format!("in {folder}, {lost}")))?;
             if restriction.off.is_some() || !restriction.lists.is_empty() {
                 all.push((folder.clone(), restriction));
             }
@@ -224,7 +261,7 @@ impl Import<'_> {
         let looks_like_gemini = GEMINI_KEYS.iter().any(|key| found.entry.get(key).is_some())
             || ["/mcp/allowed", "/mcp/excluded"].iter().any(|pointer| self.config.pointer(pointer).is_some());
         match self.client {
-            Some(client) if client.expands_bare_variables => Bare::Surely,
+            Some(client) if client.expansion == Expansion::BareNames => Bare::Surely,
             None if looks_like_gemini => Bare::Surely,
             None if found.project.is_none() && self.config.get("mcpServers").is_some() => Bare::Perhaps,
             _ => Bare::Never,

@@ -1,5 +1,8 @@
 //! Carries servers over from another client's config, with all that it meant by them.
 
+pub mod adoption;
+mod allow_rules;
+mod bundle;
 mod carry;
 mod credentials;
 mod other_keys;

@@ -10,9 +10,19 @@ use crate::{
 
 /// Keys that need no warning: they do not affect how a server runs, only allow more than we do, or are carried over by
 /// another step.
-const UNIMPORTANT: &str = "name title icon icons version gallery source id notes $comment dev \
+const UNIMPORTANT: &str = "name title icon icons version gallery source id notes $comment dev bundled display_name \
     autoApprove alwaysAllow trust required sandboxEnabled sandbox default_tools_approval_mode \
     headersHelper http_headers_helper authProviderType oauth_resource";
+
+/// Gives Goose's keys the names that other clients have for them. To Goose, an empty list of tools means all.
+pub fn respell_goose(entry: &mut Value) {
+    let Value::Object(entry) = entry else { return };
+    for (theirs, usual) in [("envs", "env"), ("env_keys", "env_vars"), ("available_tools", "enabledTools")] {
+        if let Some(value) = entry.shift_remove(theirs).filter(|value| !value.as_array().is_some_and(Vec::is_empty)) {
+            entry.entry(usual).or_insert(value);
+        }
+    }
+}
 
 /// The time-out of a call. `timeout` has another meaning and unit in each client.
 pub fn carry_timeout(draft: &mut Draft, config: &Value, client: Option<&Client>) {

@@ -39,6 +39,7 @@ pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: 
         ("${CLAUDE_PROJECT_DIR}", Some(folder)),
         ("${workspaceFolderBasename}", name),
         (PLUGIN_ROOT, project),
+        ("${extensionPath}", project),
         ("${userHome}", is_for_mcpo.then_some("${HOME}")),
         ("${pathSeparator}", Some("/")),
         ("${/}", Some("/")),
@@ -56,6 +57,16 @@ pub fn fill_placeholders(entry: &mut Value, project: Option<&str>, is_for_mcpo: 
         )));
     }
     Ok(*entry != before)
+}
+
+pub fn expand_tildes(entry: &mut Value) {
+    for arg in entry.get_mut("args").and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some(rest) =
+            arg.as_str().and_then(|arg| arg.strip_prefix('~')).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+        {
+            *arg = format!("${{userHome}}{rest}").into();
+        }
+    }
 }
 
 /// Keeps the folder in which a local server starts, for a server of the client's user-wide config.

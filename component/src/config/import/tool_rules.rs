@@ -54,6 +54,7 @@ impl ToolRules {
             tools.read_opencode(name, rules)?;
             tools.read_permissions(name, rules)?;
             tools.read_gemini(name, rules)?;
+            tools.read_goose_and_amp(name, rules)?;
         }
         tools.read_zed(server, rules)?;
         tools.read_codex(&rules["mcp_servers"][server])?;
@@ -138,6 +139,23 @@ impl ToolRules {
                     Some(_) => {}
                     None => prefixes.iter().try_for_each(|prefix| self.apply(prefix, pattern, decision))?,
                 }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_goose_and_amp(&mut self, server: &str, rules: &Value) -> Result<()> {
+        for (key, decision) in [("ask_before", Decision::Ask), ("never_allow", Decision::Deny)] {
+            texts(&rules["user"][key]).try_for_each(|tool| self.apply(&format!("{server}__"), tool, decision))?;
+        }
+        let prefix = format!("mcp__{server}__");
+        texts(&rules["amp.tools.disable"]).try_for_each(|pattern| self.apply(&prefix, pattern, Decision::Deny))?;
+        for rule in items(&rules["amp.permissions"]) {
+            let decision = if rule["action"] == "reject" { Decision::Deny } else { Decision::Ask };
+            if let Some(pattern) =
+                rule["tool"].as_str().filter(|tool| tool.starts_with("mcp__") && rule["action"] != "allow")
+            {
+                self.apply(&prefix, pattern, decision)?;
             }
         }
         Ok(())

@@ -83,7 +83,7 @@ impl Connecting<'_> {
                 cached: false,
                 preferred: false,
                 unanswered: None,
-                refused_hosts: Vec::new(),
+                refusal_hint: None,
                 body: body.into(),
             }));
         }

@@ -64,6 +64,7 @@ fn cause(outcome: &Result<Reply, CallError>) -> Option<String> {
         Err(CallError::NeedsLogin(_) | CallError::NeedsScope(_)) => "the server needs a sign-in".into(),
         Err(CallError::Remote(refusal)) => format!("the remote server answered {}", refusal.status),
         Err(CallError::Withdrawn) => "the gateway stopped while the call waited for approval".into(),
+        Err(CallError::Forbidden(reason)) => reason.clone(),
         Err(CallError::TooManyCalls(_)) => "the key had too many calls in flight".into(),
         Err(_) => return None,
     })
@@ -102,6 +103,11 @@ impl Activity {
         let history = History::new(&self.context.home);
         let only = user.person_name().map(String::from);
         let past = spawn_blocking(move || history.read(only.as_deref(), SHOWN_CALLS)).await.unwrap_or_default();
+        let since = user
+            .person()
+            .and_then(|person| person.since)
+            .map(|since| humantime::format_rfc3339_millis(since).to_string());
+        let past = past.into_iter().filter(|call| since.as_ref().is_none_or(|since| call.time > *since));
         let running = self.running();
         let visible =
             running.values().rev().filter(|(_, call)| user.person_name().is_none_or(|name| call.user == name));

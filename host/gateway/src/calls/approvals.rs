@@ -6,10 +6,10 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use mcpo_tools_protocol::event::INPUT_TIME;
+use mcpo_tools_protocol::{event::INPUT_TIME, raw_object::with_sorted_keys};
 use mcpo_tools_runtime::internal::Launch;
-use mcpo_tools_shared::Error;
-use mcpo_tools_store::keys::random_hex;
+use mcpo_tools_shared::{Error, rules::Approver};
+use mcpo_tools_store::{digest, keys::random_hex};
 use tokio::sync::watch;
 
 use crate::users::user::User;
@@ -20,6 +20,8 @@ const MAX_PENDING_BYTES: usize = 64 << 20;
 /// Of one client. Each holds one of its instances, so this is below the smallest quota of those.
 const MAX_ASKING: usize = 48;
 const ID_BYTES: usize = 6;
+/// Each level reads the arguments once more.
+const SORTED_LEVELS: usize = 12;
 
 /// Exactly what one approval covers.
 #[derive(PartialEq)]
@@ -32,10 +34,29 @@ pub struct Proposal {
     pub tool: String,
     /// Whether the tool differs from its pin.
     pub has_changed: bool,
-    /// As the server will get them.
-    pub arguments: String,
+    pub approver: Approver,
+    pub arguments: Arguments,
     /// The names and values of the instance's secrets, which a prompt masks.
     pub secrets: Vec<(String, String)>,
+}
+
+/// Two are equal whatever the order of their keys, which a model does not keep.
+pub struct Arguments {
+    /// As the server will get them.
+    pub text: String,
+    digest: String,
+}
+
+impl Arguments {
+    pub fn new(text: String) -> Self {
+        Self { digest: digest(&with_sorted_keys(&text, SORTED_LEVELS)), text }
+    }
+}
+
+impl PartialEq for Arguments {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
 }
 
 impl Proposal {
@@ -129,14 +150,14 @@ impl Approvals {
 
 fn make_room(calls: &mut Vec<Arc<PendingCall>>, new: &Proposal) {
     let mut count = 1;
-    let mut bytes = new.arguments.len();
+    let mut bytes = new.arguments.text.len();
     calls.reverse();
     calls.retain(|call| {
         if call.state().is_asking || call.proposal.user != new.user {
             return true;
         }
         count += 1;
-        bytes += call.proposal.arguments.len();
+        bytes += call.proposal.arguments.text.len();
         count <= MAX_PENDING && bytes <= MAX_PENDING_BYTES
     });
     calls.reverse();

@@ -7,6 +7,7 @@ use std::sync::{
 
 use http::HeaderMap;
 use mcpo_tools_protocol::{
+    approval::OPEN_PAGE,
     client_info::Abilities,
     event::{Action, Answer, ELICIT, Event, EventSender, INPUT_TIME, InputRequest},
 };
@@ -80,6 +81,11 @@ impl CallerChannel {
         })
     }
 
+    /// Whether the caller is a command or the page, which never answer in a person's place.
+    pub fn is_ours(&self) -> bool {
+        matches!(self.party, Party::Call(_)) && !self.is_passthrough
+    }
+
     pub fn takes_events(&self) -> bool {
         self.events.is_some()
     }
@@ -98,8 +104,11 @@ impl CallerChannel {
     /// `None` if the caller has left.
     pub async fn ask(&self, input_request: &InputRequest) -> Option<Answer> {
         let asking = timeout(INPUT_TIME, input_request.clone().put_to(self.events.as_ref()?));
-        let ended =
-            if input_request.method == ELICIT { self.prompts.await_answer(asking).await } else { Some(asking.await) };
+        let ended = if [ELICIT, OPEN_PAGE].contains(&&*input_request.method) {
+            self.prompts.await_answer(asking).await
+        } else {
+            Some(asking.await)
+        };
         ended.and_then(Result::ok).unwrap_or_else(|| Some(input_request.unanswered()))
     }
 

@@ -13,6 +13,11 @@ fn matches(pattern: &str, name: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
 }
 
+/// All that any entry could ask for.
+pub fn forwardable(headers: &HeaderMap) -> HeaderMap {
+    forwarded(&HeaderForwarding { whitelist: Vec::new(), blacklist: Vec::new() }, headers)
+}
+
 pub fn forwarded(HeaderForwarding { whitelist, blacklist }: &HeaderForwarding, headers: &HeaderMap) -> HeaderMap {
     let key = mcpo_tools_http::server::bearer(headers).unwrap_or("\0");
     let is_wanted = |name: &str| {

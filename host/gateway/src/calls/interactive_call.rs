@@ -9,8 +9,8 @@ use std::{
 
 use futures::future::{BoxFuture, OptionFuture};
 use mcpo_tools_protocol::{
+    approval::Verdict,
     event::{Action, Answer, Event, EventReceiver, INPUT_TIME, InputRequest, Notification, Progress, Responder},
-    raw_object::RawObject,
 };
 use mcpo_tools_store::keys::new_key;
 use tokio::{task::JoinSet, time::sleep};
@@ -56,8 +56,7 @@ impl Remembered {
     }
 
     fn note(&self, input_request: InputRequest, answer: &Answer) {
-        let is_ticked = || RawObject::parse(answer.as_ref().ok()?)?.get::<RawObject>("content")?.get("remember");
-        if Action::of(answer) == Some(Action::Accept) && is_ticked() == Some(true) {
+        if Verdict::of(answer) == Some(Verdict::Remember) {
             self.tools().extend(input_request.approves);
         }
     }

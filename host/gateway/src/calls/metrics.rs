@@ -24,12 +24,19 @@ pub struct Metrics {
     series: AtomicUsize,
     durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
     restarts: Family<Labels<1>, Counter>,
+    refused_keys: Counter,
 }
 
 impl Default for Metrics {
     fn default() -> Self {
         let durations = Family::new_with_constructor((|| Histogram::new(BUCKETS)) as fn() -> Histogram);
-        Self { calls: Family::default(), series: AtomicUsize::new(0), durations, restarts: Family::default() }
+        Self {
+            calls: Family::default(),
+            series: AtomicUsize::new(0),
+            durations,
+            restarts: Family::default(),
+            refused_keys: Counter::default(),
+        }
     }
 }
 
@@ -49,6 +56,11 @@ impl Metrics {
         self.durations.get_or_create(&[server]).observe(duration.as_secs_f64());
     }
 
+    /// Returns how many there have been.
+    pub fn count_refused_key(&self) -> u64 {
+        self.refused_keys.inc() + 1
+    }
+
     pub fn count_restart(&self, server: &str) {
         self.restarts.get_or_create(&[label("server", server)]).inc();
     }
@@ -65,11 +77,16 @@ impl Metrics {
         registry.register("calls", "Calls that have ended", self.calls.clone());
         registry.register("call_duration_seconds", "How long they took", self.durations.clone());
         registry.register("server_restarts", "Starts of a server after a failure or a restart", self.restarts.clone());
+        registry.register(
+            "refused_keys",
+            "Requests whose key, token or statement was refused",
+            self.refused_keys.clone(),
+        );
         registry.register("server_instances", "Instances of a server in each state", states);
         let mut text = String::new();
         let _ = encode(&mut text, &registry);
         // Unlike OpenMetrics, Prometheus's own format has the whole name of a counter in its comments.
-        ["mcpo_tools_calls", "mcpo_tools_server_restarts"]
+        ["mcpo_tools_calls", "mcpo_tools_server_restarts", "mcpo_tools_refused_keys"]
             .iter()
             .fold(text, |text, name| text.replace(&format!(" {name} "), &format!(" {name}_total ")))
     }

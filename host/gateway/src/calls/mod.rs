@@ -4,7 +4,7 @@ mod activity;
 mod approvals;
 mod asking;
 pub mod caller_channel;
-mod forwarding;
+pub mod forwarding;
 mod in_flight;
 pub mod interactive_call;
 pub mod metrics;

@@ -16,6 +16,7 @@ use memchr::memmem;
 use serde::Deserialize;
 
 use crate::{
+    confine::refusals::Refusals,
     servers::rulebook::Asker,
     users::{environments::Environment, user::User},
 };
@@ -37,10 +38,13 @@ impl Caller {
     /// A person other than the owner is on another machine, and gets no say in which folders a server works on.
     pub fn new(user: User, mut client: Arc<ClientInfo>) -> Self {
         if let Some(person) = user.person_name() {
-            let ClientInfo { id, name, abilities, limits, .. } = Arc::unwrap_or_clone(client);
+            let ClientInfo { id, name, abilities, limits, toolset, opens_page, is_passing, .. } =
+                Arc::unwrap_or_clone(client);
             let id = id.map(|id| format!("{id} {person}"));
             let abilities = abilities.only(|name| name != "roots");
-            client = ClientInfo { id, name, abilities, limits, ..ClientInfo::default() }.into();
+            client =
+                ClientInfo { id, name, abilities, limits, toolset, opens_page, is_passing, ..ClientInfo::default() }
+                    .into();
         }
         let project =
             client.project.as_deref().map(|folder| real_path(folder.as_ref())).filter(|folder| folder.is_absolute());
@@ -60,9 +64,16 @@ impl Caller {
         caller
     }
 
+    /// The same caller, kept to the tools of one set.
+    pub fn within(&self, toolset: &str) -> Self {
+        let mut caller = self.clone();
+        Arc::make_mut(&mut caller.client).toolset = Some(toolset.into());
+        caller
+    }
+
     pub fn as_asker(&self) -> Asker<'_> {
-        let key = self.user.person().map(|person| &person.key);
-        Asker { key, client: &self.client, project: self.project.as_deref() }
+        let person = self.user.member().map(|member| (member.person.name.as_str(), &member.credential.rights));
+        Asker { person, client: &self.client, project: self.project.as_deref() }
     }
 }
 
@@ -103,6 +114,26 @@ pub struct PassthroughRequest {
 }
 
 impl ToolCall {
+    /// An MCP client's own request, which goes to the server as it is.
+    pub fn passing_through(
+        server: String,
+        tool: String,
+        request: PassthroughRequest,
+        headers: HeaderMap,
+        events: Option<EventSender>,
+    ) -> Self {
+        Self {
+            server,
+            tool,
+            arguments: <_>::default(),
+            form: Form::Mcp,
+            waits: true,
+            headers,
+            events,
+            passthrough: Some(request),
+        }
+    }
+
     pub fn is_for_tool(&self) -> bool {
         self.passthrough.as_ref().is_none_or(|request| request.method == CALL_TOOL)
     }
@@ -168,8 +199,8 @@ pub struct Reply {
     /// For a spec: the caller's rules, if they may hide some of its tools.
     pub filter: Option<Box<Access>>,
     pub unanswered: Option<Unanswered>,
-    /// The hosts that its confined server was refused during the call.
-    pub refused_hosts: Vec<String>,
+    /// What its confined server was refused during the call.
+    pub refusals: Refusals,
 }
 
 impl Reply {
@@ -183,7 +214,7 @@ impl Reply {
             saved_while: None,
             filter: None,
             unanswered: None,
-            refused_hosts: Vec::new(),
+            refusals: Refusals::default(),
         }
     }
 

@@ -2,21 +2,20 @@
 
 use std::{
     sync::{Arc, atomic::Ordering},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
-use mcpo_tools_os::confinement::Denial;
 use mcpo_tools_runtime::{
     internal::{CallError, Failure, Login, ServerState},
     tool::request::{CallTool, Request},
 };
-use mcpo_tools_shared::rules::Access;
+use mcpo_tools_shared::{rules::Access, text};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
     activity::{Activity, status, verdict},
-    approvals::Proposal,
+    approvals::{Arguments, Proposal},
     asking::Asking,
     caller_channel::CallerChannel,
     forwarding::forwarded,
@@ -24,12 +23,16 @@ use super::{
     permit::{self, Needs, Permit},
     request::{Caller, DocumentRequest, Reply, SendError, ToolCall},
 };
-use crate::servers::{
-    connection::{Backend, PreparedCall},
-    directory::Resolved,
-    entry::Entry,
-    instance::{Instance, State},
-    supervisor::Supervisor,
+use crate::{
+    confine::refusals::{Refusals, speaks_of_refusal},
+    servers::{
+        connection::{Backend, PreparedCall},
+        directory::Resolved,
+        entry::Entry,
+        instance::{Instance, State},
+        supervisor::Supervisor,
+    },
+    users::user::Purpose,
 };
 
 /// How long a request waits for a starting server.
@@ -38,7 +41,8 @@ const START_WAIT: Duration = Duration::from_secs(30);
 const MAX_ATTEMPTS: u32 = 4;
 /// A keeper reports a refusal on stderr, which is read apart from the reply.
 const REPORT_TIME: Duration = Duration::from_millis(15);
-const MAX_REFUSED_HOSTS: usize = 5;
+/// Of a tool's error.
+const MAX_LOGGED_BYTES: usize = 1000;
 
 pub struct CallService {
     pub supervisor: Arc<Supervisor>,
@@ -76,7 +80,8 @@ impl Attempt<'_> {
             launch: self.server.entry.definition.launch.clone(),
             tool: self.call.tool.clone(),
             has_changed: permit.route().is_some_and(|route| route.has_changed),
-            arguments: prepared.arguments(self.call),
+            approver: self.server.access.caller.approver(),
+            arguments: Arguments::new(prepared.arguments(self.call)),
             secrets: backend.masks().named.clone(),
         }
     }
@@ -144,11 +149,16 @@ impl CallService {
         call: &ToolCall,
         channel: &Arc<CallerChannel>,
     ) -> Result<Reply, CallError> {
-        let Some(person) = caller.user.person() else { return self.send(caller, call, channel).await };
-        let _permit = person.calls.try_acquire().map_err(|_| CallError::TooManyCalls(person.key.max_calls))?;
+        let Some(member) = caller.user.member() else { return self.send(caller, call, channel).await };
+        if member.credential.purpose != Purpose::Calls && !call.is_for_session() {
+            return Err(CallError::Forbidden(
+                "this key calls tools only for a person, and no statement names one".into(),
+            ));
+        }
+        let _place = member.begin_call().ok_or(CallError::TooManyCalls(member.credential.max_calls))?;
         tokio::select! {
             biased;
-            () = caller.user.removed() => Err(CallError::KeyRemoved),
+            () = caller.user.removed() => Err(CallError::Forbidden("the key was removed, so the call was cancelled".into())),
             outcome = self.send(caller, call, channel) => outcome,
         }
     }
@@ -180,12 +190,13 @@ impl CallService {
                     return self.filtered(reply, server.filter()).await;
                 }
                 Ok(Attempted::Answered(reply)) => {
-                    let refused_hosts = match caller.user.person() {
+                    log_failure(&server.entry, caller, call, &reply);
+                    let refusals = match caller.user.person() {
                         // Another person's call may have met the refusal.
-                        Some(_) => Vec::new(),
-                        None => refused_hosts(&server.entry, &reply, started).await,
+                        Some(_) => Refusals::default(),
+                        None => refusals(&server.entry, &reply, started).await,
                     };
-                    return Ok(Reply { refused_hosts, ..reply });
+                    return Ok(Reply { refusals, ..reply });
                 }
                 // The server may be replaced while a person thinks, so the call is then prepared afresh.
                 Ok(Attempted::NeedsApproval(proposal)) => {
@@ -271,15 +282,27 @@ impl CallService {
     }
 }
 
-async fn refused_hosts(entry: &Entry, reply: &Reply, started: Instant) -> Vec<String> {
-    if entry.definition.launch.confined_writes.is_none() {
-        return Vec::new();
+/// The history has none of a server's words, so the owner finds the cause in the server's log.
+fn log_failure(entry: &Entry, caller: &Caller, call: &ToolCall, reply: &Reply) {
+    if call.is_for_tool() && reply.is_failure() {
+        let time = humantime::format_rfc3339_seconds(SystemTime::now());
+        let words = String::from_utf8_lossy(&reply.body[..reply.body.len().min(MAX_LOGGED_BYTES)]);
+        let line = format!("[{time} {} failed for {}: {words}]", text::clip(&call.tool), caller.user.name());
+        entry.definition.log.write(&text::line(&line));
     }
-    if reply.is_failure() {
+}
+
+async fn refusals(entry: &Entry, reply: &Reply, started: Instant) -> Refusals {
+    if entry.definition.launch.confined_writes.is_none() {
+        return Refusals::default();
+    }
+    let complains = speaks_of_refusal(&reply.body);
+    let has_failed = complains || reply.is_failure();
+    if has_failed {
         sleep(REPORT_TIME).await;
     }
-    let denials = entry.definition.log.denials_within(started.elapsed()).into_iter();
-    denials.filter(|denial| denial.key == Denial::NETWORK).map(|denial| denial.target).take(MAX_REFUSED_HOSTS).collect()
+    let refusals = Refusals::within(&entry.definition, started.elapsed(), has_failed);
+    if complains && reply.is_failure() { refusals.or_general_hint() } else { refusals }
 }
 
 fn start_deadline(waits: bool) -> Instant {
@@ -297,11 +320,22 @@ async fn admit(instance: Arc<Instance>, caller: &Caller, deadline: Instant) -> R
         }
         State::Idle => instance.touch(),
         State::Stopped => return Ok(None),
-        State::Failed { message, stderr_tail } => {
+        State::Failed { message, stderr_tail, refusal_hint } => {
             // A log is for the owner.
-            let stderr_tail = if caller.user.person().is_none() { stderr_tail } else { String::new() };
+            let is_owner = caller.user.person().is_none();
+            let stderr_tail = if is_owner { stderr_tail } else { String::new() };
+            let refusal_hint = refusal_hint.filter(|_| is_owner);
             let lacks_variables = instance.definition.variables.withholds_some();
-            return Err(CallError::Failed(Failure { message, stderr_tail, lacks_variables }));
+            let wanted = &instance.definition.launch.personal_secret_names;
+            let lacks_secret = instance.placement.person.is_some()
+                && wanted.iter().any(|name| !instance.own_secrets.contains_key(name));
+            return Err(CallError::Failed(Failure {
+                message,
+                stderr_tail,
+                lacks_variables,
+                refusal_hint,
+                lacks_secret,
+            }));
         }
         State::NeedsLogin { message } => {
             return Err(CallError::NeedsLogin(Login { server: instance.definition.launch.name.clone(), message }));

@@ -6,7 +6,7 @@ use mcpo_tools_runtime::internal::CallError;
 pub fn status_of(error: &CallError) -> u16 {
     match error {
         CallError::NoProject(_) | CallError::AwaitsRoots | CallError::HoldsPlaceholder(_) => 400,
-        CallError::Declined(_) | CallError::KeyRemoved => 403,
+        CallError::Declined(_) | CallError::Forbidden(_) => 403,
         CallError::ApprovalRequired(_) => 428,
         CallError::NotFound => 404,
         CallError::TooManyCalls(_) => 429,

@@ -7,10 +7,6 @@ use tokio::net::lookup_host;
 use url::Url;
 
 const WEB_PORTS: [u16; 2] = [80, 443];
-const INDEX_VARIABLES: [&str; 3] = ["npm_config_registry", "uv_default_index", "uv_index_url"];
-/// Where each runner downloads from when it is told nothing else.
-const NPM_INDEX: [&str; 1] = ["https://registry.npmjs.org"];
-const PYTHON_INDEX: [&str; 2] = ["https://pypi.org", "https://files.pythonhosted.org"];
 
 type Variables = [(String, String)];
 
@@ -52,17 +48,10 @@ pub fn refuse_proxies(hosts: &[HostRule], inherited: &Variables, own: &Variables
     }
 }
 
-/// The operator has chosen the index, so it may have a private address, as a mirror does.
-pub async fn package_index(command: &str, inherited: &Variables) -> Vec<HostRule> {
-    let is_npm = command.ends_with("npx");
-    let is_setting = |name: &str| INDEX_VARIABLES.contains(&name) && name.starts_with("npm") == is_npm;
-    let chosen = inherited.iter().filter(|(name, _)| is_setting(&name.to_lowercase())).map(|(_, url)| url.as_str());
-    let mut addresses: Vec<_> = chosen.collect();
-    if addresses.is_empty() {
-        addresses.extend(if is_npm { &NPM_INDEX[..] } else { &PYTHON_INDEX });
-    }
+/// The rules for addresses that the operator's own index has led to. Those may be private, as a mirror's are.
+pub async fn rules_for_index(addresses: &[String]) -> Vec<HostRule> {
     let mut rules = Vec::new();
-    for rule in addresses.into_iter().filter_map(rule_of) {
+    for rule in addresses.iter().filter_map(|address| rule_of(address)) {
         let found = lookup_host((rule.host.clone(), 0)).await.into_iter().flatten();
         rules.extend(found.map(|address| HostRule { host: address.ip().to_string(), ports: rule.ports.clone() }));
         rules.push(rule);

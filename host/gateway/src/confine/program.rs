@@ -12,9 +12,9 @@ use mcpo_tools_os::files::folder_of;
 
 use super::writable::Writable;
 
-/// Beside a `bin` folder, these hold the rest of an installation. `share` is left out, since
-/// `~/.local/share` has other programs' data.
-const INSTALLATION: [&str; 5] = ["bin", "lib", "lib64", "libexec", "pyvenv.cfg"];
+/// Beside a `bin` folder, these hold the rest of an installation. The whole folder will not do, since `~/.cargo` has a
+/// token, and a virtual environment may be a project's own folder.
+const INSTALLATION: [&str; 7] = ["bin", "lib", "lib64", "libexec", "include", "ssl", "pyvenv.cfg"];
 /// Commands whose first non-option argument is the real program.
 const INTERPRETERS: [&str; 8] = ["python", "node", "bun", "deno", "ruby", "perl", "sh", "bash"];
 /// The longest chain of links and interpreters that is followed.
@@ -71,7 +71,12 @@ impl Finder<'_> {
         let mut files = with_packages(self.real_file(program)?);
         let folder = self.writable.resolve(folder_of(program)).ok()?;
         match (folder.file_name().and_then(OsStr::to_str), folder.parent()) {
-            (Some("bin"), Some(prefix)) => files.extend(INSTALLATION.map(|part| prefix.join(part))),
+            (Some("bin"), Some(prefix)) => {
+                files.extend(INSTALLATION.map(|part| prefix.join(part)));
+                // `~/.local/share` has other programs' data.
+                let is_personal = prefix.ends_with(".local") || env::home_dir().is_some_and(|home| home == prefix);
+                files.extend((!is_personal).then(|| prefix.join("share")));
+            }
             // pyenv, asdf and mise keep their versions beside their shims.
             (Some("shims"), Some(manager)) => files.push(manager.into()),
             _ => {}

@@ -54,10 +54,8 @@ impl Protected {
         let mut protected = self.resolved();
         protected.extend(self.program.clone().filter(|_| is_written).map(|program| ("mcpo-tools itself", program)));
         match protected.iter().find(|(_, path)| path.starts_with(&real) || real.starts_with(path)) {
-            Some((what, path)) => Err(Code::InvalidServerConfig.because(format!(
-                "confine lists {shown}, which would expose {what} in {}. List a narrower path",
-                path.display()
-            ))),
+            Some((what, path)) => Err(Code::InvalidServerConfig
+                .because(format!("granting {shown} would expose {what} in {}. Give a narrower path", path.display()))),
             None => Ok(real),
         }
     }

@@ -8,7 +8,6 @@ use mcpo_tools_protocol::{
     event::Action,
 };
 use mcpo_tools_runtime::{
-    internal,
     invoke::Invoker,
     target::Target,
     tool::{
@@ -17,7 +16,7 @@ use mcpo_tools_runtime::{
     },
 };
 use mcpo_tools_shared::{Code, Error};
-use mcpo_tools_store::{Record, SecretFile, checked_value};
+use mcpo_tools_store::{SecretFile, checked_value};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -27,7 +26,7 @@ use super::{
     sign_ins::SignIns,
     visitor::Visitor,
 };
-use crate::{Caller, GatewayState, User, servers::review::Review};
+use crate::{Caller, GatewayState, User, servers::review::Review, users::page_auth::Approves};
 
 /// A person ends a call with Stop.
 const CALL_SECONDS: f64 = 7.0 * 86_400.0;
@@ -72,31 +71,28 @@ pub struct Api {
     invoker: Arc<Invoker>,
     target: Target,
     privilege: Privilege,
-    sign_ins: SignIns,
+    pub sign_ins: SignIns,
     calls: PageCalls,
 }
 
 impl Api {
-    pub fn new(record: &Record, gateway: Arc<GatewayState>, invoker: Arc<Invoker>, privilege: Privilege) -> Self {
-        let target = Target {
-            base_url: Some(record.url.clone()),
-            key: Some(record.key.clone()),
-            config: Some(record.config.clone()),
-            gateway: Some(internal::Gateway::Managed),
-            client: Arc::new(ClientInfo {
-                name: Some("page".into()),
-                abilities: Abilities::of_person(),
-                ..ClientInfo::default()
-            }),
-            ..Target::default()
-        };
+    pub fn new(gateway: Arc<GatewayState>, invoker: Arc<Invoker>, privilege: Privilege) -> Self {
+        let client =
+            ClientInfo { name: Some("page".into()), abilities: Abilities::of_person(), ..ClientInfo::default() };
+        let target = Target { client: client.into(), ..gateway.context().own_target.clone() };
         Self { gateway, invoker, target, privilege, sign_ins: SignIns::default(), calls: PageCalls::default() }
     }
 
-    pub fn visitor(&self, user: User, key: &str, has_ticket: bool) -> Visitor {
-        let target =
-            user.person().map_or(self.target.clone(), |person| self.target.clone().for_person(&person.key, key));
-        Visitor { caller: Caller::new(user, target.client.clone()), target, has_ticket }
+    pub fn visitor(&self, user: User, ticket: Option<Approves>) -> Visitor {
+        let caller = Caller::new(user, self.target.client.clone());
+        let loan = self.gateway.context().loans.lend(&caller);
+        // The owner's calls keep the gateway's own key, which is masked in their replies.
+        let target = if caller.user == User::Owner {
+            self.target.clone()
+        } else {
+            caller.user.target(self.target.clone(), &loan.key)
+        };
+        Visitor { caller, target, loan, ticket }
     }
 
     /// Returns JSON text.
@@ -142,10 +138,15 @@ impl Api {
                 return self.calls.resume(&state, action, content.as_deref(), user).await;
             }
             ApiRequest::Pending { id } => {
-                json!({ "calls": calls.asking.pending(user, id.as_deref()).await?, "refusal": self.may_approve(visitor).err() })
+                let mut pending = calls.asking.pending(user, id.as_deref()).await?;
+                let is_for_client = matches!(visitor.ticket, Some(Approves::CallsOf(_)));
+                pending.retain(|call| !is_for_client || self.is_ticket_for(&call.id, visitor));
+                json!({ "calls": pending, "refusal": self.may_approve(visitor).err().filter(|_| !is_for_client) })
             }
             ApiRequest::Decide { id, allowed } => {
-                self.may_approve(visitor)?;
+                if !self.is_ticket_for(&id, visitor) {
+                    self.may_approve(visitor)?;
+                }
                 let call = calls.asking.decide(user, &id, allowed).await?;
                 json!(call.ok_or_else(|| Code::BadRequest.because("that call waits no more"))?)
             }
@@ -166,7 +167,7 @@ impl Api {
 
     /// The secrets that per-user servers need from this user. The owner's secrets are set at a shell.
     async fn own_secrets(&self, visitor: &Visitor) -> Result<Vec<Value>, Error> {
-        let (Some(person), mut wanted) = (visitor.user().person_name(), Vec::new()) else { return Ok(Vec::new()) };
+        let (Some(person), mut wanted) = (visitor.user().store_name(), Vec::new()) else { return Ok(Vec::new()) };
         let stored = SecretFile::new(&self.invoker.home).read()?;
         for entry in self.gateway.calls.supervisor.visible(&visitor.caller).await {
             let launch = &entry.definition.launch;
@@ -182,7 +183,7 @@ impl Api {
         if self.own_secrets(visitor).await?.iter().all(|wanted| wanted["name"] != name) {
             return Err(Code::Forbidden.because("no server wants a secret of that name from you"));
         }
-        let stored_name = personal_name(name, visitor.user().person_name());
+        let stored_name = personal_name(name, visitor.user().store_name());
         let value = checked_value(value)?;
         SecretFile::new(&self.invoker.home).edit(|secrets| secrets.insert(stored_name, value.into())).await?;
         Ok(json!({}))
@@ -210,14 +211,22 @@ impl Api {
         review.ok_or_else(|| Code::ServerNotFound.because("no tools of that server are pinned"))
     }
 
-    /// A person has no other way in than their key, and answers only for their own calls.
+    /// Whether the client of this pending call has opened the page.
+    fn is_ticket_for(&self, id: &str, visitor: &Visitor) -> bool {
+        let Some(Approves::CallsOf(client)) = &visitor.ticket else { return false };
+        self.gateway.calls.asking.client_of(visitor.user(), id).as_ref() == Some(client)
+    }
+
+    /// A person answers only for their own calls. Unless they have signed in at their provider, which no client can do
+    /// in their place, that takes the gateway's grant.
     fn may_approve(&self, visitor: &Visitor) -> Result<(), Error> {
         let (reason, hint) = match visitor.user() {
+            _ if matches!(visitor.ticket, Some(Approves::OwnCalls)) => return Ok(()),
             _ if !self.privilege.opens_gate() => (
                 "this gateway was started without the grant, so it approves nothing",
                 "Run `mcpo-tools approve SERVER --grant unsandboxed-exec`, or `allow ID` for a call. Or start `up` with that flag.",
             ),
-            User::Owner if !visitor.has_ticket => (
+            User::Owner if !matches!(visitor.ticket, Some(Approves::All)) => (
                 "the key alone does not approve a change or a call, since clients hold it too",
                 "Open this page with `mcpo-tools open`.",
             ),

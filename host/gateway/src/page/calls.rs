@@ -44,7 +44,11 @@ impl PageCalls {
     ) -> Result<String, Error> {
         let (listener, events) = Listener::new();
         let target = visitor.target.clone();
-        let calling = async move { invoker.call(Call { listener: Some(listener), ..call }, target, options).await };
+        let loan = visitor.loan.clone();
+        let calling = async move {
+            let _loan = loan;
+            invoker.call(Call { listener: Some(listener), ..call }, target, options).await
+        };
         self.run(InteractiveCall::new(calling, events), visitor.user()).await
     }
 

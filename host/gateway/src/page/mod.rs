@@ -3,6 +3,7 @@
 mod api;
 mod calls;
 mod files;
+mod provider_login;
 mod render;
 mod reports;
 mod router;

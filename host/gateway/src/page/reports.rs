@@ -15,7 +15,7 @@ use mcpo_tools_store::{Log, digest};
 use serde_json::{Value, json};
 
 use super::{render, visitor::Visitor};
-use crate::{GatewayState, servers::review::Review};
+use crate::{GatewayState, confine::refusals::can_be_lifted, servers::review::Review};
 
 const LOG_CHARS: usize = 20_000;
 const DENIAL_AGE: Duration = Duration::from_hours(1);
@@ -59,6 +59,7 @@ impl Reports<'_> {
             log = Log::new(&self.invoker.home, server).read().unwrap_or_default();
             if let Ok(found) = self.gateway.calls.supervisor.resolve(&visitor.caller, server).await {
                 let recent = found.entry.definition.log.denials_within(DENIAL_AGE).into_iter();
+                let recent = recent.filter(|denial| can_be_lifted(self.gateway.context(), denial));
                 denials.extend(
                     recent.map(|denial| json!({ "key": denial.key, "target": text::revealed(&denial.target) })),
                 );

@@ -10,38 +10,43 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
-use http::{HeaderMap, Method, StatusCode, header};
-use mcpo_tools_http::server::{BodyError, JSON, bearer, json_response, read_body, refusal, response};
+use http::{HeaderMap, Method, StatusCode, Uri, header};
+use mcpo_tools_http::server::{BodyError, JSON, bearer, json_response, read_body, response};
 use mcpo_tools_runtime::{
     invoke::Invoker,
     tool::{Outcome, Privilege},
 };
-use mcpo_tools_shared::Code;
-use mcpo_tools_store::Record;
+use mcpo_tools_shared::{Code, Error};
 use percent_encoding::percent_decode_str;
+use serde::de::DeserializeOwned;
 use serde_json::json;
-use url::form_urlencoded::byte_serialize;
+use url::form_urlencoded::{self, byte_serialize};
 
 use super::{
     api::Api,
     files::{file, with_security_headers},
+    provider_login::{self, ProviderLogins},
+    sign_ins,
 };
-use crate::{GatewayState, User};
+use crate::{
+    GatewayState,
+    routes::protected,
+    users::recognition::{Recognised, Refused, recognise},
+};
 
 const MAX_REQUEST_BYTES: usize = 16 << 20;
+/// These need no key.
+const MAX_LOGIN_BYTES: usize = 1 << 20;
 
 /// Puts the page around the gateway's own routes. `privilege` is the one that the gateway was started with. No new server
 /// can be named `@page`.
-pub fn router(
-    record: &Record,
-    state: &Arc<GatewayState>,
-    invoker: Arc<Invoker>,
-    privilege: Privilege,
-    own_routes: Router,
-) -> Router {
-    let api = Arc::new(Api::new(record, state.clone(), invoker, privilege));
+pub fn router(state: &Arc<GatewayState>, invoker: Arc<Invoker>, privilege: Privilege, own_routes: Router) -> Router {
+    let api = Arc::new(Api::new(state.clone(), invoker, privilege));
     Router::new()
-        .route("/@page/api", post(answer).with_state((state.clone(), api)))
+        .route("/@page/api", post(answer).with_state((state.clone(), api.clone())))
+        .route("/@page/login", post(log_in).with_state((state.clone(), Arc::default())))
+        .route(provider_login::REDIRECT_PATH, get(hand_code_to_page))
+        .route(sign_ins::REDIRECT_PATH, get(take_redirect).with_state(api))
         .route("/@page/enter", post(enter).with_state(state.clone()))
         .route("/@page/{name}", get(asset))
         .layer(map_response(with_security_headers))
@@ -88,30 +93,61 @@ fn for_browser(path: &str, headers: &HeaderMap, root_path: &str) -> Option<Respo
 
 /// Trades the ticket of `mcpo-tools open` for a session token.
 async fn enter(State(state): State<Arc<GatewayState>>, headers: HeaderMap) -> Response {
-    match bearer(&headers).and_then(|ticket| state.page_auth.redeem(ticket).ok()?) {
+    match bearer(&headers).and_then(|ticket| state.context().page_auth.redeem(ticket).ok()?) {
         Some(token) => json_response(StatusCode::OK, &json!({ "pass": token })),
         None => json_response(StatusCode::UNAUTHORIZED, &json!({ "detail": "The ticket is used or expired" })),
     }
 }
 
-async fn answer(State((state, api)): State<(Arc<GatewayState>, Arc<Api>)>, headers: HeaderMap, body: Body) -> Response {
-    let key = bearer(&headers).unwrap_or_default();
-    let visitor = match state.user_of(key) {
-        Some(user) => api.visitor(user, key, false),
-        None if state.page_auth.has(key) => api.visitor(User::Owner, key, true),
-        None => return refusal(&headers, StatusCode::UNAUTHORIZED, json!({})),
-    };
-    let answering = async {
-        let body = read_body(body, MAX_REQUEST_BYTES).await.map_err(|error| match error {
-            BodyError::TooLarge => {
-                Code::TooLarge.because(format!("the page takes requests of up to {} MiB", MAX_REQUEST_BYTES >> 20))
+async fn log_in(State((state, logins)): State<(Arc<GatewayState>, Arc<ProviderLogins>)>, body: Body) -> Response {
+    reply(async { Ok(logins.answer(read(body, MAX_LOGIN_BYTES).await?, &state).await?.to_string()) }.await)
+}
+
+/// A fragment reaches no log and no other site.
+async fn hand_code_to_page(uri: Uri) -> Redirect {
+    let given = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    let kept = given.filter(|(name, _)| ["state", "code", "error"].contains(&&**name));
+    Redirect::to(&format!("../#{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).finish()))
+}
+
+/// The end of a sign-in to a remote server.
+async fn take_redirect(State(api): State<Arc<Api>>, uri: Uri) -> (StatusCode, &'static str) {
+    match api.sign_ins.offer(&format!("http://localhost{uri}")) {
+        true => (StatusCode::OK, "You can close this page. The gateway's page says how the sign-in went."),
+        false => (StatusCode::BAD_REQUEST, "No sign-in waits for this. Begin it again on the gateway's page."),
+    }
+}
+
+async fn answer(
+    State((state, api)): State<(Arc<GatewayState>, Arc<Api>)>,
+    mut headers: HeaderMap,
+    body: Body,
+) -> Response {
+    let context = state.context();
+    let identities = state.calls.supervisor.identities().await;
+    let visitor = match bearer(&headers).and_then(|token| context.page_auth.session(token)) {
+        Some((user, approves)) => api.visitor(user, Some(approves)),
+        None => match recognise(&mut headers, &identities, context).await {
+            Ok(Recognised { user, .. }) if !user.is_for_metrics() => api.visitor(user, None),
+            outcome => {
+                let refused = outcome.err().unwrap_or(Refused::WrongKey);
+                return protected::refuse(&state, &identities, &headers, refused, StatusCode::UNAUTHORIZED);
             }
-            BodyError::Incomplete => Code::BadRequest.because("the request broke off"),
-        })?;
-        let request = serde_json::from_slice(&body).map_err(|error| Code::BadRequest.because(error))?;
-        api.answer(request, &visitor).await
+        },
     };
-    match answering.await {
+    reply(async { api.answer(read(body, MAX_REQUEST_BYTES).await?, &visitor).await }.await)
+}
+
+async fn read<T: DeserializeOwned>(body: Body, limit: usize) -> Result<T, Error> {
+    let body = read_body(body, limit).await.map_err(|error| match error {
+        BodyError::TooLarge => Code::TooLarge.because(format!("the page takes requests of up to {} MiB", limit >> 20)),
+        BodyError::Incomplete => Code::BadRequest.because("the request broke off"),
+    })?;
+    serde_json::from_slice(&body).map_err(|error| Code::BadRequest.because(error))
+}
+
+fn reply(outcome: Result<String, Error>) -> Response {
+    match outcome {
         Ok(json) => response(StatusCode::OK, JSON, json),
         Err(error) => {
             let status = if error.is(Code::Forbidden) { StatusCode::FORBIDDEN } else { StatusCode::BAD_REQUEST };

@@ -11,6 +11,9 @@ use tokio::task::JoinSet;
 
 use crate::{Caller, GatewayState, User};
 
+/// Below `publicUrl`.
+pub const REDIRECT_PATH: &str = "/@page/callback";
+
 /// The latest for each user and server.
 #[derive(Default)]
 pub struct SignIns(Mutex<HashMap<(String, String), SignIn>>);
@@ -22,7 +25,7 @@ struct SignIn {
 }
 
 fn key_of(user: &User, server: &str) -> (String, String) {
-    (user.name().into(), server.into())
+    (user.store_name().unwrap_or(user.name()).into(), server.into())
 }
 
 impl SignIns {
@@ -36,14 +39,15 @@ impl SignIns {
         let server = supervisor.resolve(&caller, name).await.map(|server| server.entry.definition.clone());
         let server = server.map_err(|_| Code::ServerNotFound.because("the gateway has no such server"))?;
         let key = key_of(&caller.user, name);
-        let person = caller.user.person_name();
+        let person = caller.user.store_name();
         let account = supervisor.context.account(&server.launch, person).await?;
         // An earlier one may hold the port that the redirect needs.
         let earlier = self.latest().remove(&key);
         if let Some(mut earlier) = earlier {
             earlier.finishing.shutdown().await;
         }
-        let (pending, callback) = PendingLogin::begin(account).await?;
+        let landing = supervisor.identities().await.team.public_url.as_ref().map(|url| format!("{url}{REDIRECT_PATH}"));
+        let (pending, callback) = PendingLogin::begin(account, landing).await?;
         let address = callback.address.to_string();
         let mut sign_in = SignIn { callback, failure: Arc::default(), finishing: JoinSet::new() };
         let failure = sign_in.failure.clone();
@@ -56,6 +60,11 @@ impl SignIns {
         });
         self.latest().insert(key, sign_in);
         Ok(address)
+    }
+
+    /// Gives a redirect to the sign-in whose state it has. False if there is none.
+    pub fn offer(&self, redirect: &str) -> bool {
+        self.latest().values().any(|sign_in| sign_in.callback.offer(redirect))
     }
 
     /// For a browser on another machine, whose redirect cannot reach this one.

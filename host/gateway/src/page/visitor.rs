@@ -1,16 +1,23 @@
 //! Who is using the page.
 
+use std::sync::Arc;
+
 use mcpo_tools_runtime::target::Target;
 use mcpo_tools_shared::{Code, Error};
 
-use crate::{Caller, User};
+use crate::{
+    Caller, User,
+    users::{loans::Loan, page_auth::Approves},
+};
 
 pub struct Visitor {
     pub caller: Caller,
-    /// With their own key, so that the gateway shows and allows them no more than it does their clients.
+    /// The gateway shows and allows this no more than it does their clients.
     pub target: Target,
-    /// Whether the visitor came through `mcpo-tools open`, and so can read the home folder.
-    pub has_ticket: bool,
+    /// Keeps the key of `target` working.
+    pub loan: Arc<Loan>,
+    /// `None` for a visitor who has entered a key.
+    pub ticket: Option<Approves>,
 }
 
 impl Visitor {

@@ -8,22 +8,25 @@ use mcpo_tools_protocol::{
     raw_object::RawObject,
     rpc::{CALL_TOOL, CAPABILITIES_KEY, CLIENT_KEY, INVALID_PARAMS, LOG_LEVEL_KEY, Message, VERSION_KEY},
 };
-use mcpo_tools_runtime::internal::{CallError, Form};
+use mcpo_tools_runtime::internal::CallError;
 use mcpo_tools_shared::text;
 use serde_json::json;
 
 use super::lookalikes;
-use crate::calls::{
-    CallService,
-    interactive_call::InteractiveCall,
-    request::{Caller, PassthroughRequest, Reply, ToolCall},
+use crate::{
+    calls::{
+        CallService,
+        interactive_call::InteractiveCall,
+        request::{Caller, PassthroughRequest, Reply, ToolCall},
+    },
+    toolsets::{self, Toolset},
 };
 
 /// Each method that lists resources or prompts, and the key of its result.
 const LISTS: [(&str, &str); 3] =
     [("resources/list", "resources"), ("resources/templates/list", "resourceTemplates"), ("prompts/list", "prompts")];
 
-/// One server, as one caller has it.
+/// One server or toolset, as one caller has it.
 #[derive(Clone)]
 pub struct Exchange {
     pub calls: Arc<CallService>,
@@ -92,20 +95,12 @@ impl Exchange {
         headers: HeaderMap,
         events: Option<EventSender>,
     ) -> Result<Reply, CallError> {
+        if let Some(name) = self.server.strip_prefix(toolsets::PREFIX) {
+            return Toolset::find(&self.calls, &self.caller, name).await?.answer(request, headers, events).await;
+        }
         let tool =
             if request.method == CALL_TOOL { request.name.clone().unwrap_or_default() } else { request.method.clone() };
-        let server = self.server.clone();
-        let passthrough = Some(request);
-        let call = ToolCall {
-            server,
-            tool,
-            arguments: <_>::default(),
-            form: Form::Mcp,
-            waits: true,
-            headers,
-            events,
-            passthrough,
-        };
+        let call = ToolCall::passing_through(self.server.clone(), tool, request, headers, events);
         self.calls.call(&self.caller, &call).await
     }
 
@@ -123,8 +118,15 @@ impl Exchange {
             }
             Err(error) => error,
         };
-        let words =
-            self.calls.supervisor.context.component.describe(&error).await.unwrap_or_else(|error| error.message);
+        let page = self.calls.supervisor.page_for(&self.caller).await;
+        let words = self
+            .calls
+            .supervisor
+            .context
+            .component
+            .describe(&error, page.as_deref())
+            .await
+            .unwrap_or_else(|error| error.message);
         if is_tool {
             return Ok(json!({ "content": [{ "type": "text", "text": words }], "isError": true }).to_string());
         }

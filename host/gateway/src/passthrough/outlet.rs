@@ -1,6 +1,6 @@
 //! The messages that go to a client in the reply to one of its HTTP requests.
 
-use std::time::Duration;
+use std::{future::pending, time::Duration};
 
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -8,6 +8,7 @@ use futures::{FutureExt, future::BoxFuture};
 use http::{StatusCode, header};
 use mcpo_tools_http::server::{JSON, response, streamed};
 use mcpo_tools_protocol::{
+    approval::OPEN_PAGE,
     event::{self, Answer, InputRequest, Notification, Progress},
     raw_object::RawObject,
     rpc::{self, CANCELLED, LOG_MESSAGE, SUBSCRIPTION_KEY},
@@ -85,6 +86,11 @@ impl Drop for OpenRequest<'_> {
 
 impl Frontend for Outlet {
     fn ask(&self, input_request: &InputRequest) -> Option<BoxFuture<'_, Answer>> {
+        if input_request.method == OPEN_PAGE {
+            // `serve --server` takes this out of the stream, whatever its client's protocol version.
+            let sending = self.send(rpc::notification(OPEN_PAGE, Some(&input_request.params)));
+            return Some(sending.then(|()| pending()).boxed());
+        }
         let input_request = self.input_requests.as_ref().map(|_| input_request.clone())?;
         let asking = async move {
             self.request(&input_request.method, &input_request.params_for_client())
@@ -111,7 +117,8 @@ impl Frontend for Outlet {
             report.set_raw("progressToken", token);
             params = Some(report.to_string());
         }
-        if method != LOG_MESSAGE || rpc::wants_log(self.log_level.as_deref(), params.as_deref()) {
+        let is_wanted = method != LOG_MESSAGE || rpc::wants_log(self.log_level.as_deref(), params.as_deref());
+        if is_wanted && method != OPEN_PAGE {
             self.send(rpc::notification(&method, self.readdress(params).as_deref())).await;
         }
     }

@@ -2,7 +2,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -12,7 +15,7 @@ use http::{HeaderMap, StatusCode};
 use mcpo_tools_protocol::{
     client_info::Root,
     event::{self, EventReceiver},
-    rpc::{self, CANCELLED, INVALID_REQUEST, Message},
+    rpc::{self, CALL_TOOL, CANCELLED, INVALID_REQUEST, Message},
 };
 use serde::Deserialize;
 use tokio::{
@@ -54,6 +57,7 @@ pub struct Session {
     stream: Mutex<Option<Outlet>>,
     input_requests: OpenInputRequests,
     remembered: Remembered,
+    has_called: AtomicBool,
     /// True if the client has to be asked for its roots. The lock is held while it is asked, so that requests wait.
     has_new_roots: tokio::sync::Mutex<bool>,
     /// The request for roots, which stays open for an answer that comes late.
@@ -114,6 +118,7 @@ impl Session {
             stream: Mutex::default(),
             input_requests: OpenInputRequests::default(),
             remembered: Remembered::default(),
+            has_called: AtomicBool::default(),
             activity: Mutex::new(Activity { requests: HashMap::new(), last: Instant::now() }),
         }
     }
@@ -205,7 +210,12 @@ impl Session {
                     &format!("A session may have {MAX_SUBSCRIPTIONS} subscriptions"),
                 )));
             }
-            self.current().begin(request, headers).run(&outlet, &self.remembered).await.ok()
+            let mut exchange = self.current();
+            // Some clients open a session for each call, so only a second call shows that this one lasts.
+            if method == CALL_TOOL && !self.is_stdio_proxy && !self.has_called.swap(true, Ordering::Relaxed) {
+                Arc::make_mut(&mut exchange.caller.client).is_passing = true;
+            }
+            exchange.begin(request, headers).run(&outlet, &self.remembered).await.ok()
         };
         let answer = cancelled.run_until_cancelled(answering).await??;
         match (method.as_str(), uri) {

@@ -38,9 +38,13 @@ impl Sessions {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Only the key that has opened a session can use it, and only for its own server.
+    /// Only the person who has opened a session can use it, with the same rights, and only for its own server.
     pub fn find(&self, id: &str, caller: &Caller, server: &str) -> Option<Arc<Session>> {
-        let is_theirs = |session: &&Arc<Session>| session.user == caller.user && session.exchange.server == server;
+        let is_theirs = |session: &&Arc<Session>| {
+            session.user == caller.user
+                && session.user.credential() == caller.user.credential()
+                && session.exchange.server == server
+        };
         self.lock().get(id).filter(is_theirs).filter(|session| !session.ended.is_cancelled()).cloned()
     }
 

@@ -75,6 +75,7 @@ impl Stateless {
         let client = ClientInfo {
             name: about["name"].as_str().map(clip),
             abilities: Abilities::new(message.meta.get(CAPABILITIES_KEY).unwrap_or_default()),
+            is_passing: !is_stdio_proxy,
             ..(*caller.client).clone()
         };
         let exchange = Exchange { caller: caller.with_client(client), calls, server };

@@ -12,9 +12,14 @@ use axum::Router;
 use mcpo_tools_http::{IDLE_TIME, allowed::Allowed, server};
 use mcpo_tools_oauth::finish_renewals;
 use mcpo_tools_os::enforce;
-use mcpo_tools_runtime::internal::Engine;
+use mcpo_tools_runtime::{
+    internal::{self, Engine},
+    target::Target,
+};
 use mcpo_tools_shared::{Error, protocol};
-use mcpo_tools_store::{Claim, ClientWatch, Lease, Published, Record, SecretFile, TokenFile, keys::new_key};
+use mcpo_tools_store::{
+    Claim, ClientWatch, LastCommand, Lease, Published, Record, SecretFile, TokenFile, keys::new_key,
+};
 use tokio::{
     net::TcpListener,
     task::JoinSet,
@@ -28,7 +33,6 @@ use crate::{
     context::GatewayContext,
     routes::{self, GatewayState, Presentation},
     servers::{instance::DRAIN_TIME, supervisor::Supervisor},
-    users::page_auth::PageAuth,
 };
 
 /// How often it looks at its files and its clients.
@@ -77,7 +81,7 @@ impl Gateway {
         mut context: GatewayContext,
         claim: Option<Claim>,
         listen: Listen,
-        extend: impl FnOnce(&Record, &Arc<GatewayState>, Router) -> Router,
+        extend: impl FnOnce(&Arc<GatewayState>, Router) -> Router,
     ) -> Result<Self, Error> {
         let url = |scheme, listener: &TcpListener| -> Result<String, Error> {
             let address = reachable(listener.local_addr().map_err(Error::internal)?);
@@ -99,6 +103,13 @@ impl Gateway {
             confines: context.engine == Engine::Builtin && enforce::check().is_ok(),
             shared: listen.shared,
         };
+        context.own_target = Target {
+            base_url: Some(record.url.clone()),
+            key: Some(record.key.clone()),
+            config: Some(record.config.clone()),
+            gateway: Some(internal::Gateway::Managed),
+            ..Target::default()
+        };
         let files = claim.map(|claim| record.publish(&context.home).map(|published| (published, claim))).transpose()?;
         SecretFile::new(&context.home).remove_leftovers();
 
@@ -111,14 +122,13 @@ impl Gateway {
             stateless: <_>::default(),
             allowed: listen.allowed.with_address(listen.listener.local_addr().map_err(Error::internal)?.ip()),
             open_input_requests: OpenInputRequests::default(),
-            page_auth: PageAuth::default(),
             presentation: listen.presentation.clone(),
             control_secret,
             stop_requested: CancellationToken::new(),
             handover_requested: CancellationToken::new(),
         };
         let state = Arc::new(state);
-        let router = extend(&record, &state, routes::router(state.clone()));
+        let router = extend(&state, routes::router(state.clone()));
         let under_base_path = |router| routes::under_base_path(&listen.presentation, router);
         if let Some(own) = listen.own_listener {
             tasks.spawn(server::serve(own, under_base_path(router.clone())));
@@ -145,7 +155,7 @@ impl Gateway {
         let mut clients = ClientWatch::default();
         let mut empty_checks = 0;
         loop {
-            let is_wanted = self.record.shared.is_none() || clients.has_clients(&home);
+            let is_wanted = self.record.shared.is_none() || clients.has_clients(&home) || LastCommand::is_recent(&home);
             empty_checks = if is_wanted { 0 } else { empty_checks + 1 };
             if is_wanted && !self.restore_files() {
                 return Stop::Replaced;

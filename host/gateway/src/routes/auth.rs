@@ -12,30 +12,44 @@ use futures::StreamExt;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use mcpo_tools_http::{
     PRESENCE_WANTED, events,
-    server::{bearer, is_secret, json_response, read_body, refusal},
+    server::{is_secret, json_response, read_body},
 };
 use mcpo_tools_protocol::{
     client_info::{self, ClientInfo},
     variables::{self, OFFER_HEADER, VALUES_HEADER, Variables, WANTED_HEADER, Wanted},
 };
-use mcpo_tools_shared::{Code, Error, IDENTITY_KEY, protocol};
+use mcpo_tools_shared::{Code, Error, protocol};
 use serde_json::json;
 
-use super::{control, mcpo::MAX_REQUEST_BYTES, state::GatewayState};
+use super::{control, mcpo::MAX_REQUEST_BYTES, protected, state::GatewayState};
 use crate::{
     calls::request::Caller,
     process::control::{ControlCommand, HEADER as CONTROL_HEADER},
-    users::user::User,
+    users::{
+        recognition::{Recognised, recognise},
+        user::User,
+    },
 };
 
 const PROJECT_HEADER: &str = "mcpo-project";
 
 /// Puts the [`Caller`] among the request's extensions.
 pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: Request, next: Next) -> Response {
-    let headers = request.headers();
-    let Some(user) = bearer(headers).and_then(|key| state.user_of(key)) else {
-        return refusal(headers, StatusCode::FORBIDDEN, json!({ IDENTITY_KEY: {} }));
+    let identities = state.calls.supervisor.identities().await;
+    let recognised = recognise(request.headers_mut(), &identities, state.context()).await;
+    let (headers, path) = (request.headers(), request.uri().path());
+    let Recognised { user, environment } = match recognised {
+        Ok(recognised) => recognised,
+        Err(refused) => {
+            // An MCP client signs in again only after a 401. mcpo answers 403.
+            let is_mcp = path.starts_with("/@mcp/") || (path.starts_with("/@tools/") && path.ends_with("/mcp"));
+            let wrong_key = if is_mcp { StatusCode::UNAUTHORIZED } else { StatusCode::FORBIDDEN };
+            return protected::refuse(&state, &identities, headers, refused, wrong_key);
+        }
     };
+    if user.is_for_metrics() && path != "/metrics" {
+        return json_response(StatusCode::FORBIDDEN, &json!({ "detail": "This key only reads /metrics" }));
+    }
     if user != User::Owner && [PROJECT_HEADER, CONTROL_HEADER].iter().any(|name| headers.contains_key(*name)) {
         return only_for_owner();
     }
@@ -50,7 +64,7 @@ pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: R
         return refusal;
     }
     let mut caller = match caller(user.clone(), headers) {
-        Ok(caller) => caller,
+        Ok(caller) => Caller { environment, ..caller },
         Err(error) => return json_response(StatusCode::BAD_REQUEST, &json!({ "detail": error.message })),
     };
     if let Some(wanted) = take_variables(&state, &mut caller, request.headers_mut()).await {

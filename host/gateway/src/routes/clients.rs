@@ -100,7 +100,7 @@ pub async fn instances(State(state): State<Arc<GatewayState>>, Extension(caller)
 
 /// `GET /metrics`
 pub async fn metrics(State(state): State<Arc<GatewayState>>, Extension(caller): Extension<Caller>) -> Response {
-    if caller.user != User::Owner {
+    if caller.user != User::Owner && !caller.user.is_for_metrics() {
         return only_for_owner();
     }
     let text = state.context().metrics.text(state.calls.supervisor.states().await.into_iter());

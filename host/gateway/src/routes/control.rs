@@ -11,6 +11,7 @@ use super::state::GatewayState;
 use crate::{
     calls::request::Caller,
     process::{control::ControlCommand, takeover},
+    users::page_auth::Approves,
 };
 
 /// `command` is `None` for a path that names none.
@@ -21,7 +22,7 @@ pub async fn execute(state: &GatewayState, caller: &Caller, command: Option<Cont
         }
         Some(ControlCommand::Restart { .. }) | None => StatusCode::NOT_FOUND,
         Some(ControlCommand::Expect(ticket)) => {
-            state.page_auth.expect(&ticket);
+            state.context().page_auth.expect(&ticket, Approves::All);
             StatusCode::OK
         }
         Some(ControlCommand::Pending(id)) => {

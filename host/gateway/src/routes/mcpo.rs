@@ -8,6 +8,7 @@ use axum::{
     extract::{Path, State},
     response::{IntoResponse, Response},
 };
+use futures::future::OptionFuture;
 use http::{
     HeaderMap, HeaderValue, StatusCode,
     header::{AGE, CACHE_CONTROL, CONNECTION, CONTENT_TYPE, RETRY_AFTER},
@@ -19,7 +20,8 @@ use mcpo_tools_http::{
 };
 use mcpo_tools_protocol::event;
 use mcpo_tools_runtime::internal::{CallError, Form, RootInfo, ServerState, SpecAddress};
-use mcpo_tools_shared::{AMBIGUOUS, NO_PERSON, REFUSED_HEADER, UNANSWERED_HEADER};
+use mcpo_tools_shared::{AMBIGUOUS, NO_PERSON, REFUSAL_HINT_HEADER, REFUSED_HEADER, UNANSWERED_HEADER};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::json;
 
 use super::{events::with_events, state::GatewayState};
@@ -68,7 +70,7 @@ pub async fn call(
         passthrough: None,
     };
     let gateway = state.clone();
-    let calling = async move { respond(&state, state.calls.call(&caller, &call).await).await };
+    let calling = async move { respond(&state, Some(&caller), state.calls.call(&caller, &call).await).await };
     match receiver {
         Some(events) => with_events(gateway, Box::pin(calling), events).await,
         None => calling.await,
@@ -87,7 +89,7 @@ pub async fn document(
     let request = DocumentRequest { server, name, waits, is_fresh };
     let reply = match state.calls.document(&caller, &request).await {
         Ok(reply) if request.is_for_spec() => reply,
-        other => return respond(&state, other).await,
+        other => return respond(&state, Some(&caller), other).await,
     };
     let mut marks = HeaderMap::new();
     if reply.has_stale_tools || reply.saved_while == Some(ServerState::Starting) {
@@ -97,7 +99,7 @@ pub async fn document(
         // As from any cache, this tells the caller to ask for a fresh one before it trusts a verdict.
         marks.insert(AGE, HeaderValue::from_static("0"));
     }
-    (marks, respond(&state, present_spec(&state, reply).await).await).into_response()
+    (marks, respond(&state, None, present_spec(&state, reply).await).await).into_response()
 }
 
 async fn present_spec(state: &GatewayState, spec: Reply) -> Result<Reply, CallError> {
@@ -126,15 +128,15 @@ pub async fn root_document(State(state): Gateway, Extension(caller): Extension<C
         engine: context.engine.name().into(),
     };
     let document = context.component.root_document(&info).await;
-    respond(&state, document.map(Reply::json).map_err(CallError::from)).await
+    respond(&state, None, document.map(Reply::json).map_err(CallError::from)).await
 }
 
 pub async fn not_found(State(state): Gateway) -> Response {
-    respond(&state, Err(CallError::NotFound)).await
+    respond(&state, None, Err(CallError::NotFound)).await
 }
 
 pub async fn method_not_allowed(State(state): Gateway) -> Response {
-    respond(&state, Err(CallError::MethodNotAllowed)).await
+    respond(&state, None, Err(CallError::MethodNotAllowed)).await
 }
 
 /// Whether `Prefer` has this preference, such as `wait=0`.
@@ -144,7 +146,8 @@ fn prefers(headers: &HeaderMap, wanted: &str) -> bool {
     all.any(|preference| preference.replace([' ', '"'], "").eq_ignore_ascii_case(wanted))
 }
 
-async fn respond(state: &GatewayState, outcome: Result<Reply, CallError>) -> Response {
+/// `caller` is told where the page is, if there is something for them to do there.
+pub async fn respond(state: &GatewayState, caller: Option<&Caller>, outcome: Result<Reply, CallError>) -> Response {
     let error = match outcome {
         Ok(reply) => return reply.into_response(),
         Err(error) => error,
@@ -161,7 +164,8 @@ async fn respond(state: &GatewayState, outcome: Result<Reply, CallError>) -> Res
         }
         _ => {}
     }
-    match state.context().component.explain(&error).await {
+    let page = OptionFuture::from(caller.map(|caller| state.calls.supervisor.page_for(caller))).await.flatten();
+    match state.context().component.explain(&error, page.as_deref()).await {
         Ok(body) => {
             let status = StatusCode::from_u16(status_of(&error)).unwrap_or(StatusCode::BAD_GATEWAY);
             (headers, Reply { status, ..Reply::json(body) }).into_response()
@@ -169,6 +173,8 @@ async fn respond(state: &GatewayState, outcome: Result<Reply, CallError>) -> Res
         Err(error) => json_response(StatusCode::BAD_GATEWAY, &json!({ "detail": error.message, "fault": error.code })),
     }
 }
+
+const UNFIT_FOR_HEADERS: &AsciiSet = &CONTROLS.add(b'%');
 
 impl IntoResponse for Reply {
     fn into_response(self) -> Response {
@@ -181,8 +187,12 @@ impl IntoResponse for Reply {
             let word = if reason == Unanswered::Ambiguous { AMBIGUOUS } else { NO_PERSON };
             headers.insert(UNANSWERED_HEADER, HeaderValue::from_static(word));
         }
-        for host in self.refused_hosts.iter().filter_map(|host| host.parse().ok()) {
+        for host in self.refusals.hosts.iter().filter_map(|host| host.parse().ok()) {
             headers.append(REFUSED_HEADER, host);
+        }
+        let hint = self.refusals.hint.map(|hint| utf8_percent_encode(&hint, UNFIT_FOR_HEADERS).to_string());
+        if let Some(hint) = hint.and_then(|hint| hint.parse().ok()) {
+            headers.insert(REFUSAL_HINT_HEADER, hint);
         }
         if self.has_stale_tools {
             headers.insert(TOOLS_CHANGED, HeaderValue::from_static("true"));

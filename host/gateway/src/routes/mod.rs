@@ -6,7 +6,9 @@ mod control;
 mod events;
 mod mcpo;
 mod passthrough;
+pub(crate) mod protected;
 mod state;
+mod toolsets;
 
 use std::sync::Arc;
 
@@ -35,12 +37,17 @@ pub fn router(state: Arc<GatewayState>) -> Router {
         .route("/@client", get(clients::presence))
         .route("/@answers/{id}", post(events::answer))
         .route("/@mcp/{server}", any(passthrough::serve))
+        .route("/@tools/{set}/mcp", any(toolsets::mcp))
+        .route("/@tools/{set}/openapi.json", get(toolsets::document))
+        .route("/@tools/{set}/{tool}", post(toolsets::call))
         .route("/@instances", get(clients::instances))
         .route("/metrics", get(clients::metrics))
         .route("/{server}/{*name}", get(mcpo::document).post(mcpo::call).fallback(mcpo::method_not_allowed))
         .fallback(mcpo::not_found)
         .layer(from_fn_with_state(state.clone(), auth::authenticate))
         .route(HEALTH, any(health))
+        .route(protected::METADATA, get(protected::metadata))
+        .route(&format!("{}/{{*resource}}", protected::METADATA), get(protected::metadata))
         .layer(cors)
         .with_state(state)
 }
@@ -63,7 +70,7 @@ pub fn under_base_path(presentation: &Presentation, router: Router) -> Router {
 pub fn with_server_at_root(server: String, router: Router) -> Router {
     with_paths(router, move |request| match (request.method(), request.uri().path()) {
         (_, "/@mcp") => format!("/@mcp/{server}"),
-        (_, path) if path.starts_with("/@") => path.into(),
+        (_, path) if path.starts_with("/@") || path.starts_with(protected::METADATA) => path.into(),
         (&Method::GET | &Method::HEAD, path @ ("/" | "/metrics" | HEALTH)) => path.into(),
         (_, path) => format!("/{server}{path}"),
     })

@@ -1,4 +1,4 @@
-//! `/@mcp/NAME`: checks where a request comes from, and hands it to its session or to the stateless adapter.
+//! The MCP endpoints: checks where a request comes from, and hands it to its session or to the stateless adapter.
 
 use std::sync::Arc;
 
@@ -20,7 +20,11 @@ use mcpo_tools_protocol::{
 use mcpo_tools_runtime::internal::CallError;
 
 use super::{mcpo::MAX_REQUEST_BYTES, state::GatewayState};
-use crate::{calls::request::Caller, passthrough::refusal};
+use crate::{
+    calls::{CallService, request::Caller},
+    passthrough::refusal,
+    toolsets::{self, Toolset},
+};
 
 pub async fn serve(
     State(state): State<Arc<GatewayState>>,
@@ -31,7 +35,7 @@ pub async fn serve(
     body: Body,
 ) -> Response {
     let refuse = |status, id: Option<&str>, reason: &str| refusal(status, id, INVALID_REQUEST, reason);
-    if !state.allowed.admits(&headers) {
+    if !state.admits(&headers).await {
         return refuse(StatusCode::FORBIDDEN, None, allowed::REFUSAL);
     }
     if state.calls.supervisor.is_stopped() {
@@ -63,9 +67,7 @@ pub async fn serve(
             refuse(StatusCode::BAD_REQUEST, id, "A session cannot have that protocol version")
         }
         Some(session) => session.take(message, headers).await,
-        None if caller.client.id.is_none()
-            && matches!(calls.supervisor.resolve(&caller, &server).await, Err(CallError::NotFound)) =>
-        {
+        None if caller.client.id.is_none() && is_unknown(&calls, &caller, &server).await => {
             refuse(StatusCode::NOT_FOUND, id, "There is no such server")
         }
         None if message.is_stateless() || has_other_version => {
@@ -73,6 +75,13 @@ pub async fn serve(
         }
         None if message.method == "initialize" => state.sessions.open(calls, caller, server, message).await,
         None => refuse(StatusCode::BAD_REQUEST, id, "A session begins with initialize"),
+    }
+}
+
+async fn is_unknown(calls: &Arc<CallService>, caller: &Caller, server: &str) -> bool {
+    match server.strip_prefix(toolsets::PREFIX) {
+        Some(name) => Toolset::find(calls, caller, name).await.is_err(),
+        None => matches!(calls.supervisor.resolve(caller, server).await, Err(CallError::NotFound)),
     }
 }
 

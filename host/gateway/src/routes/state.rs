@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use mcpo_tools_http::{allowed::Allowed, server::is_secret};
+use http::HeaderMap;
+use mcpo_tools_http::allowed::Allowed;
 use tokio_util::sync::CancellationToken;
+use url::Url;
 
 use crate::{
     calls::{CallService, open_input_requests::OpenInputRequests},
     context::GatewayContext,
     passthrough::{Sessions, Stateless},
-    users::{page_auth::PageAuth, user::User},
 };
 
 /// How the gateway shows itself.
@@ -38,7 +39,6 @@ pub struct GatewayState {
     pub(crate) stateless: Stateless,
     pub(crate) allowed: Allowed,
     pub(crate) open_input_requests: OpenInputRequests,
-    pub page_auth: PageAuth,
     pub presentation: Presentation,
     pub(crate) control_secret: String,
     /// Cancelled by `mcpo-tools down`.
@@ -48,8 +48,13 @@ pub struct GatewayState {
 }
 
 impl GatewayState {
-    pub fn user_of(&self, key: &str) -> Option<User> {
-        if is_secret(&self.context().key, key) { Some(User::Owner) } else { self.context().users.find(key) }
+    /// Checks the `Host` and `Origin` of a request to an MCP endpoint. Those of `publicUrl` are accepted too.
+    pub(crate) async fn admits(&self, headers: &HeaderMap) -> bool {
+        if self.allowed.admits(headers) {
+            return true;
+        }
+        let public_url = self.calls.supervisor.identities().await.team.public_url.as_deref().map(Url::parse);
+        public_url.and_then(Result::ok).is_some_and(|url| self.allowed.clone().with_url(&url).admits(headers))
     }
 
     pub fn context(&self) -> &GatewayContext {

@@ -19,6 +19,8 @@ use crate::{calls::request::Caller, users::presence::Presence};
 
 /// Of one entry.
 const MAX_INSTANCES: u32 = 64;
+/// Each is only a session, and each person has one.
+const MAX_REMOTE_INSTANCES: u32 = 1024;
 /// Of one entry and one user, so that other users always find room.
 const MAX_INSTANCES_OF_USER: u32 = 48;
 
@@ -96,7 +98,9 @@ impl Entry {
             own.retain(|instance| instance.placement.key.user == placement.key.user);
             make_room(&own, MAX_INSTANCES_OF_USER)?;
         }
-        make_room(&self.instances(), MAX_INSTANCES)?;
+        let key = &placement.key;
+        let is_persons_session = key.user.is_some() && key.client.is_none() && !self.definition.launch.is_local;
+        make_room(&self.instances(), if is_persons_session { MAX_REMOTE_INSTANCES } else { MAX_INSTANCES })?;
         Ok(self.spawn(&mut self.lock(), placement))
     }
 

@@ -33,7 +33,7 @@ pub struct Placement {
     pub roots: Option<Vec<Root>>,
     /// The client's capabilities, for an instance that belongs to one client.
     pub abilities: Option<Abilities>,
-    /// The user whose secrets and sign-in the instance uses, if not the owner.
+    /// The store name of the person whose secrets and sign-in the instance uses, if not the owner's.
     pub person: Option<String>,
     /// The instance's display name. The instance that all callers share has none.
     pub label: Option<String>,
@@ -73,9 +73,9 @@ impl Sharing<'_> {
             }
     }
 
-    /// The caller's name, if they have credentials of their own for this server.
+    /// The caller's store name, if they have credentials of their own for this server.
     pub fn person<'c>(&self, caller: &'c Caller) -> Option<&'c str> {
-        caller.user.person_name().filter(|_| self.launch.per == Per::User)
+        caller.user.store_name().filter(|_| self.launch.per == Per::User)
     }
 
     pub fn place(&self, caller: &Caller) -> Result<Placement, CallError> {
@@ -95,9 +95,20 @@ impl Sharing<'_> {
     fn place_by_per(&self, caller: &Caller) -> Result<Placement, CallError> {
         let shared = || self.own_project.map_or_else(Placement::default, Placement::in_project);
         let required = || self.project(caller).ok_or(CallError::NoProject(None));
-        let needed_project = self.launch.needs_project.then(required).transpose()?;
+        let needed_project = match self.launch {
+            Launch { needs_project: true, .. } => Some(required()?),
+            Launch { confines_to_project: true, per: Per::Client | Per::User, .. } => {
+                self.folder(caller).unwrap_or_default()
+            }
+            _ => None,
+        };
         let needed_project = needed_project.as_deref();
-        Ok(match self.per() {
+        let per = match self.per() {
+            // People share a server's memory, log, questions and cookies only if its entry says so.
+            Per::Unset | Per::Folder | Per::RelativePath if caller.user.person().is_some() => Per::User,
+            per => per,
+        };
+        Ok(match per {
             Per::Unset | Per::All => shared(),
             Per::Folder => match self.folder(caller)? {
                 Some(project) => Placement { roots: None, ..Placement::in_project(&project) },

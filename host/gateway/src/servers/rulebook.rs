@@ -11,9 +11,10 @@ use mcpo_tools_protocol::client_info::{ClientInfo, Root};
 use mcpo_tools_runtime::internal::Plan;
 use mcpo_tools_shared::{
     Error,
-    rules::{Access, CallerRules, ConfigRules, Limits, ServerRules, Source, ToolLists},
+    rules::{
+        Access, CallerRules, ConfigRules, Limits, PersonRules, Policy, Rights, ServerRules, Source, Team, ToolLists,
+    },
 };
-use mcpo_tools_store::NamedKey;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -24,6 +25,7 @@ pub struct Rulebook {
     pub entries: BTreeMap<String, ServerRules>,
     /// The innermost first.
     pub projects: Vec<Project>,
+    pub team: Team,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -39,8 +41,8 @@ pub struct Project {
 /// Who asks, as far as the rules are concerned.
 #[derive(Clone, Copy)]
 pub struct Asker<'a> {
-    /// `None` for the owner.
-    pub key: Option<&'a NamedKey>,
+    /// Their name and rights. `None` for the owner.
+    pub person: Option<(&'a str, &'a Rights)>,
     pub client: &'a ClientInfo,
     /// A real path.
     pub project: Option<&'a Path>,
@@ -49,11 +51,13 @@ pub struct Asker<'a> {
 impl Rulebook {
     /// `of_up` is what the gateway's own flags impose.
     pub fn new(plan: &Plan, of_up: Limits) -> Result<Self, Error> {
-        let ConfigRules { limits, entries, projects } = serde_json::from_str(&plan.rules).map_err(Error::internal)?;
+        let ConfigRules { limits, entries, projects, team } =
+            serde_json::from_str(&plan.rules).map_err(Error::internal)?;
         let mut rulebook = Self {
             limits: vec![(Source::GatewaySection, limits), (Source::Up, of_up)],
             entries: entries.into_servers().map(|server| (server.name.clone(), server)).collect(),
             projects: Vec::new(),
+            team,
         };
         for project in projects {
             let folder = real_path(project.folder.as_ref());
@@ -116,10 +120,27 @@ impl Rulebook {
         self.entries.contains_key(&scoped_name(server, Some(&project.folder)))
     }
 
-    fn caller_rules(&self, Asker { key, client, .. }: Asker) -> CallerRules {
-        let of_key = key.map(|key| (Source::Key(key.name.clone()), key.policy.clone().into()));
+    fn caller_rules(&self, Asker { person, client, .. }: Asker) -> CallerRules {
+        let (of_person, person): (_, Option<PersonRules>) =
+            person.map(|(name, rights)| self.team.rules_of(name, rights)).unzip();
+        let of_toolset = client.toolset.as_ref().map(|name| {
+            let policy = match self.team.toolset(name).map_or(Some(Vec::new()), |toolset| toolset.tools) {
+                // To a policy, an empty list means every tool.
+                Some(tools) if tools.is_empty() => Policy { deny: vec!["*".into()], ..Policy::default() },
+                tools => Policy { allow: tools.unwrap_or_default(), ..Policy::default() },
+            };
+            (Source::Toolset(name.clone()), policy.into())
+        });
         let of_client = (Source::Client, client.limits.clone());
-        CallerRules::new(self.limits.iter().cloned().chain(of_key).chain([of_client]), client.awaits_roots)
+        let limits =
+            self.limits.iter().cloned().chain(of_person.into_iter().flatten()).chain(of_toolset).chain([of_client]);
+        CallerRules { person, ..CallerRules::new(limits, client.awaits_roots) }
+    }
+
+    /// The servers that no person sees, since they are local and not confined.
+    pub fn closed_to_people(&self) -> impl Iterator<Item = &str> {
+        let global = self.entries.iter().filter(|(store_name, server)| **store_name == server.name);
+        global.filter(|(_, server)| server.is_closed_to_people).map(|(name, _)| name.as_str())
     }
 }
 

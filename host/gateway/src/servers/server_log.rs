@@ -1,7 +1,7 @@
 //! Where a server's stderr goes: its log, and the tail that a failure shows.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::VecDeque,
     mem,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     thread,
@@ -21,7 +21,19 @@ use crate::upstream::ReplyMasks;
 const KEPT_TOKENS: usize = 4;
 /// Lines that come during the pause after a write are written together.
 const WRITE_PAUSE: Duration = Duration::from_millis(10);
-const KEPT_DENIALS: usize = 2000;
+const KEPT_DENIALS: usize = 500;
+/// How npm and uv start their lines while they install. Those would push a server's own last words out of the tail.
+const DOWNLOAD_CHATTER: [&str; 9] = [
+    "npm warn deprecated",
+    "npm http",
+    "npm notice",
+    "Downloading ",
+    " Downloading ",
+    " Downloaded ",
+    "Installed ",
+    "   Building ",
+    "      Built ",
+];
 const FLUSH_TIME: Duration = Duration::from_secs(1);
 
 /// Writes a log on another thread, so that a slow disk holds up no call.
@@ -70,9 +82,19 @@ impl LogWriter {
         self.denials.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn denials_within(&self, age: Duration) -> BTreeSet<Denial> {
+    /// The latest first, and each once.
+    pub fn denials_within(&self, age: Duration) -> Vec<Denial> {
         let now = Instant::now();
         self.denials().iter().take_while(|(time, _)| now - *time <= age).map(|(_, denial)| denial.clone()).collect()
+    }
+
+    /// Says whether the denial is new.
+    fn note_denial(&self, denial: Denial) -> bool {
+        let mut denials = self.denials();
+        let earlier = denials.iter().position(|(_, known)| *known == denial).and_then(|place| denials.remove(place));
+        denials.truncate(KEPT_DENIALS - 1);
+        denials.push_front((Instant::now(), denial));
+        earlier.is_none()
     }
 
     fn drain(&self) {
@@ -127,20 +149,32 @@ impl ServerLog {
         Self { tail: Tail::default(), secrets, writer, prefix }
     }
 
-    /// `lines` have their own line breaks.
+    /// For a server's stderr. `lines` have their own line breaks.
     pub fn write(&self, lines: &str) {
+        let noted = self.note(lines);
+        let is_chatter = |line: &&str| DOWNLOAD_CHATTER.iter().any(|start| line.starts_with(start));
+        self.tail.push(&String::from_iter(noted.split_inclusive('\n').filter(|line| !is_chatter(line))));
+    }
+
+    /// Writes to the file, and not to the tail. Gives the lines masked, and without the reports of refusals.
+    pub fn note(&self, lines: &str) -> String {
         let lines = self.secrets().log_masker.mask_text(lines);
-        if self.prefix.is_empty() {
-            self.writer.write(&lines);
-        } else {
-            self.writer.write(&lines.split_inclusive('\n').flat_map(|line| [&self.prefix, line]).collect::<String>());
+        let mut logged = String::new();
+        let mut rest = String::new();
+        for line in lines.split_inclusive('\n') {
+            let is_logged = match Denial::all_in(line).next() {
+                Some(denial) => self.writer.note_denial(denial),
+                None => {
+                    rest += line;
+                    true
+                }
+            };
+            logged.extend(is_logged.then_some([&self.prefix, line]).into_iter().flatten());
         }
-        self.tail.push(&lines);
-        for denial in Denial::all_in(&lines) {
-            let mut denials = self.writer.denials();
-            denials.truncate(KEPT_DENIALS - 1);
-            denials.push_front((Instant::now(), denial));
+        if !logged.is_empty() {
+            self.writer.write(&logged);
         }
+        rest
     }
 
     /// For the reason of a failure, which goes both to the log and to a caller.

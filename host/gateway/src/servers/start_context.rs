@@ -36,9 +36,11 @@ impl StartContext<'_> {
         self.context().base_environment(&self.definition.launch, &self.placement.key.values)
     }
 
-    /// The name of its private folder, which no other project's or person's instance has.
+    /// The name of its private folder. No other person's instance has that, and nor has another project's, unless the entry
+    /// is confined to the project.
     pub fn private_name(&self) -> String {
-        let name = scoped_name(self.name(), self.placement.project.as_deref().or(self.definition.project.as_deref()));
-        personal_name(&name, self.placement.key.user.as_ref().and_then(|user| user.person_name()))
+        let project = self.placement.project.as_deref().filter(|_| !self.definition.launch.confines_to_project);
+        let name = scoped_name(self.name(), project.or(self.definition.project.as_deref()));
+        personal_name(&name, self.placement.key.user.as_ref().and_then(|user| user.store_name()))
     }
 }

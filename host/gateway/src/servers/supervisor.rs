@@ -33,7 +33,7 @@ use super::{
 use crate::{
     calls::request::Caller,
     context::GatewayContext,
-    users::{environments::Environments, presence::Presence},
+    users::{environments::Environments, identities::Identities, presence::Presence},
 };
 
 /// Each request looks at the file too, so this only bounds how long an edit waits when there is none.
@@ -55,6 +55,7 @@ struct Applied {
     /// The fingerprint of the secrets file, which is only ever replaced whole.
     secrets: Option<Fingerprint>,
     directory: Directory,
+    identities: Arc<Identities>,
     /// What the entries take from a caller's variables.
     wanted_variables: Arc<Wanted>,
     /// Removed servers that are still stopping, which a new one of that name must wait for.
@@ -105,6 +106,16 @@ impl Supervisor {
 
     pub async fn rulebook(&self) -> Rulebook {
         self.current().await.directory.rulebook.clone()
+    }
+
+    pub async fn identities(&self) -> Arc<Identities> {
+        self.current().await.identities.clone()
+    }
+
+    /// Where a person finds the page. The owner has `mcpo-tools open`.
+    pub async fn page_for(&self, caller: &Caller) -> Option<String> {
+        caller.user.person()?;
+        self.identities().await.team.public_url.clone()
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -271,10 +282,16 @@ impl Supervisor {
 
     /// A server that has failed may have lacked only what is on a new path.
     fn apply(&self, plan: Plan, rulebook: Rulebook, has_new_path: bool, applied: &mut Applied) {
+        if applied.identities.team != rulebook.team {
+            applied.identities = Identities::new(rulebook.team.clone(), &applied.identities).into();
+        }
         let mut old = mem::take(&mut applied.directory).entries;
         let pinning = self.context.settings().pinning;
-        let is_wanted = |launch: &Launch| self.context.diagnosis.as_ref().is_none_or(|only| *only == launch.name);
-        for launch in plan.launches.into_iter().filter(is_wanted).map(Arc::new) {
+        let wanted = |launch| match &self.context.trial {
+            Some(trial) => trial.adapt(launch),
+            None => Some(launch),
+        };
+        for launch in plan.launches.into_iter().filter_map(wanted).map(Arc::new) {
             let name = scoped_name(&launch.name, launch.project_path().as_deref());
             let is_kept = |entry: &Entry| {
                 entry.definition.launch == launch

@@ -40,7 +40,8 @@ impl BuiltinConnection {
             Some(confinement) => confine::spawn_spec(start, program, confinement).await?,
             None => {
                 let Program { command, args, env, .. } = program.clone();
-                SpawnSpec { command, args, env, cwd: start.setup.cwd.as_ref().map(Into::into), confinement: None }
+                let cwd = start.setup.cwd.as_ref().map(Into::into);
+                SpawnSpec { command, args, env, cwd, reads_nothing: false, confinement: None }
             }
         };
         match Process::start(start, &spec) {

@@ -1,70 +1,138 @@
-//! Who a key belongs to.
+//! Who makes a request.
 
 use std::{
     cmp::Ordering,
-    collections::HashMap,
-    mem,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{
+        Arc,
+        atomic::{self, AtomicU32},
+    },
+    time::SystemTime,
 };
 
-use mcpo_tools_http::server::is_secret;
-use mcpo_tools_os::files::Fingerprint;
-use mcpo_tools_store::{Home, KeyFile, NamedKey, digest};
-use tokio::sync::Semaphore;
+use mcpo_tools_runtime::target::Target;
+use mcpo_tools_shared::{people::OWNER, rules::Rights};
 use tokio_util::sync::CancellationToken;
-
-/// So much of a hash finds its key. The whole is then compared in constant time.
-const INDEX_CHARS: usize = 16;
 
 #[derive(Clone, Eq, Ord, PartialEq, PartialOrd)]
 pub enum User {
     /// Whoever has the gateway's own key.
     Owner,
-    Named(Arc<Person>),
+    Named(Member),
 }
 
-/// One who is given a new key is another person here, and has none of the old one's sessions.
+/// A person, with what one request of theirs has shown. Two are equal if their person is the same.
+#[derive(Clone)]
+pub struct Member {
+    pub person: Arc<Person>,
+    pub credential: Arc<Credential>,
+}
+
+/// One whose key is replaced is another person here, and has none of the old one's sessions.
 pub struct Person {
-    pub key: NamedKey,
-    /// A permit for each call in flight.
-    pub calls: Semaphore,
-    removed: CancellationToken,
+    pub name: String,
+    /// The name under which their own data is stored.
+    pub store_name: String,
+    /// When the name's last holder was removed. What happened before that is not this person's.
+    pub since: Option<SystemTime>,
+    pub(super) calls: AtomicU32,
+    pub(super) removed: CancellationToken,
 }
 
-impl Ord for Person {
-    fn cmp(&self, other: &Self) -> Ordering {
-        std::ptr::from_ref(self).cmp(&std::ptr::from_ref(other))
+#[derive(Clone, Debug, PartialEq)]
+pub struct Credential {
+    pub rights: Rights,
+    pub max_calls: u32,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Calls,
+    /// The key that is made to carry statements, when it comes with none.
+    Listing,
+    Metrics,
+}
+
+/// Counts a call among its person's for as long as it lives.
+pub struct CallPlace<'a>(&'a Person);
+
+impl Drop for CallPlace<'_> {
+    fn drop(&mut self) {
+        self.0.calls.fetch_sub(1, atomic::Ordering::Relaxed);
     }
 }
 
-impl PartialOrd for Person {
+impl Member {
+    /// `None` if the person has as many calls in flight as they may.
+    pub fn begin_call(&self) -> Option<CallPlace<'_>> {
+        let place = CallPlace(&self.person);
+        (self.person.calls.fetch_add(1, atomic::Ordering::Relaxed) < self.credential.max_calls).then_some(place)
+    }
+
+    pub(super) fn with(&self, change: impl FnOnce(&mut Credential)) -> Self {
+        let mut changed = self.clone();
+        change(Arc::make_mut(&mut changed.credential));
+        changed
+    }
+}
+
+impl Ord for Member {
+    fn cmp(&self, other: &Self) -> Ordering {
+        Arc::as_ptr(&self.person).cmp(&Arc::as_ptr(&other.person))
+    }
+}
+
+impl PartialOrd for Member {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for Person {
+impl PartialEq for Member {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
+        Arc::ptr_eq(&self.person, &other.person)
     }
 }
 
-impl Eq for Person {}
+impl Eq for Member {}
 
 impl User {
-    pub const OWNER: &str = "owner";
-
     pub fn name(&self) -> &str {
-        self.person_name().unwrap_or(Self::OWNER)
+        self.person_name().unwrap_or(OWNER)
+    }
+
+    pub fn member(&self) -> Option<&Member> {
+        let Self::Named(member) = self else { return None };
+        Some(member)
     }
 
     pub fn person(&self) -> Option<&Person> {
-        let Self::Named(person) = self else { return None };
-        Some(person)
+        Some(&self.member()?.person)
     }
 
     pub fn person_name(&self) -> Option<&str> {
-        Some(&self.person()?.key.name)
+        Some(&self.person()?.name)
+    }
+
+    pub fn store_name(&self) -> Option<&str> {
+        Some(&self.person()?.store_name)
+    }
+
+    pub fn credential(&self) -> Option<&Credential> {
+        Some(&self.member()?.credential)
+    }
+
+    pub fn is_for_metrics(&self) -> bool {
+        self.credential().is_some_and(|credential| credential.purpose == Purpose::Metrics)
+    }
+
+    /// `target` as this user reaches it with `key`.
+    pub fn target(&self, target: Target, key: &str) -> Target {
+        let Some(Member { person, credential }) = self.member() else {
+            return Target { key: Some(key.into()), ..target };
+        };
+        let policy = credential.rights.key.clone().map(|(_, policy)| policy).unwrap_or_default();
+        target.for_person(&person.store_name, policy, key)
     }
 
     /// Whether what is `other`'s may be shown to this user.
@@ -81,53 +149,5 @@ impl User {
             Some(person) => person.removed.cancelled().await,
             None => std::future::pending().await,
         }
-    }
-}
-
-/// The named keys, as their file has them now.
-pub struct Users {
-    file: KeyFile,
-    known: Mutex<Known>,
-}
-
-#[derive(Default)]
-struct Known {
-    fingerprint: Option<Fingerprint>,
-    by_index: HashMap<String, Arc<Person>>,
-}
-
-fn index_of(hash: &str) -> &str {
-    hash.get(..INDEX_CHARS).unwrap_or(hash)
-}
-
-impl Users {
-    pub fn new(home: &Home) -> Self {
-        Self { file: KeyFile::new(home), known: Mutex::default() }
-    }
-
-    pub fn find(&self, key: &str) -> Option<User> {
-        self.refresh();
-        let hash = digest(key);
-        let known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let person = known.by_index.get(index_of(&hash)).filter(|person| is_secret(&person.key.hash, &hash))?;
-        Some(User::Named(person.clone()))
-    }
-
-    /// Ends all that belongs to a key which has gone. A file that cannot be read admits no one.
-    pub fn refresh(&self) {
-        let fingerprint = self.file.fingerprint();
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        if mem::replace(&mut known.fingerprint, fingerprint) == fingerprint {
-            return;
-        }
-        let mut old = mem::take(&mut known.by_index);
-        for key in self.file.read().inspect_err(|error| tracing::warn!("{}", error.message)).unwrap_or_default() {
-            let index = index_of(&key.hash).to_owned();
-            let kept = old.get(&index).is_some_and(|person| person.key == key).then(|| old.remove(&index)).flatten();
-            let new =
-                || Person { calls: Semaphore::new(key.max_calls as usize), key, removed: CancellationToken::new() };
-            known.by_index.insert(index, kept.unwrap_or_else(|| new().into()));
-        }
-        old.values().for_each(|person| person.removed.cancel());
     }
 }

@@ -8,18 +8,18 @@ use std::{
 
 use futures::{FutureExt, future::BoxFuture};
 use mcpo_tools_protocol::client_info::ClientInfo;
-use mcpo_tools_shared::{Code, Error, text};
-use mcpo_tools_store::{Audit, Home};
+use mcpo_tools_shared::{Code, Error, people::name_in, text};
+use mcpo_tools_store::{Audit, ConfigCopy, Home};
 use tokio::sync::watch;
 
 use super::{consent, script};
 use crate::{
     edit::{Change, Edit},
     grant::{Files, Grant, grant},
-    internal::ListedTool,
+    internal::{ListedTool, Plan},
     python::{self, Runtime},
     sandbox::{CallScope, Component, Finished},
-    settings::Settings,
+    settings::{Settings, own_variables},
     target::Target,
     tool::{Access, Call, CallOptions, Outcome},
 };
@@ -65,6 +65,12 @@ impl Invoker {
 
     pub fn target(&self) -> Target {
         Target { client: self.client(), ..Target::find(&self.settings, &self.home) }
+    }
+
+    /// What a gateway would make of the config. `None` if there is none that can be read.
+    pub async fn plan(&self) -> Option<Plan> {
+        let config = ConfigCopy::read(&self.target().config?).ok()??;
+        self.component.plan(&config.bytes, &own_variables()).await.ok()
     }
 
     /// The tools that `MCPO_DIRECT_TOOLS` selects. Waits up to `wait` for servers that are starting.
@@ -144,7 +150,7 @@ impl Invoker {
         let started = Instant::now();
         let audit = self.settings.audit_log.as_ref().map(|path| Audit::begin(path, name, subject, key.clone()));
         let audit = match audit.transpose() {
-            Ok(audit) => audit.map(|audit| audit.by(person.as_deref())),
+            Ok(audit) => audit.map(|audit| audit.by(person.as_deref().map(name_in))),
             Err(error) => return error.into(),
         };
         let Finished { outcome, _stored } = work.await.unwrap_or_else(|error| Outcome::from(error).into());

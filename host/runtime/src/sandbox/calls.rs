@@ -11,10 +11,10 @@ use super::{
 use crate::{
     grant::{Grant, grant},
     internal::{
-        About, Amendment, CallError, Change, Check, ClientEdit, Commit, Confinement, ConnectStep, FileContent,
-        Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, KnownTool, Launch, ListedTool, Listing,
-        Load, Offer, OfferEntry, Pages, Plan, Refusal, Reply, RootInfo, Route, ScriptEnd, ServerState, Setup,
-        SpecAddress, Start, Survey, Widened,
+        About, Amendment, CallError, Change, Check, ClientEdit, Commit, ConnectStep, Download, EntrySurvey,
+        FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, IndexSettings, IndexSources,
+        KnownTool, Launch, ListedTool, Listing, Load, Offer, OfferEntry, OwnEntry, Pages, Plan, Refusal, Reply,
+        RootInfo, Route, ScriptEnd, ServerState, Setup, SpecAddress, Start, Survey, Widened,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -49,8 +49,32 @@ impl Component {
         settings.map_err(|reason| Code::ConfigInvalidJson.because(reason))
     }
 
-    pub async fn widen(&self, confinement: &Confinement, refusals: &[Refusal]) -> Result<Widened, Error> {
-        call!(self.start_bare().await?, servers.call_widen(confinement, refusals))
+    pub async fn widen(&self, confine: &str, refusals: &[Refusal]) -> Result<Widened, Error> {
+        let widened = call!(self.start_bare().await?, servers.call_widen(confine, refusals))?;
+        widened.map_err(|reason| Code::InvalidServerConfig.because(reason))
+    }
+
+    pub async fn plan_download(&self, command: &str, args: &[String], cwd: &str) -> Result<Option<Download>, Error> {
+        let download = call!(self.start_bare().await?, packages.call_plan_download(command, args, cwd))?;
+        download.map_err(|reason| Code::InvalidServerConfig.because(reason))
+    }
+
+    pub async fn read_index_settings(&self, sources: &IndexSources) -> Result<IndexSettings, Error> {
+        let settings = call!(self.start_bare().await?, packages.call_read_index_settings(sources))?;
+        settings.map_err(|reason| Code::InvalidServerConfig.because(reason))
+    }
+
+    pub async fn file_links(&self, page: &[u8]) -> Result<Vec<String>, Error> {
+        call!(self.start_bare().await?, packages.call_file_links(page))
+    }
+
+    pub async fn survey(&self, entry: &str, environment: &[(String, String)]) -> Result<EntrySurvey, Error> {
+        call!(self.start_bare().await?, packages.call_survey(entry, environment))
+    }
+
+    pub async fn stored_entry(&self, scope: CallScope<'_>, name: &str) -> Result<String, Error> {
+        let entry = call!(self.start(Access::Probe, Duration::ZERO, scope).await?, edits.call_stored_entry(name))?;
+        entry.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Error::internal))
     }
 
     pub async fn expand_env_file_path(&self, path: &str, environment: &[(String, String)]) -> Result<String, Error> {
@@ -119,12 +143,12 @@ impl Component {
         call!(self.start_bare().await?, replies.call_present_spec(spec, state, address, access.as_deref()))
     }
 
-    pub async fn explain(&self, error: &CallError) -> Result<Vec<u8>, Error> {
-        call!(self.start_bare().await?, replies.call_explain(error))
+    pub async fn explain(&self, error: &CallError, page: Option<&str>) -> Result<Vec<u8>, Error> {
+        call!(self.start_bare().await?, replies.call_explain(error, page))
     }
 
-    pub async fn describe(&self, error: &CallError) -> Result<String, Error> {
-        call!(self.start_bare().await?, replies.call_describe(error))
+    pub async fn describe(&self, error: &CallError, page: Option<&str>) -> Result<String, Error> {
+        call!(self.start_bare().await?, replies.call_describe(error, page))
     }
 
     pub async fn mirrored(&self, route: &Route, arguments: &str) -> Result<Vec<(String, String)>, Error> {
@@ -155,13 +179,25 @@ impl Component {
         tools.map_err(|error| serde_json::from_str(&error).unwrap_or_else(Error::internal))
     }
 
+    pub async fn name_tools(&self, listed: &[(String, Vec<u8>)]) -> Result<Vec<ListedTool>, Error> {
+        call!(self.start_bare().await?, listed_tools.call_name_tools(listed))
+    }
+
+    pub async fn merge_specs(&self, title: &str, path: &str, specs: &[(String, Vec<u8>)]) -> Result<String, Error> {
+        call!(self.start_bare().await?, listed_tools.call_merge_specs(title, path, specs))
+    }
+
     pub async fn name_servers(
         &self,
         scope: CallScope<'_>,
         saved: &[(String, Vec<u8>)],
         max_chars: u32,
+        max_tools: u32,
     ) -> Result<String, Error> {
-        call!(self.start(Access::Probe, Duration::ZERO, scope).await?, listed_tools.call_name_servers(saved, max_chars))
+        call!(
+            self.start(Access::Probe, Duration::ZERO, scope).await?,
+            listed_tools.call_name_servers(saved, max_chars, max_tools)
+        )
     }
 
     pub async fn choose_offer(&self, scope: CallScope<'_>, name: &str, wants_remote: bool) -> Result<Offer, Error> {
@@ -222,6 +258,27 @@ impl Component {
         reverted: &[u8],
     ) -> Result<Vec<u8>, Error> {
         let edited = call!(self.start_bare().await?, edits.call_disconnect(content, client, steps, reverted))?;
+        edited.map_err(|reason| Code::InvalidJson.because(reason))
+    }
+
+    pub async fn own_entries(&self, content: &[u8], client: &str) -> Result<Vec<OwnEntry>, Error> {
+        let found = call!(self.start_bare().await?, edits.call_own_entries(content, client))?;
+        found.map_err(|reason| Code::InvalidJson.because(reason))
+    }
+
+    pub async fn differ_at(
+        &self,
+        first: &[u8],
+        second: &[u8],
+        client: &str,
+        sources: &[Vec<String>],
+    ) -> Result<Vec<bool>, Error> {
+        let differences = call!(self.start_bare().await?, edits.call_differ_at(first, second, client, sources))?;
+        differences.map_err(|reason| Code::InvalidJson.because(reason))
+    }
+
+    pub async fn edit_allowed(&self, content: &[u8], added: &[String], removed: &[String]) -> Result<Vec<u8>, Error> {
+        let edited = call!(self.start_bare().await?, edits.call_edit_allowed(content, added, removed))?;
         edited.map_err(|reason| Code::InvalidJson.because(reason))
     }
 

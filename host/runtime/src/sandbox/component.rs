@@ -244,7 +244,7 @@ impl Component {
             runs_scripts: self.settings.allows_scripts(),
             origin: None,
             can_confine: target.can_confine,
-            has_named_key: target.person.is_some(),
+            has_named_key: target.person.is_some() || target.client.toolset.is_some(),
             approvals: Vec::new(),
             caller_rules: serde_json::to_string(&target.caller_rules()).ok(),
         };

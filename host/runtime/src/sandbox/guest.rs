@@ -98,6 +98,8 @@ pub struct Guest {
     http: WasiHttpCtx,
     hooks: Hooks,
     table: ResourceTable,
+    /// Whether it may write the config, which it has in one of its folders.
+    is_edit: bool,
     call_context: CallContext,
     project: Option<String>,
     further_roots: Vec<PathBuf>,
@@ -116,6 +118,7 @@ impl Guest {
         wasi.monotonic_clock(GuestClock(capabilities.clock));
         // The files are small or rare, and a trip to another thread costs more than reading them.
         wasi.allow_blocking_current_thread(true);
+        let is_edit = capabilities.folders.iter().any(|folder| folder.writable);
         for Folder { host, guest, writable } in capabilities.folders {
             // A folder that cannot be opened is not granted, which the guest reports.
             let _ = wasi.preopened_dir(host, guest, if writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly });
@@ -125,6 +128,7 @@ impl Guest {
             http: WasiHttpCtx::new(),
             hooks: Hooks { network: capabilities.network, client },
             table: ResourceTable::new(),
+            is_edit,
             call_context: capabilities.call_context,
             project: capabilities.project,
             further_roots: capabilities.further_roots,
@@ -191,6 +195,10 @@ impl internal::Imports for Guest {
 
     fn has_further_root(&mut self, folder: String) -> bool {
         self.further_roots.iter().any(|root| project::depth(&project::real_path(root), &folder).is_some())
+    }
+
+    fn link_target(&mut self, path: String) -> Option<String> {
+        project::link_target(&path).filter(|_| self.is_edit).map(|real| real.to_string_lossy().into())
     }
 
     fn show_image(&mut self, image: Image) {

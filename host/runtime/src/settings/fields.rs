@@ -191,6 +191,11 @@ impl fmt::Debug for Settings {
     }
 }
 
+/// All of this process's variables.
+pub fn own_variables() -> Vec<(String, String)> {
+    env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect()
+}
+
 pub fn variable(name: &str) -> Option<String> {
     env::var_os(name).map(|value| value.to_string_lossy().into_owned())
 }

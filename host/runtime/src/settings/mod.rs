@@ -5,6 +5,6 @@ mod table;
 mod value;
 
 pub use self::{
-    fields::{SETTINGS, Scope, Setting, Settings, variable},
+    fields::{SETTINGS, Scope, Setting, Settings, own_variables, variable},
     value::{Pinning, Value},
 };

@@ -33,6 +33,9 @@ macro_rules! with_settings_table {
             /// Comma-separated `server/tool` globs of tools that `serve` lists beside its own.
             listed_tools: Vec<String> = "MCPO_DIRECT_TOOLS", "GLOBS", Host;
 
+            /// `false` keeps `serve` from opening the gateway's page when its client cannot ask for approval.
+            open_page: Option<bool> = "MCPO_OPEN_PAGE", "BOOL", Host;
+
             /// `false` turns off the check for unknown arguments: a client's own, or under `up` the gateway's.
             pub check_arguments: Option<bool> = "MCPO_CHECK_ARGUMENTS", "BOOL", Guest;
 

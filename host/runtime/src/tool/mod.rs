@@ -3,6 +3,7 @@
 mod call;
 mod call_result;
 mod catalog;
+pub mod offer;
 mod options;
 mod outcome;
 pub mod request;

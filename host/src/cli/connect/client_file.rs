@@ -3,14 +3,30 @@
 use std::{fs, path::Path};
 
 use mcpo_tools_os::{commit, files};
-use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_runtime::sandbox::Component;
+use mcpo_tools_shared::{
+    Code, Error,
+    clients::{CLIENTS, Client},
+};
 use mcpo_tools_store::{Backups, ConfigCopy, Home};
 
-use crate::cli::output;
+use crate::cli::{clients, output};
 
 /// `None` if there is no such file.
 pub fn read(file: &Path) -> Result<Option<Vec<u8>>, Error> {
     Ok(ConfigCopy::read(file)?.map(|version| version.bytes))
+}
+
+/// Each client with an entry of ours whose program is gone, and that program.
+pub async fn stale_entries(component: &Component) -> Vec<(&'static Client, String)> {
+    let mut stale = Vec::new();
+    for client in CLIENTS {
+        let Ok(Some(content)) = read(&clients::user_file(client)) else { continue };
+        let commands = component.own_entries(&content, client.name).await.into_iter().flatten().map(|own| own.command);
+        let mut gone = commands.filter(|command| Path::new(command).is_absolute() && !Path::new(command).exists());
+        stale.extend(gone.next().map(|command| (client, command)));
+    }
+    stale
 }
 
 /// Adds the file's name to the component's reason for refusing to edit the file.

@@ -1,14 +1,19 @@
 //! The two commands. Each step of either can be interrupted, and the next run finishes the work.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
-use mcpo_tools_runtime::internal::{ClientEdit, ConnectStep};
+use mcpo_tools_runtime::internal::{ClientEdit, ConnectMode, ConnectStep, MovedServer};
 use mcpo_tools_shared::{Error, clients::Client, text};
 use mcpo_tools_store::{ConnectFile, Content, Step};
 use serde::Serialize;
 
-use super::{client_file, entry, moving, revert::revert, search_path};
-use crate::cli::{client_rules::Moving, clients, exit::Result, output, session::Session};
+use super::{
+    advice, allow_rules, client_file, entry,
+    moving::{self, Move, Placed},
+    revert::revert,
+    search_path,
+};
+use crate::cli::{clients, exit::Result, output, session::Session};
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -35,31 +40,71 @@ fn print_report(path: &str, changed: bool, servers: Servers) -> Result {
 /// `connect --print`.
 pub async fn print(session: &Session, client: &Client) -> Result {
     output::remark("note", &format!("This belongs in {}.", clients::user_file(client).display()));
-    let snippet = session.invoker.component.connect(b"", &entry::edit(&session.invoker.settings, client)?).await?;
+    let mut edit = entry::edit(&session.invoker.settings, client, ConnectMode::EntryOnly)?;
+    edit.variables = variables(session).await;
+    let snippet = session.invoker.component.connect(b"", &edit).await?;
     output::line(text::lines(String::from_utf8_lossy(&snippet).trim()))
 }
 
-pub async fn connect(session: &Session, client: &Client, moving: Moving) -> Result {
+/// The variables that each of our servers takes from its caller.
+async fn variables(session: &Session) -> Vec<(String, Vec<String>)> {
+    let launches = session.invoker.plan().await.map(|plan| plan.launches).unwrap_or_default();
+    launches.into_iter().map(|launch| (launch.name, launch.variable_names)).collect()
+}
+
+fn steps_of(record: &ConnectFile) -> Vec<ConnectStep> {
+    let for_component = |step: &Step| ConnectStep { before: step.before.0.clone(), moved: step.moved.clone() };
+    record.history.steps.iter().map(for_component).collect()
+}
+
+pub async fn connect(session: &Session, client: &'static Client, mode: ConnectMode) -> Result {
     let invoker = &session.invoker;
+    let component = &invoker.component;
     let file = clients::user_file(client);
-    let mut edit = entry::edit(&invoker.settings, client)?;
-    if moving == Moving::Wrap {
-        edit.entry = None;
-    }
     let mut record = ConnectFile::open(&invoker.home, &file).await?;
+    let mut edit = ClientEdit { steps: steps_of(&record), ..entry::edit(&invoker.settings, client, mode)? };
+    let seen = client_file::read(&file)?.unwrap_or_default();
     // A file that cannot take our entry stops this before anything else is changed.
-    edited(session, &file, &edit).await?;
-    if moving != Moving::Nothing && file.exists() {
-        for (keys, name) in moving::move_servers(session, client, &file, moving, &mut record).await? {
-            if moving == Moving::Wrap {
-                edit.wrappers.push((keys.clone(), entry::wrapper(&invoker.settings, client, &name)?));
-            }
-            edit.moved.push(keys);
-        }
+    edited(session, &file, &seen, &edit).await?;
+
+    let original = component.disconnect(&seen, client.name, &edit.steps, &seen).await?;
+    // The user may have put another server under the name of one that was moved.
+    let mut earlier = Vec::from_iter(edit.steps.iter().flat_map(|step| step.moved.clone()));
+    let mut is_away = component.differ_at(&seen, &original, client.name, &earlier).await?.into_iter();
+    earlier.retain(|_| is_away.next() == Some(true));
+    let asked = Move { session, client, mode, original: &original, earlier: &earlier };
+    let (session, mode) = &advice::settle(asked).await?;
+    edit.mode = *mode;
+    let mut moved = Vec::new();
+    if *mode != ConnectMode::EntryOnly && file.exists() {
+        moved = Move { session, mode: *mode, ..asked }.run(&mut record).await?;
     } else {
         search_path::record(session).await?;
     }
-    let is_changed = write(session, &file, &edit, &mut record).await?;
+    edit.variables = variables(session).await;
+
+    let current = client_file::read(&file)?;
+    let sources = Vec::from_iter(moved.iter().map(|server| server.source.clone()));
+    let mut is_edited =
+        component.differ_at(&seen, current.as_deref().unwrap_or_default(), client.name, &sources).await?.into_iter();
+    let (stale, moved): (Vec<_>, Vec<_>) = moved.into_iter().partition(|_| is_edited.next() == Some(true));
+    edit.moved = moved
+        .into_iter()
+        .map(|Placed { source, name, is_wrapped, .. }| MovedServer { source, name, is_wrapped })
+        .collect();
+    let (content, is_changed) = write(session, &file, current, &edit, &mut record).await?;
+    for Placed { name, .. } in &stale {
+        output::remark(
+            "warning",
+            &format!("{name} stays in the client's config, since it was edited there meanwhile. Run this again."),
+        );
+    }
+    moving::withdraw(session, stale, &record).await?;
+    if !edit.moved.is_empty() {
+        record.history.added.clear();
+        record.save()?;
+    }
+    allow_rules::update(session, client, &content).await?;
 
     let shown = file.to_string_lossy();
     if invoker.settings.base_url.is_some() && invoker.settings.api_key.is_some() {
@@ -69,10 +114,12 @@ pub async fn connect(session: &Session, client: &Client, moving: Moving) -> Resu
         return print_report(
             &shown,
             is_changed,
-            Servers::Moved(edit.moved.iter().filter_map(|keys| keys.last()).collect()),
+            Servers::Moved(
+                edit.moved.iter().filter_map(|server| server.source.last()).filter(|_| is_changed).collect(),
+            ),
         );
     }
-    if !is_changed && moving == Moving::Wrap {
+    if !is_changed && *mode == ConnectMode::Wrap {
         return output::line(format!("{} has no further server to wrap, in {}", client.name, text::line(&shown)));
     }
     if !is_changed {
@@ -81,37 +128,32 @@ pub async fn connect(session: &Session, client: &Client, moving: Moving) -> Resu
     output::line(format!("Connected {} in {}. Restart it to use mcpo-tools.", client.name, text::line(&shown)))
 }
 
-/// The file's content if there is one, and its content after the edit.
-async fn edited(session: &Session, file: &Path, edit: &ClientEdit) -> Result<(Option<Vec<u8>>, Vec<u8>)> {
-    let old = client_file::read(file)?;
-    let new = session.invoker.component.connect(old.as_deref().unwrap_or_default(), edit).await.map_err(|error| {
+async fn edited(session: &Session, file: &Path, content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>> {
+    Ok(session.invoker.component.connect(content, edit).await.map_err(|error| {
         client_file::left_alone(file, &error).hint("Correct the file, or use --print and paste the entry yourself.")
-    })?;
-    Ok((old, new))
+    })?)
 }
 
-/// Applies the edit, and returns whether the file has changed.
-async fn write(session: &Session, file: &Path, edit: &ClientEdit, record: &mut ConnectFile) -> Result<bool> {
-    let (old, new) = edited(session, file, edit).await?;
-    let is_changed = old.as_deref().unwrap_or_default() != new;
-    if is_changed {
-        let before = Content(old.clone().unwrap_or_default());
-        // An interrupted run may have stored a step that it never took.
-        record.history.steps.pop_if(|step| step.before == before);
-        record.history.steps.push(Step {
-            existed: old.is_some(),
-            before,
-            after: Content(new.clone()),
-            moved: edit.moved.clone(),
-        });
-        record.save()?;
-        client_file::write(&session.invoker.home, file, old.as_deref(), Some(&new))?;
+/// Applies the edit to `old`. Returns the file's content, and whether that has changed.
+async fn write(
+    session: &Session,
+    file: &Path,
+    old: Option<Vec<u8>>,
+    edit: &ClientEdit,
+    record: &mut ConnectFile,
+) -> Result<(Vec<u8>, bool)> {
+    let before = Content(old.clone().unwrap_or_default());
+    let new = edited(session, file, &before.0, edit).await?;
+    if before.0 == new {
+        return Ok((new, false));
     }
-    if !edit.moved.is_empty() {
-        record.history.added.clear();
-        record.save()?;
-    }
-    Ok(is_changed)
+    // An interrupted run may have stored a step that it never took.
+    record.history.steps.pop_if(|step| step.before == before);
+    let moved = edit.moved.iter().map(|server| server.source.clone()).collect();
+    record.history.steps.push(Step { existed: old.is_some(), before, after: Content(new.clone()), moved });
+    record.save()?;
+    client_file::write(&session.invoker.home, file, old.as_deref(), Some(&new))?;
+    Ok((new, true))
 }
 
 pub async fn disconnect(session: &Session, client: &Client) -> Result {
@@ -124,19 +166,22 @@ pub async fn disconnect(session: &Session, client: &Client) -> Result {
         .iter()
         .rev()
         .fold(content.to_vec(), |content, step| revert(&step.before.0, &step.after.0, &content).unwrap_or(content));
-    let for_component: Vec<_> =
-        steps.iter().map(|step| ConnectStep { before: step.before.0.clone(), moved: step.moved.clone() }).collect();
+    let for_component = steps_of(&record);
     let new = session.invoker.component.disconnect(content, client.name, &for_component, &reverted).await;
     let new =
         new.map_err(|error| client_file::left_alone(&file, &error).hint("Correct the file, and run this again."))?;
     let is_changed = new != content;
+    // First, or an interruption would leave a server allowed that we no longer ask about.
+    allow_rules::update(session, client, &new).await?;
     if is_changed {
         let was_made_for_us = new.is_empty() && steps.first().is_some_and(|step| !step.existed);
         client_file::write(&session.invoker.home, &file, old.as_deref(), (!was_made_for_us).then_some(&new))?;
     }
     record.delete()?;
 
-    let restored: Vec<_> = for_component.iter().flat_map(|step| &step.moved).filter_map(|keys| keys.last()).collect();
+    let mut known = BTreeSet::new();
+    let sources = for_component.iter().flat_map(|step| &step.moved).filter(|keys| known.insert(*keys));
+    let restored = Vec::from_iter(sources.filter_map(|keys| keys.last()));
     let shown = file.to_string_lossy();
     if session.json {
         return print_report(&shown, is_changed, Servers::Restored(restored));

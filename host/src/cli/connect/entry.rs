@@ -1,9 +1,8 @@
 //! The entry with which a client starts us.
 
-use std::env;
-
+use mcpo_tools_os::process::InstalledProgram;
 use mcpo_tools_runtime::{
-    internal::ClientEdit,
+    internal::{ClientEdit, ConnectMode},
     settings::{SETTINGS, Scope, Settings, variable},
 };
 use mcpo_tools_shared::{
@@ -15,29 +14,25 @@ use serde_json::{Map, Value, json};
 /// The variables that say where our own files are. A client may not pass them on.
 const FOLDER_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
 
-/// The edit that writes our entry. The caller adds any servers to take out.
-pub fn edit(settings: &Settings, client: &Client) -> Result<ClientEdit, Error> {
+/// The edit that writes our entries. The caller adds any servers to move.
+pub fn edit(settings: &Settings, client: &Client, mode: ConnectMode) -> Result<ClientEdit, Error> {
     let mut capped = settings.clone();
     capped.max_result_chars.get_or_insert(client.result_cap);
     Ok(ClientEdit {
         client: client.name.into(),
-        entry: Some(entry(settings, client, &arguments(capped))?),
+        mode,
+        entry: entry(settings, client, &arguments(capped))?,
+        wrapper: entry(settings, client, &arguments(settings.clone()))?,
         is_cap_given: settings.max_result_chars.is_some(),
         moved: Vec::new(),
-        wrappers: Vec::new(),
+        steps: Vec::new(),
+        variables: Vec::new(),
     })
 }
 
-/// The entry that serves only `server` to the client.
-pub fn wrapper(settings: &Settings, client: &Client, server: &str) -> Result<String, Error> {
-    let mut words = arguments(settings.clone());
-    let after_up = 1 + usize::from(settings.base_url.is_none());
-    words.splice(after_up..after_up, ["--server".into(), server.into()]);
-    entry(settings, client, &words)
-}
-
 fn entry(settings: &Settings, client: &Client, arguments: &[String]) -> Result<String, Error> {
-    let program = env::current_exe().map_err(Error::internal)?;
+    let installed = InstalledProgram::find();
+    let program = installed.path().ok_or_else(|| Error::internal("this program cannot find its own file"))?;
     let set = FOLDER_VARIABLES
         .into_iter()
         .filter_map(|name| Some((name.into(), variable(name).filter(|folder| !folder.is_empty())?.into())));
@@ -49,6 +44,7 @@ fn shaped(shape: EntryShape, command: &str, args: &[String], variables: Map<Stri
     let (mut entry, variables_key) = match shape {
         EntryShape::Plain => (json!({ "command": command, "args": args }), "env"),
         EntryShape::Typed => (json!({ "type": "stdio", "command": command, "args": args }), "env"),
+        EntryShape::WithTools => (json!({ "type": "local", "command": command, "args": args, "tools": ["*"] }), "env"),
         EntryShape::CommandList => {
             let words = [&[command.to_owned()], args].concat();
             (json!({ "type": "local", "command": words }), "environment")

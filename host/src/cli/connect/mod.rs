@@ -1,5 +1,7 @@
-//! `connect` and `disconnect`: our one entry in another client's own config.
+//! `connect` and `disconnect`: our entries in another client's own config.
 
+mod advice;
+mod allow_rules;
 mod client_file;
 mod commands;
 mod entry;
@@ -7,4 +9,7 @@ mod moving;
 mod revert;
 mod search_path;
 
-pub use self::commands::{connect, disconnect, print};
+pub use self::{
+    client_file::stale_entries,
+    commands::{connect, disconnect, print},
+};

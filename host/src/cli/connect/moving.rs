@@ -5,44 +5,46 @@ use std::{env, path::Path, sync::Arc};
 
 use futures::future::join_all;
 use mcpo_tools_gateway::shared::Membership;
-use mcpo_tools_os::files::PATH_SEPARATOR;
+use mcpo_tools_os::files::{PATH_SEPARATOR, same_file};
 use mcpo_tools_protocol::client_info::ClientInfo;
 use mcpo_tools_runtime::{
     edit::Change,
-    internal::Amendment,
+    internal::{Amendment, ConnectMode},
     target::Target,
     tool::{CallOptions, request::GetServer},
 };
-use mcpo_tools_shared::{Code, Error, clients::Client, defaults, summary::last_lines, text::line};
+use mcpo_tools_shared::{Code, Error, clients::Client, defaults, encoding::decode, summary::last_lines, text::line};
 use mcpo_tools_store::ConnectFile;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::search_path;
-use crate::cli::{client_rules::Moving, exit::Result, import, input, output, session::Session};
+use super::{allow_rules, client_file, search_path};
+use crate::cli::{client_rules::Moving, clients, exit::Result, import, output, session::Session};
 
 const STDERR_LINES: usize = 3;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct ImportReport {
-    placed: Vec<Placed>,
-    skipped: Vec<Skipped>,
+pub struct ImportReport {
+    pub placed: Vec<Placed>,
+    pub skipped: Vec<Skipped>,
     warnings: Vec<String>,
 }
 
 #[derive(Deserialize)]
-struct Placed {
-    name: String,
+pub struct Placed {
+    pub name: String,
     project: Option<String>,
     /// The keys that lead to the server in the client's file.
-    source: Vec<String>,
+    pub source: Vec<String>,
     is_new: bool,
+    #[serde(default)]
+    pub is_wrapped: bool,
 }
 
 #[derive(Deserialize)]
-struct Skipped {
-    name: String,
-    reason: String,
+pub struct Skipped {
+    pub name: String,
+    pub reason: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,75 +56,145 @@ struct ServerReport {
     stderr_tail: Option<String>,
 }
 
-/// Returns the keys that lead to each server which is to leave the client's file, and its name here.
-pub async fn move_servers(
-    session: &Session,
-    client: &Client,
-    file: &Path,
-    moving: Moving,
-    record: &mut ConnectFile,
-) -> Result<Vec<(Vec<String>, String)>> {
-    let invoker = &session.invoker;
-    let privilege = session.options.privilege;
-    // Only a running gateway can show that a server works.
-    let membership = Membership::new(&invoker.settings, &invoker.home, privilege);
-    if invoker.settings.base_url.is_none() && privilege.opens_gate() {
-        membership.join().await?;
-    }
-    // What the import will add is noted first, so that a run after an interruption knows which servers it added.
-    let trial = import(session, file, moving, CallOptions { dry_run: true, ..session.options }).await?;
-    record
-        .history
-        .added
-        .extend(trial.placed.into_iter().filter(|server| server.is_new).map(|server| (server.project, server.name)));
-    record.save()?;
-    let report = import(session, file, moving, session.options).await?;
-    search_path::record(session).await?;
-
-    let scratch = tempfile::tempdir().map_err(Error::io("write in", &env::temp_dir()))?;
-    let states = join_all(report.placed.iter().map(|server| try_server(session, server, scratch.path()))).await;
-    let mut moved = Vec::new();
-    let mut remove = Vec::new();
-    for (server, seen) in report.placed.iter().zip(&states) {
-        show(session, server, seen)?;
-        let key = (server.project.clone(), server.name.clone());
-        match seen.state.as_str() {
-            // An idle server has listed its tools with this very entry.
-            "ready" | "idle" if seen.reason.is_none() => moved.push((server.source.clone(), server.name.clone())),
-            "needs_login" => {
-                output::hint(&format!("Run `mcpo-tools login {}`, and then this command again.", server.name))
-            }
-            _ if record.history.added.contains(&key) && invoker.settings.base_url.is_none() => remove.push(key),
-            _ => output::remark("note", &format!("{} stays in our config too.", server.name)),
-        }
-    }
-    if !remove.is_empty() {
-        let amendment =
-            Amendment { new_argument: None, remove, path_folders: Vec::new(), path_separator: PATH_SEPARATOR };
-        invoker.change("connect", Change::Amend(&amendment), session.options).await.read::<IgnoredAny>()?;
-    }
-    for Skipped { name, reason } in report.skipped.iter().filter(|_| !session.json) {
-        output::line(format!("Skipped {}: {}", line(name), line(reason)))?;
-    }
-    report.warnings.iter().for_each(|warning| output::remark("warning", warning));
-    if client.project_file.is_some() && !client.lists_projects && moving == Moving::Import && !moved.is_empty() {
-        let name = client.name;
-        output::remark(
-            "warning",
-            &format!(
-                "only this folder's rules for {name} were read. Put another project's under projects in our config."
-            ),
-        );
-    }
-    Ok(moved)
+#[derive(Clone, Copy)]
+pub struct Move<'a> {
+    pub session: &'a Session,
+    pub client: &'static Client,
+    pub mode: ConnectMode,
+    /// The client's file as it would be with all of its own servers back.
+    pub original: &'a [u8],
+    /// The keys that lead to each server there which an earlier run has moved.
+    pub earlier: &'a [Vec<String>],
 }
 
-async fn import(session: &Session, file: &Path, moving: Moving, options: CallOptions) -> Result<ImportReport> {
-    let import = import::Import { file, overwrite: false, moving, options };
-    match import.run(session, input::text_of(file)?).await.read() {
-        Err(error) if error.is(Code::NoMcpServersInConfig) => Ok(ImportReport::default()),
-        report => Ok(report?),
+impl Move<'_> {
+    /// What the import would do.
+    pub async fn rehearse(&self) -> Result<ImportReport> {
+        self.import(&clients::user_file(self.client), self.original, true).await
     }
+
+    /// Returns the servers that work here.
+    pub async fn run(&self, record: &mut ConnectFile) -> Result<Vec<Placed>> {
+        let session = self.session;
+        let invoker = &session.invoker;
+        let privilege = session.options.privilege;
+        // Only a running gateway can show that a server works.
+        let membership = Membership::new(&invoker.settings, &invoker.home, privilege);
+        if invoker.settings.base_url.is_none() && privilege.opens_gate() {
+            membership.join().await?;
+        }
+        // What the import will add is noted first, so that a run after an interruption knows which servers it added.
+        let new = self.rehearse().await?.placed.into_iter().filter(|server| server.is_new);
+        record.history.added.extend(new.map(|server| (server.project, server.name)));
+        record.save()?;
+        let report = self.import(&clients::user_file(self.client), self.original, false).await?;
+        search_path::record(session).await?;
+
+        let (mut moved, untried): (Vec<_>, Vec<_>) =
+            report.placed.into_iter().partition(|server| self.earlier.contains(&server.source));
+        let scratch = tempfile::tempdir().map_err(Error::io("write in", &env::temp_dir()))?;
+        let states = join_all(untried.iter().map(|server| try_server(session, server, scratch.path()))).await;
+        let mut failed = Vec::new();
+        for (server, seen) in untried.into_iter().zip(&states) {
+            show(session, &server, seen)?;
+            match seen.state.as_str() {
+                // An idle server has listed its tools with this very entry.
+                "ready" | "idle" if seen.reason.is_none() => moved.push(server),
+                "needs_login" => {
+                    output::hint(&format!("Run `mcpo-tools login {}`, and then this command again.", server.name))
+                }
+                _ => failed.push(server),
+            }
+        }
+        withdraw(session, failed, record).await?;
+        for Skipped { name, reason } in report.skipped.iter().filter(|_| !session.json) {
+            output::line(format!("Skipped {}: {}", line(name), line(reason)))?;
+        }
+        report.warnings.iter().for_each(|warning| output::remark("warning", warning));
+        self.remark_on_rules(&moved);
+        self.remark_on_project().await;
+        Ok(moved)
+    }
+
+    fn remark_on_rules(&self, moved: &[Placed]) {
+        let Client { name, project_file, lists_projects, .. } = self.client;
+        if self.mode != ConnectMode::Import {
+            return;
+        }
+        for server in moved.iter().filter(|server| server.is_wrapped) {
+            let server = &server.name;
+            output::remark(
+                "note",
+                &format!("{server} is wrapped, since {name} has allow rules for it, which hold only under that name"),
+            );
+        }
+        if project_file.is_some() && !lists_projects && !moved.is_empty() {
+            let warning = format!(
+                "only this folder's rules for {name} were read. Put another project's under projects in our config."
+            );
+            output::remark("warning", &warning);
+        }
+    }
+
+    /// A project's own file is usually shared with people who do not have our binary, so it is never edited.
+    async fn remark_on_project(&self) {
+        let client = self.session.invoker.client();
+        let repository = client.surroundings.as_ref().and_then(|around| around.repository.as_ref());
+        let Some((folder, place)) = repository.or(client.project.as_ref()).zip(self.client.project_file) else {
+            return;
+        };
+        let file = Path::new(folder).join(place);
+        let Ok(Some(content)) = client_file::read(&file) else { return };
+        let Ok(report) =
+            Self { mode: ConnectMode::EntryOnly, earlier: &[], ..*self }.import(&file, &content, true).await
+        else {
+            return;
+        };
+        let names = Vec::from_iter(report.placed.iter().map(|server| server.name.as_str())).join(", ");
+        if !names.is_empty() && !same_file(&file, &clients::user_file(self.client)) {
+            let file = file.display();
+            output::remark(
+                "warning",
+                &format!("{file} is left alone, since others may share it. So these stay outside our rules: {names}"),
+            );
+            output::hint(&format!(
+                "`mcpo-tools import {file}` copies them here. Then take them out of that file yourself."
+            ));
+        }
+    }
+
+    async fn import(&self, file: &Path, content: &[u8], dry_run: bool) -> Result<ImportReport> {
+        let text =
+            decode(content).map_err(|not_text| Code::IoError.because(format!("{} is {not_text}", file.display())))?;
+        let import = import::Import {
+            file,
+            overwrite: false,
+            moving: Moving {
+                mode: self.mode,
+                earlier: self.earlier,
+                own_rules: &allow_rules::added(self.session, self.client).await?,
+            },
+            options: CallOptions { dry_run, ..self.session.options },
+        };
+        match import.run(self.session, text.into()).await.read() {
+            Err(error) if error.is(Code::NoMcpServersInConfig) => Ok(ImportReport::default()),
+            report => Ok(report?),
+        }
+    }
+}
+
+/// Takes those of `servers` out of our config that this move has added.
+pub async fn withdraw(session: &Session, servers: Vec<Placed>, record: &ConnectFile) -> Result {
+    let invoker = &session.invoker;
+    let keys = servers.into_iter().map(|server| (server.project, server.name));
+    let (remove, kept): (Vec<_>, Vec<_>) =
+        keys.partition(|key| record.history.added.contains(key) && invoker.settings.base_url.is_none());
+    kept.iter().for_each(|(_, name)| output::remark("note", &format!("{name} stays in our config too.")));
+    if !remove.is_empty() {
+        let amendment = Amendment { entry: None, remove, path_folders: Vec::new(), path_separator: PATH_SEPARATOR };
+        invoker.change("connect", Change::Amend(&amendment), session.options).await.read::<IgnoredAny>()?;
+    }
+    Ok(())
 }
 
 /// A global server is tried in this folder's project, or else in an empty folder.

@@ -18,7 +18,7 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/usr/bin", "/bin", "/usr/sbin", "/sbin"];
 const MAX_FIRST_LINE_BYTES: u64 = 512;
 
 pub async fn record(session: &Session) -> Result {
-    let Some(plan) = session.plan().await.filter(|_| session.invoker.settings.base_url.is_none()) else {
+    let Some(plan) = session.invoker.plan().await.filter(|_| session.invoker.settings.base_url.is_none()) else {
         return Ok(());
     };
     let recorded: Vec<_> = env::split_paths(plan.settings.path.as_deref().unwrap_or_default()).collect();
@@ -37,7 +37,7 @@ pub async fn record(session: &Session) -> Result {
         output::hint("Run this again with --grant unsandboxed-exec, to record that in the config's gateway.path.");
         return Ok(());
     }
-    let amendment = Amendment { new_argument: None, path_folders, remove: Vec::new(), path_separator: PATH_SEPARATOR };
+    let amendment = Amendment { entry: None, path_folders, remove: Vec::new(), path_separator: PATH_SEPARATOR };
     session.invoker.change("connect", Change::Amend(&amendment), session.options).await.read::<IgnoredAny>()?;
     output::remark("note", &format!("gateway.path now has {shown}, where this shell finds the servers' programs"));
     Ok(())

@@ -187,9 +187,7 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     let allowed = Allowed::new(up.allow_host.clone(), up.allow_origin.clone());
     let has_taken_over = takeover_lock.is_some();
     let listen = Listen { listener, tls, own_listener, presentation, shared, allowed, has_taken_over };
-    let with_page = |record: &Record, state: &_, routes| {
-        page::router(record, state, invoker.clone(), session.options.privilege, routes)
-    };
+    let with_page = |state: &_, routes| page::router(state, invoker.clone(), session.options.privilege, routes);
     Ok(Some(Gateway::start(context, claim, listen, with_page)?))
 }
 

@@ -32,11 +32,34 @@ const RETRY_TIME: Duration = Duration::from_millis(500);
 const LEAVE_TIME: Duration = Duration::from_secs(1);
 const NOT_BUILT_IN: &str = "this gateway does not serve /@mcp/, which takes the built-in gateway of `mcpo-tools up`";
 
+/// What the client takes this process for.
+pub enum Served {
+    Server(String),
+    Toolset(String),
+}
+
+impl Served {
+    fn route(&self) -> String {
+        match self {
+            Self::Server(name) => format!("@mcp/{}", utf8_percent_encode(name, NON_ALPHANUMERIC)),
+            Self::Toolset(name) => format!("@tools/{}/mcp", utf8_percent_encode(name, NON_ALPHANUMERIC)),
+        }
+    }
+
+    /// What the audit log calls a tool or a method of it.
+    pub fn subject(&self, name: &str) -> String {
+        match self {
+            Self::Server(server) => format!("{server}/{name}"),
+            Self::Toolset(_) => name.replacen("__", "/", 1),
+        }
+    }
+}
+
 pub struct Link {
     pub settings: Settings,
     pub home: Home,
     pub membership: Option<Membership>,
-    pub server: String,
+    pub served: Served,
     pub client: ClientInfo,
     /// The lines for the client.
     pub output: mpsc::Sender<Vec<u8>>,
@@ -151,7 +174,7 @@ impl Link {
         }
         let missing = "no gateway runs this config: add --up, or start `mcpo-tools up`";
         let base_url = target.base_url.ok_or_else(|| Failure::Unsent(missing.into()))?;
-        let own = format!("@mcp/{}", utf8_percent_encode(&self.server, NON_ALPHANUMERIC));
+        let own = self.served.route();
         let url = Url::parse(&format!("{}/{}", base_url.trim_end_matches('/'), route.unwrap_or(&own)));
         let url = url.map_err(|error| Failure::Other(format!("the base URL is not valid: {error}")))?;
         let client = self

@@ -4,4 +4,4 @@
 mod link;
 mod stdio;
 
-pub use self::stdio::serve;
+pub use self::{link::Served, stdio::serve};

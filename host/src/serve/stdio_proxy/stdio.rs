@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use bytes::Bytes;
 use mcpo_tools_gateway::shared::Membership;
 use mcpo_tools_protocol::{
+    approval::OPEN_PAGE,
     client_info::ClientInfo,
     envelope::Envelope,
     event::{self, INTERNAL_ERROR},
@@ -14,6 +15,7 @@ use mcpo_tools_protocol::{
 };
 use mcpo_tools_runtime::{
     settings::Settings,
+    target::Target,
     tool::{
         MAX_PARAMETER_BYTES,
         request::{CallTool, Request},
@@ -29,9 +31,12 @@ use tokio::{
     time::timeout,
 };
 
-use super::link::{Link, LinkState};
+use super::link::{Link, LinkState, Served};
+use crate::serve::page;
 
 const QUEUE_LENGTH: usize = 16;
+/// A longer line is not parsed a second time.
+const MAX_PAGE_REQUEST_BYTES: usize = 256;
 const MAX_IN_FLIGHT: usize = 1024;
 /// What requests in flight get once the client has closed stdin.
 const DRAIN_TIME: Duration = Duration::from_secs(2);
@@ -41,9 +46,10 @@ pub async fn serve(
     settings: Settings,
     home: Home,
     membership: Option<Membership>,
-    server: String,
+    served: Served,
 ) -> Result<(), Error> {
-    let mut client = ClientInfo { id: Some(new_key().map_err(Error::internal)?), ..settings.client() };
+    let id = Some(new_key().map_err(Error::internal)?);
+    let mut client = ClientInfo { id, opens_page: page::can_open(&settings), ..settings.client() };
     if let Some(path) = &settings.audit_log {
         mcpo_tools_os::files::append(path).map_err(Error::io("open the audit log", path))?;
         client.audit_log = Audit::identity(path);
@@ -54,7 +60,7 @@ pub async fn serve(
         settings,
         home,
         membership,
-        server,
+        served,
         client,
         output,
         http: <_>::default(),
@@ -62,7 +68,7 @@ pub async fn serve(
     });
     tokio::select! {
         biased;
-        () = write(stdout, unwritten) => {}
+        () = write(stdout, unwritten, &link) => {}
         () = read(stdin, &link) => {}
     }
     link.leave().await;
@@ -70,13 +76,24 @@ pub async fn serve(
 }
 
 /// Returns once the client has closed its end.
-async fn write(mut stdout: StdioWriter, mut unwritten: mpsc::Receiver<Vec<u8>>) {
+async fn write(mut stdout: StdioWriter, mut unwritten: mpsc::Receiver<Vec<u8>>, link: &Link) {
     while let Some(mut line) = unwritten.recv().await {
+        if let Some(params) = page_request(&line) {
+            let base_url = Target::find(&link.settings, &link.home).base_url.unwrap_or_default();
+            page::open(&base_url, &params).unwrap_or_else(|error| tracing::warn!("no browser opens: {error}"));
+            continue;
+        }
         line.push(b'\n');
         if stdout.write_all(&line).await.is_err() || stdout.flush().await.is_err() {
             return;
         }
     }
+}
+
+/// The `params` of the gateway's request to open its page, which is not for the client.
+fn page_request(line: &[u8]) -> Option<RawObject> {
+    let message = Message::parse(Some(line).filter(|line| line.len() <= MAX_PAGE_REQUEST_BYTES)?).ok()?;
+    (message.method == OPEN_PAGE && message.id.is_none()).then_some(message.params)
 }
 
 async fn read(stdin: StdioReader, link: &Arc<Link>) {
@@ -124,7 +141,7 @@ async fn read(stdin: StdioReader, link: &Arc<Link>) {
 
 async fn pass_on(link: Arc<Link>, message: Message, text: Bytes) {
     let outcome = async {
-        let subject = recorded_name(&message).map(|name| format!("{}/{name}", link.server));
+        let subject = recorded_name(&message).map(|name| link.served.subject(&name));
         let begin = |(path, subject): (&std::path::Path, _)| {
             Audit::begin(path, CallTool::tool().name, Some(subject), link.settings.api_key.clone())
         };

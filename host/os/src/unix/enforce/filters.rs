@@ -9,7 +9,7 @@ use seccompiler::{
     SeccompCondition, SeccompFilter, SeccompRule, TargetArch, sock_filter,
 };
 
-use super::{paths, ruleset::Kernel, signals};
+use super::{metadata, path_calls, ruleset::Kernel, signals};
 use crate::confinement::Confinement;
 
 /// x86-64 has a second set of system calls, whose numbers have this bit set.
@@ -24,7 +24,7 @@ const SIOCSPGRP: i32 = 0x8902;
 /// The place of an argument, and what it is compared with.
 type Condition = (u8, SeccompCmpOp, i32);
 /// A system call, and the conditions that all have to hold. With none, it stands for every use.
-type Rule = (i64, Vec<Condition>);
+pub type Rule = (i64, Vec<Condition>);
 
 pub struct Filters {
     pub notifying: BpfProgram,
@@ -39,8 +39,8 @@ pub fn architecture() -> Result<TargetArch, BackendError> {
 impl Filters {
     pub fn new(confinement: &Confinement, kernel: Kernel) -> Result<Self, BackendError> {
         let absent = without_x32(compile(absent_calls(kernel), SeccompAction::Errno(libc::ENOSYS as u32))?);
-        let refusing = |sockets: Vec<Rule>| -> Result<_, BackendError> {
-            let rules = [refused_calls(confinement, kernel), sockets].concat();
+        let refusing = |further: Vec<Rule>| -> Result<_, BackendError> {
+            let rules = [refused_calls(confinement, kernel), further].concat();
             Ok([absent.clone(), compile(rules, SeccompAction::Errno(libc::EACCES as u32))?])
         };
         let families_other_than =
@@ -50,9 +50,15 @@ impl Filters {
         Ok(Self {
             notifying: notifying(supervised_calls(confinement, kernel))?,
             with_supervisor: refusing(vec![families_other_than(&[AF_INET, AF_INET6, AF_NETLINK, AF_UNIX])])?,
-            without_supervisor: refusing(vec![families_other_than(unsupervised)])?,
+            without_supervisor: refusing(
+                every_use(metadata::CALLS).chain([families_other_than(unsupervised)]).collect(),
+            )?,
         })
     }
+}
+
+fn every_use(calls: &[i64]) -> impl Iterator<Item = Rule> {
+    calls.iter().map(|call| (*call, Vec::new()))
 }
 
 fn has_flag(place: u8, flag: i32) -> Condition {
@@ -84,6 +90,7 @@ fn refused_calls(confinement: &Confinement, kernel: Kernel) -> Vec<Rule> {
         // Once the supervisor has died, the process could become its own.
         (libc::SYS_seccomp, vec![has_flag(1, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as i32)]),
     ];
+    rules.extend(metadata::IOCTLS.map(|command| (libc::SYS_ioctl, vec![(1, Eq, command as i32)])));
     if confinement.hosts.is_some() {
         let option = |level, name| (libc::SYS_setsockopt, vec![(1, Eq, level), (2, Eq, name)]);
         rules.extend([
@@ -109,6 +116,7 @@ fn refused_calls(confinement: &Confinement, kernel: Kernel) -> Vec<Rule> {
 /// A filter cannot see what these are about. Programs take an older call in place of one that seems not to exist.
 fn absent_calls(kernel: Kernel) -> Vec<Rule> {
     let mut rules = vec![(libc::SYS_clone3, vec![])];
+    rules.extend(every_use(metadata::NEWER_CALLS));
     rules.extend((!kernel.scopes_signals).then(|| (libc::SYS_pidfd_send_signal, vec![])));
     rules
 }
@@ -118,11 +126,9 @@ fn supervised_calls(confinement: &Confinement, kernel: Kernel) -> Vec<Rule> {
     let mut rules: Vec<Rule> = families.iter().map(|family| (libc::SYS_socket, vec![(0, Eq, *family)])).collect();
     rules.extend([(libc::SYS_connect, vec![]), (libc::SYS_listen, vec![])]);
     if !kernel.scopes_signals {
-        rules.extend(signals::CALLS.map(|call| (call, vec![])));
+        rules.extend(every_use(&signals::CALLS));
     }
-    if confinement.reports_paths {
-        rules.extend(paths::CALLS.iter().map(|call| (call.number, vec![])));
-    }
+    rules.extend(every_use(metadata::CALLS).chain(every_use(path_calls::CALLS)));
     rules
 }
 
@@ -131,7 +137,7 @@ fn compile(rules: Vec<Rule>, action: SeccompAction) -> Result<BpfProgram, Backen
     let whole: Vec<_> = rules.iter().filter(|(_, conditions)| conditions.is_empty()).map(|(call, _)| *call).collect();
     for (call, conditions) in rules {
         let compare = |(place, operator, value): Condition| {
-            SeccompCondition::new(place, SeccompCmpArgLen::Dword, operator, value as u64)
+            SeccompCondition::new(place, SeccompCmpArgLen::Dword, operator, u64::from(value as u32))
         };
         let conditions = conditions.into_iter().map(compare).collect::<Result<Vec<_>, _>>()?;
         let rule = (!whole.contains(&call)).then(|| SeccompRule::new(conditions)).transpose()?;
@@ -141,7 +147,7 @@ fn compile(rules: Vec<Rule>, action: SeccompAction) -> Result<BpfProgram, Backen
 }
 
 /// seccompiler has no action for a notification, so that takes the place of one that it has.
-fn notifying(rules: Vec<Rule>) -> Result<BpfProgram, BackendError> {
+pub fn notifying(rules: Vec<Rule>) -> Result<BpfProgram, BackendError> {
     let mut program = compile(rules, SeccompAction::Trace(0))?;
     let is_trace = |step: &&mut sock_filter| step.code == libc::BPF_RET as u16 && step.k == libc::SECCOMP_RET_TRACE;
     program.iter_mut().filter(is_trace).for_each(|step| step.k = libc::SECCOMP_RET_USER_NOTIF);

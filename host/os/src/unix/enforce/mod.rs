@@ -1,27 +1,36 @@
 //! Has Linux enforce a confinement. Landlock guards files, and seccomp refuses the system calls that reach past it.
-//! What depends on an address or a process goes to a supervisor in the keeper, through seccomp's notifications.
+//! What Landlock cannot express goes to a supervisor in the keeper, through seccomp's notifications: addresses, signals,
+//! a file's metadata, and the paths that mean another object in each process.
 
 mod allowed_hosts;
+mod data_files;
 mod dns;
 mod filters;
+mod metadata;
 mod notification;
-mod paths;
+mod own_objects;
+mod path_calls;
+mod refusals;
 mod ruleset;
+mod shared_memory;
 mod signals;
 mod sockets;
 mod supervisor;
 
 use std::{
+    fs::{self, File},
     io,
     os::unix::{net::UnixStream, process::CommandExt},
+    path::Path,
     process::Command,
     thread,
 };
 
-use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
+use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
+use tempfile::TempDir;
 
 use self::{filters::Filters, notification::Listener, ruleset::Kernel, supervisor::Supervisor};
-use crate::confinement::Confinement;
+use crate::{confinement::Confinement, files, locks::Lock};
 
 /// The error says why this machine cannot confine a program.
 pub fn check() -> io::Result<()> {
@@ -29,21 +38,67 @@ pub fn check() -> io::Result<()> {
     filters::architecture().map(drop).map_err(io::Error::other)
 }
 
-/// Has `command` confine itself before it runs, and starts its supervisor. Only a keeper may call this.
-pub fn confine(confinement: &Confinement, command: &mut Command) -> io::Result<()> {
+/// As [`check`], and the error also says if this machine refuses a supervisor, without which few real servers work.
+pub fn check_supervised() -> io::Result<()> {
+    check()?;
+    // A filter binds only the thread that installs it, and this one has no rule.
+    let probe = thread::Builder::new().spawn(|| {
+        set_no_new_privs(true)?;
+        Listener::install(&filters::notifying(Vec::new()).map_err(io::Error::other)?).map(drop)
+    });
+    let probed = probe?.join().unwrap_or_else(|_| Err(io::ErrorKind::Other.into()));
+    probed.map_err(|error| io::Error::other(format!("seccomp refuses a supervisor here: {error}")))
+}
+
+/// A confined process's `TMPDIR`, which is deleted when this is dropped.
+pub struct TemporaryFolder {
+    folder: TempDir,
+    /// systemd's cleaning of `/tmp` spares a folder that is locked.
+    _lock: File,
+}
+
+impl TemporaryFolder {
+    /// Its path is short, since that of a Unix socket may have only 107 bytes. A container's `/tmp` may be read-only.
+    fn new(home: &str) -> io::Result<Self> {
+        let make_in = |parent| files::temporary_folder(&fs::canonicalize(parent)?, "mcp-");
+        let folder = make_in("/tmp").or_else(|_| make_in(home))?;
+        let lock = File::open(folder.path())?;
+        let _ = Lock::Shared.try_take(&lock);
+        Ok(Self { folder, _lock: lock })
+    }
+
+    fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+/// Has `command` confine itself before it runs, and starts its supervisor. `variables` are those that it will get. Only
+/// a keeper may call this.
+pub fn confine(
+    mut confinement: Confinement,
+    variables: &[(String, String)],
+    command: &mut Command,
+) -> io::Result<TemporaryFolder> {
     let kernel = Kernel::detect()?;
-    let confinement = confinement.clone();
+    let values =
+        |wanted: &'static str| variables.iter().filter(move |(name, _)| name == wanted).map(|(_, value)| value);
+    // The first `HOME` is ours, and any other the entry's.
+    let temporary = TemporaryFolder::new(values("HOME").next().map_or("", String::as_str))?;
+    command.env("TMPDIR", temporary.path());
+    confinement.write.push(temporary.path().into());
     let filters = Filters::new(&confinement, kernel).map_err(io::Error::other)?;
     let (ours, theirs) = UnixStream::pair()?;
-    let supervised = confinement.clone();
-    thread::Builder::new()
-        .spawn(move || Listener::receive(&ours).map(|listener| Supervisor::new(&supervised).serve(listener)))?;
+    let supervisor = Supervisor::new(&confinement, values("PATH").next_back().map_or("", String::as_str));
+    thread::Builder::new().spawn(move || {
+        // The supervisor acts for the process, and so may do no more than its user could.
+        let listener = Listener::receive(&ours).filter(|_| drop_capabilities().is_ok());
+        listener.map(|listener| supervisor.serve(listener))
+    })?;
     let enter = move || -> io::Result<()> {
         close_inherited_descriptors()?;
         ruleset::restrict(&confinement, kernel)?;
         // Landlock has set `no_new_privs`, so an `exec` cannot bring them back.
-        let none = CapabilitySet::empty();
-        set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+        drop_capabilities()?;
         let refusals = match (Listener::install(&filters.notifying), need_for_supervisor(&confinement, kernel)) {
             (Ok(listener), _) => listener.send(&theirs).map(|()| &filters.with_supervisor)?,
             (Err(_), None) => &filters.without_supervisor,
@@ -60,13 +115,19 @@ pub fn confine(confinement: &Confinement, command: &mut Command) -> io::Result<(
         // Only the number of an error gets back to the keeper.
         command.pre_exec(move || enter().inspect_err(|error| eprintln!("it cannot be confined: {error}")));
     }
-    Ok(())
+    Ok(temporary)
+}
+
+/// For the calling thread alone.
+fn drop_capabilities() -> io::Result<()> {
+    let none = CapabilitySet::empty();
+    Ok(set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?)
 }
 
 fn need_for_supervisor(confinement: &Confinement, kernel: Kernel) -> Option<&'static str> {
     match &confinement.hosts {
         Some(hosts) if !hosts.is_empty() => Some("a list of hosts"),
-        _ if confinement.reports_paths => Some("a diagnosis"),
+        _ if confinement.is_diagnosed => Some("a diagnosis"),
         _ if !kernel.scopes_signals => Some("stopping its signals before Linux 6.12"),
         _ => None,
     }

@@ -2,13 +2,14 @@
 #![expect(unsafe_code, reason = "each call passes the struct that its request is defined with")]
 
 use std::{
-    fs::File,
+    ffi::{CStr, OsStr},
     io::{self, IoSlice, IoSliceMut, Write},
     mem::{self, MaybeUninit},
     os::{
         fd::{AsFd, AsRawFd, FromRawFd, OwnedFd},
-        unix::{fs::FileExt, net::UnixStream},
+        unix::{ffi::OsStrExt, net::UnixStream},
     },
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -23,6 +24,12 @@ use rustix::{
 use seccompiler::BpfProgram;
 
 use crate::confinement::Denial;
+
+/// Has the kernel switch straight between the caller and the supervisor, on one processor. libc does not name these.
+const SET_FLAGS: libc::Ioctl = 0x4008_2104;
+const SYNC_WAKE_UP: libc::c_ulong = 1;
+/// Most paths fit in this many bytes.
+const SHORT_TEXT_BYTES: usize = 256;
 
 #[derive(Clone)]
 pub struct Listener(Arc<OwnedFd>);
@@ -70,22 +77,24 @@ impl Listener {
         let mut control = RecvAncillaryBuffer::new(&mut space);
         recvmsg(channel, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC).ok()?;
         let RecvAncillaryMessage::ScmRights(mut descriptors) = control.drain().next()? else { return None };
-        Some(Self(descriptors.next()?.into()))
+        let listener = descriptors.next()?;
+        unsafe { libc::ioctl(listener.as_raw_fd(), SET_FLAGS, SYNC_WAKE_UP) };
+        Some(Self(listener.into()))
     }
 
     /// `None` once every confined process has ended.
     pub fn next(&self) -> Option<Notification> {
         loop {
-            let mut waiting = [PollFd::new(&self.0, PollFlags::IN)];
-            if poll(&mut waiting, None).is_ok() && !waiting[0].revents().contains(PollFlags::IN) {
-                return None;
-            }
             let mut call: libc::seccomp_notif = unsafe { mem::zeroed() };
             // Receiving fails if the calling thread has been interrupted meanwhile.
             if self.request(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call).is_ok() {
                 let number = call.data.nr.into();
                 let arguments = call.data.args;
                 return Some(Notification { number, arguments, thread: call.pid, id: call.id, listener: self.clone() });
+            }
+            let mut waiting = [PollFd::new(&self.0, PollFlags::IN)];
+            if poll(&mut waiting, None).is_ok() && !waiting[0].revents().contains(PollFlags::IN) {
+                return None;
             }
         }
     }
@@ -106,12 +115,33 @@ impl Notification {
 
     /// Up to `length` bytes of the caller's memory, from where an argument points.
     pub fn read(&self, place: usize, length: usize) -> Option<Vec<u8>> {
-        let mut bytes = vec![0; length];
-        let memory = File::open(format!("/proc/{}/mem", self.thread)).ok()?;
-        let count = memory.read_at(&mut bytes, self.arguments[place]).ok()?;
-        bytes.truncate(count);
-        // Otherwise the id may be another process's by now.
-        self.listener.request(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { self.id }).ok().map(|()| bytes)
+        let mut bytes = vec![0_u8; length];
+        let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: length };
+        let theirs = libc::iovec { iov_base: self.arguments[place] as *mut _, iov_len: length };
+        let count = unsafe { libc::process_vm_readv(self.thread as i32, &raw const ours, 1, &raw const theirs, 1, 0) };
+        bytes.truncate(count.try_into().ok()?);
+        Some(bytes)
+    }
+
+    /// The string that an argument points to.
+    pub fn text(&self, place: usize) -> Option<PathBuf> {
+        [SHORT_TEXT_BYTES, libc::PATH_MAX as usize].into_iter().find_map(|length| {
+            let bytes = self.read(place, length)?;
+            Some(OsStr::from_bytes(CStr::from_bytes_until_nul(&bytes).ok()?.to_bytes()).into())
+        })
+    }
+
+    /// Whether the caller still waits. If not, what was read under its id may be another process's, and must not be acted on.
+    pub fn is_waiting(&self) -> bool {
+        self.listener.request(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { self.id }).is_ok()
+    }
+
+    /// Where `/proc` shows the folder at which a relative path starts. `place` is that of its descriptor, if it has one.
+    pub fn start_path(&self, place: Option<usize>) -> PathBuf {
+        match place.filter(|place| self.integer(*place) != libc::AT_FDCWD) {
+            Some(place) => self.descriptor_path(place).into(),
+            None => format!("/proc/{}/cwd", self.thread).into(),
+        }
     }
 
     /// Where `/proc` shows the descriptor that is an argument.
@@ -127,6 +157,10 @@ impl Notification {
         };
         let mut response = libc::seccomp_notif_resp { id: self.id, val: 0, error, flags };
         let _ = self.listener.request(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response);
+    }
+
+    pub fn conclude(self, outcome: Result<(), Errno>) {
+        self.answer(outcome.map_or_else(Verdict::Fail, |()| Verdict::Done));
     }
 
     /// Has the call return a new descriptor for `object`.

@@ -1,7 +1,7 @@
 //! The Landlock rules.
 
 use std::{
-    io,
+    fs, io,
     os::fd::OwnedFd,
     path::{Path, PathBuf},
     process,
@@ -50,11 +50,14 @@ impl Kernel {
 pub fn restrict(confinement: &Confinement, kernel: Kernel) -> io::Result<()> {
     let reading = AccessFs::from_read(kernel.abi());
     let writing = AccessFs::from_all(kernel.abi()) & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
-    // The files of /proc would show every process's command line. Chromium counts its threads in the folders.
+    // The files of /proc would show every process's command line, so the supervisor opens those of the other confined
+    // processes. Chromium counts its threads in the folders.
     let own_process = PathBuf::from(format!("/proc/{}", process::id()));
     let processes = PathBuf::from("/proc");
     let read = confinement.read.iter().chain([&own_process]).map(|path| (path, reading));
-    let grants = read.chain([(&processes, AccessFs::ReadDir.into())]);
+    // Each use of this device makes a new terminal.
+    let terminals = fs::canonicalize("/dev/ptmx").unwrap_or_default();
+    let grants = read.chain([(&processes, AccessFs::ReadDir.into()), (&terminals, AccessFs::from_file(kernel.abi()))]);
     let grants = grants.chain(confinement.write.iter().map(|path| (path, writing)));
     let rules = grants.filter_map(|(path, access)| rule(path, access, kernel)).map(Ok::<_, RulesetError>);
     let restricted =

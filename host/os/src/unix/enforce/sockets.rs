@@ -107,7 +107,10 @@ impl Sockets {
                 let silent = eventfd(0, EventfdFlags::CLOEXEC).and_then(|silent| call.replace_descriptor(silent));
                 silent.map_or_else(Verdict::Fail, |()| Verdict::Done)
             }
-            Some(_) => Verdict::Fail(Errno::ACCESS),
+            Some(_) => {
+                report(Denial::NETWORK, Denial::ANY_HOST.into());
+                Verdict::Fail(Errno::ACCESS)
+            }
             None => Verdict::Continue,
         };
         call.answer(verdict);
@@ -133,7 +136,7 @@ impl Sockets {
             // Resolvers connect UDP sockets only to sort addresses, so this is not reported.
             Some(_) | None => Err(Errno::ACCESS),
         };
-        call.answer(outcome.map_or_else(Verdict::Fail, |()| Verdict::Done));
+        call.conclude(outcome);
     }
 
     /// Ours, which starts at the first look-up.
@@ -168,7 +171,7 @@ fn connect_if_allowed(resolver: &Arc<Resolver>, call: Notification, socket: Owne
     }
     let work = move |resolver: &Resolver| {
         if resolver.allows(address) || resolver.allows_after_lookup(address) {
-            return call.answer(connect_as_family(&socket, address).map_or_else(Verdict::Fail, |()| Verdict::Done));
+            return call.conclude(connect_as_family(&socket, address));
         }
         report(Denial::NETWORK, resolver.rule_for(address));
         call.answer(Verdict::Fail(Errno::ACCESS));
@@ -185,7 +188,7 @@ fn connect_as_family(socket: &OwnedFd, mut address: SocketAddr) -> Result<(), Er
 
 /// Reads a `sockaddr_in` or a `sockaddr_in6`.
 fn address_of(call: &Notification) -> Option<SocketAddr> {
-    let bytes = call.read(1, size_of::<libc::sockaddr_in6>())?;
+    let bytes = call.read(1, size_of::<libc::sockaddr_in6>()).filter(|_| call.is_waiting())?;
     let ip = match i32::from(u16::from_ne_bytes(*bytes.first_chunk()?)) {
         libc::AF_INET => IpAddr::from(*bytes.get(4..)?.first_chunk::<4>()?),
         libc::AF_INET6 => IpAddr::from(*bytes.get(8..)?.first_chunk::<16>()?),

@@ -43,7 +43,7 @@ pub struct Network {
 impl Network {
     /// `None` if the grant has no network, or there is no usable base URL, which the guest reports.
     pub fn new(target: &Target, grant: &Grant) -> Option<Self> {
-        let mut headers = HeaderMap::new();
+        let mut headers = target.forwarded.clone();
         headers.extend(target.key.as_deref().and_then(bearer));
         if target.gateway != Some(Gateway::Plain) {
             headers.insert(client_info::HEADER, target.client.to_header());
