@@ -7,6 +7,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -57,6 +58,26 @@ def real_mcpo(config: Path, servers: Json, *flags: str) -> Iterator[str]:
     command = [mcpo, "--host", "127.0.0.1", "--port", port, "--config", config, *flags]
     with listening(command, port, environment(LOG_LEVEL="WARNING")):
         yield f"http://127.0.0.1:{port}"
+
+
+@contextlib.contextmanager
+def postgres() -> Iterator[dict[str, str]]:
+    """Runs Debian's PostgreSQL, and gives the settings for its database."""
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
+    # It refuses to run as root.
+    account = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        if account:
+            os.chown(folder, 65534, -1)
+        creating: list[Any] = [*account, programs / "initdb", "--auth=trust", "--username=tester", folder]
+        subprocess.run(creating, check=True, capture_output=True)
+        with listening([*account, programs / "postgres", "-D", folder, "-h", "127.0.0.1", "-p", port, "-k", ""], port):
+            url = f"postgres://tester@127.0.0.1:{port}/postgres"
+            subprocess.run(
+                ["timeout", "30", "sh", "-c", 'until pg_isready -qd "$0"; do sleep 0.1; done', url], check=True
+            )
+            yield {"MCPO_STORE_URL": url, "MCPO_STORE_KEY": "a made-up key for one run"}
 
 
 class Serve:

@@ -35,8 +35,10 @@ def settings(home: Path, servers: int) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def up(binary: Path, home: Path, servers: int) -> Iterator[Up]:
-    env, port, start = settings(home, servers), free_port(), time.perf_counter()
+def up(binary: Path, home: Path, servers: int, **variables: str) -> Iterator[Up]:
+    env = settings(home, servers) | variables
+    port = free_port()
+    start = time.perf_counter()
     with listening([binary, "up", "--port", port], port, env) as process:
         direct = Direct(url := f"http://127.0.0.1:{port}", KEY)
         for index in range(servers):

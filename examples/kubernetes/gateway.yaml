@@ -1,4 +1,4 @@
-# The gateway, and its config. docs/containers.md says how to apply this.
+# Two replicas of the gateway, and their config. docs/replicas.md says how to apply this.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -7,23 +7,12 @@ data:
   config.json: |
     {"mcpServers": {"time": {"command": "uvx", "args": ["mcp-server-time"]}}}
 ---
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  name: mcpo-gateway
-spec:
-  accessModes: [ReadWriteOnce]
-  resources:
-    requests: {storage: 1Gi}
----
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: mcpo-gateway
 spec:
-  # Servers have state, so there is never a second gateway.
-  replicas: 1
-  strategy: {type: Recreate}
+  replicas: 2
   selector:
     matchLabels: {app: mcpo-gateway}
   template:
@@ -40,6 +29,10 @@ spec:
           env:
             - name: MCPO_API_KEY
               valueFrom: {secretKeyRef: {name: mcpo-tools, key: api-key}}
+            - name: MCPO_STORE_URL
+              valueFrom: {secretKeyRef: {name: mcpo-tools, key: store-url}}
+            - name: MCPO_STORE_KEY
+              valueFrom: {secretKeyRef: {name: mcpo-tools, key: store-key}}
           volumeMounts:
             # With a subPath, changes to the ConfigMap would never arrive.
             - {name: config, mountPath: /config}
@@ -47,6 +40,8 @@ spec:
           ports:
             - {name: http, containerPort: 8000}
           readinessProbe:
+            httpGet: {path: /ready, port: http}
+          livenessProbe:
             httpGet: {path: /health, port: http}
           securityContext:
             allowPrivilegeEscalation: false
@@ -55,7 +50,7 @@ spec:
         - name: config
           configMap: {name: mcpo-config}
         - name: data
-          persistentVolumeClaim: {claimName: mcpo-gateway}
+          emptyDir: {}
 ---
 apiVersion: v1
 kind: Service
@@ -63,5 +58,7 @@ metadata:
   name: mcpo-gateway
 spec:
   selector: {app: mcpo-gateway}
+  # An MCP session stays with one replica. Behind an ingress, route as examples/nginx-gateways.conf does.
+  sessionAffinity: ClientIP
   ports:
     - {port: 8000, targetPort: http}

@@ -1,14 +1,4 @@
 # Stateless replicas of `serve` in front of the gateway. Clients use http://mcpo-tools:8000/mcp.
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  name: mcpo-results
-spec:
-  # Any replica has to be able to read a result that another has stored.
-  accessModes: [ReadWriteMany]
-  resources:
-    requests: {storage: 1Gi}
----
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -31,17 +21,22 @@ spec:
           args: [serve, --http, "0.0.0.0:8000", --allow-host, mcpo-tools]
           env:
             - {name: MCPO_BASE_URL, value: "http://mcpo-gateway:8000"}
-            - {name: MCPO_RESULTS_DIR, value: /results}
             - name: MCPO_API_KEY
               valueFrom: {secretKeyRef: {name: mcpo-tools, key: api-key}}
             - name: MCPO_SERVE_TOKEN
               valueFrom: {secretKeyRef: {name: mcpo-tools, key: serve-token}}
+            - name: MCPO_STORE_URL
+              valueFrom: {secretKeyRef: {name: mcpo-tools, key: store-url}}
+            - name: MCPO_STORE_KEY
+              valueFrom: {secretKeyRef: {name: mcpo-tools, key: store-key}}
           volumeMounts:
             - {name: config, mountPath: /config}
-            - {name: results, mountPath: /results}
+            - {name: data, mountPath: /data}
           ports:
             - {name: http, containerPort: 8000}
           readinessProbe:
+            httpGet: {path: /ready, port: http}
+          livenessProbe:
             httpGet: {path: /health, port: http}
           securityContext:
             allowPrivilegeEscalation: false
@@ -49,8 +44,8 @@ spec:
       volumes:
         - name: config
           configMap: {name: mcpo-config}
-        - name: results
-          persistentVolumeClaim: {claimName: mcpo-results}
+        - name: data
+          emptyDir: {}
 ---
 apiVersion: v1
 kind: Service

@@ -14,7 +14,7 @@ import httpx
 import jwt
 import kubernetes_validate
 import yaml
-from harness import ROOT, environment, free_port, listening
+from harness import ROOT, environment, free_port, listening, postgres
 
 BINARY, EXAMPLES = ROOT / "target/debug/mcpo-tools", ROOT / "examples"
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
@@ -43,7 +43,7 @@ class Containers(unittest.TestCase):
             self.env = environment(**local, PATH=f"{root}:{os.environ['PATH']}")
             self.enterContext(listening([BINARY, *words], ports[name], self.env))
             url = f"http://127.0.0.1:{ports[name]}"
-            probe = httpx.get(f"{url}/health", headers={"Host": "10.0.0.7:8000"}, trust_env=False, timeout=60)
+            probe = httpx.get(f"{url}/ready", headers={"Host": "10.0.0.7:8000"}, trust_env=False, timeout=60)
             self.assertEqual(probe.json(), {"status": "ok"})
         headers = {"Host": f"{name}:8000", "Authorization": "Bearer the-token"}
         return self.enterContext(httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60))
@@ -71,15 +71,27 @@ class Containers(unittest.TestCase):
         message |= {"method": "tools/call", "params": {"name": "mcpo_call_tool", "arguments": CALL}}
         self.assertIn("is_dst", client.post("/@tools/search/mcp", json=message).text)
 
+    def test_compose_with_replicas(self):
+        command = ["docker-compose", "-f", "compose.yaml", "-f", "compose.replicas.yaml", "config", "--format", "json"]
+        variables = environment(WEBUI_SECRET=SIGNING_SECRET, DATABASE_PASSWORD="made-up", MCPO_STORE_KEY=SIGNING_SECRET)
+        services = json.loads(subprocess.check_output(command, cwd=EXAMPLES / "open-webui", env=variables))["services"]
+        replica = services["replica"]
+        self.assertEqual((replica.get("ports"), services["gateway"].get("build")), (None, None))
+        self.assertEqual([volume["target"] for volume in replica["volumes"]], ["/config"])
+        variables = replica["environment"] | self.enterContext(postgres())
+        config = (EXAMPLES / "open-webui/config/config.json").read_text()
+        self.run_together(config, [("gateway", replica["command"], variables)])
+
     def test_kubernetes(self):
-        texts = [(EXAMPLES / f"kubernetes/{name}.yaml").read_text() for name in ["gateway", "tools"]]
+        texts = [(EXAMPLES / f"kubernetes/{name}.yaml").read_text() for name in ["gateway", "tools", "database"]]
         resources = [resource for text in texts for resource in yaml.safe_load_all(text)]
         services = []
+        secrets = SECRETS | self.enterContext(postgres())
         for resource in resources:
             kubernetes_validate.validate(resource, "1.35", strict=True)
             if resource["kind"] == "Deployment":
                 [container] = resource["spec"]["template"]["spec"]["containers"]
-                variables = {item["name"]: item.get("value") or SECRETS[item["name"]] for item in container["env"]}
+                variables = {item["name"]: item.get("value") or secrets[item["name"]] for item in container["env"]}
                 services.append((resource["metadata"]["name"], container["args"], variables))
         client = self.run_together(resources[0]["data"]["config.json"], services)
         self.assertEqual(client.post("/mcpo_call_tool", json=CALL).json()["body"]["timezone"], "Asia/Tokyo")

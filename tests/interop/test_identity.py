@@ -28,9 +28,9 @@ CALLBACK = "http://127.0.0.1:9/callback"
 SERVER = FIXTURE | {"confine": False}
 
 
-def sign_in(address, login):
+def sign_in(address, login, cookies=None):
     """Sends each form on the way as that person. Gives the last address, and does not visit the SDK's callback."""
-    with httpx.Client(trust_env=False) as browser:
+    with httpx.Client(trust_env=False, cookies=cookies) as browser:
         page = browser.get(address)
         while True:
             if page.next_request and str(page.next_request.url).startswith(CALLBACK):
@@ -165,11 +165,10 @@ class Tokens(Team, unittest.TestCase):
         self.start_team({"wiki": {"per": "user", "url": f"{remote}/mcp"}, "fx": SERVER})
         tokens = {name: self.token_of(f"desk-{name}@example.com")[1] for name in ["one", "two"]}
         self.assertIn(f"{self.url}/#view=servers", self.post("/wiki/whoami", tokens["one"]).text)
-        begun = {
-            name: self.post("/@page/api", token, ask="sign_in", server="wiki").json() for name, token in tokens.items()
-        }
+        begun = {name: self.post("/@page/api", token, ask="sign_in", server="wiki") for name, token in tokens.items()}
         for name in reversed(begun):
-            self.assertIn(f"{self.url}/@page/callback?", sign_in(begun[name]["address"], f"wiki-{name}"))
+            end = sign_in(begun[name].json()["address"], f"wiki-{name}", begun[name].cookies)
+            self.assertIn(f"{self.url}/@page/callback?", end)
         for name, token in tokens.items():
             self.assertTrue(eventually(lambda token=token: self.post("/wiki/whoami", token).is_success))
             self.assertEqual(self.post("/wiki/whoami", token).json(), f"wiki-{name}")

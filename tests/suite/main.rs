@@ -41,6 +41,7 @@ mod proxy;
 mod registry;
 mod reload;
 mod remote;
+mod replicas;
 mod resources;
 mod results;
 mod rules;

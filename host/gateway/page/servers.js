@@ -40,11 +40,10 @@ function facts({ state, tool_count, confined, changed_tools, per }) {
 }
 
 /**
- * @param {string} server
  * @param {string} page Where the person signs in. The gateway has checked that it is a web address.
  * @param {HTMLElement} report
  */
-function signingIn(server, page, report) {
+function signingIn(page, report) {
   const redirect = h("input", { autocomplete: "off" });
   return h(
     "div",
@@ -59,7 +58,7 @@ function signingIn(server, page, report) {
       "div",
       { className: "row" },
       h("label", {}, "If you end on a page that does not load, paste its address here", redirect),
-      action("Finish", report, () => ask("paste", { server, redirect: redirect.value })),
+      action("Finish", report, () => ask("paste", { redirect: redirect.value })),
     ),
   );
 }
@@ -86,7 +85,7 @@ function serverCard(name) {
   const restart = action("Restart", report, () => ask("restart", { server: name }).then(markStale));
   const signIn = action("Sign in", report, async () => {
     const { address: page } = await ask("sign_in", { server: name });
-    fill(login, signingIn(name, page, report));
+    fill(login, signingIn(page, report));
     open(page, "_blank", "noreferrer");
   });
   signIn.className = "primary";

@@ -39,7 +39,7 @@ use crate::{
     servers::{placement::Placement, startup_clock::StartupClock},
     settings::EffectiveSettings,
     trial::Trial,
-    users::{loans::Loans, page_auth::PageAuth, registry::Users, sign_in::account_at, user::User},
+    users::{loans::Loans, page_auth::PageAuth, registry::Users, sign_in::account_at},
 };
 
 /// One byte past the component's limit, so that it is the one to refuse.
@@ -83,19 +83,19 @@ pub struct GatewayContext {
 }
 
 impl GatewayContext {
-    pub fn new(
+    pub async fn new(
         settings: &Settings,
         runtime: Arc<Runtime>,
         component: Arc<Component>,
         home: Home,
     ) -> Result<Self, Error> {
         let config = settings.config_path.as_ref().unwrap_or(&home.config);
-        let key = gateway_key(&home, settings.api_key.as_deref())?;
+        let key = gateway_key(&home, settings.api_key.as_deref()).await?;
         let config = path::absolute(config).map_err(Error::io("find", config))?;
         let context = Self {
             protected: Protected::new(&config, &home, settings),
             users: Users::new(&home),
-            page_auth: PageAuth::default(),
+            page_auth: PageAuth::new(&home),
             loans: Loans::new(new_key().map_err(Error::internal)?),
             own_target: Target::default(),
             own_tools: OnceLock::new(),
@@ -148,11 +148,9 @@ impl GatewayContext {
     }
 
     /// Begins a line of the audit log, if the gateway keeps one.
-    pub(crate) fn audit(&self, tool: &str, subject: &str, user: &User) -> Result<Option<Audit>, Error> {
-        let begin = |path| {
-            Audit::begin(path, tool, Some(subject.into()), Some(self.key.clone()))
-                .map(|audit| audit.by(user.person_name()))
-        };
+    pub(crate) fn audit(&self, tool: &str, subject: &str, person: Option<&str>) -> Result<Option<Audit>, Error> {
+        let begin =
+            |path| Audit::begin(path, tool, Some(subject.into()), Some(self.key.clone())).map(|audit| audit.by(person));
         self.given.audit_log.as_deref().map(begin).transpose()
     }
 

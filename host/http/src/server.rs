@@ -38,8 +38,10 @@ const STALL_TIME: Duration = Duration::from_secs(20);
 const BODY_TIME: Duration = Duration::from_mins(10);
 /// For a caller that takes none of its reply, which stays in memory meanwhile.
 const UNREAD_TIME: Duration = Duration::from_mins(10);
-/// The one route that is open to all.
+/// Says that the process lives, to anyone.
 pub const HEALTH: &str = "/health";
+/// Says whether it can serve people, to anyone.
+pub const READY: &str = "/ready";
 pub const JSON: &str = "application/json";
 
 pub async fn listen(host: &str, port: u16) -> Result<(TcpListener, SocketAddr), Error> {
@@ -126,6 +128,15 @@ pub fn streamed<F: Future<Output: Send> + Send + 'static>(write: impl FnOnce(mps
 
 pub async fn health() -> Response {
     json_response(StatusCode::OK, &json!({ "status": "ok" }))
+}
+
+pub fn readiness(is_ready: bool) -> Response {
+    if is_ready { json_response(StatusCode::OK, &json!({ "status": "ok" })) } else { store_is_away() }
+}
+
+pub fn store_is_away() -> Response {
+    let detail = "The gateway cannot reach its database, so it cannot tell who may call. Try again soon";
+    json_response(StatusCode::SERVICE_UNAVAILABLE, &json!({ "status": "unavailable", "detail": detail }))
 }
 
 pub fn json_response(status: StatusCode, body: &Value) -> Response {

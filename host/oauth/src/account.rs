@@ -13,6 +13,9 @@ pub struct Account {
     pub url: String,
     pub(super) entry: OauthSettings,
     pub(super) headers: Vec<(String, String)>,
+    pub(super) home: Home,
+    /// The name of `file`.
+    pub(super) store_name: String,
     pub(super) file: TokenFile,
     /// The owner's token file, which binds the entry's OAuth client to an issuer for all users.
     entry_file: TokenFile,
@@ -25,12 +28,15 @@ pub(super) fn failed(cause: impl Display) -> Error {
 
 impl Account {
     pub fn new(home: &Home, server: RemoteServer, person: Option<&str>) -> Self {
+        let store_name = personal_name(&server.store_name, person);
         Self {
             server: server.name,
             url: server.url,
             entry: server.oauth,
             headers: server.headers,
-            file: TokenFile::new(home, &personal_name(&server.store_name, person)),
+            home: home.clone(),
+            file: TokenFile::new(home, &store_name),
+            store_name,
             entry_file: TokenFile::new(home, &server.store_name),
             is_named_person: person.is_some(),
         }

@@ -1,5 +1,6 @@
 //! Waits for the redirect with which a person's sign-in ends.
 
+use mcpo_tools_store::Home;
 use std::{net::SocketAddr, time::Duration};
 
 use axum::Router;
@@ -14,13 +15,14 @@ use crate::{
     login::{Login, answers},
 };
 
-const LOGIN_TIME: Duration = Duration::from_mins(10);
+pub const LOGIN_TIME: Duration = Duration::from_mins(10);
 const DONE_PAGE: &str = "You can close this page. mcpo-tools says how the sign-in went.";
 
 pub struct PendingLogin {
     /// Why the redirect can only be pasted.
     pub warning: Option<Error>,
-    login: Login,
+    pub login: Login,
+    home: Home,
     redirects: mpsc::Receiver<Url>,
     _listening: JoinSet<std::convert::Infallible>,
 }
@@ -36,15 +38,22 @@ pub struct Callback {
 impl Callback {
     pub const MISMATCH: &str = "That is not the address that this sign-in ends on. It has code= and state= in it.";
 
+    /// An address as a person pastes it.
+    pub fn parse(text: &str) -> Option<Url> {
+        text.trim().trim_matches(['"', '\'']).parse().ok()
+    }
+
     /// False if `text` is not the address that answers this sign-in.
     pub fn offer(&self, text: &str) -> bool {
-        let redirect = text.trim().trim_matches(['"', '\'']).parse().ok();
-        redirect.filter(|redirect| answers(redirect, &self.address)).map(|url| self.redirects.try_send(url)).is_some()
+        Self::parse(text)
+            .filter(|redirect| answers(redirect, &self.address))
+            .map(|url| self.redirects.try_send(url))
+            .is_some()
     }
 }
 
 impl PendingLogin {
-    /// `landing` is an address at which the caller takes redirects itself, and offers them to the [`Callback`].
+    /// `landing` is an address at which the caller takes redirects itself.
     pub async fn begin(account: Account, landing: Option<String>) -> Result<(Self, Callback), Error> {
         let account = account.returning_to(landing.clone());
         let is_taken = landing.is_some() && account.fixed_redirect() == landing.as_deref();
@@ -54,6 +63,7 @@ impl PendingLogin {
         };
         // A pasted redirect needs no port.
         let landing = listener.as_ref().map_or(SocketAddr::from(([127, 0, 0, 1], 0)), |(_, address)| *address);
+        let home = account.home.clone();
         let login = Login::begin(account, landing).await?;
         let (sender, redirects) = mpsc::channel(1);
         let callback = Callback { address: login.address.clone(), redirects: sender };
@@ -66,17 +76,23 @@ impl PendingLogin {
             });
             listening.spawn(server::serve(listener, router));
         }
-        Ok((Self { warning, login, redirects, _listening: listening }, callback))
+        Ok((Self { warning, login, home, redirects, _listening: listening }, callback))
     }
 
     pub fn offers_device_grant(&self) -> bool {
         self.login.offers_device_grant
     }
 
-    /// Waits for the redirect, and stores the tokens. It gives up once no [`Callback`] is left.
+    /// Gives up once no [`Callback`] is left.
+    pub async fn redirect(&mut self) -> Option<Url> {
+        timeout(LOGIN_TIME, self.redirects.recv()).await.ok().flatten()
+    }
+
+    /// Waits for the redirect, and stores the tokens.
     pub async fn finish(mut self) -> Result<Option<&'static str>, Error> {
-        let redirect = timeout(LOGIN_TIME, self.redirects.recv()).await.ok().flatten();
-        self.login.finish(&redirect.ok_or_else(|| Code::LoginFailed.because("the sign-in was not finished"))?).await
+        let redirect =
+            self.redirect().await.ok_or_else(|| Code::LoginFailed.because("the sign-in was not finished"))?;
+        self.login.finish(&redirect, &self.home).await
     }
 }
 

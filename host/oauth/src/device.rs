@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{
     account::{Account, failed},
-    login::explained,
+    login::{explained, keep},
     provider::Provider,
     token_endpoint::Client,
 };
@@ -68,7 +68,7 @@ impl DeviceLogin {
                 .tokens(&self.provider, &[("grant_type", GRANT), ("device_code", &self.device_code)], &self.scope)
                 .await
             {
-                Ok(tokens) => return self.account.keep(tokens).await,
+                Ok(tokens) => return keep(&self.account.file, &self.account.url, tokens).await,
                 Err(error) if error.is("authorization_pending") => {}
                 Err(error) if error.is_passing() => self.interval += INTERVAL,
                 Err(error) => return Err(failed(error)),

@@ -17,10 +17,11 @@ mod token_endpoint;
 
 pub use self::{
     account::Account,
-    callback::{Callback, PendingLogin},
+    callback::{Callback, LOGIN_TIME, PendingLogin},
     device::DeviceLogin,
     examine::Finding,
     issuer::{Issuer, claimed_issuer},
+    login::Login,
     openid::OpenIdLogin,
     refresh::{RefreshError, TokenRefresher, finish_renewals},
     settings::{OauthSettings, RemoteServer, Resource},

@@ -1,10 +1,11 @@
 //! The authorization code flow, in which a person signs in with a browser, and signing out.
 
+use serde::{Deserialize, Serialize};
 use std::net::SocketAddr;
 
 use mcpo_tools_shared::{Code, Error};
-use mcpo_tools_store::Tokens;
-use oauth2::{CsrfToken, PkceCodeChallenge, PkceCodeVerifier};
+use mcpo_tools_store::{Home, TokenFile, Tokens};
+use oauth2::{CsrfToken, PkceCodeChallenge};
 use rmcp::transport::auth::WWWAuthenticateParams;
 use url::Url;
 
@@ -18,17 +19,19 @@ const OFFLINE: &str = "offline_access";
 const NO_REFRESH_TOKEN: &str = "The provider gave no refresh token, so this sign-in ends with its first token. Google gives one \
     for \"authorize_params\": {\"access_type\": \"offline\", \"prompt\": \"consent\"} in the entry's oauth.";
 
-/// A sign-in that waits for the browser's redirect.
+/// A sign-in that waits for the browser's redirect. It has all that another replica needs to finish it.
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Login {
     /// Where the person has to go.
     pub address: Url,
     pub offers_device_grant: bool,
-    account: Account,
+    store_name: String,
+    server_url: String,
     provider: Provider,
     client: Client,
     redirect: String,
     scope: String,
-    verifier: PkceCodeVerifier,
+    verifier: String,
 }
 
 impl Account {
@@ -62,17 +65,6 @@ impl Account {
         scopes.sort();
         scopes.dedup();
         scopes.join(" ")
-    }
-
-    /// Stores a person's tokens. Gives a warning if they will not last.
-    pub(super) async fn keep(&self, tokens: Tokens) -> Result<Option<&'static str>, Error> {
-        let will_lapse = tokens.credentials.as_ref().is_some_and(|given| {
-            given.token("refresh_token").is_none() && !given.token_response["expires_in"].is_null()
-        });
-        let _lock = self.file.lock().await.map_err(failed)?;
-        self.file.edit_identity(|identity| identity.is_person = true).map_err(failed)?;
-        self.write(Tokens { challenge: self.read().challenge, ..tokens }).map_err(failed)?;
-        Ok(will_lapse.then_some(NO_REFRESH_TOKEN))
     }
 
     /// Has the provider forget the tokens, if it has an endpoint for that (RFC 7009).
@@ -131,11 +123,26 @@ impl Login {
         }
         address.query_pairs_mut().extend_pairs(parameters.into_iter().filter(|(_, value)| !value.is_empty()));
         let offers_device_grant = provider.text("device_authorization_endpoint").is_some();
-        Ok(Self { address, offers_device_grant, account, provider, client, redirect, scope, verifier })
+        Ok(Self {
+            address,
+            offers_device_grant,
+            store_name: account.store_name,
+            server_url: account.url,
+            provider,
+            client,
+            redirect,
+            scope,
+            verifier: verifier.into_secret(),
+        })
+    }
+
+    /// The `state` of a sign-in's address, which its redirect repeats.
+    pub fn state_in(address: &Url) -> Option<String> {
+        query(address, "state")
     }
 
     /// Trades the redirect's code for tokens, and stores them. It may give a warning.
-    pub async fn finish(self, redirect: &Url) -> Result<Option<&'static str>, Error> {
+    pub async fn finish(self, redirect: &Url, home: &Home) -> Result<Option<&'static str>, Error> {
         self.check_issuer(query(redirect, "iss"))?;
         if let Some(error) = query(redirect, "error") {
             let words = format!("{error} {}", query(redirect, "error_description").unwrap_or_default());
@@ -145,11 +152,16 @@ impl Login {
         let form = [
             ("grant_type", "authorization_code"),
             ("code", &code),
-            ("code_verifier", self.verifier.secret()),
+            ("code_verifier", &self.verifier),
             ("redirect_uri", &self.redirect),
         ];
         let tokens = self.client.tokens(&self.provider, &form, &self.scope).await;
-        self.account.keep(tokens.map_err(|error| explained(&error.to_string()))?).await
+        keep(
+            &TokenFile::new(home, &self.store_name),
+            &self.server_url,
+            tokens.map_err(|error| explained(&error.to_string()))?,
+        )
+        .await
     }
 
     /// RFC 9207: the code must not go to another provider than the one that has given it.
@@ -163,6 +175,18 @@ impl Login {
             _ => Err(failed(format!("the redirect does not name the issuer {published}"))),
         }
     }
+}
+
+/// Stores a person's tokens for the server at `url`. Gives a warning if they will not last.
+pub(super) async fn keep(file: &TokenFile, url: &str, tokens: Tokens) -> Result<Option<&'static str>, Error> {
+    let will_lapse = tokens
+        .credentials
+        .as_ref()
+        .is_some_and(|given| given.token("refresh_token").is_none() && !given.token_response["expires_in"].is_null());
+    let _lock = file.lock().await.map_err(failed)?;
+    file.edit_identity(|identity| identity.is_person = true).map_err(failed)?;
+    file.write(url, Tokens { challenge: file.read(url).challenge, ..tokens }).map_err(failed)?;
+    Ok(will_lapse.then_some(NO_REFRESH_TOKEN))
 }
 
 pub(super) fn explained(refusal: &str) -> Error {

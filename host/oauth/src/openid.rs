@@ -3,6 +3,7 @@
 use http::Method;
 use mcpo_tools_shared::{Code, Error};
 use oauth2::{CsrfToken, PkceCodeChallenge, PkceCodeVerifier};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::{Url, form_urlencoded::byte_serialize};
 
@@ -12,6 +13,7 @@ use crate::{
 };
 
 /// A sign-in that waits for its code.
+#[derive(Deserialize, Serialize)]
 pub struct OpenIdLogin {
     pub state: String,
     client_id: String,

@@ -1,5 +1,6 @@
 //! Finds a server's authorization server, and checks that it is the expected one.
 
+use serde::{Deserialize, Serialize};
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use http_body_util::{BodyExt, Limited};
@@ -25,6 +26,7 @@ const MAX_REPLY_BYTES: usize = 1 << 20;
 /// Entra ID publishes this in place of a tenant, for sign-ins from any.
 const ANY_TENANT: &str = "{tenantid}";
 
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Provider {
     pub metadata: AuthorizationMetadata,
     /// False if the server publishes no metadata, and the endpoints are only the usual ones.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use mcpo_tools_shared::Error;
-use mcpo_tools_store::{TokenFile, Tokens};
+use mcpo_tools_store::{Revision, TokenFile, Tokens};
 use rmcp::transport::auth::WWWAuthenticateParams;
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
@@ -78,11 +78,28 @@ impl Access {
 pub struct TokenRefresher {
     pub account: Account,
     access: Mutex<Option<Access>>,
+    /// Of the stored tokens, when they were last read.
+    revision: Mutex<Option<Revision>>,
 }
 
 impl TokenRefresher {
     pub fn new(account: Account) -> Arc<Self> {
-        Arc::new(Self { access: Mutex::new(Access::of(&account.read())), account })
+        let revision = Mutex::new(account.file.revision());
+        Arc::new(Self { access: Mutex::new(Access::of(&account.read())), revision, account })
+    }
+
+    /// Takes up a sign-in, a renewal or a logout that another process has made.
+    fn follow_store(&self) {
+        let revision = self.account.file.revision();
+        let mut known = self.revision.lock().unwrap_or_else(PoisonError::into_inner);
+        if std::mem::replace(&mut *known, revision) == revision {
+            return;
+        }
+        let stored = Access::of(&self.account.read());
+        let mut access = self.access();
+        if stored.as_ref().map(|stored| &stored.token) != access.as_ref().map(|access| &access.token) {
+            *access = stored;
+        }
     }
 
     fn access(&self) -> MutexGuard<'_, Option<Access>> {
@@ -91,6 +108,7 @@ impl TokenRefresher {
 
     /// The token to send, if there is one. If it cannot be renewed in time, the server is left to judge it.
     pub async fn token(self: &Arc<Self>) -> Option<String> {
+        self.follow_store();
         let access = self.access().clone()?;
         if !access.is_due() {
             return Some(access.token);

@@ -1,5 +1,6 @@
 //! A client's requests to its provider.
 
+use serde::{Deserialize, Serialize};
 use std::{fmt, time::SystemTime};
 
 use mcpo_tools_shared::{Code, Error};
@@ -17,6 +18,7 @@ use crate::{
 pub const USUAL_REDIRECT: &str = "http://localhost:3030/callback";
 const PASSING_ERRORS: [&str; 3] = ["temporarily_unavailable", "server_error", "slow_down"];
 
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Client {
     pub id: String,
     secret: Option<String>,

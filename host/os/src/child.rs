@@ -19,7 +19,7 @@ pub const TAIL_CHARS: usize = 4000;
 const BATCH_BYTES: usize = 64 << 10;
 const BATCH_PAUSE: Duration = Duration::from_millis(2);
 /// Variables that hold this program's own secrets.
-const SECRET_VARIABLES: [&str; 2] = ["MCPO_API_KEY", "MCPO_SERVE_TOKEN"];
+pub const SECRET_VARIABLES: [&str; 4] = ["MCPO_API_KEY", "MCPO_SERVE_TOKEN", "MCPO_STORE_KEY", "MCPO_STORE_URL"];
 /// Set for every child, so that a `serve` can tell that a gateway has started it.
 pub const BEHIND_GATEWAY: &str = "STARTED_BY_MCPO_TOOLS";
 

@@ -6,7 +6,6 @@ use mcpo_tools_runtime::{
     invoke::Invoker,
     tool::{self, CallOptions},
 };
-use mcpo_tools_store::Home;
 
 use super::{error::Error, outcome::Outcome, settings::Settings};
 
@@ -32,8 +31,9 @@ pub struct McpoTools(Arc<Invoker>);
 impl McpoTools {
     /// Loads the component: in milliseconds once its compiled code is cached.
     pub async fn new(settings: Settings) -> Result<Self, Error> {
-        let home = Home::new(settings.home.as_deref()).map_err(Error::new)?;
-        let loading = tokio::task::spawn_blocking(move || Invoker::new(settings.into_internal(), home, true));
+        let settings = settings.into_internal();
+        let home = settings.find_home().map_err(Error::new)?;
+        let loading = tokio::task::spawn_blocking(move || Invoker::new(settings, home, true));
         let invoker = loading.await.map_err(Error::new)?.map_err(Error::new)?;
         Ok(Self(Arc::new(invoker)))
     }

@@ -105,10 +105,10 @@ pub async fn restart(session: &Session, server: &str) -> Result {
     if ["ready", "starting", "idle"].iter().any(|state| report["state"] == *state) { Ok(()) } else { Err(Exit::Failed) }
 }
 
-pub fn key(invoker: &Invoker) -> Result {
+pub async fn key(invoker: &Invoker) -> Result {
     match Record::of_running(&invoker.home)? {
         Some(record) => output::line(record.key),
-        None => output::line(gateway_key(&invoker.home, invoker.settings.api_key.as_deref())?),
+        None => output::line(gateway_key(&invoker.home, invoker.settings.api_key.as_deref()).await?),
     }
 }
 

@@ -32,7 +32,7 @@ pub fn isolate(settings: Settings, home: Home, scratch: &Path) -> (Settings, Hom
         engine: Some(Engine::Mcpo),
         ..Settings::default()
     };
-    (settings, Home { config: scratch.join("config.json"), state: scratch.into(), ..home })
+    (settings, Home { config: scratch.join("config.json"), state: scratch.into(), database: None, ..home })
 }
 
 pub async fn demo(session: &Session) -> Result {

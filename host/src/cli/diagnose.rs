@@ -23,7 +23,7 @@ pub async fn logged_denials(session: &Session, server: &str) -> Vec<Denial> {
 
 /// The denials that the entry could allow and does not, and the `confine` that would allow them, as JSON.
 pub async fn widen(session: &Session, entry: &StoredEntry, mut denials: Vec<Denial>) -> Result<(Vec<Denial>, String)> {
-    let context = context(session)?;
+    let context = context(session).await?;
     denials.retain(|denial| can_be_lifted(&context, denial));
     let refusal = |denial: &Denial| Refusal { key: denial.key.into(), target: denial.target.clone() };
     let refusals = Vec::from_iter(denials.iter().map(refusal));
@@ -41,7 +41,7 @@ pub async fn diagnose(session: &Session, server: &str, tool: Option<String>, arg
     }
     let trial = Trial { server: server.into(), call, ..Trial::default() };
     let Findings { failure, mut denials } =
-        trial.run(context(session)?, &Caller::owner(session.invoker.client())).await?;
+        trial.run(context(session).await?, &Caller::owner(session.invoker.client())).await?;
     denials.extend(logged_denials(session, server).await.into_iter().filter(|denial| denial.key == Denial::NETWORK));
     let (denials, confine) = widen(session, &entry, denials).await?;
     if session.json {

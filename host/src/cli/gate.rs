@@ -4,7 +4,7 @@ use mcpo_tools_runtime::tool::Privilege;
 use mcpo_tools_shared::text;
 
 use super::{
-    args::{Key, OneShot, People},
+    args::{Key, OneShot, People, Store},
     exit::{Exit, Result},
     input, output,
     session::Session,
@@ -62,6 +62,10 @@ pub async fn open_for(session: &Session, command: &OneShot) -> Result<Session> {
         }
         OneShot::User(People::Remove { name }) => {
             format!("This ends all that {} has open, and sets their data aside.", shown(name))
+        }
+        OneShot::Store(Store::Import { .. }) => "This copies your keys, secrets and sign-ins into the database.".into(),
+        OneShot::Store(Store::Export { .. }) => {
+            "This writes the database's keys, secrets and sign-ins to the home folder, unencrypted.".into()
         }
         // The first shows the changes and asks, and the second writes nothing.
         OneShot::Approve { .. } | OneShot::Import { dry_run: true, .. } if can_ask(session) => {

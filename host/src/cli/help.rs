@@ -11,7 +11,7 @@ const TASKS: [(&str, &str); 8] = [
     ("Connect an MCP client", "connect disconnect serve"),
     ("Approve", "pending allow deny approve"),
     ("Keep credentials", "secret login logout key user"),
-    ("Run the gateway", "up down restart install"),
+    ("Run the gateway", "up down restart store install"),
     ("For programs", "invoke definitions component completions demo"),
 ];
 
@@ -59,6 +59,8 @@ const EXAMPLES: &[&str] = &[
     "key rotate support",
     "user list",
     "user remove support",
+    "store import",
+    "store export",
     "history --server time --failed",
     "logs time",
     "doctor wiki",

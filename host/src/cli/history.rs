@@ -6,8 +6,9 @@ use serde_json::json;
 
 use super::{exit::Result, output, session::Session};
 
-pub fn history(session: &Session, server: Option<&str>, user: Option<&str>, only_failed: bool) -> Result {
-    let mut calls = History::new(&session.invoker.home).read(None, usize::MAX);
+pub async fn history(session: &Session, server: Option<&str>, user: Option<&str>, only_failed: bool) -> Result {
+    session.invoker.home.await_history().await;
+    let mut calls = History::new(&session.invoker.home).read(None, usize::MAX)?;
     calls.retain(|call| server.is_none_or(|server| call.server == server) && !(only_failed && call.outcome == "ok"));
     calls.retain(|call| user.is_none_or(|user| call.user.eq_ignore_ascii_case(user)));
     // A call is written when it ends.

@@ -96,7 +96,7 @@ pub async fn account(session: &Session, name: &str, person: Option<&str>) -> Res
             .hint("mcpo signs in by itself.")
             .into());
     }
-    let context = context(session)?;
+    let context = context(session).await?;
     let config = ConfigCopy::read(&context.config)
         .map_err(|error| cannot(&error.message))?
         .map(|file| file.bytes)

@@ -38,6 +38,7 @@ mod secret;
 mod serve;
 mod session;
 mod shared_gateway;
+mod store;
 mod terminal;
 mod up;
 mod up_flags;

@@ -12,7 +12,6 @@ use mcpo_tools_runtime::{
     tool::{CallOptions, Privilege, offer},
 };
 use mcpo_tools_shared::{Code, Error};
-use mcpo_tools_store::Home;
 use tokio::runtime::Builder;
 
 use super::{
@@ -23,7 +22,7 @@ use super::{
     gate, grammar, history, import, input, keys, logging, login, manage, output, pending, people, print, registry,
     script, secret, serve,
     session::{Session, print_json},
-    shared_gateway, terminal, up, versions, why, worker,
+    shared_gateway, store, terminal, up, versions, why, worker,
 };
 use crate::serve::stdio_proxy::Served;
 
@@ -89,20 +88,23 @@ fn run_once(command: OneShot, mut settings: Settings, privilege: Privilege, json
     let fills_defaults = matches!(command, OneShot::Add(_));
     let options =
         CallOptions { reader, dry_run, wants_raw, body_form, fills_defaults, ..CallOptions::model(privilege) };
-    let home = Home::new(settings.home.as_deref())?;
+    let home = settings.find_home()?;
     let invoker = Invoker::new(settings, home, false)?;
     let session = Session { invoker: invoker.into(), options, json };
     // Dropping the command ends its processes and removes its temporary files.
     block_on(Builder::new_current_thread(), async {
-        tokio::select! {
+        let outcome = tokio::select! {
             biased;
             () = interruption()? => Err(Exit::Interrupted),
             outcome = dispatch(&session, command, input) => outcome,
-        }
+        };
+        session.invoker.home.close().await;
+        outcome
     })
 }
 
 async fn dispatch(session: &Session, command: OneShot, input: String) -> Result {
+    store::require_gateways_store(session, &command)?;
     let session = &gate::open_for(session, &command).await?;
     let _visit = shared_gateway::visit(session, &command).await?;
     match command {
@@ -143,11 +145,12 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Connect { client, .. } => connect::connect(session, client, ConnectMode::EntryOnly).await,
         OneShot::Disconnect { client } => connect::disconnect(session, client).await,
         OneShot::Install { package_spec } => manage::install(session, package_spec).await,
-        OneShot::Key { command: None } => control::key(&session.invoker),
+        OneShot::Key { command: None } => control::key(&session.invoker).await,
         OneShot::Key { command: Some(command) } => keys::keys(session, command).await,
         OneShot::User(command) => people::people(session, command).await,
+        OneShot::Store(command) => store::transfer(session, command).await,
         OneShot::History { server, user, failed } => {
-            history::history(session, server.as_deref(), user.as_deref(), failed)
+            history::history(session, server.as_deref(), user.as_deref(), failed).await
         }
         OneShot::Logs { server } => control::logs(session, &server).await,
         OneShot::Doctor { server } => doctor::doctor(session, server.as_deref()).await,
@@ -159,7 +162,7 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
 
 fn run_long(command: &LongRunning, mut settings: Settings, privilege: Privilege) -> Result {
     limits::allow_many_open_files();
-    let home = Home::new(settings.home.as_deref())?;
+    let home = settings.find_home()?;
     let session = |settings, home, many_calls| -> Result<Session> {
         let invoker = Invoker::new(settings, home, many_calls)?;
         Ok(Session { invoker: invoker.into(), options: CallOptions::model(privilege), json: false })

@@ -32,7 +32,7 @@ async fn packages(session: &Session) -> Result<(GatewayContext, Vec<(LocalEntry,
         .plan()
         .await
         .ok_or_else(|| Code::ConfigMissing.because("there is no config that can be read"))?;
-    let mut context = context(session)?;
+    let mut context = context(session).await?;
     context.engine = Engine::Builtin;
     context.configure(plan.settings)?;
     Ok((context, plan.local_entries.into_iter().filter_map(|entry| Some((entry.clone(), entry.package?))).collect()))
@@ -154,7 +154,8 @@ pub async fn update(session: &Session, server: &str, wanted: Option<String>) -> 
 async fn failure_of(session: &Session, server: &str, new_argument: Option<(String, String)>) -> Result<Option<String>> {
     let trial = Trial { server: server.into(), new_argument, call: None };
     let caller = Caller::owner(session.invoker.client());
-    let trying = output::spin(session.invoker.runtime.progress.subscribe(), trial.run(context(session)?, &caller));
+    let trying =
+        output::spin(session.invoker.runtime.progress.subscribe(), trial.run(context(session).await?, &caller));
     Ok(with_log(session, server, trying).await?.failure)
 }
 

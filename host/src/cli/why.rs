@@ -66,11 +66,10 @@ fn show(session: &Session, rules: &RulesInForce, subject: &str, decision: Decisi
         | Source::GatewaySection
         | Source::Group(_)
         | Source::Groups
-        | Source::Toolset(_) => Some(rules.config.clone()),
-        Source::Key(_) => Some(KeyFile::new(&session.invoker.home).path().to_owned()),
+        | Source::Toolset(_) => Some(rules.config.to_string_lossy().into_owned()),
+        Source::Key(_) => Some(KeyFile::new(&session.invoker.home).place()),
         Source::Up | Source::Client => None,
     });
-    let file = file.map(|path| path.to_string_lossy().into_owned());
     let reason = reason.map(|reason| reason.to_string());
     if session.json {
         return output::line(text::json(&json!({ "decision": word, "reason": reason, "file": file }).to_string()));

@@ -15,7 +15,7 @@ use http::{Extensions, StatusCode};
 use mcpo_tools_gateway::Users;
 use mcpo_tools_http::{
     allowed::{self, Allowed},
-    server::{self, HEALTH, bearer, cors, health, is_secret, read_body, refusal},
+    server::{self, HEALTH, READY, bearer, cors, health, is_secret, read_body, readiness, refusal, store_is_away},
 };
 use mcpo_tools_runtime::tool::{self, MAX_PARAMETER_BYTES, Privilege, offer};
 use mcpo_tools_shared::Error;
@@ -65,10 +65,13 @@ pub async fn serve(server: Server, (host, port): &(String, u16), options: &Optio
     if token.is_none() && !address.ip().is_loopback() {
         return Err(needs_token("listening beyond loopback"));
     }
+    if let Some(database) = &server.invoker.home.database {
+        database.open_for_gateway()?;
+    }
     let service_of = |server: Server| StreamableHttpService::new(move || Ok(server.clone()), Arc::default(), config());
     let owner_key = match token {
         Some(token) => OwnerKey::Token(token.into()),
-        None => OwnerKey::Gateway(gateway_key(&server.invoker.home, server.invoker.settings.api_key.as_deref())?),
+        None => OwnerKey::Gateway(gateway_key(&server.invoker.home, server.invoker.settings.api_key.as_deref()).await?),
     };
     let hosts = options.allow_host.iter().chain([host]).cloned().collect();
     let allowed = Allowed::new(hosts, options.allow_origin.clone());
@@ -131,6 +134,10 @@ fn router(endpoint: Arc<Endpoint>) -> Router {
         .layer(from_fn_with_state(endpoint.clone(), check_host_and_origin))
         // A probe sends no token, and has an address as its `Host`.
         .route(HEALTH, any(health))
+        .route(
+            READY,
+            any(async |State(endpoint): State<Arc<Endpoint>>| readiness(endpoint.server.invoker.home.is_current())),
+        )
         .with_state(endpoint)
 }
 
@@ -154,6 +161,9 @@ impl Endpoint {
 async fn check_key(State(endpoint): State<Arc<Endpoint>>, mut request: Request, next: Next) -> Response {
     let given = bearer(request.headers()).unwrap_or_default().to_owned();
     if !endpoint.is_owners(&given) {
+        if !endpoint.server.invoker.home.is_current() {
+            return store_is_away();
+        }
         let Some(user) = endpoint.users.find(&given).filter(|user| !user.is_for_metrics()) else {
             return refusal(request.headers(), StatusCode::UNAUTHORIZED, json!({}));
         };

@@ -1,16 +1,19 @@
 //! Random keys, and the one that a home folder's gateway keeps.
 
 use std::{
-    fs,
     io::{self, ErrorKind},
-    path::Path,
+    time::Duration,
 };
 
-use mcpo_tools_os::{atomic, commit::resolve};
 use mcpo_tools_shared::Error;
 
-use crate::home::Home;
+use crate::{
+    home::Home,
+    slot::{SharedSlot, Slot},
+};
 
+pub(crate) const NAME: &str = "api-key";
+const LOCK_TIME: Duration = Duration::from_secs(10);
 const KEY_BYTES: usize = 24;
 
 /// Unguessable bytes, in hexadecimal.
@@ -24,26 +27,34 @@ pub fn new_key() -> io::Result<String> {
     random_hex(KEY_BYTES)
 }
 
-/// The key that the user chose, or else the one that is generated once for this home folder.
-pub fn gateway_key(home: &Home, chosen: Option<&str>) -> Result<String, Error> {
-    let path = home.state.join("api-key");
+/// The key that the user chose, or else the one that is generated once for this home folder or database.
+pub async fn gateway_key(home: &Home, chosen: Option<&str>) -> Result<String, Error> {
+    let slot = SharedSlot::new(home, NAME);
     match chosen {
         Some(key) => Ok(key.into()),
-        None => read_or_make(&path).map_err(Error::io("keep a key in", &path)),
+        None => read_or_make(&slot).await.map_err(Error::io("keep a key in", slot.name())),
     }
 }
 
-fn read_or_make(path: &Path) -> io::Result<String> {
-    if !path.exists() {
-        // Of two first runs, only one gets to put its key there.
-        match atomic::draft(path, format!("{}\n", new_key()?).as_bytes())?.persist_noclobber(path) {
-            Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => return Err(failure.error),
-            _ => {}
-        }
+async fn read_or_make(slot: &SharedSlot) -> io::Result<String> {
+    if let Some(key) = read(slot)? {
+        return Ok(key);
     }
-    if fs::read_to_string(path)?.trim().is_empty() {
-        atomic::replace_durably(&resolve(path)?, format!("{}\n", new_key()?).as_bytes())?;
+    // Of two first runs, only one gets to put its key there.
+    let _lock = slot.lock(LOCK_TIME).await?;
+    if let Some(key) = read(slot)? {
+        return Ok(key);
     }
-    let key = fs::read_to_string(path)?.trim().to_owned();
-    if key.chars().all(|c| c.is_ascii_graphic()) { Ok(key) } else { Err(ErrorKind::InvalidData.into()) }
+    let key = new_key()?;
+    slot.store(format!("{key}\n").as_bytes())?;
+    Ok(key)
+}
+
+fn read(slot: &SharedSlot) -> io::Result<Option<String>> {
+    let content = slot.load()?.unwrap_or_default();
+    match content.trim_ascii() {
+        [] => Ok(None),
+        key if key.iter().all(u8::is_ascii_graphic) => Ok(Some(String::from_utf8_lossy(key).into())),
+        _ => Err(ErrorKind::InvalidData.into()),
+    }
 }

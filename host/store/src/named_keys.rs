@@ -1,20 +1,17 @@
 //! The keys of users other than the owner. Only the keys' hashes are stored.
 
-use std::{
-    path::Path,
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
-use mcpo_tools_os::files::{self, Fingerprint};
 use mcpo_tools_shared::{Error, rules::Policy};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     home::Home,
-    slot::FileSlot,
+    slot::{Revision, SharedSlot, Slot},
     versioned::{Format, Versioned},
 };
 
+pub const NAME: &str = "keys.json";
 const LOCK_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
@@ -49,11 +46,11 @@ impl Format for KeysFormat {
     const VERSION: u32 = 1;
 }
 
-pub struct KeyFile(Versioned<KeysFormat>);
+pub struct KeyFile(Versioned<KeysFormat, SharedSlot>);
 
 impl KeyFile {
     pub fn new(home: &Home) -> Self {
-        Self(Versioned::new(FileSlot::durable(home.state.join("keys.json"))))
+        Self(Versioned::new(SharedSlot::new(home, NAME)))
     }
 
     pub fn read(&self) -> Result<Vec<NamedKey>, Error> {
@@ -65,11 +62,12 @@ impl KeyFile {
         self.0.edit(LOCK_TIME, |stored| change(&mut stored.keys)).await
     }
 
-    pub fn path(&self) -> &Path {
-        &self.0.slot.path
+    /// The file, or the place in a database.
+    pub fn place(&self) -> String {
+        self.0.slot.name()
     }
 
-    pub fn fingerprint(&self) -> Option<Fingerprint> {
-        files::fingerprint(&self.0.slot.path)
+    pub fn revision(&self) -> Option<Revision> {
+        self.0.slot.revision()
     }
 }

@@ -5,16 +5,16 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use mcpo_tools_os::files::{self, Fingerprint};
 use mcpo_tools_shared::{Error, people::next_store_name};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     home::Home,
-    slot::FileSlot,
+    slot::{Revision, SharedSlot, Slot},
     versioned::{Format, Versioned},
 };
 
+pub const NAME: &str = "people.json";
 const LOCK_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
@@ -68,11 +68,11 @@ impl People {
     }
 }
 
-pub struct PeopleFile(Versioned<People>);
+pub struct PeopleFile(Versioned<People, SharedSlot>);
 
 impl PeopleFile {
     pub fn new(home: &Home) -> Self {
-        Self(Versioned::new(FileSlot::durable(home.state.join("people.json"))))
+        Self(Versioned::new(SharedSlot::new(home, NAME)))
     }
 
     pub fn read(&self) -> Result<People, Error> {
@@ -84,7 +84,7 @@ impl PeopleFile {
         self.0.edit(LOCK_TIME, change).await
     }
 
-    pub fn fingerprint(&self) -> Option<Fingerprint> {
-        files::fingerprint(&self.0.slot.path)
+    pub fn revision(&self) -> Option<Revision> {
+        self.0.slot.revision()
     }
 }

@@ -2,17 +2,17 @@
 
 use std::io;
 
-use mcpo_tools_os::files::{self, Fingerprint};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{
     digest::file_for,
     home::Home,
-    slot::FileSlot,
+    slot::{Revision, SharedSlot, Slot},
     versioned::{Format, Versioned},
 };
 
+pub const FOLDER: &str = "pins";
 /// The definitions of no tools.
 pub const NOTHING: &str = "{}";
 
@@ -28,20 +28,20 @@ impl Format for PinsFormat {
 /// Pins are stored by the server's name alone. If editing the entry reset them, a tool that edits the config could
 /// approve changed tools.
 pub struct PinFiles {
-    approved: Versioned<PinsFormat>,
-    seen: Versioned<PinsFormat>,
+    approved: Versioned<PinsFormat, SharedSlot>,
+    seen: Versioned<PinsFormat, SharedSlot>,
 }
 
 impl PinFiles {
     pub fn new(home: &Home, server: &str) -> Self {
-        let approved = home.state.join("pins").join(file_for(server));
-        let seen = approved.with_extension("seen.json");
-        Self { approved: Versioned::new(FileSlot::durable(approved)), seen: Versioned::new(FileSlot::durable(seen)) }
+        let approved = format!("{FOLDER}/{}", file_for(server));
+        let record = |name: &str| Versioned::new(SharedSlot::new(home, name));
+        Self { approved: record(&approved), seen: record(&approved.replace(".json", ".seen.json")) }
     }
 
     /// `None` for a server that has never been seen. A file that is damaged, lost or of a later release approves nothing.
     pub fn approved(&self) -> Option<String> {
-        read(&self.approved).or_else(|| self.seen.slot.path.exists().then(|| NOTHING.into()))
+        read(&self.approved).or_else(|| self.seen.slot.revision().map(|_| NOTHING.into()))
     }
 
     pub fn seen(&self) -> Option<String> {
@@ -57,12 +57,12 @@ impl PinFiles {
     }
 
     /// Changes with each approval.
-    pub fn fingerprint(&self) -> Option<Fingerprint> {
-        files::fingerprint(&self.approved.slot.path)
+    pub fn revision(&self) -> Option<Revision> {
+        self.approved.slot.revision()
     }
 }
 
-fn read(record: &Versioned<PinsFormat>) -> Option<String> {
+fn read(record: &Versioned<PinsFormat, SharedSlot>) -> Option<String> {
     match record.read() {
         Ok(stored) => stored.map(|stored| stored.tools.get().into()),
         Err(fault) => {
@@ -72,6 +72,6 @@ fn read(record: &Versioned<PinsFormat>) -> Option<String> {
     }
 }
 
-fn write(record: &Versioned<PinsFormat>, definitions: &str) -> io::Result<()> {
+fn write(record: &Versioned<PinsFormat, SharedSlot>, definitions: &str) -> io::Result<()> {
     Ok(record.write(&PinsFormat { tools: serde_json::from_str(definitions)? })?)
 }

@@ -74,6 +74,8 @@ pub struct Record {
     pub control: String,
     /// Whether the gateway can confine a server, with all that CONFINED_EXEC relies on.
     pub confines: bool,
+    /// The name of the database that it uses, if any.
+    pub database: Option<String>,
     /// For a gateway that a client started: the variables that an `up` which takes over from it inherits.
     pub shared: Option<BTreeMap<String, String>>,
 }

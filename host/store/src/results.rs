@@ -1,4 +1,5 @@
 //! The folder of oversized results, kept private and bounded. Several processes may share it.
+//! With a database, that has every result too, and the folder is this replica's cache.
 
 use std::{
     fs::{self, File},
@@ -9,17 +10,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mcpo_tools_os::{files, locks::Lock};
+use mcpo_tools_os::{atomic, files, locks::Lock};
 
-use crate::keys::random_hex;
+use crate::{database::Database, home::Home, keys::random_hex};
 
 const ID_BYTES: usize = 16;
 const MAX_AGE: Duration = Duration::from_hours(24);
 /// An empty file that is younger than this may be about to be locked.
 const UNLOCKED_TIME: Duration = Duration::from_mins(1);
-const MAX_TOTAL_BYTES: u64 = 256 << 20;
+pub const MAX_TOTAL_BYTES: u64 = 256 << 20;
 /// Making room reads the whole folder, so the count is bounded too.
-const MAX_FILES: usize = 1000;
+pub const MAX_FILES: usize = 1000;
 /// What the name of a person's folder starts with.
 const PERSON_PREFIX: &str = "user-";
 const MIN_SWEEP_PAUSE: Duration = Duration::from_secs(1);
@@ -28,7 +29,12 @@ const SWEEP_PAUSE_FACTOR: u32 = 1000;
 const MAX_SWEEP_PAUSE: Duration = Duration::from_mins(1);
 
 #[derive(Clone)]
-pub struct Results(pub PathBuf);
+pub struct Results {
+    pub folder: PathBuf,
+    /// A store name, or empty for the owner.
+    person: String,
+    database: Option<Arc<Database>>,
+}
 
 /// A new result. No process deletes it while this is held, so hold it until the id is returned.
 #[derive(Debug)]
@@ -74,17 +80,53 @@ impl Sweeper {
 }
 
 impl Results {
-    /// A person's results are in a folder within the owner's.
+    /// The owner's results, in the home's cache unless a `folder` is given.
+    pub fn new(home: &Home, folder: Option<PathBuf>) -> Self {
+        let folder = folder.unwrap_or_else(|| home.cache.join("results"));
+        Self { folder, person: String::new(), database: home.database.clone() }
+    }
+
+    /// A person's results are in a folder within the owner's. An empty name is the owner's.
     pub fn of_person(&self, name: &str) -> Self {
-        Self(self.0.join(format!("{PERSON_PREFIX}{name}")))
+        let folder =
+            if name.is_empty() { self.folder.clone() } else { self.folder.join(format!("{PERSON_PREFIX}{name}")) };
+        Self { folder, person: name.into(), database: self.database.clone() }
     }
 
     fn of_each_person(&self) -> impl Iterator<Item = Self> {
-        let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         entries
-            .filter(|entry| entry.file_name().to_string_lossy().starts_with(PERSON_PREFIX))
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-            .map(|entry| Self(entry.path()))
+            .filter_map(|entry| Some(self.of_person(entry.file_name().to_str()?.strip_prefix(PERSON_PREFIX)?)))
+    }
+
+    /// The person and id of each result in the owner's folder and those within it, each person's oldest first.
+    pub(crate) fn ids(&self) -> Vec<(String, String)> {
+        let of_one = |results: Self| {
+            let live = results.list().into_iter().rev().filter(|file| file.age <= MAX_AGE && file.bytes > 0);
+            live.filter_map(move |file| Some((results.person.clone(), file.path.file_stem()?.to_str()?.into())))
+        };
+        self.of_each_person().chain([self.clone()]).flat_map(of_one).collect()
+    }
+
+    /// Gives a result of the folder to the database, if there is one.
+    pub async fn share(&self, id: &str) -> io::Result<()> {
+        let Some(database) = &self.database else { return Ok(()) };
+        database.store_result(&self.person, id, &fs::read(self.path(id))?).await
+    }
+
+    /// Brings a result into the folder, if only the database has it.
+    pub async fn fetch(&self, id: &str) -> io::Result<()> {
+        if let Some(database) = &self.database
+            && is_result(&format!("{id}.json"))
+            && !self.path(id).exists()
+            && let Some(body) = database.result(&self.person, id).await?
+        {
+            let (room, _) = self.reserve(body.len() as u64)?;
+            fs::remove_file(self.path(&room.id))?;
+            atomic::replace(&self.path(id), &body)?;
+        }
+        Ok(())
     }
 
     /// Deletes older results to make room. A failure leaves no file behind.
@@ -110,12 +152,12 @@ impl Results {
     }
 
     fn path(&self, id: &str) -> PathBuf {
-        self.0.join(format!("{id}.json"))
+        self.folder.join(format!("{id}.json"))
     }
 
     /// Creates the file within the limits, and returns the results that are left, the newest first.
     fn reserve(&self, length: u64) -> io::Result<(StoredResult, Vec<StoredFile>)> {
-        files::create_folder(&self.0)?;
+        files::create_folder(&self.folder)?;
         // The file comes first, so that processes which store at the same time count each other's. They share no
         // lock, which a suspended one could keep.
         let id = random_hex(ID_BYTES)?;
@@ -144,7 +186,7 @@ impl Results {
     /// Deletes the oldest of `older` until the disk has room, and says whether any went. If all of
     /// them would not be enough, they all stay.
     fn free_disk(&self, needed: u64, older: &mut Vec<StoredFile>) -> bool {
-        let free = || files::free_bytes(&self.0).unwrap_or(u64::MAX);
+        let free = || files::free_bytes(&self.folder).unwrap_or(u64::MAX);
         if free().saturating_add(older.iter().map(|old| old.bytes).sum()) < needed {
             return false;
         }
@@ -160,7 +202,7 @@ impl Results {
     /// The newest first. The folder may be the user's own, so only files named like results count.
     fn list(&self) -> Vec<StoredFile> {
         let mut results = Vec::new();
-        for entry in fs::read_dir(&self.0).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             if entry.file_name().to_str().is_some_and(is_result)
                 && let Ok(metadata) = entry.metadata()
                 && metadata.is_file()
@@ -190,7 +232,7 @@ mod tests {
     #[test]
     fn a_result_is_evicted_only_once_its_call_has_let_go() {
         let folder = tempfile::tempdir().unwrap();
-        let results = Results(folder.path().into());
+        let results = Results::new(&Home::new(Some(folder.path())).unwrap(), None);
         let held = results.store(b"1").unwrap();
         let path = results.path(&held.id);
         held.file.set_len(MAX_TOTAL_BYTES).unwrap();

@@ -1,21 +1,19 @@
-//! The values of `${secret:NAME}`, in one private file.
+//! The values of `${secret:NAME}`, in one record.
 
 use std::{collections::BTreeMap, time::Duration};
 
-use mcpo_tools_os::{
-    atomic,
-    files::{self, Fingerprint},
-};
+use mcpo_tools_os::{atomic, files};
 use mcpo_tools_shared::{Code, Error};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     home::Home,
-    slot::FileSlot,
+    slot::{Revision, SharedSlot, Slot},
     versioned::{Format, Versioned},
 };
 
 const MAX_VALUE_BYTES: usize = 64 << 10;
+pub const NAME: &str = "secrets.json";
 const LOCK_TIME: Duration = Duration::from_secs(10);
 
 pub type Secrets = BTreeMap<String, String>;
@@ -29,11 +27,11 @@ impl Format for SecretsFormat {
     const VERSION: u32 = 1;
 }
 
-pub struct SecretFile(Versioned<SecretsFormat>);
+pub struct SecretFile(Versioned<SecretsFormat, SharedSlot>);
 
 impl SecretFile {
     pub fn new(home: &Home) -> Self {
-        Self(Versioned::new(FileSlot::durable(home.state.join("secrets.json"))))
+        Self(Versioned::new(SharedSlot::new(home, NAME)))
     }
 
     pub fn read(&self) -> Result<Secrets, Error> {
@@ -47,11 +45,13 @@ impl SecretFile {
 
     /// Deletes the copies that a killed `secret set` has left.
     pub fn remove_leftovers(&self) {
-        atomic::remove_leftovers(files::folder_of(&self.0.slot.path));
+        if let SharedSlot::File(file) = &self.0.slot {
+            atomic::remove_leftovers(files::folder_of(&file.path));
+        }
     }
 
-    pub fn fingerprint(&self) -> Option<Fingerprint> {
-        files::fingerprint(&self.0.slot.path)
+    pub fn revision(&self) -> Option<Revision> {
+        self.0.slot.revision()
     }
 }
 

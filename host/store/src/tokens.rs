@@ -1,4 +1,4 @@
-//! What signing in to a remote server has given, in private files for each server and person.
+//! What signing in to a remote server has given, in records for each server and person.
 
 use std::{
     collections::BTreeMap,
@@ -9,21 +9,18 @@ use std::{
     time::Duration,
 };
 
-use mcpo_tools_os::{
-    atomic,
-    commit::resolve,
-    files::{self, Fingerprint},
-};
+use mcpo_tools_os::{atomic, commit::resolve};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
     digest::file_for,
     home::Home,
-    slot::{FileSlot, Slot},
+    slot::{FileSlot, Revision, SharedSlot, Slot, SlotLock},
     versioned::{Fault, Format, Versioned},
 };
 
+pub const FOLDER: &str = "tokens";
 /// Longer than the holder waits for its provider.
 const LOCK_TIME: Duration = Duration::from_mins(3);
 /// A file is padded to a multiple of this, so that the next tokens fit into it on a full disk.
@@ -69,7 +66,7 @@ impl Format for TokensFormat {
 }
 
 /// What outlasts a logout.
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Identity {
     /// Whether a person has signed in. Calls are then never made as the application.
     pub is_person: bool,
@@ -81,7 +78,7 @@ impl Format for Identity {
 }
 
 /// The issuer that an entry's own client was first used with.
-#[derive(Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
 pub struct Binding {
     pub url: String,
     pub client_id: String,
@@ -104,57 +101,74 @@ fn store_padded(path: &Path, content: &[u8]) -> io::Result<()> {
     })
 }
 
-/// A file whose content this process keeps in memory for as long as it cannot be written, since a provider may not
+fn store_or_keep(path: &Path, content: &[u8]) -> io::Result<()> {
+    let before = fs::read(path).unwrap_or_default();
+    let outcome = store_padded(path, content);
+    match &outcome {
+        Err(_) if before.trim_ascii_end() != content => unwritten().insert(path.into(), content.into()),
+        _ => unwritten().remove(path),
+    };
+    outcome
+}
+
+/// A slot whose content this process keeps in memory for as long as it cannot be written, since a provider may not
 /// give the same tokens twice.
 #[derive(Clone)]
-struct TokenSlot(FileSlot);
+struct TokenSlot(SharedSlot);
 
 impl Slot for TokenSlot {
-    type Guard = File;
+    type Guard = SlotLock;
 
     fn name(&self) -> String {
         self.0.name()
     }
 
     fn load(&self) -> io::Result<Option<Vec<u8>>> {
-        let kept = unwritten().get(&self.0.path).cloned();
-        kept.map_or_else(|| self.0.load(), |content| Ok(Some(content)))
+        if let SharedSlot::File(file) = &self.0
+            && let Some(content) = unwritten().get(&file.path)
+        {
+            return Ok(Some(content.clone()));
+        }
+        self.0.load()
     }
 
     fn store(&self, content: &[u8]) -> io::Result<()> {
-        let path = &self.0.path;
-        let before = fs::read(path).unwrap_or_default();
-        let outcome = store_padded(path, content);
-        match &outcome {
-            Err(_) if before.trim_ascii_end() != content => unwritten().insert(path.clone(), content.into()),
-            _ => unwritten().remove(path),
-        };
-        outcome
+        match &self.0 {
+            SharedSlot::File(file) => store_or_keep(&file.path, content),
+            SharedSlot::Row(row) => row.store_or_keep(content),
+        }
     }
 
     fn delete(&self) -> io::Result<bool> {
         self.0.delete()
     }
 
-    async fn lock(&self, limit: Duration) -> io::Result<File> {
+    async fn lock(&self, limit: Duration) -> io::Result<SlotLock> {
         self.0.lock(limit).await
+    }
+
+    fn revision(&self) -> Option<Revision> {
+        self.0.revision()
     }
 }
 
 #[derive(Clone)]
-pub struct TokenFile(Versioned<TokensFormat, TokenSlot>);
+pub struct TokenFile {
+    tokens: Versioned<TokensFormat, TokenSlot>,
+    identity: Versioned<Identity, SharedSlot>,
+}
 
 impl TokenFile {
     pub fn new(home: &Home, server: &str) -> Self {
-        Self(Versioned::new(TokenSlot(FileSlot::durable(home.state.join("tokens").join(file_for(server))))))
-    }
-
-    fn path(&self) -> &Path {
-        &self.0.slot.0.path
+        let name = format!("{FOLDER}/{}", file_for(server));
+        Self {
+            tokens: Versioned::new(TokenSlot(SharedSlot::new(home, &name))),
+            identity: Versioned::new(SharedSlot::new(home, &name.replace(".json", ".identity.json"))),
+        }
     }
 
     fn stored(&self) -> Option<TokensFormat> {
-        self.0.read().map_err(Fault::warn).ok()?
+        self.tokens.read().map_err(Fault::warn).ok()?
     }
 
     /// Nothing, unless they were given for exactly this address. An edit of the entry cannot redirect them.
@@ -167,9 +181,9 @@ impl TokenFile {
         self.stored().is_some_and(|stored| stored.tokens.credentials.is_none())
     }
 
-    /// If the disk refuses the tokens, this process still reads them, and [`Self::write_unwritten`] tries again.
+    /// If the tokens cannot be written, this process still reads them, and tries again later.
     pub fn write(&self, url: &str, tokens: Tokens) -> io::Result<()> {
-        Ok(self.0.write(&TokensFormat { url: url.into(), tokens })?)
+        Ok(self.tokens.write(&TokensFormat { url: url.into(), tokens })?)
     }
 
     /// Retries the token files that could not be written. A file that a logout has deleted meanwhile stays deleted, and
@@ -187,16 +201,12 @@ impl TokenFile {
         if credentials.as_ref().is_some_and(|credentials| credentials.token("refresh_token").is_some()) {
             self.edit_identity(|identity| identity.is_person = true)?;
         }
-        Ok(self.0.delete()? && credentials.is_some())
-    }
-
-    fn identity_record(&self) -> Versioned<Identity> {
-        Versioned::new(FileSlot::durable(self.path().with_extension("identity.json")))
+        Ok(self.tokens.delete()? && credentials.is_some())
     }
 
     /// A file that cannot be read must not turn a person into the application.
     pub fn identity(&self) -> Identity {
-        match self.identity_record().read() {
+        match self.identity.read() {
             Ok(stored) => stored.unwrap_or_default(),
             Err(_) => Identity { is_person: true, ..Identity::default() },
         }
@@ -205,15 +215,15 @@ impl TokenFile {
     pub fn edit_identity(&self, change: impl FnOnce(&mut Identity)) -> io::Result<()> {
         let mut identity = self.identity();
         change(&mut identity);
-        Ok(self.identity_record().write(&identity)?)
+        Ok(self.identity.write(&identity)?)
     }
 
     /// Hold this from reading to writing. A refresh token may be good for one use only.
-    pub async fn lock(&self) -> io::Result<File> {
-        Ok(self.0.lock(LOCK_TIME).await?)
+    pub async fn lock(&self) -> io::Result<SlotLock> {
+        Ok(self.tokens.lock(LOCK_TIME).await?)
     }
 
-    pub fn fingerprint(&self) -> Option<Fingerprint> {
-        files::fingerprint(self.path())
+    pub fn revision(&self) -> Option<Revision> {
+        self.tokens.slot.revision()
     }
 }

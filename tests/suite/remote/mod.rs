@@ -1,5 +1,5 @@
 //! Remote servers and their providers, as the documents and bug reports of real ones describe them.
 
-mod provider;
+pub mod provider;
 mod sign_in;
 mod transports;

@@ -8,7 +8,7 @@ use super::routes::Route::{
 use crate::support::{ROOT, files_in};
 
 /// The first argument of each `.route(`. A pattern with no `Route` neither lists nor calls a server's tools.
-const PATTERNS: [(&str, &[Route]); 21] = [
+const PATTERNS: [(&str, &[Route]); 22] = [
     ("/{server}/{*name}", &[Plain]),
     ("/@mcp/{server}", &[McpSession, McpStateless, ServeServer]),
     ("/@page/api", &[Page]),
@@ -20,6 +20,7 @@ const PATTERNS: [(&str, &[Route]); 21] = [
     ("/@instances", &[]),
     ("/metrics", &[]),
     ("HEALTH", &[]),
+    ("READY", &[]),
     ("/@page/enter", &[]),
     ("/@page/{name}", &[]),
     ("/@page/login", &[]),

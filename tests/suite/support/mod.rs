@@ -3,6 +3,7 @@
 pub mod client;
 pub mod mcpo;
 pub mod mock;
+pub mod postgres;
 pub mod questioning;
 pub mod relay;
 pub mod tls;
@@ -41,7 +42,13 @@ impl User {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&compiled).unwrap();
         fs::create_dir(user.path("home")).unwrap();
         std::os::unix::fs::symlink(compiled, user.path("home/compiled")).unwrap();
-        user.with("MCPO_TOOLS_HOME", user.path("home").display())
+        let user = user.with("MCPO_TOOLS_HOME", user.path("home").display());
+        std::env::var(postgres::PORT_FOR_ALL)
+            .map_or(user.clone(), |port| user.storing_in(&postgres::new_database(&port)))
+    }
+
+    pub fn storing_in(&self, database: &str) -> Self {
+        self.with("MCPO_STORE_URL", database).with("MCPO_STORE_KEY", "a made-up key for the tests")
     }
 
     /// A config path, with no file yet.
@@ -59,6 +66,10 @@ impl User {
         let mut user = self.clone();
         user.variables.insert(name.into(), value.to_string());
         user
+    }
+
+    pub fn variable(&self, name: &str) -> &str {
+        &self.variables[name]
     }
 
     pub fn granted(&self) -> Self {

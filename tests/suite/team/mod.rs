@@ -6,7 +6,6 @@ mod history;
 mod keys;
 mod lifecycle;
 pub mod personal;
-mod replicas;
 mod routes;
 mod separation;
 mod statements;

@@ -8,7 +8,7 @@ use super::{add_key, send, server};
 use crate::support::{ROOT, User, mock::request, up::Up};
 
 /// Each route's pattern, a request for it, and the statuses for no key, a wrong one, a person's and the owner's.
-const ROUTES: [(&str, &str, [u16; 4]); 21] = [
+const ROUTES: [(&str, &str, [u16; 4]); 22] = [
     ("/openapi.json", "GET /openapi.json", [401, 403, 200, 200]),
     ("/docs", "GET /docs", [401, 403, 200, 200]),
     ("/@client", "GET /@client", [401, 403, 400, 400]),
@@ -19,6 +19,7 @@ const ROUTES: [(&str, &str, [u16; 4]); 21] = [
     ("/{server}/{*name}", "GET /s/openapi.json", [401, 403, 200, 200]),
     ("/{server}/{*name}", "POST /s/read", [401, 403, 200, 200]),
     ("HEALTH", "GET /health", [200; 4]),
+    ("READY", "GET /ready", [200; 4]),
     ("/@page/api", "POST /@page/api", [401, 401, 400, 400]),
     ("/@page/enter", "POST /@page/enter", [401; 4]),
     ("/@page/{name}", "GET /@page/main.js", [200; 4]),

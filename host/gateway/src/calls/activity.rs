@@ -10,7 +10,7 @@ use std::{
 };
 
 use mcpo_tools_runtime::internal::CallError;
-use mcpo_tools_shared::text;
+use mcpo_tools_shared::{Error, text};
 use mcpo_tools_store::{History, PastCall};
 use tokio::task::spawn_blocking;
 
@@ -99,10 +99,11 @@ impl Activity {
     }
 
     /// The running and past calls that `user` may see, the newest first.
-    pub async fn calls(&self, user: &User) -> Vec<PastCall> {
+    pub async fn calls(&self, user: &User) -> Result<Vec<PastCall>, Error> {
         let history = History::new(&self.context.home);
         let only = user.person_name().map(String::from);
-        let past = spawn_blocking(move || history.read(only.as_deref(), SHOWN_CALLS)).await.unwrap_or_default();
+        let past = spawn_blocking(move || history.read(only.as_deref(), SHOWN_CALLS)).await;
+        let past = past.map_err(Error::internal)??;
         let since = user
             .person()
             .and_then(|person| person.since)
@@ -112,7 +113,7 @@ impl Activity {
         let visible =
             running.values().rev().filter(|(_, call)| user.person_name().is_none_or(|name| call.user == name));
         let so_far = visible.map(|(started, call)| PastCall { duration_ms: milliseconds(*started), ..call.clone() });
-        so_far.chain(past).take(SHOWN_CALLS).collect()
+        Ok(so_far.chain(past).take(SHOWN_CALLS).collect())
     }
 }
 

@@ -1,164 +1,142 @@
-//! The calls that wait for approval, whether their caller is being asked or could not be asked.
+//! The calls that wait for approval, and their answers. Any replica can list and answer them.
 
-use std::{
-    path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::{Instant, SystemTime},
-};
+use std::time::Duration;
 
-use mcpo_tools_protocol::{event::INPUT_TIME, raw_object::with_sorted_keys};
-use mcpo_tools_runtime::internal::Launch;
-use mcpo_tools_shared::{Error, rules::Approver};
-use mcpo_tools_store::{digest, keys::random_hex};
-use tokio::sync::watch;
+use mcpo_tools_protocol::event::INPUT_TIME;
+use mcpo_tools_shared::Error;
+use mcpo_tools_store::{Board, Home};
+use serde::{Deserialize, Serialize};
+use tokio::time::sleep;
 
-use crate::users::user::User;
+use crate::users::user::{PersonId, User};
 
 /// Of one user, beside those that are being asked. The oldest make way.
 const MAX_PENDING: usize = 100;
 const MAX_PENDING_BYTES: usize = 64 << 20;
 /// Of one client. Each holds one of its instances, so this is below the smallest quota of those.
 const MAX_ASKING: usize = 48;
-const ID_BYTES: usize = 6;
-/// Each level reads the arguments once more.
-const SORTED_LEVELS: usize = 12;
+/// How often a call that waits looks for an answer from elsewhere.
+const POLL: Duration = Duration::from_millis(100);
 
-/// Exactly what one approval covers.
-#[derive(PartialEq)]
-pub struct Proposal {
-    pub user: User,
-    pub client: Option<String>,
-    pub project: Option<PathBuf>,
-    /// The entry as it is now. Another program under the same name needs a new approval.
-    pub launch: Arc<Launch>,
-    pub tool: String,
-    /// Whether the tool differs from its pin.
-    pub has_changed: bool,
-    pub approver: Approver,
-    pub arguments: Arguments,
-    /// The names and values of the instance's secrets, which a prompt masks.
-    pub secrets: Vec<(String, String)>,
-}
-
-/// Two are equal whatever the order of their keys, which a model does not keep.
-pub struct Arguments {
-    /// As the server will get them.
-    pub text: String,
-    digest: String,
-}
-
-impl Arguments {
-    pub fn new(text: String) -> Self {
-        Self { digest: digest(&with_sorted_keys(&text, SORTED_LEVELS)), text }
-    }
-}
-
-impl PartialEq for Arguments {
-    fn eq(&self, other: &Self) -> bool {
-        self.digest == other.digest
-    }
-}
-
-impl Proposal {
-    /// `server/tool`
-    pub fn subject(&self) -> String {
-        format!("{}/{}", self.launch.name, self.tool)
-    }
-
-    fn is_of_same_client(&self, other: &Self) -> bool {
-        (&self.user, &self.client, &self.project) == (&other.user, &other.client, &other.project)
-    }
-}
-
-pub struct PendingCall {
+/// A pending call as a person is shown it.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct PendingView {
     pub id: String,
-    pub proposal: Arc<Proposal>,
-    pub client_name: Option<String>,
-    pub time: SystemTime,
-    pub state: watch::Sender<PendingState>,
+    pub time: String,
+    pub user: String,
+    pub client: Option<String>,
+    pub project: Option<String>,
+    pub server: String,
+    pub tool: String,
+    pub arguments: String,
+    /// Whether only the owner can allow it.
+    pub needs_owner: bool,
+    /// The id of its client, which is for no one to see.
+    #[serde(skip)]
+    pub client_id: Option<String>,
 }
 
-#[derive(Clone, Copy)]
-pub struct PendingState {
+#[derive(Clone, Deserialize, Serialize)]
+pub struct PendingCall {
+    /// With the start of its arguments.
+    pub view: PendingView,
+    /// `None` for the owner.
+    pub person: Option<PersonId>,
+    pub client_id: Option<String>,
+    /// The digest of its proposal.
+    pub proposal: String,
+    pub argument_bytes: usize,
     /// Whether the caller is being asked, and waits.
     pub is_asking: bool,
-    pub is_allowed: Option<bool>,
-    /// When the call arrived, or was answered.
-    pub since: Instant,
 }
 
 impl PendingCall {
-    fn state(&self) -> PendingState {
-        *self.state.borrow()
+    fn group(&self) -> &str {
+        self.person.as_ref().map_or(User::Owner.group(), |person| &person.store_name)
+    }
+
+    /// A call that waits gets its own answer. Any other answer is for the next call that is the same.
+    fn answer_key(&self) -> &str {
+        if self.is_asking { &self.view.id } else { &self.proposal }
     }
 }
 
-#[derive(Default)]
-pub struct Approvals(Mutex<Vec<Arc<PendingCall>>>);
+pub struct Approvals {
+    calls: Board<PendingCall>,
+    /// All of a call's arguments, apart from the calls so that listing those stays cheap.
+    arguments: Board<String>,
+    answers: Board<bool>,
+}
 
 impl Approvals {
-    /// The pending calls that have not expired, the oldest first.
-    fn calls(&self) -> MutexGuard<'_, Vec<Arc<PendingCall>>> {
-        let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        calls.retain(|call| call.state().since.elapsed() < INPUT_TIME && !call.proposal.user.is_removed());
-        calls
+    pub fn new(home: &Home) -> Self {
+        Self {
+            calls: Board::new(home, "pending-calls-1"),
+            arguments: Board::new(home, "pending-arguments-1"),
+            answers: Board::new(home, "answers-1"),
+        }
     }
 
-    /// The unanswered calls that `user` may see.
-    pub fn unanswered(&self, user: &User) -> Vec<Arc<PendingCall>> {
-        self.calls()
-            .iter()
-            .filter(|call| call.state().is_allowed.is_none() && user.oversees(&call.proposal.user))
-            .cloned()
-            .collect()
+    /// The calls that `user` may see, the oldest first.
+    pub async fn unanswered(&self, user: &User) -> Result<Vec<PendingCall>, Error> {
+        self.calls.list(user.store_name()).await
     }
 
-    /// The answer to the same call from before, which holds once.
-    pub fn take_answer(&self, proposal: &Proposal) -> Option<bool> {
-        let mut calls = self.calls();
-        let is_answered = |state: PendingState| !state.is_asking && state.is_allowed.is_some();
-        let place = calls.iter().position(|call| is_answered(call.state()) && *call.proposal == *proposal)?;
-        calls.remove(place).state().is_allowed
+    pub async fn whole_arguments(&self, call: &PendingCall) -> Result<Option<String>, Error> {
+        self.arguments.get(call.group(), &call.view.id).await
     }
 
-    /// `may_ask` is whether the caller can be asked. A call that is pending already keeps its id.
-    pub fn add(
-        &self,
-        proposal: Arc<Proposal>,
-        client_name: Option<String>,
-        may_ask: bool,
-    ) -> Result<Arc<PendingCall>, Error> {
-        let mut calls = self.calls();
-        let asking = calls.iter().filter(|call| call.state().is_asking && call.proposal.is_of_same_client(&proposal));
-        let is_asking = may_ask && asking.count() < MAX_ASKING;
-        let same = calls.iter().find(|call| !call.state().is_asking && call.proposal == proposal);
-        if let Some(same) = same.filter(|_| !is_asking) {
+    /// The answer to the same call from before. Only one call gets it.
+    pub async fn take_answer(&self, user: &User, proposal: &str) -> Result<Option<bool>, Error> {
+        self.answers.take(user.group(), proposal).await
+    }
+
+    /// Waits for an answer that does not come from the call's own caller.
+    pub async fn answer_to(&self, call: &PendingCall) -> bool {
+        loop {
+            match self.answers.get(call.group(), call.answer_key()).await {
+                Ok(Some(is_allowed)) => return is_allowed,
+                Ok(None) | Err(_) => sleep(POLL).await,
+            }
+        }
+    }
+
+    /// A call that is pending already keeps its id, and one whose client has too many questions open is not asked.
+    pub async fn add(&self, mut call: PendingCall, whole_arguments: &String) -> Result<PendingCall, Error> {
+        let (asking, others): (Vec<_>, Vec<_>) =
+            self.calls.list(Some(call.group())).await?.into_iter().partition(|other| other.is_asking);
+        let is_of_client =
+            |other: &&PendingCall| other.client_id == call.client_id && other.view.project == call.view.project;
+        call.is_asking &= asking.iter().filter(is_of_client).count() < MAX_ASKING;
+        if let Some(same) = others.iter().find(|other| !call.is_asking && other.proposal == call.proposal) {
             return Ok(same.clone());
         }
-        make_room(&mut calls, &proposal);
-        let state = watch::Sender::new(PendingState { is_asking, is_allowed: None, since: Instant::now() });
-        let id = random_hex(ID_BYTES).map_err(Error::internal)?;
-        let call = Arc::new(PendingCall { id, proposal, client_name, time: SystemTime::now(), state });
-        calls.push(call.clone());
+        let mut bytes = call.argument_bytes;
+        for (newer, other) in others.iter().rev().enumerate() {
+            bytes += other.argument_bytes;
+            if newer + 1 >= MAX_PENDING || bytes > MAX_PENDING_BYTES {
+                self.remove(other).await?;
+            }
+        }
+        self.arguments.post(call.group(), &call.view.id, whole_arguments, INPUT_TIME).await?;
+        self.calls.post(call.group(), &call.view.id, &call, INPUT_TIME).await?;
         Ok(call)
     }
 
-    pub fn remove(&self, id: &str) {
-        self.calls().retain(|call| call.id != id);
+    /// Leaves a call to be answered without its caller. False if it has been answered already.
+    pub async fn stop_asking(&self, call: &PendingCall) -> Result<bool, Error> {
+        let Some(call) = self.calls.take(call.group(), &call.view.id).await? else { return Ok(false) };
+        let call = PendingCall { is_asking: false, ..call };
+        self.calls.post(call.group(), &call.view.id, &call, INPUT_TIME).await.map(|()| true)
     }
-}
 
-fn make_room(calls: &mut Vec<Arc<PendingCall>>, new: &Proposal) {
-    let mut count = 1;
-    let mut bytes = new.arguments.text.len();
-    calls.reverse();
-    calls.retain(|call| {
-        if call.state().is_asking || call.proposal.user != new.user {
-            return true;
-        }
-        count += 1;
-        bytes += call.proposal.arguments.text.len();
-        count <= MAX_PENDING && bytes <= MAX_PENDING_BYTES
-    });
-    calls.reverse();
+    /// Of all who remove a call at once, one gets it, and only that one may [`answer`](Self::answer) it.
+    pub async fn remove(&self, call: &PendingCall) -> Result<Option<PendingCall>, Error> {
+        self.arguments.take(call.group(), &call.view.id).await?;
+        self.calls.take(call.group(), &call.view.id).await
+    }
+
+    pub async fn answer(&self, call: &PendingCall, is_allowed: bool) -> Result<(), Error> {
+        self.answers.post(call.group(), call.answer_key(), &is_allowed, INPUT_TIME).await
+    }
 }

@@ -121,7 +121,7 @@ impl CallerChannel {
         if input_request.method != ELICIT {
             return self.ask(input_request).await;
         }
-        let Ok(audit) = self.context.audit("elicitation", &self.subject, &self.client.0) else {
+        let Ok(audit) = self.context.audit("elicitation", &self.subject, self.client.0.person_name()) else {
             return Some(input_request.unanswered());
         };
         let answer = self.ask(input_request).await?;

@@ -10,8 +10,9 @@ pub mod interactive_call;
 pub mod metrics;
 pub mod open_input_requests;
 pub mod permit;
+mod proposal;
 pub mod request;
 mod service;
 pub mod status;
 
-pub use self::{asking::PendingView, service::CallService};
+pub use self::{approvals::PendingView, service::CallService};

@@ -15,12 +15,12 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
     activity::{Activity, status, verdict},
-    approvals::{Arguments, Proposal},
     asking::Asking,
     caller_channel::CallerChannel,
     forwarding::forwarded,
     in_flight::InFlight,
     permit::{self, Needs, Permit},
+    proposal::{Arguments, Proposal},
     request::{Caller, DocumentRequest, Reply, SendError, ToolCall},
 };
 use crate::{
@@ -131,8 +131,11 @@ impl CallService {
             return self.send_within_limit(caller, call, &channel).await;
         }
         let is_audited = caller.client.audit_log.as_ref().is_some_and(|identity| context.has_audit_log(identity));
-        let audit =
-            if is_audited { None } else { context.audit(CallTool::tool().name, &call.subject(), &caller.user)? };
+        let audit = if is_audited {
+            None
+        } else {
+            context.audit(CallTool::tool().name, &call.subject(), caller.user.person_name())?
+        };
         let record = self.activity.begin(caller, call, &channel);
         let outcome = self.send_within_limit(caller, call, &channel).await;
         record.end(&outcome);
@@ -200,7 +203,7 @@ impl CallService {
                 }
                 // The server may be replaced while a person thinks, so the call is then prepared afresh.
                 Ok(Attempted::NeedsApproval(proposal)) => {
-                    self.asking.obtain(caller, proposal.clone(), channel).await?;
+                    self.asking.obtain(caller, &proposal, channel).await?;
                     approved = Some(proposal);
                 }
                 Err(SendError::Refused(reply)) => return Ok(reply),

@@ -1,5 +1,9 @@
 //! What the page's scripts may ask. Searches and calls go through the same sandboxed tools as an agent's.
 
+use axum::response::{IntoResponse, Response};
+use http::{StatusCode, header::SET_COOKIE};
+use mcpo_tools_http::server::{JSON, response};
+use mcpo_tools_oauth::LOGIN_TIME;
 use std::sync::Arc;
 
 use mcpo_tools_os::project::personal_name;
@@ -23,7 +27,7 @@ use serde_json::{Value, json};
 use super::{
     calls::PageCalls,
     reports::{Reports, options},
-    sign_ins::SignIns,
+    sign_ins::{Bringer, SignIns, cookie_for},
     visitor::Visitor,
 };
 use crate::{Caller, GatewayState, User, servers::review::Review, users::page_auth::Approves};
@@ -39,7 +43,7 @@ pub enum ApiRequest {
     Server { server: String },
     Restart { server: String },
     SignIn { server: String },
-    Paste { server: String, redirect: String },
+    Paste { redirect: String },
     Secrets,
     SetSecret { name: String, value: String },
     Search { query: String, server: Option<String>, limit: u32 },
@@ -71,7 +75,7 @@ pub struct Api {
     invoker: Arc<Invoker>,
     target: Target,
     privilege: Privilege,
-    pub sign_ins: SignIns,
+    pub sign_ins: Arc<SignIns>,
     calls: PageCalls,
 }
 
@@ -80,7 +84,8 @@ impl Api {
         let client =
             ClientInfo { name: Some("page".into()), abilities: Abilities::of_person(), ..ClientInfo::default() };
         let target = Target { client: client.into(), ..gateway.context().own_target.clone() };
-        Self { gateway, invoker, target, privilege, sign_ins: SignIns::default(), calls: PageCalls::default() }
+        let sign_ins = SignIns::new(gateway.calls.supervisor.clone());
+        Self { gateway, invoker, target, privilege, sign_ins, calls: PageCalls::default() }
     }
 
     pub fn visitor(&self, user: User, ticket: Option<Approves>) -> Visitor {
@@ -95,15 +100,15 @@ impl Api {
         Visitor { caller, target, loan, ticket }
     }
 
-    /// Returns JSON text.
-    pub async fn answer(&self, request: ApiRequest, visitor: &Visitor) -> Result<String, Error> {
+    pub async fn answer(&self, request: ApiRequest, visitor: &Visitor) -> Result<Response, Error> {
+        let reply = |json: String| response(StatusCode::OK, JSON, json);
         let calls = &self.gateway.calls;
         let user = visitor.user();
         let answer = match request {
             ApiRequest::Pulse => {
                 json!({
                     "pulse": calls.supervisor.pulse().await,
-                    "pending": calls.asking.count(user),
+                    "pending": calls.asking.pending(user, None).await.map_or(0, |pending| pending.len()),
                     "person": user.person_name(),
                     "engine": self.gateway.context().engine.name(),
                 })
@@ -111,7 +116,7 @@ impl Api {
             ApiRequest::Servers => self.reports().servers(visitor).await?,
             ApiRequest::Server { server } => {
                 let mut report = self.reports().server(&server, visitor).await?;
-                report["sign_in_failure"] = json!(self.sign_ins.failure(user, &server));
+                report["sign_in_failure"] = json!(self.sign_ins.failure(user, &server).await);
                 report
             }
             ApiRequest::Restart { server } => {
@@ -119,10 +124,15 @@ impl Api {
                 json!({ "restarted": calls.supervisor.restart(&visitor.caller, &server).await })
             }
             ApiRequest::SignIn { server } => {
-                json!({ "address": self.sign_ins.begin(&self.gateway, visitor.caller.clone(), &server).await? })
+                let address = self.sign_ins.begin(&visitor.caller, &server).await?;
+                let cookie =
+                    format!("{}; Max-Age={}; HttpOnly; SameSite=Lax", cookie_for(&address), LOGIN_TIME.as_secs());
+                return Ok(
+                    ([(SET_COOKIE, cookie)], reply(json!({ "address": address.as_str() }).to_string())).into_response()
+                );
             }
-            ApiRequest::Paste { server, redirect } => {
-                self.sign_ins.paste(user, &server, &redirect).map(|()| json!({}))?
+            ApiRequest::Paste { redirect } => {
+                self.sign_ins.finish(&redirect, Bringer::User(user)).await.map(|()| json!({}))?
             }
             ApiRequest::Secrets => json!({ "secrets": self.own_secrets(visitor).await? }),
             ApiRequest::SetSecret { name, value } => self.set_secret(&name, &value, visitor).await?,
@@ -132,19 +142,25 @@ impl Api {
                 .await
                 .read()?,
             ApiRequest::Schema { server, tool } => self.reports().tool(&server, &tool, visitor).await?,
-            ApiRequest::Call(request) => return self.call(request, visitor).await,
-            ApiRequest::Wait { state } => return self.calls.wait(&state, user).await,
+            ApiRequest::Call(request) => return self.call(request, visitor).await.map(reply),
+            ApiRequest::Wait { state } => return self.calls.wait(&state, user).await.map(reply),
             ApiRequest::Answer { state, action, content } => {
-                return self.calls.resume(&state, action, content.as_deref(), user).await;
+                return self.calls.resume(&state, action, content.as_deref(), user).await.map(reply);
             }
             ApiRequest::Pending { id } => {
                 let mut pending = calls.asking.pending(user, id.as_deref()).await?;
                 let is_for_client = matches!(visitor.ticket, Some(Approves::CallsOf(_)));
-                pending.retain(|call| !is_for_client || self.is_ticket_for(&call.id, visitor));
+                pending.retain(|call| !is_for_client || visitor.has_ticket_for(call));
                 json!({ "calls": pending, "refusal": self.may_approve(visitor).err().filter(|_| !is_for_client) })
             }
             ApiRequest::Decide { id, allowed } => {
-                if !self.is_ticket_for(&id, visitor) {
+                if !calls
+                    .asking
+                    .pending(user, None)
+                    .await?
+                    .iter()
+                    .any(|call| call.id == id && visitor.has_ticket_for(call))
+                {
                     self.may_approve(visitor)?;
                 }
                 let call = calls.asking.decide(user, &id, allowed).await?;
@@ -156,9 +172,9 @@ impl Api {
                 json!({ "tools": review.tools, "digest": review.digest(), "refusal": self.may_approve(visitor).err() })
             }
             ApiRequest::Approve { server, digest } => self.approve(&server, &digest, visitor).await?,
-            ApiRequest::Activity => json!({ "calls": calls.activity.calls(user).await }),
+            ApiRequest::Activity => json!({ "calls": calls.activity.calls(user).await? }),
         };
-        Ok(answer.to_string())
+        Ok(reply(answer.to_string()))
     }
 
     fn reports(&self) -> Reports<'_> {
@@ -167,7 +183,8 @@ impl Api {
 
     /// The secrets that per-user servers need from this user. The owner's secrets are set at a shell.
     async fn own_secrets(&self, visitor: &Visitor) -> Result<Vec<Value>, Error> {
-        let (Some(person), mut wanted) = (visitor.user().store_name(), Vec::new()) else { return Ok(Vec::new()) };
+        let Some(person) = visitor.user().store_name() else { return Ok(Vec::new()) };
+        let mut wanted = Vec::new();
         let stored = SecretFile::new(&self.invoker.home).read()?;
         for entry in self.gateway.calls.supervisor.visible(&visitor.caller).await {
             let launch = &entry.definition.launch;
@@ -209,12 +226,6 @@ impl Api {
     async fn review(&self, server: &str) -> Result<Review, Error> {
         let review = Review::of(&self.invoker.component, &self.invoker.home, server).await?;
         review.ok_or_else(|| Code::ServerNotFound.because("no tools of that server are pinned"))
-    }
-
-    /// Whether the client of this pending call has opened the page.
-    fn is_ticket_for(&self, id: &str, visitor: &Visitor) -> bool {
-        let Some(Approves::CallsOf(client)) = &visitor.ticket else { return false };
-        self.gateway.calls.asking.client_of(visitor.user(), id).as_ref() == Some(client)
     }
 
     /// A person answers only for their own calls. Unless they have signed in at their provider, which no client can do

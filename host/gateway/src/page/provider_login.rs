@@ -3,11 +3,8 @@
 //! The provider's redirect only hands its code to the page's script. That trades the code if it began this very
 //! sign-in, so that no link can sign a browser in as someone else.
 
-use std::{
-    collections::VecDeque,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::{Duration, Instant},
-};
+use mcpo_tools_store::{Board, Home};
+use std::time::Duration;
 
 use mcpo_tools_oauth::OpenIdLogin;
 use mcpo_tools_shared::{Code, Error, rules::Identity};
@@ -37,8 +34,8 @@ pub enum LoginRequest {
     },
 }
 
-#[derive(Default)]
-pub struct ProviderLogins(Mutex<VecDeque<(OpenIdLogin, Instant)>>);
+/// By their states. No one is known yet, so all are in one group.
+pub struct ProviderLogins(Board<OpenIdLogin>);
 
 /// The first provider with a client of ours, that client's id, and the redirect.
 fn provider(identities: &Identities) -> Option<(&Identity, &str, String)> {
@@ -49,8 +46,8 @@ fn provider(identities: &Identities) -> Option<(&Identity, &str, String)> {
 }
 
 impl ProviderLogins {
-    fn open(&self) -> MutexGuard<'_, VecDeque<(OpenIdLogin, Instant)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn new(home: &Home) -> Self {
+        Self(Board::new(home, "provider-logins-1"))
     }
 
     pub async fn answer(&self, request: LoginRequest, gateway: &GatewayState) -> Result<Value, Error> {
@@ -65,29 +62,22 @@ impl ProviderLogins {
                     scopes.push("openid".into());
                 }
                 let (login, address) = OpenIdLogin::begin(issuer, client_id, redirect, &scopes).await?;
-                let begun = json!({ "address": address.as_str(), "state": login.state });
-                let mut open = self.open();
-                open.truncate(MAX_LOGINS - 1);
-                open.push_front((login, Instant::now()));
-                Ok(begun)
+                self.0.post("", &login.state, &login, LOGIN_TIME).await?;
+                self.0.trim("", MAX_LOGINS).await?;
+                Ok(json!({ "address": address.as_str(), "state": login.state }))
             }
             LoginRequest::Finish { state, code } => {
-                let login =
-                    self.take(&state).ok_or_else(|| Code::LoginFailed.because("that sign-in is used or too old"))?;
+                let login = self
+                    .0
+                    .take("", &state)
+                    .await?
+                    .ok_or_else(|| Code::LoginFailed.because("that sign-in is used or too old"))?;
                 let context = gateway.context();
                 let secret = context.identity_secret(identity.client_secret.as_deref()).await?;
                 let claims = login.finish(issuer, secret.as_deref(), &code).await?;
                 let user = User::Named(identities.admit(&claims, identity, context).await?);
-                Ok(
-                    json!({ "pass": context.page_auth.open_session(user, Approves::OwnCalls).map_err(Error::internal)? }),
-                )
+                Ok(json!({ "pass": context.page_auth.open_session(&user, Approves::OwnCalls).await? }))
             }
         }
-    }
-
-    fn take(&self, state: &str) -> Option<OpenIdLogin> {
-        let mut open = self.open();
-        let place = open.iter().position(|(login, _)| login.state == state)?;
-        open.remove(place).filter(|(_, begun)| begun.elapsed() < LOGIN_TIME).map(|(login, _)| login)
     }
 }

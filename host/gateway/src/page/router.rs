@@ -11,7 +11,7 @@ use axum::{
     routing::{get, post},
 };
 use http::{HeaderMap, Method, StatusCode, Uri, header};
-use mcpo_tools_http::server::{BodyError, JSON, bearer, json_response, read_body, response};
+use mcpo_tools_http::server::{BodyError, JSON, bearer, json_response, read_body, response, store_is_away};
 use mcpo_tools_runtime::{
     invoke::Invoker,
     tool::{Outcome, Privilege},
@@ -42,9 +42,10 @@ const MAX_LOGIN_BYTES: usize = 1 << 20;
 /// can be named `@page`.
 pub fn router(state: &Arc<GatewayState>, invoker: Arc<Invoker>, privilege: Privilege, own_routes: Router) -> Router {
     let api = Arc::new(Api::new(state.clone(), invoker, privilege));
+    let logins = Arc::new(ProviderLogins::new(&state.context().home));
     Router::new()
         .route("/@page/api", post(answer).with_state((state.clone(), api.clone())))
-        .route("/@page/login", post(log_in).with_state((state.clone(), Arc::default())))
+        .route("/@page/login", post(log_in).with_state((state.clone(), logins)))
         .route(provider_login::REDIRECT_PATH, get(hand_code_to_page))
         .route(sign_ins::REDIRECT_PATH, get(take_redirect).with_state(api))
         .route("/@page/enter", post(enter).with_state(state.clone()))
@@ -93,14 +94,16 @@ fn for_browser(path: &str, headers: &HeaderMap, root_path: &str) -> Option<Respo
 
 /// Trades the ticket of `mcpo-tools open` for a session token.
 async fn enter(State(state): State<Arc<GatewayState>>, headers: HeaderMap) -> Response {
-    match bearer(&headers).and_then(|ticket| state.context().page_auth.redeem(ticket).ok()?) {
-        Some(token) => json_response(StatusCode::OK, &json!({ "pass": token })),
-        None => json_response(StatusCode::UNAUTHORIZED, &json!({ "detail": "The ticket is used or expired" })),
+    match state.context().page_auth.redeem(bearer(&headers).unwrap_or_default()).await {
+        Ok(Some(token)) => json_response(StatusCode::OK, &json!({ "pass": token })),
+        Ok(None) => json_response(StatusCode::UNAUTHORIZED, &json!({ "detail": "The ticket is used or expired" })),
+        Err(error) => refuse(error),
     }
 }
 
 async fn log_in(State((state, logins)): State<(Arc<GatewayState>, Arc<ProviderLogins>)>, body: Body) -> Response {
-    reply(async { Ok(logins.answer(read(body, MAX_LOGIN_BYTES).await?, &state).await?.to_string()) }.await)
+    let answer = async { logins.answer(read(body, MAX_LOGIN_BYTES).await?, &state).await };
+    answer.await.map_or_else(refuse, |answer| json_response(StatusCode::OK, &answer))
 }
 
 /// A fragment reaches no log and no other site.
@@ -111,10 +114,18 @@ async fn hand_code_to_page(uri: Uri) -> Redirect {
 }
 
 /// The end of a sign-in to a remote server.
-async fn take_redirect(State(api): State<Arc<Api>>, uri: Uri) -> (StatusCode, &'static str) {
-    match api.sign_ins.offer(&format!("http://localhost{uri}")) {
-        true => (StatusCode::OK, "You can close this page. The gateway's page says how the sign-in went."),
-        false => (StatusCode::BAD_REQUEST, "No sign-in waits for this. Begin it again on the gateway's page."),
+async fn take_redirect(State(api): State<Arc<Api>>, uri: Uri, headers: HeaderMap) -> (StatusCode, String) {
+    let cookies = Vec::from_iter(headers.get_all(header::COOKIE).iter().filter_map(|value| value.to_str().ok()));
+    match api.sign_ins.finish(&format!("http://localhost{uri}"), sign_ins::Bringer::Browser(&cookies.join(";"))).await {
+        Ok(()) => (StatusCode::OK, "You can close this page. The gateway's page says how the sign-in went.".into()),
+        Err(error) if error.is(Code::Forbidden) => (StatusCode::FORBIDDEN, error.message),
+        Err(error) if error.is(Code::LoginFailed) => {
+            (StatusCode::BAD_REQUEST, "No sign-in waits for this. Begin it again on the gateway's page.".into())
+        }
+        Err(_) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "The gateway cannot reach its database. Load this page again soon.".into(),
+        ),
     }
 }
 
@@ -125,17 +136,19 @@ async fn answer(
 ) -> Response {
     let context = state.context();
     let identities = state.calls.supervisor.identities().await;
-    let visitor = match bearer(&headers).and_then(|token| context.page_auth.session(token)) {
-        Some((user, approves)) => api.visitor(user, Some(approves)),
-        None => match recognise(&mut headers, &identities, context).await {
+    let visitor = match context.page_auth.session(bearer(&headers).unwrap_or_default(), &context.users).await {
+        Ok(Some((user, approves))) => api.visitor(user, Some(approves)),
+        session => match recognise(&mut headers, &identities, context).await {
             Ok(Recognised { user, .. }) if !user.is_for_metrics() => api.visitor(user, None),
+            // The browser keeps its session for when the database is back.
+            _ if session.is_err() => return store_is_away(),
             outcome => {
                 let refused = outcome.err().unwrap_or(Refused::WrongKey);
                 return protected::refuse(&state, &identities, &headers, refused, StatusCode::UNAUTHORIZED);
             }
         },
     };
-    reply(async { api.answer(read(body, MAX_REQUEST_BYTES).await?, &visitor).await }.await)
+    async { api.answer(read(body, MAX_REQUEST_BYTES).await?, &visitor).await }.await.unwrap_or_else(refuse)
 }
 
 async fn read<T: DeserializeOwned>(body: Body, limit: usize) -> Result<T, Error> {
@@ -146,12 +159,7 @@ async fn read<T: DeserializeOwned>(body: Body, limit: usize) -> Result<T, Error>
     serde_json::from_slice(&body).map_err(|error| Code::BadRequest.because(error))
 }
 
-fn reply(outcome: Result<String, Error>) -> Response {
-    match outcome {
-        Ok(json) => response(StatusCode::OK, JSON, json),
-        Err(error) => {
-            let status = if error.is(Code::Forbidden) { StatusCode::FORBIDDEN } else { StatusCode::BAD_REQUEST };
-            response(status, JSON, Outcome::from(error).as_json().to_owned())
-        }
-    }
+fn refuse(error: Error) -> Response {
+    let status = if error.is(Code::Forbidden) { StatusCode::FORBIDDEN } else { StatusCode::BAD_REQUEST };
+    response(status, JSON, Outcome::from(error).as_json().to_owned())
 }

@@ -6,7 +6,7 @@ use mcpo_tools_runtime::target::Target;
 use mcpo_tools_shared::{Code, Error};
 
 use crate::{
-    Caller, User,
+    Caller, PendingView, User,
     users::{loans::Loan, page_auth::Approves},
 };
 
@@ -23,6 +23,11 @@ pub struct Visitor {
 impl Visitor {
     pub fn user(&self) -> &User {
         &self.caller.user
+    }
+
+    /// Whether the client of this pending call has opened the page.
+    pub fn has_ticket_for(&self, call: &PendingView) -> bool {
+        matches!(&self.ticket, Some(Approves::CallsOf(client)) if call.client_id.as_ref() == Some(client))
     }
 
     pub fn require_owner(&self) -> Result<(), Error> {

@@ -101,6 +101,7 @@ impl Gateway {
             builtin: context.engine == Engine::Builtin,
             control: control_secret.clone(),
             confines: context.engine == Engine::Builtin && enforce::check().is_ok(),
+            database: context.home.database.as_ref().map(|database| database.name.clone()),
             shared: listen.shared,
         };
         context.own_target = Target {
@@ -206,6 +207,7 @@ impl Gateway {
         self.state.calls.in_flight.withdraw_prompts();
         self.state.calls.supervisor.stop().await;
         finish_renewals().await;
+        self.state.context().home.close().await;
         drop(claim);
         match cause {
             // A request on a connection that is still open is told to look for the next gateway. Once that

@@ -37,7 +37,8 @@ const PROJECT_HEADER: &str = "mcpo-project";
 pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: Request, next: Next) -> Response {
     let identities = state.calls.supervisor.identities().await;
     let recognised = recognise(request.headers_mut(), &identities, state.context()).await;
-    let (headers, path) = (request.headers(), request.uri().path());
+    let headers = request.headers();
+    let path = request.uri().path();
     let Recognised { user, environment } = match recognised {
         Ok(recognised) => recognised,
         Err(refused) => {
@@ -84,7 +85,13 @@ pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: R
     if user == User::Owner || response.body().size_hint().exact().is_some() {
         return response;
     }
-    response.map(|stream| Body::from_stream(stream.into_data_stream().take_until(async move { user.removed().await })))
+    let no_longer_admitted = async move {
+        tokio::select! {
+            () = user.removed() => {}
+            () = state.context().home.lapsed() => {}
+        }
+    };
+    response.map(|stream| Body::from_stream(stream.into_data_stream().take_until(no_longer_admitted)))
 }
 
 /// Gives the caller its variables, and takes them out of the headers, which an entry may pass on. Returns what the

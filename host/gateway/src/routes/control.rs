@@ -22,8 +22,7 @@ pub async fn execute(state: &GatewayState, caller: &Caller, command: Option<Cont
         }
         Some(ControlCommand::Restart { .. }) | None => StatusCode::NOT_FOUND,
         Some(ControlCommand::Expect(ticket)) => {
-            state.context().page_auth.expect(&ticket, Approves::All);
-            StatusCode::OK
+            return answer(state.context().page_auth.expect(&ticket, Approves::All).await.map(Some));
         }
         Some(ControlCommand::Pending(id)) => {
             return answer(state.calls.asking.pending(&caller.user, id.as_deref()).await.map(Some));

@@ -14,12 +14,12 @@ use std::sync::Arc;
 
 use axum::{
     Router,
-    extract::Request,
+    extract::{Request, State},
     middleware::{from_fn_with_state, map_request},
     routing::{any, get, post},
 };
 use http::{HeaderValue, Method};
-use mcpo_tools_http::server::{HEALTH, cors, health};
+use mcpo_tools_http::server::{HEALTH, READY, cors, health, readiness};
 
 pub use self::state::{GatewayState, Presentation};
 
@@ -46,6 +46,7 @@ pub fn router(state: Arc<GatewayState>) -> Router {
         .fallback(mcpo::not_found)
         .layer(from_fn_with_state(state.clone(), auth::authenticate))
         .route(HEALTH, any(health))
+        .route(READY, any(async |State(state): State<Arc<GatewayState>>| readiness(state.context().home.is_current())))
         .route(protected::METADATA, get(protected::metadata))
         .route(&format!("{}/{{*resource}}", protected::METADATA), get(protected::metadata))
         .layer(cors)
@@ -71,7 +72,7 @@ pub fn with_server_at_root(server: String, router: Router) -> Router {
     with_paths(router, move |request| match (request.method(), request.uri().path()) {
         (_, "/@mcp") => format!("/@mcp/{server}"),
         (_, path) if path.starts_with("/@") || path.starts_with(protected::METADATA) => path.into(),
-        (&Method::GET | &Method::HEAD, path @ ("/" | "/metrics" | HEALTH)) => path.into(),
+        (&Method::GET | &Method::HEAD, path @ ("/" | "/metrics" | HEALTH | READY)) => path.into(),
         (_, path) => format!("/{server}{path}"),
     })
 }

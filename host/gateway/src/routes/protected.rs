@@ -7,7 +7,7 @@ use http::{
     HeaderMap, HeaderValue, StatusCode,
     header::{CONNECTION, WWW_AUTHENTICATE},
 };
-use mcpo_tools_http::server::{json_response, refusal};
+use mcpo_tools_http::server::{json_response, refusal, store_is_away};
 use mcpo_tools_shared::{Code, IDENTITY_KEY, text};
 use serde_json::json;
 
@@ -48,7 +48,7 @@ pub fn refuse(
     wrong_key: StatusCode,
 ) -> Response {
     let reason = match &refused {
-        Refused::NoKey => None,
+        Refused::NoKey | Refused::StoreAway => None,
         Refused::WrongKey => Some("a key that is wrong, removed or expired".into()),
         Refused::Token(error) => Some(format!("a token, since {}", text::line(&error.message))),
     };
@@ -64,6 +64,7 @@ pub fn refuse(
             let detail = format!("The token is refused, since {}", error.message);
             json_response(StatusCode::UNAUTHORIZED, &json!({ IDENTITY_KEY: {}, "detail": detail }))
         }
+        Refused::StoreAway => return store_is_away(),
         Refused::Token(_) => {
             let detail = "The token cannot be checked now. The gateway's log says why";
             return json_response(StatusCode::SERVICE_UNAVAILABLE, &json!({ "detail": detail }));

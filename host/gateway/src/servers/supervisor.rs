@@ -19,7 +19,7 @@ use mcpo_tools_os::{
 use mcpo_tools_protocol::variables::Wanted;
 use mcpo_tools_runtime::internal::{CallError, Launch, Per, Plan};
 use mcpo_tools_shared::Error;
-use mcpo_tools_store::{ConfigCopy, SecretFile};
+use mcpo_tools_store::{ConfigCopy, Revision, SecretFile};
 use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::task::TaskTracker;
 
@@ -52,8 +52,7 @@ struct Applied {
     /// Why that content was not applied.
     refusal: Option<Error>,
     blank_since: Option<Instant>,
-    /// The fingerprint of the secrets file, which is only ever replaced whole.
-    secrets: Option<Fingerprint>,
+    secrets: Option<Revision>,
     directory: Directory,
     identities: Arc<Identities>,
     /// What the entries take from a caller's variables.
@@ -199,10 +198,15 @@ impl Supervisor {
         true
     }
 
-    /// The caller's next request starts their instance afresh. No one else's is touched.
-    pub async fn stop_own(&self, caller: &Caller, name: &str) {
-        let own = self.resolve(caller, name).await.ok().and_then(|server| server.entry.existing_for(caller));
-        own.filter(|own| own.placement.key.user.as_ref() == Some(&caller.user)).inspect(|own| own.stop());
+    /// The person's next request starts their instances of a server afresh. No one else's is touched.
+    pub async fn stop_instances_of(&self, person: &str, server: &str) {
+        let applied = self.current().await;
+        let entries = applied.directory.entries.values().filter(|entry| entry.definition.launch.name == server);
+        for instance in entries.flat_map(|entry| entry.instances()) {
+            if instance.placement.person.as_deref() == Some(person) {
+                instance.stop();
+            }
+        }
     }
 
     pub async fn stop(&self) {
@@ -228,8 +232,8 @@ impl Supervisor {
 
     /// Restarts the servers that use a secret which has changed.
     fn follow_secrets(&self, applied: &mut Applied) {
-        let fingerprint = SecretFile::new(&self.context.home).fingerprint();
-        if mem::replace(&mut applied.secrets, fingerprint) == fingerprint {
+        let revision = SecretFile::new(&self.context.home).revision();
+        if mem::replace(&mut applied.secrets, revision) == revision {
             return;
         }
         for entry in applied.directory.entries.values_mut() {

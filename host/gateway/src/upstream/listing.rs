@@ -8,12 +8,12 @@ use std::{
 
 use bytes::Bytes;
 use futures::future::join_all;
-use mcpo_tools_os::files::Fingerprint;
 use mcpo_tools_runtime::{
     internal::{Pages, Route, Rpc},
     sandbox::Component,
 };
 use mcpo_tools_shared::text::clip;
+use mcpo_tools_store::Revision;
 use tokio::time::{Instant, timeout};
 
 use super::{error::RequestError, message::MAX_MESSAGE_BYTES, publisher::Publisher, session::Session};
@@ -30,7 +30,7 @@ pub struct Listing {
     pub routes: HashMap<String, Arc<Route>>,
     /// `None` if the server has no such list.
     pub tool_pages: Option<Pages>,
-    pub approval: Option<Fingerprint>,
+    pub approval: Option<Revision>,
     /// How many changes the server had announced when this was asked for.
     pub changes: u64,
     /// For a server that announces no changes, and says how long its list holds.

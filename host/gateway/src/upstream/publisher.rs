@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use mcpo_tools_os::files::Fingerprint;
 use mcpo_tools_runtime::{
     internal::{About, Listing, Pages},
     sandbox::Component,
     settings::Pinning,
 };
 use mcpo_tools_shared::Error;
+use mcpo_tools_store::Revision;
 use mcpo_tools_store::{NOTHING, PinFiles};
 
 use crate::servers::{server_log::ServerLog, start_context::StartContext};
@@ -39,12 +39,12 @@ impl Publisher {
     }
 
     /// When this differs from a listing's, a person has approved something since.
-    pub fn approval(&self) -> Option<Fingerprint> {
-        self.keeps_pins().then(|| self.files.fingerprint())?
+    pub fn approval(&self) -> Option<Revision> {
+        self.keeps_pins().then(|| self.files.revision())?
     }
 
     /// The listing, and the approval that it reflects.
-    pub async fn publish(&self, lists: &[Pages]) -> Result<(Listing, Option<Fingerprint>), Error> {
+    pub async fn publish(&self, lists: &[Pages]) -> Result<(Listing, Option<Revision>), Error> {
         let approval = self.approval();
         let (listing, approval) = match (self.pinning, self.files.approved()) {
             (Pinning::Off, _) => return Ok((self.against(lists, None).await?, None)),

@@ -7,11 +7,11 @@ use std::{
 };
 
 use mcpo_tools_oauth::{Issuer, claimed_issuer};
-use mcpo_tools_os::files::Fingerprint;
 use mcpo_tools_shared::{
     Code, Error,
     rules::{Identity, Team},
 };
+use mcpo_tools_store::Revision;
 use mcpo_tools_store::{SecretFile, digest};
 use serde_json::Value;
 
@@ -36,7 +36,7 @@ struct Verified {
     member: Member,
     until: SystemTime,
     /// For a token that a stored secret may have signed.
-    secrets: Option<Fingerprint>,
+    secrets: Option<Revision>,
 }
 
 impl Identities {
@@ -72,7 +72,7 @@ impl Identities {
     /// The person of a statement in `header`, or with none of a bearer token.
     pub async fn member(&self, token: &str, header: Option<&str>, context: &GatewayContext) -> Result<Member, Error> {
         let key = digest(&format!("{header:?} {token}"));
-        let secrets = header.and_then(|_| SecretFile::new(&context.home).fingerprint());
+        let secrets = header.and_then(|_| SecretFile::new(&context.home).revision());
         context.users.refresh();
         let is_good = |known: &&Verified| {
             known.until > SystemTime::now() && known.secrets == secrets && !known.member.person.removed.is_cancelled()

@@ -1,25 +1,28 @@
 //! The sessions of browsers that have come to the page without a key. The address that `mcpo-tools open` or `serve`
 //! gives may show in a list of processes, so that holds only a ticket, which works once and soon expires.
 
-use std::{
-    collections::VecDeque,
-    io,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::{Duration, Instant},
+use std::time::Duration;
+
+use mcpo_tools_shared::Error;
+use mcpo_tools_store::{Board, Home, digest, keys::new_key};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    registry::Users,
+    user::{PersonId, User},
 };
 
-use mcpo_tools_store::{digest, keys::new_key};
-
-use super::user::User;
-
 const TICKET_TIME: Duration = Duration::from_mins(5);
-/// A person's session goes on without their provider's word, so it ends.
+/// A person's session goes on without their provider's word, so it ends soon.
 const PERSONS_SESSION_TIME: Duration = Duration::from_hours(12);
+const OWNERS_SESSION_TIME: Duration = Duration::from_hours(30 * 24);
 /// Of tickets, and of one user's sessions. The oldest make way.
 const MAX_KEPT: usize = 64;
+/// A session's token starts with so much of a digest of its user, under which the session is kept.
+const GROUP_CHARS: usize = 16;
 
 /// What a visitor may approve.
-#[derive(Clone)]
+#[derive(Clone, Deserialize, Serialize)]
 pub enum Approves {
     /// Every call and change, if the gateway has the grant.
     All,
@@ -29,72 +32,57 @@ pub enum Approves {
     OwnCalls,
 }
 
-#[derive(Default)]
-pub struct PageAuth(Mutex<Issued>);
-
-#[derive(Default)]
-struct Issued {
-    tickets: VecDeque<Pass>,
-    sessions: VecDeque<Pass>,
+pub struct PageAuth {
+    tickets: Board<Approves>,
+    sessions: Board<Session>,
 }
 
-struct Pass {
-    digest: String,
-    user: User,
+#[derive(Deserialize, Serialize)]
+struct Session {
+    /// `None` for the owner.
+    person: Option<PersonId>,
+    claims: Vec<String>,
     approves: Approves,
-    issued: Instant,
-}
-
-impl Pass {
-    fn new(secret: &str, user: User, approves: Approves) -> Self {
-        Self { digest: digest(secret), user, approves, issued: Instant::now() }
-    }
-
-    fn is_live(&self) -> bool {
-        self.user == User::Owner || (!self.user.is_removed() && self.issued.elapsed() < PERSONS_SESSION_TIME)
-    }
 }
 
 impl PageAuth {
-    fn issued(&self) -> MutexGuard<'_, Issued> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn new(home: &Home) -> Self {
+        Self { tickets: Board::new(home, "tickets-1"), sessions: Board::new(home, "page-sessions-1") }
     }
 
     /// A ticket is the owner's.
-    pub fn expect(&self, ticket: &str, approves: Approves) {
-        let tickets = &mut self.issued().tickets;
-        tickets.truncate(MAX_KEPT - 1);
-        tickets.push_front(Pass::new(ticket, User::Owner, approves));
+    pub async fn expect(&self, ticket: &str, approves: Approves) -> Result<(), Error> {
+        self.tickets.post(User::Owner.group(), ticket, &approves, TICKET_TIME).await?;
+        self.tickets.trim(User::Owner.group(), MAX_KEPT).await
     }
 
     /// Trades a ticket for a session's token. `None` for a ticket that is unknown, used or expired.
-    pub fn redeem(&self, ticket: &str) -> io::Result<Option<String>> {
-        let wanted = digest(ticket);
-        let found = {
-            let tickets = &mut self.issued().tickets;
-            tickets.iter().position(|pass| pass.digest == wanted).and_then(|at| tickets.remove(at))
-        };
-        let found = found.filter(|pass| pass.issued.elapsed() <= TICKET_TIME);
-        found.map(|pass| self.open_session(pass.user, pass.approves)).transpose()
+    pub async fn redeem(&self, ticket: &str) -> Result<Option<String>, Error> {
+        let Some(approves) = self.tickets.take(User::Owner.group(), ticket).await? else { return Ok(None) };
+        self.open_session(&User::Owner, approves).await.map(Some)
     }
 
     /// Returns its token.
-    pub fn open_session(&self, user: User, approves: Approves) -> io::Result<String> {
-        let token = new_key()?;
-        let sessions = &mut self.issued().sessions;
-        let mut own = 0;
-        sessions.retain(|pass| {
-            own += usize::from(pass.user == user);
-            pass.is_live() && (pass.user != user || own < MAX_KEPT)
-        });
-        sessions.push_front(Pass::new(&token, user, approves));
+    pub async fn open_session(&self, user: &User, approves: Approves) -> Result<String, Error> {
+        let group = &digest(user.group())[..GROUP_CHARS];
+        let token = format!("{group}{}", new_key().map_err(Error::internal)?);
+        let claims = user.credential().and_then(|credential| credential.rights.claims.clone()).unwrap_or_default();
+        let life = if *user == User::Owner { OWNERS_SESSION_TIME } else { PERSONS_SESSION_TIME };
+        self.sessions.post(group, &token, &Session { person: user.id(), claims, approves }, life).await?;
+        self.sessions.trim(group, MAX_KEPT).await?;
         Ok(token)
     }
 
-    pub fn session(&self, token: &str) -> Option<(User, Approves)> {
-        let wanted = digest(token);
-        let issued = self.issued();
-        let pass = issued.sessions.iter().find(|pass| pass.digest == wanted && pass.is_live())?;
-        Some((pass.user.clone(), pass.approves.clone()))
+    pub async fn session(&self, token: &str, users: &Users) -> Result<Option<(User, Approves)>, Error> {
+        let group = token.get(..GROUP_CHARS).unwrap_or_default();
+        let Some(Session { person, claims, approves }) = self.sessions.get(group, token).await? else {
+            return Ok(None);
+        };
+        Ok(match person {
+            None => Some((User::Owner, approves)),
+            Some(person) => {
+                users.knows(&person).then(|| (User::Named(users.with_claims(&person.name, claims)), approves))
+            }
+        })
     }
 }

@@ -24,6 +24,8 @@ pub enum Refused {
     WrongKey,
     /// A token or a statement does not verify, or its issuer cannot be reached.
     Token(Error),
+    /// The database has been away for so long that a removal may have been missed.
+    StoreAway,
 }
 
 /// Takes any statement out of the headers, since an entry may pass those on to its server.
@@ -35,9 +37,15 @@ pub async fn recognise(
     let names = identities.team.identities.iter().filter_map(|identity| identity.header.as_deref());
     let statements = Vec::from_iter(names.filter_map(|name| Some((name, headers.remove(name)?))));
     let key = bearer(headers).ok_or(Refused::NoKey)?;
-    let holder = if is_secret(&context.key, key) {
+    let is_owners_key = is_secret(&context.key, key);
+    let loan = (!is_owners_key).then(|| context.loans.find(key)).flatten();
+    let is_owner = loan.as_ref().map_or(is_owners_key && statements.is_empty(), |loan| loan.user == User::Owner);
+    if !is_owner && !context.home.is_current() {
+        return Err(Refused::StoreAway);
+    }
+    let holder = if is_owners_key {
         User::Owner
-    } else if let Some(loan) = context.loans.find(key) {
+    } else if let Some(loan) = loan {
         return Ok(Recognised { user: loan.user.clone(), environment: loan.environment.clone() });
     } else if key.contains('.') && identities.providers().next().is_some() {
         User::Named(identities.member(key, None, context).await.map_err(Refused::Token)?)

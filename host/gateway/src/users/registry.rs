@@ -7,13 +7,13 @@ use std::{
 };
 
 use mcpo_tools_http::server::is_secret;
-use mcpo_tools_os::files::Fingerprint;
 use mcpo_tools_shared::{Code, Error, defaults, people::name_in, rules::Rights};
+use mcpo_tools_store::Revision;
 use mcpo_tools_store::{Home, KeyFile, NamedKey, People, PeopleFile, digest};
 
 use super::{
     claims::Claimed,
-    user::{Credential, Member, Person, Purpose, User},
+    user::{Credential, Member, Person, PersonId, Purpose, User},
 };
 
 /// So much of a hash finds its key. The whole is then compared in constant time.
@@ -28,7 +28,7 @@ pub struct Users {
 
 #[derive(Default)]
 struct Known {
-    fingerprints: [Option<Fingerprint>; 2],
+    revisions: [Option<Revision>; 2],
     /// When the first of the keys expires.
     next_end: Option<SystemTime>,
     keys: HashMap<String, (NamedKey, Member)>,
@@ -46,8 +46,14 @@ impl Known {
         let store_name = self.records.store_name(name);
         let since = self.records.get(name).and_then(|record| Some(record.former.as_ref()?.removed));
         let new = |store_name: &String| {
-            let (name, store_name) = (name_in(store_name).into(), store_name.clone());
-            Person { name, store_name, since, calls: 0.into(), removed: <_>::default() }.into()
+            Person {
+                name: name_in(store_name).into(),
+                store_name: store_name.clone(),
+                since,
+                calls: 0.into(),
+                removed: <_>::default(),
+            }
+            .into()
         };
         self.persons.entry(store_name).or_insert_with_key(new).clone()
     }
@@ -92,6 +98,18 @@ impl Users {
         Some(User::Named(member.clone()))
     }
 
+    /// False once the person has been removed, even if someone else has their name now.
+    pub(crate) fn knows(&self, person: &PersonId) -> bool {
+        self.current().records.store_name(&person.name) == person.store_name
+    }
+
+    /// A person who has signed in at a provider, which has named these groups.
+    pub(super) fn with_claims(&self, name: &str, groups: Vec<String>) -> Member {
+        let rights = Rights { key: None, claims: Some(groups) };
+        let credential = Credential { rights, max_calls: defaults::MAX_CALLS, purpose: Purpose::Calls };
+        Member { person: self.current().person(name), credential: credential.into() }
+    }
+
     /// Ends all that belongs to someone who has been removed.
     pub fn refresh(&self) {
         drop(self.current());
@@ -100,9 +118,9 @@ impl Users {
     /// A file that cannot be read admits no one.
     fn current(&self) -> MutexGuard<'_, Known> {
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let fingerprints = [self.key_file.fingerprint(), self.people_file.fingerprint()];
-        if known.fingerprints != fingerprints || known.next_end.is_some_and(|end| end <= SystemTime::now()) {
-            known.fingerprints = fingerprints;
+        let revisions = [self.key_file.revision(), self.people_file.revision()];
+        if known.revisions != revisions || known.next_end.is_some_and(|end| end <= SystemTime::now()) {
+            known.revisions = revisions;
             match self.key_file.read().and_then(|keys| Ok((keys, self.people_file.read()?))) {
                 Ok((keys, records)) => known.follow(keys, records),
                 Err(error) => {
@@ -142,9 +160,7 @@ impl Users {
             });
             recording.await?;
         }
-        let rights = Rights { key: None, claims: Some(groups.clone()) };
-        let credential = Credential { rights, max_calls: defaults::MAX_CALLS, purpose: Purpose::Calls };
-        Ok(Member { person: self.current().person(name), credential: credential.into() })
+        Ok(self.with_claims(name, groups.clone()))
     }
 }
 

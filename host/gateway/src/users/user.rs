@@ -1,5 +1,6 @@
 //! Who makes a request.
 
+use serde::{Deserialize, Serialize};
 use std::{
     cmp::Ordering,
     sync::{
@@ -36,6 +37,13 @@ pub struct Person {
     pub since: Option<SystemTime>,
     pub(super) calls: AtomicU32,
     pub(super) removed: CancellationToken,
+}
+
+/// Names a person in stored data, which another replica may read.
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+pub struct PersonId {
+    pub name: String,
+    pub store_name: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -116,6 +124,16 @@ impl User {
 
     pub fn store_name(&self) -> Option<&str> {
         Some(&self.person()?.store_name)
+    }
+
+    /// `None` for the owner.
+    pub fn id(&self) -> Option<PersonId> {
+        self.person().map(|person| PersonId { name: person.name.clone(), store_name: person.store_name.clone() })
+    }
+
+    /// What this user's notices are grouped under.
+    pub fn group(&self) -> &str {
+        self.store_name().unwrap_or_default()
     }
 
     pub fn credential(&self) -> Option<&Credential> {

@@ -153,7 +153,7 @@ impl Invoker {
             Ok(audit) => audit.map(|audit| audit.by(person.as_deref().map(name_in))),
             Err(error) => return error.into(),
         };
-        let Finished { outcome, _stored } = work.await.unwrap_or_else(|error| Outcome::from(error).into());
+        let Finished { outcome, stored: _stored } = work.await.unwrap_or_else(|error| Outcome::from(error).into());
         let outcome = outcome.mask(key.as_deref().unwrap_or_default());
         tracing::debug!("{label}: {} after {:.1?}", text::line(outcome.verdict()), started.elapsed());
         if let Some(audit) = audit {

@@ -242,7 +242,9 @@ impl Component {
     pub async fn present(&self, grant: &Grant, scope: CallScope<'_>, end: &ScriptEnd) -> Result<Finished, Error> {
         let mut instance = self.start_with(grant, scope).await?;
         let result = call!(instance, scripts.call_present(end))?;
-        Ok(Finished::collect(result, instance))
+        let finished = Finished::collect(result, instance);
+        self.share(&finished, scope.target).await;
+        Ok(finished)
     }
 
     pub async fn connect(&self, content: &[u8], edit: &ClientEdit) -> Result<Vec<u8>, Error> {

@@ -58,7 +58,7 @@ impl<'a> CallScope<'a> {
 pub struct Finished {
     pub outcome: Outcome,
     /// The results that it stored, which stay at least as long as this does.
-    pub _stored: Vec<StoredResult>,
+    pub stored: Vec<StoredResult>,
 }
 
 impl Finished {
@@ -69,13 +69,13 @@ impl Finished {
         outcome.images = mem::take(&mut guest.images).into();
         let stored = mem::take(&mut guest.stored);
         instance.drop_later();
-        Self { outcome, _stored: stored }
+        Self { outcome, stored }
     }
 }
 
 impl From<Outcome> for Finished {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, _stored: Vec::new() }
+        Self { outcome, stored: Vec::new() }
     }
 }
 
@@ -99,7 +99,7 @@ impl Component {
     pub fn load(settings: &Settings, home: &Home, many_calls: bool) -> Result<Self, Error> {
         let pool = InstancePool::new(&BUNDLED, Some(&home.cache.join("compiled")), many_calls)
             .map_err(|error| Error::internal(format!("cannot load the component: {error:#}")))?;
-        let results = Results(settings.results_dir.clone().unwrap_or_else(|| home.cache.join("results")));
+        let results = Results::new(home, settings.results_dir.clone());
         let sweeper = Sweeper::new(results.clone());
         sweeper.sweep_if_due();
         let pool = Arc::new(pool);
@@ -134,6 +134,9 @@ impl Component {
 
     pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Error> {
         self.expire_results();
+        if let Some(id) = call.text("result_id").filter(|_| grant.results == Files::Read) {
+            self.results_of(scope.target).fetch(id).await.map_err(Error::io("fetch the result", id))?;
+        }
         let mut capabilities = self.capabilities(grant, scope)?;
         capabilities.call_context.origin.clone_from(&call.origin);
         capabilities.call_context.approvals.clone_from(&call.approvals);
@@ -143,11 +146,25 @@ impl Component {
         }
         let mut instance = self.pool.start(capabilities).await?;
         let ran = Finished::collect(instance.call(call.tool.export, &call.values).await?, instance);
+        self.share(&ran, scope.target).await;
 
         // If the host could not read the config, the guest only saw a missing file. Report the real cause.
         match scope.config.and_then(ConfigCopy::unreadable) {
             Some(cause) if ran.outcome.code() == Some(Code::IoError) => Err(cause),
             _ => Ok(ran),
+        }
+    }
+
+    fn results_of(&self, target: &Target) -> Results {
+        self.results.of_person(target.person.as_deref().unwrap_or_default())
+    }
+
+    /// Lets other replicas read the results that a call has stored. This one can read them even if that fails.
+    pub(super) async fn share(&self, finished: &Finished, target: &Target) {
+        for stored in &finished.stored {
+            if let Err(error) = self.results_of(target).share(&stored.id).await {
+                tracing::warn!("A result is stored on this replica only: {error}");
+            }
         }
     }
 
@@ -221,13 +238,17 @@ impl Component {
         if grant.config != Files::Hidden {
             capabilities.folders.extend(config.and_then(|copy| config_folder(copy, grant.config)));
         }
-        let results = target.person.as_ref().map_or(self.results.clone(), |name| self.results.of_person(name));
+        let results = self.results_of(target);
         match grant.results {
             Files::Write => capabilities.results = Some(results),
-            Files::Read if files::create_folder(&results.0).is_ok() => {
+            Files::Read if files::create_folder(&results.folder).is_ok() => {
                 results.expire();
                 settings.results_dir = Some(GUEST_RESULTS.into());
-                capabilities.folders.push(Folder { host: results.0, guest: GUEST_RESULTS.into(), writable: false });
+                capabilities.folders.push(Folder {
+                    host: results.folder,
+                    guest: GUEST_RESULTS.into(),
+                    writable: false,
+                });
             }
             Files::Read | Files::Hidden => {}
         }

@@ -1,5 +1,6 @@
 //! The settings as a struct, and how they are read from variables and written to them.
 
+use mcpo_tools_store::{Database, Home};
 use std::{
     collections::BTreeMap,
     env, fmt,
@@ -31,10 +32,12 @@ pub enum Scope {
     Guest,
     /// The component under other hosts. This one keeps it from the guest.
     Secret,
+    /// The host alone, which never writes it to a file.
+    Store,
 }
 
 impl Scope {
-    pub const ALL: [Self; 4] = [Self::Host, Self::Gateway, Self::Guest, Self::Secret];
+    pub const ALL: [Self; 5] = [Self::Host, Self::Gateway, Self::Guest, Self::Secret, Self::Store];
 }
 
 pub struct Setting {
@@ -87,6 +90,12 @@ macro_rules! settings {
 with_settings_table!(settings);
 
 impl Settings {
+    /// Where these settings have things stored.
+    pub fn find_home(&self) -> Result<Home, Error> {
+        let database = self.store_url.as_deref().map(|url| Database::new(url, self.store_key.as_deref()));
+        Ok(Home { database: database.transpose()?, ..Home::new(self.home.as_deref())? })
+    }
+
     pub fn allows_scripts(&self) -> bool {
         self.scripts != Some(false)
     }
@@ -216,7 +225,7 @@ mod tests {
         for setting in SETTINGS {
             let nickname = setting.nickname.map(|name| format!(", `--{name}`")).unwrap_or_default();
             let scope = match setting.scope {
-                Scope::Host => "*Host.* ",
+                Scope::Host | Scope::Store => "*Host.* ",
                 Scope::Gateway => "*Gateway.* ",
                 Scope::Guest | Scope::Secret => "",
             };

@@ -63,6 +63,13 @@ macro_rules! with_settings_table {
             /// One folder for all that is stored. The default is the platform's user folders.
             pub home: Option<PathBuf> = "MCPO_TOOLS_HOME", "FOLDER", Host, "home";
 
+            /// The PostgreSQL database in which replicas keep what they share, as a `postgres://` URL. The default is
+            /// files in the home folder.
+            pub store_url: Option<String> = "MCPO_STORE_URL", "URL", Store;
+
+            /// The key that encrypts the secrets and tokens in that database. Prefer the variable, since `ps` shows flags.
+            pub store_key: Option<String> = "MCPO_STORE_KEY", "KEY", Store;
+
             /// How long an edit waits for a new server. The default is 30.
             pub edit_wait: Option<Duration> = "MCPO_EDIT_WAIT_SECONDS", "SECONDS", Host;
 

@@ -88,3 +88,19 @@ pub enum Secret {
         whose: Whose,
     },
 }
+
+#[derive(Subcommand)]
+pub enum Store {
+    /// Copy the home folder's keys, people, secrets, sign-ins, pins, results and history into the database (gated)
+    Import {
+        /// Replace the records that the database has with other content
+        #[arg(long)]
+        overwrite: bool,
+    },
+    /// Copy the same from the database into the home folder, unencrypted (gated)
+    Export {
+        /// Replace the files that have other content
+        #[arg(long)]
+        overwrite: bool,
+    },
+}

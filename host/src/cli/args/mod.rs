@@ -9,7 +9,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use mcpo_tools_shared::{Error, clients::Client, defaults};
 
 pub use self::{
-    credentials::{Key, Login, People, Secret, Whose, person_name},
+    credentials::{Key, Login, People, Secret, Store, Whose, person_name},
     entries::{Add, Confine, ConfineFlags},
 };
 use super::{clients, up_flags::Up};
@@ -185,6 +185,9 @@ pub enum OneShot {
     /// List or remove the people whom the gateway knows
     #[command(subcommand)]
     User(People),
+    /// Copy stored data between the home folder and the database of MCPO_STORE_URL
+    #[command(subcommand)]
+    Store(Store),
     /// Print past calls, oldest first
     History {
         /// Only those of this person, or of `owner`

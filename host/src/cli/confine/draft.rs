@@ -135,7 +135,7 @@ impl Draft {
         if !self.is_confined() {
             return Ok(());
         }
-        let context = context(session)?;
+        let context = context(session).await?;
         for (path, is_written) in &self.added {
             let through = link_target(&path.to_string_lossy()).map(|_| format!("{} is a link, and ", path.display()));
             context.check_grant(&real_path_of_new(path), *is_written).map_err(|error| {

@@ -110,6 +110,9 @@ pub async fn connect(session: &Session, client: &'static Client, mode: ConnectMo
     if invoker.settings.base_url.is_some() && invoker.settings.api_key.is_some() {
         output::remark("warning", "the API key was not written: give the entry MCPO_API_KEY as a variable");
     }
+    if invoker.home.database.is_some() {
+        output::remark("warning", "the database was not written: give the entry MCPO_STORE_URL and MCPO_STORE_KEY");
+    }
     if session.json {
         return print_report(
             &shown,

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, env, future::pending, pin::pin};
 use futures::FutureExt;
 use mcpo_tools_gateway::{Gateway, GatewayContext, Listen, Stop, detached, page, shared, takeover};
 use mcpo_tools_http::{allowed::Allowed, server::listen, tls};
-use mcpo_tools_os::{files::same_file, process::CAN_FORK};
+use mcpo_tools_os::{child::SECRET_VARIABLES, files::same_file, process::CAN_FORK};
 use mcpo_tools_runtime::{
     internal::Engine,
     invoke::Invoker,
@@ -131,7 +131,10 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     let inherited = running.as_ref().and_then(|record| record.shared.clone()).filter(|_| !up.shared);
     let settings = invoker.settings.or_variables(inherited.as_ref().unwrap_or(&BTreeMap::new()))?;
     let config = only_server.map(|server| server.config.clone()).or(settings.config_path.clone());
-    let mut context = context_with(invoker, &settings.with_config(config))?;
+    if let Some(database) = &home.database {
+        database.open_for_gateway()?;
+    }
+    let mut context = context_with(invoker, &settings.with_config(config)).await?;
     context.added_variables = added_variables(invoker, up).await?;
     let tls = up
         .ssl_certfile
@@ -206,6 +209,7 @@ async fn added_variables(invoker: &Invoker, up: &Up) -> Result<Vec<(String, Stri
         // Servers get none of our own settings from our environment.
         variables.retain(|(name, _)| !name.starts_with("MCPO_") || env::var_os(name).is_none());
     }
+    variables.retain(|(name, _)| !SECRET_VARIABLES.contains(&name.as_str()));
     for pair in &up.env {
         let (name, value) = pair.split_once('=').ok_or_else(|| Error::usage("--env takes NAME=VALUE"))?;
         variables.push((name.into(), value.into()));
@@ -214,13 +218,13 @@ async fn added_variables(invoker: &Invoker, up: &Up) -> Result<Vec<(String, Stri
 }
 
 /// For a command that starts or signs in to a server by itself, with the config that the running gateway has.
-pub fn context(session: &Session) -> Result<GatewayContext> {
+pub async fn context(session: &Session) -> Result<GatewayContext> {
     let config_path = session.invoker.target().config;
-    context_with(&session.invoker, &session.invoker.settings.with_config(config_path))
+    context_with(&session.invoker, &session.invoker.settings.with_config(config_path)).await
 }
 
-fn context_with(invoker: &Invoker, settings: &Settings) -> Result<GatewayContext> {
-    Ok(GatewayContext::new(settings, invoker.runtime.clone(), invoker.component.clone(), invoker.home.clone())?)
+async fn context_with(invoker: &Invoker, settings: &Settings) -> Result<GatewayContext> {
+    Ok(GatewayContext::new(settings, invoker.runtime.clone(), invoker.component.clone(), invoker.home.clone()).await?)
 }
 
 /// Gives the launcher the config's `gateway` section, and returns its port.

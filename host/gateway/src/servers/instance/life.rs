@@ -118,8 +118,8 @@ impl Instance {
     async fn await_login(&self) {
         let account = personal_name(&self.definition.store_name, self.placement.person.as_deref());
         let tokens = TokenFile::new(&self.definition.context.home, &account);
-        let before = tokens.fingerprint();
-        while tokens.fingerprint() == before {
+        let before = tokens.revision();
+        while tokens.revision() == before {
             sleep(LOGIN_POLL).await;
         }
     }
