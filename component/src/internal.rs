@@ -15,11 +15,12 @@ pub use self::bindings::{
         output::FileContent,
         packages::{Download, EntrySurvey, IndexSettings, IndexSources, NamedPath},
         replies::{CallError, Decliner, Failure, RootInfo, SpecAddress},
+        rest::Service,
         scripts::ScriptEnd,
         servers::{
             AskMode, Confinement, Engine, GatewaySettings, HeaderForwarding, HostRule, Launch, Load, LocalEntry,
             McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, Refusal, Remote, Resource,
-            Runner, SecretValues, Setup, Start, Widened,
+            RestService, Runner, SecretValues, Setup, Start, Widened,
         },
         translate::{About, Change, Listing, Pages},
     },
@@ -28,7 +29,9 @@ pub use self::bindings::{
         RuleFile, State,
     },
 };
-pub use self::per_call::exports::mcpo::internal::call::{KeyedInputRequest, NextRound, Rendered, Request as Rpc};
+pub use self::per_call::exports::mcpo::internal::call::{
+    HttpRequest, KeyedInputRequest, NextRound, Rendered, Request as Rpc,
+};
 
 /// Only the bundled build calls the imports and adds the exports. The other keeps no trace of them.
 #[allow(unsafe_code, missing_docs, unused, clippy::all, reason = "generated")]

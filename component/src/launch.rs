@@ -23,7 +23,7 @@ use crate::{
     gateway::{Freshness, Gateway, plain, probe::PROBE_TIMEOUT, read_catalog},
     internal::{
         Engine, GatewaySettings, HeaderForwarding, Launch, Load, LocalEntry, McpoSetup, Oauth, Per, Person, Plan,
-        Program, Remote, Resource, Runner, SecretValues, Setup, Start,
+        Program, Remote, Resource, RestService, Runner, SecretValues, Setup, Start,
     },
     json::{self, Json},
     limits,
@@ -43,6 +43,8 @@ struct Prepared {
     /// Only the keys that mcpo reads, so that an edit to any other key restarts nothing.
     entry: Value,
     cwd: Option<String>,
+    spec: Option<String>,
+    headers_helper: Option<String>,
     secrets: SecretValues,
     rules: Option<confine::Rules>,
 }
@@ -73,17 +75,19 @@ fn prepare(
     })?;
     match kind {
         ServerKind::Local => complete_program(&mut entry, environment, [inherited, &from_file].concat()),
-        ServerKind::Remote => {}
+        ServerKind::Remote | ServerKind::Rest => {}
     }
     validate::check(kind, &entry)?;
     let cwd = entry["cwd"].as_str().map(str::to_owned);
+    let spec = entry["spec"].as_str().map(str::to_owned);
+    let headers_helper = entry["headersHelper"].as_str().map(str::to_owned);
     let rules = confine::read(&entry)?;
     let shows_secrets = entry["showSecrets"] == true;
     if let Value::Object(members) = &mut entry {
         members.retain(|key, _| keys::named(key).is_some_and(|key| key.plain_mcpo == PlainMcpo::Honours));
     }
     let secrets = secrets::values_of(&entry, &used, shows_secrets);
-    Ok(Prepared { entry, cwd, secrets, rules })
+    Ok(Prepared { entry, cwd, spec, headers_helper, secrets, rules })
 }
 
 /// Adds those of the `further` variables that `env` does not set, and expands a leading `~` in the command.
@@ -205,7 +209,7 @@ fn launch(name: &str, stored: Entry, settings: &GatewaySettings, environment: &[
     let confined_writes = confine::read(&entry)?.map(|rules| rules.write.iter().filter_map(expanded).collect());
     let command = match kind {
         ServerKind::Local => entry["command"].as_str().filter(|command| command.len() <= MAX_COMMAND_BYTES),
-        ServerKind::Remote => None,
+        ServerKind::Remote | ServerKind::Rest => None,
     };
     let text = text_of(&entry, stored.json.as_str());
     Ok(Launch {
@@ -267,7 +271,7 @@ pub fn setup(
         })
     });
     let mut distrusted = distrusted.transpose()?;
-    let Prepared { mut entry, cwd, secrets, rules } =
+    let Prepared { mut entry, cwd, spec, headers_helper, secrets, rules } =
         prepare(kind, entry, environment, from_file, inherited, person.as_ref())?;
     let confine =
         |(rules, identity)| confinement::confinement(rules, identity, distrusted.get_or_insert_with(|| entry.clone()));
@@ -280,12 +284,17 @@ pub fn setup(
             env: pairs(take("env")),
             confinement,
         }),
-        (Engine::Builtin, ServerKind::Remote) => Runner::Remote(Remote {
-            url: string(take("url")),
-            headers: pairs(take("headers")),
-            sse_first: take("type") == "sse",
-            oauth: oauth(&take("oauth")),
-        }),
+        (Engine::Builtin, ServerKind::Remote) => Runner::Remote(remote(entry, headers_helper)),
+        (Engine::Builtin, ServerKind::Rest) => {
+            let spec = spec.unwrap_or_default();
+            let has_url = entry.get("url").is_some();
+            if !has_url {
+                entry["url"] = spec.as_str().into();
+            }
+            Runner::Rest(RestService { spec, has_url, remote: remote(entry, headers_helper) })
+        }
+        (Engine::Mcpo, ServerKind::Rest) => return Err(needs_builtin("the type openapi")),
+        (Engine::Mcpo, _) if headers_helper.is_some() => return Err(needs_builtin("a headersHelper")),
         (Engine::Mcpo, _) if confinement.is_some() => return Err(cannot_confine("the engine mcpo")),
         (Engine::Mcpo, ServerKind::Local) => {
             Runner::Mcpo(McpoSetup { config: mcpo_config(name, entry, planned), local: true })
@@ -295,6 +304,21 @@ pub fn setup(
         }
     };
     Ok(Setup { runner, cwd, secrets })
+}
+
+fn remote(mut entry: Value, headers_helper: Option<String>) -> Remote {
+    let mut take = |key: &str| entry.get_mut(key).map(Value::take).unwrap_or_default();
+    Remote {
+        url: string(take("url")),
+        headers: pairs(take("headers")),
+        sse_first: take("type") == "sse",
+        oauth: oauth(&take("oauth")),
+        headers_helper,
+    }
+}
+
+fn needs_builtin(what: &str) -> Error {
+    Code::InvalidServerConfig.because(format!("its entry has {what}, which only the built-in engine can run"))
 }
 
 /// The text of a config with this one server.

@@ -8,7 +8,7 @@
 //!
 //! 1. `internal`, `text`, `words`, `limits`, `json`, `names`: plain values.
 //! 2. `platform`, `settings`, `context`, `results`: one call's surroundings.
-//! 3. `schema`, `catalog`, `search`: a server's tools.
+//! 3. `schema`, `catalog`, `search`, `rest`: a server's tools.
 //! 4. `config`, `policy`: the config file, and what it allows.
 //! 5. `gateway`, `registry`: requests, states, and what each kind of gateway makes of an edit.
 //! 6. `tools`, `launch`, `packages`, `translate`, `replies`, `elicitation`, `listed_tools`, `edits`, `offers`, `doctor`, `output`: what is exported.
@@ -38,6 +38,7 @@ mod platform;
 mod policy;
 mod registry;
 pub mod replies;
+pub mod rest;
 mod results;
 mod schema;
 mod search;

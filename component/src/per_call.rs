@@ -2,10 +2,10 @@
 
 use crate::{
     internal::{
-        Form, Rendered, Response, Route, Rpc,
+        Form, HttpRequest, Rendered, Response, Route, Rpc,
         per_call::{self, exports::mcpo::internal::call::Guest},
     },
-    translate,
+    rest, translate,
 };
 
 struct Component;
@@ -22,6 +22,14 @@ impl Guest for Component {
 
     fn check_arguments(spec: Vec<u8>, tool: String, body: Vec<u8>) -> Result<(), Response> {
         translate::check_arguments(&spec, &tool, &body)
+    }
+
+    fn make_request(operation: String, params: String) -> Result<HttpRequest, String> {
+        rest::make_request(&operation, &params).map_err(|problem| rest::failure(&problem))
+    }
+
+    fn read_response(status: u16, headers: Vec<(String, String)>, body: Vec<u8>) -> String {
+        rest::read_response(status, &headers, &body)
     }
 
     fn render(method: String, answer: Result<String, String>, form: Form) -> Rendered {

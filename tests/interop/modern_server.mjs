@@ -43,6 +43,10 @@ function build() {
     const requestedSchema = { type: "object", properties: { name: { type: "string" } } };
     return inputRequired({ inputRequests: { who: inputRequired.elicit({ message: "Who is there?", requestedSchema }) } });
   });
+  server.registerTool("numbers", { outputSchema: fromJsonSchema({ type: "array", items: { type: "integer" } }) }, () => ({
+    content: [{ type: "text", text: "[1,2]" }],
+    structuredContent: [1, 2],
+  }));
   for (const name of addedTools) tool(name, {}, () => name);
   return server;
 }

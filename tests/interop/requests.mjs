@@ -6,7 +6,7 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
 const [entry, revision, requests] = process.argv.slice(2);
-const pinned = revision === "2026-07-28" ? { versionNegotiation: { mode: { pin: revision } } } : {};
+const pinned = revision === "2026-07-28" ? { versionNegotiation: { mode: { pin: revision } } } : { supportedProtocolVersions: [revision] };
 const client = new Client({ name: "requests", version: "1" }, pinned);
 await client.connect(new StdioClientTransport({ ...JSON.parse(entry), stderr: "ignore" }));
 

@@ -104,6 +104,32 @@ class DirectUse(unittest.TestCase):
                     _, result = typescript(wrapped(home, name), call, revision)
                     self.assertIn("hello", result["content"][0]["text"])
 
+    def test_each_pair_of_protocol_versions(self):
+        versions = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"]
+        servers = {f"v{one}": {"command": sys.executable, "args": [str(HERE / "pinned_server.py"), one]} for one in versions}
+        servers["v2026-07-28"] = {"command": "node", "args": [str(HERE / "modern_server.mjs")], "env": {"PORT": ""}}
+        home = self.enterContext(home_with(servers))
+        self.enterContext(home.up())
+        requests = [["tools/list", {}], ["tools/call", {"name": "numbers", "arguments": {}}]]
+        for server in versions:
+            for client in versions:
+                # A client that is pinned to one session-based version refuses an older server, with or without us.
+                if server < client < "2026-07-28":
+                    continue
+                with self.subTest(server=server, client=client):
+                    _, listed, result = typescript(wrapped(home, f"v{server}"), requests, client)
+                    self.assertIn("numbers", [tool["name"] for tool in listed["tools"]])
+                    is_bare = server == client == "2026-07-28"
+                    self.assertEqual(result["structuredContent"], [1, 2] if is_bare else {"result": [1, 2]})
+
+        async def with_python(name):
+            async with session_with(wrapped(home, name)) as session:
+                # This client checks the result against the listed schema.
+                return (await session.call_tool("numbers", {})).structuredContent
+
+        for name in servers:
+            self.assertEqual(asyncio.run(with_python(name)), {"result": [1, 2]})
+
     def conform(self, url, revision, at_least):
         with (
             built_in({"s": {"type": "streamable-http", "url": url, "per": "client"}}) as gateway,

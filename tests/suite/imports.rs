@@ -135,7 +135,7 @@ fn credentials_are_carried_over_or_named() {
             "login",
         ),
         (json!({ "url": url, "oauth": { "enabled": true } }), "oauth", json!(null), "login"),
-        (json!({ "url": url, "headersHelper": "x" }), "headers", json!(null), "headersHelper"),
+        (json!({ "url": url, "headersHelper": "x" }), "headersHelper", json!("x"), "headersHelper"),
         (json!({ "url": url, "autoApprove": [] }), "type", json!("sse"), ""),
     ] {
         let (servers, result) = import(&json!({ "mcpServers": { "s": entry } }).to_string());

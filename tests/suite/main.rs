@@ -43,6 +43,7 @@ mod reload;
 mod remote;
 mod replicas;
 mod resources;
+mod rest;
 mod results;
 mod rules;
 mod scripts;

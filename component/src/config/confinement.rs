@@ -28,7 +28,7 @@ pub fn words(entry: &Value) -> Vec<&str> {
 pub fn local_entry(name: &str, project: Option<String>, kind: ServerKind, entry: &Value) -> Option<LocalEntry> {
     let command = match kind {
         ServerKind::Local => entry["command"].as_str()?,
-        ServerKind::Remote => return None,
+        ServerKind::Remote | ServerKind::Rest => return None,
     };
     let is_from_agent = agent_entry_policy::is_marked(entry);
     let program = program::identity(command, &words(entry));

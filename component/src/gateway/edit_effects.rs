@@ -73,7 +73,7 @@ impl<'a> EditEffects<'a> {
             Ok(ServerKind::Local) => {
                 warnings.extend(self.command_warnings(entry["command"].as_str().unwrap_or_default()))
             }
-            Ok(ServerKind::Remote) | Err(_) => {}
+            Ok(ServerKind::Remote | ServerKind::Rest) | Err(_) => {}
         }
         warnings
     }

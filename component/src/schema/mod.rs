@@ -6,7 +6,7 @@ mod convert;
 pub mod fit;
 pub mod infer;
 pub mod inline;
-mod keywords;
+pub mod keywords;
 pub mod objections;
 mod path;
 pub mod relocate;

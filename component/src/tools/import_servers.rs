@@ -11,7 +11,7 @@ use crate::{
         entry::{
             confine,
             normalise::{Normalised, normalise},
-            own, variables,
+            own, validate,
         },
         file::{
             Document,
@@ -145,7 +145,7 @@ impl Import<'_> {
             if confine::is_asked_for(&server.entry) {
                 return Err(invalid("it is sandboxed, and plain mcpo would run it with all of your rights"));
             }
-            variables::refuse_project(&server.entry)?;
+            validate::refuse_for_plain_mcpo(&server.entry)?;
         }
         let name = ServerName::repair(given)
             .ok_or_else(|| invalid("its name has no ASCII letter or digit: add it under another name"))?;

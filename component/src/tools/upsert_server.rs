@@ -11,7 +11,7 @@ use crate::{
             keys::{self, Shape},
             kind::ServerKind,
             normalise::{Normalised, normalise_pasted, normalise_stored},
-            validate, variables,
+            validate,
         },
         file::{Document, pasted::parse_pasted},
         import,
@@ -71,7 +71,7 @@ pub fn upsert_server<'a>(context: &'a Context, name: &'a str, text: &str) -> Res
 
     let effects = EditEffects::new(context);
     if effects.is_plain() {
-        variables::refuse_project(&entry)?;
+        validate::refuse_for_plain_mcpo(&entry)?;
     }
     let is_new_program = action == Action::Added && matches!(kind, ServerKind::Local);
     if context.call_context.fills_defaults && is_new_program && !is_restricted && !effects.is_plain() {

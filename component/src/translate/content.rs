@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use crate::{
     internal::Form,
     json::{Compact, Json, to_string},
+    rest::HEADERS_KEY,
 };
 
 const MAX_COPIED_BYTES: usize = 1 << 20;
@@ -87,6 +88,7 @@ fn is_same(one: Json, other: &str) -> bool {
 impl<'a> Content<'a> {
     pub fn new(result: Json<'a>, form: Form) -> Self {
         let mut content = Self { blocks: Vec::new(), structured: None, is_error: false };
+        let mut headers = None;
         for (key, value) in result.members() {
             match &*key {
                 "content" if value.is_array() => {
@@ -95,8 +97,16 @@ impl<'a> Content<'a> {
                 "content" if value.as_str() != "null" => content.blocks = vec![Block::new(value, form)],
                 "structuredContent" if value.as_str() != "null" => content.structured = Some(value),
                 "isError" => content.is_error = value.as_str() == "true",
+                "_meta" => headers = value.get(HEADERS_KEY),
                 _ => {}
             }
+        }
+        // A REST service's headers go beside the body, so that the body has one shape on every page of a list.
+        if let (Some(headers), [_, last]) = (headers, content.blocks.as_slice())
+            && last.is_repeated_by(headers)
+        {
+            content.blocks.pop();
+            content.structured.get_or_insert(headers);
         }
         content
     }

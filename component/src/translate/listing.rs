@@ -15,8 +15,7 @@ use crate::{
 /// The members that ask for the page after this one.
 pub fn next_page(page: &str) -> Option<String> {
     let cursor = Json::parse(page).ok()?.get("nextCursor")?;
-    // Some servers end with an empty cursor, and would answer that with the first page.
-    (!["null", "\"\""].contains(&cursor.as_str())).then(|| format!(r#""cursor":{}"#, cursor.as_str()))
+    (cursor.as_str() != "null").then(|| format!(r#""cursor":{}"#, cursor.as_str()))
 }
 
 /// A server's own tool wins over a generated one of the same name.

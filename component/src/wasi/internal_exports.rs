@@ -8,10 +8,10 @@ use crate::{
         About, Amendment, CallError, Change, Check, ChosenOffer, ClientEdit, Commit, ConnectStep, Download,
         EntrySurvey, FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, IndexSettings,
         IndexSources, KnownTool, ListedTool, Listing, Load, OfferEntry, OwnEntry, Pages, Plan, Refusal, Response,
-        RootInfo, Route, ScriptEnd, Setup, SpecAddress, Start, State, Survey, Widened,
+        RootInfo, Route, ScriptEnd, Service, Setup, SpecAddress, Start, State, Survey, Widened,
         bindings::{self, exports::mcpo::internal as exported},
     },
-    launch, listed_tools, offers, output, packages, replies,
+    launch, listed_tools, offers, output, packages, replies, rest,
     search::Indexer,
     tools, toolset_spec, translate,
 };
@@ -90,6 +90,16 @@ impl exported::translate::Guest for Component {
 
     fn render_lists(lists: Vec<Pages>, form: Form) -> Response {
         translate::render_lists(&lists, form)
+    }
+}
+
+impl exported::rest::Guest for Component {
+    fn read_document(
+        document: Vec<u8>,
+        fixed_headers: Vec<String>,
+        fixed_query: Vec<String>,
+    ) -> Result<Service, String> {
+        rest::read_document(document, &rest::Fixed { headers: fixed_headers, query: fixed_query })
     }
 }
 

@@ -15,7 +15,9 @@ use mcpo_tools_os::{
     project::{can_be_project, personal_name, scoped_name},
 };
 use mcpo_tools_runtime::{
-    internal::{Engine, EnvFile, GatewaySettings, Launch, Per, Person, Plan, Program, Runner, Setup, Start},
+    internal::{
+        Engine, EnvFile, GatewaySettings, Launch, Per, Person, Plan, Program, RestService, Runner, Setup, Start,
+    },
     invoke::Invoker,
     python::Runtime,
     sandbox::Component,
@@ -25,7 +27,7 @@ use mcpo_tools_runtime::{
 };
 use mcpo_tools_shared::{Code, Error, PROJECT_PLACEHOLDER, PROJECT_VARIABLE, limits, people::name_in, rules::Limits};
 use mcpo_tools_store::{
-    Audit, ConfinedStore, Home, SecretFile, Secrets,
+    Audit, ConfinedStore, Home, Secret, SecretFile, Secrets,
     keys::{gateway_key, new_key},
 };
 use tokio::task::spawn_blocking;
@@ -36,6 +38,7 @@ use crate::{
         protected::Protected,
         writable::{ResolveError, Writable},
     },
+    credentials::commands::{CredentialCommands, Run},
     servers::{placement::Placement, startup_clock::StartupClock},
     settings::EffectiveSettings,
     trial::Trial,
@@ -51,6 +54,7 @@ pub struct GatewayContext {
     pub users: Users,
     pub(crate) page_auth: PageAuth,
     pub(crate) loans: Loans,
+    pub(crate) credential_commands: CredentialCommands,
     /// How our own tools reach this gateway, once it listens.
     pub(crate) own_target: Target,
     own_tools: OnceLock<Result<Arc<Invoker>, Error>>,
@@ -97,6 +101,7 @@ impl GatewayContext {
             users: Users::new(&home),
             page_auth: PageAuth::new(&home),
             loans: Loans::new(new_key().map_err(Error::internal)?),
+            credential_commands: CredentialCommands::default(),
             own_target: Target::default(),
             own_tools: OnceLock::new(),
             added_variables: Vec::new(),
@@ -230,9 +235,10 @@ impl GatewayContext {
     pub(crate) async fn identity_secret(&self, written: Option<&str>) -> Result<Option<String>, Error> {
         let Some(written) = written else { return Ok(None) };
         let mut variables = self.variables();
-        variables.extend(
-            SecretFile::new(&self.home).read()?.into_iter().map(|(name, value)| (format!("secret:{name}"), value)),
-        );
+        let mut secrets = SecretFile::new(&self.home).read()?;
+        secrets.retain(|name, _| written.contains(&format!("${{secret:{name}")));
+        let values = self.values_of(secrets, &mut Vec::new()).await?;
+        variables.extend(values.into_iter().map(|(name, value)| (format!("secret:{name}"), value)));
         let value =
             self.component.expand_env_file_path(written, &variables).await.ok().filter(|value| !value.is_empty());
         value.map(Some).ok_or_else(|| Code::Forbidden.because("a secret of the gateway's identity is not set"))
@@ -281,9 +287,9 @@ impl GatewayContext {
                 Code::InvalidServerConfig.because("a confined server can write its envFile, so its index is not asked")
             );
         }
-        match self.prepare(lookup, &Placement::default()).await?.runner {
+        match self.prepare(lookup, &Placement::default()).await?.0.runner {
             Runner::Program(program) => Ok(program),
-            Runner::Remote(_) | Runner::Mcpo(_) => Err(Error::internal("a lookup is no program")),
+            Runner::Remote(_) | Runner::Rest(_) | Runner::Mcpo(_) => Err(Error::internal("a lookup is no program")),
         }
     }
 
@@ -299,9 +305,12 @@ impl GatewayContext {
             .prepare(launch, &Placement { person: person.map(Into::into), ..Placement::default() })
             .await
             .map_err(|error| cannot(&error.message))?
+            .0
             .runner
         {
-            Runner::Remote(remote) => Ok(account_at(&self.home, launch, &remote, person)),
+            Runner::Remote(remote) | Runner::Rest(RestService { remote, .. }) => {
+                Ok(account_at(&self.home, launch, &remote, person))
+            }
             Runner::Program(_) => {
                 Err(cannot("it is a local program").hint("Give it its credentials in env or envFile."))
             }
@@ -309,8 +318,8 @@ impl GatewayContext {
         }
     }
 
-    /// Done before each start, so that a changed `envFile` counts.
-    pub(crate) async fn prepare(&self, launch: &Launch, placement: &Placement) -> Result<Setup, Error> {
+    /// Done before each start, so that a changed `envFile` counts. Also gives the commands whose output it has used.
+    pub(crate) async fn prepare(&self, launch: &Launch, placement: &Placement) -> Result<(Setup, Vec<Run>), Error> {
         self.leave_deleted_folder();
         let entry = launch.entry.as_ref().map_err(|reason| Code::InvalidServerConfig.because(reason))?;
         let project = placement.project.as_ref().map(|project| project.to_string_lossy());
@@ -318,14 +327,23 @@ impl GatewayContext {
         let mut variables = self.variables_with(&values.named);
         variables.extend(project.map(|project| (PROJECT_VARIABLE.into(), project.into())));
         let env_file = self.env_file(launch, &variables, placement.project.as_deref()).await?;
-        variables.extend(self.secrets(launch)?.into_iter().map(|(name, value)| (format!("secret:{name}"), value)));
-        let person = placement.person.as_deref().map(|name| Person {
-            name: name_in(name).into(),
-            secrets: self.own_secrets(launch, Some(name)).into_iter().collect(),
-        });
+        let mut runs = Vec::new();
+        let mut secrets = self.secrets(launch)?;
+        let mut person = None;
+        if let Some(name) = &placement.person {
+            // The owner's command must not run for a value that this person does not get.
+            secrets.retain(|name, secret| {
+                matches!(secret, Secret::Value(_)) || !launch.personal_secret_names.contains(name)
+            });
+            let own = self.values_of(self.own_secrets(launch, Some(name)), &mut runs).await?;
+            person = Some(Person { name: name_in(name).into(), secrets: own });
+        }
+        let secrets = self.values_of(secrets, &mut runs).await?;
+        variables.extend(secrets.into_iter().map(|(name, value)| (format!("secret:{name}"), value)));
         let inherited = self.further_variables(launch, values);
         let start = Start { environment: variables, env_file, inherited, person, engine: self.engine };
         let mut setup = self.component.prepare(launch, entry, &start).await?;
+        self.add_helpers_headers(launch, &mut setup, &mut runs).await?;
         let mut cwd = setup.cwd.map(|cwd| self.locate(&cwd)).or(placement.folder.clone());
         if cwd.is_none() && self.is_shared && launch.is_local && launch.confined_writes.is_none() {
             cwd = Some(self.neutral_folder()?);
@@ -335,7 +353,7 @@ impl GatewayContext {
             Some(cwd) if !Path::new(cwd).is_dir() => {
                 Err(Code::InvalidServerConfig.because(format!("its cwd {cwd} is not a folder")))
             }
-            _ => Ok(setup),
+            _ => Ok((setup, runs)),
         }
     }
 

@@ -7,6 +7,7 @@
 mod calls;
 mod confine;
 mod context;
+mod credentials;
 mod environment;
 pub mod page;
 mod passthrough;

@@ -3,15 +3,16 @@
 use std::{
     collections::HashMap,
     error::Error,
-    net::IpAddr,
+    net::{IpAddr, SocketAddr},
     sync::{Mutex, PoisonError},
     time::Duration,
 };
 
-use http::StatusCode;
-use reqwest::{Client, redirect};
-use rustls::{ClientConfig, RootCertStore, crypto::ring};
+use http::{HeaderMap, HeaderValue, StatusCode, header::ACCEPT_ENCODING};
+use reqwest::{Client, ClientBuilder, redirect};
 use url::Url;
+
+use crate::trust::tls_config;
 
 /// mcpo closes a connection that has idled for 5 s. A POST sent at that moment would fail, and may not
 /// be sent again, so ours are dropped well before.
@@ -48,13 +49,22 @@ impl Clients {
         if let Some(client) = clients.get(&key) {
             return Ok(client.clone());
         }
-        let client = build(key)?;
+        let client = builder(key).build()?;
         clients.insert(key, client.clone());
         Ok(client)
     }
 }
 
-fn build(key: ClientKey) -> reqwest::Result<Client> {
+/// A client that connects to the host of `url` only at these addresses, which its caller has checked. It follows no
+/// redirect. With no addresses, it leaves the name to a proxy.
+pub fn pinned_client(url: &Url, addresses: &[IpAddr], connect_time: Duration) -> reqwest::Result<Client> {
+    let key =
+        ClientKey { is_https: url.scheme() == "https", is_local: is_local(url), connect_time, peer: Peer::Service };
+    let addresses = Vec::from_iter(addresses.iter().map(|address| SocketAddr::new(*address, 0)));
+    builder(key).resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses).build()
+}
+
+fn builder(key: ClientKey) -> ClientBuilder {
     let redirects = match key.peer {
         Peer::Service => redirect::Policy::none(),
         Peer::McpServer => redirect::Policy::custom(within_origin),
@@ -62,12 +72,14 @@ fn build(key: ClientKey) -> reqwest::Result<Client> {
     let builder = Client::builder()
         .tls_backend_preconfigured(tls_config(key.is_https))
         .user_agent(concat!("mcpo-tools/", env!("CARGO_PKG_VERSION")))
+        // Compression would hold back the events of a stream. A reply that is compressed all the same is decoded.
+        .default_headers(HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("identity"))]))
         .connect_timeout(key.connect_time)
         .pool_idle_timeout(IDLE_TIME)
         .redirect(redirects)
         .referer(false);
     // A proxy would see the request's secrets, and its loopback is not this machine's.
-    if key.is_local { builder.no_proxy().build() } else { builder.build() }
+    if key.is_local { builder.no_proxy() } else { builder }
 }
 
 fn within_origin(next: redirect::Attempt) -> redirect::Action {
@@ -80,21 +92,6 @@ fn is_local(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let is_own = |address: IpAddr| address.to_canonical().is_loopback() || address.is_unspecified();
     host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_own)
-}
-
-/// Reading the system's certificates takes longer than a call, so it is done only for `https`.
-fn tls_config(is_https: bool) -> ClientConfig {
-    let mut roots = RootCertStore::empty();
-    if is_https {
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    }
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds with only a C compiler, and quickly"
-    )]
-    let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
-    let builder = builder.with_safe_default_protocol_versions().expect("ring supports the default versions");
-    builder.with_root_certificates(roots).with_no_client_auth()
 }
 
 /// The outermost error quotes the URL, which can hold a secret.

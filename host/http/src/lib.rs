@@ -7,8 +7,9 @@ pub mod events;
 pub mod mirrored;
 pub mod server;
 pub mod tls;
+mod trust;
 
-pub use self::client::{Clients, IDLE_TIME, Peer, innermost_cause};
+pub use self::client::{Clients, IDLE_TIME, Peer, innermost_cause, pinned_client};
 
 /// With this header, a gateway asks a client to keep a request to `/@client` open.
 pub const PRESENCE_WANTED: &str = "x-mcpo-tools-presence";

@@ -1,5 +1,6 @@
 //! What all of this program's HTTP servers share: their connections' time-outs, bearer tokens and CORS.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use std::{convert::Infallible, io, net::SocketAddr, time::Duration};
 
 use axum::{
@@ -150,6 +151,14 @@ pub fn response(status: StatusCode, content_type: &'static str, body: impl Into<
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+/// mcpo also takes its key as the password of Basic authentication, with any name.
+pub fn basic_as_bearer(headers: &mut HeaderMap) -> Option<()> {
+    let (scheme, encoded) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    let decoded = scheme.eq_ignore_ascii_case("basic").then(|| BASE64_STANDARD.decode(encoded.trim()).ok())??;
+    let (_, key) = str::from_utf8(&decoded).ok()?.split_once(':')?;
+    headers.insert(AUTHORIZATION, format!("Bearer {key}").try_into().ok()?).map(drop)
 }
 
 /// The time that this takes says nothing of the secret.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use http_body_util::{BodyExt, Limited};
-use mcpo_tools_http::{Clients, Peer, innermost_cause};
+use mcpo_tools_http::{Clients, Peer, innermost_cause, pinned_client};
 use mcpo_tools_os::addresses::is_public;
 use mcpo_tools_shared::{Code, Error};
 use reqwest::{Method, RequestBuilder};
@@ -49,20 +49,35 @@ async fn is_private(address: &str) -> bool {
     addresses_of(address).await.into_iter().any(|found| !is_public(found))
 }
 
-/// For a name that the hosts file gives this machine, which rmcp's own client would not connect to.
-struct LoopbackClient;
+/// Sends rmcp's requests for metadata, to which its own client gives no `User-Agent`.
+struct DiscoveryClient {
+    /// Those of the MCP server.
+    server_addresses: Vec<IpAddr>,
+}
 
-impl OAuthHttpClient for LoopbackClient {
+impl DiscoveryClient {
+    /// A server may name an address that is not public only if it has one of that kind itself.
+    fn may_reach(&self, address: IpAddr) -> bool {
+        let is_link_local = match address {
+            IpAddr::V4(address) => address.is_link_local(),
+            IpAddr::V6(address) => address.is_unicast_link_local(),
+        };
+        let is_alike = |own: &IpAddr| !is_public(*own) && (own.is_loopback() || !address.is_loopback());
+        is_public(address)
+            || (!is_link_local && !address.is_unspecified() && self.server_addresses.iter().any(is_alike))
+    }
+}
+
+impl OAuthHttpClient for DiscoveryClient {
     fn execute(&self, asked: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         Box::pin(async move {
-            let head = asked.request.headers().clone();
-            let address = asked.request.uri().to_string();
-            if addresses_of(&address).await.iter().any(|found| !found.is_loopback() && !is_public(*found)) {
-                return Err("a server on this machine names an address on its network".into());
+            let request = reqwest::Request::try_from(asked.request)?;
+            let addresses = addresses_of(request.url().as_str()).await;
+            if !addresses.iter().all(|address| self.may_reach(*address)) {
+                return Err("the server names an address on a private network".into());
             }
-            let response = request(asked.request.method().clone(), address.parse()?)?.headers(head);
-            let response = http::Response::from(response.body(asked.request.into_body()).send().await?);
-            let (head, body) = response.into_parts();
+            let response = pinned_client(request.url(), &addresses, CONNECT_TIME)?.execute(request).await?;
+            let (head, body) = http::Response::from(response).into_parts();
             let body = Limited::new(body, MAX_REPLY_BYTES).collect().await?;
             Ok(http::Response::from_parts(head, body.to_bytes().into()))
         })
@@ -102,16 +117,28 @@ impl Provider {
     async fn find(account: &Account, challenge: Option<&str>) -> Result<Self, AuthError> {
         #[allow(deprecated, reason = "ring is the provider that the rest of the program uses")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let is_private = is_private(&account.url).await;
-        let is_alias = Url::parse(&account.url).is_ok_and(|url| url.domain().is_some_and(|name| name != "localhost"))
-            && addresses_of(&account.url).await.iter().all(IpAddr::is_loopback);
-        let mut manager = match is_private {
-            true if is_alias => {
-                AuthorizationManager::new_with_oauth_http_client(&account.url, Arc::new(LoopbackClient)).await?
+        let server_addresses = addresses_of(&account.url).await;
+        let is_private = server_addresses.iter().any(|address| !is_public(*address));
+        let is_on_network = server_addresses.iter().any(|address| !is_public(*address) && !address.is_loopback());
+        let client = Arc::new(DiscoveryClient { server_addresses });
+        let manager = AuthorizationManager::new_with_oauth_http_client(&account.url, client).await?;
+        match Self::find_with(manager, account, challenge, is_private).await {
+            // rmcp follows a link to a private address that is written as a number only with its own client.
+            outcome if is_on_network && !outcome.as_ref().is_ok_and(|provider| provider.is_published) => {
+                let manager = AuthorizationManager::new_allowing_private_addresses(&account.url).await?;
+                let second = Self::find_with(manager, account, challenge, is_private).await;
+                second.ok().filter(|provider| provider.is_published).map_or(outcome, Ok)
             }
-            true => AuthorizationManager::new_allowing_private_addresses(&account.url).await?,
-            false => AuthorizationManager::new(&account.url).await?,
-        };
+            outcome => outcome,
+        }
+    }
+
+    async fn find_with(
+        mut manager: AuthorizationManager,
+        account: &Account,
+        challenge: Option<&str>,
+        is_private: bool,
+    ) -> Result<Self, AuthError> {
         let mut provider =
             Self { metadata: <_>::default(), is_published: true, resource: None, scopes: Vec::new(), is_private };
         match manager.resolve_metadata_from_challenge(challenge).await {

@@ -14,7 +14,7 @@ use crate::{
     system::process::{grouped, program_at},
 };
 
-pub use crate::system::process::{CAN_FORK, detach, own_program, unread_bytes, venv_program};
+pub use crate::system::process::{CAN_FORK, detach, in_shell, own_program, unread_bytes, venv_program};
 
 /// The path by which this program was started. An upgrade replaces the file there, or points a link there to a new one.
 pub struct InstalledProgram(Option<PathBuf>);

@@ -24,6 +24,8 @@ pub struct ClientInfo {
     /// What the client calls itself, such as `claude-code`.
     pub name: Option<String>,
     pub abilities: Abilities,
+    /// The protocol version that it has asked for in `initialize`.
+    pub protocol_version: Option<String>,
     /// The folder whose rules apply: the named project, the first root, or the working folder.
     pub project: Option<String>,
     /// Set while `project` is only the working folder, which may be a part of a project.

@@ -2,6 +2,7 @@
 //! Code belongs here if both ends of a connection need it. JSON stays text, so that it crosses unchanged.
 
 pub mod approval;
+pub mod batch;
 pub mod client_info;
 pub mod clock;
 pub mod envelope;
@@ -10,4 +11,6 @@ pub mod indent;
 pub mod lines;
 pub mod raw_object;
 pub mod rpc;
+pub mod trace;
 pub mod variables;
+pub mod versions;

@@ -20,11 +20,26 @@ pub struct Lines<R> {
     max_bytes: usize,
     line: Vec<u8>,
     outline: Option<Outline>,
+    /// Whether a carriage return ends a line too, by itself or before a line feed.
+    ends_at_return: bool,
+    follows_return: bool,
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub fn new(reader: R, max_bytes: usize) -> Self {
-        Self { reader: BufReader::with_capacity(BUFFER_BYTES, reader), max_bytes, line: Vec::new(), outline: None }
+        Self {
+            reader: BufReader::with_capacity(BUFFER_BYTES, reader),
+            max_bytes,
+            line: Vec::new(),
+            outline: None,
+            ends_at_return: false,
+            follows_return: false,
+        }
+    }
+
+    /// For server-sent events.
+    pub fn ending_at_returns(self) -> Self {
+        Self { ends_at_return: true, ..self }
     }
 
     /// `None` at the end of the stream. Cancelling it loses nothing.
@@ -34,7 +49,12 @@ impl<R: AsyncRead + Unpin> Lines<R> {
             if available.is_empty() {
                 return Ok((!self.line.is_empty()).then(|| Line::Whole(mem::take(&mut self.line))));
             }
-            let end = memchr::memchr(b'\n', available);
+            if mem::take(&mut self.follows_return) && available[0] == b'\n' {
+                self.reader.consume(1);
+                continue;
+            }
+            let end = memchr::memchr2(b'\n', if self.ends_at_return { b'\r' } else { b'\n' }, available);
+            self.follows_return = end.is_some_and(|end| available[end] == b'\r');
             let part = &available[..end.unwrap_or(available.len())];
             if self.outline.is_none() && self.line.len() + part.len() > self.max_bytes {
                 self.outline.insert(Outline::default()).feed(&mem::take(&mut self.line));

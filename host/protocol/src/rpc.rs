@@ -101,11 +101,12 @@ impl Message {
         self.meta.raw(VERSION_KEY).is_some()
     }
 
-    /// The tool, prompt or resource that it is about.
+    /// The tool, prompt, resource or task that it is about.
     pub fn name(&self) -> Option<String> {
         match self.method.as_str() {
             CALL_TOOL | "prompts/get" => self.params.get("name"),
             "resources/read" => self.params.get("uri"),
+            "tasks/get" | "tasks/update" | "tasks/cancel" => self.params.get("taskId"),
             _ => None,
         }
     }

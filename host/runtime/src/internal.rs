@@ -37,11 +37,12 @@ pub use self::{
         output::FileContent,
         packages::{Download, EntrySurvey, IndexSettings, IndexSources, NamedPath},
         replies::{CallError, Decliner, Failure, Login, RemoteRefusal, RootInfo, SpecAddress},
+        rest::Service,
         scripts::ScriptEnd,
         servers::{
             AskMode, Confinement, Engine, EnvFile, GatewaySettings, HeaderForwarding, HostRule, Launch, Load,
             LocalEntry, McpoSetup, Oauth, Package, Per, Person, PinMode, PlanOfConfig as Plan, Program, Refusal,
-            Remote, Resource, Runner, SecretValues, Setup, Start, Widened,
+            Remote, Resource, RestService, Runner, SecretValues, Setup, Start, Widened,
         },
         translate::{About, Change, Listing, Pages},
     },
@@ -54,7 +55,7 @@ pub use self::{
     per_call::{
         PerCallPre,
         exports::mcpo::internal::call::{
-            Guest as PerCallExports, KeyedInputRequest, NextRound, Rendered, Request as Rpc,
+            Guest as PerCallExports, HttpRequest, KeyedInputRequest, NextRound, Rendered, Request as Rpc,
         },
     },
 };
@@ -78,6 +79,7 @@ interfaces!(
     servers,
     packages,
     translate,
+    rest,
     replies,
     elicitation,
     listed_tools,

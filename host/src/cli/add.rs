@@ -19,7 +19,7 @@ pub async fn add(session: &Session, add: Add) -> Result {
     if !session.options.privilege.opens_gate() && add.command.iter().any(|word| word.starts_with("--grant")) {
         output::remark("note", "All that follows `--` is for the server, so --grant has to come before it.");
     }
-    if add.command.is_empty() && add.url.is_none() && add.from.is_none() {
+    if add.command.is_empty() && add.url.is_none() && add.openapi.is_none() && add.from.is_none() {
         return change_options(session, &add).await;
     }
     let asks = gate::can_ask(session) || (add.from.is_some() && terminal::has_person());
@@ -86,7 +86,8 @@ pub async fn add(session: &Session, add: Add) -> Result {
 fn given_entry(add: &Add) -> std::result::Result<Value, Error> {
     let (program, args) = add.command.split_first().unzip();
     let members = [
-        ("type", add.transport.as_deref().map(Value::from)),
+        ("type", add.transport.as_deref().or(add.openapi.as_ref().map(|_| "openapi")).map(Value::from)),
+        ("spec", add.openapi.as_deref().map(absolute_unless_url)),
         ("url", add.url.as_deref().map(Value::from)),
         ("headers", pairs(&add.header, "--header", &[':', '='])?),
         ("command", program.map(|program| program.as_str().into())),
@@ -97,9 +98,15 @@ fn given_entry(add: &Add) -> std::result::Result<Value, Error> {
     Ok(members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
 }
 
+/// The gateway would look for a relative path beside the config.
+fn absolute_unless_url(spec: &str) -> Value {
+    let path = std::path::absolute(spec).ok().filter(|_| !spec.contains("://") && !spec.starts_with(['~', '$']));
+    path.map_or(spec.into(), |path| path.to_string_lossy().into())
+}
+
 fn target_of(entry: &Value) -> String {
     let words = [&entry["command"]].into_iter().chain(entry["args"].as_array().into_iter().flatten());
-    match entry["url"].as_str() {
+    match entry["url"].as_str().or(entry["spec"].as_str()) {
         Some(url) => format!(", which connects to {}", revealed(url)),
         None => format!(
             ", which runs `{}`",
@@ -123,7 +130,7 @@ async fn change_options(session: &Session, add: &Add) -> Result {
     let mut draft = Draft::new(stored.value.clone());
     let mut changed = Vec::new();
     for (key, value) in options {
-        if ["headers", "type"].contains(&&*key) != draft.entry.get("url").is_some() && key != "per" {
+        if ["headers", "type"].contains(&&*key) == draft.entry.get("command").is_some() && key != "per" {
             return Err(Error::usage(format!("{key} does not apply to this kind of server")).into());
         }
         match (draft.entry[&key].as_object_mut(), value) {

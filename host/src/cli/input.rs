@@ -28,9 +28,11 @@ pub fn read(command: &OneShot) -> Result<String, Error> {
                 .hint("It is a zip file. Unpack it into a folder that is to stay, and import the manifest.json there."))
         }
         OneShot::Import { file: Some(file), .. } | OneShot::Run { file, .. } => text_of(file),
-        OneShot::Secret(Secret::Set { name, surplus, .. }) => {
+        OneShot::Secret(Secret::Set { name, surplus, command, .. }) => {
             check_secret_name(name, surplus)?;
-            if io::stdin().is_terminal() {
+            if *command {
+                Ok(String::new())
+            } else if io::stdin().is_terminal() {
                 ask(&format!("Value of {name} (hidden): "), true)
             } else {
                 text_of("-".as_ref())

@@ -8,7 +8,7 @@ use mcpo_tools_shared::{
     Error,
     text::{line, revealed},
 };
-use mcpo_tools_store::SecretFile;
+use mcpo_tools_store::{Secret, SecretFile};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -91,6 +91,7 @@ pub async fn entry(
 
 pub async fn store_secrets(session: &Session, secrets: Vec<(String, String)>) -> Result {
     if !secrets.is_empty() {
+        let secrets = secrets.into_iter().map(|(name, value)| (name, Secret::Value(value)));
         SecretFile::new(&session.invoker.home).edit(|stored| stored.extend(secrets)).await?;
     }
     Ok(())

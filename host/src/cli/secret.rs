@@ -1,17 +1,17 @@
 //! `secret set`, `list` and `remove`. None of them shows a value.
 
-use std::path::PathBuf;
+use std::path::{self, Path, PathBuf};
 
 use mcpo_tools_os::project::{personal_name, real_path, scoped_name};
 use mcpo_tools_runtime::internal::Launch;
-use mcpo_tools_shared::{Code, mask::MIN_BYTES_IN_REPLIES, people::name_in, text};
-use mcpo_tools_store::{PeopleFile, SecretFile, checked_value};
+use mcpo_tools_shared::{Code, Error, mask::MIN_BYTES_IN_REPLIES, people::name_in, text};
+use mcpo_tools_store::{PeopleFile, Secret as StoredSecret, SecretFile, checked_value};
 use serde_json::json;
 
 use super::{
     args::{Secret, Whose},
     exit::Result,
-    output, people,
+    gate, output, people,
     session::Session,
 };
 
@@ -20,18 +20,16 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
     let file = SecretFile::new(&session.invoker.home);
     file.remove_leftovers();
     match command {
-        Secret::Set { name, whose: Whose { user: Some(user) }, .. } => {
-            let value = checked_value(input)?;
+        Secret::Set { name, whose: Whose { user: Some(user) }, words, .. } => {
+            let secret = given(session, &name, input, words).await?;
             let person = people::store_name(session, Some(&user)).await?;
-            file.edit(|secrets| secrets.insert(personal_name(&name, person.as_deref()), value.into())).await?;
-            warn_if_short(&name, value);
+            file.edit(|secrets| secrets.insert(personal_name(&name, person.as_deref()), secret)).await?;
             output::line(format!("Stored {name} for {user}. A server that is per user gets it as ${{secret:{name}}}"))
         }
-        Secret::Set { name, .. } => {
-            let value = checked_value(input)?;
+        Secret::Set { name, words, .. } => {
+            let secret = given(session, &name, input, words).await?;
             let project = owning_project(session, &name).await;
-            file.edit(|secrets| secrets.insert(scoped_name(&name, project.as_deref()), value.into())).await?;
-            warn_if_short(&name, value);
+            file.edit(|secrets| secrets.insert(scoped_name(&name, project.as_deref()), secret)).await?;
             let place =
                 project.map(|folder| format!(" for the own servers of {}", text::line(&folder.to_string_lossy())));
             let place = place.unwrap_or_default();
@@ -53,6 +51,23 @@ pub async fn secret(session: &Session, command: Secret, input: &str) -> Result {
             }
         }
     }
+}
+
+/// The value in `input`, or the `command` if there is one.
+async fn given(session: &Session, name: &str, input: &str, mut command: Vec<String>) -> Result<StoredSecret> {
+    let Some(program) = command.first_mut() else {
+        let value = checked_value(input)?;
+        warn_if_short(name, value);
+        return Ok(StoredSecret::Value(value.into()));
+    };
+    // The gateway runs it in another folder.
+    if Path::new(program).components().count() > 1 {
+        *program = path::absolute(&program).map_err(Error::io("find", &program))?.to_string_lossy().into();
+    }
+    let shown = text::revealed(&shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default());
+    let intention = format!("This has the gateway run `{shown}` whenever it needs {name}.");
+    gate::open(session, &intention).await?.require_grant("storing a command")?;
+    Ok(StoredSecret::Command { command })
 }
 
 /// Without the secrets of people who have been removed.
@@ -80,7 +95,7 @@ fn warn_if_short(name: &str, value: &str) {
 }
 
 /// The project's own value goes first.
-async fn remove(session: &Session, file: &SecretFile, name: &String) -> Result<Option<String>> {
+async fn remove(session: &Session, file: &SecretFile, name: &String) -> Result<Option<StoredSecret>> {
     let own = scoped_name(name, owning_project(session, name).await.as_deref());
     Ok(file.edit(|secrets| secrets.remove(&own).or_else(|| secrets.remove(name))).await?)
 }

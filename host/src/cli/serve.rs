@@ -60,6 +60,7 @@ pub async fn serve(session: &Session, up: bool, http: &serve::http::Options) -> 
         membership: membership.clone(),
         client: client.clone(),
         person: None,
+        trace: <_>::default(),
         listed_tools: serve::ListedTools::new(invoker.clone()),
         instructions: serve::instructions(invoker).await.into(),
     };

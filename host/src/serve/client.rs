@@ -103,7 +103,8 @@ impl ClientSession {
     /// Waits a while for the answer. Until that comes, the client's project counts as unknown.
     async fn ask_for_roots(&self, peer: &Peer<RoleServer>) -> Option<AbortOnDropHandle<()>> {
         let client = peer.peer_info()?;
-        let known = self.describe(&client.client_info.name, &client.capabilities);
+        let protocol_version = Some(clip(client.protocol_version.as_str()));
+        let known = ClientInfo { protocol_version, ..self.describe(&client.client_info.name, &client.capabilities) };
         let invoker = self.invoker.clone();
         let peer = peer.clone();
         let mut asking = AbortOnDropHandle::new(tokio::spawn(async move {

@@ -1,5 +1,7 @@
 //! MCP over streamable HTTP, with no state between requests, and the OpenAPI routes beside it.
 
+use http::HeaderMap;
+use mcpo_tools_protocol::{batch, trace};
 use std::sync::Arc;
 
 use axum::{
@@ -118,13 +120,17 @@ struct Endpoint {
 fn router(endpoint: Arc<Endpoint>) -> Router {
     let mut router = Router::new().route("/openapi.json", get(openapi_document).fallback(message));
     for tool in tool::tools() {
-        let call =
-            async move |State(endpoint): State<Arc<Endpoint>>, extensions: Extensions, body: Body| match read(body)
-                .await
-            {
-                Ok(parameters) => openapi::call(&endpoint.server.for_request(&extensions), tool, &parameters).await,
+        let call = async move |State(endpoint): State<Arc<Endpoint>>,
+                               extensions: Extensions,
+                               headers: HeaderMap,
+                               body: Body| {
+            let server =
+                Server { trace: trace::context(&headers, |_| None), ..endpoint.server.for_request(&extensions) };
+            match read(body).await {
+                Ok(parameters) => openapi::call(&server, tool, &parameters).await,
                 Err(refusal) => refusal,
-            };
+            }
+        };
         router = router.route(&format!("/{}", tool.name), post(call).fallback(message));
     }
     router
@@ -182,12 +188,30 @@ async fn openapi_document(State(endpoint): State<Arc<Endpoint>>, extensions: Ext
 
 /// Any other request is MCP's.
 async fn message(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Result<Response, Response> {
-    let (mut head, body) = request.into_parts();
-    let mut message = Vec::from(read(body).await?);
+    let (head, body) = request.into_parts();
+    let text = read(body).await?;
+    let Some(messages) = batch::split(&text) else { return Ok(one_message(&endpoint, head, text.into()).await) };
+    let response_to = async |message: String| {
+        let reply = one_message(&endpoint, head.clone(), message.into()).await;
+        let body = axum::body::to_bytes(reply.into_body(), usize::MAX).await.ok()?;
+        // The response is the whole body, or the last event of a stream.
+        let mut lines = str::from_utf8(&body).ok()?.lines().map(|line| line.trim_start_matches("data:").trim());
+        lines.rfind(|line| line.starts_with('{')).map(String::from)
+    };
+    Ok(
+        match batch::join(futures::future::join_all(messages.into_iter().map(response_to)).await.into_iter().flatten())
+        {
+            Some(responses) => server::response(StatusCode::OK, server::JSON, responses),
+            None => StatusCode::ACCEPTED.into_response(),
+        },
+    )
+}
+
+async fn one_message(endpoint: &Endpoint, mut head: http::request::Parts, mut message: Vec<u8>) -> Response {
     if let Some(arguments) = arguments::take(&mut message) {
         head.extensions.insert(arguments);
     }
     let is_named = head.extensions.get::<Person>().is_some();
     let service = if is_named { &endpoint.named_key_service } else { &endpoint.owner_service };
-    Ok(service.handle(Request::from_parts(head, Body::from(message))).await.into_response())
+    service.handle(Request::from_parts(head, Body::from(message))).await.into_response()
 }

@@ -1,5 +1,6 @@
 //! The tools of `MCPO_DIRECT_TOOLS`, which `serve` lists beside its own.
 
+use mcpo_tools_protocol::versions::with_object_content;
 use std::{sync::Arc, time::Duration};
 
 use mcpo_tools_protocol::raw_object::RawObject;
@@ -67,16 +68,20 @@ impl ListedTools {
     }
 }
 
+/// A session-based client refuses a whole list in which an output schema is not an object's.
 pub fn definition(tool: &ListedTool) -> Option<Tool> {
-    serde_json::from_str(&tool.definition).ok()
+    let mut definition: Tool = serde_json::from_str(&tool.definition).ok()?;
+    definition.output_schema.take_if(|schema| schema.get("type").is_none_or(|kind| kind != "object"));
+    Some(definition)
 }
 
 /// The server's own result, if the call has one. Only the stdio transport can keep it byte for byte.
 pub fn own_result(outcome: &Outcome, is_on_stdio: bool) -> Option<CallToolResult> {
     let body = outcome.read::<CallResult>().ok().filter(|called| called.status_code == 200)?.body;
+    let body = with_object_content(body.get().into());
     match is_on_stdio {
-        true => serde_json::from_value(json!({ "content": [], "_meta": { RAW_KEY: body.get() } })).ok(),
-        false => serde_json::from_str(body.get()).ok(),
+        true => serde_json::from_value(json!({ "content": [], "_meta": { RAW_KEY: body } })).ok(),
+        false => serde_json::from_str(&body).ok(),
     }
 }
 

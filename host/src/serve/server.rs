@@ -1,6 +1,7 @@
 //! What the MCP server answers, over any transport.
 #![allow(deprecated, reason = "clients in use take log messages, though the latest revision advises against them")]
 
+use mcpo_tools_protocol::trace;
 use std::sync::Arc;
 
 use http::request::Parts;
@@ -53,6 +54,8 @@ pub struct Server {
     pub listed_tools: Option<Arc<ListedTools>>,
     pub instructions: Arc<str>,
     pub person: Option<Person>,
+    /// The trace context of the request that is being served.
+    pub trace: http::HeaderMap,
 }
 
 /// One who calls over HTTP with a named key.
@@ -87,7 +90,10 @@ impl Server {
     }
 
     fn for_context(&self, context: &RequestContext<RoleServer>) -> Self {
-        context.extensions.get::<Parts>().map_or_else(|| self.clone(), |request| self.for_request(&request.extensions))
+        let request = context.extensions.get::<Parts>();
+        let headers = request.map(|request| request.headers.clone()).unwrap_or_default();
+        let trace = trace::context(&headers, |name| Some(context.meta.get(name)?.as_str()?.into()));
+        Self { trace, ..request.map_or_else(|| self.clone(), |request| self.for_request(&request.extensions)) }
     }
 
     pub fn tools(&self) -> impl Iterator<Item = &'static Tool> + use<> {
@@ -107,6 +113,7 @@ impl Server {
         if let Some(Person { user, key }) = &self.person {
             target = user.target(target, key);
         }
+        target.forwarded.clone_from(&self.trace);
         self.invoker.recorded(name, call, target, options).await
     }
 
@@ -261,7 +268,7 @@ impl ServerHandler for Server {
         let mut call = match (&self.client, &request.request_state) {
             (Some(client), Some(state)) => resume(client, state, &request)?,
             (Some(client), None) => match client.prepare(&request, &context).await {
-                Ok(()) => self.begin(request, &mut context.extensions),
+                Ok(()) => self.for_context(&context).begin(request, &mut context.extensions),
                 Err(input_request) => return Ok(CallToolResponse::InputRequired(input_request)),
             },
             (None, _) => self.for_context(&context).begin(request, &mut context.extensions),

@@ -3,6 +3,7 @@
 use std::{io, sync::Arc};
 
 use mcpo_tools_protocol::{
+    batch::{Incoming, OpenBatches, Unbatcher},
     envelope::Envelope,
     lines::{Line, Lines},
     rpc::CALL_TOOL,
@@ -33,7 +34,9 @@ use super::{
 /// Serves until the client closes stdin.
 pub async fn serve(server: Server) -> Result<(), Error> {
     let (stdin, stdout) = stdio_pipes();
-    let transport = Stdio { incoming: Lines::new(stdin, MAX_PARAMETER_BYTES), outgoing: Arc::new(Mutex::new(stdout)) };
+    let batches = OpenBatches::default();
+    let incoming = Unbatcher::new(Lines::new(stdin, MAX_PARAMETER_BYTES), batches.clone());
+    let transport = Stdio { incoming, batches, outgoing: Arc::new(Mutex::new(stdout)) };
     match server.serve(transport).await {
         Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -42,7 +45,8 @@ pub async fn serve(server: Server) -> Result<(), Error> {
 }
 
 struct Stdio {
-    incoming: Lines<StdioReader>,
+    incoming: Unbatcher<StdioReader>,
+    batches: OpenBatches,
     outgoing: Arc<Mutex<StdioWriter>>,
 }
 
@@ -51,20 +55,25 @@ impl Transport<RoleServer> for Stdio {
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let stdout = self.outgoing.clone();
+        let batches = self.batches.clone();
         async move {
             let line = serde_json::to_string(&message)?;
-            let line = with_own_result(&line).unwrap_or(line) + "\n";
-            let mut stdout = stdout.lock().await;
-            stdout.write_all(line.as_bytes()).await?;
-            stdout.flush().await
+            match batches.outgoing(with_own_result(&line).unwrap_or(line).into()) {
+                Some(line) => write_line(stdout, line).await,
+                None => Ok(()),
+            }
         }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
             let read = match self.incoming.next().await.ok()?? {
-                Line::Whole(line) => read_whole(line),
-                Line::Outline(outline) => read_outline(&outline),
+                Incoming::Message(Line::Whole(line)) => read_whole(line),
+                Incoming::Message(Line::Outline(outline)) => read_outline(&outline),
+                Incoming::Responses(line) => {
+                    tokio::spawn(write_line(self.outgoing.clone(), line.into()));
+                    continue;
+                }
             };
             match read {
                 Ok(message) => return Some(message),
@@ -78,6 +87,13 @@ impl Transport<RoleServer> for Stdio {
     async fn close(&mut self) -> io::Result<()> {
         self.outgoing.lock().await.flush().await
     }
+}
+
+async fn write_line(stdout: Arc<Mutex<StdioWriter>>, mut line: Vec<u8>) -> io::Result<()> {
+    line.push(b'\n');
+    let mut stdout = stdout.lock().await;
+    stdout.write_all(&line).await?;
+    stdout.flush().await
 }
 
 /// The error is the answer to a line that is no usable message, if it is owed one.

@@ -52,7 +52,7 @@ pub use self::{
     record::{Claim, Contact, Published, Record, Takeover},
     results::{Results, StoredResult, Sweeper},
     saved_spec::SavedSpec,
-    secrets::{SecretFile, Secrets, checked_value},
+    secrets::{Secret, SecretFile, Secrets, checked_value},
     shapes::Shapes,
     slot::{Revision, SlotLock},
     tokens::{Binding, Credentials, TokenFile, Tokens},

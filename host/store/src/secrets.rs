@@ -16,7 +16,17 @@ const MAX_VALUE_BYTES: usize = 64 << 10;
 pub const NAME: &str = "secrets.json";
 const LOCK_TIME: Duration = Duration::from_secs(10);
 
-pub type Secrets = BTreeMap<String, String>;
+pub type Secrets = BTreeMap<String, Secret>;
+
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Secret {
+    Value(String),
+    /// A program and its arguments. Its output is the value.
+    Command {
+        command: Vec<String>,
+    },
+}
 
 #[derive(Default, Deserialize, Serialize)]
 struct SecretsFormat {

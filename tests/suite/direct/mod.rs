@@ -3,3 +3,5 @@
 mod http;
 mod listed;
 mod stdio;
+mod trace;
+mod versions;

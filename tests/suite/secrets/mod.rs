@@ -1,6 +1,7 @@
 //! No secret of an instance comes back from its server, on any route.
 
 mod arguments;
+mod commands;
 mod property;
 mod replies;
 mod values;

@@ -13,6 +13,15 @@ pub fn serve(answer: impl Fn(&Message, &mut dyn Write) -> std::io::Result<()> + 
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
     let key = KeyPair::generate().unwrap();
     let certificate = CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority).unwrap();
+    (serve_as(certificate, &key, answer), authority.pem())
+}
+
+/// Returns its URL.
+pub fn serve_as(
+    certificate: rcgen::Certificate,
+    key: &KeyPair,
+    answer: impl Fn(&Message, &mut dyn Write) -> std::io::Result<()> + Send + 'static,
+) -> String {
     #[allow(deprecated, reason = "ring is the provider that the host is built with")]
     let config = rustls::ServerConfig::builder().with_no_client_auth();
     let config =
@@ -26,5 +35,5 @@ pub fn serve(answer: impl Fn(&Message, &mut dyn Write) -> std::io::Result<()> + 
             Message::read(&mut tls).inspect(|request| drop(answer(request, &mut tls)));
         }
     });
-    (url, authority.pem())
+    url
 }

@@ -75,7 +75,7 @@ fn mcpos_flags_for_a_config_have_their_effect() {
         --cors-allow-origins https://ui.example --log-level INFO";
     let mut up = Up::with_flags(&user, &Vec::from_iter(flags.split_whitespace()));
     up.url = up.url.trim_end_matches("/tools").into();
-    assert_has(&up.post("tools/s/try", &[], r#"{"code": "os.environ['A'] + os.environ['B']"}"#).body, "flagfile");
+    assert_has(&up.post("tools/s/try", &[], r#"{"code": "os.environ['A'] + os.environ['B']"}"#).body, "filefile");
     let root = parsed(&request(&up.url, "GET /openapi.json", &[&up.authorization()], ""));
     assert_eq!([&root["info"]["title"], &root["info"]["description"]], ["Team", "Ours\n\n- [s](/tools/s/docs)"]);
     let allows = |origin| up.post("tools/s/read", &[origin], "{}").head.contains("access-control-allow-origin");

@@ -10,4 +10,6 @@ pub enum ServerKind {
     Local,
     /// An MCP server at a URL.
     Remote,
+    /// A REST service that has an OpenAPI document.
+    Rest,
 }

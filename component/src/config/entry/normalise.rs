@@ -94,7 +94,7 @@ mod tests {
     #[test]
     fn a_value_that_fails_its_check_is_refused_by_the_name_of_its_key() {
         for key in keys::all().filter(|key| !matches!(key.check, Check::Any)) {
-            let mut entry = if key.name == "url" { json!({}) } else { json!({ "command": "notes" }) };
+            let mut entry = if key.defines().is_some() { json!({}) } else { json!({ "command": "notes" }) };
             entry[key.name] = json!([[]]);
             let message = normalise_stored(entry).unwrap_err().message;
             assert!(message.contains(key.name), "{}: {message}", key.name);

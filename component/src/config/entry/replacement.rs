@@ -18,7 +18,7 @@ use crate::config::{
 /// Gives the draft of `given` the rules of `stored` that it lacks, and returns their keys. A null removes a rule.
 pub fn keep_rules(draft: &mut Draft, given: &Value, stored: &Value) -> Result<Vec<&'static str>> {
     // A remote server runs no program here, so there is nothing to confine.
-    let is_remote = matches!(keys::kind_in(&draft.entry), Ok(ServerKind::Remote));
+    let is_remote = matches!(keys::kind_in(&draft.entry), Ok(ServerKind::Remote | ServerKind::Rest));
     let mut kept = Vec::new();
     for key in keys::all().filter(|key| key.is_kept()) {
         let name = key.name;

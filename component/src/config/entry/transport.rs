@@ -10,6 +10,7 @@ use crate::{
 };
 
 const NEEDS_COMMAND: &str = "a stdio server needs a command";
+const NEEDS_SPEC: &str = "an openapi server needs a spec, which is the URL or the path of its document";
 const NEEDS_URL: &str = "a remote server needs a url";
 
 /// What an entry's `type` asks for.
@@ -23,6 +24,7 @@ enum NamedTransport {
     Remote,
     Sse,
     Http,
+    OpenApi,
 }
 
 /// Returns the entry's kind, and makes its `type` agree with that kind.
@@ -37,10 +39,13 @@ pub fn settle(draft: &mut Draft) -> Result<ServerKind> {
         NamedTransport::Nothing => no_kind,
         NamedTransport::Stdio | NamedTransport::Local => invalid(NEEDS_COMMAND),
         NamedTransport::Remote | NamedTransport::Sse | NamedTransport::Http => invalid(NEEDS_URL),
+        NamedTransport::OpenApi => invalid(NEEDS_SPEC),
     })?;
     let wanted = match kind {
         ServerKind::Local => local_type(asked, &draft.entry)?,
         ServerKind::Remote => Some(remote_type(asked, &draft.entry)?),
+        ServerKind::Rest if matches!(asked, NamedTransport::Nothing | NamedTransport::OpenApi) => Some("openapi"),
+        ServerKind::Rest => return Err(invalid("an entry with a spec has the type openapi")),
     };
     match wanted {
         _ if wanted == given => {}
@@ -62,6 +67,7 @@ fn asked(given: Option<&str>) -> Result<NamedTransport> {
         "stdio" => Ok(NamedTransport::Stdio),
         "local" => Ok(NamedTransport::Local),
         "remote" => Ok(NamedTransport::Remote),
+        "openapi" => Ok(NamedTransport::OpenApi),
         "sse" => Ok(NamedTransport::Sse),
         "http" | "streamablehttp" | "streamable" => Ok(NamedTransport::Http),
         _ => Err(invalid(format!("mcpo has no transport {}: it has stdio, sse and streamable-http", quote(given)))),
@@ -77,12 +83,14 @@ fn local_type(asked: NamedTransport, entry: &Object) -> Result<Option<&'static s
         NamedTransport::Stdio => Ok(Some("stdio")),
         NamedTransport::Nothing | NamedTransport::Local => Ok(None),
         NamedTransport::Remote | NamedTransport::Sse | NamedTransport::Http => Err(invalid(NEEDS_URL)),
+        NamedTransport::OpenApi => Err(invalid("the entry has both a command and the type openapi: keep one")),
     }
 }
 
 fn remote_type(asked: NamedTransport, entry: &Object) -> Result<&'static str> {
     match asked {
         NamedTransport::Stdio | NamedTransport::Local => Err(invalid(NEEDS_COMMAND)),
+        NamedTransport::OpenApi => Err(invalid(NEEDS_SPEC)),
         NamedTransport::Sse => Ok("sse"),
         // mcpo would take every untyped url for SSE, which few servers still speak.
         NamedTransport::Nothing | NamedTransport::Remote if entry.get("url").is_some_and(is_sse) => Ok("sse"),

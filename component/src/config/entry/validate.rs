@@ -22,6 +22,7 @@ pub fn stops_mcpo(entry: &Value) -> Option<&'static str> {
     let optional = |value: &Value, valid: fn(&Value) -> bool| value.is_null() || valid(value);
     let forwarding = &entry["client_header_forwarding"];
     let faults = [
+        (entry["type"] == "openapi", "only the built-in gateway can run a REST service"),
         (remote && !given("url"), "a remote server needs a url"),
         (!remote && !given("command") && given("url") && given("type"), "its type is not sse or streamable-http"),
         (!given("command") && !given("url"), "command or url must be a string"),
@@ -53,7 +54,12 @@ pub fn check(kind: ServerKind, entry: &Value) -> Result<()> {
 fn refuse_owners_secrets(entry: &Value) -> Result<()> {
     let has_secret = |key: &&str| !variables::secrets_in(&json!({ *key: entry[*key] })).is_empty();
     let is_per_user = entry.get("per").is_some_and(|per| checks::per(per).is_ok_and(|per| per == Some(Per::User)));
-    match ["command", "args", "url"].into_iter().filter(|_| is_per_user).find(has_secret) {
+    if is_per_user && entry.get("headersHelper").is_some() {
+        return Err(invalid(
+            "headersHelper would give the owner's headers to each person. Use a ${secret:…} in headers",
+        ));
+    }
+    match ["command", "args", "url", "spec"].into_iter().filter(|_| is_per_user).find(has_secret) {
         Some(key) => Err(invalid(format!(
             "{key} has a ${{secret:…}}, and with per: \"user\" only env and headers take a person's own. Move it there"
         ))),
@@ -77,10 +83,22 @@ pub fn check_values(entry: &Value) -> Result<()> {
 
 /// A restriction that cannot apply to a kind is refused, so that it is not taken for no restriction.
 fn fault_for_kind(kind: ServerKind, entry: &Value) -> Option<&'static str> {
+    let is_confined =
+        confine::is_asked_for(entry).then_some("confine is for a local program, and this server is remote");
+    let has = |key| entry.get(key).is_some();
+    let is_file = entry["spec"].as_str().is_some_and(|spec| !spec.contains("://") && !spec.contains("${"));
     match kind {
-        ServerKind::Local => stops_mcpo(entry),
-        ServerKind::Remote => stops_mcpo(entry).or_else(|| {
-            confine::is_asked_for(entry).then_some("confine is for a local program, and this server is remote")
-        }),
+        ServerKind::Local => {
+            stops_mcpo(entry).or(has("headersHelper").then_some("headersHelper is for a remote server"))
+        }
+        ServerKind::Remote => stops_mcpo(entry).or(is_confined),
+        ServerKind::Rest if is_file && !has("url") => Some("its spec is a file, so it needs the service's url"),
+        ServerKind::Rest => is_confined,
     }
+}
+
+/// Refuses an entry that only our own gateway can run.
+pub fn refuse_for_plain_mcpo(entry: &Value) -> Result<()> {
+    variables::refuse_project(entry)?;
+    stops_mcpo(entry).map_or(Ok(()), |fault| Err(invalid(fault).hint("Start that with `mcpo-tools up`.")))
 }

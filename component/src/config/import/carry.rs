@@ -230,7 +230,7 @@ impl Import<'_> {
         }
         let is_zed_extension = match keys::kind_in(&draft.entry) {
             Ok(ServerKind::Local) => false,
-            Ok(ServerKind::Remote) | Err(_) => found.entry.get("settings").is_some(),
+            Ok(ServerKind::Remote | ServerKind::Rest) | Err(_) => found.entry.get("settings").is_some(),
         };
         if is_zed_extension {
             return Err(invalid("it comes from a Zed extension, whose command only Zed knows"));

@@ -19,14 +19,8 @@ const OAUTH: [(&str, &[&str]); 7] = [
 ];
 const REDIRECTS: [&str; 3] = ["/oauth/redirectUri", "/oauth/redirect_uri", "/oauth/callback_url"];
 /// Keys that get credentials in a way that only their own client can.
-const OUT_OF_REACH: [&str; 6] = [
-    "/headersHelper",
-    "/http_headers_helper",
-    "/authProviderType",
-    "/oauth/tokenUrl",
-    "/oauth/authServerMetadataUrl",
-    "/oauth_resource",
-];
+const OUT_OF_REACH: [&str; 4] =
+    ["/authProviderType", "/oauth/tokenUrl", "/oauth/authServerMetadataUrl", "/oauth_resource"];
 
 /// Returns the warnings.
 pub fn carry(draft: &mut Draft, config: &Value) -> Vec<String> {
@@ -34,7 +28,7 @@ pub fn carry(draft: &mut Draft, config: &Value) -> Vec<String> {
     // Codex has one port for all servers.
     given["mcp_oauth_callback_port"] = match keys::kind_in(&draft.entry) {
         Ok(ServerKind::Remote) => config["mcp_oauth_callback_port"].clone(),
-        Ok(ServerKind::Local) | Err(_) => Value::Null,
+        Ok(ServerKind::Local | ServerKind::Rest) | Err(_) => Value::Null,
     };
     let unmet =
         OUT_OF_REACH.iter().filter(|pointer| given.pointer(pointer).is_some_and(|value| value != "dynamic_discovery"));

@@ -12,7 +12,7 @@ use crate::{
 /// another step.
 const UNIMPORTANT: &str = "name title icon icons version gallery source id notes $comment dev bundled display_name \
     autoApprove alwaysAllow trust required sandboxEnabled sandbox default_tools_approval_mode \
-    headersHelper http_headers_helper authProviderType oauth_resource";
+    authProviderType oauth_resource";
 
 /// Gives Goose's keys the names that other clients have for them. To Goose, an empty list of tools means all.
 pub fn respell_goose(entry: &mut Value) {

@@ -73,7 +73,7 @@ pub fn expand_tildes(entry: &mut Value) {
 pub fn keep_start_folder(draft: &mut Draft, starts_in_project: bool) {
     match keys::kind_in(&draft.entry) {
         Ok(ServerKind::Local) => {}
-        Ok(ServerKind::Remote) | Err(_) => return,
+        Ok(ServerKind::Remote | ServerKind::Rest) | Err(_) => return,
     }
     let has_fixed_folder = draft.entry.get("cwd").and_then(Value::as_str).is_some_and(is_anchored);
     if draft.entry.contains_key("per") || has_fixed_folder {
@@ -154,7 +154,7 @@ pub fn resolve(draft: &mut Draft, project: &str) {
     }
     let starts_in_project = match keys::kind_in(entry) {
         Ok(ServerKind::Local) => !entry.contains_key("cwd"),
-        Ok(ServerKind::Remote) | Err(_) => false,
+        Ok(ServerKind::Remote | ServerKind::Rest) | Err(_) => false,
     };
     if starts_in_project {
         let args = entry.get_mut("args").and_then(Value::as_array_mut).into_iter().flatten();

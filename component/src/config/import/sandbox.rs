@@ -13,7 +13,7 @@ use crate::config::{
 pub fn carry(draft: &mut Draft, config: &Value, project: Option<&str>) -> Result<()> {
     match keys::kind_in(&draft.entry) {
         Ok(ServerKind::Local) if draft.entry.get("sandboxEnabled") == Some(&json!(true)) => {}
-        Ok(ServerKind::Local | ServerKind::Remote) | Err(_) => return Ok(()),
+        Ok(ServerKind::Local | ServerKind::Remote | ServerKind::Rest) | Err(_) => return Ok(()),
     }
     let mut rules = json!([draft.entry.get("sandbox"), config["sandbox"]]);
     places::fill_placeholders(&mut rules, project, false)?;

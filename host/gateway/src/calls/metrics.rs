@@ -40,9 +40,8 @@ impl Default for Metrics {
     }
 }
 
-/// The encoder writes a value as it is given.
 fn label(name: &'static str, value: &str) -> (&'static str, String) {
-    (name, value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+    (name, value.into())
 }
 
 impl Metrics {

@@ -38,13 +38,22 @@ impl Caller {
     /// A person other than the owner is on another machine, and gets no say in which folders a server works on.
     pub fn new(user: User, mut client: Arc<ClientInfo>) -> Self {
         if let Some(person) = user.person_name() {
-            let ClientInfo { id, name, abilities, limits, toolset, opens_page, is_passing, .. } =
+            let ClientInfo { id, name, abilities, protocol_version, limits, toolset, opens_page, is_passing, .. } =
                 Arc::unwrap_or_clone(client);
             let id = id.map(|id| format!("{id} {person}"));
             let abilities = abilities.only(|name| name != "roots");
-            client =
-                ClientInfo { id, name, abilities, limits, toolset, opens_page, is_passing, ..ClientInfo::default() }
-                    .into();
+            client = ClientInfo {
+                id,
+                name,
+                abilities,
+                protocol_version,
+                limits,
+                toolset,
+                opens_page,
+                is_passing,
+                ..ClientInfo::default()
+            }
+            .into();
         }
         let project =
             client.project.as_deref().map(|folder| real_path(folder.as_ref())).filter(|folder| folder.is_absolute());

@@ -1,5 +1,6 @@
 //! Takes a caller's request to the right instance of its server, and records it.
 
+use mcpo_tools_protocol::trace;
 use std::{
     sync::{Arc, atomic::Ordering},
     time::{Duration, SystemTime},
@@ -88,9 +89,12 @@ impl Attempt<'_> {
 
     async fn send(&self, prepared: PreparedCall, instance: &Instance) -> Result<Reply, SendError> {
         let Self { call, channel, server, approved, .. } = *self;
-        if let Some(forwarding) = &server.entry.definition.launch.header_forwarding {
-            channel.forwarded.get_or_init(|| forwarded(forwarding, &call.headers));
-        }
+        channel.forwarded.get_or_init(|| {
+            let forwarding = server.entry.definition.launch.header_forwarding.as_ref();
+            let mut headers = forwarding.map(|forwarding| forwarded(forwarding, &call.headers)).unwrap_or_default();
+            headers.extend(trace::context(&call.headers, |name| call.passthrough.as_ref()?.meta.get(name)));
+            headers
+        });
         let turn = instance.event_router.take_turn(channel).await?;
         let outcome = prepared.send(call, channel, approved.is_some()).await;
         turn.finish();

@@ -20,7 +20,7 @@ use mcpo_tools_runtime::{
     },
 };
 use mcpo_tools_shared::{Code, Error};
-use mcpo_tools_store::{SecretFile, checked_value};
+use mcpo_tools_store::{Secret, SecretFile, checked_value};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -202,7 +202,9 @@ impl Api {
         }
         let stored_name = personal_name(name, visitor.user().store_name());
         let value = checked_value(value)?;
-        SecretFile::new(&self.invoker.home).edit(|secrets| secrets.insert(stored_name, value.into())).await?;
+        SecretFile::new(&self.invoker.home)
+            .edit(|secrets| secrets.insert(stored_name, Secret::Value(value.into())))
+            .await?;
         Ok(json!({}))
     }
 

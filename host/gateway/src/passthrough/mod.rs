@@ -3,11 +3,12 @@
 
 mod exchange;
 mod follow;
+mod introduction;
 mod lookalikes;
 mod outlet;
 mod session;
 mod sessions;
 mod stateless;
-mod versions;
+mod stateless_roots;
 
 pub use self::{outlet::refusal, sessions::Sessions, stateless::Stateless};

@@ -5,7 +5,7 @@ use std::{future::pending, time::Duration};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture};
-use http::{StatusCode, header};
+use http::{HeaderMap, StatusCode, header};
 use mcpo_tools_http::server::{JSON, response, streamed};
 use mcpo_tools_protocol::{
     approval::OPEN_PAGE,
@@ -22,7 +22,9 @@ use tokio::{
 use crate::calls::{interactive_call::Frontend, open_input_requests::OpenInputRequests};
 
 const QUEUE_LENGTH: usize = 16;
-const HEARTBEAT: Duration = Duration::from_secs(15);
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// A reply that takes longer begins as a stream, so that no proxy takes it for dead. A quicker one can have a status.
+const PLAIN_REPLY_TIME: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct Outlet {
@@ -127,8 +129,19 @@ impl Frontend for Outlet {
 /// The last message of a reply, and the status that the reply has if that is its only one.
 pub type Ending = Option<(StatusCode, String)>;
 
-/// One JSON message if `work` sends nothing before it ends, and otherwise an event stream.
-pub async fn reply(mut work: BoxFuture<'static, Ending>, mut unsent: mpsc::Receiver<String>) -> Response {
+pub fn takes_stream(headers: &HeaderMap) -> bool {
+    headers
+        .get_all(header::ACCEPT)
+        .iter()
+        .any(|accepted| accepted.to_str().is_ok_and(|text| text.contains("text/event-stream")))
+}
+
+/// One JSON message if `work` ends soon and sends nothing before, and otherwise an event stream.
+pub async fn reply(
+    mut work: BoxFuture<'static, Ending>,
+    mut unsent: mpsc::Receiver<String>,
+    takes_stream: bool,
+) -> Response {
     tokio::select! {
         biased;
         Some(first) = unsent.recv() => stream(Some(first), unsent, work),
@@ -137,6 +150,7 @@ pub async fn reply(mut work: BoxFuture<'static, Ending>, mut unsent: mpsc::Recei
             (Err(_), Some((status, message))) => response(status, JSON, message),
             (Err(_), None) => StatusCode::ACCEPTED.into_response(),
         },
+        () = sleep(PLAIN_REPLY_TIME), if takes_stream => stream(None, unsent, work),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The session of one client on a session-based protocol version. The session outlasts its server's connections.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -10,12 +10,14 @@ use std::{
 };
 
 use axum::response::{IntoResponse, Response};
-use futures::FutureExt;
+use futures::{FutureExt, future::join_all};
 use http::{HeaderMap, StatusCode};
 use mcpo_tools_protocol::{
+    batch,
     client_info::Root,
     event::{self, EventReceiver},
     rpc::{self, CALL_TOOL, CANCELLED, INVALID_REQUEST, Message},
+    versions::{self, Asked, Family},
 };
 use serde::Deserialize;
 use tokio::{
@@ -28,7 +30,6 @@ use super::{
     exchange::Exchange,
     follow::Interests,
     outlet::{self, Ending, Outlet},
-    versions,
 };
 use crate::{
     calls::{
@@ -58,6 +59,7 @@ pub struct Session {
     input_requests: OpenInputRequests,
     remembered: Remembered,
     has_called: AtomicBool,
+    wrapped_tools: Mutex<HashSet<String>>,
     /// True if the client has to be asked for its roots. The lock is held while it is asked, so that requests wait.
     has_new_roots: tokio::sync::Mutex<bool>,
     /// The request for roots, which stays open for an answer that comes late.
@@ -119,6 +121,7 @@ impl Session {
             input_requests: OpenInputRequests::default(),
             remembered: Remembered::default(),
             has_called: AtomicBool::default(),
+            wrapped_tools: Mutex::default(),
             activity: Mutex::new(Activity { requests: HashMap::new(), last: Instant::now() }),
         }
     }
@@ -174,7 +177,8 @@ impl Session {
             }
             (Some(id), _) => {
                 let (outlet, unsent) = self.outlet();
-                return outlet::reply(self.request(id, message, headers, outlet).boxed(), unsent).await;
+                let takes_stream = outlet::takes_stream(&headers);
+                return outlet::reply(self.request(id, message, headers, outlet).boxed(), unsent, takes_stream).await;
             }
             (None, CANCELLED) => {
                 let id = message.params.raw("requestId").unwrap_or_default();
@@ -189,6 +193,30 @@ impl Session {
         StatusCode::ACCEPTED.into_response()
     }
 
+    /// `POST` of a batch.
+    pub async fn take_batch(self: Arc<Self>, messages: Vec<String>, headers: HeaderMap) -> Response {
+        let (outlet, unsent) = self.outlet();
+        let takes_stream = outlet::takes_stream(&headers);
+        let response_to = |text: String| {
+            let session = self.clone();
+            let headers = headers.clone();
+            let outlet = outlet.clone();
+            async move {
+                let message = match Message::parse(text.as_bytes()) {
+                    Ok(message) => message,
+                    Err(invalid) => return Some(invalid.response()),
+                };
+                match message.id.clone().filter(|_| !message.method.is_empty()) {
+                    Some(id) => Some(session.request(id, message, headers, outlet).await?.1),
+                    None => session.take(message, headers).map(|_| None).await,
+                }
+            }
+        };
+        let responses = join_all(messages.into_iter().map(response_to));
+        let ending = responses.map(|responses| Some((StatusCode::OK, batch::join(responses.into_iter().flatten())?)));
+        outlet::reply(ending.boxed(), unsent, takes_stream).await
+    }
+
     fn current(&self) -> Exchange {
         Exchange { caller: self.interests.borrow().caller.clone(), ..self.exchange.clone() }
     }
@@ -200,6 +228,7 @@ impl Session {
         let request = PassthroughRequest::of(message, outlet.log_level.clone());
         outlet.progress_token.clone_from(&request.progress_token);
         let method = request.method.clone();
+        let tool = request.name.clone();
         let uri = request.params.get::<String>("uri");
         let level = request.params.get("level");
         let answering = async {
@@ -229,7 +258,9 @@ impl Session {
             ("logging/setLevel", _) => self.interests.send_modify(|interests| interests.log_level = level),
             _ => {}
         }
-        Some((StatusCode::OK, rpc::response(&id, &versions::for_session(answer))))
+        let wrapped_tools = &mut self.wrapped_tools.lock().unwrap_or_else(PoisonError::into_inner);
+        let asked = Asked { family: Family::Session, method: &method, tool: tool.as_deref(), wrapped_tools };
+        Some((StatusCode::OK, rpc::response(&id, &versions::translate(answer, asked))))
     }
 
     /// A client with no stream is asked in the reply to its next request.

@@ -20,7 +20,7 @@ use mcpo_tools_store::keys::new_key;
 use serde_json::Value;
 use tokio::time::sleep;
 
-use super::{exchange::Exchange, follow::Follower, outlet::refusal, session::Session, versions};
+use super::{exchange::Exchange, follow::Follower, introduction, outlet::refusal, session::Session};
 use crate::calls::{CallService, request::Caller};
 
 /// Of one user.
@@ -66,6 +66,7 @@ impl Sessions {
             id: Some(client_id.clone()),
             name: about["name"].as_str().map(clip),
             abilities: Abilities::new(hello.params.get("capabilities").unwrap_or_default()),
+            protocol_version: hello.params.get::<String>("protocolVersion").as_deref().map(clip),
             ..(*caller.client).clone()
         };
         let is_stdio_proxy = caller.client.id.is_some();
@@ -74,17 +75,17 @@ impl Sessions {
         let present = exchange.calls.supervisor.presence.enter(&client_id, sender.clone());
         let introduction = match exchange.ask("initialize", None).await {
             Err(CallError::NoProject(None)) if is_stdio_proxy && exchange.caller.client.abilities.has_roots() => {
-                Ok(versions::stand_in(&exchange.server))
+                Ok(introduction::stand_in(&exchange.server))
             }
             outcome => exchange.answer_of(outcome, false).await,
         };
         let wanted: String = hello.params.get("protocolVersion").unwrap_or_default();
         let answer =
-            introduction.map(|introduction| versions::initialize_result(&introduction, &exchange.server, &wanted));
+            introduction.map(|introduction| introduction::initialize_result(&introduction, &exchange.server, &wanted));
         let reply = response(StatusCode::OK, JSON, rpc::response(hello.id.as_deref().unwrap_or("null"), &answer));
         let Ok(result) = answer else { return reply };
 
-        let session = Arc::new(Session::new(exchange, versions::lists_of(&result), is_stdio_proxy, between_calls));
+        let session = Arc::new(Session::new(exchange, introduction::lists_of(&result), is_stdio_proxy, between_calls));
         self.lock().insert(id.clone(), session.clone());
         let sessions = self.clone();
         let key = id.clone();

@@ -20,6 +20,7 @@ use mcpo_tools_protocol::{
         self, CAPABILITIES_KEY, CLIENT_KEY, HEADER_MISMATCH, INVALID_PARAMS, Message, STATELESS_VERSION,
         UNSUPPORTED_VERSION, VERSION_HEADER, VERSION_KEY,
     },
+    versions::{self, Asked, Family},
 };
 use mcpo_tools_shared::text::clip;
 use serde_json::{Value, json};
@@ -28,8 +29,9 @@ use tokio::sync::watch;
 use super::{
     exchange::Exchange,
     follow::{Follower, Interests},
+    introduction,
     outlet::{self, Ending, Outlet},
-    versions,
+    stateless_roots::KnownRoots,
 };
 use crate::{
     calls::{
@@ -52,6 +54,7 @@ pub struct Stateless {
     suspended: Arc<SuspendedCalls<Answer, (User, String)>>,
     /// By the id of each `serve --server`. Other stateless clients are never connected.
     remembered: Arc<Mutex<HashMap<String, Arc<Remembered>>>>,
+    roots: Arc<KnownRoots>,
 }
 
 impl Stateless {
@@ -60,7 +63,7 @@ impl Stateless {
         calls: Arc<CallService>,
         caller: Caller,
         server: String,
-        message: Message,
+        mut message: Message,
         headers: HeaderMap,
     ) -> Response {
         let Some(id) = message.id.clone() else { return response(StatusCode::ACCEPTED, JSON, "") };
@@ -72,19 +75,27 @@ impl Stateless {
             return outlet::refusal(StatusCode::NOT_FOUND, Some(&id), METHOD_NOT_FOUND, "Method not found");
         }
         let about: Value = message.meta.get(CLIENT_KEY).unwrap_or_default();
-        let client = ClientInfo {
+        let mut client = ClientInfo {
             name: about["name"].as_str().map(clip),
             abilities: Abilities::new(message.meta.get(CAPABILITIES_KEY).unwrap_or_default()),
             is_passing: !is_stdio_proxy,
             ..(*caller.client).clone()
         };
+        if let Err(asking) = self.roots.complete(&mut client, &mut message, &calls.supervisor.presence) {
+            return response(StatusCode::OK, JSON, rpc::response(&id, &Ok(asking)));
+        }
         let exchange = Exchange { caller: caller.with_client(client), calls, server };
+        if !exchange.caller.client.roots.is_empty() {
+            exchange.calls.supervisor.tell_roots(&exchange.caller).await;
+        }
+        let takes_stream = outlet::takes_stream(&headers);
         let (mut outlet, unsent) = Outlet::new();
         if message.method == "subscriptions/listen" {
             outlet.subscription = Some(id);
             return outlet::reply(
                 listen(exchange, message.params.get("notifications").unwrap_or_default(), outlet).boxed(),
                 unsent,
+                takes_stream,
             )
             .await;
         }
@@ -96,12 +107,12 @@ impl Stateless {
         let answering = async move {
             let method = request.method.clone();
             let answer = this.answer(&exchange, request, headers, &outlet).await;
-            let answer = answer
-                .map(|result| if method == "server/discover" { versions::discover_result(&result) } else { result });
-            let answer = versions::for_stateless(&method, answer);
+            let asked =
+                Asked { family: Family::Stateless, method: &method, tool: None, wrapped_tools: &mut <_>::default() };
+            let answer = versions::translate(answer, asked);
             Some((status_of(&answer), rpc::response(&id, &answer)))
         };
-        outlet::reply(answering.boxed(), unsent).await
+        outlet::reply(answering.boxed(), unsent, takes_stream).await
     }
 
     async fn answer(
@@ -194,7 +205,7 @@ async fn listen(exchange: Exchange, wanted: Value, outlet: Outlet) -> Ending {
         Ok(introduction) => introduction,
         error => return Some((StatusCode::OK, rpc::response(outlet.subscription.as_ref()?, &error))),
     };
-    let mut lists = versions::lists_of(&introduction);
+    let mut lists = introduction::lists_of(&introduction);
     lists.retain(|list| wanted[format!("{list}ListChanged")] == true);
     let mut accepted: Value = lists.iter().map(|list| (format!("{list}ListChanged"), true)).collect();
     let mut uris = BTreeSet::new();

@@ -12,7 +12,7 @@ use futures::StreamExt;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use mcpo_tools_http::{
     PRESENCE_WANTED, events,
-    server::{is_secret, json_response, read_body},
+    server::{basic_as_bearer, is_secret, json_response, read_body},
 };
 use mcpo_tools_protocol::{
     client_info::{self, ClientInfo},
@@ -36,6 +36,7 @@ const PROJECT_HEADER: &str = "mcpo-project";
 /// Puts the [`Caller`] among the request's extensions.
 pub async fn authenticate(State(state): State<Arc<GatewayState>>, mut request: Request, next: Next) -> Response {
     let identities = state.calls.supervisor.identities().await;
+    basic_as_bearer(request.headers_mut());
     let recognised = recognise(request.headers_mut(), &identities, state.context()).await;
     let headers = request.headers();
     let path = request.uri().path();

@@ -1,5 +1,6 @@
 //! The MCP endpoints: checks where a request comes from, and hands it to its session or to the stateless adapter.
 
+use bytes::Bytes;
 use std::sync::Arc;
 
 use axum::{
@@ -14,6 +15,7 @@ use mcpo_tools_http::{
     server::{BodyError, JSON, read_body, response},
 };
 use mcpo_tools_protocol::{
+    batch,
     event::INTERNAL_ERROR,
     rpc::{INVALID_REQUEST, Message, SESSION_HEADER, SESSION_VERSIONS, VERSION_HEADER},
 };
@@ -50,7 +52,13 @@ pub async fn serve(
     let has_other_version = text(VERSION_HEADER).is_some_and(|version| !SESSION_VERSIONS.contains(&version));
     let message = match (method, &session) {
         (Method::POST, _) => match read(body).await {
-            Ok(message) => message,
+            Ok(body) if let Some((session, messages)) = session.clone().zip(batch::split(&body)) => {
+                return session.take_batch(messages, headers).await;
+            }
+            Ok(body) => match Message::parse(&body) {
+                Ok(message) => message,
+                Err(invalid) => return response(StatusCode::BAD_REQUEST, JSON, invalid.response()),
+            },
             Err(refusal) => return refusal,
         },
         (Method::GET, Some(session)) => return session.clone().listen(),
@@ -85,13 +93,12 @@ async fn is_unknown(calls: &Arc<CallService>, caller: &Caller, server: &str) -> 
     }
 }
 
-async fn read(body: Body) -> Result<Message, Response> {
-    let body = read_body(body, MAX_REQUEST_BYTES).await.map_err(|error| match error {
+async fn read(body: Body) -> Result<Bytes, Response> {
+    read_body(body, MAX_REQUEST_BYTES).await.map_err(|error| match error {
         BodyError::TooLarge => {
             let reason = format!("The message is over the limit of {} MiB", MAX_REQUEST_BYTES >> 20);
             refusal(StatusCode::PAYLOAD_TOO_LARGE, None, INVALID_REQUEST, &reason)
         }
         BodyError::Incomplete => refusal(StatusCode::REQUEST_TIMEOUT, None, INVALID_REQUEST, "The message broke off"),
-    })?;
-    Message::parse(&body).map_err(|invalid| response(StatusCode::BAD_REQUEST, JSON, invalid.response()))
+    })
 }

@@ -64,6 +64,7 @@ impl Connection {
         match &start.setup.runner {
             Runner::Program(program) => upstream::BuiltinConnection::local(start, program).await.map(Self::Builtin),
             Runner::Remote(remote) => upstream::BuiltinConnection::remote(start, remote).map(Self::Builtin),
+            Runner::Rest(service) => Ok(Self::Builtin(upstream::BuiltinConnection::rest(service))),
             Runner::Mcpo(mcpo) => mcpo_engine::McpoConnection::start(start, mcpo).await.map(Box::new).map(Self::Mcpo),
         }
     }

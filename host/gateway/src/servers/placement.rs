@@ -1,5 +1,6 @@
 //! Which instance of an entry a caller gets, and where that one runs.
 
+use mcpo_tools_protocol::rpc::{LATEST_SESSION_VERSION, SESSION_VERSIONS};
 use std::path::{Path, PathBuf};
 
 use mcpo_tools_protocol::client_info::{Abilities, ClientInfo, Root};
@@ -33,6 +34,8 @@ pub struct Placement {
     pub roots: Option<Vec<Root>>,
     /// The client's capabilities, for an instance that belongs to one client.
     pub abilities: Option<Abilities>,
+    /// That client's protocol version, if it is session-based.
+    pub client_version: Option<&'static str>,
     /// The store name of the person whose secrets and sign-in the instance uses, if not the owner's.
     pub person: Option<String>,
     /// The instance's display name. The instance that all callers share has none.
@@ -150,6 +153,11 @@ impl Sharing<'_> {
 }
 
 impl Placement {
+    /// The session-based protocol version that the server is offered.
+    pub fn protocol_version(&self) -> &'static str {
+        self.client_version.unwrap_or(LATEST_SESSION_VERSION)
+    }
+
     fn in_project(project: &Path) -> Self {
         Self {
             key: InstanceKey { project: Some(project.into()), ..InstanceKey::default() },
@@ -157,6 +165,7 @@ impl Placement {
             folder: Some(project.into()),
             roots: Some(Vec::from_iter(root_of(project))),
             abilities: None,
+            client_version: None,
             person: None,
             label: Some(format!("project {}", text::line(&project.to_string_lossy()))),
         }
@@ -191,6 +200,9 @@ impl Placement {
             folder: folder.filter(|folder| folder.is_dir()),
             roots: client.abilities.has_roots().then(|| client.roots.clone()),
             abilities: Some(client.abilities.clone()),
+            client_version: SESSION_VERSIONS
+                .into_iter()
+                .find(|known| client.protocol_version.as_deref() == Some(known)),
             person: None,
             label: Some(client_label(client, project)),
         }

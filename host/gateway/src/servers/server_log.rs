@@ -19,6 +19,7 @@ use crate::upstream::ReplyMasks;
 
 /// Older access tokens than these have expired.
 const KEPT_TOKENS: usize = 4;
+const KEPT_OLD_SECRETS: usize = 32;
 /// Lines that come during the pause after a write are written together.
 const WRITE_PAUSE: Duration = Duration::from_millis(10);
 const KEPT_DENIALS: usize = 500;
@@ -194,6 +195,19 @@ impl ServerLog {
             let tokens = [token].into_iter().chain(&secrets.tokens).take(KEPT_TOKENS).cloned().collect();
             *secrets = Secrets::new(secrets.of_entry.clone(), tokens);
         }
+    }
+
+    /// Notes the secrets of renewed credentials. The latest of the old ones stay masked.
+    pub fn add_secrets(&self, mut new: SecretValues) {
+        let mut secrets = self.secrets();
+        let old = &secrets.of_entry;
+        let named =
+            Vec::from_iter(old.named.iter().filter(|old| !new.named.contains(old)).take(KEPT_OLD_SECRETS).cloned());
+        let in_log =
+            Vec::from_iter(old.in_log.iter().filter(|old| !new.in_log.contains(old)).take(KEPT_OLD_SECRETS).cloned());
+        new.named.extend(named);
+        new.in_log.extend(in_log);
+        *secrets = Secrets::new(new, secrets.tokens.clone());
     }
 
     pub fn reply_masks(&self) -> Arc<ReplyMasks> {

@@ -9,7 +9,7 @@ use mcpo_tools_store::SavedSpec;
 use tokio::sync::watch;
 
 use super::{definition::Definition, event_router::EventRouter, placement::Placement, server_log::ServerLog};
-use crate::context::GatewayContext;
+use crate::{context::GatewayContext, credentials::commands::Run};
 
 pub struct StartContext<'a> {
     pub definition: &'a Definition,
@@ -19,6 +19,8 @@ pub struct StartContext<'a> {
     pub event_router: &'a Arc<EventRouter>,
     pub saved_spec: &'a Arc<SavedSpec>,
     pub setup: Setup,
+    /// The commands whose output is in `setup`.
+    pub runs: Vec<Run>,
     pub log: ServerLog,
 }
 

@@ -185,6 +185,7 @@ impl Supervisor {
             return false;
         };
         let running = old.instances();
+        self.context.credential_commands.forget_all();
         self.context.metrics.count_restart(name);
         let entry = self.start(old.definition.launch.clone(), Some(old));
         for instance in &running {

@@ -1,6 +1,7 @@
 //! Answers an MCP client's requests to a toolset.
 
 use http::{HeaderMap, StatusCode};
+use mcpo_tools_protocol::trace;
 use mcpo_tools_protocol::{
     event::{self, EventSender, METHOD_NOT_FOUND},
     rpc::{CALL_TOOL, SESSION_VERSIONS},
@@ -71,11 +72,12 @@ impl Toolset {
     async fn call(
         &self,
         mut request: PassthroughRequest,
-        headers: HeaderMap,
+        mut headers: HeaderMap,
         events: Option<EventSender>,
     ) -> Result<Reply, CallError> {
         let name = request.name.take().unwrap_or_default();
         if self.searches {
+            headers.extend(trace::context(&headers, |name| request.meta.get(name)));
             let parameters = request.params.raw("arguments").filter(|given| *given != "null").unwrap_or("{}");
             let outcome = self.run_own_tool(&name, parameters.as_bytes(), &headers, events).await?;
             return Ok(Reply::json(offer::result(&outcome).to_string()));

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use mcpo_tools_os::keeper::SpawnSpec;
-use mcpo_tools_runtime::internal::{self, About, Program};
+use mcpo_tools_runtime::internal::{self, About, Program, RestService};
 use mcpo_tools_shared::{Code, Error};
 use serde_json::{Map, json};
 use tokio::time::sleep;
@@ -13,6 +13,7 @@ use super::{
     handshake::{Capabilities, ListCapability},
     publisher::Publisher,
     remote::{Remote, health},
+    rest,
     session::Session,
     stdio::Process,
     tool_list::ToolList,
@@ -27,6 +28,7 @@ const RESUBSCRIBE_TIME: Duration = Duration::from_secs(5);
 enum Transport {
     Local(Process),
     Remote(Box<Remote>),
+    Rest(Box<RestService>),
 }
 
 pub struct BuiltinConnection {
@@ -54,12 +56,19 @@ impl BuiltinConnection {
         Ok(Self { transport: Transport::Remote(Remote::new(start, remote)?.into()), backend: None })
     }
 
+    pub fn rest(service: &RestService) -> Self {
+        Self { transport: Transport::Rest(service.clone().into()), backend: None }
+    }
+
     pub async fn connect(&mut self, start: &StartContext<'_>) -> Result<Arc<McpBackend>, Disconnect> {
-        let opened = match &mut self.transport {
-            Transport::Local(process) => Session::open(process.dispatcher.clone()).await,
-            Transport::Remote(remote) => remote.open().await,
+        let version = start.placement.protocol_version();
+        let session = match &mut self.transport {
+            Transport::Local(process) => {
+                Session::open(process.dispatcher.clone(), version).await.map_err(|error| error.disconnect)?
+            }
+            Transport::Remote(remote) => remote.open().await.map_err(|error| error.disconnect)?,
+            Transport::Rest(service) => rest::open(start, service).await?,
         };
-        let session = opened.map_err(|error| error.disconnect)?;
         let introduction = session.peer.server_info.as_ref();
         let about = About {
             name: start.name().into(),
@@ -95,6 +104,12 @@ impl BuiltinConnection {
         match self.transport {
             Transport::Local(process) => process.stop().await,
             Transport::Remote(remote) => remote.close().await,
+            Transport::Rest(_) => {
+                let dispatcher = self.backend.as_ref().map(|backend| &backend.session().dispatcher);
+                dispatcher
+                    .filter(|dispatcher| !dispatcher.has_ended())
+                    .inspect(|dispatcher| dispatcher.close("it was stopped", 0));
+            }
         }
     }
 }

@@ -259,10 +259,21 @@ impl Dispatcher {
             Message::Malformed { id, defect: Defect::NotJson } => self.fail(&id, RequestError::Unreadable),
             Message::Request { id, method, params } => self.take_request(id, method, params, known()),
             Message::Notification { method, params } => self.take_notification(&method, params.as_deref(), known()),
+            Message::Unaddressed(error) => match cause.copied().or_else(|| self.only_sent()) {
+                Some(id) => return self.settle(&id, Ok(Err(error))),
+                None => self.log.write(&format!("[an error for no request] {}\n", clip(&error))),
+            },
             Message::Junk(text) if !text.is_empty() => self.log.write(&format!("[not an MCP message] {text}\n")),
             Message::Stray | Message::Junk(_) => {}
         }
         false
+    }
+
+    /// The request in flight, if there is exactly one.
+    fn only_sent(&self) -> Option<RequestId> {
+        let state = self.state();
+        let mut sent = state.waiting.iter().filter(|(_, waiting)| waiting.position.is_some()).map(|(id, _)| *id);
+        sent.next().filter(|_| sent.next().is_none())
     }
 
     async fn pace(&self, bytes: usize) {

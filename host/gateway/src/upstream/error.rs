@@ -18,6 +18,8 @@ use crate::{
 pub enum RequestError {
     /// The request has not reached the server, for this reason, so it may be sent again.
     Unsent(String),
+    /// The request has not run, and a new connection is needed, since a secret in the server's URL has been renewed.
+    Moved,
     /// The request may have reached the server.
     Lost(String),
     /// The server has not read what is queued for it, and there is no room for more.
@@ -52,6 +54,7 @@ impl fmt::Display for RequestError {
                 write!(formatter, "the server's answer is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20)
             }
             Self::TooManyPages(limit) => write!(formatter, "the server's list is over the limit of {limit} pages"),
+            Self::Moved => formatter.write_str("its address has changed"),
             Self::Busy => formatter.write_str("the server has not read the requests that wait for it"),
             Self::NotText => formatter.write_str("the server's answer is not valid UTF-8"),
             Self::Unreadable => formatter.write_str("the server's answer is not valid JSON"),
@@ -68,17 +71,29 @@ impl fmt::Display for RequestError {
 
 impl From<RequestError> for Disconnect {
     fn from(error: RequestError) -> Self {
-        let needs_login = matches!(error, RequestError::NeedsLogin(_) | RequestError::NeedsScope { .. });
-        Self::new(if needs_login { Kind::NeedsLogin } else { Kind::Failure }, error.to_string())
+        let kind = match error {
+            RequestError::NeedsLogin(_) | RequestError::NeedsScope { .. } => Kind::NeedsLogin,
+            RequestError::Moved => Kind::Renewal,
+            _ => Kind::Failure,
+        };
+        Self::new(kind, error.to_string())
     }
 }
 
 impl RequestError {
+    /// For a request about a tool that has begun, whose call must not be sent again.
+    pub fn after_start(self) -> Self {
+        match self {
+            Self::Unsent(_) | Self::Moved | Self::NeedsLogin(_) => Self::Lost(self.to_string()),
+            other => other,
+        }
+    }
+
     /// `log` masks the server's secrets.
     pub fn into_send_error(self, log: &ServerLog) -> SendError {
         let message = log.mask(&self.to_string());
         SendError::Failed(match self {
-            Self::Unsent(_) | Self::NeedsLogin(_) => return SendError::Unsent,
+            Self::Unsent(_) | Self::Moved | Self::NeedsLogin(_) => return SendError::Unsent,
             Self::NeedsScope { server, .. } => CallError::NeedsScope(Login { server, message }),
             Self::Lost(_) => CallError::Lost(message),
             Self::Busy => CallError::Busy,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mcpo_tools_protocol::{
     client_info::Abilities,
-    event::{Answer, ELICIT, InputRequest},
+    event::{self, Answer, ELICIT, InputRequest},
     raw_object::RawObject,
     rpc::{CALL_TOOL, CAPABILITIES_KEY},
 };
@@ -12,7 +12,7 @@ use mcpo_tools_runtime::internal::{self, Action, CallError, Form, NextRound, Ren
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{backend::FittedCall, error::RequestError, offload::offload, task};
+use super::{backend::FittedCall, offload::offload, task};
 use crate::calls::{
     caller_channel::CallerChannel,
     request::{Reply, SendError},
@@ -56,8 +56,9 @@ impl FittedCall {
     async fn exchange(&self, form: Form, channel: &Arc<CallerChannel>) -> Result<internal::Reply, SendError> {
         let mut rpc = self.rpc.clone();
         for _ in 0..MAX_ROUNDS {
-            let answer = self.request(rpc, channel).await.map_err(|error| self.backend.failure(error))?;
+            let answer = self.request(rpc, channel).await?;
             if let Err(error) = &answer {
+                // The call still fails, since only the person knows when they have finished there.
                 self.show_urls(error, channel).await;
             }
             let component = self.backend.component().clone();
@@ -84,15 +85,18 @@ impl FittedCall {
         Err(CallError::Unfinished(MAX_ROUNDS).into())
     }
 
-    async fn request(&self, rpc: Rpc, channel: &Arc<CallerChannel>) -> Result<Answer, RequestError> {
+    async fn request(&self, rpc: Rpc, channel: &Arc<CallerChannel>) -> Result<Answer, SendError> {
         let session = self.backend.session();
-        let mut meta = RawObject::default();
         if session.is_stateless() {
+            let mut meta = RawObject::default();
             meta.set(CAPABILITIES_KEY, self.abilities(channel).with_roots(session.dispatcher.roots.are_offered()));
-        } else if self.route.runs_as_task {
-            return task::run(&self.backend.tools, rpc, channel).await;
+            return self.request_to_end(rpc, meta, channel).await;
         }
-        session.request_with(rpc, meta, Some(channel.clone())).await
+        let answer = match self.route.runs_as_task {
+            true => task::run(&self.backend.tools, rpc, channel).await,
+            false => session.request(rpc, Some(channel.clone())).await,
+        };
+        answer.map_err(|error| self.backend.failure(error))
     }
 
     /// What a stateless server is told of this caller. Only one that the client uses as its own may use its model.
@@ -100,7 +104,7 @@ impl FittedCall {
         let is_own = self.backend.session().dispatcher.event_router.is_one_clients() || channel.is_passthrough;
         channel.abilities.only(|name| match name {
             "elicitation" => self.backend.may_elicit,
-            // An extension, such as tasks, would change the form of the result.
+            // An extension of the caller's would change the form of the result.
             "extensions" => false,
             _ => is_own,
         })
@@ -142,11 +146,14 @@ impl FittedCall {
         if further.is_empty() { Err(CallError::InputRequired) } else { Ok(further) }
     }
 
-    /// The call still fails, since only the person knows when they have finished there.
-    async fn show_urls(&self, error: &str, channel: &CallerChannel) {
-        let Ok(UrlsRequired { code: URLS_REQUIRED, data }) = serde_json::from_str(error) else { return };
+    /// Says whether the person has agreed to visit all of the addresses. `None` for an error that names none.
+    pub(super) async fn show_urls(&self, error: &str, channel: &CallerChannel) -> Option<bool> {
+        let Ok(UrlsRequired { code: URLS_REQUIRED, data }) = serde_json::from_str(error) else { return None };
+        let mut are_accepted = self.backend.may_elicit && !data.elicitations.is_empty();
         for params in data.elicitations.iter().take(MAX_ROUNDS as usize).filter(|_| self.backend.may_elicit) {
-            channel.relay(&self.input_request(ELICIT.into(), params.get().into())).await;
+            let answer = channel.relay(&self.input_request(ELICIT.into(), params.get().into())).await;
+            are_accepted &= answer.as_ref().and_then(event::Action::of) == Some(event::Action::Accept);
         }
+        Some(are_accepted)
     }
 }

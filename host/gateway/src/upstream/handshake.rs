@@ -7,8 +7,8 @@ use mcpo_tools_protocol::{
     event::Answer,
     raw_object::RawObject,
     rpc::{
-        self, CAPABILITIES_KEY, CLIENT_KEY, INITIALIZE, LATEST_SESSION_VERSION, SERVER_KEY, SESSION_VERSIONS,
-        STATELESS_VERSION, UNSUPPORTED_VERSION, VERSION_KEY,
+        self, CAPABILITIES_KEY, CLIENT_KEY, INITIALIZE, SERVER_KEY, SESSION_VERSIONS, STATELESS_VERSION,
+        UNSUPPORTED_VERSION, VERSION_KEY,
     },
 };
 use mcpo_tools_shared::text::clip;
@@ -110,9 +110,9 @@ fn is_mismatch(status: StatusCode) -> bool {
     status.is_success() || [400, 404, 405, 406, 415, 422].contains(&status.as_u16())
 }
 
-pub async fn initialize(dispatcher: &Dispatcher) -> Result<Handshake, HandshakeError> {
+pub async fn initialize(dispatcher: &Dispatcher, version: &str) -> Result<Handshake, HandshakeError> {
     let params = json!({
-        "protocolVersion": LATEST_SESSION_VERSION,
+        "protocolVersion": version,
         "capabilities": client_capabilities(dispatcher),
         "clientInfo": client_info(),
     });
@@ -203,7 +203,7 @@ mod tests {
             json!({ "supportedVersions": [version], "capabilities": {}, "_meta": meta }).to_string()
         };
         assert_eq!(discovered(&result(STATELESS_VERSION)).unwrap().server_info.unwrap().name, "s");
-        assert!(discovered(&result(LATEST_SESSION_VERSION)).is_none());
+        assert!(discovered(&result(rpc::LATEST_SESSION_VERSION)).is_none());
         assert!(discovered(r#"{"content":[]}"#).is_none());
     }
 

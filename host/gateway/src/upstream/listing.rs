@@ -121,6 +121,8 @@ pub async fn pages(
             return Err(ListError::Request(RequestError::TooLarge));
         }
         next = component.next_page(&page).await.map_err(|_| ListError::Request(RequestError::TooLarge))?;
+        // Some older servers end with an empty cursor, and would answer that with the first page.
+        next.take_if(|members| members == r#""cursor":"""# && !session.is_stateless());
         results.push(page);
     }
     Ok(Pages { method: method.into(), results })

@@ -36,6 +36,8 @@ pub enum Message {
         method: String,
         params: Option<String>,
     },
+    /// An error with no id, from a server that could not read a request.
+    Unaddressed(String),
     /// An answer with an id that the gateway cannot have sent.
     Stray,
     Junk(String),
@@ -78,6 +80,9 @@ pub fn read(line: Line) -> Vec<Message> {
 
 fn whole(text: &str) -> Option<Message> {
     let envelope = Envelope::parse(text).ok().filter(Envelope::is_json_rpc)?;
+    if let (None | Some("null"), None, Some(Err(error))) = (envelope.id(), envelope.method(), envelope.answer()) {
+        return Some(Message::Unaddressed(on_one_line(error.into())));
+    }
     if envelope.is_response() {
         let Some(id) = request_id(envelope.id()?) else { return Some(Message::Stray) };
         return Some(match envelope.answer() {
@@ -99,7 +104,7 @@ fn malformed(outline: &[u8], defect: Defect) -> Option<Message> {
     match whole(&outline[outline.find('{')?..])? {
         Message::Answer(id, _) | Message::Malformed { id, .. } => Some(Message::Malformed { id, defect }),
         Message::Request { id, method, .. } => Some(Message::Request { id, method, params: None }),
-        Message::Notification { .. } | Message::Stray | Message::Junk(_) => None,
+        Message::Notification { .. } | Message::Unaddressed(_) | Message::Stray | Message::Junk(_) => None,
     }
 }
 

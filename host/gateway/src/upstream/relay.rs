@@ -6,6 +6,7 @@ use http::StatusCode;
 use mcpo_tools_http::mirrored;
 use mcpo_tools_protocol::{
     event::{self, Answer},
+    raw_object::RawObject,
     rpc::{CALL_TOOL, CAPABILITIES_KEY, HEADER_MISMATCH, INVALID_PARAMS, LOG_LEVEL_KEY},
 };
 use mcpo_tools_runtime::internal::{Action, CallError, Form, Rendered, Route, Rpc};
@@ -15,6 +16,7 @@ use serde_json::{json, value::RawValue};
 use super::{
     backend::{FittedCall, McpBackend},
     exchange::MAX_ROUNDS,
+    stateless_task::EXTENSION,
     task,
 };
 use crate::calls::{
@@ -29,6 +31,13 @@ const EMPTY: &str = "{}";
 fn reply_of(answer: Answer) -> Reply {
     let status = if answer.is_ok() { StatusCode::OK } else { StatusCode::INTERNAL_SERVER_ERROR };
     Reply { status, form: Form::Mcp, ..Reply::json(answer.unwrap_or_else(|error| error)) }
+}
+
+/// The error with a code that every protocol version has.
+fn without_code(error: &str) -> String {
+    let mut error = RawObject::parse(error).unwrap_or_default();
+    error.set("code", event::INTERNAL_ERROR);
+    error.to_string()
 }
 
 impl McpBackend {
@@ -126,9 +135,23 @@ impl FittedCall {
             meta.set(CAPABILITIES_KEY, if passes_rounds { json!(abilities) } else { abilities.with_roots(has_roots) });
             passthrough.log_level.iter().for_each(|level| meta.set(LOG_LEVEL_KEY, level));
         }
+        let follows_tasks = passthrough.is_stateless && json!(channel.abilities)["extensions"].get(EXTENSION).is_some();
         let mut rpc = self.rpc.clone();
         for _ in 0..MAX_ROUNDS {
-            let answer = session.request_with(rpc, meta.clone(), Some(channel.clone())).await.map_err(failure)?;
+            let answer = match session.is_stateless() && !follows_tasks {
+                true => self.request_to_end(rpc.clone(), meta.clone(), channel).await?,
+                false => {
+                    session.request_with(rpc.clone(), meta.clone(), Some(channel.clone())).await.map_err(failure)?
+                }
+            };
+            // The stateless protocol version has a request for input in place of this error.
+            if let (Err(error), true) = (&answer, passthrough.is_stateless) {
+                match self.show_urls(error, channel).await {
+                    Some(true) => continue,
+                    Some(false) => return Ok(Err(without_code(error))),
+                    None => {}
+                }
+            }
             let may_ask = |result: &&String| !passes_rounds && result.contains("input_required");
             let Some(result) = answer.as_ref().ok().filter(may_ask) else { return Ok(answer) };
             let Rendered::Again(round) = self.backend.component().render(CALL_TOOL, Ok(result), Form::Mcp).await?
@@ -154,8 +177,9 @@ impl FittedCall {
         if event_router.is_one_clients() || !result.contains("taskId") {
             return result;
         }
-        let id_of =
-            |json: &str| serde_json::from_str(json).ok().and_then(|task: Task| task.task_id.or(task.task?.task_id));
+        let id_of = |json: &str| {
+            serde_json::from_str(json).ok().and_then(|task: Task| task.task_id.or_else(|| task.task?.task_id))
+        };
         if self.rpc.method == CALL_TOOL {
             id_of(&result).into_iter().for_each(|id| event_router.add_task(channel, id));
         } else if self.rpc.method == "tasks/list" {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mcpo_tools_protocol::{event::Answer, raw_object::RawObject, rpc::STATELESS_VERSION};
+use mcpo_tools_protocol::{event::Answer, raw_object::RawObject, rpc::STATELESS_VERSION, trace};
 use mcpo_tools_runtime::internal::Rpc;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
@@ -29,8 +29,8 @@ pub struct Session {
 
 impl Session {
     /// Tries `initialize` first, since older local servers fill their logs with errors at `server/discover`.
-    pub async fn open(dispatcher: Arc<Dispatcher>) -> Result<Self, HandshakeError> {
-        match handshake::initialize(&dispatcher).await {
+    pub async fn open(dispatcher: Arc<Dispatcher>, version: &str) -> Result<Self, HandshakeError> {
+        match handshake::initialize(&dispatcher, version).await {
             Ok(handshake) => Ok(Self::new(dispatcher, handshake)),
             Err(refusal) if refusal.is_mismatch => Self::discover(&dispatcher).await?.ok_or(refusal),
             Err(error) => Err(error),
@@ -65,8 +65,12 @@ impl Session {
     ) -> Result<Answer, RequestError> {
         let id = self.dispatcher.next_id();
         let Rpc { method, members, mirrored } = rpc;
-        let text = request_text(id, &method, members, &self.meta_for(id, &meta));
         let forwarded = channel.as_ref().and_then(|channel| channel.forwarded.get().cloned()).unwrap_or_default();
+        let mut meta = self.meta_for(id, &meta);
+        for (name, value) in trace::context(&forwarded, |_| None).iter() {
+            meta.set(name.as_str(), value.to_str().unwrap_or_default());
+        }
+        let text = request_text(id, &method, members, &meta);
         let message = Outgoing { text, method, mirrored, forwarded, ..Outgoing::default() };
         let _cancel = CancelOnDrop { dispatcher: &self.dispatcher, id };
         self.dispatcher.request(id, message, channel).await

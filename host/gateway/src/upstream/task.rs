@@ -18,7 +18,7 @@ use crate::calls::caller_channel::CallerChannel;
 const MIN_POLL: Duration = Duration::from_millis(100);
 const MAX_POLL: Duration = Duration::from_secs(30);
 const DEFAULT_POLL_MS: f64 = 1000.0;
-const CANCEL_TIME: Duration = Duration::from_secs(10);
+pub const CANCEL_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize)]
 struct Created {
@@ -67,11 +67,7 @@ pub async fn run(tools: &Arc<ToolList>, mut rpc: Rpc, channel: &Arc<CallerChanne
         never = report_status(&tools.session, task, channel) => match never {},
     };
     running.0 = None;
-    // The tool has begun, so the call must not be sent again.
-    outcome.map_err(|error| match error {
-        RequestError::Unsent(reason) | RequestError::NeedsLogin(reason) => RequestError::Lost(reason),
-        other => other,
-    })
+    outcome.map_err(RequestError::after_start)
 }
 
 fn members_of(task: &Task) -> String {
@@ -93,10 +89,16 @@ async fn report_status(session: &Session, mut task: Task, channel: &CallerChanne
                 message: last.as_deref().map(clip),
             }));
         }
-        let seconds = task.poll_interval.unwrap_or(DEFAULT_POLL_MS) / 1000.0;
-        sleep(Duration::try_from_secs_f64(seconds).unwrap_or(MAX_POLL).clamp(MIN_POLL, MAX_POLL)).await;
+        sleep(poll_time(task.poll_interval)).await;
         if let Ok(Ok(status)) = session.ask("tasks/get", &members).await {
             task = serde_json::from_str(&status).unwrap_or(task);
         }
     }
+}
+
+/// What a server asks for in milliseconds, within our bounds.
+pub fn poll_time(wanted: Option<f64>) -> Duration {
+    Duration::try_from_secs_f64(wanted.unwrap_or(DEFAULT_POLL_MS) / 1000.0)
+        .unwrap_or(MAX_POLL)
+        .clamp(MIN_POLL, MAX_POLL)
 }

@@ -41,3 +41,8 @@ pub fn detach() {
 pub fn venv_program(venv: &Path, name: &str) -> PathBuf {
     venv.join("bin").join(name)
 }
+
+/// The words that have the system's shell run a command line.
+pub fn in_shell(line: &str) -> Vec<String> {
+    ["/bin/sh", "-c", line].map(String::from).into()
+}

@@ -51,3 +51,8 @@ pub fn detach() {
 pub fn venv_program(venv: &Path, name: &str) -> PathBuf {
     venv.join("Scripts").join(name).with_extension("exe")
 }
+
+/// The words that have the system's shell run a command line.
+pub fn in_shell(line: &str) -> Vec<String> {
+    ["cmd.exe", "/d", "/c", line].map(String::from).into()
+}

@@ -14,7 +14,7 @@ use crate::{
         About, Amendment, CallError, Change, Check, ClientEdit, Commit, ConnectStep, Download, EntrySurvey,
         FileContent, Followed, Form, FormField, GatewayChecks, GatewaySettings, Identity, IndexSettings, IndexSources,
         KnownTool, Launch, ListedTool, Listing, Load, Offer, OfferEntry, OwnEntry, Pages, Plan, Refusal, Reply,
-        RootInfo, Route, ScriptEnd, ServerState, Setup, SpecAddress, Start, Survey, Widened,
+        RootInfo, Route, ScriptEnd, ServerState, Service, Setup, SpecAddress, Start, Survey, Widened,
     },
     target::Target,
     tool::{Access, Outcome},
@@ -110,6 +110,16 @@ impl Component {
     pub async fn check_load(&self, target: &Target, server: &str) -> Result<Load, Error> {
         let mut instance = self.start(Access::Probe, Duration::ZERO, CallScope::of(target)).await?;
         call!(instance, servers.call_check_load(server))
+    }
+
+    pub async fn read_document(
+        &self,
+        document: &[u8],
+        fixed_headers: &[String],
+        fixed_query: &[String],
+    ) -> Result<Service, Error> {
+        let service = call!(self.start_bare().await?, rest.call_read_document(document, fixed_headers, fixed_query))?;
+        service.map_err(|reason| Code::InvalidServerConfig.because(reason))
     }
 
     pub async fn next_page(&self, page: &str) -> Result<Option<String>, Error> {

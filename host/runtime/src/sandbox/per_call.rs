@@ -11,7 +11,7 @@ use super::{
     guest::{Capabilities, Limiter},
     quota::QUEUE_TIME,
 };
-use crate::internal::{Form, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc};
+use crate::internal::{Form, HttpRequest, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc};
 
 static WASM: Wasm = embed!("per_call");
 
@@ -32,6 +32,14 @@ impl Component {
 
     pub async fn render(&self, method: &str, answer: Result<&str, &str>, form: Form) -> Result<Rendered, Error> {
         self.compute(async |call, store| call.call_render(store, method, answer, form).await).await
+    }
+
+    pub async fn make_request(&self, operation: &str, params: &str) -> Result<Result<HttpRequest, String>, Error> {
+        self.compute(async |call, store| call.call_make_request(store, operation, params).await).await
+    }
+
+    pub async fn read_response(&self, status: u16, headers: &[(String, String)], body: &[u8]) -> Result<String, Error> {
+        self.compute(async |call, store| call.call_read_response(store, status, headers, body).await).await
     }
 
     /// A gateway does this as it starts, since compiling would count against its first call's time.

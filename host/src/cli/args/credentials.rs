@@ -74,8 +74,13 @@ pub enum Secret {
     Set {
         name: String,
         /// Taken only so that no error repeats a value that was put here
-        #[arg(hide = true, allow_hyphen_values = true)]
+        #[arg(hide = true, allow_hyphen_values = true, num_args = 1)]
         surplus: Vec<String>,
+        /// Store the command after `--`, whose output is the value. It runs when that is first needed, and after a 401 (gated)
+        #[arg(long, requires = "words")]
+        command: bool,
+        #[arg(last = true, value_name = "COMMAND", requires = "command")]
+        words: Vec<String>,
         #[command(flatten)]
         whose: Whose,
     },

@@ -5,12 +5,16 @@ use clap::Args;
 #[derive(Args)]
 #[command(override_usage = "mcpo-tools add NAME [OPTIONS] -- COMMAND [ARGS]...
        mcpo-tools add NAME [OPTIONS] --url URL
+       mcpo-tools add NAME [OPTIONS] --openapi SPEC [--url URL]
        mcpo-tools add NAME OPTIONS")]
 pub struct Add {
     pub name: String,
     /// The address of a remote server
     #[arg(long, conflicts_with_all = ["command", "env", "confine", "ConfineFlags"])]
     pub url: Option<String>,
+    /// The URL or the path of a REST service's OpenAPI document. --url says where the service is
+    #[arg(long, value_name = "SPEC", conflicts_with_all = ["command", "env", "confine", "ConfineFlags", "from", "transport"])]
+    pub openapi: Option<String>,
     /// A server's name in the MCP registry. --env gives the values that it needs
     #[arg(long, value_name = "REGISTRY_NAME", conflicts_with_all = ["url", "command", "header"])]
     pub from: Option<String>,

@@ -194,7 +194,7 @@ pub async fn start(session: &Session, up: &Up, only_server: Option<&OnlyServer>)
     Ok(Some(Gateway::start(context, claim, listen, with_page)?))
 }
 
-/// As in mcpo, the file does not replace a variable that is set, and `--env` does.
+/// As in mcpo, the file replaces a variable of `--env`, and none that is set otherwise.
 async fn added_variables(invoker: &Invoker, up: &Up) -> Result<Vec<(String, String)>> {
     let mut variables = Vec::new();
     if let Some(path) = &up.env_path {
@@ -210,11 +210,9 @@ async fn added_variables(invoker: &Invoker, up: &Up) -> Result<Vec<(String, Stri
         variables.retain(|(name, _)| !name.starts_with("MCPO_") || env::var_os(name).is_none());
     }
     variables.retain(|(name, _)| !SECRET_VARIABLES.contains(&name.as_str()));
-    for pair in &up.env {
-        let (name, value) = pair.split_once('=').ok_or_else(|| Error::usage("--env takes NAME=VALUE"))?;
-        variables.push((name.into(), value.into()));
-    }
-    Ok(variables)
+    let flag = |pair: &String| pair.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
+    let flags: Option<Vec<_>> = up.env.iter().map(flag).collect();
+    Ok([flags.ok_or_else(|| Error::usage("--env takes NAME=VALUE"))?, variables].concat())
 }
 
 /// For a command that starts or signs in to a server by itself, with the config that the running gateway has.

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use mcpo_tools_gateway::shared::Membership;
 use mcpo_tools_protocol::{
     approval::OPEN_PAGE,
+    batch::{Incoming, OpenBatches, Unbatcher},
     client_info::ClientInfo,
     envelope::Envelope,
     event::{self, INTERNAL_ERROR},
@@ -66,23 +67,26 @@ pub async fn serve(
         http: <_>::default(),
         state: LinkState::default(),
     });
+    let batches = OpenBatches::default();
+    let incoming = Unbatcher::new(Lines::new(stdin, MAX_PARAMETER_BYTES), batches.clone());
     tokio::select! {
         biased;
-        () = write(stdout, unwritten, &link) => {}
-        () = read(stdin, &link) => {}
+        () = write(stdout, unwritten, &batches, &link) => {}
+        () = read(incoming, &link) => {}
     }
     link.leave().await;
     Ok(())
 }
 
 /// Returns once the client has closed its end.
-async fn write(mut stdout: StdioWriter, mut unwritten: mpsc::Receiver<Vec<u8>>, link: &Link) {
-    while let Some(mut line) = unwritten.recv().await {
+async fn write(mut stdout: StdioWriter, mut unwritten: mpsc::Receiver<Vec<u8>>, batches: &OpenBatches, link: &Link) {
+    while let Some(line) = unwritten.recv().await {
         if let Some(params) = page_request(&line) {
             let base_url = Target::find(&link.settings, &link.home).base_url.unwrap_or_default();
             page::open(&base_url, &params).unwrap_or_else(|error| tracing::warn!("no browser opens: {error}"));
             continue;
         }
+        let Some(mut line) = batches.outgoing(line) else { continue };
         line.push(b'\n');
         if stdout.write_all(&line).await.is_err() || stdout.flush().await.is_err() {
             return;
@@ -96,11 +100,17 @@ fn page_request(line: &[u8]) -> Option<RawObject> {
     (message.method == OPEN_PAGE && message.id.is_none()).then_some(message.params)
 }
 
-async fn read(stdin: StdioReader, link: &Arc<Link>) {
-    let mut lines = Lines::new(stdin, MAX_PARAMETER_BYTES);
+async fn read(mut incoming: Unbatcher<StdioReader>, link: &Arc<Link>) {
     let mut tasks = JoinSet::new();
     let mut in_flight: HashMap<String, AbortHandle> = HashMap::new();
-    while let Ok(Some(line)) = lines.next().await {
+    while let Ok(Some(next)) = incoming.next().await {
+        let line = match next {
+            Incoming::Message(line) => line,
+            Incoming::Responses(responses) => {
+                let _ = link.output.send(responses.into()).await;
+                continue;
+            }
+        };
         let is_whole = matches!(line, Line::Whole(_));
         let (Line::Whole(text) | Line::Outline(text)) = line;
         while tasks.try_join_next().is_some() {}

@@ -12,8 +12,8 @@ use crate::config::{
 };
 
 /// Keys that only other clients read, and that say how a server is started or reached.
-const FOREIGN_LAUNCH_KEYS: &str = "env_vars auth scopes bearer_token sandbox sandboxEnabled headersHelper \
-    http_headers_helper authProviderType oauth_resource";
+const FOREIGN_LAUNCH_KEYS: &str = "env_vars auth scopes bearer_token sandbox sandboxEnabled \
+    authProviderType oauth_resource";
 
 /// All other keys are the client's own rules for the server.
 fn is_launch_key(key: &str) -> bool {

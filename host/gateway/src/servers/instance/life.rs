@@ -126,12 +126,12 @@ impl Instance {
 
     /// Runs the server once. `None` if it has been told to stop.
     async fn attempt(&self) -> Option<Attempt> {
-        let mut setup = match self
+        let (mut setup, runs) = match self
             .stopping
             .run_until_cancelled(self.definition.context.prepare(&self.definition.launch, &self.placement))
             .await?
         {
-            Ok(setup) => setup,
+            Ok(prepared) => prepared,
             Err(error) => {
                 return Some(Attempt { disconnect: error.into(), served: None, stderr_tail: String::new() });
             }
@@ -145,6 +145,7 @@ impl Instance {
             event_router: &self.event_router,
             saved_spec: &self.saved_spec,
             setup,
+            runs,
             log,
         };
         let (mut disconnect, served) = match self.stopping.run_until_cancelled(Connection::start(&start)).await? {

@@ -3,27 +3,28 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use mcpo_tools_http::{Peer, innermost_cause};
 use mcpo_tools_oauth::{RefreshError, TokenRefresher};
 use mcpo_tools_runtime::internal;
 use mcpo_tools_shared::{Code, Error, text::clip};
 use reqwest::{
-    Client, RequestBuilder, Response,
+    Client, Response,
     cookie::{CookieStore, Jar},
 };
 use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
+use super::headers::EntryHeaders;
 use crate::{
     servers::{server_log::ServerLog, start_context::StartContext},
-    upstream::{error::RequestError, masks::AnswerKind},
+    upstream::{error::RequestError, masks::AnswerKind, outbox::Outgoing},
     users::sign_in::account_at,
 };
 
 pub const EVENT_STREAM: &str = "text/event-stream";
-const CONNECT_TIME: Duration = Duration::from_secs(10);
+pub const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// A token can expire just after it was renewed, but a server that refuses this many wants none of them.
 const MAX_RENEWALS: usize = 2;
 const MAX_COOKIE_BYTES: usize = 8 << 10;
@@ -31,11 +32,32 @@ const MAX_COOKIE_BYTES: usize = 8 << 10;
 const MAX_REFUSAL_BYTES: usize = 1 << 20;
 const REFUSAL_TIME: Duration = Duration::from_secs(2);
 
+/// A request as it can be sent more than once.
+pub struct Outbound {
+    pub method: Method,
+    pub url: Url,
+    /// The caller's headers, which give way to the entry's.
+    pub forwarded: HeaderMap,
+    /// The transport's headers, which replace the entry's.
+    pub own: HeaderMap,
+    pub body: Option<Bytes>,
+}
+
+impl Outbound {
+    pub fn new(method: Method, url: &Url, own: HeaderMap) -> Self {
+        Self { method, url: url.clone(), forwarded: HeaderMap::new(), own, body: None }
+    }
+
+    pub fn post(url: &Url, message: Outgoing, own: HeaderMap) -> Self {
+        Self { forwarded: message.forwarded, body: Some(message.text.into()), ..Self::new(Method::POST, url, own) }
+    }
+}
+
 #[derive(Clone)]
 pub struct Endpoint {
     pub url: Url,
     client: Client,
-    headers: HeaderMap,
+    pub headers: Arc<EntryHeaders>,
     refresher: Arc<TokenRefresher>,
     /// A balancer may keep a session with one replica by a cookie. Every request goes to the one origin.
     cookies: Arc<Jar>,
@@ -43,33 +65,17 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(start: &StartContext, remote: &internal::Remote) -> Result<Self, Error> {
+    pub fn new(start: &StartContext, remote: &internal::Remote, peer: Peer) -> Result<Self, Error> {
         let invalid = |message: String| Code::InvalidServerConfig.because(message);
         let url = remote.url.parse().map_err(|error| invalid(format!("its url is not valid: {error}")))?;
-        let mut headers = HeaderMap::new();
-        for (name, value) in &remote.headers {
-            let (Ok(key), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value.trim())) else {
-                return Err(invalid(format!("its header {name} has a character that HTTP cannot carry")));
-            };
-            headers.insert(key, value);
-        }
-        let client = start.context().http.get(&url, CONNECT_TIME, Peer::McpServer);
+        let headers = EntryHeaders::new(start, remote)?.into();
+        let client = start.context().http.get(&url, CONNECT_TIME, peer);
         let client = client
             .map_err(|error| Code::HttpError.because(format!("cannot set up HTTP: {}", innermost_cause(&error))))?;
         let person = start.placement.person.as_deref();
         let refresher =
             TokenRefresher::new(account_at(&start.context().home, &start.definition.launch, remote, person));
         Ok(Self { url, client, headers, refresher, cookies: Arc::default(), log: start.log.clone() })
-    }
-
-    /// `own` headers replace the entry's.
-    pub fn request(&self, method: Method, url: &Url, own: HeaderMap) -> RequestBuilder {
-        self.client.request(method, url.clone()).headers(self.headers.clone()).headers(own)
-    }
-
-    /// The caller's headers give way to the entry's, and to `own`.
-    pub fn post(&self, url: &Url, forwarded: HeaderMap, own: HeaderMap) -> RequestBuilder {
-        self.client.post(url.clone()).headers(forwarded).headers(self.headers.clone()).headers(own)
     }
 
     /// Reads the start of a reply that holds no answer.
@@ -99,12 +105,17 @@ impl Endpoint {
     }
 
     /// A 401 says that the request has not run, so it is sent again with a new token if one can be had.
-    pub async fn send(&self, request: RequestBuilder) -> Result<Response, RequestError> {
+    pub async fn send(&self, request: Outbound) -> Result<Response, RequestError> {
         let mut token = self.refresher.token().await;
+        let mut headers = self.headers.current();
+        let mut may_run_commands = headers.can_be_renewed();
         let mut renewals = 0;
         loop {
-            let copy = request.try_clone().ok_or_else(|| RequestError::Unsent("its request cannot be made".into()))?;
-            let response = self.send_once(copy, token.as_ref()).await?;
+            let response = self.send_once(&request, &headers.map, token.as_ref()).await?;
+            if response.status() == StatusCode::UNAUTHORIZED && std::mem::take(&mut may_run_commands) {
+                headers = self.headers.renew(&headers).await?;
+                continue;
+            }
             let challenge = challenge_of(&response);
             match (response.status(), &challenge) {
                 (StatusCode::FORBIDDEN, Some(challenge)) if self.refresher.wants_more_scope(challenge).await => {
@@ -136,7 +147,18 @@ impl Endpoint {
         }
     }
 
-    async fn send_once(&self, mut request: RequestBuilder, token: Option<&String>) -> Result<Response, RequestError> {
+    async fn send_once(
+        &self,
+        outbound: &Outbound,
+        of_entry: &HeaderMap,
+        token: Option<&String>,
+    ) -> Result<Response, RequestError> {
+        let Outbound { method, url, forwarded, own, body } = outbound;
+        let mut request = self.client.request(method.clone(), url.clone());
+        request = request.headers(forwarded.clone()).headers(of_entry.clone()).headers(own.clone());
+        if let Some(body) = body {
+            request = request.body(body.clone());
+        }
         if let Some(token) = token
             && let Ok(value) = HeaderValue::try_from(format!("Bearer {token}"))
         {
@@ -145,7 +167,7 @@ impl Endpoint {
         }
         let kept = self.cookies.cookies(&self.url);
         if let Some(kept) = &kept {
-            let all = self.headers.get(header::COOKIE).into_iter().chain([kept]).map(HeaderValue::as_bytes);
+            let all = of_entry.get(header::COOKIE).into_iter().chain([kept]).map(HeaderValue::as_bytes);
             let all = HeaderValue::from_bytes(&Vec::from_iter(all).join(&b"; "[..]));
             request = request.headers(all.into_iter().map(|all| (header::COOKIE, all)).collect());
         }

@@ -35,7 +35,8 @@ pub struct Events(Lines<Pin<Box<dyn AsyncRead + Send>>>);
 impl Events {
     pub fn new(response: Response) -> Self {
         let reader = StreamReader::new(response.bytes_stream().map_err(io::Error::other));
-        Self(Lines::new(Box::pin(reader), MAX_MESSAGE_BYTES))
+        let reader: Pin<Box<dyn AsyncRead + Send>> = Box::pin(reader);
+        Self(Lines::new(reader, MAX_MESSAGE_BYTES).ending_at_returns())
     }
 
     /// The next event that has data. `None` once the stream has ended or broken off.
@@ -51,7 +52,6 @@ impl Events {
                     continue;
                 }
             };
-            line.pop_if(|last| *last == b'\r');
             let colon = line.iter().position(|byte| *byte == b':').unwrap_or(line.len());
             let value_start = if line.get(colon + 1) == Some(&b' ') { colon + 2 } else { line.len().min(colon + 1) };
             let value = || String::from_utf8_lossy(&line[value_start..]).into_owned();

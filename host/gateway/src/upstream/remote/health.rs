@@ -18,7 +18,9 @@ const CHECK_TIME: Duration = Duration::from_secs(1);
 /// Fails a request, and draws the conclusions for its server.
 pub fn report(dispatcher: &Dispatcher, id: Option<&RequestId>, error: RequestError) {
     match &error {
-        RequestError::Unsent(_) | RequestError::NeedsLogin(_) => dispatcher.end(error.clone().into()),
+        RequestError::Unsent(_) | RequestError::Moved | RequestError::NeedsLogin(_) => {
+            dispatcher.end(error.clone().into())
+        }
         _ if suggests_death(&error) => dispatcher.suspect.notify_one(),
         _ => {}
     }
@@ -39,6 +41,7 @@ fn suggests_death(error: &RequestError) -> bool {
         RequestError::Refused { status, .. } => matches!(status.as_u16(), 401 | 403 | 404 | 410 | 502..=504),
         RequestError::Unsent(_) | RequestError::Lost(_) | RequestError::NeedsLogin(_) => true,
         RequestError::Busy
+        | RequestError::Moved
         | RequestError::TooLarge
         | RequestError::TooManyPages(_)
         | RequestError::NotText

@@ -1,7 +1,8 @@
 //! The HTTP transports: streamable HTTP, and the older HTTP+SSE.
 
-mod endpoint;
+pub mod endpoint;
 mod events;
+mod headers;
 pub mod health;
 mod open;
 mod sse;

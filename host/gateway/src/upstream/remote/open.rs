@@ -1,5 +1,6 @@
 //! Opens a session with a remote server, over whichever transport it speaks.
 
+use mcpo_tools_http::Peer;
 use std::sync::Arc;
 
 use mcpo_tools_protocol::client_info::Root;
@@ -27,6 +28,7 @@ enum TransportKind {
 pub struct Remote {
     endpoint: Endpoint,
     sse_first: bool,
+    version: &'static str,
     log: ServerLog,
     roots: watch::Receiver<Option<Vec<Root>>>,
     event_router: Arc<EventRouter>,
@@ -39,8 +41,9 @@ impl Remote {
     pub fn new(start: &StartContext, remote: &internal::Remote) -> Result<Self, Error> {
         let log = start.log.clone();
         Ok(Self {
-            endpoint: Endpoint::new(start, remote)?,
+            endpoint: Endpoint::new(start, remote, Peer::McpServer)?,
             sse_first: remote.sse_first,
+            version: start.placement.protocol_version(),
             log,
             roots: start.roots.clone(),
             event_router: start.event_router.clone(),
@@ -83,7 +86,7 @@ impl Remote {
         let mut session = if kind == TransportKind::Stateless {
             Session::discover(&dispatcher).await?
         } else {
-            Some(Session::open(dispatcher).await?)
+            Some(Session::open(dispatcher, self.version).await?)
         };
         if let Some(session) = &mut session {
             session.transport_task = Some(transport_task);

@@ -8,7 +8,7 @@ use tokio::{task::JoinSet, time::timeout};
 use url::Url;
 
 use super::{
-    endpoint::{EVENT_STREAM, Endpoint, accepting, is_event_stream},
+    endpoint::{EVENT_STREAM, Endpoint, Outbound, accepting, is_event_stream},
     events::{Event, Events, Resumption},
     health,
 };
@@ -28,7 +28,7 @@ impl Sse {
         endpoint: Endpoint,
         dispatcher: Arc<Dispatcher>,
     ) -> Result<(Arc<Self>, Events), HandshakeError> {
-        let response = endpoint.send(endpoint.request(Method::GET, &endpoint.url, accepting(EVENT_STREAM))).await?;
+        let response = endpoint.send(Outbound::new(Method::GET, &endpoint.url, accepting(EVENT_STREAM))).await?;
         if !is_event_stream(&response) {
             return Err(RequestError::from(endpoint.read_refusal(response).await).into());
         }
@@ -88,16 +88,22 @@ impl Sse {
         }
         let mut headers = accepting("*/*");
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        let request = self.endpoint.post(&self.messages, message.forwarded, headers).body(message.text);
+        let id = message.id;
+        let has_begun = self.dispatcher.state().version.is_some();
+        let request = Outbound::post(&self.messages, message, headers);
         let error = match self.endpoint.send(request).await {
             // Reading the reply lets its connection be used again.
             Ok(response) => match self.endpoint.read_refusal(response).await {
                 accepted if accepted.status.is_success() => return,
-                refusal if refusal.ends_session() && message.id.is_some() => health::expired(&self.dispatcher),
+                refusal if refusal.status == 404 && !has_begun => RequestError::Unsent(format!(
+                    "it wants its messages sent to {}, which gives 404. A proxy before it may need its path prefix there",
+                    self.messages.path()
+                )),
+                refusal if refusal.ends_session() && id.is_some() => health::expired(&self.dispatcher),
                 refusal => refusal.into(),
             },
             Err(error) => error,
         };
-        health::report(&self.dispatcher, message.id.as_ref(), error);
+        health::report(&self.dispatcher, id.as_ref(), error);
     }
 }

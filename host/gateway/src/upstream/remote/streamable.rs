@@ -19,7 +19,7 @@ use tokio::{
 };
 
 use super::{
-    endpoint::{EVENT_STREAM, Endpoint, Refusal, accepting, is_event_stream},
+    endpoint::{EVENT_STREAM, Endpoint, Outbound, Refusal, accepting, is_event_stream},
     events::{Events, Resumption},
     health,
 };
@@ -68,7 +68,7 @@ impl Streamable {
     /// Tells the server that its session is not needed any more.
     pub async fn leave(&self) {
         if self.session_id.get().is_some() {
-            let request = self.endpoint.request(Method::DELETE, &self.endpoint.url, self.headers("*/*"));
+            let request = Outbound::new(Method::DELETE, &self.endpoint.url, self.headers("*/*"));
             let _ = timeout(BEST_EFFORT_TIME, self.endpoint.send(request)).await;
         }
     }
@@ -114,10 +114,11 @@ impl Streamable {
         if let Some(id) = &message.id {
             self.dispatcher.mark_sent(id, 0);
         }
+        let id = message.id;
         let had_session = headers.contains_key(SESSION_HEADER);
-        let request = self.endpoint.post(&self.endpoint.url, message.forwarded, headers).body(message.text);
+        let request = Outbound::post(&self.endpoint.url, message, headers);
         let response = self.endpoint.send(request).await?;
-        let Some(id) = &message.id else { return Ok(()) };
+        let Some(id) = &id else { return Ok(()) };
         if !response.status().is_success() {
             return self.refused(id, self.endpoint.read_refusal(response).await, had_session);
         }
@@ -186,7 +187,7 @@ impl Streamable {
         if let Some(id) = resumption.last_id.as_ref().and_then(|id| id.try_into().ok()) {
             headers.insert("last-event-id", id);
         }
-        let request = self.endpoint.request(Method::GET, &self.endpoint.url, headers);
+        let request = Outbound::new(Method::GET, &self.endpoint.url, headers);
         self.endpoint.send(request).await.ok().filter(is_event_stream)
     }
 
