@@ -51,8 +51,8 @@ class Services(unittest.TestCase):
 
     def script(self, script):
         outcome = self.home.invoke("mcpo_run_script", script=script)
-        self.assertIn("result", outcome)
-        return outcome["result"]
+        self.assertIn("value", outcome)
+        return outcome["value"]
 
     def over_mcp(self, *calls):
         async def run():
