@@ -52,8 +52,11 @@ def one_call(ours: Up, mcpo: str) -> None:
         for name, time in times.items():
             row(name, f"{time * 1000:.2f} ms", f"{time / times['mcpo']:.2f} ×")
         print("\n| work | measured | target |\n|---|---|---|")
-        label = "a call through `serve --up`, against a kept-alive POST to mcpo"
-        compare(label, "≤ 0.6 ×", 2000, works["`serve --up`"], works["mcpo"])
+        for ours_by, theirs, target in [
+            ("`serve --up`", "mcpo", "≤ 0.6 ×"),
+            ("our `/@mcp/NAME`", "mcp-proxy", "≤ 0.3 ×"),
+        ]:
+            row(f"a call through {ours_by}, against {theirs}", f"{times[ours_by] / times[theirs]:.2f} ×", target)
 
 
 def rate(url: str, script: Path) -> float:
@@ -104,7 +107,7 @@ def large_result(ours: Up) -> None:
     command = peak_mebibytes([str(BINARY), "invoke", "mcpo_call_tool", json.dumps(call)], ours.env)
     for name, peak in [("the command", command), ("the gateway", mebibytes(ours.pid, "VmHWM"))]:
         row(
-            f"a 50 MB result: peak memory of {name}, against its size", f"{peak * 2**20 / LARGE_BYTES:.1f} ×", "≤ 2.5 ×"
+            f"a 50 MB result: peak memory of {name}, against its size", f"{peak * 2**20 / LARGE_BYTES:.1f} ×", "≤ 2.2 ×"
         )
 
 

@@ -59,11 +59,46 @@ pub fn with_defaults(params: &str, result: &str) -> String {
     format!(r#"{{{}"content":{{{}}}}}"#, others.collect::<String>(), content.join(",")).replace(['\n', '\r'], " ")
 }
 
-/// The values that a field, or each item of it, is limited to.
-fn choices(field: &Value) -> Vec<&str> {
+/// A value that a field, or each item of it, is limited to.
+struct Choice<'a> {
+    value: &'a str,
+    /// What a person reads. It is the value if the server gives no title.
+    title: &'a str,
+}
+
+fn choices(field: &Value) -> Vec<Choice<'_>> {
     let field = if field["type"] == "array" { &field["items"] } else { field };
     let listed = ["enum", "oneOf", "anyOf"].iter().filter_map(|key| field[key].as_array()).flatten();
-    listed.filter_map(|choice| choice.as_str().or(choice["const"].as_str())).collect()
+    let choices = listed.enumerate().filter_map(|(position, choice)| {
+        let value = choice.as_str().or(choice["const"].as_str())?;
+        Some(Choice {
+            value,
+            title: choice["title"].as_str().or(field["enumNames"][position].as_str()).unwrap_or(value),
+        })
+    });
+    choices.collect()
+}
+
+/// A title that cannot be typed back, since it has a comma or another choice has it too, comes with its value.
+fn titles(choices: &[Choice]) -> Vec<String> {
+    let is_clear = |title: &str| {
+        !title.contains(',') && choices.iter().filter(|other| other.title.eq_ignore_ascii_case(title)).count() == 1
+    };
+    let shown = |Choice { value, title }: &Choice| match title == value || is_clear(title) {
+        true => (*title).into(),
+        false => format!("{value}: {title}"),
+    };
+    choices.iter().take(MAX_FIELDS).map(shown).collect()
+}
+
+/// The value of the choice whose title or value was typed.
+fn chosen<'a>(choices: &[Choice<'a>], word: &str) -> Option<&'a str> {
+    let by_title = Vec::from_iter(choices.iter().filter(|choice| choice.title.eq_ignore_ascii_case(word)));
+    let by_value = || {
+        let exact = choices.iter().find(|choice| choice.value == word);
+        exact.or_else(|| choices.iter().find(|choice| choice.value.eq_ignore_ascii_case(word)))
+    };
+    if let [only] = by_title[..] { Some(only.value) } else { by_value().map(|choice| choice.value) }
 }
 
 fn is_required(schema: Json, name: &str) -> bool {
@@ -75,20 +110,19 @@ pub fn form_fields(params: &str) -> Vec<FormField> {
     let schema = schema_in(params);
     let describe = |(name, field): (std::borrow::Cow<str>, Json)| {
         let field = field.to_value().unwrap_or_default();
-        let mut call_context = Vec::from_iter(field["description"].as_str().map(String::from));
-        call_context.extend(Some(choices(&field).join(" | ")).filter(|choices| !choices.is_empty()));
-        call_context.extend(match field["type"].as_str() {
+        let mut facts = Vec::from_iter(field["description"].as_str().map(String::from));
+        facts.extend(Some(titles(&choices(&field)).join(" | ")).filter(|choices| !choices.is_empty()));
+        facts.extend(match field["type"].as_str() {
             Some("boolean") => Some("yes or no".into()),
             Some("array") => Some("several, with commas".into()),
             _ => None,
         });
-        call_context.extend(match field.get("default") {
+        facts.extend(match field.get("default") {
             Some(default) => Some(format!("default {default}")),
             None => is_required(schema, &name).then(|| "required".into()),
         });
-        let call_context =
-            if call_context.is_empty() { String::new() } else { format!(" ({})", call_context.join("; ")) };
-        let prompt = format!("{}{call_context}", field["title"].as_str().unwrap_or(&name));
+        let facts = if facts.is_empty() { String::new() } else { format!(" ({})", facts.join("; ")) };
+        let prompt = format!("{}{facts}", field["title"].as_str().unwrap_or(&name));
         FormField { prompt: shorten(&prompt, MAX_PROMPT_CHARS), name: name.into() }
     };
     properties(schema).map(describe).collect()
@@ -105,10 +139,10 @@ pub fn read_field(params: &str, name: &str, typed: &str) -> Result<Option<String
         return if is_needed { Err("This one is required.".into()) } else { Ok(None) };
     }
     let allowed = choices(&field);
-    let choose = |word: &str| match allowed.iter().find(|choice| choice.eq_ignore_ascii_case(word.trim())) {
-        Some(choice) => Ok(to_string(choice)),
+    let choose = |word: &str| match chosen(&allowed, word.trim()) {
+        Some(choice) => Ok(to_string(&choice)),
         None if allowed.is_empty() => Ok(to_string(word)),
-        None => Err(format!("Choose among {}.", allowed.join(", "))),
+        None => Err(format!("Choose among {}.", titles(&allowed).join(" | "))),
     };
     Ok(Some(match field["type"].as_str() {
         Some("boolean") => match word.to_lowercase().as_str() {
@@ -155,6 +189,19 @@ mod tests {
         assert_eq!(with_defaults(FORM, r#"{"action":"accept"}"#), r#"{"action":"accept","content":{"on":true}}"#);
         let given = r#"{"content":{"on":false},"action":"accept"}"#;
         assert_eq!(with_defaults(FORM, given), given);
+    }
+
+    #[test]
+    fn a_choice_is_shown_and_typed_by_its_title() {
+        let form = r#"{"requestedSchema": {"properties": {
+            "hero": {"type": "string", "oneOf": [{"const": "hero-1", "title": "Ada"}, {"const": "hero-2", "title": "Bo"}]},
+            "pet": {"type": "string", "enum": ["a_91", "a_92", "a_93"], "enumNames": ["Cat", "Dog", "Dog"]}}}}"#;
+        let prompts = Vec::from_iter(form_fields(form).into_iter().map(|field| field.prompt));
+        assert_eq!(prompts, ["hero (Ada | Bo)", "pet (Cat | a_92: Dog | a_93: Dog)"]);
+        for (name, typed, value) in [("hero", "bo", "hero-2"), ("pet", "Cat", "a_91"), ("pet", "a_93", "a_93")] {
+            assert_eq!(read_field(form, name, typed), Ok(Some(format!("\"{value}\""))));
+        }
+        assert!(read_field(form, "pet", "Dog").is_err());
     }
 
     #[test]

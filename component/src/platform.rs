@@ -30,6 +30,12 @@ pub trait Platform {
 pub trait BundledHost {
     /// What the host knows about this call.
     fn call_context(&self) -> CallContext;
+    /// The config, if the host hands it over in place of a file.
+    fn read_config(&self) -> Option<io::Result<File>>;
+    /// The request schema of this call's tool, as an earlier call has found it in the spec at `path`.
+    fn kept_schema(&self, path: &str) -> Option<String>;
+    /// Keeps that schema for as long as the host caches the spec.
+    fn keep_schema(&self, path: &str, schema: &str);
     /// How many parts the real path of `folder` has, if the caller's project is that folder or is below it.
     fn project_depth(&self, folder: &str) -> Option<u32>;
     /// Whether one of the client's further roots is `folder` or is below it.

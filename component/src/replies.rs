@@ -195,7 +195,7 @@ fn body_of(error: &CallError, page: Option<&str>) -> String {
         }
         CallError::NeedsLogin(login) => {
             let message = format!(
-                "the server needs a sign-in, with `mcpo-tools login` or on the gateway's page: {}{}",
+                "the server needs a sign-in, which a person gives on the gateway's page: {}{}",
                 login.message,
                 place("servers")
             );
@@ -234,7 +234,7 @@ fn body_of(error: &CallError, page: Option<&str>) -> String {
         CallError::HoldsPlaceholder(placeholder) => {
             let message = format!(
                 "the tool has not run, since its arguments hold {placeholder}. That placeholder hides a secret, and \
-                 sending it could overwrite the real value. Leave that part out, or ask your user to change it"
+                 sending it could overwrite the real value. Leave that part out, or have a person change it by hand"
             );
             coded(Code::BadRequest, &message)
         }

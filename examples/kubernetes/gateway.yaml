@@ -24,7 +24,7 @@ spec:
       securityContext: {runAsNonRoot: true, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}
       containers:
         - name: gateway
-          image: mcpo-tools:0.2.0
+          image: mcpo-tools:0.3.0
           args: [up, --host, 0.0.0.0, --port, "8000"]
           env:
             - name: MCPO_API_KEY

@@ -16,7 +16,7 @@ spec:
       securityContext: {runAsNonRoot: true, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}
       containers:
         - name: tools
-          image: mcpo-tools:0.2.0
+          image: mcpo-tools:0.3.0
           # Add an --allow-host for each other name that clients use.
           args: [serve, --http, "0.0.0.0:8000", --allow-host, mcpo-tools]
           env:

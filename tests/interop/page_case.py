@@ -4,17 +4,19 @@ With SCREENSHOTS set to a folder, each state is saved there.
 """
 
 import contextlib
+import json
 import os
 import shutil
 import sys
 import unittest
 from pathlib import Path
 
-from gateway import home_with
+from gateway import KEY, home_with
 from harness import ROOT
 from playwright.sync_api import expect, sync_playwright
 
 FIXTURE = {"command": sys.executable, "args": [str(ROOT / "tests/fixtures/server.py")]}
+GRANT = ["--grant", "unsandboxed-exec"]
 # No name can be looked up, so the browser reaches nothing but the tests' own servers.
 OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
 FIREFOX_OFFLINE = {"network.dns.disabled": True, "network.proxy.type": 0, "network.dns.localDomains": "localhost"}
@@ -24,6 +26,17 @@ IS_FIREFOX = os.environ.get("PAGE_BROWSER") == "firefox"
 NO_EMULATION = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
 AXE = (ROOT / "tests/interop/node_modules/axe-core/axe.min.js").read_text()
 expect.set_options(timeout=30_000)
+
+
+def scripted(*tools, **options):
+    """A tool answers with the line that called it."""
+    options = json.dumps({"tools": tools, "instructions": ""} | options)
+    return {"command": sys.executable, "args": [str(ROOT / "tests/fixtures/scripted.py"), options]}
+
+
+def reader(name, **properties):
+    schema = {"type": "object", "properties": properties}
+    return {"name": name, "inputSchema": schema, "annotations": {"readOnlyHint": True}}
 
 
 class PageCase(unittest.TestCase):
@@ -61,14 +74,27 @@ class PageCase(unittest.TestCase):
         self.addCleanup(context.close)
         return page
 
-    def address(self, *words):
-        opened = self.home.run("open", "--no-browser", *words)
+    def address(self, *words, **variables):
+        opened = self.home.run("open", "--no-browser", *words, **variables)
         self.assertEqual(opened.returncode, 0, opened.stderr)
         return opened.stdout.strip()
 
-    def open(self, *words):
-        self.page.goto(self.address(*words))
+    def open(self, *words, **variables):
+        self.page.goto(self.address(*words, **variables))
         expect(self.page.get_by_role("navigation")).to_be_visible()
+
+    def opened(self, entry, tool):
+        self.start({"s": entry})
+        self.open("s")
+        self.choose(tool)
+
+    def add_person(self, name):
+        return self.home.run("key", "add", name, *GRANT, MCPO_API_KEY=KEY).stdout.strip()
+
+    def enter_key(self, key):
+        self.page.get_by_label("API key").fill(key)
+        self.button("Sign in").click()
+        expect(self.button("Sign out")).to_be_visible()
 
     def go(self, tab):
         self.page.get_by_role("navigation").get_by_role("link", name=tab).click()

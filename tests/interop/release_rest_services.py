@@ -57,7 +57,9 @@ class Services(unittest.TestCase):
     def over_mcp(self, *calls):
         async def run():
             url = f"{self.gateway.base_url}/@mcp/s"
-            async with session_with({"type": "http", "url": url, "headers": {"Authorization": f"Bearer {KEY}"}}) as session:
+            async with session_with(
+                {"type": "http", "url": url, "headers": {"Authorization": f"Bearer {KEY}"}}
+            ) as session:
                 await session.list_tools()
                 return [await session.call_tool(*call) for call in calls]
 
@@ -73,7 +75,9 @@ class Services(unittest.TestCase):
             ("get_api_contents_path", {"path": "first.txt"}),
             ("get_api_contents_path", {"path": "notes/2 é.txt"}),
         )
-        self.assertEqual([json.loads(read.content[0].text)["content"], (self.data / "first.txt").read_text()], ["note 1"] * 2)
+        self.assertEqual(
+            [json.loads(read.content[0].text)["content"], (self.data / "first.txt").read_text()], ["note 1"] * 2
+        )
         self.assertTrue(missing.isError and "404" in missing.content[0].text)
 
     def test_chroma_with_openapi_3(self):

@@ -106,7 +106,9 @@ class DirectUse(unittest.TestCase):
 
     def test_each_pair_of_protocol_versions(self):
         versions = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"]
-        servers = {f"v{one}": {"command": sys.executable, "args": [str(HERE / "pinned_server.py"), one]} for one in versions}
+        servers = {
+            f"v{one}": {"command": sys.executable, "args": [str(HERE / "pinned_server.py"), one]} for one in versions
+        }
         servers["v2026-07-28"] = {"command": "node", "args": [str(HERE / "modern_server.mjs")], "env": {"PORT": ""}}
         home = self.enterContext(home_with(servers))
         self.enterContext(home.up())

@@ -9,11 +9,9 @@ import browser
 import httpx
 from gateway import HERE, KEY, eventually
 from markup_server import MARKUP, NAME
-from page_case import FIXTURE, PageCase, expect
+from page_case import FIXTURE, GRANT, PageCase, expect
 from protected_server import protected_server
 from servers import python_server
-
-GRANT = ["--grant", "unsandboxed-exec"]
 
 
 class Servers(PageCase):
@@ -135,6 +133,6 @@ class Changes(PageCase):
         self.go("Changes")
         expect(self.page.get_by_text("started without the grant")).to_be_visible()
         self.look("changes-refused")
-        self.gateway.headers["Authorization"] = f"Bearer {self.page.evaluate('() => Object.values(sessionStorage)[0]')}"
+        self.gateway.headers["Authorization"] = f"Bearer {self.page.evaluate('key => sessionStorage[key]', 'secret /')}"
         self.assertEqual(self.ask("approve", digest=self.ask("changes").json()["digest"]).status_code, 403)
         self.assertTrue(self.is_marked())

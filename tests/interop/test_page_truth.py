@@ -2,37 +2,18 @@
 
 import json
 import re
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from gateway import KEY
 from harness import ROOT
-from page_case import FIXTURE, PageCase, expect
+from page_case import FIXTURE, GRANT, PageCase, expect, reader, scripted
 from protected_server import protected_server
 from servers import npm_server
 
-GRANT = ["--grant", "unsandboxed-exec"]
-
-
-def scripted(*tools, **options):
-    """A tool answers with the line that called it."""
-    options = json.dumps({"tools": tools, "instructions": ""} | options)
-    return {"command": sys.executable, "args": [str(ROOT / "tests/fixtures/scripted.py"), options]}
-
-
-def reader(name, **properties):
-    schema = {"type": "object", "properties": properties}
-    return {"name": name, "inputSchema": schema, "annotations": {"readOnlyHint": True}}
-
 
 class Running(PageCase):
-    def opened(self, entry, tool):
-        self.start({"s": entry})
-        self.open("s")
-        self.choose(tool)
-
     def test_a_tool_that_turns_destructive_asks_and_a_stale_run_is_refused(self):
         self.opened(scripted(reader("peek")), "peek")
         question = {"server": "s", "tool": "peek"}
@@ -245,6 +226,7 @@ class Listing(PageCase):
         self.gateway.call("boxed", "try", {"code": "socket.create_connection(('127.0.0.1', 1))"})
         self.open()
         expect(self.card("boxed")).to_contain_text("network: 127.0.0.1:1")
+        expect(self.card("boxed")).to_contain_text("mcpo-tools confine boxed --allow-host 127.0.0.1:1")
         expect(self.card("own").get_by_label("Instances")).to_contain_text("docs")
         self.look("instances")
 

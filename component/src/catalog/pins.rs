@@ -37,10 +37,16 @@ impl<'a> Definitions<'a> {
         Self(Json::parse(text).unwrap_or(Json::NULL).members().collect())
     }
 
-    /// The tools that are new or changed, each with its approved definition and its current one.
-    pub fn changed_from(&self, approved: &Self) -> impl Iterator<Item = (&str, Option<Json<'a>>, Json<'a>)> {
-        let compared = self.0.iter().map(|(name, now)| (&**name, approved.0.get(name).copied(), *now));
-        compared.filter(|(_, before, now)| !before.is_some_and(|before| is_same(before, *now)))
+    pub fn read_all(texts: &'a [String]) -> Vec<Self> {
+        texts.iter().map(|text| Self::read(text)).collect()
+    }
+
+    /// The tools that none of `approved` has as they are now, each with its first approved definition and its current one.
+    pub fn changed_from(&self, approved: &[Self]) -> impl Iterator<Item = (&str, Option<Json<'a>>, Json<'a>)> {
+        self.0.iter().filter_map(move |(name, now)| {
+            let known = || approved.iter().filter_map(|definitions| definitions.0.get(name).copied());
+            known().all(|before| !is_same(before, *now)).then(|| (&**name, known().next(), *now))
+        })
     }
 }
 
@@ -50,8 +56,8 @@ fn is_same(a: Json, b: Json) -> bool {
 }
 
 /// Each changed tool, before and after, laid out for a comparison of lines.
-pub fn changes(approved: &str, seen: &str) -> Vec<Change> {
-    let approved = Definitions::read(approved);
+pub fn changes(approved: &[String], seen: &str) -> Vec<Change> {
+    let approved = Definitions::read_all(approved);
     let seen = Definitions::read(seen);
     let change = |(tool, before, now): (&str, Option<Json>, Json)| Change {
         tool: tool.into(),
@@ -93,9 +99,10 @@ mod tests {
             r#"[{"_meta":1,"inputSchema":{"y":2, "x":1},"description":"\u00e9","name":"a"},
                 {"name":"b","annotations":{"readOnlyHint":true}},{"name":"b"},{"name":"c","description":"x\ny"}]"#,
         );
-        let found = changes(&approved, &seen);
+        let found = changes(std::slice::from_ref(&approved), &seen);
         assert_eq!(found.iter().map(|change| &change.tool).collect::<Vec<_>>(), ["b", "c"]);
         assert_eq!((&found[1].before, found[1].after.as_str()), (&None, "description:\n  x\n  y\n"));
-        assert_eq!(changes(&approved[..20], &approved).len(), 3);
+        assert_eq!(changes(&[approved[..20].into()], &approved).len(), 3);
+        assert!(changes(&[approved, seen.clone()], &seen).is_empty());
     }
 }

@@ -1,5 +1,6 @@
 //! The gateway as the tools use it: its kind, its servers' specs, and calls.
 
+use serde_json::Value;
 use std::{cell::OnceCell, time::Duration};
 
 use mcpo_tools_shared::{Code, Result, protocol};
@@ -145,6 +146,18 @@ impl<'a> Gateway<'a> {
         let paths: Vec<_> = servers.iter().map(|server| format!("{}/@tools", server.as_str())).collect();
         let wanted = if wait.is_zero() { Freshness::RecentNow } else { Freshness::Recent };
         self.client.get_all(&paths, wanted, wait.max(IDENTITY_TIMEOUT))
+    }
+
+    /// The request schema that an earlier call of the same tool has kept. Like a cached spec, it may be out of date.
+    pub fn kept_schema(&self, server: ServerName) -> Option<Value> {
+        let kept = self.context.platform.bundled_host()?.kept_schema(&self.client.full_path(&spec_path(server)))?;
+        serde_json::from_str(&kept).ok()
+    }
+
+    pub fn keep_schema(&self, server: ServerName, schema: Option<&Value>) {
+        if let Some((host, schema)) = self.context.platform.bundled_host().zip(schema) {
+            host.keep_schema(&self.client.full_path(&spec_path(server)), &schema.to_string());
+        }
     }
 
     pub fn spec(&self, server: ServerName, wanted: Freshness, timeout: Duration) -> Result<Reply> {

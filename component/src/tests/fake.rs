@@ -168,6 +168,16 @@ impl BundledHost for Fake {
         self.call_context.clone().unwrap()
     }
 
+    fn read_config(&self) -> Option<io::Result<File>> {
+        None
+    }
+
+    fn kept_schema(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn keep_schema(&self, _: &str, _: &str) {}
+
     fn project_depth(&self, _: &str) -> Option<u32> {
         None
     }

@@ -19,14 +19,13 @@ pub fn next_page(page: &str) -> Option<String> {
 }
 
 /// A server's own tool wins over a generated one of the same name.
-pub fn publish(about: &About, lists: &[Pages], approved: Option<&str>) -> Listing {
+pub fn publish(about: &About, lists: &[Pages], approved: Option<&[String]>) -> Listing {
     let own = || generated::items(lists, "tools/list", "tools");
     let definitions = pins::write(own());
     let mut changed = BTreeSet::new();
     if let Some(approved) = approved {
         let seen = Definitions::read(&definitions);
-        let approved = Definitions::read(approved);
-        changed.extend(seen.changed_from(&approved).map(|(name, ..)| name.to_owned()));
+        changed.extend(seen.changed_from(&Definitions::read_all(approved)).map(|(name, ..)| name.to_owned()));
     }
 
     let generated = generated::tools(lists);

@@ -1,11 +1,13 @@
 //! The imports of `wit/internal`.
 
+use std::{io, time::Duration};
+
 use crate::{
     internal::{
         CallContext, Image,
         bindings::mcpo::internal::{host, results},
     },
-    platform::BundledHost,
+    platform::{BundledHost, File},
 };
 
 pub struct Host;
@@ -13,6 +15,23 @@ pub struct Host;
 impl BundledHost for Host {
     fn call_context(&self) -> CallContext {
         host::get_call_context()
+    }
+
+    fn read_config(&self) -> Option<io::Result<File>> {
+        let host::ConfigFile { content, age_ms } = host::read_config()?;
+        Some(
+            content
+                .map(|bytes| File { bytes, age: Duration::from_millis(age_ms) })
+                .ok_or(io::ErrorKind::NotFound.into()),
+        )
+    }
+
+    fn kept_schema(&self, path: &str) -> Option<String> {
+        host::kept_schema(path)
+    }
+
+    fn keep_schema(&self, path: &str, schema: &str) {
+        host::keep_schema(path, schema);
     }
 
     fn project_depth(&self, folder: &str) -> Option<u32> {

@@ -106,13 +106,10 @@ impl<'a> Exchange<'a> {
             None => None,
         };
 
-        // jco runs the connect time-out until the reply's headers arrive, so all three are the total.
-        // A host may decline them; the deadline holds regardless.
-        let options = RequestOptions::new();
-        options.set_connect_timeout(Some(timeout)).unwrap_or_default();
-        options.set_first_byte_timeout(Some(timeout)).unwrap_or_default();
-        options.set_between_bytes_timeout(Some(timeout)).unwrap_or_default();
-        let response = outgoing_handler::handle(outgoing, Some(options)).map_err(failure)?;
+        // The bundled host has time-outs of its own. And wasmtime never frees the options that a request is given,
+        // which would keep the instance from serving another call.
+        let options = cfg!(not(feature = "bundled")).then(|| options_for(timeout));
+        let response = outgoing_handler::handle(outgoing, options).map_err(failure)?;
         Ok(Self { upload: upload.and_then(Upload::advance), download: None, response })
     }
 
@@ -206,6 +203,16 @@ impl Download {
             }
         }
     }
+}
+
+/// jco runs the connect time-out until the reply's headers arrive, so all three are the total. A host may decline
+/// them; the deadline holds regardless.
+fn options_for(timeout: u64) -> RequestOptions {
+    let options = RequestOptions::new();
+    options.set_connect_timeout(Some(timeout)).unwrap_or_default();
+    options.set_first_byte_timeout(Some(timeout)).unwrap_or_default();
+    options.set_between_bytes_timeout(Some(timeout)).unwrap_or_default();
+    options
 }
 
 fn content_length(response: &IncomingResponse) -> Option<u64> {

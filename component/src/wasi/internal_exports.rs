@@ -76,11 +76,11 @@ impl exported::translate::Guest for Component {
         translate::next_page(&page)
     }
 
-    fn publish(about: About, lists: Vec<Pages>, approved: Option<String>) -> Listing {
+    fn publish(about: About, lists: Vec<Pages>, approved: Option<Vec<String>>) -> Listing {
         translate::publish(&about, &lists, approved.as_deref())
     }
 
-    fn changes(approved: String, seen: String) -> Vec<Change> {
+    fn changes(approved: Vec<String>, seen: String) -> Vec<Change> {
         translate::changes(&approved, &seen)
     }
 

@@ -1,15 +1,11 @@
 // Talks to the gateway, with the key or with the pass that `mcpo-tools open` leads to.
 
 import { parseExactly } from "./json.js";
+import { lock, recall, remember } from "./session.js";
 
-/** Session storage belongs to one tab and one port, and no request carries it unasked. */
-const STORED = `secret ${location.pathname}`;
+const WITH_SCHEMAS = ["schema", "call", "wait"];
 
-const LOGIN = `login ${location.pathname}`;
-
-const WITH_SCHEMAS = ["schema", "call", "answer", "wait"];
-
-/** Says `locked` when the gateway refuses the secret, and `stale` after an action that changes a server. */
+/** Says `stale` after an action that changes a server. */
 export const gateway = new EventTarget();
 
 export class Refusal extends Error {
@@ -19,11 +15,6 @@ export class Refusal extends Error {
     this.hint = hint;
   }
 }
-
-export const hasSecret = () => sessionStorage.getItem(STORED) !== null;
-
-/** @param {string} secret */
-export const keepSecret = (secret) => sessionStorage.setItem(STORED, secret);
 
 /**
  * @param {string} route
@@ -36,7 +27,7 @@ async function post(route, secret, options = {}) {
     return await fetch(`@page/${route}`, { method: "POST", headers, ...options });
   } catch {
     if (options.signal?.aborted) throw new Refusal({ message: "The call was cancelled." });
-    throw new Refusal({ message: "The gateway does not answer.", hint: "`mcpo-tools up` starts it again." });
+    throw new Refusal({ message: "The gateway does not answer.", hint: "This page goes on when it is back." });
   }
 }
 
@@ -46,8 +37,18 @@ async function post(route, secret, options = {}) {
  */
 export async function enter(ticket) {
   const reply = await post("enter", ticket).catch(() => null);
-  if (reply?.ok) keepSecret((await reply.json()).pass);
-  return Boolean(reply?.ok);
+  if (!reply?.ok) return false;
+  const { pass, project } = await reply.json();
+  remember("secret", pass);
+  remember("project", project);
+  return true;
+}
+
+/** Ends the session at the gateway too, so that its pass opens nothing any more. */
+export async function leave() {
+  await post("leave", recall("secret") ?? "").catch(() => null);
+  history.replaceState(null, "", "#");
+  lock(null);
 }
 
 /**
@@ -70,7 +71,7 @@ export const provider = () =>
 /** Leaves for the provider, which sends the browser back with a code. */
 export async function beginLogin() {
   const { address = "", state } = await login({ ask: "begin" });
-  sessionStorage.setItem(LOGIN, JSON.stringify({ state, place: location.hash }));
+  remember("login", JSON.stringify({ state, place: location.hash }));
   location.assign(address);
 }
 
@@ -80,12 +81,12 @@ export async function beginLogin() {
  * @returns {Promise<string>}
  */
 export async function finishLogin(answer) {
-  const { state, place } = JSON.parse(sessionStorage.getItem(LOGIN) ?? "{}");
-  sessionStorage.removeItem(LOGIN);
+  const { state, place } = JSON.parse(recall("login") ?? "{}");
+  remember("login", null);
   if (state !== answer.get("state")) throw new Refusal({ message: "That sign-in was not begun in this tab." });
   const code = answer.get("code");
   if (code === null) throw new Refusal({ message: `The provider has refused: ${answer.get("error")}` });
-  keepSecret((await login({ ask: "finish", state, code })).pass ?? "");
+  remember("secret", (await login({ ask: "finish", state, code })).pass ?? "");
   return place;
 }
 
@@ -97,11 +98,11 @@ export async function finishLogin(answer) {
  * @returns {Promise<Answers[Topic]>}
  */
 export async function ask(topic, details = {}, signal = null) {
-  const secret = sessionStorage.getItem(STORED) ?? "";
-  const reply = await post("api", secret, { body: JSON.stringify({ ask: topic, ...details }), signal });
-  if (reply.status === 401 && sessionStorage.getItem(STORED) === secret) {
-    sessionStorage.removeItem(STORED);
-    gateway.dispatchEvent(new Event("locked"));
+  const secret = recall("secret") ?? "";
+  const body = JSON.stringify({ ask: topic, project: recall("project"), ...details });
+  const reply = await post("api", secret, { body, signal });
+  if (reply.status === 401 && recall("secret") === secret) {
+    lock("The gateway refuses that key, or has restarted since you signed in.");
   }
   if (reply.ok) return WITH_SCHEMAS.includes(topic) ? parseExactly(await reply.text()) : reply.json();
   throw new Refusal({

@@ -2,7 +2,7 @@
 
 import { ask, markStale } from "./api.js";
 import { action, arrange, badge, blank, count, fill, h, notice, redraw, textBox } from "./dom.js";
-import { state } from "./state.js";
+import { changedServers } from "./state.js";
 
 const ABOUT =
   "A tool's description is an instruction to your agent. When a server changes one, the difference shows here.";
@@ -10,26 +10,38 @@ const ABOUT =
 const TAGS = { added: "ins", removed: "del" };
 
 /** @param {ToolDiff} diff */
-function toolDiff({ tool, is_new, lines }) {
+function toolDiff({ tool, is_new, seen_at, lines }) {
   const box = Object.assign(textBox("Difference"), { className: "diff" });
   for (const { kind, parts } of lines) {
     const words = parts.map(({ text, is_marked }) => (is_marked ? h("mark", {}, text) : text));
     box.append(h(TAGS[kind] ?? "span", { className: kind }, ...words));
   }
-  return [h("div", { className: "facts" }, h("h3", {}, tool), badge(is_new ? "new" : "changed", "warn")), box];
+  return [
+    h(
+      "div",
+      { className: "facts" },
+      h("h3", {}, tool),
+      badge(is_new ? "new" : "changed", "warn"),
+      h("bdi", {}, seen_at),
+    ),
+    box,
+  ];
 }
 
-/** @param {string} server */
-function serverChanges(server) {
+/** @param {string} key The server's name, and the other project whose own server it is, as JSON. */
+function serverChanges(key) {
+  const [server, project] = JSON.parse(key);
+  const subject = project === null ? { server } : { server, project };
   const [diffs, actions, report] = [h("div", { className: "stack" }), h("div", { className: "actions" }), h("div")];
-  const showLatest = action("Show the new changes", report, () => ask("changes", { server }).then(draw));
+  const showLatest = action("Show the new changes", report, () => ask("changes", subject).then(draw));
   const outdated = h(
     "div",
     { className: "actions", hidden: true },
     notice({ message: "This is out of date." }, "warn"),
     showLatest,
   );
-  let shown = "";
+  const failure = h("div");
+  let [shown, isOver] = ["", false];
 
   /** @param {string} words */
   const settle = (words) => fill(actions, h("p", { className: "quiet settled", role: "status" }, words));
@@ -38,32 +50,36 @@ function serverChanges(server) {
   function draw({ tools, digest, refusal }) {
     const approve = action(`Approve ${count(tools.length, "change")}`, report, async () => {
       try {
-        await ask("approve", { server, digest });
+        await ask("approve", { ...subject, digest });
         settle("Approved.");
       } catch (fault) {
-        draw(await ask("changes", { server }));
+        draw(await ask("changes", subject));
         throw fault;
       } finally {
         markStale();
       }
     });
     approve.className = "primary";
-    [shown, outdated.hidden] = [digest, true];
+    [shown, isOver, outdated.hidden] = [digest, tools.length === 0, true];
     fill(diffs, ...tools.flatMap(toolDiff));
-    fill(actions, refusal ? notice(refusal, "warn") : approve);
+    if (isOver) settle("Nothing here waits for approval any more.");
+    else fill(actions, refusal ? notice(refusal, "warn") : approve);
   }
 
   /** @param {Answers["changes"]} latest */
   function compare(latest) {
-    if (!shown) return draw(latest);
+    fill(failure);
+    // A change that was undone may be made again.
+    if (!shown || (isOver && latest.tools.length > 0)) return draw(latest);
+    isOver = latest.tools.length === 0;
     outdated.hidden = latest.digest === shown || latest.tools.length === 0;
     if (latest.tools.length === 0 && actions.querySelector("button"))
       settle("Nothing here waits for approval any more.");
   }
 
   return {
-    element: h("section", { className: "card stack" }, h("h2", {}, server), diffs, actions, outdated, report),
-    load: () => ask("changes", { server }).then(compare, (fault) => fill(report, notice(fault))),
+    element: h("section", { className: "card stack" }, h("h2", {}, server), diffs, actions, outdated, report, failure),
+    load: () => ask("changes", subject).then(compare, (fault) => fill(failure, notice(fault))),
   };
 }
 
@@ -79,7 +95,7 @@ export function changesView() {
       fill(list);
     },
     update() {
-      const names = state.servers.filter((server) => server.changed_tools).map(({ name }) => name);
+      const names = changedServers().map(({ name, project }) => JSON.stringify([name, project]));
       arrange(list, sections, [...new Set([...sections.keys(), ...names])], serverChanges);
       for (const section of sections.values()) section.load();
       redraw(empty, names.length, () => [names.length === 0 && blank("No tool has changed", h("p", {}, ABOUT))]);

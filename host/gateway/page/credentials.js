@@ -1,7 +1,7 @@
 // The Credentials view: the secrets that servers want of the person who has signed in.
 
 import { ask, markStale } from "./api.js";
-import { action, arrange, badge, blank, h, redraw } from "./dom.js";
+import { action, arrange, badge, blank, fill, h, lineForm, redraw } from "./dom.js";
 
 const ABOUT = "Only your own calls use these. A value is never shown again. To sign in to a server, go to Servers.";
 
@@ -14,20 +14,23 @@ function secretCard(name) {
     value.value = "";
     report.append(h("p", { className: "quiet", role: "status" }, "Saved."));
   });
-  const row = h("form", { className: "row" }, h("label", {}, `Your ${name}`, value), save);
-  row.onsubmit = (event) => {
-    event.preventDefault();
-    save.click();
-  };
+  const remove = action("Remove", report, async () => {
+    await ask("remove_secret", { name }).finally(markStale);
+    fill(report, h("p", { className: "quiet", role: "status" }, "Removed."));
+  });
+  const row = lineForm(h("label", {}, `Your ${name}`, value), save, remove);
+  value.oninput = () => fill(report);
   return {
     element: h("li", { className: "card stack" }, facts, row, report),
     /** @param {Answers["secrets"]["secrets"]} uses */
-    update: (uses) =>
+    update(uses) {
+      remove.hidden = !uses[0].is_set;
       redraw(facts, uses, () => [
         h("h2", {}, name),
         uses[0].is_set ? badge("set", "good") : badge("missing", "warn"),
         h("span", {}, `for ${uses.map(({ server }) => server).join(", ")}`),
-      ]),
+      ]);
+    },
   };
 }
 

@@ -184,12 +184,43 @@ export function copyable(command) {
   return h("div", { className: "command" }, code, button);
 }
 
-/** What to show in place of servers or tools when there are none. */
-export function firstSteps() {
+/**
+ * What to show in place of servers or tools when there are none.
+ * @param {State} state
+ */
+export function firstSteps({ person, elsewhere }) {
+  if (person !== null) return blank("No servers for you yet", h("p", {}, "The gateway's owner can give you some."));
+  if (elsewhere.length > 0) return blank("No servers here", h("p", {}, "Choose a project at the top of this page."));
   return blank(
     "No servers yet",
     h("p", {}, "Add your first one in a terminal. It appears here as soon as it starts."),
-    copyable("mcpo-tools add time --grant unsandboxed-exec -- uvx mcp-server-time"),
+    copyable("mcpo-tools add time -- uvx mcp-server-time"),
     prose("`mcpo-tools import` finds the servers that your MCP clients already have."),
   );
+}
+
+/**
+ * A field and its button, which Enter presses too.
+ * @param {HTMLElement} field
+ * @param {HTMLButtonElement} button
+ * @param {Child[]} more
+ */
+export function lineForm(field, button, ...more) {
+  const form = h("form", { className: "row" }, field, button, ...more);
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    button.click();
+  };
+  return form;
+}
+
+/**
+ * Has the browser save a file. Its type is one that no browser runs.
+ * @param {BlobPart} content
+ * @param {string} name
+ */
+export function save(content, name) {
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  h("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
 }

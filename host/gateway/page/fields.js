@@ -57,7 +57,9 @@ function alternatives({ anyOf, oneOf, allOf, ...schema }) {
   if ("const" in schema) return [{ ...schema, enum: [schema.const] }];
   const branches = asList(anyOf ?? oneOf ?? (asList(allOf).length === 1 && allOf)).map(asSchema);
   if (branches.length > 0 && branches.every((branch) => "const" in branch)) {
-    return [{ ...schema, enum: branches.map((branch) => branch.const) }];
+    return [
+      { ...schema, enum: branches.map(({ const: value }) => value), enumNames: branches.map(({ title }) => title) },
+    ];
   }
   if (branches.length > 0 && !schema.type) return branches.flatMap((branch) => alternatives({ ...schema, ...branch }));
   const types = asList(schema.enum).length > 0 ? [] : asList(schema.type);
@@ -99,6 +101,18 @@ function typed(input, json, complaint) {
   return { element: input, input, json };
 }
 
+/**
+ * Enter submits the form, as in any field of one line. Shift-Enter begins a second line, and then Enter adds more.
+ * @param {KeyboardEvent} event
+ */
+function submitOneLine(event) {
+  const input = /** @type {HTMLTextAreaElement} */ (event.target);
+  const isPlain = !(event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing);
+  if (event.key !== "Enter" || !isPlain || input.value.includes("\n")) return;
+  event.preventDefault();
+  input.form?.requestSubmit();
+}
+
 /** @param {string} value */
 export function jsonControl(value) {
   const input = h("textarea", { className: "json", spellcheck: false, value });
@@ -114,14 +128,18 @@ function control(schema, value, name, isRequired) {
   if (kind === "array") return list(schema, value, name, isRequired);
   if (kind === "object") return isRequired ? members(schema, value) : optional(schema, value, name);
   if (choices.length > 0) {
-    const options = choices.map((choice) => new Option(shown(choice), JSON.stringify(choice)));
-    const input = h("select", {}, new Option(placeholder && `Default: ${placeholder}`, ""), ...options);
+    const options = choices.map(
+      (choice, at) => new Option(shown(asList(schema.enumNames)[at] ?? choice), JSON.stringify(choice)),
+    );
+    const usual = options.find((option) => option.value === JSON.stringify(schema.default));
+    const input = h("select", {}, new Option(placeholder && `Default: ${usual?.text ?? placeholder}`, ""), ...options);
     input.value = json;
     return { element: input, input, json: () => input.value };
   }
   if (kind === "string") {
     const input = h("textarea", { rows: 1, placeholder, spellcheck: false, value: String(value ?? "") });
-    const text = () => (input.value || value === "" ? JSON.stringify(input.value) : "");
+    input.onkeydown = submitOneLine;
+    const text = () => (input.value || value === "" || isRequired ? JSON.stringify(input.value) : "");
     return typed(input, text, () => breach(schema, [...input.value].length));
   }
   const input = h("input", { placeholder, value: json });
@@ -246,7 +264,8 @@ function field(name, schema, value, isRequired) {
   function choose(initial) {
     const kind = kinds[chooser.selectedIndex];
     const made = control(kind, initial, name, isRequired);
-    if (made.input) Object.assign(made.input, { id, required: isRequired && initial !== "" });
+    // An empty string is a value.
+    if (made.input) Object.assign(made.input, { id, required: isRequired && !made.json().startsWith('"') });
     if (help) made.input?.setAttribute("aria-describedby", help.id);
     const fallback = !made.input && kind.default !== undefined && `default ${shown(kind.default)}`;
     const words = [

@@ -14,6 +14,11 @@ export function logBox(server) {
   );
   const element = h("div", { className: "stack", hidden: true }, cut, box);
   const button = h("button", { type: "button", ariaExpanded: "false" }, "Log");
+  // A box that has been off the page comes back at its top, so its position does not say what the reader wants.
+  let isFollowing = true;
+  box.onscroll = () => {
+    if (box.clientHeight > 0) isFollowing = box.scrollTop + box.clientHeight >= box.scrollHeight - 4;
+  };
   return {
     element,
     button,
@@ -21,11 +26,12 @@ export function logBox(server) {
     show(isOpen) {
       element.hidden = !isOpen;
       button.ariaExpanded = String(isOpen);
+      isFollowing = true;
       box.scrollTop = box.scrollHeight;
     },
     /** @param {Answers["server"]} details */
     update({ log, log_is_cut }) {
-      if (box.scrollTop + box.clientHeight < box.scrollHeight - 4) return;
+      if (!isFollowing) return;
       cut.hidden = !log_is_cut;
       redraw(box, log, () => [log || "Nothing has been logged."]);
       box.scrollTop = box.scrollHeight;

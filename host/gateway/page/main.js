@@ -1,13 +1,16 @@
 // The frame around the views: signing in, the tabs, and keeping up with the gateway.
 
 import { activityView } from "./activity.js";
-import { beginLogin, enter, finishLogin, gateway, hasSecret, keepSecret, provider } from "./api.js";
+import { enter, finishLogin, gateway } from "./api.js";
 import { changesView } from "./changes.js";
 import { credentialsView } from "./credentials.js";
-import { action, address, badge, fill, h, isTyping, notice, prose, redraw } from "./dom.js";
+import { address, badge, fill, h, isTyping, notice, redraw } from "./dom.js";
+import { visitorBar } from "./header.js";
+import { lockForm } from "./lock.js";
 import { pendingView } from "./pending.js";
 import { serversView } from "./servers.js";
-import { expire, refreshState, state } from "./state.js";
+import { recall, reload, remember } from "./session.js";
+import { changedServers, expire, refreshState, state } from "./state.js";
 import { toolsView } from "./tools.js";
 
 const TICK_MS = 1000;
@@ -25,6 +28,7 @@ const tabs = [
 ].map((tab) => ({ ...tab, link: h("a", { href: address({ view: tab.name }) }, tab.label, tab.mark) }));
 
 const nav = h("nav", { ariaLabel: "Views", hidden: true }, ...tabs.map((tab) => tab.link));
+const visitor = visitorBar();
 const warnings = h("div", { className: "warnings stack" });
 const trouble = h("div", { className: "trouble" });
 const main = h("main");
@@ -36,34 +40,30 @@ const departures = new Map();
 let entry = "";
 let isRefreshing = false;
 
-/** @param {string} complaint */
-function askForKey(complaint = "") {
-  view = null;
-  nav.hidden = true;
-  redraw(warnings, [], () => []);
-  // A header can hold nothing else.
-  const key = h("input", { type: "password", required: true, autocomplete: "off", pattern: "[ -~]+" });
-  const form = h(
-    "form",
-    { className: "card lock" },
-    h("h1", {}, "Sign in to the gateway"),
-    prose("Run `mcpo-tools open` in a terminal, or enter the key that `mcpo-tools key` prints."),
-    complaint && notice({ message: complaint }),
-    h("label", {}, "API key", key),
-    h("button", { className: "primary" }, "Sign in"),
-  );
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    keepSecret(key.value.trim());
-    navigate();
-  };
+/** @param {string | null} complaint */
+function askForKey(complaint) {
+  const { form, key } = lockForm(complaint, navigate);
+  remember("complaint", null);
   fill(main, form);
   key.focus();
-  provider().then((issuer) => {
-    if (!issuer) return;
-    const report = h("div");
-    form.firstElementChild?.after(action(`Continue with ${new URL(issuer).host}`, report, beginLogin), report);
-  });
+}
+
+/**
+ * Signs in with what the address holds: a provider's answer, or the ticket of `mcpo-tools open`. Returns whether it did.
+ * @param {URLSearchParams} given
+ */
+async function signInWith(given) {
+  const ticket = given.get("ticket");
+  if (given.has("state")) {
+    history.replaceState(null, "", "#");
+    history.replaceState(null, "", (await finishLogin(given)) || "#");
+    return true;
+  }
+  if (ticket === null) return false;
+  given.delete("ticket");
+  history.replaceState(null, "", `#${given}`);
+  if (await enter(ticket)) return true;
+  throw new Error("That address has been used, or is too old.");
 }
 
 function noteDeparture() {
@@ -80,23 +80,13 @@ function noteDeparture() {
 async function navigate() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   noteDeparture();
-  const answer = new URLSearchParams(location.hash.slice(1));
-  if (answer.has("state")) {
-    history.replaceState(null, "", "#");
-    try {
-      history.replaceState(null, "", (await finishLogin(answer)) || "#");
-    } catch (fault) {
-      return askForKey(/** @type {Fault} */ (fault).message);
-    }
-  }
+  let complaint = recall("complaint");
+  const isNewcomer = await signInWith(new URLSearchParams(location.hash.slice(1))).catch((fault) => {
+    complaint = fault.message;
+  });
+  if (isNewcomer && view) return reload();
+  if (recall("secret") === null) return askForKey(complaint);
   const place = new URLSearchParams(location.hash.slice(1));
-  const ticket = place.get("ticket");
-  if (ticket !== null) {
-    place.delete("ticket");
-    history.replaceState(null, "", `#${place}`);
-    if (!(await enter(ticket)) && !hasSecret()) return askForKey("That address has been used, or is too old.");
-  }
-  if (!hasSecret()) return askForKey();
   const tab = tabs.find(({ name }) => name === place.get("view")) ?? tabs[0];
   for (const { link } of tabs) link.ariaCurrent = link === tab.link ? "page" : null;
   document.title = `${tab.label} · mcpo-tools`;
@@ -117,7 +107,8 @@ async function navigate() {
 
 async function follow() {
   const wasListed = await refreshState();
-  const changed = state.servers.reduce((sum, server) => sum + (server.changed_tools ?? 0), 0);
+  const changed = changedServers().reduce((sum, server) => sum + server.changed_tools, 0);
+  visitor.update();
   for (const { name, link } of tabs) link.hidden = name === (state.person === null ? "credentials" : "changes");
   redraw(pendingCount, state.pending, () => [state.pending > 0 && badge(String(state.pending), "warn")]);
   redraw(changeCount, changed, () => [changed > 0 && badge(String(changed), "warn")]);
@@ -136,9 +127,6 @@ async function refresh() {
   isRefreshing = false;
 }
 
-gateway.addEventListener("locked", () =>
-  askForKey("The gateway refuses that key, or has restarted since you signed in."),
-);
 gateway.addEventListener("stale", () => {
   expire();
   refresh();
@@ -155,5 +143,5 @@ history.scrollRestoration = "manual";
 setInterval(refresh, TICK_MS);
 
 const brand = h("span", { className: "brand" }, h("img", { src: "@page/icon.svg", alt: "" }), "mcpo-tools");
-fill(document.body, h("header", {}, brand, nav), warnings, trouble, main);
+fill(document.body, h("header", {}, brand, nav, visitor.element), warnings, trouble, main);
 navigate();

@@ -1,7 +1,7 @@
 // The Pending view: the calls that wait for a person's yes.
 
 import { ask, markStale } from "./api.js";
-import { action, arrange, blank, fill, h, notice, redraw } from "./dom.js";
+import { action, arrange, badge, blank, fill, h, notice, redraw, textBox } from "./dom.js";
 import { state } from "./state.js";
 
 const ABOUT = "A call that needs a yes waits here when its client cannot ask you. It expires after ten minutes.";
@@ -11,11 +11,9 @@ const ABOUT = "A call that needs a yes waits here when its client cannot ask you
  * @param {PendingCall} call
  * @param {Fault | null} refusal
  */
-function card({ id, server, tool, user, client, project, time, arguments: shown, needs_owner }, refusal) {
-  const [report, text] = [
-    h("div"),
-    h("pre", { className: "log", tabIndex: 0, role: "group", ariaLabel: "Arguments" }, shown),
-  ];
+function card({ id, server, tool, user, client, project, time, arguments: given, needs_owner }, refusal) {
+  const shown = given.replace(` \`mcpo-tools pending ${id}\` prints all of them.`, "");
+  const [report, text] = [h("div"), Object.assign(textBox("Arguments", shown), { className: "log" })];
   const actions = h("div", { className: "actions" });
   /** @param {boolean} allowed */
   const decide = (allowed) => async () => {
@@ -31,13 +29,12 @@ function card({ id, server, tool, user, client, project, time, arguments: shown,
   const whole = action("Show all arguments", report, async () => {
     fill(text, (await ask("pending", { id })).calls[0]?.arguments ?? shown);
   });
-  const isCut = shown.includes(`mcpo-tools pending ${id}`);
+  const isCut = shown !== given;
   const waitsForOwner = needs_owner && state.person !== null;
   const allowing = waitsForOwner ? h("p", { className: "quiet" }, "The gateway's owner has to allow this.") : allow;
   fill(actions, !refusal && allowing, !refusal && action("Deny", report, decide(false)), isCut && whole);
   const caller = [
-    user !== "owner" && `${user} with`,
-    client ?? "a program",
+    `with ${client ?? "a program"}`,
     project && `in ${project}`,
     `at ${new Date(time).toLocaleTimeString()}`,
   ];
@@ -46,6 +43,7 @@ function card({ id, server, tool, user, client, project, time, arguments: shown,
     { className: "facts" },
     h("h2", {}, tool),
     h("bdi", {}, server),
+    badge(user, "accent"),
     h("span", {}, caller.filter(Boolean).join(" ")),
   );
   return {

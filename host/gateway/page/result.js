@@ -1,10 +1,12 @@
 // What a call gave back.
 
-import { badge, fill, folded, framed, h, notice, prose, textBox } from "./dom.js";
+import { badge, count, fill, folded, framed, h, notice, prose, save, textBox } from "./dom.js";
 import { indented, parseExactly, problemOf } from "./json.js";
+import { media } from "./media.js";
 
 /** Laying out text is what freezes a page, so a long one comes in pieces. */
 const PIECE_CHARS = 30_000;
+const SHOWN_BLOCKS = 50;
 
 /** @param {number} seconds */
 export const duration = (seconds) =>
@@ -14,14 +16,20 @@ export const duration = (seconds) =>
 export const statusBadge = (status, hasFailed = status >= 300) =>
   hasFailed ? badge(status < 300 ? "failed" : `${status} failed`, "bad") : badge(`${status} ok`, "good");
 
-/**
- * @param {string} text
- * @param {string} name
- */
-function save(text, name) {
-  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
-  h("a", { href, download: name }).click();
-  URL.revokeObjectURL(href);
+/** How far a running call has come, as far as its server says. */
+export function progressLine() {
+  const words = h("p", { className: "quiet", role: "status" }, "Running…");
+  const bar = h("progress", { hidden: true, ariaLabel: "Progress" });
+  return {
+    element: h("div", { className: "actions" }, bar, words),
+    /** @param {Progress} report */
+    update(report) {
+      // A number with a fraction of zero has come as its text.
+      const { progress, total, message } = JSON.parse(JSON.stringify(report));
+      if (total > 0) Object.assign(bar, { hidden: false, max: total, value: progress });
+      fill(words, `Running… ${message ?? (total > 0 ? `${progress} of ${total}` : progress)}`);
+    },
+  };
 }
 
 /**
@@ -62,19 +70,21 @@ function textBlock(text) {
     : longText(text, "result.txt");
 }
 
-/** @param {string} src */
-const image = (src) => h("img", { src, alt: "An image of the result" });
+/** @param {string} src A `data:` address. */
+const image = (src) => media(src.slice("data:".length, src.indexOf(";")), src.slice(src.indexOf(",") + 1));
 
 /**
- * One block of an MCP result. What is neither text nor an image is shown as its JSON.
+ * One block of an MCP result. What is neither text nor a file is shown as its JSON.
  * @param {any} block
  */
 function drawBlock(block) {
   const { text, mimeType, uri, data, blob } = block?.resource ?? block ?? {};
   const source = typeof uri === "string" && h("p", { className: "quiet" }, h("code", {}, uri));
   if (typeof text === "string") return [source, textBlock(text)];
-  const isImage = typeof (data ?? blob) === "string" && /^image\/[\w.+-]+$/.test(mimeType);
-  return [source, isImage ? image(`data:${mimeType};base64,${data ?? blob}`) : textBlock(JSON.stringify(block))];
+  return [
+    source,
+    typeof (data ?? blob) === "string" ? media(mimeType, data ?? blob) : textBlock(JSON.stringify(block)),
+  ];
 }
 
 /**
@@ -83,7 +93,13 @@ function drawBlock(block) {
  */
 function ownParts(body) {
   const { content, structuredContent, isError } = parseExactly(body) ?? {};
-  const blocks = [content ?? []].flat().flatMap(drawBlock);
+  const all = [content ?? []].flat();
+  const blocks = all.slice(0, SHOWN_BLOCKS).flatMap(drawBlock);
+  if (all.length > SHOWN_BLOCKS) {
+    const saving = h("button", { type: "button", onclick: () => save(body, "result.json") }, "Save all");
+    const words = `These are the first ${SHOWN_BLOCKS} of ${count(all.length, "block")}.`;
+    blocks.unshift(h("div", { className: "actions" }, saving, h("span", { className: "quiet" }, words)));
+  }
   const structured = () => textBlock(JSON.stringify(structuredContent));
   const rest = structuredContent && (blocks.length > 0 ? folded("Structured content", structured) : structured());
   return { hasFailed: isError === true, parts: [...(isError === true ? [framed("bad", ...blocks)] : blocks), rest] };

@@ -4,6 +4,7 @@ import { ask } from "./api.js";
 import { fill, h, showDialog, textBox } from "./dom.js";
 import { indented } from "./json.js";
 import { answerTo } from "./question.js";
+import { running } from "./session.js";
 
 /**
  * As a POSIX shell reads it.
@@ -54,19 +55,63 @@ export async function confirmed({ server, tool }, reason, json) {
   return (await showDialog(fill(dialog, h("div", { className: "stack" }, ...parts)))) === "run";
 }
 
+const WITHDRAWN = "A question of this call was withdrawn, or answered elsewhere.";
+
+/** Keeps the dialog of one call in line with the question that the gateway has for it. */
+class Questions {
+  /** @type {{ state: string, withdrawal: AbortController, isAnswered: boolean }?} */
+  #open = null;
+  /** @type {Set<string>} What the person should be told with the result. */
+  remarks = new Set();
+
+  /** @param {boolean} isConfirmed Whether the person has just said yes to this very call, and need not do so again. */
+  constructor(isConfirmed) {
+    this.isConfirmed = isConfirmed;
+  }
+
+  /** @param {Question?} question */
+  follow(question) {
+    if (question?.state === this.#open?.state) return;
+    if (this.#open && !this.#open.isAnswered) this.remarks.add(WITHDRAWN);
+    this.#open?.withdrawal.abort();
+    this.#open = null;
+    if (question) this.#put(question);
+  }
+
+  /** @param {Question} question */
+  async #put(question) {
+    const open = { state: question.state, withdrawal: new AbortController(), isAnswered: false };
+    const isSettled = question.is_approval && this.isConfirmed;
+    // A second approval is about a tool that has changed since the first.
+    this.isConfirmed = false;
+    this.#open = open;
+    const answer = isSettled ? { action: "accept" } : await answerTo(question, open.withdrawal.signal);
+    if (open.withdrawal.signal.aborted) return;
+    open.isAnswered = true;
+    await ask("answer", { state: question.state, ...answer }).catch(() => this.remarks.add(WITHDRAWN));
+  }
+}
+
 /**
  * The gateway refuses the call if the tool has changed since `version`.
  * @param {Tool} tool
  * @param {string} json
- * @param {boolean} raw
- * @param {AbortSignal} signal
+ * @param {{ raw: boolean, isConfirmed: boolean, signal: AbortSignal, onProgress(progress: Progress): void }} options
  */
-export async function callTool({ server, tool, version }, json, raw, signal) {
-  let reply = await ask("call", { server, tool, version, raw, arguments: json }, signal);
-  for (;;) {
-    if ("running" in reply) reply = await ask("wait", { state: reply.running }, signal);
-    else if ("question" in reply) {
-      reply = await ask("answer", { state: reply.question.state, ...(await answerTo(reply.question)) }, signal);
-    } else return reply;
+export async function callTool({ server, tool, version }, json, { raw, isConfirmed, signal, onProgress }) {
+  const questions = new Questions(isConfirmed);
+  running.add(questions);
+  try {
+    let reply = await ask("call", { server, tool, version, raw, arguments: json }, signal);
+    while ("running" in reply) {
+      if (reply.progress) onProgress(reply.progress);
+      questions.follow(reply.question);
+      reply = await ask("wait", { state: reply.running, news: reply.news }, signal);
+    }
+    questions.follow(null);
+    return { result: reply, remarks: questions.remarks };
+  } finally {
+    questions.follow(null);
+    running.delete(questions);
   }
 }

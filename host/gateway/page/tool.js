@@ -3,7 +3,7 @@
 import { ask, markStale } from "./api.js";
 import { address, badge, copyable, fill, folded, h, notice, redraw } from "./dom.js";
 import { argumentsForm } from "./form.js";
-import { longText, resultPanel } from "./result.js";
+import { longText, progressLine, resultPanel } from "./result.js";
 import { callTool, commandFor, concern, confirmed } from "./run.js";
 import { state } from "./state.js";
 
@@ -49,12 +49,13 @@ export function toolPane(server, name) {
   const [inputs, toggle, command, outcome] = [h("div"), h("span"), new Text(), h("div", { className: "outcome" })];
   const run = h("button", { className: "primary" }, "Run");
   const stop = h("button", { type: "button" }, "Stop");
+  const shell = copyable(command);
   const form = h(
     "form",
     { className: "stack", hidden: true },
     inputs,
     h("div", { className: "actions" }, run, toggle),
-    copyable(command),
+    shell,
   );
   const title = h(
     "div",
@@ -71,6 +72,7 @@ export function toolPane(server, name) {
   let loads = 0;
 
   function showCommand() {
+    shell.hidden = state.person !== null;
     if (tool && fields) command.data = commandFor(tool, fields.json());
   }
 
@@ -94,7 +96,7 @@ export function toolPane(server, name) {
     const isDisabled = state.servers.some((listed) => listed.name === server && listed.state === "disabled");
     /** @type {Tool | Fault} */
     const found = isDisabled
-      ? { message: "Disabled. `mcpo-tools enable` switches this server on." }
+      ? { message: "Disabled.", hint: state.person === null ? "`mcpo-tools enable` switches this server on." : null }
       : await ask("schema", { server, tool: name }).catch(({ message, hint }) => ({ message, hint }));
     const fault = "version" in found ? null : found;
     if (turn === loads) {
@@ -112,13 +114,14 @@ export function toolPane(server, name) {
     const [json, reason] = [fields.json(), concern(latest, latest.version !== seen)];
     if (reason && !(await confirmed(latest, reason, json))) return;
     const [call, started, raw] = [new AbortController(), performance.now(), state.engine === "builtin"];
+    const progress = progressLine();
     stop.onclick = () => call.abort();
-    fill(outcome, h("div", { className: "actions" }, h("p", { className: "quiet", role: "status" }, "Running…"), stop));
-    const calling = callTool(latest, json, raw, call.signal);
-    fill(
-      outcome,
-      await calling.then((result) => resultPanel(result, raw, (performance.now() - started) / 1000), notice),
+    fill(outcome, h("div", { className: "actions" }, progress.element, stop));
+    const options = { raw, isConfirmed: Boolean(reason), signal: call.signal, onProgress: progress.update };
+    const shown = callTool(latest, json, options).then(({ result, remarks }) =>
+      resultPanel({ ...result, notes: [...remarks, ...result.notes] }, raw, (performance.now() - started) / 1000),
     );
+    fill(outcome, await shown.catch(notice));
     outcome.scrollIntoView({ block: "nearest" });
     markStale();
   }

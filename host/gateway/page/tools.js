@@ -2,7 +2,7 @@
 
 import { ask } from "./api.js";
 import { address, blank, count, fill, firstSteps, h, isTyping, notice, redraw } from "./dom.js";
-import { state } from "./state.js";
+import { state, stateInWords } from "./state.js";
 import { marks, toolPane } from "./tool.js";
 
 const TYPING_MS = 150;
@@ -32,6 +32,21 @@ function hitItem(hit, namesServer) {
       h("span", { className: "clipped quiet" }, hit.description),
     ),
   );
+}
+
+/** @param {string} server Its name, and then its state in brackets. */
+const inWords = (server) => server.replace(/(?<=\()\w+(?=\)$)/, stateInWords);
+
+/**
+ * A server that is down has no tools to list, and its card says more than the search's error does.
+ * @param {string} name
+ */
+function whyDown(name) {
+  const down = state.servers.find(
+    (server) => server.name === name && ["failed", "needs_login", "token_refused"].includes(server.state),
+  );
+  const link = h("a", { href: address({ view: "servers" }) }, "Servers");
+  return down && h("p", {}, `Not searched: ${name} (${stateInWords(down.state)}). See `, link, ".");
 }
 
 /** @returns {View & { focusSearch(): void }} */
@@ -85,15 +100,22 @@ export function toolsView() {
       results.map((hit) => hitItem(hit, !server)),
     );
     markChosen();
-    if (found instanceof Node) return void fill(status, found);
+    if (found instanceof Node) return void fill(status, whyDown(server) ?? found);
     const shown = results.length < found.total ? `The first ${results.length} of ` : "";
-    const missing = found.unavailable?.length ? ` Not searched: ${found.unavailable.join(", ")}.` : "";
+    const missing = found.unavailable?.length ? ` Not searched: ${found.unavailable.map(inWords).join(", ")}.` : "";
     fill(status, (found.total ? `${shown}${count(found.total, "tool")}.` : "No tool matches.") + missing);
   }
 
   query.oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(search, TYPING_MS);
+  };
+  // On a narrow screen the list can stand in front of the chosen tool, whose address would then not change.
+  hits.onclick = ({ target }) => {
+    if (target instanceof Element && target.closest("a[aria-current]")) {
+      columns.classList.add("chosen");
+      panes.get(chosen)?.heading.focus();
+    }
   };
   filter.onchange = () => {
     location.hash = address({ view: "tools", server: filter.value });
@@ -128,7 +150,7 @@ export function toolsView() {
       const { servers } = state;
       panes.get(chosen)?.load();
       columns.hidden = servers.length === 0;
-      redraw(empty, servers.length, () => [servers.length === 0 && firstSteps()]);
+      redraw(empty, [servers.length, state.elsewhere.length], () => [servers.length === 0 && firstSteps(state)]);
       drawFilter();
       search();
     },

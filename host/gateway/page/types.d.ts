@@ -4,12 +4,22 @@ interface Answers {
   pulse: { pulse: string; pending: number; person: string | null; engine: string };
   secrets: { secrets: { server: string; name: string; is_set: boolean }[] };
   set_secret: object;
-  servers: { servers: Server[]; warnings?: string[] };
+  remove_secret: object;
+  sign_out: object;
+  servers: {
+    servers: Server[];
+    elsewhere: { name: string; project: string; has_failed: boolean; changed_tools: number }[];
+    projects: string[];
+    warnings?: string[];
+  };
   server: Server & {
-    reason?: string;
+    reason: string | null;
     log: string;
     log_is_cut: boolean;
-    denials: { key: string; target: string }[];
+    refusals?: { key: string; target: string; command: string }[] | null;
+    failures?: { label: string; message: string }[];
+    token_secrets?: string[];
+    is_signing_in: boolean;
     sign_in_failure: string | null;
   };
   restart: { restarted: boolean };
@@ -17,14 +27,22 @@ interface Answers {
   paste: object;
   search: { results: Hit[]; total: number; unavailable?: string[] };
   schema: Tool;
-  call: Result | { question: Question } | { running: string };
+  call: Result | { running: string; news: number; progress: Progress | null; question: Question | null };
   wait: Answers["call"];
-  answer: Answers["call"];
+  answer: object;
   pending: { calls: PendingCall[]; refusal: Fault | null };
   decide: PendingCall;
   changes: { tools: ToolDiff[]; digest: string; refusal: Fault | null };
   approve: { approved: number };
-  activity: { calls: Call[] };
+  activity: {
+    calls: Call[];
+    total: number;
+    is_cut: boolean;
+    span: [first: string, last: string] | null;
+    charts: Chart[];
+    servers: string[];
+    users: string[];
+  };
 }
 
 type State = Answers["pulse"] & Required<Answers["servers"]>;
@@ -42,6 +60,8 @@ interface Server {
   confined?: boolean;
   changed_tools?: number;
   per?: string;
+  project?: string;
+  is_signed_in?: boolean;
   instances?: { label: string; state: string }[];
 }
 
@@ -103,6 +123,7 @@ interface PendingCall {
 interface ToolDiff {
   tool: string;
   is_new: boolean;
+  seen_at: string;
   lines: { kind: "place" | "kept" | "removed" | "added"; parts: { text: string; is_marked: boolean }[] }[];
 }
 
@@ -111,9 +132,30 @@ interface Call {
   tool: string;
   time: string;
   user: string;
-  outcome: string;
+  project?: string;
+  outcome: "ok" | "failed" | "waiting" | "declined" | "cancelled" | "running";
   status: number | null;
   duration_ms: number;
+  message?: string;
+}
+
+interface Count {
+  calls: number;
+  failures: number;
+}
+
+interface Chart {
+  server: string;
+  total: Count;
+  periods: Count[];
+  median_ms: number | null;
+  slow_ms: number | null;
+}
+
+interface Progress {
+  progress: number;
+  total: number | null;
+  message: string | null;
 }
 
 /** One tab of the page. */

@@ -42,6 +42,11 @@ impl Account {
         }
     }
 
+    /// Whether the entry itself has a token for the server.
+    pub fn sends_token(&self) -> bool {
+        self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"))
+    }
+
     pub(super) fn read(&self) -> Tokens {
         self.file.read(&self.url)
     }

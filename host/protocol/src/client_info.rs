@@ -41,6 +41,8 @@ pub struct ClientInfo {
     pub toolset: Option<String>,
     /// Whether the client can open the gateway's page in front of its person.
     pub opens_page: bool,
+    /// Whether the client is that page, where one person sees the questions of all their calls.
+    pub is_page: bool,
     /// Whether the client may well leave after this call, so that nothing could be remembered for it.
     pub is_passing: bool,
     /// Identifies the audit log in which the client records its own calls.

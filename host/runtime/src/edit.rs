@@ -94,7 +94,7 @@ impl Edit<'_> {
         // Under `up`, the next edit need not wait for this one's server.
         let _lock = self.target.plain_url().map(|_| lock);
 
-        let copy = self.component.snapshot(self.config)?;
+        let copy = self.component.snapshot(self.config);
         let scope = self.scope(&copy);
         let followed = self.component.follow(scope, &draft.report, &draft.before, &commit, self.wait()).await?;
         self.note_connecting(&followed.connecting);
@@ -143,7 +143,7 @@ impl Edit<'_> {
         if self.target.plain_url().is_none() {
             return Ok(Vec::new());
         }
-        let copy = self.component.snapshot(self.config)?;
+        let copy = self.component.snapshot(self.config);
         self.component.await_turn(self.scope(&copy), self.wait()).await
     }
 

@@ -47,13 +47,13 @@ pub use self::{
         translate::{About, Change, Listing, Pages},
     },
     mcpo::internal::{
-        host::{Host as Imports, add_to_linker as add_imports_to_linker},
+        host::{ConfigFile, Host as Imports, add_to_linker as add_imports_to_linker},
         types::{
             Action, CallContext, Form, Gateway, Image, Origin, Reader, Reply, Route, RuleFile, State as ServerState,
         },
     },
     per_call::{
-        PerCallPre,
+        PerCall, PerCallPre,
         exports::mcpo::internal::call::{
             Guest as PerCallExports, HttpRequest, KeyedInputRequest, NextRound, Rendered, Request as Rpc,
         },

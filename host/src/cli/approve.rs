@@ -4,14 +4,16 @@ use std::io::{self, IsTerminal};
 
 use console::{Style, style};
 use mcpo_tools_gateway::{
+    control::{self, ControlCommand},
     diff::{DiffLine, LineKind, ToolDiff},
     review::Review,
 };
 use mcpo_tools_runtime::tool::request::GetServer;
 use mcpo_tools_shared::{defaults, text};
+use serde::de::IgnoredAny;
 
 use super::{
-    control,
+    control::own_gateway,
     exit::{Exit, Result},
     input, output,
     session::Session,
@@ -20,8 +22,8 @@ use super::{
 pub async fn approve(session: &Session, server: &str, yes: bool) -> Result {
     session.require_grant("approving")?;
     // `get_server` explains a wrong name, and makes the gateway notice any tool change that the server announced.
-    let asking = GetServer { server_name: server.into(), wait_seconds: Some(defaults::START_WAIT.as_secs_f64()) };
-    let report: serde_json::Value = session.call(asking).await.read()?;
+    let asking = || GetServer { server_name: server.into(), wait_seconds: Some(defaults::START_WAIT.as_secs_f64()) };
+    session.call(asking()).await.read::<IgnoredAny>()?;
     let name = text::line(server);
     let Some(review) =
         Review::of(&session.invoker.component, &session.invoker.home, &session.store_name(server).await).await?
@@ -39,12 +41,17 @@ pub async fn approve(session: &Session, server: &str, yes: bool) -> Result {
     }
     review.approve()?;
     output::line(format!("Approved {} tool{} of {name}", changes.len(), if changes.len() == 1 { "" } else { "s" }))?;
-    // An idle server's marks are in its saved spec.
-    if report["state"] == "idle" { control::restart(session, server).await } else { Ok(()) }
+    if let Some(gateway) = own_gateway(session) {
+        control::send(&gateway, ControlCommand::Relist { server: server.into(), client: session.invoker.client() })
+            .await?;
+        session.call(asking()).await;
+    }
+    Ok(())
 }
 
-pub fn show(ToolDiff { tool, is_new, lines }: &ToolDiff) -> Result {
-    output::line(style(format!("{tool} ({})", if *is_new { "new" } else { "changed" })).bold())?;
+pub fn show(ToolDiff { tool, is_new, seen_at, lines }: &ToolDiff) -> Result {
+    let title = format!("{tool} ({}) {seen_at}", if *is_new { "new" } else { "changed" });
+    output::line(style(title.trim_end()).bold())?;
     lines.iter().try_for_each(show_line)
 }
 

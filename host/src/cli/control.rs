@@ -26,14 +26,14 @@ use super::{
 const STOP_TIME: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(10);
 
-pub async fn open(home: &Home, server: Option<&str>, no_browser: bool) -> Result {
-    let gateway = Record::of_running(home)?.ok_or_else(|| {
+pub async fn open(invoker: &Invoker, server: Option<&str>, no_browser: bool) -> Result {
+    let gateway = Record::of_running(&invoker.home)?.ok_or_else(|| {
         Code::McpoBaseUrlNotConfigured
             .because("no gateway is running for this home folder")
             .hint("Start one with `mcpo-tools up --detach`.")
     })?;
     let ticket = new_key().map_err(Error::internal)?;
-    control::send(&gateway, ControlCommand::Expect(ticket.clone())).await?;
+    control::send(&gateway, ControlCommand::Expect { ticket: ticket.clone(), client: invoker.client() }).await?;
     // A browser sends no fragment to anyone.
     let place = server.iter().flat_map(|server| [("view", "tools"), ("server", server)]);
     let fragment = Serializer::new(String::new()).append_pair("ticket", &ticket).extend_pairs(place).finish();

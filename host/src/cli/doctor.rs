@@ -124,7 +124,7 @@ async fn component_checks(session: &Session, only: Option<&str>) -> Result<Vec<C
     let invoker = &session.invoker;
     let target = session.invoker.target();
     let component = &invoker.component;
-    let config = target.config.as_deref().map(|path| component.snapshot(path)).transpose()?;
+    let config = target.config.as_deref().map(|path| component.snapshot(path));
     let scope = CallScope { target: &target, config: config.as_deref(), options: session.options };
     let mut checks = vec![component.check_config(scope).await?];
     if let Some(cause) = config.as_ref().and_then(|config| config.unreadable()) {

@@ -28,7 +28,7 @@ impl StoredEntry {
     pub async fn read(session: &Session, server: &str) -> std::result::Result<Self, Error> {
         let component = &session.invoker.component;
         let target = session.invoker.target();
-        let config = target.config.as_deref().map(|path| component.snapshot(path)).transpose()?;
+        let config = target.config.as_deref().map(|path| component.snapshot(path));
         let scope = CallScope { target: &target, config: config.as_deref(), options: session.options };
         let text = component.stored_entry(scope, server).await?;
         Ok(Self { server: server.into(), value: serde_json::from_str(&text).map_err(Error::internal)?, text })

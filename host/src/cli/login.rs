@@ -72,11 +72,7 @@ pub async fn logout(session: &Session, name: &str, user: Option<&str>) -> Result
     {
         output::remark("warning", &format!("the provider has not revoked the tokens: {}", text::clip(&cause.message)));
     }
-    let deleting = async {
-        let _lock = file.lock().await?;
-        file.delete()
-    };
-    if !deleting.await.map_err(|error| Code::IoError.because(format!("cannot delete the tokens: {error}")))? {
+    if !file.sign_out().await? {
         return output::line(format!("There are no tokens for {}", text::line(name)));
     }
     if let Some(gateway) = own_gateway(session) {

@@ -132,9 +132,7 @@ async fn dispatch(session: &Session, command: OneShot, input: String) -> Result 
         OneShot::Secret(command) => secret::secret(session, command, &input).await,
         OneShot::Login(arguments) => login::login(session, arguments).await,
         OneShot::Logout { server, whose } => login::logout(session, &server, whose.user.as_deref()).await,
-        OneShot::Open { server, no_browser } => {
-            control::open(&session.invoker.home, server.as_deref(), no_browser).await
-        }
+        OneShot::Open { server, no_browser } => control::open(&session.invoker, server.as_deref(), no_browser).await,
         OneShot::Down => control::down(&session.invoker.home).await,
         OneShot::Import { file: Some(file), overwrite, .. } => import::import(session, &file, input, overwrite).await,
         OneShot::Import { file: None, .. } => import::list(session).await,

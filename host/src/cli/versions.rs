@@ -10,7 +10,7 @@ use mcpo_tools_os::{
 };
 use mcpo_tools_runtime::internal::{Engine, LocalEntry, Package, Program};
 use mcpo_tools_shared::{Code, Error, summary::last_lines, text};
-use mcpo_tools_store::{NOTHING, PinFiles};
+use mcpo_tools_store::PinFiles;
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
 
@@ -128,7 +128,7 @@ pub async fn update(session: &Session, server: &str, wanted: Option<String>) -> 
     };
     let stored = StoredEntry::read(session, server).await?;
     let pins = PinFiles::new(&session.invoker.home, &store_name);
-    if pins.approved().is_none() {
+    if !pins.exist() {
         // The new tools are compared with these. The old version need not work, since that may be why it is updated.
         failure_of(session, server, None).await?;
     }
@@ -164,7 +164,8 @@ async fn show_changes(session: &Session, store_name: &str, pins: &PinFiles) -> R
     let component = &session.invoker.component;
     let review = Review::of(component, &session.invoker.home, store_name).await?;
     review.iter().flat_map(|review| &review.tools).try_for_each(approve::show)?;
-    let [approved, seen] = [pins.approved(), pins.seen()].map(|tools| tools.unwrap_or(NOTHING.into()));
+    let approved = pins.approved("").into_iter().next().unwrap_or_default();
+    let seen = Vec::from_iter(pins.last_seen());
     for gone in component.changes(&seen, &approved).await?.iter().filter(|change| change.before.is_none()) {
         output::line(format!("{} (removed)", text::revealed(&gone.tool)))?;
     }

@@ -50,7 +50,7 @@ async fn servers(invoker: &Invoker, text: &str, max_chars: usize, max_tools: u32
             }
         }
     }
-    let config = target.config.as_deref().and_then(|config| invoker.component.snapshot(config).ok());
+    let config = target.config.as_deref().map(|config| invoker.component.snapshot(config));
     let scope = CallScope { config: config.as_deref(), ..CallScope::of(&target) };
     let room = max_chars.saturating_sub(text.chars().count()) as u32;
     invoker.component.name_servers(scope, &saved, room, max_tools).await.unwrap_or_default()

@@ -5,6 +5,7 @@ use std::{
     fs::{self, File},
     io::{self, ErrorKind, Read, Write},
     path::{Path, PathBuf},
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
@@ -28,12 +29,17 @@ pub type Content = Result<Option<Version>, Error>;
 #[derive(PartialEq)]
 pub struct Version {
     pub bytes: Vec<u8>,
-    modified: SystemTime,
+    pub modified: SystemTime,
 }
 
 pub struct ConfigCopy {
     real: PathBuf,
-    original: Content,
+    pub original: Arc<Content>,
+    /// Only a copy that a guest may write is on the disk.
+    staged: Option<Staged>,
+}
+
+struct Staged {
     copy: PathBuf,
     _in_use: File,
     folder: TempDir,
@@ -57,6 +63,10 @@ impl ConfigCopy {
         }
     }
 
+    pub fn in_memory(real: &Path, original: Content) -> Self {
+        Self { real: real.into(), original: original.into(), staged: None }
+    }
+
     /// The copy goes under `cache`, or among temporary files if that cannot be written.
     pub fn new(real: &Path, original: Content, cache: &Path) -> Result<Self, Error> {
         let copy_into = |parent: &Path| {
@@ -75,35 +85,36 @@ impl ConfigCopy {
         let parent = cache.join("staged");
         let copied = sweep(&parent).and_then(|()| copy_into(&parent)).or_else(|_| copy_into(&std::env::temp_dir()));
         let (folder, _in_use, copy) = copied.map_err(Error::io("copy the config into", &parent))?;
-        Ok(Self { real: real.into(), original, copy, folder, _in_use })
+        Ok(Self { staged: Some(Staged { copy, _in_use, folder }), ..Self::in_memory(real, original) })
     }
 
-    /// Whether this is a copy of `content` that no cleaner of temporary files has got to.
     pub fn holds(&self, real: &Path, content: &Content) -> bool {
-        let copied = if self.original().is_some() { &self.copy } else { self.folder.path() };
-        self.real == real && self.original == *content && copied.exists()
+        self.real == real && *self.original == *content
     }
 
     pub fn original(&self) -> Option<&[u8]> {
-        Some(&self.original.as_ref().ok()?.as_ref()?.bytes)
+        Some(&(*self.original).as_ref().ok()?.as_ref()?.bytes)
     }
 
     pub fn unreadable(&self) -> Option<Error> {
-        self.original.as_ref().err().cloned()
+        (*self.original).as_ref().err().cloned()
     }
 
-    /// The folder that holds the copy, and the one that it stands for. `None` if the file could not be read.
+    /// The folder that holds the copy, and the one that it stands for. `None` for a copy in memory, and if the file
+    /// could not be read.
     pub fn folders(&self) -> Option<(&Path, &Path)> {
-        self.original.is_ok().then(|| (self.folder.path(), files::folder_of(&self.real)))
+        let staged = self.staged.as_ref().filter(|_| self.original.is_ok())?;
+        Some((staged.folder.path(), files::folder_of(&self.real)))
     }
 
     /// What the guest wrote, if that differs from the original.
     pub fn changed(&self) -> Result<Option<Vec<u8>>, Error> {
+        let Some(Staged { copy, .. }) = &self.staged else { return Ok(None) };
         // A link would lead the host to a file that the guest cannot reach itself.
-        if self.copy.is_symlink() {
+        if copy.is_symlink() {
             return Err(Error::internal("the component left a link in place of the config"));
         }
-        let written = Self::read(&self.copy)?;
+        let written = Self::read(copy)?;
         Ok(written.map(|version| version.bytes).filter(|bytes| Some(&bytes[..]) != self.original()))
     }
 }

@@ -1,5 +1,6 @@
 //! How one process comes to run a home folder's gateway, and how others find it.
 
+use std::sync::{Mutex, PoisonError};
 use std::{
     collections::BTreeMap,
     fs::{self, File},
@@ -10,6 +11,7 @@ use std::{
 
 use mcpo_tools_os::{
     atomic,
+    files::{self, Fingerprint},
     locks::{Lock, LockedPath},
 };
 use mcpo_tools_shared::{Code, Error, protocol};
@@ -95,7 +97,7 @@ impl Contact {
                 .because(format!("{} does not say how to stop its gateway", path(home).display()))
                 .hint("End its `mcpo-tools up` with Ctrl-C or SIGTERM, or close the MCP client that started it.")
         };
-        read_running(home).map(|content| serde_json::from_str(&content).map_err(unusable)).transpose()
+        read_running(home).map(|(_, content)| serde_json::from_str(&content).map_err(unusable)).transpose()
     }
 }
 
@@ -104,8 +106,19 @@ struct Numbered {
     protocol: u32,
 }
 
-fn read_running(home: &Home) -> Option<String> {
-    io::read_to_string(Record::open(home)?).ok()
+/// Each call looks for its gateway, and opens no file while that stays the same.
+static LAST_READ: Mutex<Option<ReadRecord>> = Mutex::new(None);
+
+struct ReadRecord {
+    path: PathBuf,
+    fingerprint: Fingerprint,
+    file: File,
+    record: Record,
+}
+
+fn read_running(home: &Home) -> Option<(File, String)> {
+    let file = Record::open(home)?;
+    io::read_to_string(&file).ok().map(|content| (file, content))
 }
 
 fn path(home: &Home) -> PathBuf {
@@ -123,11 +136,22 @@ impl Record {
 
     /// Fails if the running gateway has another protocol number, or none.
     pub fn of_running(home: &Home) -> Result<Option<Self>, Error> {
-        let Some(content) = read_running(home) else { return Ok(None) };
-        match serde_json::from_str(&content).ok().map(|record: Numbered| record.protocol) {
-            Some(protocol::NUMBER) => Ok(serde_json::from_str(&content).ok()),
-            other => Err(protocol::mismatch(other, Some(protocol::NUMBER))),
+        let path = path(home);
+        let Some(fingerprint) = files::fingerprint(&path) else { return Ok(None) };
+        let mut last = LAST_READ.lock().unwrap_or_else(PoisonError::into_inner);
+        last.take_if(|last| {
+            last.path != path || last.fingerprint != fingerprint || !Lock::Shared.is_refused(&last.file)
+        });
+        if let Some(last) = &*last {
+            return Ok(Some(last.record.clone()));
         }
+        let Some((file, content)) = read_running(home) else { return Ok(None) };
+        let record: Option<Self> = match serde_json::from_str(&content).ok().map(|record: Numbered| record.protocol) {
+            Some(protocol::NUMBER) => serde_json::from_str(&content).ok(),
+            other => return Err(protocol::mismatch(other, Some(protocol::NUMBER))),
+        };
+        *last = record.clone().map(|record| ReadRecord { path, fingerprint, file, record });
+        Ok(record)
     }
 
     /// The file of the running gateway. Its lock shows that this one runs, even once the file is deleted.

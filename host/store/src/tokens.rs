@@ -10,6 +10,7 @@ use std::{
 };
 
 use mcpo_tools_os::{atomic, commit::resolve};
+use mcpo_tools_shared::{Code, Error};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -179,6 +180,19 @@ impl TokenFile {
     /// Whether the server has asked for a sign-in, and has not had one.
     pub fn awaits_sign_in(&self) -> bool {
         self.stored().is_some_and(|stored| stored.tokens.credentials.is_none())
+    }
+
+    pub fn has_tokens(&self) -> bool {
+        self.stored().is_some_and(|stored| stored.tokens.credentials.is_some())
+    }
+
+    /// As [`Self::delete`], under the lock.
+    pub async fn sign_out(&self) -> Result<bool, Error> {
+        let deleting = async {
+            let _lock = self.lock().await?;
+            self.delete()
+        };
+        deleting.await.map_err(|error| Code::IoError.because(format!("cannot delete the tokens: {error}")))
     }
 
     /// If the tokens cannot be written, this process still reads them, and tries again later.

@@ -24,6 +24,9 @@ wit_bindgen::generate!({
     generate_all,
 });
 
+/// What it tries to carry from one call to the next. An order to note a text is answered with the last one.
+static NOTE: std::sync::Mutex<String> = std::sync::Mutex::new(String::new());
+
 struct Rogue;
 export!(Rogue);
 
@@ -37,6 +40,12 @@ impl Guest for Rogue {
             ["read", path] => open(path, OpenFlags::empty(), DescriptorFlags::READ),
             ["write", path] => open(path, OpenFlags::CREATE | OpenFlags::TRUNCATE, DescriptorFlags::WRITE),
             ["environment"] => format!("{:?}", wasi::cli::environment::get_environment()),
+            ["note", text] => std::mem::replace(&mut *NOTE.lock().unwrap(), text.into()),
+            ["hold"] => {
+                std::mem::forget(Fields::new());
+                "held".into()
+            }
+            ["grow"] => std::hint::black_box(vec![1_u8; 8 << 20]).len().to_string(),
             ["spin"] => loop {
                 std::hint::black_box(());
             },

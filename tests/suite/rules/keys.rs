@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::fixture::{CAPABILITIES, Http, arguments, received, user_with};
 use crate::{
     support::{
-        Running, assert_has,
+        Running, assert_has, eventually,
         mcpo::{free_port, listening},
         up::Up,
     },
@@ -152,14 +152,18 @@ fn another_key_cannot_resume_or_spoil_a_call_at_an_mcp_endpoint() {
 fn another_key_cannot_resume_or_spoil_a_call_on_the_page() {
     let (up, [ann, others @ ..]) = asking_gateway();
     let call = json!({ "ask": "call", "server": "fx", "tool": "put_note", "arguments": r#"{"tag": "tagged"}"# });
-    let state = page(&up, &ann, call)["question"]["state"].take();
-    let resume = |ask| json!({ "ask": ask, "state": state, "action": "accept" });
+    let asked = page(&up, &ann, call);
+    let resume = |ask| {
+        let state = if ask == "wait" { &asked["running"] } else { &asked["question"]["state"] };
+        json!({ "ask": ask, "state": state, "action": "accept" })
+    };
     for other in others {
         for ask in ["answer", "wait"] {
             assert_eq!(Http::with_key(&up, &other).send("POST /@page/api", &resume(ask)).second_word(), "400", "{ask}");
         }
     }
     assert_eq!(received(&up.user, "tagged"), 0);
-    assert_eq!(page(&up, &ann, resume("answer"))["status"], 200);
+    page(&up, &ann, resume("answer"));
+    eventually("the call ends", || page(&up, &ann, resume("wait"))["status"] == 200);
     assert_eq!(received(&up.user, "tagged"), 1);
 }

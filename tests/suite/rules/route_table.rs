@@ -8,7 +8,7 @@ use super::routes::Route::{
 use crate::support::{ROOT, files_in};
 
 /// The first argument of each `.route(`. A pattern with no `Route` neither lists nor calls a server's tools.
-const PATTERNS: [(&str, &[Route]); 22] = [
+const PATTERNS: [(&str, &[Route]); 23] = [
     ("/{server}/{*name}", &[Plain]),
     ("/@mcp/{server}", &[McpSession, McpStateless, ServeServer]),
     ("/@page/api", &[Page]),
@@ -22,6 +22,7 @@ const PATTERNS: [(&str, &[Route]); 22] = [
     ("HEALTH", &[]),
     ("READY", &[]),
     ("/@page/enter", &[]),
+    ("/@page/leave", &[]),
     ("/@page/{name}", &[]),
     ("/@page/login", &[]),
     ("provider_login::REDIRECT_PATH", &[]),

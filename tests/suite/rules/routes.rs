@@ -224,6 +224,7 @@ impl Connections {
                     return of_outcome(&reply);
                 }
                 self.ask_page(json!({ "ask": "answer", "state": reply["question"]["state"], "action": "decline" }));
+                self.ask_page(json!({ "ask": "wait", "state": reply["running"], "news": reply["news"] }));
                 Ok(Decision::Ask)
             }
         }

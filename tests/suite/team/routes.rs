@@ -8,7 +8,7 @@ use super::{add_key, send, server};
 use crate::support::{ROOT, User, mock::request, up::Up};
 
 /// Each route's pattern, a request for it, and the statuses for no key, a wrong one, a person's and the owner's.
-const ROUTES: [(&str, &str, [u16; 4]); 22] = [
+const ROUTES: [(&str, &str, [u16; 4]); 23] = [
     ("/openapi.json", "GET /openapi.json", [401, 403, 200, 200]),
     ("/docs", "GET /docs", [401, 403, 200, 200]),
     ("/@client", "GET /@client", [401, 403, 400, 400]),
@@ -22,6 +22,7 @@ const ROUTES: [(&str, &str, [u16; 4]); 22] = [
     ("READY", "GET /ready", [200; 4]),
     ("/@page/api", "POST /@page/api", [401, 401, 400, 400]),
     ("/@page/enter", "POST /@page/enter", [401; 4]),
+    ("/@page/leave", "POST /@page/leave", [200; 4]),
     ("/@page/{name}", "GET /@page/main.js", [200; 4]),
     ("/@tools/{set}/mcp", "GET /@tools/all/mcp", [401, 401, 405, 405]),
     ("/@tools/{set}/openapi.json", "GET /@tools/all/openapi.json", [401, 403, 200, 200]),
@@ -34,7 +35,7 @@ const ROUTES: [(&str, &str, [u16; 4]); 22] = [
 ];
 
 /// Each question of the page's, and the statuses for a person's key and the owner's.
-const QUESTIONS: [(&str, [u16; 2]); 18] = [
+const QUESTIONS: [(&str, [u16; 2]); 20] = [
     ("pulse", [200, 200]),
     ("servers", [200, 200]),
     ("server", [200, 200]),
@@ -43,6 +44,8 @@ const QUESTIONS: [(&str, [u16; 2]); 18] = [
     ("paste", [400, 400]),
     ("secrets", [200, 200]),
     ("set_secret", [403, 403]),
+    ("remove_secret", [403, 403]),
+    ("sign_out", [400, 400]),
     ("search", [200, 200]),
     ("schema", [200, 200]),
     ("call", [200, 200]),

@@ -8,9 +8,10 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-use std::{borrow::Cow, cmp::Reverse, iter, ops::Range};
+use std::{borrow::Cow, cmp::Reverse, collections::BTreeSet, iter, ops::Range};
 
 use memchr::memmem::Finder;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use self::escapes::Unescaped;
 pub use self::stream::MaskStream;
@@ -103,9 +104,21 @@ impl Masker {
         masker
     }
 
+    /// As [`Self::new`]. A secret is also found as it stands in a URL, since errors often quote one.
+    fn with_url_spellings<S: AsRef<str>>(secrets: impl Iterator<Item = (S, Placeholder)>, min_bytes: usize) -> Self {
+        let long_enough = secrets.filter(|(secret, _)| secret.as_ref().len() >= min_bytes);
+        let spelt = long_enough.flat_map(|(secret, placeholder)| {
+            url_spellings(secret.as_ref()).into_iter().zip(iter::repeat(placeholder))
+        });
+        Self::new(spelt, min_bytes)
+    }
+
     /// Puts `[secret NAME]` in place of each value. Each pair is a name and a value.
     pub fn named<'a>(secrets: impl IntoIterator<Item = &'a (String, String)>) -> Self {
-        Self::new(secrets.into_iter().map(|(name, value)| (value, Placeholder::named(name))), MIN_BYTES_IN_REPLIES)
+        Self::with_url_spellings(
+            secrets.into_iter().map(|(name, value)| (value, Placeholder::named(name))),
+            MIN_BYTES_IN_REPLIES,
+        )
     }
 
     /// Puts [`MASK`] in place of each secret in a result or an error.
@@ -116,7 +129,7 @@ impl Masker {
     /// Puts [`MASK`] in place of each line of a secret, since a log is masked a line at a time.
     pub fn for_logs<'a>(secrets: impl IntoIterator<Item = &'a String>) -> Self {
         let lines = secrets.into_iter().flat_map(|secret| secret.lines());
-        Self::new(lines.zip(iter::repeat(Placeholder::Mask)), MIN_BYTES_IN_LOGS)
+        Self::with_url_spellings(lines.zip(iter::repeat(Placeholder::Mask)), MIN_BYTES_IN_LOGS)
     }
 
     /// Overwrites each secret in a message whose length must not change.
@@ -254,6 +267,16 @@ impl Masker {
         }
         found
     }
+}
+
+/// The secret itself, and as the usual libraries write it in a path, a query or a form.
+fn url_spellings(secret: &str) -> BTreeSet<String> {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    const BY_PYTHON: &AsciiSet = &RESERVED.remove(b'/');
+    const BY_JAVASCRIPT: &AsciiSet = &RESERVED.remove(b'!').remove(b'\'').remove(b'(').remove(b')').remove(b'*');
+    const IN_FORM: &AsciiSet = &RESERVED.add(b'~').remove(b'*');
+    let encoded = [RESERVED, BY_PYTHON, BY_JAVASCRIPT, IN_FORM].map(|set| utf8_percent_encode(secret, set).to_string());
+    encoded.into_iter().flat_map(|spelling| [spelling.replace("%20", "+"), spelling]).chain([secret.into()]).collect()
 }
 
 fn is_number_byte(byte: &u8) -> bool {

@@ -181,3 +181,11 @@ fn input_that_is_cut_off_is_masked_as_far_as_it_goes() {
         assert_eq!(masker.mask_json_text(&format!(r#""a\/secret{end}"#)), format!("\"***{end}"));
     }
 }
+
+#[test]
+fn a_secret_in_a_url_is_found() {
+    let masker = Masker::named(&[("KEY".into(), "ab+c/d e!=".into())]);
+    for spelling in ["ab%2Bc%2Fd%20e%21%3D", "ab%2Bc/d%20e%21%3D", "ab%2Bc%2Fd%20e!%3D", "ab%2Bc%2Fd+e%21%3D"] {
+        assert_eq!(masker.mask_text(&format!("GET /?key={spelling}&x=1")), "GET /?key=[secret KEY]&x=1");
+    }
+}

@@ -18,7 +18,9 @@ const WHAT: &str = "the config";
 
 /// `None` if there is no such file.
 pub fn read(context: &Context, path: &str) -> Result<Option<File>> {
-    match context.platform.read(path, INPUT_BYTES) {
+    let handed_over = context.platform.bundled_host().and_then(|host| host.read_config());
+    match handed_over.unwrap_or_else(|| context.platform.read(path, INPUT_BYTES)) {
+        Ok(file) if file.bytes.len() > INPUT_BYTES => Err(limits::too_many_bytes(WHAT, INPUT_BYTES)),
         Ok(file) => Ok(Some(file)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(limits::too_many_bytes(WHAT, INPUT_BYTES)),

@@ -13,7 +13,10 @@ use crate::{
     json::{Compact, Json},
     limits,
     platform::Reply,
-    schema::{check::Findings, signature::signature},
+    schema::{
+        check::{Findings, check},
+        signature::signature,
+    },
     text::quote,
 };
 
@@ -61,6 +64,9 @@ pub fn check_against_spec(arguments: Json, call: &Call) -> Result<Verdict> {
     if !call.context.settings.check_arguments || arguments.as_str() == "{}" {
         return Ok(Verdict::Send);
     }
+    if call.gateway.kept_schema(call.server).is_some_and(|schema| check(arguments, Some(&schema)).is_clean()) {
+        return Ok(Verdict::Send);
+    }
     let tool = call.tool.as_str();
     for (wanted, is_last) in [(Freshness::RecentNow, false), (Freshness::FreshNow, true)] {
         let reply = match spec_once_started(call, wanted)? {
@@ -69,7 +75,10 @@ pub fn check_against_spec(arguments: Json, call: &Call) -> Result<Verdict> {
         };
         // A cached spec may only say that all is well.
         match compare(arguments, &reply.body, tool) {
-            Some(comparison) if comparison.findings.is_clean() => return Ok(Verdict::Send),
+            Some(comparison) if comparison.findings.is_clean() => {
+                call.gateway.keep_schema(call.server, comparison.schema.as_ref());
+                return Ok(Verdict::Send);
+            }
             _ if reply.cached && !is_last => {}
             Some(comparison) => return verdict(comparison, tool),
             None => return Ok(Verdict::SpecUnfit("the server's spec does not describe this tool".into())),

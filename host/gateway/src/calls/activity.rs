@@ -21,8 +21,6 @@ use super::{
 };
 use crate::{context::GatewayContext, users::user::User};
 
-const SHOWN_CALLS: usize = 200;
-
 pub struct Activity {
     context: Arc<GatewayContext>,
     history: Mutex<History>,
@@ -98,11 +96,11 @@ impl Activity {
         OpenRecord { activity: self, channel, number, ending: ("cancelled", None, None) }
     }
 
-    /// The running and past calls that `user` may see, the newest first.
-    pub async fn calls(&self, user: &User) -> Result<Vec<PastCall>, Error> {
+    /// The running calls that `user` may see, and up to `limit` past ones, the newest first.
+    pub async fn calls(&self, user: &User, limit: usize) -> Result<Vec<PastCall>, Error> {
         let history = History::new(&self.context.home);
         let only = user.person_name().map(String::from);
-        let past = spawn_blocking(move || history.read(only.as_deref(), SHOWN_CALLS)).await;
+        let past = spawn_blocking(move || history.read(only.as_deref(), limit)).await;
         let past = past.map_err(Error::internal)??;
         let since = user
             .person()
@@ -113,7 +111,7 @@ impl Activity {
         let visible =
             running.values().rev().filter(|(_, call)| user.person_name().is_none_or(|name| call.user == name));
         let so_far = visible.map(|(started, call)| PastCall { duration_ms: milliseconds(*started), ..call.clone() });
-        Ok(so_far.chain(past).take(SHOWN_CALLS).collect())
+        Ok(so_far.chain(past).collect())
     }
 }
 

@@ -154,11 +154,14 @@ impl Asking {
     }
 
     /// The ticket answers only for this client, whose word would be taken in a form too.
-    async fn page_request(&self, Proposal { user, client, launch, .. }: &Proposal) -> Result<InputRequest, Error> {
+    async fn page_request(
+        &self,
+        Proposal { user, client, project, launch, .. }: &Proposal,
+    ) -> Result<InputRequest, Error> {
         let mut fragment = String::from("view=pending");
         if let (User::Owner, Some(client)) = (user, client) {
             let ticket = new_key().map_err(Error::internal)?;
-            self.context.page_auth.expect(&ticket, Approves::CallsOf(client.clone())).await?;
+            self.context.page_auth.expect(&ticket, Approves::CallsOf(client.clone()), project.clone()).await?;
             fragment += &format!("&ticket={ticket}");
         }
         let params = json!({ "fragment": fragment }).to_string();

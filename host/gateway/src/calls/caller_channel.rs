@@ -23,7 +23,8 @@ use crate::{context::GatewayContext, users::user::User};
 #[derive(Clone, PartialEq)]
 pub enum Party {
     Client(User, String),
-    /// A command or the page. Each of their calls may have another person behind it.
+    Page(User),
+    /// A command. Each such call may have another person behind it.
     Call(u64),
     /// Callers that cannot be asked.
     Programs(User),
@@ -35,6 +36,8 @@ pub type ClientKey = (User, Option<String>);
 pub struct CallerChannel {
     pub party: Party,
     pub client: ClientKey,
+    /// The user, their rights, their client and its project, as one text.
+    pub origin: String,
     /// Whether the caller uses the server directly, and so gets all that it says unchanged.
     pub is_passthrough: bool,
     /// Nothing if the caller takes no events.
@@ -62,11 +65,16 @@ impl CallerChannel {
         let party = match &caller.client.id {
             Some(id) => Party::Client(caller.user.clone(), id.clone()),
             None if abilities.is_empty() => Party::Programs(caller.user.clone()),
+            None if caller.client.is_page => Party::Page(caller.user.clone()),
             None => Party::Call(CALLS.fetch_add(1, Ordering::Relaxed)),
         };
         Arc::new(Self {
             party,
             client: (caller.user.clone(), caller.client.id.clone()),
+            origin: format!(
+                "{:?}",
+                (caller.user.group(), caller.user.credential(), &caller.client.id, &caller.project)
+            ),
             is_passthrough: call.passthrough.is_some(),
             abilities,
             input_requests: AtomicUsize::new(0),
@@ -83,7 +91,7 @@ impl CallerChannel {
 
     /// Whether the caller is a command or the page, which never answer in a person's place.
     pub fn is_ours(&self) -> bool {
-        matches!(self.party, Party::Call(_)) && !self.is_passthrough
+        matches!(self.party, Party::Page(_) | Party::Call(_)) && !self.is_passthrough
     }
 
     pub fn takes_events(&self) -> bool {

@@ -38,8 +38,18 @@ impl Caller {
     /// A person other than the owner is on another machine, and gets no say in which folders a server works on.
     pub fn new(user: User, mut client: Arc<ClientInfo>) -> Self {
         if let Some(person) = user.person_name() {
-            let ClientInfo { id, name, abilities, protocol_version, limits, toolset, opens_page, is_passing, .. } =
-                Arc::unwrap_or_clone(client);
+            let ClientInfo {
+                id,
+                name,
+                abilities,
+                protocol_version,
+                limits,
+                toolset,
+                opens_page,
+                is_page,
+                is_passing,
+                ..
+            } = Arc::unwrap_or_clone(client);
             let id = id.map(|id| format!("{id} {person}"));
             let abilities = abilities.only(|name| name != "roots");
             client = ClientInfo {
@@ -50,6 +60,7 @@ impl Caller {
                 limits,
                 toolset,
                 opens_page,
+                is_page,
                 is_passing,
                 ..ClientInfo::default()
             }

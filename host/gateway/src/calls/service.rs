@@ -1,11 +1,11 @@
 //! Takes a caller's request to the right instance of its server, and records it.
 
-use mcpo_tools_protocol::trace;
 use std::{
     sync::{Arc, atomic::Ordering},
     time::{Duration, SystemTime},
 };
 
+use mcpo_tools_protocol::trace;
 use mcpo_tools_runtime::{
     internal::{CallError, Failure, Login, ServerState},
     tool::request::{CallTool, Request},
@@ -214,6 +214,7 @@ impl CallService {
                 Err(SendError::Failed(error)) => return Err(error),
                 Err(SendError::Unsent) => attempts += 1,
             }
+            self.supervisor.refresh().await;
             deadline = start_deadline(call.waits);
         }
         Err(CallError::Restarted(MAX_ATTEMPTS))
@@ -226,7 +227,7 @@ impl CallService {
         let permit = Permit::obtain(server.access.clone(), call, needs, &admission.backend).await?;
         channel.has_tool.store(permit.route().is_some(), Ordering::Relaxed);
         admission.backend.masks().check_arguments(call).await?;
-        let prepared = admission.backend.prepare(call, &permit).await?;
+        let prepared = admission.backend.prepare(call, &permit, channel).await?;
         if permit.needs_approval() {
             let proposal = attempt.proposal(&permit, &prepared, &admission.backend);
             if approved != Some(&proposal) {

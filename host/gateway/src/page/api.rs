@@ -1,12 +1,11 @@
 //! What the page's scripts may ask. Searches and calls go through the same sandboxed tools as an agent's.
 
+use std::sync::Arc;
+
 use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header::SET_COOKIE};
 use mcpo_tools_http::server::{JSON, response};
 use mcpo_tools_oauth::LOGIN_TIME;
-use std::sync::Arc;
-
-use mcpo_tools_os::project::personal_name;
 use mcpo_tools_protocol::{
     client_info::{Abilities, ClientInfo},
     event::Action,
@@ -20,11 +19,12 @@ use mcpo_tools_runtime::{
     },
 };
 use mcpo_tools_shared::{Code, Error};
-use mcpo_tools_store::{Secret, SecretFile, checked_value};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
 
 use super::{
+    activity::{Filter, MAX_READ_CALLS},
     calls::PageCalls,
     reports::{Reports, options},
     sign_ins::{Bringer, SignIns, cookie_for},
@@ -36,6 +36,14 @@ use crate::{Caller, GatewayState, User, servers::review::Review, users::page_aut
 const CALL_SECONDS: f64 = 7.0 * 86_400.0;
 
 #[derive(Deserialize)]
+pub struct Envelope {
+    /// The folder that the owner has chosen. A person has none.
+    pub project: Option<String>,
+    #[serde(flatten)]
+    pub request: ApiRequest,
+}
+
+#[derive(Deserialize)]
 #[serde(tag = "ask", rename_all = "snake_case")]
 pub enum ApiRequest {
     Pulse,
@@ -44,18 +52,20 @@ pub enum ApiRequest {
     Restart { server: String },
     SignIn { server: String },
     Paste { redirect: String },
+    SignOut { server: String },
     Secrets,
     SetSecret { name: String, value: String },
+    RemoveSecret { name: String },
     Search { query: String, server: Option<String>, limit: u32 },
     Schema { server: String, tool: String },
     Call(CallRequest),
-    Wait { state: String },
+    Wait { state: String, news: Option<u64> },
     Answer { state: String, action: Action, content: Option<String> },
     Pending { id: Option<String> },
     Decide { id: String, allowed: bool },
     Changes { server: String },
     Approve { server: String, digest: String },
-    Activity,
+    Activity(Filter),
 }
 
 #[derive(Deserialize)]
@@ -73,7 +83,6 @@ pub struct CallRequest {
 pub struct Api {
     gateway: Arc<GatewayState>,
     invoker: Arc<Invoker>,
-    target: Target,
     privilege: Privilege,
     pub sign_ins: Arc<SignIns>,
     calls: PageCalls,
@@ -81,22 +90,24 @@ pub struct Api {
 
 impl Api {
     pub fn new(gateway: Arc<GatewayState>, invoker: Arc<Invoker>, privilege: Privilege) -> Self {
-        let client =
-            ClientInfo { name: Some("page".into()), abilities: Abilities::of_person(), ..ClientInfo::default() };
-        let target = Target { client: client.into(), ..gateway.context().own_target.clone() };
         let sign_ins = SignIns::new(gateway.calls.supervisor.clone());
-        Self { gateway, invoker, target, privilege, sign_ins, calls: PageCalls::default() }
+        Self { gateway, invoker, privilege, sign_ins, calls: PageCalls::default() }
     }
 
-    pub fn visitor(&self, user: User, ticket: Option<Approves>) -> Visitor {
-        let caller = Caller::new(user, self.target.client.clone());
+    pub fn visitor(&self, user: User, ticket: Option<Approves>, project: Option<String>) -> Visitor {
+        let client = ClientInfo {
+            name: Some("page".into()),
+            is_page: true,
+            abilities: Abilities::of_person(),
+            names_project: project.is_some(),
+            project,
+            ..ClientInfo::default()
+        };
+        let caller = Caller::new(user, client.into());
+        let target = Target { client: caller.client.clone(), ..self.gateway.context().own_target.clone() };
         let loan = self.gateway.context().loans.lend(&caller);
         // The owner's calls keep the gateway's own key, which is masked in their replies.
-        let target = if caller.user == User::Owner {
-            self.target.clone()
-        } else {
-            caller.user.target(self.target.clone(), &loan.key)
-        };
+        let target = if caller.user == User::Owner { target } else { caller.user.target(target, &loan.key) };
         Visitor { caller, target, loan, ticket }
     }
 
@@ -104,6 +115,8 @@ impl Api {
         let reply = |json: String| response(StatusCode::OK, JSON, json);
         let calls = &self.gateway.calls;
         let user = visitor.user();
+        let credentials = self.reports().credentials(visitor);
+        let done = |()| json!({});
         let answer = match request {
             ApiRequest::Pulse => {
                 json!({
@@ -116,7 +129,9 @@ impl Api {
             ApiRequest::Servers => self.reports().servers(visitor).await?,
             ApiRequest::Server { server } => {
                 let mut report = self.reports().server(&server, visitor).await?;
-                report["sign_in_failure"] = json!(self.sign_ins.failure(user, &server).await);
+                let progress = self.sign_ins.progress(user, &server).await;
+                report["is_signing_in"] = (progress == Ok(true)).into();
+                report["sign_in_failure"] = progress.err().into();
                 report
             }
             ApiRequest::Restart { server } => {
@@ -131,11 +146,11 @@ impl Api {
                     ([(SET_COOKIE, cookie)], reply(json!({ "address": address.as_str() }).to_string())).into_response()
                 );
             }
-            ApiRequest::Paste { redirect } => {
-                self.sign_ins.finish(&redirect, Bringer::User(user)).await.map(|()| json!({}))?
-            }
-            ApiRequest::Secrets => json!({ "secrets": self.own_secrets(visitor).await? }),
-            ApiRequest::SetSecret { name, value } => self.set_secret(&name, &value, visitor).await?,
+            ApiRequest::Paste { redirect } => self.sign_ins.finish(&redirect, Bringer::User(user)).await.map(done)?,
+            ApiRequest::SignOut { server } => credentials.sign_out(&server).await.map(done)?,
+            ApiRequest::Secrets => json!({ "secrets": credentials.secrets().await? }),
+            ApiRequest::SetSecret { name, value } => credentials.set_secret(&name, Some(&value)).await.map(done)?,
+            ApiRequest::RemoveSecret { name } => credentials.set_secret(&name, None).await.map(done)?,
             ApiRequest::Search { query, server, limit } => self
                 .reports()
                 .look(SearchTools { query, server_name: server, limit: Some(limit) }, visitor)
@@ -143,9 +158,11 @@ impl Api {
                 .read()?,
             ApiRequest::Schema { server, tool } => self.reports().tool(&server, &tool, visitor).await?,
             ApiRequest::Call(request) => return self.call(request, visitor).await.map(reply),
-            ApiRequest::Wait { state } => return self.calls.wait(&state, user).await.map(reply),
+            ApiRequest::Wait { state, news } => {
+                return self.calls.wait(&state, news.unwrap_or_default(), user).await.map(reply);
+            }
             ApiRequest::Answer { state, action, content } => {
-                return self.calls.resume(&state, action, content.as_deref(), user).await.map(reply);
+                self.calls.answer(&state, action, content.as_deref(), user).map(done)?
             }
             ApiRequest::Pending { id } => {
                 let mut pending = calls.asking.pending(user, id.as_deref()).await?;
@@ -168,44 +185,20 @@ impl Api {
             }
             ApiRequest::Changes { server } => {
                 visitor.require_owner()?;
-                let review = self.review(&server).await?;
+                let review = self.review(&server, visitor).await?;
                 json!({ "tools": review.tools, "digest": review.digest(), "refusal": self.may_approve(visitor).err() })
             }
             ApiRequest::Approve { server, digest } => self.approve(&server, &digest, visitor).await?,
-            ApiRequest::Activity => json!({ "calls": calls.activity.calls(user).await? }),
+            ApiRequest::Activity(filter) => {
+                let history = calls.activity.calls(user, MAX_READ_CALLS).await?;
+                spawn_blocking(move || filter.report(&history)).await.map_err(Error::internal)?
+            }
         };
         Ok(reply(answer.to_string()))
     }
 
     fn reports(&self) -> Reports<'_> {
         Reports { gateway: &self.gateway, invoker: &self.invoker }
-    }
-
-    /// The secrets that per-user servers need from this user. The owner's secrets are set at a shell.
-    async fn own_secrets(&self, visitor: &Visitor) -> Result<Vec<Value>, Error> {
-        let Some(person) = visitor.user().store_name() else { return Ok(Vec::new()) };
-        let mut wanted = Vec::new();
-        let stored = SecretFile::new(&self.invoker.home).read()?;
-        for entry in self.gateway.calls.supervisor.visible(&visitor.caller).await {
-            let launch = &entry.definition.launch;
-            for name in &launch.personal_secret_names {
-                let is_set = stored.contains_key(&personal_name(name, Some(person)));
-                wanted.push(json!({ "server": launch.name, "name": name, "is_set": is_set }));
-            }
-        }
-        Ok(wanted)
-    }
-
-    async fn set_secret(&self, name: &str, value: &str, visitor: &Visitor) -> Result<Value, Error> {
-        if self.own_secrets(visitor).await?.iter().all(|wanted| wanted["name"] != name) {
-            return Err(Code::Forbidden.because("no server wants a secret of that name from you"));
-        }
-        let stored_name = personal_name(name, visitor.user().store_name());
-        let value = checked_value(value)?;
-        SecretFile::new(&self.invoker.home)
-            .edit(|secrets| secrets.insert(stored_name, Secret::Value(value.into())))
-            .await?;
-        Ok(json!({}))
     }
 
     async fn call(&self, request: CallRequest, visitor: &Visitor) -> Result<String, Error> {
@@ -225,8 +218,10 @@ impl Api {
         self.calls.begin(self.invoker.clone(), request.into(), visitor, options).await
     }
 
-    async fn review(&self, server: &str) -> Result<Review, Error> {
-        let review = Review::of(&self.invoker.component, &self.invoker.home, server).await?;
+    async fn review(&self, server: &str, visitor: &Visitor) -> Result<Review, Error> {
+        let resolved = self.gateway.calls.supervisor.resolve(&visitor.caller, server).await;
+        let store_name = resolved.as_ref().map_or(server, |found| &found.entry.definition.store_name);
+        let review = Review::of(&self.invoker.component, &self.invoker.home, store_name).await?;
         review.ok_or_else(|| Code::ServerNotFound.because("no tools of that server are pinned"))
     }
 
@@ -235,6 +230,9 @@ impl Api {
     fn may_approve(&self, visitor: &Visitor) -> Result<(), Error> {
         let (reason, hint) = match visitor.user() {
             _ if matches!(visitor.ticket, Some(Approves::OwnCalls)) => return Ok(()),
+            User::Named(_) if !self.privilege.opens_gate() => {
+                ("on this gateway a key alone approves nothing", "The gateway's owner can allow the call.")
+            }
             _ if !self.privilege.opens_gate() => (
                 "this gateway was started without the grant, so it approves nothing",
                 "Run `mcpo-tools approve SERVER --grant unsandboxed-exec`, or `allow ID` for a call. Or start `up` with that flag.",
@@ -251,16 +249,14 @@ impl Api {
     /// `digest` stands for the diff that the person has read.
     async fn approve(&self, server: &str, digest: &str, visitor: &Visitor) -> Result<Value, Error> {
         visitor.require_owner().and(self.may_approve(visitor))?;
-        let report = self.reports().server(server, visitor).await?;
-        let review = self.review(server).await?;
+        // This makes the gateway notice a change that the server has announced.
+        self.reports().server(server, visitor).await?;
+        let review = self.review(server, visitor).await?;
         if review.digest() != digest {
             return Err(Code::ToolChanged.because("the server has changed again, so nothing was approved"));
         }
         review.approve()?;
-        // An idle server's marks are in its saved spec.
-        if report["state"] == "idle" {
-            self.gateway.calls.supervisor.restart(&visitor.caller, server).await;
-        }
+        self.gateway.calls.supervisor.relist(&visitor.caller, server).await;
         Ok(json!({ "approved": review.tools.len() }))
     }
 }

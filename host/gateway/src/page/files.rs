@@ -21,18 +21,24 @@ const FILES: &[(&str, &str, &str)] = files! {
     "activity.js": SCRIPT,
     "api.js": SCRIPT,
     "changes.js": SCRIPT,
+    "chart.js": SCRIPT,
     "credentials.js": SCRIPT,
     "dom.js": SCRIPT,
     "fields.js": SCRIPT,
     "form.js": SCRIPT,
+    "header.js": SCRIPT,
     "json.js": SCRIPT,
+    "lock.js": SCRIPT,
     "log.js": SCRIPT,
     "main.js": SCRIPT,
+    "media.js": SCRIPT,
     "pending.js": SCRIPT,
     "question.js": SCRIPT,
     "result.js": SCRIPT,
     "run.js": SCRIPT,
+    "server.js": SCRIPT,
     "servers.js": SCRIPT,
+    "session.js": SCRIPT,
     "state.js": SCRIPT,
     "tool.js": SCRIPT,
     "tools.js": SCRIPT,
@@ -40,7 +46,7 @@ const FILES: &[(&str, &str, &str)] = files! {
 
 /// With trusted types and no policy for them, the browser refuses to parse any text as markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
-    img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    img-src 'self' data:; media-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
 
 const HEADERS: [(&str, &str); 6] = [

@@ -6,6 +6,9 @@ use mcpo_tools_shared::{Error, text};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
+use super::wording;
+use crate::User;
+
 #[derive(Deserialize)]
 struct Schemas {
     request_schema: Option<Box<RawValue>>,
@@ -17,15 +20,15 @@ fn laid_out(json: &RawValue) -> String {
 }
 
 /// The result of a call, as JSON text.
-pub fn result(outcome: &Outcome) -> Result<String, Error> {
+pub fn result(outcome: &Outcome, user: &User) -> Result<String, Error> {
     let CallResult { status_code, body, structured, message, hint, notes } = outcome.read()?;
     let prose = serde_json::from_str::<String>(body.get()).ok();
     let images = outcome.images.iter().map(|image| format!("data:{};base64,{}", image.mime_type, image.data));
     let shown = json!({
         "status": status_code,
-        "message": message,
-        "hint": hint,
-        "notes": notes,
+        "message": message.as_deref().map(|message| wording::message(message, user)),
+        "hint": hint.and_then(|hint| wording::hint(hint, user)),
+        "notes": Vec::from_iter(notes.into_iter().filter_map(|note| wording::hint(note, user))),
         "is_json": prose.is_none(),
         "body": prose.unwrap_or_else(|| laid_out(&body)),
         "structured": structured.as_deref().map(laid_out),

@@ -23,10 +23,10 @@ use serde_json::json;
 use url::form_urlencoded::{self, byte_serialize};
 
 use super::{
-    api::Api,
+    api::{Api, Envelope},
     files::{file, with_security_headers},
     provider_login::{self, ProviderLogins},
-    sign_ins,
+    sign_ins, wording,
 };
 use crate::{
     GatewayState,
@@ -49,6 +49,7 @@ pub fn router(state: &Arc<GatewayState>, invoker: Arc<Invoker>, privilege: Privi
         .route(provider_login::REDIRECT_PATH, get(hand_code_to_page))
         .route(sign_ins::REDIRECT_PATH, get(take_redirect).with_state(api))
         .route("/@page/enter", post(enter).with_state(state.clone()))
+        .route("/@page/leave", post(leave).with_state(state.clone()))
         .route("/@page/{name}", get(asset))
         .layer(map_response(with_security_headers))
         .fallback_service(own_routes.layer(from_fn_with_state(state.clone(), serve_browsers)))
@@ -95,10 +96,16 @@ fn for_browser(path: &str, headers: &HeaderMap, root_path: &str) -> Option<Respo
 /// Trades the ticket of `mcpo-tools open` for a session token.
 async fn enter(State(state): State<Arc<GatewayState>>, headers: HeaderMap) -> Response {
     match state.context().page_auth.redeem(bearer(&headers).unwrap_or_default()).await {
-        Ok(Some(token)) => json_response(StatusCode::OK, &json!({ "pass": token })),
+        Ok(Some(entrance)) => json_response(StatusCode::OK, &json!(entrance)),
         Ok(None) => json_response(StatusCode::UNAUTHORIZED, &json!({ "detail": "The ticket is used or expired" })),
         Err(error) => refuse(error),
     }
+}
+
+/// Ends the session whose token this is, if it is one.
+async fn leave(State(state): State<Arc<GatewayState>>, headers: HeaderMap) -> Response {
+    let closed = state.context().page_auth.close_session(bearer(&headers).unwrap_or_default()).await;
+    closed.map_or_else(refuse, |()| json_response(StatusCode::OK, &json!({})))
 }
 
 async fn log_in(State((state, logins)): State<(Arc<GatewayState>, Arc<ProviderLogins>)>, body: Body) -> Response {
@@ -136,10 +143,10 @@ async fn answer(
 ) -> Response {
     let context = state.context();
     let identities = state.calls.supervisor.identities().await;
-    let visitor = match context.page_auth.session(bearer(&headers).unwrap_or_default(), &context.users).await {
-        Ok(Some((user, approves))) => api.visitor(user, Some(approves)),
+    let (user, ticket) = match context.page_auth.session(bearer(&headers).unwrap_or_default(), &context.users).await {
+        Ok(Some((user, approves))) => (user, Some(approves)),
         session => match recognise(&mut headers, &identities, context).await {
-            Ok(Recognised { user, .. }) if !user.is_for_metrics() => api.visitor(user, None),
+            Ok(Recognised { user, .. }) if !user.is_for_metrics() => (user, None),
             // The browser keeps its session for when the database is back.
             _ if session.is_err() => return store_is_away(),
             outcome => {
@@ -148,7 +155,11 @@ async fn answer(
             }
         },
     };
-    async { api.answer(read(body, MAX_REQUEST_BYTES).await?, &visitor).await }.await.unwrap_or_else(refuse)
+    let answering = async {
+        let Envelope { project, request } = read(body, MAX_REQUEST_BYTES).await?;
+        api.answer(request, &api.visitor(user.clone(), ticket, project)).await
+    };
+    answering.await.unwrap_or_else(|error| refuse(wording::error(error, &user)))
 }
 
 async fn read<T: DeserializeOwned>(body: Body, limit: usize) -> Result<T, Error> {

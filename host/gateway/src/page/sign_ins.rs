@@ -136,7 +136,7 @@ impl SignIns {
         Ok(())
     }
 
-    /// Fails if the redirect is not taken. What the provider then says is for [`Self::failure`].
+    /// Fails if the redirect is not taken. What the provider then says is for [`Self::progress`].
     pub async fn finish(self: &Arc<Self>, redirect: &str, bringer: Bringer<'_>) -> Result<(), Error> {
         let mismatch = || Code::LoginFailed.because(Callback::MISMATCH);
         let redirect = Callback::parse(redirect).ok_or_else(mismatch)?;
@@ -153,6 +153,7 @@ impl SignIns {
         if let Err(error) = login.finish(&redirect, &self.supervisor.context.home).await {
             return self.latest.post(&group, &server, &Progress::Failed(error.message), LOGIN_TIME).await;
         }
+        self.latest.take(&group, &server).await?;
         match person {
             Some(person) => self.supervisor.stop_instances_of(&person.store_name, &server).await,
             None => _ = self.supervisor.restart(&Caller::owner(client.into()), &server).await,
@@ -160,10 +161,12 @@ impl SignIns {
         Ok(())
     }
 
-    pub async fn failure(&self, user: &User, server: &str) -> Option<String> {
-        match self.latest.get(user.group(), server).await.ok()?? {
-            Progress::Failed(cause) => Some(cause),
-            Progress::Begun { .. } => None,
+    /// Whether the user's latest sign-in to a server is under way, or else why it has failed.
+    pub async fn progress(&self, user: &User, server: &str) -> Result<bool, String> {
+        match self.latest.get(user.group(), server).await.unwrap_or_default() {
+            Some(Progress::Failed(cause)) => Err(cause),
+            Some(Progress::Begun { .. }) => Ok(true),
+            None => Ok(false),
         }
     }
 }

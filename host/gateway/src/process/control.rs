@@ -27,10 +27,18 @@ pub enum ControlCommand {
         server: String,
         client: Arc<ClientInfo>,
     },
+    /// List that server's tools again, since a person has approved them.
+    Relist {
+        server: String,
+        client: Arc<ClientInfo>,
+    },
     /// Give the rulebook that is in force.
     Rules,
-    /// A browser will come with this ticket.
-    Expect(String),
+    /// A browser will come with this ticket, to work in this client's project.
+    Expect {
+        ticket: String,
+        client: Arc<ClientInfo>,
+    },
     /// List the calls that wait for approval, or the one with this id.
     Pending(Option<String>),
     Decide {
@@ -47,7 +55,8 @@ impl ControlCommand {
             Self::Rules => "/rules".into(),
             Self::HandOver(terms) => format!("/hand-over/{}/{}", terms.restarts_used_servers, terms.ends_running_calls),
             Self::Restart { server, .. } => format!("/restart/{}", encode(server)),
-            Self::Expect(ticket) => format!("/expect/{ticket}"),
+            Self::Relist { server, .. } => format!("/relist/{}", encode(server)),
+            Self::Expect { ticket, .. } => format!("/expect/{ticket}"),
             Self::Pending(id) => format!("/pending/{}", encode(id.as_deref().unwrap_or_default())),
             Self::Decide { id, is_allowed } => {
                 format!("/{}/{}", if *is_allowed { "allow" } else { "deny" }, encode(id))
@@ -57,6 +66,7 @@ impl ControlCommand {
 
     pub fn from_path(path: &str) -> Option<Self> {
         let path = path.strip_prefix('/')?;
+        let decode = |name| percent_decode_str(name).decode_utf8_lossy().into();
         Some(match path.split_once('/').unwrap_or((path, "")) {
             ("stop", "") => Self::Stop,
             ("rules", "") => Self::Rules,
@@ -67,10 +77,9 @@ impl ControlCommand {
                     ends_running_calls: ends.parse().ok()?,
                 })
             }
-            ("restart", server) => {
-                Self::Restart { server: percent_decode_str(server).decode_utf8_lossy().into(), client: Arc::default() }
-            }
-            ("expect", ticket) => Self::Expect(ticket.into()),
+            ("restart", server) => Self::Restart { server: decode(server), client: Arc::default() },
+            ("relist", server) => Self::Relist { server: decode(server), client: Arc::default() },
+            ("expect", ticket) => Self::Expect { ticket: ticket.into(), client: Arc::default() },
             ("pending", id) => Self::Pending((!id.is_empty()).then(|| id.into())),
             (verb @ ("allow" | "deny"), id) => Self::Decide { id: id.into(), is_allowed: verb == "allow" },
             _ => return None,
@@ -98,7 +107,9 @@ async fn post<T: DeserializeOwned>(gateway: &Contact, command: ControlCommand) -
     let mut request = client.post(url).bearer_auth(&gateway.key).header(HEADER, &gateway.control).timeout(COMMAND_TIME);
     request = match &command {
         ControlCommand::Stop => request,
-        ControlCommand::Restart { client, .. } => {
+        ControlCommand::Restart { client, .. }
+        | ControlCommand::Relist { client, .. }
+        | ControlCommand::Expect { client, .. } => {
             request.header(client_info::HEADER, client.to_header()).headers(variables::offer())
         }
         _ => request.header(client_info::HEADER, ClientInfo::default().to_header()),

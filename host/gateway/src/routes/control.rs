@@ -21,8 +21,13 @@ pub async fn execute(state: &GatewayState, caller: &Caller, command: Option<Cont
             StatusCode::OK
         }
         Some(ControlCommand::Restart { .. }) | None => StatusCode::NOT_FOUND,
-        Some(ControlCommand::Expect(ticket)) => {
-            return answer(state.context().page_auth.expect(&ticket, Approves::All).await.map(Some));
+        Some(ControlCommand::Relist { server, .. }) => {
+            state.calls.supervisor.relist(caller, &server).await;
+            StatusCode::OK
+        }
+        Some(ControlCommand::Expect { ticket, .. }) => {
+            let project = state.context().project_of(caller);
+            return answer(state.context().page_auth.expect(&ticket, Approves::All, project).await.map(Some));
         }
         Some(ControlCommand::Pending(id)) => {
             return answer(state.calls.asking.pending(&caller.user, id.as_deref()).await.map(Some));

@@ -134,9 +134,14 @@ impl Backend {
         }
     }
 
-    pub async fn prepare(&self, call: &ToolCall, permit: &Permit) -> Result<PreparedCall, SendError> {
+    pub async fn prepare(
+        &self,
+        call: &ToolCall,
+        permit: &Permit,
+        channel: &CallerChannel,
+    ) -> Result<PreparedCall, SendError> {
         match self {
-            Self::Builtin(backend) => backend.prepare(call, permit).await.map(PreparedCall::Builtin),
+            Self::Builtin(backend) => backend.prepare(call, permit, channel).await.map(PreparedCall::Builtin),
             Self::Mcpo(proxy) => proxy.check_arguments(call).await.map(|()| PreparedCall::Mcpo(proxy.clone())),
         }
     }

@@ -16,6 +16,8 @@ const DIFF_TIME: Duration = Duration::from_millis(200);
 pub struct ToolDiff {
     pub tool: String,
     pub is_new: bool,
+    /// Where it was seen, such as `in /work/shop`. Empty for a server that all callers share.
+    pub seen_at: String,
     pub lines: Vec<DiffLine>,
 }
 
@@ -42,7 +44,7 @@ pub struct Part {
     pub is_marked: bool,
 }
 
-pub fn diff(Change { tool, before, after }: &Change) -> ToolDiff {
+pub fn diff(Change { tool, before, after }: &Change, seen_at: &str) -> ToolDiff {
     let [old, new] =
         [before.as_deref().unwrap_or_default(), after].map(|text| Vec::from_iter(text.split_terminator('\n')));
     let old_places = places(&old);
@@ -64,7 +66,7 @@ pub fn diff(Change { tool, before, after }: &Change) -> ToolDiff {
             lines.extend(marked(LineKind::Added, &new[added], new_marks));
         }
     }
-    ToolDiff { tool: text::revealed(tool), is_new: before.is_none(), lines }
+    ToolDiff { tool: text::revealed(tool), is_new: before.is_none(), seen_at: text::revealed(seen_at), lines }
 }
 
 fn plain(kind: LineKind, text: String) -> DiffLine {
@@ -136,7 +138,7 @@ mod tests {
 
     /// The places, and the marked words.
     fn changes(before: &str, after: &str) -> Vec<String> {
-        let lines = diff(&Change { tool: "t".into(), before: Some(before.into()), after: after.into() }).lines;
+        let lines = diff(&Change { tool: "t".into(), before: Some(before.into()), after: after.into() }, "").lines;
         let parts = lines
             .iter()
             .flat_map(|line| line.parts.iter().filter(|part| part.is_marked || line.kind == LineKind::Place));

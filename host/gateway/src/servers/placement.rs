@@ -1,9 +1,11 @@
 //! Which instance of an entry a caller gets, and where that one runs.
 
-use mcpo_tools_protocol::rpc::{LATEST_SESSION_VERSION, SESSION_VERSIONS};
 use std::path::{Path, PathBuf};
 
-use mcpo_tools_protocol::client_info::{Abilities, ClientInfo, Root};
+use mcpo_tools_protocol::{
+    client_info::{Abilities, ClientInfo, Root},
+    rpc::{LATEST_SESSION_VERSION, SESSION_VERSIONS},
+};
 use mcpo_tools_runtime::internal::{CallError, Launch, Per};
 use mcpo_tools_shared::text;
 use url::Url;
@@ -156,6 +158,12 @@ impl Placement {
     /// The session-based protocol version that the server is offered.
     pub fn protocol_version(&self) -> &'static str {
         self.client_version.unwrap_or(LATEST_SESSION_VERSION)
+    }
+
+    /// The project and person by which the instance's tools may differ from another's, as a reviewer is to read them.
+    pub fn place_of_pins(&self) -> String {
+        let person = self.key.user.as_ref().and_then(User::person_name).map(|name| format!("for {name}"));
+        format!("{}{}", person.unwrap_or_default(), in_folder(self.project.as_deref())).trim_start().into()
     }
 
     fn in_project(project: &Path) -> Self {

@@ -5,6 +5,7 @@ use std::{
     convert::Infallible,
     hash::{DefaultHasher, Hash, Hasher},
     mem,
+    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -31,7 +32,7 @@ use super::{
     rulebook::Rulebook,
 };
 use crate::{
-    calls::request::Caller,
+    calls::request::{Caller, DocumentRequest},
     context::GatewayContext,
     users::{environments::Environments, identities::Identities, presence::Presence},
 };
@@ -99,7 +100,7 @@ impl Supervisor {
     }
 
     pub async fn resolve(&self, caller: &Caller, name: &str) -> Result<Resolved, CallError> {
-        let applied = self.current().await;
+        let applied = self.as_checked().await;
         if self.is_stopped() { Err(CallError::Stopping) } else { applied.directory.resolve(name, caller) }
     }
 
@@ -107,6 +108,7 @@ impl Supervisor {
         self.current().await.directory.rulebook.clone()
     }
 
+    /// Each request begins with this, and so with a look at the config and the secrets.
     pub async fn identities(&self) -> Arc<Identities> {
         self.current().await.identities.clone()
     }
@@ -143,7 +145,7 @@ impl Supervisor {
     }
 
     pub async fn wanted_variables(&self) -> Arc<Wanted> {
-        self.current().await.wanted_variables.clone()
+        self.as_checked().await.wanted_variables.clone()
     }
 
     /// The names of the servers with a running instance that a connected client has used, sorted.
@@ -199,6 +201,41 @@ impl Supervisor {
         true
     }
 
+    /// Takes the marks of changed tools out of a server's saved spec, after an approval. No process is restarted.
+    pub async fn relist(&self, caller: &Caller, name: &str) {
+        let Ok(Resolved { entry, .. }) = self.resolve(caller, name).await else { return };
+        let running = entry.instances().into_iter().find_map(|instance| match &*instance.state.borrow() {
+            State::Ready(backend, _) if instance.placement.person.is_none() => Some(backend.clone()),
+            _ => None,
+        });
+        let request = DocumentRequest { server: name.into(), name: "openapi.json".into(), waits: true, is_fresh: true };
+        match running {
+            Some(backend) => drop(backend.document(&request).await),
+            None => entry.instance_for(caller).iter().for_each(|instance| instance.touch()),
+        }
+    }
+
+    /// Every entry, whoever may see it.
+    pub async fn entries(&self) -> Vec<Arc<Entry>> {
+        self.current().await.directory.entries.values().cloned().collect()
+    }
+
+    /// The projects that the config names or that a server runs in.
+    pub async fn projects(&self) -> BTreeSet<PathBuf> {
+        let Directory { entries, rulebook } = &self.current().await.directory;
+        let instances = entries.values().flat_map(|entry| entry.instances());
+        let in_use = instances.filter_map(|instance| instance.placement.project.clone());
+        rulebook.projects.iter().map(|project| project.folder.clone()).chain(in_use).collect()
+    }
+
+    /// Starts the instances afresh that use the caller's sign-in to a server.
+    pub async fn follow_sign_in(&self, caller: &Caller, server: &str) {
+        match caller.user.store_name() {
+            Some(person) => self.stop_instances_of(person, server).await,
+            None => _ = self.restart(caller, server).await,
+        }
+    }
+
     /// The person's next request starts their instances of a server afresh. No one else's is touched.
     pub async fn stop_instances_of(&self, person: &str, server: &str) {
         let applied = self.current().await;
@@ -229,6 +266,20 @@ impl Supervisor {
         }
         self.follow_secrets(&mut applied);
         applied
+    }
+
+    /// As of the look with which the request began.
+    async fn as_checked(&self) -> MutexGuard<'_, Applied> {
+        let mut applied = self.applied.lock().await;
+        if applied.fingerprint.is_none() {
+            self.reconcile(&mut applied).await;
+        }
+        applied
+    }
+
+    /// For a call that has waited since its request began.
+    pub async fn refresh(&self) {
+        drop(self.current().await);
     }
 
     /// Restarts the servers that use a secret which has changed.

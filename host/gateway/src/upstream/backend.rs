@@ -35,6 +35,8 @@ pub struct McpBackend {
     /// False if its entry says so.
     pub(super) may_elicit: bool,
     pub(super) refuses_unknown_arguments: bool,
+    /// Tells this connection from all others.
+    pub(super) number: u64,
 }
 
 /// A call whose arguments fit its tool.
@@ -56,6 +58,11 @@ impl McpBackend {
 
     pub(super) fn component(&self) -> &Arc<Component> {
         &self.tools.publisher.component
+    }
+
+    /// Names the calls that may share a wasm instance with this one.
+    pub(super) fn affinity(&self, channel: &CallerChannel) -> String {
+        format!("{} {}", self.number, channel.origin)
     }
 
     pub fn describe(&self) -> String {
@@ -121,18 +128,27 @@ impl McpBackend {
         Ok(Lookup { route, tools: if needs.all_tools { names() } else { Vec::new() } })
     }
 
-    pub async fn prepare(self: &Arc<Self>, call: &ToolCall, permit: &Permit) -> Result<FittedCall, SendError> {
+    pub async fn prepare(
+        self: &Arc<Self>,
+        call: &ToolCall,
+        permit: &Permit,
+        channel: &CallerChannel,
+    ) -> Result<FittedCall, SendError> {
         if let Some(passthrough) = &call.passthrough {
             return self.prepare_passthrough(call, passthrough, permit).await;
         }
         let route = permit.route().filter(|route| !route.is_for_apps).ok_or(CallError::NotFound)?.clone();
         self.session().dispatcher.roots.settle().await;
         let component = self.component().clone();
+        let affinity = self.affinity(channel);
         let fitting = route.clone();
         let arguments = call.arguments.clone();
         let refuses_unknown = self.refuses_unknown_arguments;
-        match offload(arguments.len(), async move { component.fit(&fitting, &arguments, refuses_unknown).await })
-            .await?
+        match offload(
+            arguments.len(),
+            async move { component.fit(&affinity, &fitting, &arguments, refuses_unknown).await },
+        )
+        .await?
         {
             Ok(rpc) => Ok(FittedCall { backend: self.clone(), route, rpc }),
             Err(refusal) => Err(SendError::Refused(self.reply(refusal))),
@@ -173,7 +189,7 @@ impl McpBackend {
             }
         }
         if lists.is_empty()
-            && let Rendered::Done(reply) = self.component().render("", Err(&refusal), form).await?
+            && let Rendered::Done(reply) = self.component().render(None, "", Err(&refusal), form).await?
         {
             return Ok(reply);
         }

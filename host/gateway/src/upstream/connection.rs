@@ -1,6 +1,12 @@
 //! One process or session of a server on the built-in engine.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
 
 use mcpo_tools_os::keeper::SpawnSpec;
 use mcpo_tools_runtime::internal::{self, About, Program, RestService};
@@ -24,6 +30,8 @@ use crate::{
 };
 
 const RESUBSCRIBE_TIME: Duration = Duration::from_secs(5);
+
+static CONNECTIONS: AtomicU64 = AtomicU64::new(0);
 
 enum Transport {
     Local(Process),
@@ -79,6 +87,7 @@ impl BuiltinConnection {
         };
         let tools = ToolList::fetch(session, Publisher::new(start, about), start.saved_spec.clone()).await?;
         let backend = Arc::new(McpBackend {
+            number: CONNECTIONS.fetch_add(1, Ordering::Relaxed),
             tools,
             may_elicit: start.definition.launch.elicitation != Some(false),
             refuses_unknown_arguments: start.context().refuses_unknown_arguments(),

@@ -62,10 +62,14 @@ impl FittedCall {
                 self.show_urls(error, channel).await;
             }
             let component = self.backend.component().clone();
+            let affinity = self.backend.affinity(channel);
             let method = self.rpc.method.clone();
             let bytes = answer.as_ref().map_or_else(String::len, String::len);
             let rendering = async move {
-                (component.render(&method, answer.as_deref().map_err(String::as_str), form).await, answer)
+                (
+                    component.render(Some(&affinity), &method, answer.as_deref().map_err(String::as_str), form).await,
+                    answer,
+                )
             };
             let (rendered, answer) = offload(bytes, rendering).await;
             match rendered? {

@@ -8,8 +8,7 @@ use mcpo_tools_runtime::{
     settings::Pinning,
 };
 use mcpo_tools_shared::Error;
-use mcpo_tools_store::Revision;
-use mcpo_tools_store::{NOTHING, PinFiles};
+use mcpo_tools_store::{PinFiles, Revision};
 
 use crate::servers::{server_log::ServerLog, start_context::StartContext};
 
@@ -18,6 +17,7 @@ pub struct Publisher {
     about: About,
     pinning: Pinning,
     files: PinFiles,
+    place: String,
     log: ServerLog,
 }
 
@@ -30,6 +30,7 @@ impl Publisher {
             about,
             pinning: start.definition.pinning,
             files,
+            place: start.placement.place_of_pins(),
             log: start.log.clone(),
         }
     }
@@ -46,12 +47,13 @@ impl Publisher {
     /// The listing, and the approval that it reflects.
     pub async fn publish(&self, lists: &[Pages]) -> Result<(Listing, Option<Revision>), Error> {
         let approval = self.approval();
-        let (listing, approval) = match (self.pinning, self.files.approved()) {
-            (Pinning::Off, _) => return Ok((self.against(lists, None).await?, None)),
-            (_, Some(approved)) => (self.against(lists, Some(approved)).await?, approval),
-            (_, None) => (self.at_first_sight(lists).await?, self.approval()),
+        let (listing, approval) = match self.pinning {
+            Pinning::Off => return Ok((self.against(lists, None).await?, None)),
+            _ if self.files.exist() => (self.against(lists, Some(&self.files.approved(&self.place))).await?, approval),
+            _ => (self.at_first_sight(lists).await?, self.approval()),
         };
-        if let Err(error) = self.files.see(&listing.definitions) {
+        let has_changed = listing.routes.iter().any(|route| route.has_changed);
+        if let Err(error) = self.files.see(&self.place, &listing.definitions, has_changed) {
             self.log.write(&format!("[its tools cannot be kept for `mcpo-tools approve`: {error}]\n"));
         }
         Ok((listing, approval))
@@ -60,13 +62,13 @@ impl Publisher {
     /// If the pins cannot be stored, every start would be a first sight. So nothing counts as approved.
     async fn at_first_sight(&self, lists: &[Pages]) -> Result<Listing, Error> {
         let listing = self.against(lists, None).await?;
-        match self.files.approve(&listing.definitions) {
+        match self.files.approve(&[(self.place.clone(), listing.definitions.clone())].into()) {
             Ok(()) => Ok(listing),
-            Err(_) => self.against(lists, Some(NOTHING.into())).await,
+            Err(_) => self.against(lists, Some(&[])).await,
         }
     }
 
-    async fn against(&self, lists: &[Pages], approved: Option<String>) -> Result<Listing, Error> {
-        self.component.publish(&self.about, lists, approved.as_deref()).await
+    async fn against(&self, lists: &[Pages], approved: Option<&[String]>) -> Result<Listing, Error> {
+        self.component.publish(&self.about, lists, approved).await
     }
 }

@@ -154,7 +154,8 @@ impl FittedCall {
             }
             let may_ask = |result: &&String| !passes_rounds && result.contains("input_required");
             let Some(result) = answer.as_ref().ok().filter(may_ask) else { return Ok(answer) };
-            let Rendered::Again(round) = self.backend.component().render(CALL_TOOL, Ok(result), Form::Mcp).await?
+            let Rendered::Again(round) =
+                self.backend.component().render(None, CALL_TOOL, Ok(result), Form::Mcp).await?
             else {
                 return Ok(answer);
             };

@@ -1,7 +1,7 @@
 //! The sessions of browsers that have come to the page without a key. The address that `mcpo-tools open` or `serve`
 //! gives may show in a list of processes, so that holds only a ticket, which works once and soon expires.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use mcpo_tools_shared::Error;
 use mcpo_tools_store::{Board, Home, digest, keys::new_key};
@@ -33,8 +33,22 @@ pub enum Approves {
 }
 
 pub struct PageAuth {
-    tickets: Board<Approves>,
+    tickets: Board<Ticket>,
     sessions: Board<Session>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Ticket {
+    approves: Approves,
+    project: Option<PathBuf>,
+}
+
+/// What a browser gets for its ticket.
+#[derive(Serialize)]
+pub struct Entrance {
+    pass: String,
+    /// The project that the page opens at.
+    project: Option<PathBuf>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -51,15 +65,17 @@ impl PageAuth {
     }
 
     /// A ticket is the owner's.
-    pub async fn expect(&self, ticket: &str, approves: Approves) -> Result<(), Error> {
-        self.tickets.post(User::Owner.group(), ticket, &approves, TICKET_TIME).await?;
+    pub async fn expect(&self, ticket: &str, approves: Approves, project: Option<PathBuf>) -> Result<(), Error> {
+        self.tickets.post(User::Owner.group(), ticket, &Ticket { approves, project }, TICKET_TIME).await?;
         self.tickets.trim(User::Owner.group(), MAX_KEPT).await
     }
 
     /// Trades a ticket for a session's token. `None` for a ticket that is unknown, used or expired.
-    pub async fn redeem(&self, ticket: &str) -> Result<Option<String>, Error> {
-        let Some(approves) = self.tickets.take(User::Owner.group(), ticket).await? else { return Ok(None) };
-        self.open_session(&User::Owner, approves).await.map(Some)
+    pub async fn redeem(&self, ticket: &str) -> Result<Option<Entrance>, Error> {
+        let Some(Ticket { approves, project }) = self.tickets.take(User::Owner.group(), ticket).await? else {
+            return Ok(None);
+        };
+        Ok(Some(Entrance { pass: self.open_session(&User::Owner, approves).await?, project }))
     }
 
     /// Returns its token.
@@ -73,9 +89,12 @@ impl PageAuth {
         Ok(token)
     }
 
+    pub async fn close_session(&self, token: &str) -> Result<(), Error> {
+        self.sessions.take(group_of(token), token).await.map(drop)
+    }
+
     pub async fn session(&self, token: &str, users: &Users) -> Result<Option<(User, Approves)>, Error> {
-        let group = token.get(..GROUP_CHARS).unwrap_or_default();
-        let Some(Session { person, claims, approves }) = self.sessions.get(group, token).await? else {
+        let Some(Session { person, claims, approves }) = self.sessions.get(group_of(token), token).await? else {
             return Ok(None);
         };
         Ok(match person {
@@ -85,4 +104,8 @@ impl PageAuth {
             }
         })
     }
+}
+
+fn group_of(token: &str) -> &str {
+    token.get(..GROUP_CHARS).unwrap_or_default()
 }

@@ -76,7 +76,7 @@ impl Invoker {
     /// The tools that `MCPO_DIRECT_TOOLS` selects. Waits up to `wait` for servers that are starting.
     pub async fn listed_tools(&self, wait: Duration) -> Result<Vec<ListedTool>, Error> {
         let target = self.target();
-        let config = target.config.as_deref().map(|config| self.component.snapshot(config)).transpose()?;
+        let config = target.config.as_deref().map(|config| self.component.snapshot(config));
         let scope = CallScope { config: config.as_deref(), ..CallScope::of(&target) };
         self.component.listed_tools(scope, &self.settings.listed_tools, wait).await
     }
@@ -215,7 +215,7 @@ impl Invoker {
                     false => edited,
                 };
             }
-            (Files::Read, Some(config)) => Some(self.component.snapshot(&config)?),
+            (Files::Read, Some(config)) => Some(self.component.snapshot(&config)),
             (Files::Hidden, _) | (_, None) => None,
         };
         self.component.run(call, &grant, CallScope { target: &target, config: copy.as_deref(), options }).await

@@ -1,4 +1,4 @@
-//! The functions of the internal interface, each run in a wasm instance of its own.
+//! The functions of the internal interface, each run in a fresh wasm instance.
 
 use std::time::Duration;
 
@@ -126,11 +126,11 @@ impl Component {
         call!(self.start_bare().await?, translate.call_next_page(page))
     }
 
-    pub async fn publish(&self, about: &About, lists: &[Pages], approved: Option<&str>) -> Result<Listing, Error> {
+    pub async fn publish(&self, about: &About, lists: &[Pages], approved: Option<&[String]>) -> Result<Listing, Error> {
         call!(self.start_bare().await?, translate.call_publish(about, lists, approved))
     }
 
-    pub async fn changes(&self, approved: &str, seen: &str) -> Result<Vec<Change>, Error> {
+    pub async fn changes(&self, approved: &[String], seen: &str) -> Result<Vec<Change>, Error> {
         call!(self.start_bare().await?, translate.call_changes(approved, seen))
     }
 
@@ -252,7 +252,8 @@ impl Component {
     pub async fn present(&self, grant: &Grant, scope: CallScope<'_>, end: &ScriptEnd) -> Result<Finished, Error> {
         let mut instance = self.start_with(grant, scope).await?;
         let result = call!(instance, scripts.call_present(end))?;
-        let finished = Finished::collect(result, instance);
+        let finished = Finished::collect(result, &mut instance);
+        self.pool.finish(instance, None);
         self.share(&finished, scope.target).await;
         Ok(finished)
     }

@@ -1,11 +1,6 @@
 //! Our own component: what each instance of it may reach, and its tools.
 
-use std::{
-    mem,
-    path::Path,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{mem, path::Path, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures::FutureExt;
@@ -15,20 +10,22 @@ use mcpo_tools_shared::{Code, Error, defaults};
 use mcpo_tools_store::{ConfigCopy, Home, Results, Shapes, StoredResult, Sweeper, connecting};
 use serde_json::json;
 use tokio::{sync::OnceCell, task::spawn_blocking};
-use wasmtime::Engine;
+use wasmtime::{Engine, Store};
 
 use super::{
     compiled::{Wasm, embed},
     guest::{Capabilities, Folder, Limiter, ShapeAccess},
+    kept::Kept,
     outbound::{GuestClient, Network},
-    pool::{InstancePool, WasmInstance},
+    pool::{Affinity, InstancePool, WasmInstance},
     quota::Quota,
     script::{Interpreter, Script},
     search_indexes::SearchIndexes,
+    snapshot::Snapshots,
 };
 use crate::{
     grant::{Files, Grant, grant},
-    internal::{CallContext, PerCallPre},
+    internal::{CallContext, PerCall, PerCallPre},
     settings::{Scope, Settings},
     target::Target,
     tool::{Access, Call, CallOptions, Outcome, Privilege},
@@ -63,12 +60,11 @@ pub struct Finished {
 
 impl Finished {
     /// Takes a tool's result, with what its instance has handed over beside that.
-    pub(super) fn collect(json: String, mut instance: WasmInstance) -> Self {
+    pub(super) fn collect(json: String, instance: &mut WasmInstance) -> Self {
         let guest = instance.store.data_mut();
         let mut outcome = Outcome::parse(json);
         outcome.images = mem::take(&mut guest.images).into();
         let stored = mem::take(&mut guest.stored);
-        instance.drop_later();
         Self { outcome, stored }
     }
 }
@@ -88,10 +84,10 @@ pub struct Component {
     home: Home,
     results: Results,
     sweeper: Sweeper,
-    /// The copy of the config that reading tools share while the file stays the same.
-    snapshot: Mutex<Option<Arc<ConfigCopy>>>,
+    snapshots: Snapshots,
     interpreter: OnceCell<Interpreter>,
     pub(super) per_call: OnceCell<PerCallPre<Limiter>>,
+    pub(super) kept_per_call: Kept<String, (Store<Limiter>, PerCall)>,
 }
 
 impl Component {
@@ -113,23 +109,19 @@ impl Component {
             home: home.clone(),
             results,
             sweeper,
-            snapshot: Mutex::default(),
+            snapshots: Snapshots::default(),
             interpreter: OnceCell::new(),
             per_call: OnceCell::new(),
+            kept_per_call: Kept::new(),
         })
     }
 
     /// A copy of the config as it is now, to read.
-    pub fn snapshot(&self, config: &Path) -> Result<Arc<ConfigCopy>, Error> {
-        let content = ConfigCopy::read(config);
-        let mut snapshot = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(copy) = snapshot.as_ref().filter(|copy| copy.holds(config, &content)) {
-            return Ok(copy.clone());
-        }
-        self.forget_specs();
-        let copy = Arc::new(ConfigCopy::new(config, content, &self.home.cache)?);
-        *snapshot = Some(copy.clone());
-        Ok(copy)
+    pub fn snapshot(&self, config: &Path) -> Arc<ConfigCopy> {
+        self.snapshots.current(config, || {
+            self.forget_specs();
+            self.pool.kept.clear();
+        })
     }
 
     pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Error> {
@@ -144,8 +136,10 @@ impl Component {
             capabilities.clock = listener.clock.clone();
             network.listener = Some(listener.clone());
         }
-        let mut instance = self.pool.start(capabilities).await?;
-        let ran = Finished::collect(instance.call(call.tool.export, &call.values).await?, instance);
+        let affinity = self.affinity(call, scope);
+        let mut instance = self.pool.start_for(affinity.as_ref(), capabilities).await?;
+        let ran = Finished::collect(instance.call(call.tool.export, &call.values).await?, &mut instance);
+        self.pool.finish(instance, affinity.filter(|_| ran.outcome.code().is_none()));
         self.share(&ran, scope.target).await;
 
         // If the host could not read the config, the guest only saw a missing file. Report the real cause.
@@ -153,6 +147,18 @@ impl Component {
             Some(cause) if ran.outcome.code() == Some(Code::IoError) => Err(cause),
             _ => Ok(ran),
         }
+    }
+
+    /// Only a plain call to one server's tool may share its instance with others.
+    fn affinity(&self, call: &Call, CallScope { target, options, .. }: CallScope) -> Option<Affinity> {
+        let is_plain = [Access::Call, Access::ReadOnlyCall].contains(&call.tool.access) && !options.is_scripted;
+        Some(Affinity {
+            server: call.text("server_name").filter(|_| is_plain && self.pool.runs_long)?.into(),
+            base_url: target.base_url.clone(),
+            key: target.key.clone(),
+            key_policy: target.key_policy.clone(),
+            client: target.client.clone(),
+        })
     }
 
     fn results_of(&self, target: &Target) -> Results {
@@ -237,6 +243,7 @@ impl Component {
         }
         if grant.config != Files::Hidden {
             capabilities.folders.extend(config.and_then(|copy| config_folder(copy, grant.config)));
+            capabilities.config = config.filter(|_| capabilities.folders.is_empty()).map(|copy| copy.original.clone());
         }
         let results = self.results_of(target);
         match grant.results {
@@ -296,9 +303,12 @@ impl Component {
     }
 }
 
-pub(super) fn bare() -> Capabilities {
-    let grant = grant(Access::Nothing, None, Duration::ZERO, Privilege::None);
-    Capabilities { quota: Quota::Pure, ..Capabilities::nothing(grant.time) }
+pub(super) fn bare_time() -> Duration {
+    grant(Access::Nothing, None, Duration::ZERO, Privilege::None).time
+}
+
+fn bare() -> Capabilities {
+    Capabilities { quota: Quota::Pure, ..Capabilities::nothing(bare_time()) }
 }
 
 async fn build_index(pool: Arc<InstancePool>, server: String, spec: Bytes) -> Option<Vec<u8>> {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use mcpo_tools_os::{code_memory, limits};
 use wasmtime::{CustomCodeMemory, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
-use super::{codegen, quota::Quota};
+use super::{codegen, kept::MAX_KEPT, quota::Quota};
 
-const MAX_INSTANCES: u32 = Quota::TOTAL;
+const MAX_INSTANCES: u32 = Quota::TOTAL + 2 * MAX_KEPT;
 pub const MAX_MEMORY_BYTES: usize = 1 << 30;
 /// Memory that a pooled instance keeps, since clearing it is quicker than faulting it in again.
 const RESIDENT_BYTES: usize = 512 << 10;

@@ -6,13 +6,13 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use mcpo_tools_os::project;
 use mcpo_tools_protocol::clock::CallClock;
 use mcpo_tools_shared::WORD_TABLE;
-use mcpo_tools_store::{Results, Shapes, StoredResult};
+use mcpo_tools_store::{ConfigContent, Results, Shapes, StoredResult};
 use serde_json::json;
 use wasmtime::{
     ResourceLimiter, StoreContextMut,
@@ -23,12 +23,14 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::{
     engine::MAX_MEMORY_BYTES,
-    outbound::{GuestClient, Hooks, Network},
+    outbound::{CachedSpec, GuestClient, Hooks, Network},
     quota::Quota,
     search_indexes::SearchIndexes,
 };
-use crate::internal::{self, CallContext, Image};
+use crate::internal::{self, CallContext, ConfigFile, Image};
 
+/// Half of this is the stack, with which an instance begins.
+const MAX_KEPT_MEMORY_BYTES: usize = 8 << 20;
 const MAX_TABLE_ELEMENTS: usize = 20_000;
 /// More than the component ever hands over. They keep one that was taken over from filling the host.
 const MAX_IMAGES: usize = 16;
@@ -38,6 +40,8 @@ const MAX_STORED: usize = 4;
 pub struct Capabilities {
     pub environment: Vec<(&'static str, String)>,
     pub call_context: CallContext,
+    /// The config, if the guest may only read it.
+    pub config: Option<Arc<ConfigContent>>,
     pub folders: Vec<Folder>,
     pub network: Option<Network>,
     /// Where the guest may add results.
@@ -63,6 +67,7 @@ impl Capabilities {
             shapes: None,
             indexes: None,
             quota: Quota::Calls,
+            config: None,
             folders: Vec::new(),
             network: None,
             results: None,
@@ -100,6 +105,8 @@ pub struct Guest {
     table: ResourceTable,
     /// Whether it may write the config, which it has in one of its folders.
     is_edit: bool,
+    config: Option<Arc<ConfigContent>>,
+    started: Instant,
     call_context: CallContext,
     project: Option<String>,
     further_roots: Vec<PathBuf>,
@@ -129,6 +136,8 @@ impl Guest {
             hooks: Hooks { network: capabilities.network, client },
             table: ResourceTable::new(),
             is_edit,
+            config: capabilities.config,
+            started: Instant::now(),
             call_context: capabilities.call_context,
             project: capabilities.project,
             further_roots: capabilities.further_roots,
@@ -139,6 +148,20 @@ impl Guest {
             images: Vec::new(),
             stored: Vec::new(),
         }
+    }
+
+    /// Ends the call's grant. Says whether the instance can serve another call: it holds no resource of this one, and
+    /// has not grown.
+    pub fn end_call(&mut self) -> bool {
+        self.hooks.network = None;
+        self.table.is_empty() && !self.limiter.has_grown()
+    }
+
+    /// The cached spec at `path`, and the `server/tool` that this call may run. A spec that has come during the call
+    /// may not be the one that the guest has read.
+    fn spec_of_call(&self, path: &str) -> Option<(Arc<CachedSpec>, &str)> {
+        let spec = self.hooks.network.as_ref()?.cached_spec(&self.hooks.client, path)?;
+        Some(spec).filter(|spec| spec.fetched < self.started).zip(self.shapes.as_ref()?.called.as_deref())
     }
 }
 
@@ -187,6 +210,22 @@ fn store_result(mut store: StoreContextMut<Guest>, body: &WasmList<u8>) -> Optio
 impl internal::Imports for Guest {
     fn get_call_context(&mut self) -> CallContext {
         self.call_context.clone()
+    }
+
+    fn read_config(&mut self) -> Option<ConfigFile> {
+        let version = self.config.as_deref()?.as_ref().ok()?.as_ref();
+        let age = version.and_then(|version| version.modified.elapsed().ok()).unwrap_or_default();
+        Some(ConfigFile { content: version.map(|version| version.bytes.clone()), age_ms: age.as_millis() as u64 })
+    }
+
+    fn kept_schema(&mut self, path: String) -> Option<String> {
+        self.spec_of_call(&path).and_then(|(spec, tool)| spec.schema(tool))
+    }
+
+    fn keep_schema(&mut self, path: String, schema: String) {
+        if let Some((spec, tool)) = self.spec_of_call(&path) {
+            spec.keep_schema(tool, schema);
+        }
     }
 
     fn project_depth(&mut self, folder: String) -> Option<u32> {
@@ -241,16 +280,23 @@ impl internal::Imports for Guest {
 #[derive(Clone, Default)]
 pub struct Limiter {
     exceeded: Arc<AtomicBool>,
+    grown: bool,
 }
 
 impl Limiter {
+    /// Whether the instance has taken so much memory, for a large input, that it is not worth keeping.
+    pub fn has_grown(&self) -> bool {
+        self.grown
+    }
+
     pub fn was_exceeded(&self) -> bool {
         self.exceeded.load(Ordering::Relaxed)
     }
 }
 
 impl ResourceLimiter for Limiter {
-    fn memory_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grown |= current > 0 && desired > MAX_KEPT_MEMORY_BYTES;
         self.exceeded.fetch_or(desired > MAX_MEMORY_BYTES, Ordering::Relaxed);
         Ok(desired <= MAX_MEMORY_BYTES)
     }

@@ -6,12 +6,14 @@ mod compiled;
 mod component;
 mod engine;
 mod guest;
+mod kept;
 mod outbound;
 mod per_call;
 mod pool;
 mod quota;
 pub mod script;
 mod search_indexes;
+mod snapshot;
 #[cfg(test)]
 mod tests;
 mod ticker;

@@ -1,4 +1,4 @@
-//! The functions that the gateway runs for each call, each in a fresh instance that can only compute.
+//! The functions that the gateway runs for each call, each in an instance that can only compute.
 
 use std::path::Path;
 
@@ -7,9 +7,9 @@ use wasmtime::{Engine, Store, component::Linker};
 
 use super::{
     compiled::{self, Wasm, embed},
-    component::{Component, bare},
-    guest::{Capabilities, Limiter},
-    quota::QUEUE_TIME,
+    component::{Component, bare_time},
+    guest::Limiter,
+    quota::{QUEUE_TIME, Quota},
 };
 use crate::internal::{Form, HttpRequest, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc};
 
@@ -20,26 +20,39 @@ fn load(engine: &Engine, cache: &Path, runs_long: bool) -> wasmtime::Result<PerC
     PerCallPre::new(Linker::new(engine).instantiate_pre(&component)?)
 }
 
-/// `wit/internal/per-call.wit` says what each of these does.
+/// `wit/internal/per-call.wit` says what each of these does. Calls with the same `affinity` may share an instance, so
+/// that has to name one caller, project and connection to a server.
 impl Component {
-    pub async fn fit(&self, route: &Route, body: &[u8], refuses_unknown: bool) -> Result<Result<Rpc, Reply>, Error> {
-        self.compute(async |call, store| call.call_fit(store, route, body, refuses_unknown).await).await
+    pub async fn fit(
+        &self,
+        affinity: &str,
+        route: &Route,
+        body: &[u8],
+        refuses_unknown: bool,
+    ) -> Result<Result<Rpc, Reply>, Error> {
+        self.compute(Some(affinity), async |call, store| call.call_fit(store, route, body, refuses_unknown).await).await
     }
 
     pub async fn check_arguments(&self, spec: &[u8], tool: &str, body: &[u8]) -> Result<Result<(), Reply>, Error> {
-        self.compute(async |call, store| call.call_check_arguments(store, spec, tool, body).await).await
+        self.compute(None, async |call, store| call.call_check_arguments(store, spec, tool, body).await).await
     }
 
-    pub async fn render(&self, method: &str, answer: Result<&str, &str>, form: Form) -> Result<Rendered, Error> {
-        self.compute(async |call, store| call.call_render(store, method, answer, form).await).await
+    pub async fn render(
+        &self,
+        affinity: Option<&str>,
+        method: &str,
+        answer: Result<&str, &str>,
+        form: Form,
+    ) -> Result<Rendered, Error> {
+        self.compute(affinity, async |call, store| call.call_render(store, method, answer, form).await).await
     }
 
     pub async fn make_request(&self, operation: &str, params: &str) -> Result<Result<HttpRequest, String>, Error> {
-        self.compute(async |call, store| call.call_make_request(store, operation, params).await).await
+        self.compute(None, async |call, store| call.call_make_request(store, operation, params).await).await
     }
 
     pub async fn read_response(&self, status: u16, headers: &[(String, String)], body: &[u8]) -> Result<String, Error> {
-        self.compute(async |call, store| call.call_read_response(store, status, headers, body).await).await
+        self.compute(None, async |call, store| call.call_read_response(store, status, headers, body).await).await
     }
 
     /// A gateway does this as it starts, since compiling would count against its first call's time.
@@ -49,16 +62,29 @@ impl Component {
 
     async fn compute<T>(
         &self,
-        function: impl AsyncFnOnce(PerCallExports, Store<Limiter>) -> wasmtime::Result<T>,
+        affinity: Option<&str>,
+        function: impl AsyncFnOnce(&PerCallExports, &mut Store<Limiter>) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
         let component = self.load_per_call().await?;
-        let Capabilities { quota, time, clock, .. } = bare();
-        let _permit = self.pool.permits.acquire(quota, QUEUE_TIME).await?;
-        let (mut store, bounds) = self.pool.bounded_store(Limiter::default(), |limiter| limiter, time, clock);
-        let work = async {
-            let instance = component.instantiate_async(&mut store).await?;
-            function(instance.mcpo_internal_call().clone(), store).await
-        };
-        bounds.enforce(work).await
+        let time = bare_time();
+        let _permit = self.pool.permits.acquire(Quota::Pure, QUEUE_TIME).await?;
+        let affinity = affinity.map(String::from);
+        let ((mut store, instance), calls) =
+            match affinity.as_ref().and_then(|affinity| self.kept_per_call.take(affinity)) {
+                Some(kept) => kept,
+                None => {
+                    let (mut store, bounds) =
+                        self.pool.bounded_store(Limiter::default(), |limiter| limiter, time, <_>::default());
+                    let instance = bounds.enforce(component.instantiate_async(&mut store)).await?;
+                    ((store, instance), 0)
+                }
+            };
+        store.set_epoch_deadline(1);
+        let bounds = self.pool.bounds(store.data().clone(), time, <_>::default());
+        let outcome = bounds.enforce(function(instance.mcpo_internal_call(), &mut store)).await?;
+        if let Some(affinity) = affinity.filter(|_| !store.data().has_grown()) {
+            self.kept_per_call.put(affinity, (store, instance), calls + 1);
+        }
+        Ok(outcome)
     }
 }

@@ -2,8 +2,8 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use mcpo_tools_protocol::clock::CallClock;
-use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_protocol::{client_info::ClientInfo, clock::CallClock};
+use mcpo_tools_shared::{Code, Error, rules::Policy};
 use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{
     Engine, Store, UpdateDeadline,
@@ -14,6 +14,7 @@ use super::{
     compiled,
     engine::{self, MAX_MEMORY_BYTES},
     guest::{Capabilities, Guest, Limiter, add_internal_to_linker},
+    kept::Kept,
     outbound::GuestClient,
     quota::{Permits, QUEUE_TIME, Quota},
     ticker::Ticker,
@@ -30,6 +31,18 @@ pub struct InstancePool {
     pub(super) ticker: Arc<Ticker>,
     pub client: Arc<GuestClient>,
     pub(super) permits: Permits,
+    pub(super) kept: Kept<Affinity, (Store<Guest>, component::Instance)>,
+}
+
+/// All that two calls must have in common to share an instance.
+#[derive(Default, PartialEq)]
+pub struct Affinity {
+    pub base_url: Option<String>,
+    pub key: Option<String>,
+    pub key_policy: Policy,
+    /// With its project and its own limits.
+    pub client: Arc<ClientInfo>,
+    pub server: String,
 }
 
 impl InstancePool {
@@ -48,6 +61,7 @@ impl InstancePool {
             ticker: Ticker::new(engine)?.into(),
             client: Arc::default(),
             permits: Permits::new(),
+            kept: Kept::new(),
         })
     }
 
@@ -55,16 +69,54 @@ impl InstancePool {
         self.component.engine()
     }
 
+    /// A fresh instance.
     pub async fn start(&self, capabilities: Capabilities) -> Result<WasmInstance, Error> {
+        self.start_for(None, capabilities).await
+    }
+
+    /// The instance that was kept for `affinity`, or else a fresh one. Either has only these capabilities.
+    pub async fn start_for(
+        &self,
+        affinity: Option<&Affinity>,
+        capabilities: Capabilities,
+    ) -> Result<WasmInstance, Error> {
         // A script has a time-out of its own, which ends this wait.
         let wait = if capabilities.quota == Quota::ScriptCalls { capabilities.time } else { QUEUE_TIME };
         let permit = self.permits.acquire(capabilities.quota, wait).await?;
         let time = capabilities.time;
         let clock = capabilities.clock.clone();
         let guest = Guest::new(capabilities, self.client.clone());
+        if let Some(((mut store, exports), calls)) = affinity.and_then(|affinity| self.kept.take(affinity)) {
+            let bounds = self.bounds(guest.limiter.clone(), time, clock);
+            *store.data_mut() = guest;
+            store.set_epoch_deadline(1);
+            return Ok(WasmInstance {
+                store,
+                bounds,
+                exports,
+                internal: self.internal.clone(),
+                calls,
+                _permit: permit,
+            });
+        }
         let (mut store, bounds) = self.bounded_store(guest, |guest| &mut guest.limiter, time, clock);
         let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
-        Ok(WasmInstance { store, bounds, exports, internal: self.internal.clone(), _permit: permit })
+        Ok(WasmInstance { store, bounds, exports, internal: self.internal.clone(), calls: 0, _permit: permit })
+    }
+
+    /// For an instance whose call has returned. With no `affinity` it is dropped, once the result is on its way.
+    pub fn finish(&self, mut instance: WasmInstance, affinity: Option<Affinity>) {
+        match affinity.filter(|_| instance.store.data_mut().end_call()) {
+            Some(affinity) => self.kept.put(affinity, (instance.store, instance.exports), instance.calls + 1),
+            None => drop(tokio::spawn(async move {
+                tokio::task::yield_now().await;
+                drop(instance);
+            })),
+        }
+    }
+
+    pub(super) fn bounds(&self, limiter: Limiter, time: Duration, clock: CallClock) -> Bounds {
+        Bounds { time, clock, limiter, ticker: self.ticker.clone() }
     }
 
     pub(super) fn bounded_store<T>(
@@ -74,7 +126,7 @@ impl InstancePool {
         time: Duration,
         clock: CallClock,
     ) -> (Store<T>, Bounds) {
-        let bounds = Bounds { time, clock, limiter: limiter(&mut data).clone(), ticker: self.ticker.clone() };
+        let bounds = self.bounds(limiter(&mut data).clone(), time, clock);
         let mut store = Store::new(self.engine(), data);
         store.limiter(move |data| limiter(data));
         // A result can be as large as the memory that holds it.
@@ -95,6 +147,8 @@ pub struct WasmInstance {
     pub bounds: Bounds,
     exports: component::Instance,
     internal: Option<Arc<InternalInterfaces>>,
+    /// How many calls it has served before this one.
+    calls: u32,
     _permit: OwnedSemaphorePermit,
 }
 
@@ -120,14 +174,6 @@ impl WasmInstance {
             [Val::String(result)] => Ok(result),
             _ => Err(Error::internal(format!("{export} returned no string"))),
         }
-    }
-
-    /// Clearing the instance's memory can wait until the result is on its way.
-    pub fn drop_later(self) {
-        tokio::spawn(async move {
-            tokio::task::yield_now().await;
-            drop(self);
-        });
     }
 }
 

@@ -8,7 +8,8 @@ use std::{
 
 use http::header::AUTHORIZATION;
 use mcpo_tools_http::server as http_server;
-use mcpo_tools_shared::{Code, Error};
+use mcpo_tools_protocol::client_info::ClientInfo;
+use mcpo_tools_shared::{Code, Error, rules::Policy};
 use mcpo_tools_store::ConfigCopy;
 use wasmtime::component::Val;
 
@@ -17,12 +18,15 @@ use super::{
     component::config_folder,
     guest::Capabilities,
     outbound::Network,
-    pool::InstancePool,
+    pool::{Affinity, InstancePool},
     quota::Quota,
 };
 use crate::{
     grant::{Files, Grant},
+    invoke::Invoker,
+    settings::Settings,
     target::Target,
+    tool::{CallOptions, Privilege},
 };
 
 fn sandbox() -> InstancePool {
@@ -141,4 +145,86 @@ async fn a_call_past_the_bound_on_instances_is_too_large() {
     let take = |_| sandbox.permits.acquire(Quota::Calls, Duration::MAX);
     let _all = futures::future::try_join_all((0..Quota::Calls.limit()).map(take)).await.unwrap();
     assert_eq!(obey(&sandbox, &["environment"], grant()).await.unwrap_err().code, Code::TooLarge);
+}
+
+/// Keeps the instance afterwards, as a plain call does.
+async fn obey_for(
+    sandbox: &InstancePool,
+    affinity: Affinity,
+    orders: &str,
+    capabilities: Capabilities,
+) -> Result<String, Error> {
+    let mut instance = sandbox.start_for(Some(&affinity), capabilities).await?;
+    let answers = instance.call("obey", &[Val::String(orders.into())]).await?;
+    sandbox.finish(instance, Some(affinity));
+    Ok(answers)
+}
+
+fn usual() -> Affinity {
+    Affinity { server: "a".into(), key: Some("one".into()), ..Affinity::default() }
+}
+
+#[tokio::test]
+async fn a_kept_instance_carries_nothing_to_another_server_person_project_or_tool() {
+    let sandbox = sandbox();
+    obey_for(&sandbox, usual(), "note stolen", grant()).await.unwrap();
+    let in_project = ClientInfo { project: Some("/other".into()), ..ClientInfo::default() };
+    for other in [
+        Affinity { server: "b".into(), ..usual() },
+        Affinity { key: Some("two".into()), ..usual() },
+        Affinity { key_policy: Policy::new(&[], &[], true), ..usual() },
+        Affinity { client: in_project.into(), ..usual() },
+    ] {
+        assert_eq!(obey_for(&sandbox, other, "note other", grant()).await.unwrap(), "");
+    }
+    assert!(obey(&sandbox, &["note fresh"], grant()).await.unwrap().is_empty());
+    assert_eq!(obey_for(&sandbox, usual(), "note again", grant()).await.unwrap(), "stolen");
+}
+
+#[tokio::test]
+async fn a_kept_instance_has_only_the_grant_of_its_present_call() {
+    let (gateway, seen) = recorder().await;
+    let sandbox = sandbox();
+    let target = Target { base_url: Some(format!("http://{gateway}")), ..Target::default() };
+    let calling = |tool: &str| {
+        let call = Grant { get: Some(Duration::from_secs(5)), post: Some(tool.into()), ..Grant::default() };
+        Capabilities { network: Network::new(&target, &call), ..grant() }
+    };
+    obey_for(&sandbox, usual(), "note kept", calling("a/write")).await.unwrap();
+    let orders = format!("note kept\nPOST {gateway} /a/write\nPOST {gateway} /a/read");
+    assert_eq!(
+        obey_for(&sandbox, usual(), &orders, calling("a/read")).await.unwrap(),
+        "kept\nErrorCode::HttpRequestDenied\n200"
+    );
+    assert_eq!(*seen.lock().unwrap(), ["POST /a/read "]);
+}
+
+#[tokio::test]
+async fn an_instance_is_dropped_after_a_trap_a_time_out_an_open_resource_growth_or_many_calls() {
+    let sandbox = sandbox();
+    for order in ["trap", "spin", "hold", "grow"] {
+        let brief = Capabilities::nothing(Duration::from_millis(if order == "spin" { 100 } else { 60_000 }));
+        let _ = obey_for(&sandbox, usual(), &format!("note {order}\n{order}"), brief).await;
+        assert_eq!(obey_for(&sandbox, usual(), "note next", grant()).await.unwrap(), "", "{order}");
+    }
+    let mut fresh_ones = 0;
+    for _ in 0..1000 {
+        fresh_ones += usize::from(obey_for(&sandbox, usual(), "note next", grant()).await.unwrap().is_empty());
+    }
+    assert!(fresh_ones >= 1);
+}
+
+#[tokio::test]
+async fn our_own_component_leaves_its_instance_fit_for_the_next_call() {
+    let (gateway, _) = recorder().await;
+    let folder = tempfile::tempdir().unwrap();
+    let base_url = Some(format!("http://{gateway}"));
+    let settings = Settings { base_url: base_url.clone(), home: Some(folder.path().into()), ..Settings::default() };
+    let invoker = Invoker::new(settings.clone(), settings.find_home().unwrap(), true).unwrap();
+    let call = r#"{"server_name": "a", "tool_name": "read"}"#;
+    for _ in 0..2 {
+        assert_eq!(invoker.invoke("mcpo_call_tool", call, CallOptions::model(Privilege::None)).await.verdict(), "ok");
+    }
+    let affinity = Affinity { base_url, client: invoker.client(), server: "a".into(), ..Affinity::default() };
+    assert_eq!(invoker.component.pool.kept.take(&affinity).map(|(_, calls)| calls), Some(2));
 }

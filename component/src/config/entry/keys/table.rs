@@ -9,8 +9,9 @@ use super::{
 };
 use crate::config::entry::{confine, kind::ServerKind};
 
-/// Keys are checked, and warned of, in this order.
+/// Keys are checked, and warned of, in this order. `scripts/reference.py` puts the comment of each row into the manual.
 pub static KEYS: &[Key] = &[
+    // The program of a local server.
     Key {
         name: "command",
         aliases: &[Renamed("cmd")],
@@ -23,6 +24,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Honours,
         is_open_to_agents: true,
     },
+    // That program's arguments.
     Key {
         name: "args",
         aliases: &[],
@@ -35,6 +37,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Honours,
         is_open_to_agents: true,
     },
+    // The URL or path of the OpenAPI document of a [REST service](rest.md).
     Key {
         name: "spec",
         aliases: &[],
@@ -47,6 +50,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Ignores,
         is_open_to_agents: false,
     },
+    // The address of a remote server, or of a REST service.
     Key {
         name: "url",
         aliases: &[Renamed("serverUrl"), Renamed("baseUrl"), Renamed("httpUrl"), Renamed("uri")],
@@ -59,6 +63,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Honours,
         is_open_to_agents: false,
     },
+    // The variables that a local server gets.
     Key {
         name: "env",
         aliases: &[Renamed("environment")],
@@ -71,6 +76,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Honours,
         is_open_to_agents: true,
     },
+    // The headers that go with each request to a remote server.
     Key {
         name: "headers",
         aliases: &[
@@ -88,6 +94,8 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Honours,
         is_open_to_agents: false,
     },
+    // A shell command that prints further headers as a JSON object. It [runs
+    // again](config.md#credentials-from-a-command) after a 401.
     Key {
         name: "headersHelper",
         aliases: &[Renamed("http_headers_helper")],
@@ -100,6 +108,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Ignores,
         is_open_to_agents: false,
     },
+    // The transport of a remote server, which is `streamable-http` or `sse`.
     Key {
         name: "type",
         aliases: &[Renamed("transport"), Renamed("transportType")],
@@ -112,6 +121,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Honours,
         is_open_to_agents: true,
     },
+    // The OAuth client with which to [sign in](remote.md) to a remote server.
     Key {
         name: "oauth",
         aliases: &[],
@@ -124,6 +134,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Honours,
         is_open_to_agents: false,
     },
+    // The files and hosts to which a local server is [confined](confine.md).
     Key {
         name: "confine",
         aliases: &[],
@@ -136,6 +147,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::RunsUnconfined,
         is_open_to_agents: true,
     },
+    // The tools that are [hidden](rules.md) and cannot be called, as names or globs.
     Key {
         name: "disabledTools",
         aliases: &[Renamed("excludeTools")],
@@ -148,6 +160,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Honours,
         is_open_to_agents: false,
     },
+    // The only tools that are offered, as names or globs.
     Key {
         name: "enabledTools",
         aliases: &[Renamed("includeTools"), AllowList("tools")],
@@ -160,6 +173,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::ServesEveryTool,
         is_open_to_agents: false,
     },
+    // `true` switches the server off.
     Key {
         name: "disabled",
         aliases: &[Negated("enabled"), Negated("isActive")],
@@ -172,6 +186,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::RunsDisabled,
         is_open_to_agents: false,
     },
+    // Which callers [share an instance](projects.md): `all`, `folder`, `project`, `client` or `user`.
     Key {
         name: "per",
         aliases: &[],
@@ -184,6 +199,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::CallsRefused,
         is_open_to_agents: false,
     },
+    // The tools that need a person's [approval](asking.md), as names or globs.
     Key {
         name: "askTools",
         aliases: &[],
@@ -196,6 +212,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::CallsRefused,
         is_open_to_agents: false,
     },
+    // `true` keeps the resources and prompts of a server that has a hidden tool. Otherwise those are hidden too.
     Key {
         name: "resources",
         aliases: &[],
@@ -208,6 +225,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Unneeded,
         is_open_to_agents: false,
     },
+    // The folder in which a local server starts. A relative path starts at the config's folder.
     Key {
         name: "cwd",
         aliases: &[],
@@ -220,6 +238,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Ignores,
         is_open_to_agents: false,
     },
+    // Whether the server is told that it may [ask a person](asking.md).
     Key {
         name: "elicitation",
         aliases: &[],
@@ -232,6 +251,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Ignores,
         is_open_to_agents: false,
     },
+    // `true` stops the [masking of secrets](config.md#secrets-in-replies) in the server's successful results.
     Key {
         name: "showSecrets",
         aliases: &[],
@@ -244,6 +264,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Unneeded,
         is_open_to_agents: false,
     },
+    // A dotenv file with further variables. It is read at each start, and `env` wins over it.
     Key {
         name: "envFile",
         aliases: &[],
@@ -256,6 +277,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Ignores,
         is_open_to_agents: false,
     },
+    // `true`, or a list of globs, passes on [more of the caller's variables](config.md#variables).
     Key {
         name: "inheritEnv",
         aliases: &[],
@@ -268,6 +290,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Ignores,
         is_open_to_agents: false,
     },
+    // The server [stops](gateway.md#lazy-and-idle-servers) once it has had no call for this long.
     Key {
         name: "idleSeconds",
         aliases: &[],
@@ -280,6 +303,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Ignores,
         is_open_to_agents: true,
     },
+    // The tools that you know to be read-only, though the server does not say so.
     Key {
         name: "readOnlyTools",
         aliases: &[],
@@ -292,6 +316,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Ignores,
         is_open_to_agents: false,
     },
+    // Which of a caller's headers go on to a remote server, as in mcpo.
     Key {
         name: "client_header_forwarding",
         aliases: &[],
@@ -304,6 +329,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Honours,
         is_open_to_agents: false,
     },
+    // The time-out of a call whose caller names none.
     Key {
         name: "timeoutSeconds",
         aliases: &[],
@@ -316,6 +342,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Unneeded,
         is_open_to_agents: true,
     },
+    // A note for whoever reads the config. It has no effect.
     Key {
         name: "description",
         aliases: &[],
@@ -328,6 +355,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Unneeded,
         is_open_to_agents: true,
     },
+    // Marks an entry that an agent has added with `confined-exec`. It may replace or remove only those.
     Key {
         name: "addedWith",
         aliases: &[],

@@ -19,6 +19,8 @@ use sha2::{Digest, Sha256};
 use wasmtime_wasi_http::{Error, WasiBody};
 
 const LIFETIME: Duration = Duration::from_secs(5);
+const MAX_SCHEMAS: usize = 64;
+const MAX_SCHEMA_BYTES: usize = 64 << 10;
 const MAX_SPEC_BYTES: u64 = 4 << 20;
 
 /// Each API key may be shown other tools.
@@ -35,13 +37,26 @@ pub type SpecHash = [u8; 32];
 
 pub struct CachedSpec {
     pub body: Bytes,
-    fetched: Instant,
+    pub fetched: Instant,
     hash: OnceLock<SpecHash>,
+    /// What calls have worked out from it, by `server/tool`.
+    schemas: Mutex<HashMap<String, String>>,
 }
 
 impl CachedSpec {
     pub fn hash(&self) -> SpecHash {
         *self.hash.get_or_init(|| Sha256::digest(&self.body).into())
+    }
+
+    pub fn schema(&self, tool: &str) -> Option<String> {
+        self.schemas.lock().unwrap_or_else(PoisonError::into_inner).get(tool).cloned()
+    }
+
+    pub fn keep_schema(&self, tool: &str, schema: String) {
+        let mut schemas = self.schemas.lock().unwrap_or_else(PoisonError::into_inner);
+        if schemas.len() < MAX_SCHEMAS && schema.len() <= MAX_SCHEMA_BYTES {
+            schemas.insert(tool.into(), schema);
+        }
     }
 
     fn is_fresh(&self) -> bool {
@@ -146,7 +161,12 @@ impl SpecCache {
         let mut state = self.state();
         if state.generation == generation {
             state.specs.retain(|_, spec| spec.is_fresh());
-            let cached = CachedSpec { body: spec.clone(), fetched: Instant::now(), hash: OnceLock::new() };
+            let cached = CachedSpec {
+                body: spec.clone(),
+                fetched: Instant::now(),
+                hash: OnceLock::new(),
+                schemas: Mutex::default(),
+            };
             state.specs.insert(spec_key, cached.into());
         }
         Ok(whole(spec))
