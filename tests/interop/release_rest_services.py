@@ -6,6 +6,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
+import test_manual
 from direct import session_with
 from gateway import HERE, KEY, home_with
 from harness import ROOT, environment, free_port, listening
@@ -79,6 +80,13 @@ class Services(unittest.TestCase):
             [json.loads(read.content[0].text)["content"], (self.data / "first.txt").read_text()], ["note 1"] * 2
         )
         self.assertTrue(missing.isError and "404" in missing.content[0].text)
+
+    def test_the_guide(self):
+        options = ["--ip=127.0.0.1", f"--port={self.port}", "--allow-root", "--IdentityProvider.token=a-long-token"]
+        command = [self.programs / "jupyter-server", *options, f"--ServerApp.root_dir={self.data}"]
+        self.enterContext(listening(command, self.port, environment(HOME=self.data)))
+        test_manual.follow(self, ROOT / "docs/rest.md", ports={"8888": self.port})
+        self.assertEqual((self.data / "hello.txt").read_text(), "Hello")
 
     def test_chroma_with_openapi_3(self):
         command = [self.programs / "chroma", "run", "--host", "127.0.0.1", "--port", self.port, "--path", self.data]

@@ -11,22 +11,29 @@ import unittest
 from pathlib import Path
 
 from gateway import BINARY, COMPILED
-from harness import ROOT, free_port
+from harness import ROOT, free_port, postgres
 
 TIME = '{"mcpServers": {"time": {"command": "uvx", "args": ["mcp-server-time"]}}}'
 RUNNING = ["mcpo-tools up --detach", "mcpo-tools add time --grant unsandboxed-exec -- uvx mcp-server-time"]
-CURSOR = f"mkdir .cursor; echo '{TIME}' >.cursor/mcp.json"
 CLAUDE = f"echo '{TIME}' >.claude.json"
 # What a page takes for done, where that is not both of those.
 BEFORE = {
     "README.md": [],
-    "editor.md": [CURSOR],
+    "coding-agent.md": [CLAUDE],
     "confine.md": [],
     "clients.md": [CLAUDE],
     "getting-started.md": [],
     "mcpo.md": [f"echo '{TIME}' >config.json"],
+    "replicas.md": [f"echo '{TIME}' >config.json"],
+    "rest.md": [],
 }
+# This guide needs Jupyter Server, so the checks of a release follow it.
+FOR_RELEASE = "rest.md"
+STOP = (
+    "kill $(jobs -p) 2>/dev/null || true; for home in one two; do mcpo-tools down --home $home; done; mcpo-tools down"
+)
 MARK = "@@@"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def steps(page):
@@ -37,7 +44,7 @@ def steps(page):
 
 def pattern(line):
     """An ellipsis stands for anything, and no clock or port has to be the same."""
-    varying = r"\d{4}\\-[\dT:+\\-]+|8000|[A-Z][a-z]+day|\\~"
+    varying = r"\d{4}\\-[\dT:+\\-]+|8[08]\d\d|[A-Z][a-z]+day|\\~"
     return ".*".join(re.sub(varying, r"\\S+", re.escape(part)) for part in line.split("…"))
 
 
@@ -69,24 +76,47 @@ def at_terminal(script, folder):
     return shell.wait(), printed.decode()
 
 
-class Manual(unittest.TestCase):
-    def check(self, page):
-        lines = ["trap 'kill $(jobs -p) 2>/dev/null || true; mcpo-tools down' EXIT", *BEFORE.get(page.name, RUNNING)]
-        lines += [f"echo {MARK}; {command}" for command, _ in steps(page)]
-        script = re.sub(r"up --detach$", "up --detach --port 8000", "\n".join(lines), flags=re.MULTILINE)
-        script = script.replace("8000", str(free_port())).replace("8100", str(free_port()))
-        with tempfile.TemporaryDirectory() as folder:
-            status, printed = at_terminal(script, Path(folder))
-        self.assertEqual(status, 0, printed)
-        for (_, shown), output in zip(steps(page), printed.split(MARK)[1:], strict=True):
-            self.assertRegex(output, "(?s)" + r"\s+".join(pattern(line.strip()) for line in shown))
+def follow(case, page, *before, ports=None):
+    """`ports` has the port that stands for each of the page's, where that is not just a free one."""
+    lines = [f"trap '{STOP}' EXIT", *before, *BEFORE.get(page.name, RUNNING)]
+    lines += [f"echo {MARK}; {command}" for command, _ in steps(page)]
+    script = re.sub(r"up --detach$", "up --detach --port 8000", "\n".join(lines), flags=re.MULTILINE)
+    ports = {port: free_port() for port in ["8000", "8001", "8002", "8100"]} | (ports or {})
+    script = re.sub(rf"\b({'|'.join(ports)})\b", lambda port: str(ports[port[0]]), script)
+    with tempfile.TemporaryDirectory() as folder:
+        status, printed = at_terminal(script, Path(folder))
+    case.assertEqual(status, 0, printed)
+    for (_, shown), output in zip(steps(page), printed.split(MARK)[1:], strict=True):
+        case.assertRegex(output, "(?s)" + r"\s+".join(pattern(line.strip()) for line in shown))
 
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+class Manual(unittest.TestCase):
     def test_each_page(self):
-        pages = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if steps(page)]
+        pages = [page for page in PAGES if steps(page)]
         self.assertLessEqual(set(BEFORE), {page.name for page in pages})
+        database = f"export MCPO_STORE_URL={self.enterContext(postgres())['MCPO_STORE_URL']}"
         for page in pages:
-            with self.subTest(page.name):
-                self.check(page)
+            if page.name != FOR_RELEASE:
+                with self.subTest(page.name):
+                    follow(self, page, *[database] * (page.name == "replicas.md"))
+
+    def test_the_reference_is_what_the_code_says(self):
+        checked = subprocess.run(
+            [sys.executable, ROOT / "scripts/reference.py", BINARY, "--check"], capture_output=True
+        )
+        self.assertEqual(checked.returncode, 0, checked.stderr)
+
+    def test_each_link_leads_somewhere(self):
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+            for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+                target = page.parent / path if path else page
+                with self.subTest(f"{page.name}: {path}#{anchor}"):
+                    self.assertTrue(target.exists() and (not anchor or anchor in anchors(target)))
 
     def test_a_first_call_takes_five_commands(self):
         before, _ = (ROOT / "docs/getting-started.md").read_text().split("$ mcpo-tools call")

@@ -45,7 +45,7 @@ fn each_style_is_written_as_in_the_specifications_table() {
 #[test]
 fn names_are_unique_and_do_not_depend_on_the_order() {
     let mut paths =
-        vec![("/a", Some("list")), ("/b", Some("list")), ("/c", Some("a/b")), ("/d", Some("a_b")), ("/e/f", None)];
+        [("/a", Some("list")), ("/b", Some("list")), ("/c", Some("a/b")), ("/d", Some("a_b")), ("/e/f", None)];
     let mut both = Vec::new();
     for _ in 0..2 {
         let item = |(path, id): &(&str, Option<&str>)| (path.to_string(), json!({ "get": { "operationId": id } }));

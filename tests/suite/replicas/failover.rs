@@ -73,7 +73,7 @@ impl Person<'_> {
     }
 
     fn await_sign_in(&self) {
-        eventually("the sign-in holds", || self.post("wiki/whoami", json!({})).body == json!(self.name).to_string());
+        eventually("the sign-in holds", || self.post("wiki/whoami", json!({})).body == format!("{:?}", self.name));
     }
 
     /// The server writes a line to `log` for each call that it runs. Gives the mark of each call that was answered.
