@@ -106,8 +106,8 @@ impl<'a> Exchange<'a> {
             None => None,
         };
 
-        // The bundled host has time-outs of its own. And wasmtime never frees the options that a request is given,
-        // which would keep the instance from serving another call.
+        // The bundled host has time-outs of its own, and ignores a request's options. Making them would only cost
+        // each request four calls to the host.
         let options = cfg!(not(feature = "bundled")).then(|| options_for(timeout));
         let response = outgoing_handler::handle(outgoing, options).map_err(failure)?;
         Ok(Self { upload: upload.and_then(Upload::advance), download: None, response })

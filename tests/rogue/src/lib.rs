@@ -41,10 +41,6 @@ impl Guest for Rogue {
             ["write", path] => open(path, OpenFlags::CREATE | OpenFlags::TRUNCATE, DescriptorFlags::WRITE),
             ["environment"] => format!("{:?}", wasi::cli::environment::get_environment()),
             ["note", text] => std::mem::replace(&mut *NOTE.lock().unwrap(), text.into()),
-            ["hold"] => {
-                std::mem::forget(Fields::new());
-                "held".into()
-            }
             ["grow"] => std::hint::black_box(vec![1_u8; 8 << 20]).len().to_string(),
             ["spin"] => loop {
                 std::hint::black_box(());

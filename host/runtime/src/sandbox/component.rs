@@ -10,14 +10,14 @@ use mcpo_tools_shared::{Code, Error, defaults};
 use mcpo_tools_store::{ConfigCopy, Home, Results, Shapes, StoredResult, Sweeper, connecting};
 use serde_json::json;
 use tokio::{sync::OnceCell, task::spawn_blocking};
-use wasmtime::{Engine, Store};
+use wasmtime::Engine;
 
 use super::{
     compiled::{Wasm, embed},
     guest::{Capabilities, Folder, Limiter, ShapeAccess},
     kept::Kept,
     outbound::{GuestClient, Network},
-    pool::{Affinity, InstancePool, WasmInstance},
+    pool::{InstancePool, WasmInstance},
     quota::Quota,
     script::{Interpreter, Script},
     search_indexes::SearchIndexes,
@@ -60,11 +60,12 @@ pub struct Finished {
 
 impl Finished {
     /// Takes a tool's result, with what its instance has handed over beside that.
-    pub(super) fn collect(json: String, instance: &mut WasmInstance) -> Self {
+    pub(super) fn collect(json: String, mut instance: WasmInstance) -> Self {
         let guest = instance.store.data_mut();
         let mut outcome = Outcome::parse(json);
         outcome.images = mem::take(&mut guest.images).into();
         let stored = mem::take(&mut guest.stored);
+        instance.drop_later();
         Self { outcome, stored }
     }
 }
@@ -87,7 +88,7 @@ pub struct Component {
     snapshots: Snapshots,
     interpreter: OnceCell<Interpreter>,
     pub(super) per_call: OnceCell<PerCallPre<Limiter>>,
-    pub(super) kept_per_call: Kept<String, (Store<Limiter>, PerCall)>,
+    pub(super) kept_per_call: Kept<PerCall>,
 }
 
 impl Component {
@@ -118,10 +119,7 @@ impl Component {
 
     /// A copy of the config as it is now, to read.
     pub fn snapshot(&self, config: &Path) -> Arc<ConfigCopy> {
-        self.snapshots.current(config, || {
-            self.forget_specs();
-            self.pool.kept.clear();
-        })
+        self.snapshots.current(config, || self.forget_specs())
     }
 
     pub async fn run(&self, call: &Call, grant: &Grant, scope: CallScope<'_>) -> Result<Finished, Error> {
@@ -136,10 +134,8 @@ impl Component {
             capabilities.clock = listener.clock.clone();
             network.listener = Some(listener.clone());
         }
-        let affinity = self.affinity(call, scope);
-        let mut instance = self.pool.start_for(affinity.as_ref(), capabilities).await?;
-        let ran = Finished::collect(instance.call(call.tool.export, &call.values).await?, &mut instance);
-        self.pool.finish(instance, affinity.filter(|_| ran.outcome.code().is_none()));
+        let mut instance = self.pool.start(capabilities).await?;
+        let ran = Finished::collect(instance.call(call.tool.export, &call.values).await?, instance);
         self.share(&ran, scope.target).await;
 
         // If the host could not read the config, the guest only saw a missing file. Report the real cause.
@@ -147,18 +143,6 @@ impl Component {
             Some(cause) if ran.outcome.code() == Some(Code::IoError) => Err(cause),
             _ => Ok(ran),
         }
-    }
-
-    /// Only a plain call to one server's tool may share its instance with others.
-    fn affinity(&self, call: &Call, CallScope { target, options, .. }: CallScope) -> Option<Affinity> {
-        let is_plain = [Access::Call, Access::ReadOnlyCall].contains(&call.tool.access) && !options.is_scripted;
-        Some(Affinity {
-            server: call.text("server_name").filter(|_| is_plain && self.pool.runs_long)?.into(),
-            base_url: target.base_url.clone(),
-            key: target.key.clone(),
-            key_policy: target.key_policy.clone(),
-            client: target.client.clone(),
-        })
     }
 
     fn results_of(&self, target: &Target) -> Results {

@@ -29,7 +29,7 @@ use super::{
 };
 use crate::internal::{self, CallContext, ConfigFile, Image};
 
-/// Half of this is the stack, with which an instance begins.
+/// An instance that has grown past this is not kept for another call.
 const MAX_KEPT_MEMORY_BYTES: usize = 8 << 20;
 const MAX_TABLE_ELEMENTS: usize = 20_000;
 /// More than the component ever hands over. They keep one that was taken over from filling the host.
@@ -148,13 +148,6 @@ impl Guest {
             images: Vec::new(),
             stored: Vec::new(),
         }
-    }
-
-    /// Ends the call's grant. Says whether the instance can serve another call: it holds no resource of this one, and
-    /// has not grown.
-    pub fn end_call(&mut self) -> bool {
-        self.hooks.network = None;
-        self.table.is_empty() && !self.limiter.has_grown()
     }
 
     /// The cached spec at `path`, and the `server/tool` that this call may run. A spec that has come during the call

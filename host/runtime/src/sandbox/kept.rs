@@ -1,5 +1,5 @@
-//! Keeps an instance between two calls of one caller to one server, since making and clearing one takes longer than
-//! the call's own work. A server that takes an instance over gains nothing: it sees all of those calls anyway.
+//! Keeps an instance that can only compute between two calls of one caller to one server, since making and clearing
+//! it takes longer than its work. A server that takes it over gains nothing: it sees all of those calls anyway.
 
 use std::{
     collections::VecDeque,
@@ -7,24 +7,32 @@ use std::{
     time::{Duration, Instant},
 };
 
+use mcpo_tools_shared::Error;
 use tokio::time::sleep;
+use wasmtime::Store;
 
-/// Of one kind. The one that was used longest ago makes way.
+use super::{
+    guest::Limiter,
+    pool::InstancePool,
+    quota::{QUEUE_TIME, Quota},
+};
+
+/// The one that was used longest ago makes way.
 pub const MAX_KEPT: u32 = 16;
 const MAX_CALLS: u32 = 1000;
 const IDLE_TIME: Duration = Duration::from_secs(10);
 
-/// `Key` has all that two calls must have in common to share an instance.
-pub struct Kept<Key, Instance>(Arc<Mutex<Shelf<Key, Instance>>>);
+pub struct Kept<Exports>(Arc<Mutex<Shelf<Exports>>>);
 
-struct Shelf<Key, Instance> {
-    idle: VecDeque<Idle<Key, Instance>>,
+struct Shelf<Exports> {
+    idle: VecDeque<Idle<Exports>>,
     is_swept: bool,
 }
 
-struct Idle<Key, Instance> {
-    key: Key,
-    instance: Instance,
+struct Idle<Exports> {
+    affinity: String,
+    store: Store<Limiter>,
+    exports: Exports,
     calls: u32,
     since: Instant,
 }
@@ -33,37 +41,56 @@ fn lock<T>(shelf: &Mutex<T>) -> MutexGuard<'_, T> {
     shelf.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl<Key: PartialEq + Send + 'static, Instance: Send + 'static> Kept<Key, Instance> {
+impl<Exports: Send + 'static> Kept<Exports> {
     pub fn new() -> Self {
         Self(Arc::new(Mutex::new(Shelf { idle: VecDeque::new(), is_swept: false })))
     }
 
-    /// An instance, and the number of calls that it has served.
-    pub fn take(&self, key: &Key) -> Option<(Instance, u32)> {
-        let idle = &mut lock(&self.0).idle;
-        let place = idle.iter().position(|idle| idle.key == *key && idle.since.elapsed() < IDLE_TIME)?;
-        idle.remove(place).map(|idle| (idle.instance, idle.calls))
+    /// Runs `function` within `time`, in the instance that was kept for `affinity` or else in a fresh one. The instance
+    /// is kept only if the function returns, and has taken little memory.
+    pub async fn compute<T>(
+        &self,
+        pool: &InstancePool,
+        affinity: Option<&str>,
+        time: Duration,
+        instantiate: impl AsyncFnOnce(&mut Store<Limiter>) -> wasmtime::Result<Exports>,
+        function: impl AsyncFnOnce(&Exports, &mut Store<Limiter>) -> wasmtime::Result<T>,
+    ) -> Result<T, Error> {
+        let _permit = pool.permits.acquire(Quota::Pure, QUEUE_TIME).await?;
+        let (mut store, exports, calls) = match affinity.and_then(|affinity| self.take(affinity)) {
+            Some(Idle { store, exports, calls, .. }) => (store, exports, calls),
+            None => {
+                let (mut store, bounds) =
+                    pool.bounded_store(Limiter::default(), |limiter| limiter, time, <_>::default());
+                let exports = bounds.enforce(instantiate(&mut store)).await?;
+                (store, exports, 0)
+            }
+        };
+        store.set_epoch_deadline(1);
+        let bounds = pool.bounds(store.data().clone(), time, <_>::default());
+        let outcome = bounds.enforce(function(&exports, &mut store)).await?;
+        if let Some(affinity) = affinity.filter(|_| !store.data().has_grown() && calls + 1 < MAX_CALLS) {
+            self.put(Idle { affinity: affinity.into(), store, exports, calls: calls + 1, since: Instant::now() });
+        }
+        Ok(outcome)
     }
 
-    /// Only for an instance whose call has ended in the ordinary way.
-    pub fn put(&self, key: Key, instance: Instance, calls: u32) {
-        if calls >= MAX_CALLS {
-            return;
-        }
+    fn take(&self, affinity: &str) -> Option<Idle<Exports>> {
+        let idle = &mut lock(&self.0).idle;
+        idle.remove(idle.iter().position(|idle| idle.affinity == affinity && idle.since.elapsed() < IDLE_TIME)?)
+    }
+
+    fn put(&self, instance: Idle<Exports>) {
         let mut shelf = lock(&self.0);
         shelf.idle.truncate(MAX_KEPT as usize - 1);
-        shelf.idle.push_front(Idle { key, instance, calls, since: Instant::now() });
+        shelf.idle.push_front(instance);
         if !std::mem::replace(&mut shelf.is_swept, true) {
             tokio::spawn(Self::sweep(Arc::downgrade(&self.0)));
         }
     }
 
-    pub fn clear(&self) {
-        lock(&self.0).idle.clear();
-    }
-
     /// Drops the instances that have idled, until none is left.
-    async fn sweep(shelf: Weak<Mutex<Shelf<Key, Instance>>>) {
+    async fn sweep(shelf: Weak<Mutex<Shelf<Exports>>>) {
         loop {
             sleep(IDLE_TIME).await;
             let Some(shelf) = shelf.upgrade() else { return };

@@ -9,9 +9,8 @@ use super::{
     compiled::{self, Wasm, embed},
     component::{Component, bare_time},
     guest::Limiter,
-    quota::{QUEUE_TIME, Quota},
 };
-use crate::internal::{Form, HttpRequest, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc};
+use crate::internal::{Form, HttpRequest, PerCall, PerCallExports, PerCallPre, Rendered, Reply, Route, Rpc};
 
 static WASM: Wasm = embed!("per_call");
 
@@ -66,25 +65,9 @@ impl Component {
         function: impl AsyncFnOnce(&PerCallExports, &mut Store<Limiter>) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
         let component = self.load_per_call().await?;
-        let time = bare_time();
-        let _permit = self.pool.permits.acquire(Quota::Pure, QUEUE_TIME).await?;
-        let affinity = affinity.map(String::from);
-        let ((mut store, instance), calls) =
-            match affinity.as_ref().and_then(|affinity| self.kept_per_call.take(affinity)) {
-                Some(kept) => kept,
-                None => {
-                    let (mut store, bounds) =
-                        self.pool.bounded_store(Limiter::default(), |limiter| limiter, time, <_>::default());
-                    let instance = bounds.enforce(component.instantiate_async(&mut store)).await?;
-                    ((store, instance), 0)
-                }
-            };
-        store.set_epoch_deadline(1);
-        let bounds = self.pool.bounds(store.data().clone(), time, <_>::default());
-        let outcome = bounds.enforce(function(instance.mcpo_internal_call(), &mut store)).await?;
-        if let Some(affinity) = affinity.filter(|_| !store.data().has_grown()) {
-            self.kept_per_call.put(affinity, (store, instance), calls + 1);
-        }
-        Ok(outcome)
+        let instantiate = async |store: &mut Store<Limiter>| component.instantiate_async(store).await;
+        let call =
+            async |instance: &PerCall, store: &mut Store<Limiter>| function(instance.mcpo_internal_call(), store).await;
+        self.kept_per_call.compute(&self.pool, affinity, bare_time(), instantiate, call).await
     }
 }

@@ -2,8 +2,8 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use mcpo_tools_protocol::{client_info::ClientInfo, clock::CallClock};
-use mcpo_tools_shared::{Code, Error, rules::Policy};
+use mcpo_tools_protocol::clock::CallClock;
+use mcpo_tools_shared::{Code, Error};
 use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{
     Engine, Store, UpdateDeadline,
@@ -14,7 +14,6 @@ use super::{
     compiled,
     engine::{self, MAX_MEMORY_BYTES},
     guest::{Capabilities, Guest, Limiter, add_internal_to_linker},
-    kept::Kept,
     outbound::GuestClient,
     quota::{Permits, QUEUE_TIME, Quota},
     ticker::Ticker,
@@ -31,18 +30,6 @@ pub struct InstancePool {
     pub(super) ticker: Arc<Ticker>,
     pub client: Arc<GuestClient>,
     pub(super) permits: Permits,
-    pub(super) kept: Kept<Affinity, (Store<Guest>, component::Instance)>,
-}
-
-/// All that two calls must have in common to share an instance.
-#[derive(Default, PartialEq)]
-pub struct Affinity {
-    pub base_url: Option<String>,
-    pub key: Option<String>,
-    pub key_policy: Policy,
-    /// With its project and its own limits.
-    pub client: Arc<ClientInfo>,
-    pub server: String,
 }
 
 impl InstancePool {
@@ -61,7 +48,6 @@ impl InstancePool {
             ticker: Ticker::new(engine)?.into(),
             client: Arc::default(),
             permits: Permits::new(),
-            kept: Kept::new(),
         })
     }
 
@@ -69,50 +55,16 @@ impl InstancePool {
         self.component.engine()
     }
 
-    /// A fresh instance.
     pub async fn start(&self, capabilities: Capabilities) -> Result<WasmInstance, Error> {
-        self.start_for(None, capabilities).await
-    }
-
-    /// The instance that was kept for `affinity`, or else a fresh one. Either has only these capabilities.
-    pub async fn start_for(
-        &self,
-        affinity: Option<&Affinity>,
-        capabilities: Capabilities,
-    ) -> Result<WasmInstance, Error> {
         // A script has a time-out of its own, which ends this wait.
         let wait = if capabilities.quota == Quota::ScriptCalls { capabilities.time } else { QUEUE_TIME };
         let permit = self.permits.acquire(capabilities.quota, wait).await?;
         let time = capabilities.time;
         let clock = capabilities.clock.clone();
         let guest = Guest::new(capabilities, self.client.clone());
-        if let Some(((mut store, exports), calls)) = affinity.and_then(|affinity| self.kept.take(affinity)) {
-            let bounds = self.bounds(guest.limiter.clone(), time, clock);
-            *store.data_mut() = guest;
-            store.set_epoch_deadline(1);
-            return Ok(WasmInstance {
-                store,
-                bounds,
-                exports,
-                internal: self.internal.clone(),
-                calls,
-                _permit: permit,
-            });
-        }
         let (mut store, bounds) = self.bounded_store(guest, |guest| &mut guest.limiter, time, clock);
         let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
-        Ok(WasmInstance { store, bounds, exports, internal: self.internal.clone(), calls: 0, _permit: permit })
-    }
-
-    /// For an instance whose call has returned. With no `affinity` it is dropped, once the result is on its way.
-    pub fn finish(&self, mut instance: WasmInstance, affinity: Option<Affinity>) {
-        match affinity.filter(|_| instance.store.data_mut().end_call()) {
-            Some(affinity) => self.kept.put(affinity, (instance.store, instance.exports), instance.calls + 1),
-            None => drop(tokio::spawn(async move {
-                tokio::task::yield_now().await;
-                drop(instance);
-            })),
-        }
+        Ok(WasmInstance { store, bounds, exports, internal: self.internal.clone(), _permit: permit })
     }
 
     pub(super) fn bounds(&self, limiter: Limiter, time: Duration, clock: CallClock) -> Bounds {
@@ -147,8 +99,6 @@ pub struct WasmInstance {
     pub bounds: Bounds,
     exports: component::Instance,
     internal: Option<Arc<InternalInterfaces>>,
-    /// How many calls it has served before this one.
-    calls: u32,
     _permit: OwnedSemaphorePermit,
 }
 
@@ -162,6 +112,14 @@ impl WasmInstance {
         let indices =
             self.internal.as_ref().ok_or_else(|| Error::internal("the component lacks the internal interface"))?;
         load(indices, &mut self.store, &self.exports).map_err(Error::internal)
+    }
+
+    /// Clears the instance once its result is on its way.
+    pub fn drop_later(self) {
+        tokio::spawn(async move {
+            tokio::task::yield_now().await;
+            drop(self);
+        });
     }
 
     /// Calls an export that returns a string, as every tool does.

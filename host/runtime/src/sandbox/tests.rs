@@ -8,31 +8,35 @@ use std::{
 
 use http::header::AUTHORIZATION;
 use mcpo_tools_http::server as http_server;
-use mcpo_tools_protocol::client_info::ClientInfo;
-use mcpo_tools_shared::{Code, Error, rules::Policy};
+use mcpo_tools_shared::{Code, Error};
 use mcpo_tools_store::ConfigCopy;
-use wasmtime::component::Val;
+use wasmtime::{
+    Store,
+    component::{Component, Instance, InstancePre, Linker, Val},
+};
 
 use super::{
     compiled::{PageAligned, Wasm},
     component::config_folder,
-    guest::Capabilities,
+    guest::{Capabilities, Limiter},
+    kept::Kept,
     outbound::Network,
-    pool::{Affinity, InstancePool},
+    pool::InstancePool,
     quota::Quota,
 };
 use crate::{
     grant::{Files, Grant},
-    invoke::Invoker,
-    settings::Settings,
     target::Target,
-    tool::{CallOptions, Privilege},
 };
 
-fn sandbox() -> InstancePool {
+fn rogue() -> &'static [u8] {
     static WASM: OnceLock<Vec<u8>> = OnceLock::new();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/rogue/rogue.wasm");
-    let bytes = WASM.get_or_init(|| fs::read(path).unwrap());
+    WASM.get_or_init(|| fs::read(path).unwrap())
+}
+
+fn sandbox() -> InstancePool {
+    let bytes = rogue();
     let wasm = Wasm { bytes, fingerprint: "rogue", precompiled: &PageAligned([]), is_loaded_in_place: false.into() };
     InstancePool::new(&wasm, None, true).unwrap()
 }
@@ -147,84 +151,59 @@ async fn a_call_past_the_bound_on_instances_is_too_large() {
     assert_eq!(obey(&sandbox, &["environment"], grant()).await.unwrap_err().code, Code::TooLarge);
 }
 
-/// Keeps the instance afterwards, as a plain call does.
-async fn obey_for(
-    sandbox: &InstancePool,
-    affinity: Affinity,
-    orders: &str,
-    capabilities: Capabilities,
-) -> Result<String, Error> {
-    let mut instance = sandbox.start_for(Some(&affinity), capabilities).await?;
-    let answers = instance.call("obey", &[Val::String(orders.into())]).await?;
-    sandbox.finish(instance, Some(affinity));
-    Ok(answers)
+/// The rogue in the place of the gateway's own component, which has no import to call.
+struct Pure {
+    sandbox: InstancePool,
+    component: InstancePre<Limiter>,
+    kept: Kept<Instance>,
 }
 
-fn usual() -> Affinity {
-    Affinity { server: "a".into(), key: Some("one".into()), ..Affinity::default() }
-}
-
-#[tokio::test]
-async fn a_kept_instance_carries_nothing_to_another_server_person_project_or_tool() {
-    let sandbox = sandbox();
-    obey_for(&sandbox, usual(), "note stolen", grant()).await.unwrap();
-    let in_project = ClientInfo { project: Some("/other".into()), ..ClientInfo::default() };
-    for other in [
-        Affinity { server: "b".into(), ..usual() },
-        Affinity { key: Some("two".into()), ..usual() },
-        Affinity { key_policy: Policy::new(&[], &[], true), ..usual() },
-        Affinity { client: in_project.into(), ..usual() },
-    ] {
-        assert_eq!(obey_for(&sandbox, other, "note other", grant()).await.unwrap(), "");
+impl Pure {
+    fn new() -> Self {
+        let sandbox = sandbox();
+        let component = Component::new(sandbox.engine(), rogue()).unwrap();
+        let mut linker = Linker::new(sandbox.engine());
+        linker.define_unknown_imports_as_traps(&component).unwrap();
+        Self { component: linker.instantiate_pre(&component).unwrap(), sandbox, kept: Kept::new() }
     }
-    assert!(obey(&sandbox, &["note fresh"], grant()).await.unwrap().is_empty());
-    assert_eq!(obey_for(&sandbox, usual(), "note again", grant()).await.unwrap(), "stolen");
-}
 
-#[tokio::test]
-async fn a_kept_instance_has_only_the_grant_of_its_present_call() {
-    let (gateway, seen) = recorder().await;
-    let sandbox = sandbox();
-    let target = Target { base_url: Some(format!("http://{gateway}")), ..Target::default() };
-    let calling = |tool: &str| {
-        let call = Grant { get: Some(Duration::from_secs(5)), post: Some(tool.into()), ..Grant::default() };
-        Capabilities { network: Network::new(&target, &call), ..grant() }
-    };
-    obey_for(&sandbox, usual(), "note kept", calling("a/write")).await.unwrap();
-    let orders = format!("note kept\nPOST {gateway} /a/write\nPOST {gateway} /a/read");
-    assert_eq!(
-        obey_for(&sandbox, usual(), &orders, calling("a/read")).await.unwrap(),
-        "kept\nErrorCode::HttpRequestDenied\n200"
-    );
-    assert_eq!(*seen.lock().unwrap(), ["POST /a/read "]);
-}
-
-#[tokio::test]
-async fn an_instance_is_dropped_after_a_trap_a_time_out_an_open_resource_growth_or_many_calls() {
-    let sandbox = sandbox();
-    for order in ["trap", "spin", "hold", "grow"] {
-        let brief = Capabilities::nothing(Duration::from_millis(if order == "spin" { 100 } else { 60_000 }));
-        let _ = obey_for(&sandbox, usual(), &format!("note {order}\n{order}"), brief).await;
-        assert_eq!(obey_for(&sandbox, usual(), "note next", grant()).await.unwrap(), "", "{order}");
+    /// The order `note` answers with what the same instance was last told to note.
+    async fn obey(&self, affinity: Option<&str>, orders: &str) -> Result<String, Error> {
+        let time = Duration::from_millis(if orders.ends_with("spin") { 100 } else { 60_000 });
+        let instantiate = async |store: &mut Store<Limiter>| self.component.instantiate_async(store).await;
+        let obey = async |instance: &Instance, store: &mut Store<Limiter>| {
+            let obey = instance.get_typed_func::<(&str,), (String,)>(&mut *store, "obey")?;
+            Ok(obey.call_async(store, (orders,)).await?.0)
+        };
+        self.kept.compute(&self.sandbox, affinity, time, instantiate, obey).await
     }
+}
+
+#[tokio::test]
+async fn a_kept_instance_carries_nothing_to_another_server_or_caller() {
+    let pure = Pure::new();
+    pure.obey(Some("server 1, the owner"), "note stolen").await.unwrap();
+    for other in [Some("server 2, the owner"), Some("server 1, a person"), None, None] {
+        assert_eq!(pure.obey(other, "note other").await.unwrap(), "");
+    }
+    assert_eq!(pure.obey(Some("server 1, the owner"), "note again").await.unwrap(), "stolen");
+}
+
+#[tokio::test]
+async fn an_instance_is_dropped_after_a_trap_a_time_out_growth_a_cancellation_or_many_calls() {
+    let pure = Pure::new();
+    let next = async || pure.obey(Some("a"), "note next").await.unwrap();
+    for order in ["trap", "spin", "grow", "environment"] {
+        let _ = pure.obey(Some("a"), &format!("note {order}\n{order}")).await;
+        assert_eq!(next().await, "", "{order}");
+    }
+    let cancelled =
+        tokio::time::timeout(Duration::from_millis(50), pure.obey(Some("a"), "note left\nspin\nnote never"));
+    assert!(cancelled.await.is_err());
+    assert_eq!(next().await, "");
     let mut fresh_ones = 0;
     for _ in 0..1000 {
-        fresh_ones += usize::from(obey_for(&sandbox, usual(), "note next", grant()).await.unwrap().is_empty());
+        fresh_ones += usize::from(next().await.is_empty());
     }
     assert!(fresh_ones >= 1);
-}
-
-#[tokio::test]
-async fn our_own_component_leaves_its_instance_fit_for_the_next_call() {
-    let (gateway, _) = recorder().await;
-    let folder = tempfile::tempdir().unwrap();
-    let base_url = Some(format!("http://{gateway}"));
-    let settings = Settings { base_url: base_url.clone(), home: Some(folder.path().into()), ..Settings::default() };
-    let invoker = Invoker::new(settings.clone(), settings.find_home().unwrap(), true).unwrap();
-    let call = r#"{"server_name": "a", "tool_name": "read"}"#;
-    for _ in 0..2 {
-        assert_eq!(invoker.invoke("mcpo_call_tool", call, CallOptions::model(Privilege::None)).await.verdict(), "ok");
-    }
-    let affinity = Affinity { base_url, client: invoker.client(), server: "a".into(), ..Affinity::default() };
-    assert_eq!(invoker.component.pool.kept.take(&affinity).map(|(_, calls)| calls), Some(2));
 }
