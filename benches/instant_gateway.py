@@ -25,8 +25,14 @@ class Up:
     seconds_to_ready: float
 
     def memory(self) -> float:
-        """Of the gateway and its keepers, without the servers."""
-        return sum(mebibytes(pid, "Pss") for pid in [self.pid, *children(self.pid)])
+        """Of the gateway, its fork server and its keepers, without the servers."""
+        return sum(mebibytes(pid, "Pss") for pid in of_one_program(self.pid))
+
+
+def of_one_program(pid: int) -> list[int]:
+    """The process, and those below it that run the same program."""
+    same = [child for child in children(pid) if Path(f"/proc/{child}/exe").samefile(f"/proc/{pid}/exe")]
+    return [pid, *(below for child in same for below in of_one_program(child))]
 
 
 def settings(home: Path, servers: int) -> dict[str, str]:

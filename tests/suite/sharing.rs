@@ -30,16 +30,14 @@ fn join(user: &User) -> Client {
     client
 }
 
-/// The user's server, its keeper and its gateway.
+/// The user's server, its keeper, the fork server and the gateway.
 fn lineage(user: &User) -> Vec<u64> {
-    let all = processes();
-    let parent = |pid: &u64| all.iter().find(|process| process.0 == *pid).map(|process| process.1);
-    let server = all.iter().find(|process| process.2.contains(user.path("received").to_str().unwrap()));
-    std::iter::successors(server.map(|process| process.0), parent).take(3).collect()
+    let server = processes().into_iter().find(|process| process.2.contains(user.path("received").to_str().unwrap()));
+    server.into_iter().flat_map(|server| crate::support::up::lineage(server.0)).take(4).collect()
 }
 
 fn await_end(pids: &[u64]) {
-    assert_eq!(pids.len(), 3);
+    assert_eq!(pids.len(), 4);
     eventually("they all end", || processes().iter().all(|process| !pids.contains(&process.0)));
 }
 
@@ -80,7 +78,7 @@ fn a_client_whose_gateway_has_gone_starts_another_at_its_next_call() {
         let pids = lineage(&user);
         match ending {
             "down" => assert_has(&user.run(&["down"]).stdout, "Stopped the gateway"),
-            _ => signal(pids[2], Signal::KILL),
+            _ => signal(pids[3], Signal::KILL),
         }
         await_end(&pids);
         assert_eq!(client.call("mirror", json!({})).1["status_code"], 200);

@@ -9,7 +9,7 @@ use crate::support::{
     User, assert_has, each, eventually,
     mcpo::{fixture, scripted},
     mock::request,
-    up::{Engine, is_alive, on_both_engines, signal},
+    up::{Engine, Up, is_alive, lineage, on_both_engines, signal},
 };
 
 on_both_engines!(
@@ -83,6 +83,25 @@ fn a_killed_server_or_mcpo_is_restarted_and_no_post_is_replayed(engine: Engine) 
     restarted(server);
 }
 
+#[test]
+fn the_end_of_the_fork_server_disturbs_no_server_and_the_next_one_ends_with_the_gateway() {
+    let user = User::new();
+    user.write_servers(json!({ "first": fixture(&[]) }));
+    let mut up = Up::start(&user);
+    let first = up.about("first")["pid"].as_u64().unwrap();
+    let fork_server = lineage(first)[2];
+    signal(fork_server, Signal::KILL);
+    eventually("it ends", || !is_alive(fork_server));
+
+    up.user.upsert("second", fixture(&[]));
+    let second = lineage(up.about("second")["pid"].as_u64().unwrap());
+    assert_eq!(second[3], u64::from(up.process.0.id()));
+    assert_eq!(up.about("first")["pid"], first);
+
+    up.process.0.kill().unwrap();
+    eventually("all end", || !is_alive(first) && !second[..3].iter().copied().any(is_alive));
+}
+
 fn no_process_outlives_the_gateway(engine: Engine) {
     for ending in [Signal::INT, Signal::TERM, Signal::KILL] {
         let user = User::new();
@@ -107,6 +126,7 @@ fn a_hundred_random_changes_end_in_the_config_and_never_fail_a_bystander(engine:
     let up = engine.up(&User::new());
     up.user.upsert("steady", fixture(&["--tag", "steady"]));
     let steady = up.about("steady")["pid"].take();
+    let bystanders = lineage(steady.as_u64().unwrap());
     let authorization = up.authorization();
     let hasty = up.user.with("MCPO_EDIT_WAIT_SECONDS", 0);
     let mut random = fastrand::Rng::with_seed(7);
@@ -124,7 +144,7 @@ fn a_hundred_random_changes_end_in_the_config_and_never_fail_a_bystander(engine:
                     5..7 => assert_eq!(hasty.remove(&name)["ok"], expected.remove(&name).is_some()),
                     _ => {
                         let victims: Vec<_> =
-                            up.descendants().into_iter().filter(|(_, line)| !line.ends_with("steady")).collect();
+                            up.descendants().into_iter().filter(|(pid, _)| !bystanders.contains(pid)).collect();
                         random.choice(victims).inspect(|(pid, _)| signal(*pid, Signal::KILL));
                     }
                 }
@@ -139,11 +159,11 @@ fn a_hundred_random_changes_end_in_the_config_and_never_fail_a_bystander(engine:
     for (name, tag) in &expected {
         eventually(name, || up.about(name)["tag"] == *tag);
     }
-    // Each server has a keeper and perhaps an mcpo, whose command lines end with its name, and itself.
-    let named = if engine == Engine::Mcpo { 2 } else { 1 };
-    let mut wanted = vec!["steady"; named + 1];
-    for (name, tag) in &expected {
-        wanted.extend(std::iter::repeat_n(name.as_str(), named).chain([tag.as_str()]));
+    // The last word of each command line: those of mcpo and its keeper end with the server's name.
+    let mut wanted = Vec::new();
+    let servers = expected.iter().map(|(name, tag)| (name.as_str(), tag.as_str()));
+    for (name, tag) in servers.chain([("steady", "steady")]) {
+        wanted.extend(if engine == Engine::Mcpo { vec![name, name, tag] } else { vec!["--keep", tag] });
     }
     wanted.sort_unstable();
     eventually("the processes match the config", || {

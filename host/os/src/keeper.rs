@@ -2,6 +2,7 @@
 //! The server inherits the keeper's pipes, so no message passes through here.
 
 use std::{
+    ffi::OsString,
     fs::File,
     io::{self, Read},
     path::{self, PathBuf},
@@ -14,18 +15,17 @@ use serde::{Deserialize, Serialize};
 use crate::{
     confinement::Confinement,
     enforce,
-    process::own_program,
-    system::keeper::{attend, take_over},
+    system::keeper::{attend, run_keepers, take_over},
 };
 
-pub use crate::system::keeper::{describe, find_program};
+pub use crate::system::keeper::{Keeper, describe, find_program};
 
-/// The first argument that makes this program a keeper.
+/// The first argument that makes this program run keepers.
 pub const FLAG: &str = "--keep";
 /// The longest that a keeper outlasts its stdin or its server.
 pub const STOP_TIME: Duration = Duration::from_secs(4);
 /// As in a shell.
-pub const CANNOT_RUN: u8 = 127;
+pub const CANNOT_RUN: i32 = 127;
 
 /// What to run. It comes on stdin, so that the server's variables have no effect on the keeper.
 #[derive(Clone, Deserialize, Serialize)]
@@ -64,29 +64,28 @@ impl SpawnSpec {
     }
 }
 
-/// The command that starts a keeper. The server's name is there for `ps`.
-pub fn command(server: &str) -> io::Result<tokio::process::Command> {
-    let mut command = own_program()?;
-    command.args([FLAG, server]);
-    Ok(command)
+/// What this program does when it is started with [`FLAG`].
+pub fn main() -> ExitCode {
+    run_keepers(keep)
 }
 
-/// The keeper's whole life. It exits as its server did.
-pub fn main() -> ExitCode {
-    match start() {
+/// A keeper's whole life. Gives its server's exit code.
+fn keep(inherited: Vec<(OsString, OsString)>) -> i32 {
+    match start(inherited) {
         Ok((server, _temporary_folder)) => attend(server),
         Err(error) => {
             eprintln!("{error}");
-            CANNOT_RUN.into()
+            CANNOT_RUN
         }
     }
 }
 
-fn start() -> io::Result<(Child, Option<enforce::TemporaryFolder>)> {
+fn start(inherited: Vec<(OsString, OsString)>) -> io::Result<(Child, Option<enforce::TemporaryFolder>)> {
     // The gateway learns of the server's end from the end of its stdout, so no copy may stay here.
     let (stdin, stdout) = take_over()?;
     let spec = SpawnSpec::receive(stdin)?;
     let mut command = Command::new(find_program(&spec.command, &spec.env));
+    command.env_clear().envs(inherited);
     let confine = |confinement| enforce::confine(confinement, &spec.env, command.env_clear());
     let temporary_folder = spec.confinement.map(confine).transpose()?;
     if let Some(cwd) = &spec.cwd {

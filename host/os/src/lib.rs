@@ -31,7 +31,7 @@ use windows as system;
 
 #[cfg(not(target_os = "linux"))]
 pub mod enforce {
-    use std::{io, process::Command};
+    use std::{io, path::PathBuf, process::Command};
 
     use crate::confinement::Confinement;
 
@@ -41,6 +41,10 @@ pub mod enforce {
 
     pub fn check_supervised() -> io::Result<()> {
         check()
+    }
+
+    pub fn system_settings() -> Vec<PathBuf> {
+        Vec::new()
     }
 
     pub struct TemporaryFolder;

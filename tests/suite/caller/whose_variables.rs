@@ -55,9 +55,8 @@ fn no_client_gets_the_value_of_the_one_that_started_the_gateway() {
 fn a_gateway_that_a_client_starts_keeps_only_the_base_list() {
     let user = user_with(json!({}));
     let mut client = client_in(&user.with("CANARY", "yellow").with("TZ", "UTC"), "a");
-    let keeper: u64 = gave(&mut client, "os.getppid()").parse().unwrap();
-    let gateway = crate::support::up::processes().into_iter().find(|process| process.0 == keeper).unwrap().1;
-    for process in [gateway, keeper, gave(&mut client, PID).parse().unwrap()] {
+    // The server, its keeper, the fork server and the gateway.
+    for process in &crate::support::up::lineage(gave(&mut client, PID).parse().unwrap())[..4] {
         let environment = String::from_utf8_lossy(&fs::read(format!("/proc/{process}/environ")).unwrap()).into_owned();
         assert!(environment.contains("TZ=UTC") && !environment.contains("CANARY"), "{process}");
     }

@@ -20,6 +20,7 @@ use crate::support::{
     ROOT, Running, User, assert_has,
     mcpo::{Mcpo, fixture, python},
     up::{Engine, Up},
+    with_mounts,
 };
 
 #[test]
@@ -164,4 +165,19 @@ fn the_mcpo_engine_refuses_to_start_it_and_plain_mcpo_gets_a_warning() {
     entry["confine"] = true.into();
     assert_has(&mcpo.user.granted().upsert("fx", entry)["warnings"], "with all of your rights");
     assert_has(&mcpo.user.run(&["servers"]).stdout, "NOT confined");
+}
+
+#[test]
+#[ignore = "needs Linux user namespaces; .ci/run includes it"]
+fn under_root_a_server_reads_only_what_is_public_in_etc() {
+    let user = User::new();
+    user.write_servers(json!({ "s": prober(json!(true)) }));
+    user.save("stand-in", "the content");
+    user.save("code", "open('/etc/hosts').read()");
+    let read_with_mode = |mode| {
+        let calls = r#""$0" up --port 0 --detach >&2; "$0" call s try code@=code; "$0" down >&2"#;
+        with_mounts(&user, &format!("chmod {mode} stand-in; mount --bind stand-in /etc/hosts; {calls}")).stdout
+    };
+    assert!(read_with_mode("644").contains("the content"));
+    assert!(read_with_mode("600").contains("PermissionError"));
 }

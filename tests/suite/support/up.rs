@@ -100,7 +100,7 @@ impl Up {
         self.user.call(server, "about", json!({}))["body"].take()
     }
 
-    /// The command lines of all processes below it.
+    /// The command lines of all processes below it, apart from its fork server.
     pub fn descendants(&self) -> Vec<(u64, String)> {
         let all = processes();
         let mut found = vec![(u64::from(self.process.0.id()), String::new())];
@@ -109,7 +109,10 @@ impl Up {
             found.extend(all.iter().filter(|process| process.1 == parent).map(|(pid, _, line)| (*pid, line.clone())));
             next += 1;
         }
-        found.split_off(1)
+        let is_fork_server = |pid, line: &str| {
+            line.ends_with("--keep") && all.iter().any(|process| process.0 == pid && process.1 == found[0].0)
+        };
+        found[1..].iter().filter(|(pid, line)| !is_fork_server(*pid, line)).cloned().collect()
     }
 }
 
@@ -131,4 +134,11 @@ pub fn is_alive(pid: u64) -> bool {
 /// The process may have ended already.
 pub fn signal(pid: u64, signal: Signal) {
     kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap_or_default();
+}
+
+/// The process itself, its parent, and so on.
+pub fn lineage(pid: u64) -> Vec<u64> {
+    let all = processes();
+    let parent = |pid: &u64| all.iter().find(|process| process.0 == *pid).map(|process| process.1);
+    std::iter::successors(Some(pid), parent).collect()
 }

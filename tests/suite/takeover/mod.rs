@@ -10,7 +10,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, User, client::Client, questioning::person, up::processes};
+use crate::support::{Ran, User, client::Client, questioning::person, up::lineage};
 
 const UP: [&str; 3] = ["up", "--port", "0"];
 
@@ -28,9 +28,7 @@ fn server_pid(client: &mut Client) -> u64 {
 
 /// The process id of the gateway whose keeper has started this server.
 fn gateway_of(server: u64) -> u64 {
-    let all = processes();
-    let parent = |pid| all.iter().find(|process| process.0 == pid).unwrap().1;
-    parent(parent(server))
+    lineage(server)[3]
 }
 
 fn is_shared(user: &User) -> bool {

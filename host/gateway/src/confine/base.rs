@@ -8,7 +8,7 @@ use std::{
 use mcpo_tools_os::{
     child::BEHIND_GATEWAY,
     confinement::{Confinement, HostRule},
-    files,
+    enforce, files,
     keeper::SpawnSpec,
 };
 use mcpo_tools_runtime::internal::Program;
@@ -17,8 +17,8 @@ use mcpo_tools_shared::{Code, Error};
 use super::{network::is_proxy_variable, program::Finder, writable::Writable};
 use crate::servers::start_context::StartContext;
 
-/// What programs need of the system. `resolv.conf` is often a link out of `/etc`.
-const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /etc /etc/resolv.conf /opt /nix/store /var/cache/fontconfig \
+/// What programs need of the system, beside its settings. `resolv.conf` is often a link out of `/etc`.
+const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /etc/resolv.conf /opt /nix/store /var/cache/fontconfig \
     /dev/random /dev/urandom";
 /// What the kernel tells of the machine's size and load. Serial numbers and other processes are not among it.
 const KERNEL: &str = "/sys/devices/system /sys/fs/cgroup /sys/kernel/mm /proc/cpuinfo /proc/meminfo /proc/stat /proc/version \
@@ -55,6 +55,7 @@ pub fn minimal_spec(
     let finder = Finder { search_path: &value("PATH").unwrap_or_default(), cwd, writable };
     let mut read = finder.files(&program.command, &program.args);
     read.extend(SYSTEM.split_whitespace().chain(KERNEL.split_whitespace()).map(PathBuf::from));
+    read.extend(enforce::system_settings());
     read.extend(CERTIFICATES.into_iter().filter_map(value).map(PathBuf::from));
     let read = start.context().protected.leave_out_of(read.iter().filter_map(|path| writable.resolve(path).ok()));
     let write = DEVICES.into_iter().map(PathBuf::from).chain([home.into()]).collect();

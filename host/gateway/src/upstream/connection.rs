@@ -54,7 +54,7 @@ impl BuiltinConnection {
                 SpawnSpec { command, args, env, cwd, reads_nothing: false, confinement: None }
             }
         };
-        match Process::start(start, &spec) {
+        match Process::start(start, &spec).await {
             Ok(process) => Ok(Self { transport: Transport::Local(process), backend: None }),
             Err(error) => Err(Code::IoError.because(format!("cannot start it: {error}"))),
         }

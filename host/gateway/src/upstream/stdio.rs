@@ -4,8 +4,8 @@ use std::{io, mem, pin::pin, sync::Arc, time::Duration};
 
 use mcpo_tools_os::{
     child::each_batch,
-    keeper::{self, STOP_TIME, SpawnSpec},
-    process::{Group, Pipes, unread_bytes},
+    keeper::{self, Keeper, STOP_TIME, SpawnSpec},
+    process::{Pipes, unread_bytes},
 };
 use mcpo_tools_protocol::lines::Lines;
 use tokio::{
@@ -31,15 +31,13 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(start: &StartContext, spec: &SpawnSpec) -> io::Result<Self> {
+    pub async fn start(start: &StartContext<'_>, spec: &SpawnSpec) -> io::Result<Self> {
         let environment = start.environment();
         let inherited =
             environment.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.to_string_lossy().into());
         let search_path = spec.env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.clone()).or(inherited);
         let spec = spec.encode()?;
-        let mut command = keeper::command(start.name())?;
-        command.env_clear().envs(environment);
-        let (keeper, pipes) = Group::spawn(command)?;
+        let (keeper, pipes) = Keeper::spawn(environment).await?;
         let dispatcher =
             Dispatcher::new(start.log.clone(), Roots::new(start.roots.clone()), start.event_router.clone());
         let stopping = CancellationToken::new();
@@ -62,7 +60,7 @@ impl Process {
 }
 
 async fn supervise(
-    mut keeper: Group,
+    mut keeper: Keeper,
     pipes: Pipes,
     spec: Vec<u8>,
     search_path: String,
@@ -84,14 +82,14 @@ async fn supervise(
 
     if stopping.is_cancelled() {
         dispatcher.close("it was stopped", writer.written);
-    } else if let Ok(Ok(status)) = timeout(STOP_TIME, keeper.wait()).await {
+    } else if let Ok(code) = timeout(STOP_TIME, keeper.wait()).await {
         // If only the keeper was killed, the server is still there.
         keeper.kill();
         if !is_read {
             is_read = timeout(FINAL_READ_TIME, &mut reading).await.is_ok();
         }
-        let mut reason = format!("its process ended ({})", keeper::describe(status));
-        if status.code() == Some(keeper::CANNOT_RUN.into()) {
+        let mut reason = format!("its process ended ({})", keeper::describe(code));
+        if code == Some(keeper::CANNOT_RUN) {
             let _ = timeout(FINAL_READ_TIME, &mut logger).await;
             reason += &missing_program(&dispatcher.log.tail.text(), &search_path);
         }

@@ -5,12 +5,9 @@ use std::{
     collections::BTreeMap,
     fs::{self, File},
     io,
-    os::{
-        fd::{AsFd, FromRawFd},
-        unix::process::ExitStatusExt,
-    },
+    os::fd::{AsFd, FromRawFd},
     path::PathBuf,
-    process::{self, Child, ExitCode, ExitStatus},
+    process::{self, Child},
     thread,
     time::Duration,
 };
@@ -22,6 +19,7 @@ use rustix::{
 };
 
 use super::ancestors::parent_of;
+pub use super::fork_server::{Keeper, run_keepers};
 
 /// MCP's order for stopping a server is to close its stdin, then SIGTERM, then SIGKILL.
 const CLOSING_TIME: Duration = Duration::from_millis(500);
@@ -31,12 +29,12 @@ const KILLING_ROUNDS: u32 = 50;
 /// As in a shell.
 const SIGNALLED: i32 = 128;
 
-/// How a keeper's status says that its server ended.
-pub fn describe(status: ExitStatus) -> String {
-    match (status.code(), status.signal()) {
-        (Some(code), _) if (SIGNALLED + 1..SIGNALLED + 32).contains(&code) => format!("signal {}", code - SIGNALLED),
-        (Some(code), _) => format!("exit status {code}"),
-        (None, signal) => format!("signal {}", signal.unwrap_or_default()),
+/// How a keeper's exit code says that its server ended.
+pub fn describe(code: Option<i32>) -> String {
+    match code {
+        Some(code) if (SIGNALLED + 1..SIGNALLED + 32).contains(&code) => format!("signal {}", code - SIGNALLED),
+        Some(code) => format!("exit status {code}"),
+        None => "its keeper was killed".into(),
     }
 }
 
@@ -55,7 +53,7 @@ pub fn find_program(command: &str, _variables: &[(String, String)]) -> PathBuf {
 }
 
 /// Returns once the server and all that it started have ended.
-pub fn attend(server: Child) -> ExitCode {
+pub fn attend(server: Child) -> i32 {
     let server = Pid::from_child(&server);
     thread::spawn(move || {
         await_hangup();
@@ -67,7 +65,7 @@ pub fn attend(server: Child) -> ExitCode {
         thread::spawn(|| end_all(None));
         while !matches!(wait(WaitOptions::empty()), Err(Errno::CHILD)) {}
     }
-    code.into()
+    code
 }
 
 /// Returns once the gateway's end of stdin has closed, without reading from it.
@@ -77,12 +75,12 @@ fn await_hangup() {
 }
 
 /// Reaps children until the server is among them.
-fn await_end(server: Pid) -> u8 {
+fn await_end(server: Pid) -> i32 {
     loop {
         match wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid == server => {
                 let signalled = status.terminating_signal().map(|signal| SIGNALLED + signal);
-                return status.exit_status().or(signalled).unwrap_or(1) as u8;
+                return status.exit_status().or(signalled).unwrap_or(1);
             }
             Err(Errno::CHILD) => return 1,
             _ => {}

@@ -4,6 +4,7 @@ pub mod ancestors;
 #[cfg(target_os = "linux")]
 pub mod enforce;
 pub mod files;
+mod fork_server;
 pub mod keeper;
 pub mod limits;
 pub mod locks;

@@ -7,15 +7,48 @@ use std::{
     io,
     os::windows::io::{AsHandle, AsRawHandle, FromRawHandle},
     path::{Path, PathBuf},
-    process::{self, Child, ExitCode, ExitStatus},
+    process::{self, Child, ExitCode},
+};
+
+use super::process::own_program;
+use crate::{
+    keeper::FLAG,
+    process::{Group, Pipes},
 };
 
 /// What can be started with no interpreter named. The standard library quotes the arguments of the last two for `cmd.exe`.
 const EXTENSIONS: [&str; 4] = ["com", "exe", "bat", "cmd"];
 
-/// How a keeper's status says that its server ended.
-pub fn describe(status: ExitStatus) -> String {
-    format!("exit status {}", status.code().unwrap_or_default())
+/// A keeper, in a job of its own.
+pub struct Keeper(Group);
+
+impl Keeper {
+    /// The server inherits `variables`.
+    pub async fn spawn(variables: Vec<(OsString, OsString)>) -> io::Result<(Self, Pipes)> {
+        let mut command = own_program()?;
+        command.arg(FLAG).env_clear().envs(variables);
+        Group::spawn(command).map(|(group, pipes)| (Self(group), pipes))
+    }
+
+    /// Waits for the keeper's end, and gives its exit code.
+    pub async fn wait(&mut self) -> Option<i32> {
+        self.0.wait().await.ok()?.code()
+    }
+
+    /// Kills what is left in its job.
+    pub fn kill(&mut self) {
+        self.0.kill();
+    }
+}
+
+/// Windows cannot fork, so this process is the one keeper. An `ExitCode` could hold only a byte of its code.
+pub fn run_keepers(keep: fn(Vec<(OsString, OsString)>) -> i32) -> ExitCode {
+    process::exit(keep(env::vars_os().collect()))
+}
+
+/// How a keeper's exit code says that its server ended.
+pub fn describe(code: Option<i32>) -> String {
+    format!("exit status {}", code.unwrap_or_default())
 }
 
 /// Makes this process a keeper. Returns its stdin, with no buffer, and its only handle on stdout.
@@ -37,7 +70,7 @@ pub fn find_program(command: &str, variables: &[(String, String)]) -> PathBuf {
     candidates.find(|file| file.is_file()).unwrap_or_else(|| command.into())
 }
 
-/// Exits as the server does. An `ExitCode` could hold only a byte of that.
-pub fn attend(mut server: Child) -> ExitCode {
-    process::exit(server.wait().ok().and_then(|status| status.code()).unwrap_or(1))
+/// Gives the server's exit code.
+pub fn attend(mut server: Child) -> i32 {
+    server.wait().ok().and_then(|status| status.code()).unwrap_or(1)
 }

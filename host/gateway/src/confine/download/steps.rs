@@ -8,8 +8,8 @@ use std::{fs, io, path::Path};
 use mcpo_tools_os::{
     child::{Tail, each_line},
     files,
-    keeper::{self, SpawnSpec},
-    process::{Group, Pipes},
+    keeper::{self, Keeper, SpawnSpec},
+    process::Pipes,
 };
 use mcpo_tools_runtime::internal::Program;
 use mcpo_tools_shared::{Code, Error, summary::last_lines};
@@ -147,19 +147,19 @@ impl Steps<'_> {
         let printed = Tail::default();
         let said = Tail::default();
         let running = async {
-            let mut command = keeper::command(start.name())?;
-            command.env_clear();
-            let (mut keeper, Pipes { mut stdin, stdout, stderr }) = Group::spawn(command)?;
+            let (mut keeper, Pipes { mut stdin, stdout, stderr }) = Keeper::spawn(Vec::new()).await?;
             stdin.write_all(&SpawnSpec { reads_nothing: true, ..spec.clone() }.encode()?).await?;
             let note = |line: &str| {
                 let line = start.log.note(line);
                 said.push(if line.starts_with("npm http") { "" } else { &line });
             };
-            tokio::join!(keeper.wait(), each_line(stdout, |line| printed.push(line)), each_line(stderr, note)).0
+            let (code, (), ()) =
+                tokio::join!(keeper.wait(), each_line(stdout, |line| printed.push(line)), each_line(stderr, note));
+            io::Result::Ok(code)
         };
         let cause = match running.await {
-            Ok(status) if status.success() => return Ok(printed.text()),
-            Ok(status) => format!("its download failed ({})", keeper::describe(status)),
+            Ok(Some(0)) => return Ok(printed.text()),
+            Ok(code) => format!("its download failed ({})", keeper::describe(code)),
             Err(error) => format!("cannot start its download: {error}"),
         };
         Err(Failure { cause, output: printed.text() + &said.text() })

@@ -16,6 +16,7 @@ mod shared_memory;
 mod signals;
 mod sockets;
 mod supervisor;
+mod system_settings;
 
 use std::{
     fs::{self, File},
@@ -29,6 +30,7 @@ use std::{
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 use tempfile::TempDir;
 
+pub use self::system_settings::system_settings;
 use self::{filters::Filters, notification::Listener, ruleset::Kernel, supervisor::Supervisor};
 use crate::{confinement::Confinement, files, locks::Lock};
 
