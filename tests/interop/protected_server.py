@@ -135,6 +135,7 @@ def application(provider, registers, client_credentials):
         validate_token_resource=True,
         required_scopes=[SCOPE],
         client_registration_options=ClientRegistrationOptions(enabled=registers, valid_scopes=[SCOPE]),
+        revocation_options=RevocationOptions(enabled=True),
     )
     server = FastMCP("protected", auth_server_provider=provider, auth=settings, log_level="CRITICAL")
     add_tools(server)

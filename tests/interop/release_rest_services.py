@@ -6,7 +6,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-import test_manual
+import manual
 from direct import session_with
 from gateway import HERE, KEY, home_with
 from harness import ROOT, environment, free_port, listening
@@ -85,7 +85,7 @@ class Services(unittest.TestCase):
         options = ["--ip=127.0.0.1", f"--port={self.port}", "--allow-root", "--IdentityProvider.token=a-long-token"]
         command = [self.programs / "jupyter-server", *options, f"--ServerApp.root_dir={self.data}"]
         self.enterContext(listening(command, self.port, environment(HOME=self.data)))
-        test_manual.follow(self, ROOT / "docs/rest.md", ports={"8888": self.port})
+        manual.follow(self, ROOT / "docs/rest.md", ports={"8888": self.port})
         self.assertEqual((self.data / "hello.txt").read_text(), "Hello")
 
     def test_chroma_with_openapi_3(self):
