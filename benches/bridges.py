@@ -21,7 +21,7 @@ def rivals(port: int) -> list[tuple[str, str, list[object]]]:
     node = ["node", "--import", (ROOT / "tests/interop/loopback.mjs").as_uri()]
     flags = ["--outputTransport", "streamableHttp", "--stateful", "--logLevel", "none", "--stdio", shlex.join(COMMAND)]
     return [
-        ("mcp-proxy", "≤ 0.4 ×", [FOLDER / "bin/mcp-proxy", "--port", port, "--log-level", "ERROR", "--", *COMMAND]),
+        ("mcp-proxy", "≤ 0.3 ×", [FOLDER / "bin/mcp-proxy", "--port", port, "--log-level", "ERROR", "--", *COMMAND]),
         ("supergateway", "", [*node, FOLDER / "node_modules/.bin/supergateway", "--port", port, *flags]),
     ]
 
