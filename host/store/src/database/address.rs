@@ -75,7 +75,11 @@ impl Address {
 
 /// A socket's folder counts as `localhost`.
 fn name_of(host: &Host) -> &str {
-    if let Host::Tcp(name) = host { name } else { "localhost" }
+    match host {
+        Host::Tcp(name) => name,
+        #[cfg(unix)]
+        Host::Unix(_) => "localhost",
+    }
 }
 
 fn is_local(host: &Host) -> bool {
