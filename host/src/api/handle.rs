@@ -38,7 +38,7 @@ impl McpoTools {
         Ok(Self(Arc::new(invoker)))
     }
 
-    /// Runs a tool in the sandbox. `parameters_json` is a JSON object, as a model sends it.
+    /// Runs a tool in a fresh sandbox. `parameters_json` is a JSON object, as a model sends it.
     ///
     /// Dropping the future cancels the call, though a server that has the request may finish it.
     pub async fn invoke(&self, tool: &str, parameters_json: &str, privilege: Privilege) -> Outcome {

@@ -38,30 +38,17 @@ impl Caller {
     /// A person other than the owner is on another machine, and gets no say in which folders a server works on.
     pub fn new(user: User, mut client: Arc<ClientInfo>) -> Self {
         if let Some(person) = user.person_name() {
-            let ClientInfo {
-                id,
-                name,
-                abilities,
-                protocol_version,
-                limits,
-                toolset,
-                opens_page,
-                is_page,
-                is_passing,
-                ..
-            } = Arc::unwrap_or_clone(client);
-            let id = id.map(|id| format!("{id} {person}"));
-            let abilities = abilities.only(|name| name != "roots");
+            let claimed = Arc::unwrap_or_clone(client);
             client = ClientInfo {
-                id,
-                name,
-                abilities,
-                protocol_version,
-                limits,
-                toolset,
-                opens_page,
-                is_page,
-                is_passing,
+                id: claimed.id.map(|id| format!("{id} {person}")),
+                name: claimed.name,
+                abilities: claimed.abilities.only(|name| name != "roots"),
+                protocol_version: claimed.protocol_version,
+                limits: claimed.limits,
+                toolset: claimed.toolset,
+                opens_page: claimed.opens_page,
+                is_page: claimed.is_page,
+                is_passing: claimed.is_passing,
                 ..ClientInfo::default()
             }
             .into();

@@ -80,7 +80,8 @@ impl Frontend for PageCall {
     fn ask(&self, request: &InputRequest) -> Option<BoxFuture<'_, Answer>> {
         let (answer, answered) = oneshot::channel();
         self.tell(|news| news.question = Some(Question { number: news.number, request: request.clone(), answer }));
-        let (asked, unanswered) = (Asked(self), request.unanswered());
+        let asked = Asked(self);
+        let unanswered = request.unanswered();
         Some(Box::pin(async move {
             let _asked = asked;
             answered.await.unwrap_or(unanswered)
@@ -152,8 +153,8 @@ impl PageCalls {
         self.lock().insert(state.clone(), page_call.clone());
 
         let (listener, events) = Listener::new();
-        let Visitor { target, loan, .. } = visitor;
-        let (target, loan) = (target.clone(), loan.clone());
+        let target = visitor.target.clone();
+        let loan = visitor.loan.clone();
         let calls = Self(self.0.clone());
         let own_state = state.clone();
         tokio::spawn(async move {

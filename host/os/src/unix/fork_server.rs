@@ -4,8 +4,7 @@
 use std::{
     env,
     ffi::OsString,
-    io::{self, BufReader, IoSlice, IoSliceMut, Write},
-    mem::MaybeUninit,
+    io::{self, BufReader, Write},
     os::{
         fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd},
         unix::net::UnixStream,
@@ -15,11 +14,8 @@ use std::{
 };
 
 use rustix::{
-    io::{FdFlags, fcntl_setfd, retry_on_intr},
-    net::{
-        RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
-        recvmsg, sendmsg,
-    },
+    io::{FdFlags, fcntl_setfd},
+    net::{RecvFlags, SendFlags},
     process::{Pid, Signal, getpid, kill_process_group, setpgid},
 };
 use tokio::{
@@ -29,12 +25,10 @@ use tokio::{
     time::timeout,
 };
 
-use super::process::own_program;
+use super::{descriptors, process::own_program};
 use crate::{keeper::FLAG, process::Pipes, variables::is_base};
 
 const START_TIME: Duration = Duration::from_secs(30);
-/// A request is a keeper's stdin, stdout, stderr and channel.
-const DESCRIPTORS: usize = 4;
 
 /// This process's fork server, once it has needed one. The fork server ends when this socket closes.
 static FORK_SERVER: Mutex<Option<UnixStream>> = Mutex::const_new(None);
@@ -91,14 +85,9 @@ impl Keeper {
     }
 }
 
-/// Sends a request to the fork server, or to a new one if that has gone.
-fn request(fork_server: &mut Option<UnixStream>, descriptors: &[BorrowedFd; DESCRIPTORS]) -> io::Result<()> {
-    let send = |socket: &UnixStream| {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(DESCRIPTORS))];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        control.push(SendAncillaryMessage::ScmRights(descriptors));
-        sendmsg(socket, &[IoSlice::new(&[0])], &mut control, SendFlags::DONTWAIT).map(drop)
-    };
+/// Sends a keeper's stdin, stdout, stderr and channel to the fork server, or to a new one if that has gone.
+fn request(fork_server: &mut Option<UnixStream>, ends: &[BorrowedFd; 4]) -> io::Result<()> {
+    let send = |socket: &UnixStream| descriptors::send(socket, ends, SendFlags::DONTWAIT);
     if fork_server.as_ref().is_some_and(|socket| send(socket).is_ok()) {
         return Ok(());
     }
@@ -106,7 +95,7 @@ fn request(fork_server: &mut Option<UnixStream>, descriptors: &[BorrowedFd; DESC
     let mut command = own_program()?;
     command.arg(FLAG).env_clear().envs(env::vars_os().filter(|(name, _)| is_base(&name.to_string_lossy())));
     command.stdin(OwnedFd::from(its_stdin)).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;
-    Ok(send(fork_server.insert(socket))?)
+    send(fork_server.insert(socket))
 }
 
 /// The fork server's whole life. Each fork runs `keep`, which gives an exit code.
@@ -114,7 +103,7 @@ fn request(fork_server: &mut Option<UnixStream>, descriptors: &[BorrowedFd; DESC
 pub fn run_keepers(keep: fn(Vec<(OsString, OsString)>) -> i32) -> ExitCode {
     // The system then reaps each keeper.
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
-    while let Some([stdin, stdout, stderr, channel]) = next_request() {
+    while let Some([stdin, stdout, stderr, channel]) = descriptors::receive(io::stdin(), RecvFlags::empty()) {
         let mut channel = UnixStream::from(channel);
         match unsafe { libc::fork() } {
             -1 => {
@@ -137,16 +126,6 @@ pub fn run_keepers(keep: fn(Vec<(OsString, OsString)>) -> i32) -> ExitCode {
         }
     }
     ExitCode::SUCCESS
-}
-
-/// `None` once the gateway has gone.
-fn next_request() -> Option<[OwnedFd; DESCRIPTORS]> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(DESCRIPTORS))];
-    let mut control = RecvAncillaryBuffer::new(&mut space);
-    let receive = || recvmsg(io::stdin(), &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::empty());
-    retry_on_intr(receive).ok()?;
-    let RecvAncillaryMessage::ScmRights(descriptors) = control.drain().next()? else { return None };
-    descriptors.collect::<Vec<_>>().try_into().ok()
 }
 
 /// Tells the gateway of this keeper, and gives the variables that it sends.

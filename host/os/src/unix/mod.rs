@@ -1,6 +1,7 @@
 //! Linux and macOS.
 
 pub mod ancestors;
+mod descriptors;
 #[cfg(target_os = "linux")]
 pub mod enforce;
 pub mod files;

@@ -3,8 +3,8 @@
 
 use std::{
     ffi::{CStr, OsStr},
-    io::{self, IoSlice, IoSliceMut, Write},
-    mem::{self, MaybeUninit},
+    io::{self, Write},
+    mem,
     os::{
         fd::{AsFd, AsRawFd, FromRawFd, OwnedFd},
         unix::{ffi::OsStrExt, net::UnixStream},
@@ -16,14 +16,11 @@ use std::{
 use rustix::{
     event::{PollFd, PollFlags, poll},
     io::Errno,
-    net::{
-        RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
-        recvmsg, sendmsg,
-    },
+    net::{RecvFlags, SendFlags},
 };
 use seccompiler::BpfProgram;
 
-use crate::confinement::Denial;
+use crate::{confinement::Denial, unix::descriptors};
 
 /// Has the kernel switch straight between the caller and the supervisor, on one processor. libc does not name these.
 const SET_FLAGS: libc::Ioctl = 0x4008_2104;
@@ -64,20 +61,12 @@ impl Listener {
     }
 
     pub fn send(self, channel: &UnixStream) -> io::Result<()> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let descriptors = [self.0.as_fd()];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        control.push(SendAncillaryMessage::ScmRights(&descriptors));
-        Ok(sendmsg(channel, &[IoSlice::new(&[0])], &mut control, SendFlags::empty()).map(drop)?)
+        descriptors::send(channel, &[self.0.as_fd()], SendFlags::empty())
     }
 
     /// `None` if the process runs with no supervisor, or not at all.
     pub fn receive(channel: &UnixStream) -> Option<Self> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        recvmsg(channel, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC).ok()?;
-        let RecvAncillaryMessage::ScmRights(mut descriptors) = control.drain().next()? else { return None };
-        let listener = descriptors.next()?;
+        let [listener] = descriptors::receive(channel, RecvFlags::CMSG_CLOEXEC)?;
         unsafe { libc::ioctl(listener.as_raw_fd(), SET_FLAGS, SYNC_WAKE_UP) };
         Some(Self(listener.into()))
     }
