@@ -74,12 +74,9 @@ impl Address {
 }
 
 /// A socket's folder counts as `localhost`.
+#[allow(irrefutable_let_patterns, reason = "on Windows the client has no other kind of host")]
 fn name_of(host: &Host) -> &str {
-    match host {
-        Host::Tcp(name) => name,
-        #[cfg(unix)]
-        Host::Unix(_) => "localhost",
-    }
+    if let Host::Tcp(name) = host { name } else { "localhost" }
 }
 
 fn is_local(host: &Host) -> bool {
