@@ -14,15 +14,31 @@ use super::{args::Cli, help};
 /// Ends the process if the words ask for help, or make no command.
 pub fn parse(words: Vec<OsString>) -> ArgMatches {
     let words = with_switches_spelt_out(words);
-    grammar().try_get_matches_from(&words).unwrap_or_else(|error| match error.kind() {
-        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand | ErrorKind::MissingSubcommand => {
-            help::with_help(grammar()).get_matches_from(&words)
-        }
-        _ => error.exit(),
+    // Adding every setting to every command would take a quarter of a short command's time.
+    let named = SETTINGS.iter().filter(|setting| is_named_in(&words, setting));
+    grammar_with(named).try_get_matches_from(&words).or_else(|_| grammar().try_get_matches_from(&words)).unwrap_or_else(
+        |error| match error.kind() {
+            ErrorKind::DisplayHelp
+            | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+            | ErrorKind::MissingSubcommand => help::with_help(grammar()).get_matches_from(&words),
+            _ => error.exit(),
+        },
+    )
+}
+
+/// Whether one of the words could be the setting's flag.
+fn is_named_in(words: &[OsString], setting: &Setting) -> bool {
+    words.iter().map(|word| word.to_string_lossy()).any(|word| match word.strip_prefix("--") {
+        Some(long) => long.starts_with(&setting.flag()) || setting.nickname.is_some_and(|name| long.starts_with(name)),
+        None => word.starts_with('-') && letter_of(setting).is_some_and(|letter| word.contains(letter)),
     })
 }
 
 pub fn grammar() -> clap::Command {
+    grammar_with(SETTINGS.iter())
+}
+
+fn grammar_with<'a>(settings: impl Iterator<Item = &'a Setting>) -> clap::Command {
     let grant = Arg::new(Privilege::VARIABLE)
         .long("grant")
         .value_name("PRIVILEGE")
@@ -34,7 +50,7 @@ pub fn grammar() -> clap::Command {
             "unsandboxed-exec opens the gated commands, and confined-exec adds only confined servers. [{}]",
             Privilege::VARIABLE
         ));
-    let flags = [grant].into_iter().chain(SETTINGS.iter().map(flag));
+    let flags = [grant].into_iter().chain(settings.map(flag));
     Cli::command().args(flags.map(|flag| flag.global(true).help_heading("Settings")))
 }
 
@@ -56,10 +72,7 @@ fn flag(setting: &Setting) -> Arg {
     if setting.placeholder == "BOOL" {
         flag = flag.num_args(0..=1).default_missing_value("true");
     }
-    // As in mcpo.
-    let short =
-        [("MCPO_API_KEY", 'k'), ("MCPO_CONFIG_PATH", 'c')].into_iter().find(|(name, _)| *name == setting.variable);
-    flag.short(short.map(|(_, letter)| letter))
+    flag.short(letter_of(setting))
         .long(&*setting.flag().leak())
         .visible_aliases(setting.nickname)
         .value_name(setting.placeholder)
@@ -67,9 +80,18 @@ fn flag(setting: &Setting) -> Arg {
         .help(format!("{} [{}]", setting.description, setting.variable))
 }
 
+/// As in mcpo.
+fn letter_of(setting: &Setting) -> Option<char> {
+    match setting.variable {
+        "MCPO_API_KEY" => Some('k'),
+        "MCPO_CONFIG_PATH" => Some('c'),
+        _ => None,
+    }
+}
+
 /// A flag wins over its variable.
 pub fn settings(matches: &ArgMatches) -> Result<Settings, Error> {
-    Settings::from_lookup(|name| match matches.get_many::<String>(name) {
+    Settings::from_lookup(|name| match matches.try_get_many::<String>(name).ok().flatten() {
         Some(values) => Some(values.cloned().collect::<Vec<_>>().join(",")),
         None => variable(name),
     })
@@ -86,4 +108,23 @@ pub fn privilege(matches: &ArgMatches) -> Privilege {
     let is_given =
         |privilege: &Privilege| privilege.word().is_some_and(|word| words.iter().any(|given: &String| given == word));
     [Privilege::UnsandboxedExec, Privilege::ConfinedExec].into_iter().find(is_given).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_spelling_of_a_flag_brings_its_setting_along() {
+        for setting in SETTINGS.iter() {
+            let long = [setting.flag()].into_iter().chain(setting.nickname.map(String::from));
+            let mut spellings = Vec::from_iter(long.flat_map(|name| [format!("--{name}"), format!("--{name}=x")]));
+            spellings
+                .extend(letter_of(setting).into_iter().flat_map(|short| [format!("-{short}"), format!("-v{short}x")]));
+            for spelling in spellings {
+                assert!(is_named_in(&["servers".into(), spelling.clone().into()], setting), "{spelling}");
+            }
+            assert!(!is_named_in(&["call".into(), "--json".into()], setting), "{}", setting.variable);
+        }
+    }
 }
