@@ -9,6 +9,7 @@ mod code;
 pub mod defaults;
 pub mod encoding;
 mod error;
+pub mod escapes;
 pub mod limits;
 pub mod mask;
 pub mod people;

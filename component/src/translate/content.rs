@@ -8,8 +8,6 @@ use crate::{
     rest::HEADERS_KEY,
 };
 
-const MAX_COPIED_BYTES: usize = 1 << 20;
-
 /// A `CallToolResult`.
 pub struct Content<'a> {
     blocks: Vec<Block<'a>>,
@@ -127,12 +125,6 @@ impl<'a> Content<'a> {
             return format!(r#"{{"type":"resource","resource":{{"text":{}}}}}"#, text.as_str()).into();
         }
         text.as_str().into()
-    }
-
-    /// The string that is the whole body, if it is long and the result says nothing else.
-    pub fn plain_text(&self) -> Option<Json<'a>> {
-        let [Block { text, value: Cow::Borrowed(_), .. }] = self.blocks.as_slice() else { return None };
-        text.filter(|text| text.as_str().len() > MAX_COPIED_BYTES && !self.is_error && self.further().is_none())
     }
 
     /// The string that the body was parsed from, if that ends in a line break, as a file does.

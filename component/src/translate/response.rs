@@ -39,16 +39,7 @@ pub fn render(method: &str, answer: Result<String, String>, form: Form) -> Rende
     Rendered::Done(match generated::result_of(method, result) {
         Some(converted) => of_text(converted, form),
         None if form == Form::Mcp => of_text(text, form),
-        None => match Content::new(result, form) {
-            content
-                if form != Form::Verbatim
-                    && let Some(body) = content.plain_text() =>
-            {
-                let start = body.as_str().as_ptr().addr() - text.as_ptr().addr();
-                return Rendered::Slice((start as u32, (start + body.as_str().len()) as u32));
-            }
-            content => of_result(&content, form),
-        },
+        None => of_result(&Content::new(result, form), form),
     })
 }
 

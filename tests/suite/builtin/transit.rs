@@ -1,10 +1,13 @@
 //! Nothing changes between a caller and a server.
 
-use std::{collections::BTreeMap, fs};
+use std::{collections::BTreeMap, fs, thread};
 
 use serde_json::{Value, json, value::RawValue};
 
-use crate::support::{ROOT, User, assert_has, mcpo::scripted, up::Up};
+use crate::{
+    support::{ROOT, User, assert_has, mcpo::scripted, up::Up},
+    team::{add_key, send},
+};
 
 /// A result's members as text, in which numbers keep their digits.
 fn call_exactly(user: &User, server: &str, tool: &str, arguments: &str) -> BTreeMap<String, String> {
@@ -137,6 +140,52 @@ fn a_result_becomes_a_body_by_the_table_and_structured_content_only_adds() {
         (&cut["body"], &up.user.invoke("mcpo_read_result", page)["total"]),
         (&json!("Found rows"), &json!(2000))
     );
+}
+
+#[test]
+fn a_long_string_gives_the_reply_that_a_short_one_does() {
+    let up = Up::of(json!({ "s": scripted(json!({})) }));
+    let text = |text: &str| json!({ "type": "text", "text": text });
+    let image = json!({ "type": "image", "data": "iVBORWORDS", "mimeType": "image/png" });
+    let log = "[2026-01-01] \"é\"\tWORDS\n";
+    let results = [
+        json!({ "content": [text(log)] }),
+        json!({ "content": [text(log)], "structuredContent": { "result": log } }),
+        json!({ "content": [text(log)], "structuredContent": { "result": log, "other": "a WORDS" } }),
+        json!({ "content": [text(log), image, text("[1]"), text(log)] }),
+        json!({ "content": [text(r#"{"a": "WORDS"}"#)], "structuredContent": { "a": "WORDS" } }),
+        json!({ "content": [text("data:image/png;base64,WORDS")] }),
+        json!({ "content": [text(log)], "isError": true }),
+    ];
+    let long = "WORDS".repeat(60_000);
+    for result in results.map(|result| result.to_string()) {
+        for preference in ["Prefer: wait=1", "Prefer: structured", "Prefer: verbatim", "Prefer: return=mcp"] {
+            let say = |result: &str| up.post("s/say", &[preference], &json!({ "result": result }).to_string()).body;
+            assert_eq!(say(&result.replace("WORDS", &long)).replace(&long, "WORDS"), say(&result), "{preference}");
+        }
+    }
+}
+
+#[test]
+fn each_of_many_callers_at_once_gets_their_own_reply() {
+    let mut entry = scripted(json!({}));
+    entry["confine"] = false.into();
+    entry["per"] = "all".into();
+    let up = Up::of(json!({ "s": entry }));
+    let keys = ["ann", "bob"].map(|name| add_key(&up.user, name, &[]));
+    thread::scope(|scope| {
+        for caller in 0..32 {
+            let (up, key) = (&up, &keys[caller % keys.len()]);
+            scope.spawn(move || {
+                for call in 0..20 {
+                    let arguments = json!({ "v": format!("call {call} of caller {caller}") });
+                    let reply = send(up, key, "POST /s/mirror", arguments.clone());
+                    assert_has(&reply.body, &format!(r#""arguments":{arguments},"#));
+                }
+                assert_eq!(send(up, key, "POST /s/mirror", json!([caller])).second_word(), "422");
+            });
+        }
+    });
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{PLACEHOLDER, SECRET, assert_masked, evaluator, set_secret, user_with_secret, with_keys};
@@ -53,6 +54,22 @@ fn every_route_gets_the_placeholder() {
     let cut = user.with("MCPO_MAX_RESULT_CHARS", 500).call("fx", "try", long);
     assert_masked(&cut);
     assert_masked(&user.invoke("mcpo_read_result", json!({ "result_id": cut["result_id"], "pointer": "/gave" })));
+}
+
+#[test]
+fn a_secret_in_base64_is_masked_and_cannot_be_sent_back() {
+    let up = Up::start(&user_with_secret(evaluator(json!({}))));
+    for user_name in ["a", "an", "ann"] {
+        let code = format!("__import__('base64').b64encode(('{user_name}:' + os.environ['PLAIN']).encode()).decode()");
+        let called = up.user.call("fx", "try", json!({ "code": code }));
+        let encoded = called["body"]["gave"].as_str().unwrap();
+        let decoded = BASE64_STANDARD.decode(encoded).unwrap();
+        assert!(decoded.starts_with(user_name.as_bytes()) && decoded.len() == user_name.len() + 1 + SECRET.len());
+        assert_masked(&String::from_utf8_lossy(&decoded));
+
+        let refused = up.user.call("fx", "try", json!({ "code": format!("'{encoded}'") }));
+        assert_has(&refused["message"], "has not run, since its arguments hold");
+    }
 }
 
 #[test]

@@ -3,18 +3,17 @@
 //! Each secret is searched for in one pass over each level of escapes, so the time is linear in the input. Input that
 //! holds no secret comes back unchanged, and is not copied.
 
-mod escapes;
+mod spellings;
 mod stream;
 #[cfg(test)]
 mod tests;
 
-use std::{borrow::Cow, cmp::Reverse, collections::BTreeSet, iter, ops::Range};
+use std::{borrow::Cow, cmp::Reverse, iter, ops::Range};
 
 use memchr::memmem::Finder;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use self::escapes::Unescaped;
 pub use self::stream::MaskStream;
+use crate::escapes::{self, Unescaped};
 
 /// What a user or a model sees in place of a secret that has no name.
 pub const MASK: &str = "***";
@@ -41,6 +40,15 @@ pub enum Placeholder {
 impl Placeholder {
     pub fn named(name: &str) -> Self {
         Self::Named(placeholder_of(name))
+    }
+
+    /// What takes the place of a secret's `spelling` in Base64.
+    fn in_base64(&self, spelling: &str) -> Self {
+        let text = match self {
+            Self::Named(text) => text,
+            Self::Mask | Self::SameLength => MASK,
+        };
+        Self::Named(spellings::base64_in_place_of(spelling, text))
     }
 }
 
@@ -104,21 +112,36 @@ impl Masker {
         masker
     }
 
-    /// As [`Self::new`]. A secret is also found as it stands in a URL, since errors often quote one.
-    fn with_url_spellings<S: AsRef<str>>(secrets: impl Iterator<Item = (S, Placeholder)>, min_bytes: usize) -> Self {
-        let long_enough = secrets.filter(|(secret, _)| secret.as_ref().len() >= min_bytes);
-        let spelt = long_enough.flat_map(|(secret, placeholder)| {
-            url_spellings(secret.as_ref()).into_iter().zip(iter::repeat(placeholder))
-        });
+    /// As [`Self::new`]. A secret is also found as it stands in a URL, which errors often quote, and in Base64.
+    fn with_spellings<S: AsRef<str>>(secrets: impl IntoIterator<Item = (S, Placeholder)>, min_bytes: usize) -> Self {
+        let mut spelt = Vec::new();
+        for (secret, placeholder) in secrets.into_iter().filter(|(secret, _)| secret.as_ref().len() >= min_bytes) {
+            spelt.extend(spellings::in_urls(secret.as_ref()).into_iter().zip(iter::repeat(placeholder.clone())));
+            for spelling in spellings::in_base64(secret.as_ref()) {
+                let in_base64 = placeholder.in_base64(&spelling);
+                spelt.push((spelling, in_base64));
+            }
+        }
         Self::new(spelt, min_bytes)
     }
 
     /// Puts `[secret NAME]` in place of each value. Each pair is a name and a value.
     pub fn named<'a>(secrets: impl IntoIterator<Item = &'a (String, String)>) -> Self {
-        Self::with_url_spellings(
+        Self::with_spellings(
             secrets.into_iter().map(|(name, value)| (value, Placeholder::named(name))),
             MIN_BYTES_IN_REPLIES,
         )
+    }
+
+    /// Overwrites each access token in a server's reply.
+    pub fn for_tokens(tokens: &[String]) -> Self {
+        Self::with_spellings(tokens.iter().zip(iter::repeat(Placeholder::SameLength)), MIN_BYTES_IN_REPLIES)
+    }
+
+    /// Finds what [`Self::named`] has put in place of these secrets, as it stands or in Base64.
+    pub fn for_placeholders(secrets: &[(String, String)]) -> Self {
+        let placeholders = secrets.iter().map(|(name, _)| placeholder_of(name));
+        Self::for_replies(placeholders.flat_map(|plain| spellings::in_base64(&plain).into_iter().chain([plain])))
     }
 
     /// Puts [`MASK`] in place of each secret in a result or an error.
@@ -129,7 +152,7 @@ impl Masker {
     /// Puts [`MASK`] in place of each line of a secret, since a log is masked a line at a time.
     pub fn for_logs<'a>(secrets: impl IntoIterator<Item = &'a String>) -> Self {
         let lines = secrets.into_iter().flat_map(|secret| secret.lines());
-        Self::with_url_spellings(lines.zip(iter::repeat(Placeholder::Mask)), MIN_BYTES_IN_LOGS)
+        Self::with_spellings(lines.zip(iter::repeat(Placeholder::Mask)), MIN_BYTES_IN_LOGS)
     }
 
     /// Overwrites each secret in a message whose length must not change.
@@ -267,16 +290,6 @@ impl Masker {
         }
         found
     }
-}
-
-/// The secret itself, and as the usual libraries write it in a path, a query or a form.
-fn url_spellings(secret: &str) -> BTreeSet<String> {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-    const BY_PYTHON: &AsciiSet = &RESERVED.remove(b'/');
-    const BY_JAVASCRIPT: &AsciiSet = &RESERVED.remove(b'!').remove(b'\'').remove(b'(').remove(b')').remove(b'*');
-    const IN_FORM: &AsciiSet = &RESERVED.add(b'~').remove(b'*');
-    let encoded = [RESERVED, BY_PYTHON, BY_JAVASCRIPT, IN_FORM].map(|set| utf8_percent_encode(secret, set).to_string());
-    encoded.into_iter().flat_map(|spelling| [spelling.replace("%20", "+"), spelling]).chain([secret.into()]).collect()
 }
 
 fn is_number_byte(byte: &u8) -> bool {

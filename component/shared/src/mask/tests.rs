@@ -189,3 +189,32 @@ fn a_secret_in_a_url_is_found() {
         assert_eq!(masker.mask_text(&format!("GET /?key={spelling}&x=1")), "GET /?key=[secret KEY]&x=1");
     }
 }
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn base64_with_a_secret_in_it_still_decodes_and_has_its_placeholder(
+        secret in "[!-~]{11,60}",
+        before in vec(any::<u8>(), 0..9),
+        after in vec(any::<u8>(), 0..9),
+    ) {
+        use base64::prelude::*;
+        let named = [("KEY".to_owned(), secret.clone())];
+        let file = [&before, secret.as_bytes(), &after].concat();
+        for alphabet in [BASE64_STANDARD, BASE64_URL_SAFE] {
+            // PHP escapes each slash.
+            let json = json!(alphabet.encode(&file)).to_string().replace('/', r"\/");
+            let masked: String = serde_json::from_str(&Masker::named(&named).mask_json_text(&json)).unwrap();
+            let decoded = alphabet.decode(&masked).unwrap();
+            prop_assert!(decoded.starts_with(&before) && decoded.ends_with(&after));
+            prop_assert!(decoded.len() == file.len() || secret.len() < 16);
+            let middle = str::from_utf8(&decoded[before.len()..decoded.len() - after.len()]).unwrap();
+            let (shown_first, rest) = middle.split_once("[secret KEY]").unwrap();
+            prop_assert!(shown_first.len() <= 2 && rest.trim_start_matches('*').len() <= 2, "{middle}");
+            // A model may edit the file before it sends it back.
+            let edited = alphabet.encode([&after, &decoded[..]].concat());
+            prop_assert!(Masker::for_placeholders(&named).find(edited.as_bytes()).is_some());
+        }
+    }
+}

@@ -14,7 +14,7 @@ use mcpo_tools_protocol::{
 use tokio::time::timeout;
 
 use super::{
-    in_flight::Prompts,
+    in_flight::{CallToken, Prompts},
     request::{Caller, ToolCall, Unanswered},
 };
 use crate::{context::GatewayContext, users::user::User};
@@ -52,6 +52,8 @@ pub struct CallerChannel {
     /// The caller's headers that a remote server is to get.
     pub forwarded: OnceLock<HeaderMap>,
     pub prompts: Prompts,
+    /// Whether the gateway was busy when the call began.
+    pub is_among_many: bool,
     events: Option<EventSender>,
     /// `server/tool`
     subject: String,
@@ -59,7 +61,7 @@ pub struct CallerChannel {
 }
 
 impl CallerChannel {
-    pub fn new(caller: &Caller, call: &ToolCall, context: Arc<GatewayContext>, prompts: Prompts) -> Arc<Self> {
+    pub fn new(caller: &Caller, call: &ToolCall, context: Arc<GatewayContext>, token: &CallToken) -> Arc<Self> {
         static CALLS: AtomicU64 = AtomicU64::new(0);
         let abilities = call.events.as_ref().map(|_| caller.client.abilities.clone()).unwrap_or_default();
         let party = match &caller.client.id {
@@ -82,7 +84,8 @@ impl CallerChannel {
             has_server: AtomicBool::new(false),
             has_tool: AtomicBool::new(false),
             forwarded: OnceLock::new(),
-            prompts,
+            prompts: token.prompts.clone(),
+            is_among_many: token.is_among_many,
             events: call.events.clone(),
             subject: call.subject(),
             context,

@@ -9,6 +9,9 @@ use mcpo_tools_shared::text;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+/// With fewer calls in flight, the gateway's own thread keeps up, and a trip to another would only delay a call.
+const MANY_CALLS: usize = 8;
+
 #[derive(Clone, Default)]
 pub struct InFlight {
     calls: watch::Sender<BTreeMap<u64, Call>>,
@@ -31,6 +34,8 @@ impl Call {
 /// Counts a call as in flight until it is dropped.
 pub struct CallToken {
     pub prompts: Prompts,
+    /// Whether many other calls were in flight when this one began.
+    pub is_among_many: bool,
 }
 
 /// The prompts of one call.
@@ -48,7 +53,8 @@ impl InFlight {
         static NUMBERS: AtomicU64 = AtomicU64::new(0);
         let number = NUMBERS.fetch_add(1, Ordering::Relaxed);
         self.calls.send_modify(|calls| drop(calls.insert(number, Call { subject, open_prompts: 0 })));
-        CallToken { prompts: Prompts { in_flight: self.clone(), call: number } }
+        let is_among_many = self.calls.borrow().len() >= MANY_CALLS;
+        CallToken { prompts: Prompts { in_flight: self.clone(), call: number }, is_among_many }
     }
 
     /// The tools that have a running call, as `server/tool`.

@@ -130,7 +130,7 @@ impl CallService {
     pub async fn call(&self, caller: &Caller, call: &ToolCall) -> Result<Reply, CallError> {
         let in_flight = self.in_flight.enter(call.subject());
         let context = &self.supervisor.context;
-        let channel = CallerChannel::new(caller, call, context.clone(), in_flight.prompts.clone());
+        let channel = CallerChannel::new(caller, call, context.clone(), &in_flight);
         if !call.is_recorded() {
             return self.send_within_limit(caller, call, &channel).await;
         }

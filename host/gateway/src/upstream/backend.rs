@@ -12,7 +12,7 @@ use super::{
     error::RequestError,
     listing::{ListError, pages},
     masks::ReplyMasks,
-    offload::offload,
+    offload::share_out,
     remote::health,
     session::Session,
     tool_list::{Snapshot, ToolList},
@@ -141,15 +141,11 @@ impl McpBackend {
         self.session().dispatcher.roots.settle().await;
         let component = self.component().clone();
         let affinity = self.affinity(channel);
-        let fitting = route.clone();
+        let own_route = route.clone();
         let arguments = call.arguments.clone();
         let refuses_unknown = self.refuses_unknown_arguments;
-        match offload(
-            arguments.len(),
-            async move { component.fit(&affinity, &fitting, &arguments, refuses_unknown).await },
-        )
-        .await?
-        {
+        let fitting = async move { component.fit(&affinity, &own_route, &arguments, refuses_unknown).await };
+        match share_out(channel.is_among_many, call.arguments.len(), fitting).await? {
             Ok(rpc) => Ok(FittedCall { backend: self.clone(), route, rpc }),
             Err(refusal) => Err(SendError::Refused(self.reply(refusal))),
         }

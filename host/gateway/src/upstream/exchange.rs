@@ -8,11 +8,15 @@ use mcpo_tools_protocol::{
     raw_object::RawObject,
     rpc::{CALL_TOOL, CAPABILITIES_KEY},
 };
-use mcpo_tools_runtime::internal::{self, Action, CallError, Form, NextRound, Rendered, Rpc};
+use mcpo_tools_runtime::{
+    internal::{self, Action, CallError, Form, NextRound, Rendered, Rpc},
+    sandbox::Component,
+};
+use mcpo_tools_shared::Error;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{backend::FittedCall, offload::offload, task};
+use super::{backend::FittedCall, long_strings::LongStrings, offload::share_out, task};
 use crate::calls::{
     caller_channel::CallerChannel,
     request::{Reply, SendError},
@@ -65,20 +69,8 @@ impl FittedCall {
             let affinity = self.backend.affinity(channel);
             let method = self.rpc.method.clone();
             let bytes = answer.as_ref().map_or_else(String::len, String::len);
-            let rendering = async move {
-                (
-                    component.render(Some(&affinity), &method, answer.as_deref().map_err(String::as_str), form).await,
-                    answer,
-                )
-            };
-            let (rendered, answer) = offload(bytes, rendering).await;
-            match rendered? {
-                Rendered::Slice((start, end)) => {
-                    let mut body = answer.unwrap_or_default().into_bytes();
-                    body.truncate(end as usize);
-                    body.drain(..body.len().min(start as usize));
-                    return Ok(internal::Reply { status: 200, body, form: Form::Body });
-                }
+            let rendering = async move { render(&component, &affinity, &method, answer, form).await };
+            match share_out(channel.is_among_many, bytes, rendering).await? {
                 Rendered::Done(reply) => return Ok(reply),
                 Rendered::Again(round) => {
                     let further = self.answer(round, channel).await?.members();
@@ -160,4 +152,23 @@ impl FittedCall {
         }
         Some(are_accepted)
     }
+}
+
+async fn render(
+    component: &Component,
+    affinity: &str,
+    method: &str,
+    answer: Answer,
+    form: Form,
+) -> Result<Rendered, Error> {
+    // Only a tool's success has its strings as they were. An error, for one, quotes them as Python would.
+    if method == CALL_TOOL
+        && let Some(strings) = answer.as_deref().ok().and_then(LongStrings::of)
+        && let Rendered::Done(reply @ internal::Reply { status: 200, .. }) =
+            component.render(Some(affinity), method, Ok(&strings.abridged), form).await?
+    {
+        let body = strings.restore(&reply.body, answer.unwrap_or_default());
+        return Ok(Rendered::Done(internal::Reply { body, ..reply }));
+    }
+    component.render(Some(affinity), method, answer.as_deref().map_err(String::as_str), form).await
 }

@@ -6,10 +6,7 @@ use std::{borrow::Cow, sync::Arc};
 use bytes::Bytes;
 use mcpo_tools_protocol::event::Answer;
 use mcpo_tools_runtime::internal::{CallError, SecretValues};
-use mcpo_tools_shared::{
-    encoding::decode,
-    mask::{Masker, placeholder_of},
-};
+use mcpo_tools_shared::{encoding::decode, mask::Masker};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -40,13 +37,13 @@ pub struct ReplyMasks {
 
 impl ReplyMasks {
     pub fn new(secrets: &SecretValues, tokens: &[String]) -> Arc<Self> {
-        let tokens = Masker::keeping_length(tokens);
+        let tokens = Masker::for_tokens(tokens);
         Arc::new(Self {
             named: secrets.named.clone(),
             shown_in_results: secrets.shown_in_results,
             all: Masker::named(&secrets.named).and(&tokens),
             tokens,
-            placeholders: Masker::for_replies(secrets.named.iter().map(|(name, _)| placeholder_of(name))),
+            placeholders: Masker::for_placeholders(&secrets.named),
         })
     }
 

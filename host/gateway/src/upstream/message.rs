@@ -1,5 +1,7 @@
 //! Finds the JSON-RPC messages in what a server has sent, and leaves their contents as text.
 
+use std::ops::Range;
+
 use mcpo_tools_protocol::{
     envelope::Envelope,
     event::Answer,
@@ -52,7 +54,7 @@ pub enum Defect {
 
 /// The messages in a line: several if it is a batch, or has junk before its message.
 pub fn read(line: Line) -> Vec<Message> {
-    let bytes = match line {
+    let mut bytes = match line {
         Line::Whole(bytes) => bytes,
         Line::Outline(outline) => {
             return vec![
@@ -60,6 +62,13 @@ pub fn read(line: Line) -> Vec<Message> {
             ];
         }
     };
+    // The usual line is one result. That may be large, so it is cut out where it lies.
+    if let Some((id, span)) = only_result(&bytes) {
+        bytes.truncate(span.end);
+        bytes.drain(..span.start);
+        let not_text = Message::Malformed { id, defect: Defect::NotText };
+        return vec![String::from_utf8(bytes).map_or(not_text, |result| Message::Answer(id, Ok(result)))];
+    }
     if bytes.trim_ascii_start().starts_with(b"[")
         && let Ok(batch) = serde_json::from_slice::<Vec<&RawValue>>(&bytes)
     {
@@ -76,6 +85,14 @@ pub fn read(line: Line) -> Vec<Message> {
     }
     let defect = if decode(&bytes).is_ok() { Defect::NotJson } else { Defect::NotText };
     vec![malformed(&lines::outline(&bytes), defect).unwrap_or_else(|| junk(&bytes))]
+}
+
+/// The id and the place of the result, if the line is a successful answer and nothing else.
+fn only_result(line: &[u8]) -> Option<(RequestId, Range<usize>)> {
+    let envelope = Envelope::from_bytes(line).filter(|envelope| envelope.is_json_rpc() && envelope.is_response())?;
+    let result = envelope.answer()?.ok()?;
+    let start = result.as_ptr().addr() - line.as_ptr().addr();
+    Some((request_id(envelope.id()?)?, start..start + result.len()))
 }
 
 fn whole(text: &str) -> Option<Message> {

@@ -8,6 +8,7 @@ mod error;
 mod exchange;
 mod handshake;
 mod listing;
+mod long_strings;
 mod masks;
 pub mod mcpo_engine;
 mod message;

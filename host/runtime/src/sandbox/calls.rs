@@ -252,7 +252,7 @@ impl Component {
     pub async fn present(&self, grant: &Grant, scope: CallScope<'_>, end: &ScriptEnd) -> Result<Finished, Error> {
         let mut instance = self.start_with(grant, scope).await?;
         let result = call!(instance, scripts.call_present(end))?;
-        let finished = Finished::collect(result, instance);
+        let finished = self.collect(result, instance);
         self.share(&finished, scope.target).await;
         Ok(finished)
     }

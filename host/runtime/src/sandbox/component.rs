@@ -58,18 +58,6 @@ pub struct Finished {
     pub stored: Vec<StoredResult>,
 }
 
-impl Finished {
-    /// Takes a tool's result, with what its instance has handed over beside that.
-    pub(super) fn collect(json: String, mut instance: WasmInstance) -> Self {
-        let guest = instance.store.data_mut();
-        let mut outcome = Outcome::parse(json);
-        outcome.images = mem::take(&mut guest.images).into();
-        let stored = mem::take(&mut guest.stored);
-        instance.drop_later();
-        Self { outcome, stored }
-    }
-}
-
 impl From<Outcome> for Finished {
     fn from(outcome: Outcome) -> Self {
         Self { outcome, stored: Vec::new() }
@@ -135,7 +123,7 @@ impl Component {
             network.listener = Some(listener.clone());
         }
         let mut instance = self.pool.start(capabilities).await?;
-        let ran = Finished::collect(instance.call(call.tool.export, &call.values).await?, instance);
+        let ran = self.collect(instance.call(call.tool.export, &call.values).await?, instance);
         self.share(&ran, scope.target).await;
 
         // If the host could not read the config, the guest only saw a missing file. Report the real cause.
@@ -143,6 +131,16 @@ impl Component {
             Some(cause) if ran.outcome.code() == Some(Code::IoError) => Err(cause),
             _ => Ok(ran),
         }
+    }
+
+    /// Takes a tool's result, with what its instance has handed over beside that.
+    pub(super) fn collect(&self, json: String, mut instance: WasmInstance) -> Finished {
+        let guest = instance.store.data_mut();
+        let mut outcome = Outcome::parse(json);
+        outcome.images = mem::take(&mut guest.images).into();
+        let stored = mem::take(&mut guest.stored);
+        self.pool.replace_later(instance);
+        Finished { outcome, stored }
     }
 
     fn results_of(&self, target: &Target) -> Results {

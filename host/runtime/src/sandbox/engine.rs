@@ -7,7 +7,8 @@ use wasmtime::{CustomCodeMemory, Enabled, Engine, InstanceAllocationStrategy, Po
 
 use super::{codegen, kept::MAX_KEPT, quota::Quota};
 
-const MAX_INSTANCES: u32 = Quota::TOTAL + MAX_KEPT;
+/// With the spare one.
+const MAX_INSTANCES: u32 = Quota::TOTAL + MAX_KEPT + 1;
 pub const MAX_MEMORY_BYTES: usize = 1 << 30;
 /// Memory that a pooled instance keeps, since clearing it is quicker than faulting it in again.
 const RESIDENT_BYTES: usize = 512 << 10;

@@ -1,10 +1,14 @@
 //! Makes instances of any component, and holds each to its bounds on number, time and memory.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
 use mcpo_tools_protocol::clock::CallClock;
 use mcpo_tools_shared::{Code, Error};
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::{sync::OwnedSemaphorePermit, task::JoinHandle};
 use wasmtime::{
     Engine, Store, UpdateDeadline,
     component::{self, InstancePre, Linker, Val},
@@ -30,6 +34,13 @@ pub struct InstancePool {
     pub(super) ticker: Arc<Ticker>,
     pub client: Arc<GuestClient>,
     pub(super) permits: Permits,
+    /// An instance that was made ahead of the next call. It has run nothing, and has no grant yet.
+    spare: Mutex<Option<Blank>>,
+}
+
+struct Blank {
+    store: Store<Guest>,
+    exports: component::Instance,
 }
 
 impl InstancePool {
@@ -48,6 +59,7 @@ impl InstancePool {
             ticker: Ticker::new(engine)?.into(),
             client: Arc::default(),
             permits: Permits::new(),
+            spare: Mutex::default(),
         })
     }
 
@@ -59,12 +71,43 @@ impl InstancePool {
         // A script has a time-out of its own, which ends this wait.
         let wait = if capabilities.quota == Quota::ScriptCalls { capabilities.time } else { QUEUE_TIME };
         let permit = self.permits.acquire(capabilities.quota, wait).await?;
+        let spare = self.spare().take();
+        let Blank { mut store, exports } = match spare {
+            Some(spare) => spare,
+            None => self.instantiate(capabilities.time).await?,
+        };
         let time = capabilities.time;
         let clock = capabilities.clock.clone();
-        let guest = Guest::new(capabilities, self.client.clone());
-        let (mut store, bounds) = self.bounded_store(guest, |guest| &mut guest.limiter, time, clock);
-        let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
+        *store.data_mut() = Guest::new(capabilities, self.client.clone());
+        store.set_epoch_deadline(1);
+        let bounds = self.bounds(store.data().limiter.clone(), time, clock);
         Ok(WasmInstance { store, bounds, exports, internal: self.internal.clone(), _permit: permit })
+    }
+
+    fn spare(&self) -> MutexGuard<'_, Option<Blank>> {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn instantiate(&self, time: Duration) -> Result<Blank, Error> {
+        let guest = Guest::new(Capabilities::nothing(time), self.client.clone());
+        let (mut store, bounds) = self.bounded_store(guest, |guest| &mut guest.limiter, time, CallClock::default());
+        let exports = bounds.enforce(self.component.instantiate_async(&mut store)).await?;
+        Ok(Blank { store, exports })
+    }
+
+    /// Clears an instance once its result is on its way, and then makes a fresh one for the next call.
+    pub fn replace_later(self: &Arc<Self>, used: WasmInstance) -> JoinHandle<()> {
+        let pool = self.clone();
+        tokio::spawn(async move {
+            tokio::task::yield_now().await;
+            // The permit covers the new instance until that has become the spare.
+            let WasmInstance { store, bounds, _permit, .. } = used;
+            drop(store);
+            if pool.runs_long && pool.spare().is_none() {
+                let fresh = pool.instantiate(bounds.time).await.ok();
+                *pool.spare() = fresh;
+            }
+        })
     }
 
     pub(super) fn bounds(&self, limiter: Limiter, time: Duration, clock: CallClock) -> Bounds {
@@ -112,14 +155,6 @@ impl WasmInstance {
         let indices =
             self.internal.as_ref().ok_or_else(|| Error::internal("the component lacks the internal interface"))?;
         load(indices, &mut self.store, &self.exports).map_err(Error::internal)
-    }
-
-    /// Clears the instance once its result is on its way.
-    pub fn drop_later(self) {
-        tokio::spawn(async move {
-            tokio::task::yield_now().await;
-            drop(self);
-        });
     }
 
     /// Calls an export that returns a string, as every tool does.

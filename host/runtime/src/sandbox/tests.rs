@@ -151,6 +151,25 @@ async fn a_call_past_the_bound_on_instances_is_too_large() {
     assert_eq!(obey(&sandbox, &["environment"], grant()).await.unwrap_err().code, Code::TooLarge);
 }
 
+#[tokio::test]
+async fn an_instance_that_was_made_ahead_has_nothing_of_the_last_call_and_the_bounds_of_its_own() {
+    let sandbox = Arc::new(sandbox());
+    let with = |value: &str| Capabilities { environment: vec![("WHOSE", value.into())], ..grant() };
+    let after_a_call = async || {
+        let mut used = sandbox.start(with("first")).await.unwrap();
+        used.call("obey", &[Val::String("note stolen".into())]).await.unwrap();
+        sandbox.replace_later(used).await.unwrap();
+    };
+    after_a_call().await;
+    let answers = obey(&sandbox, &["note other", "environment"], with("second")).await.unwrap();
+    assert_eq!(answers, ["", r#"[("WHOSE", "second")]"#]);
+    after_a_call().await;
+    assert_eq!(obey(&sandbox, &["hoard"], grant()).await.unwrap_err().code, Code::TooLarge);
+    after_a_call().await;
+    let stopped = obey(&sandbox, &["spin"], Capabilities::nothing(Duration::from_millis(100))).await;
+    assert_eq!(stopped.unwrap_err().details["timed_out"], true);
+}
+
 /// The rogue in the place of the gateway's own component, which has no import to call.
 struct Pure {
     sandbox: InstancePool,

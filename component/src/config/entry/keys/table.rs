@@ -24,7 +24,7 @@ pub static KEYS: &[Key] = &[
         plain_mcpo: PlainMcpo::Honours,
         is_open_to_agents: true,
     },
-    // That program's arguments.
+    // The arguments of `command`.
     Key {
         name: "args",
         aliases: &[],
