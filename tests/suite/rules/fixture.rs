@@ -78,8 +78,11 @@ impl Http {
 
     /// Sends a request in this caller's session, if it has one.
     pub fn rpc(&self, server: &str, method: &str, params: Value) -> Message {
-        let message = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
-        self.send(&format!("POST /@mcp/{server}"), &message)
+        self.rpc_at(&format!("/@mcp/{server}"), method, params)
+    }
+
+    fn rpc_at(&self, path: &str, method: &str, params: Value) -> Message {
+        self.send(&format!("POST {path}"), &json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }))
     }
 
     /// This caller with a session. The error is the reply that opened none.
@@ -90,7 +93,11 @@ impl Http {
     }
 
     /// Sends a request of the protocol version that has no sessions. `params` may hold the client's capabilities.
-    pub fn stateless(&self, server: &str, method: &str, mut params: Value) -> Message {
+    pub fn stateless(&self, server: &str, method: &str, params: Value) -> Message {
+        self.stateless_at(&format!("/@mcp/{server}"), method, params)
+    }
+
+    pub fn stateless_at(&self, path: &str, method: &str, mut params: Value) -> Message {
         let mut caller = self.with("Mcp-Protocol-Version: 2026-07-28".into()).with(format!("Mcp-Method: {method}"));
         if let Some(name) = params["name"].as_str().or(params["uri"].as_str()) {
             caller = caller.with(format!("Mcp-Name: {name}"));
@@ -100,7 +107,7 @@ impl Http {
         if meta[CAPABILITIES].is_null() {
             meta[CAPABILITIES] = json!({});
         }
-        caller.rpc(server, method, params)
+        caller.rpc_at(path, method, params)
     }
 }
 

@@ -32,18 +32,38 @@ pub enum Route {
     Listed,
     Script,
     Page,
+    SetMcp,
+    SetOpenApi,
+    SetSearch,
 }
 
-use Route::{Listed, McpSession, McpStateless, Page, Plain, Script, Serve, ServeHttp, ServeServer};
+use Route::{
+    Listed, McpSession, McpStateless, Page, Plain, Script, Serve, ServeHttp, ServeServer, SetMcp, SetOpenApi, SetSearch,
+};
 
 impl Route {
-    pub const ALL: [Self; 9] = [Plain, McpSession, McpStateless, Serve, ServeServer, ServeHttp, Listed, Script, Page];
+    pub const ALL: [Self; 12] = [
+        Plain,
+        McpSession,
+        McpStateless,
+        Serve,
+        ServeServer,
+        ServeHttp,
+        Listed,
+        Script,
+        Page,
+        SetMcp,
+        SetOpenApi,
+        SetSearch,
+    ];
 
     /// The part of the caller that this route carries. Only the owner may name a project.
     pub fn carried(self, caller: &Caller) -> Caller {
         let with_key = Caller { is_in_project: caller.is_in_project && caller.key.is_none(), ..caller.clone() };
         match self {
-            Plain | McpSession | McpStateless => Caller { flags: Source::default(), ..with_key },
+            Plain | McpSession | McpStateless | SetMcp | SetOpenApi | SetSearch => {
+                Caller { flags: Source::default(), ..with_key }
+            }
             Page => Caller { key: with_key.key, ..Caller::default() },
             ServeHttp => with_key,
             Serve | ServeServer | Listed | Script => Caller { key: None, ..caller.clone() },
@@ -53,18 +73,18 @@ impl Route {
     /// The tools and methods whose listing the route shows.
     pub fn listable(self) -> Vec<&'static str> {
         match self {
-            Plain | Serve | ServeHttp | Page => [&TOOLS[..], &LISTS, &READS].concat(),
+            Plain | Serve | ServeHttp | Page | SetSearch => [&TOOLS[..], &LISTS, &READS].concat(),
             McpSession | McpStateless | ServeServer => [&TOOLS[..], &LISTS].concat(),
-            Listed => TOOLS.into(),
+            Listed | SetMcp | SetOpenApi => TOOLS.into(),
             Script => Vec::new(),
         }
     }
 
     pub fn callable(self) -> Vec<&'static str> {
         match self {
-            Plain | Serve | ServeHttp | Page | Script => [&TOOLS[..], &READS].concat(),
+            Plain | Serve | ServeHttp | Page | Script | SetSearch => [&TOOLS[..], &READS].concat(),
             McpSession | McpStateless | ServeServer => [&TOOLS[..], &READS, &[OWN_METHOD]].concat(),
-            Listed => TOOLS.into(),
+            Listed | SetMcp | SetOpenApi => TOOLS.into(),
         }
     }
 }
@@ -85,6 +105,11 @@ pub struct Connections {
 
 fn words<'a>(first: &[&'a str], flags: &'a [String]) -> Vec<&'a str> {
     first.iter().copied().chain(flags.iter().map(String::as_str)).collect()
+}
+
+/// The rest of each name that has the prefix.
+fn without_prefix(names: BTreeSet<String>, prefix: &str) -> BTreeSet<String> {
+    names.iter().filter_map(|name| Some(name.strip_prefix(prefix)?.into())).collect()
 }
 
 impl Connections {
@@ -140,7 +165,16 @@ impl Connections {
     fn invoke(&mut self, route: Route, tool: &str, parameters: Value) -> Value {
         match route {
             ServeHttp => parsed(&self.serve_http.send(&format!("POST /{tool}"), &parameters)),
+            SetSearch => parsed(&self.gateway.send(&format!("POST /@tools/search/{tool}"), &parameters)),
             _ => self.serve.invoke(tool, parameters),
+        }
+    }
+
+    /// For the routes that name a tool `SERVER__TOOL` over MCP.
+    fn merged_rpc(&mut self, route: Route, method: &str, params: Value) -> Value {
+        match route {
+            SetMcp => response_in(&self.gateway.stateless_at("/@tools/all/mcp", method, params)),
+            _ => self.serve.request(method, params),
         }
     }
 
@@ -176,13 +210,18 @@ impl Connections {
                 }
                 Ok(listed)
             }
-            Serve | ServeHttp => {
+            Serve | ServeHttp | SetSearch => {
                 let outcome = self.invoke(route, "mcpo_list_tools", json!({ "server_name": server }));
                 outcome.get("tools").map_or_else(|| unlisted(of_outcome(&outcome)), |tools| Ok(names(tools, "name")))
             }
-            Listed => {
-                let all = names(&self.serve.request("tools/list", json!({}))["result"]["tools"], "name");
-                Ok(all.iter().filter_map(|name| Some(name.strip_prefix(&format!("{server}__"))?.into())).collect())
+            Listed | SetMcp => {
+                let response = self.merged_rpc(route, "tools/list", json!({}));
+                Ok(without_prefix(names(&response["result"]["tools"], "name"), &format!("{server}__")))
+            }
+            SetOpenApi => {
+                let spec = parsed(&self.gateway.send("GET /@tools/all/openapi.json", &json!({})));
+                let paths = spec["paths"].as_object().ok_or_else(|| spec.to_string())?;
+                Ok(without_prefix(paths.keys().cloned().collect(), &format!("/{server}__")))
             }
             Page => {
                 let found = self.ask_page(json!({ "ask": "search", "query": "", "server": server, "limit": 20 }));
@@ -201,13 +240,14 @@ impl Connections {
                 let (method, params) = mcp_request(name, tag);
                 of_rpc(&self.rpc(route, server, method, params))
             }
-            Serve | ServeHttp => {
+            Serve | ServeHttp | SetSearch => {
                 let call = json!({ "server_name": server, "tool_name": name, "arguments_json": arguments });
                 of_outcome(&self.invoke(route, "mcpo_call_tool", call))
             }
-            Listed => {
+            SetOpenApi => of_plain(&self.gateway.send(&format!("POST /@tools/all/{server}__{name}"), &arguments)),
+            Listed | SetMcp => {
                 let call = json!({ "name": format!("{server}__{name}"), "arguments": arguments });
-                of_rpc(&self.serve.request("tools/call", call))
+                of_rpc(&self.merged_rpc(route, "tools/call", call))
             }
             Script => {
                 let script = format!(
