@@ -1,5 +1,5 @@
 //! Keeps a result's long strings out of the sandbox, which can read only a copy of its own. The component gets a short
-//! token in place of each, and the string is put back wherever the reply has its token.
+//! marker in place of each, and the string is put back wherever the reply has its marker.
 
 use std::ops::Range;
 
@@ -15,10 +15,10 @@ const HEAD_BYTES: usize = 4 << 10;
 const LONGEST_ESCAPE: usize = r"\ud83d\ude00".len();
 
 pub struct LongStrings {
-    /// The result with the tokens.
+    /// The result with the markers.
     pub abridged: String,
-    /// Each token, and where the inside of its string is. Equal strings have one token, and so still compare as equal.
-    tokens: Vec<(String, Range<usize>)>,
+    /// Each marker, and where the inside of its string is. Equal strings have one marker, and so still compare as equal.
+    markers: Vec<(String, Range<usize>)>,
     /// How many strings have been replaced.
     count: usize,
 }
@@ -29,21 +29,21 @@ impl LongStrings {
         if result.len() < LONG_BYTES {
             return None;
         }
-        // No result can hold a token by itself.
+        // No result can hold a marker by itself.
         let prefix = new_key().ok()?;
-        let mut found = Self { abridged: String::new(), tokens: Vec::new(), count: 0 };
+        let mut found = Self { abridged: String::new(), markers: Vec::new(), count: 0 };
         let mut done = 0;
         for span in strings_in(result).filter(|span| span.len() >= LONG_BYTES) {
             let string = &result[span.clone()];
             if !is_only_text(string) {
                 return None;
             }
-            let known = found.tokens.iter().position(|(_, earlier)| result[earlier.clone()] == *string);
-            let number = known.unwrap_or(found.tokens.len());
+            let known = found.markers.iter().position(|(_, earlier)| result[earlier.clone()] == *string);
+            let number = known.unwrap_or(found.markers.len());
             if known.is_none() {
-                found.tokens.push((format!("<{prefix} {number}>"), span.clone()));
+                found.markers.push((format!("<{prefix} {number}>"), span.clone()));
             }
-            found.abridged.extend([&result[done..span.start], &found.tokens[number].0]);
+            found.abridged.extend([&result[done..span.start], &found.markers[number].0]);
             found.count += 1;
             done = span.end;
         }
@@ -53,8 +53,8 @@ impl LongStrings {
     /// The `body` that the component has made of the abridged result, with the strings of `result` put back.
     pub fn restore(&self, body: &[u8], result: String) -> Vec<u8> {
         let mut places = Vec::new();
-        for (token, span) in &self.tokens {
-            places.extend(memmem::find_iter(body, token).map(|start| (start..start + token.len(), span.clone())));
+        for (marker, span) in &self.markers {
+            places.extend(memmem::find_iter(body, marker).map(|start| (start..start + marker.len(), span.clone())));
         }
         // A component that a server has taken over must not be able to multiply a string.
         places.truncate(self.count);
@@ -105,17 +105,17 @@ mod tests {
     }
 
     #[test]
-    fn each_string_goes_back_wherever_its_token_has_moved() {
+    fn each_string_goes_back_wherever_its_marker_has_moved() {
         let (log, other) = (long("[2026-01-01] ", "é\"\\\n"), long("", "x"));
         let result = json!({ "a": log, "b": other, "c": log, "d": "short" }).to_string();
         let strings = LongStrings::of(&result).unwrap();
-        let tokens: Value = serde_json::from_str(&strings.abridged).unwrap();
-        assert!(strings.abridged.len() < 1000 && tokens["a"] == tokens["c"] && tokens["a"] != tokens["b"]);
+        let markers: Value = serde_json::from_str(&strings.abridged).unwrap();
+        assert!(strings.abridged.len() < 1000 && markers["a"] == markers["c"] && markers["a"] != markers["b"]);
         for (body, expected) in [
-            (tokens["b"].clone(), json!(other)),
-            (json!({ "longer than its place": [tokens["a"], 1] }), json!({ "longer than its place": [log, 1] })),
-            (json!([tokens["b"], tokens["a"], tokens["c"]]), json!([other, log, log])),
-            (tokens["d"].clone(), json!("short")),
+            (markers["b"].clone(), json!(other)),
+            (json!({ "longer than its place": [markers["a"], 1] }), json!({ "longer than its place": [log, 1] })),
+            (json!([markers["b"], markers["a"], markers["c"]]), json!([other, log, log])),
+            (markers["d"].clone(), json!("short")),
         ] {
             assert!(strings.restore(body.to_string().as_bytes(), result.clone()) == expected.to_string().as_bytes());
         }
