@@ -23,7 +23,7 @@ fn assert_on_every_route(cases: &[(Value, [Decision; 2])]) {
     let mut connections = Connections::open(&up, "", &Caller::default(), "");
     for (at, (keys, decisions)) in cases.iter().enumerate() {
         up.user.get_server(&name(at), 60);
-        for route in Route::ALL.into_iter().filter(|route| *route != Route::Listed) {
+        for route in Route::ALL.into_iter().filter(|route| route.callable().contains(&READS[0])) {
             for (method, decision) in READS.into_iter().zip(*decisions) {
                 let before = received(&up.user, "tagged");
                 let seen = connections.call(route, &name(at), method, "tagged");

@@ -3,7 +3,8 @@
 use std::{collections::BTreeSet, fs};
 
 use super::routes::Route::{
-    self, Listed, McpSession, McpStateless, Page, Plain, Script, Serve, ServeHttp, ServeServer,
+    self, Listed, McpSession, McpStateless, Page, Plain, Script, Serve, ServeHttp, ServeServer, SetMcp, SetOpenApi,
+    SetSearch,
 };
 use crate::support::{ROOT, files_in};
 
@@ -29,15 +30,14 @@ const PATTERNS: [(&str, &[Route]); 23] = [
     ("sign_ins::REDIRECT_PATH", &[]),
     ("protected::METADATA", &[]),
     (r#"&format!("{}/{{*resource}}""#, &[]),
-    // A toolset lists and calls through the `Plain` route, as its caller.
-    ("/@tools/{set}/mcp", &[Plain]),
-    ("/@tools/{set}/openapi.json", &[Plain]),
-    ("/@tools/{set}/{tool}", &[Plain]),
+    ("/@tools/{set}/mcp", &[SetMcp]),
+    ("/@tools/{set}/openapi.json", &[SetOpenApi]),
+    ("/@tools/{set}/{tool}", &[SetOpenApi, SetSearch]),
 ];
 
 /// The tools of our own through which the property test calls.
 const CALLING_TOOLS: [(&str, &[Route]); 2] =
-    [("mcpo_call_tool", &[Serve, ServeHttp, Listed]), ("mcpo_run_script", &[Script])];
+    [("mcpo_call_tool", &[Serve, ServeHttp, Listed, SetSearch]), ("mcpo_run_script", &[Script])];
 
 /// The first is a narrower `mcpo_call_tool`, which `changed_tools` tests. The rest call no tool of a server.
 const OTHER_TOOLS: [&str; 12] = [
