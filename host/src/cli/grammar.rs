@@ -16,14 +16,13 @@ pub fn parse(words: Vec<OsString>) -> ArgMatches {
     let words = with_switches_spelt_out(words);
     // Adding every setting to every command would take a quarter of a short command's time.
     let named = SETTINGS.iter().filter(|setting| is_named_in(&words, setting));
-    grammar_with(named).try_get_matches_from(&words).or_else(|_| grammar().try_get_matches_from(&words)).unwrap_or_else(
-        |error| match error.kind() {
-            ErrorKind::DisplayHelp
-            | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
-            | ErrorKind::MissingSubcommand => help::with_help(grammar()).get_matches_from(&words),
-            _ => error.exit(),
-        },
-    )
+    grammar_with(named).try_get_matches_from(&words).unwrap_or_else(|error| match error.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand | ErrorKind::MissingSubcommand => {
+            help::with_help(grammar()).get_matches_from(&words)
+        }
+        // Only the whole grammar can suggest a setting that was misspelt.
+        _ => grammar().get_matches_from(&words),
+    })
 }
 
 /// Whether one of the words could be the setting's flag.

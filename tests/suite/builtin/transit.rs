@@ -175,7 +175,8 @@ fn each_of_many_callers_at_once_gets_their_own_reply() {
     let keys = ["ann", "bob"].map(|name| add_key(&up.user, name, &[]));
     thread::scope(|scope| {
         for caller in 0..32 {
-            let (up, key) = (&up, &keys[caller % keys.len()]);
+            let up = &up;
+            let key = &keys[caller % keys.len()];
             scope.spawn(move || {
                 for call in 0..20 {
                     let arguments = json!({ "v": format!("call {call} of caller {caller}") });

@@ -106,7 +106,8 @@ mod tests {
 
     #[test]
     fn each_string_goes_back_wherever_its_marker_has_moved() {
-        let (log, other) = (long("[2026-01-01] ", "é\"\\\n"), long("", "x"));
+        let log = long("[2026-01-01] ", "é\"\\\n");
+        let other = long("", "x");
         let result = json!({ "a": log, "b": other, "c": log, "d": "short" }).to_string();
         let strings = LongStrings::of(&result).unwrap();
         let markers: Value = serde_json::from_str(&strings.abridged).unwrap();
